@@ -1,0 +1,28 @@
+cmake_minimum_required(VERSION 3.22)
+project(Fallway VERSION 0.1.0 LANGUAGES C
+        DESCRIPTION "Replace, tokenize, decompress and align on GPU or CPU, with fallback")
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+option(FALLWAY_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(FALLWAY_BENCH "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(FALLWAY_WERROR "Treat warnings as errors" OFF)
+set(FALLWAY_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+include(GNUInstallDirs)
+include(cmake/targets.cmake)
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(inih REQUIRED IMPORTED_TARGET inih)
+pkg_check_modules(libdeflate REQUIRED IMPORTED_TARGET libdeflate)
+pkg_check_modules(zlib REQUIRED IMPORTED_TARGET zlib)
+pkg_check_modules(jansson REQUIRED IMPORTED_TARGET jansson)
+pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
+pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
+
+add_subdirectory(plugin-api)
+add_subdirectory(host)
+add_subdirectory(plugins)

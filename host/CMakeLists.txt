@@ -1,0 +1,25 @@
+# The library's insides are an object library, so that the worker and unit tests can reach them.
+fallway_sources(sources base memory config cache backend dispatch engine
+                        replace tokenize tiles align)
+add_library(fallway-core OBJECT ${sources})
+fallway_target(fallway-core)
+target_include_directories(fallway-core PUBLIC . include)
+target_link_libraries(fallway-core PUBLIC
+  Fallway::plugin-api Threads::Threads ${CMAKE_DL_LIBS} m
+  PkgConfig::inih PkgConfig::libdeflate PkgConfig::zlib PkgConfig::jansson PkgConfig::utf8proc
+  PkgConfig::xxhash)
+
+add_library(fallway SHARED)
+add_library(Fallway::fallway ALIAS fallway)
+fallway_target(fallway)
+set_target_properties(fallway PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 1)
+target_include_directories(fallway PUBLIC
+  $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
+  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_link_libraries(fallway PRIVATE fallway-core)
+
+foreach(part worker cli cuda-replace)
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${part}/CMakeLists.txt)
+    add_subdirectory(${part})
+  endif()
+endforeach()

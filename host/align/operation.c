@@ -1,0 +1,3 @@
+#include "dispatch/task.h"
+
+const operation_class align_operation = {0};

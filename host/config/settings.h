@@ -1,0 +1,79 @@
+/* An engine's configuration, complete and validated. It never changes once it is loaded. */
+#ifndef FALLWAY_CONFIG_SETTINGS_H
+#define FALLWAY_CONFIG_SETTINGS_H
+
+#include <fallway.h>
+
+#define OPERATION_COUNT 4
+#define MAX_BACKENDS 16
+#define BACKEND_NAME_SIZE 64
+
+/* The plugin that defines the right answers. */
+#define REFERENCE_PLUGIN "reference"
+
+typedef enum routing_policy {
+    POLICY_PRIORITY,
+    POLICY_FASTEST
+} routing_policy;
+
+/* A value that the plugin may ask for: "device", "device_type", "max_vram" or "option.NAME". */
+typedef struct plugin_setting {
+    char *key;
+    char *value;
+    char *origin; /* for messages: "FILE:LINE", or the override that set it */
+} plugin_setting;
+
+typedef struct backend_settings {
+    char name[BACKEND_NAME_SIZE];
+    char *plugin; /* a name for settings_find_plugin */
+    bool isolated;
+    uint64_t min_vram;
+    uint64_t max_vram; /* 0: no limit */
+    /* In nanoseconds; 0 is never. */
+    uint64_t timeout;
+    uint64_t startup_timeout;
+    uint64_t idle_timeout;
+    uint64_t restart_delay; /* the first rest after a failure; it doubles with each in a row */
+    uint64_t min_work[OPERATION_COUNT];
+    plugin_setting *plugin_settings;
+    size_t plugin_setting_count;
+} backend_settings;
+
+typedef struct operation_settings {
+    routing_policy policy;
+    uint8_t order[MAX_BACKENDS]; /* indexes into settings.backends */
+    size_t order_count;
+} operation_settings;
+
+typedef struct settings {
+    char *file; /* the one that was read, or NULL */
+    /* Those listed for any operation: [fallway]'s order, then the others. */
+    backend_settings backends[MAX_BACKENDS];
+    size_t backend_count;
+    operation_settings operations[OPERATION_COUNT];
+    char **plugin_folders; /* absolute: plugin_path, then the installed folder */
+    size_t plugin_folder_count;
+    char *worker_program;
+    uint32_t threads; /* at least 1 */
+    char *cache_dir;  /* NULL: no cache */
+    uint64_t cache_size;
+    fwy_log_level log_level;
+    double verify;       /* the share of time for rechecking on the reference, from 0 to 1 */
+    uint64_t slice_size; /* the most that a slice takes; 0 leaves it to the dispatcher */
+} settings;
+
+/* Applies the defaults, the file, the environment and `options`, in that order. It opens no plugin.
+ * After a failure there is nothing to free. */
+fwy_status settings_load(const fwy_engine_options *options, settings *loaded);
+
+void settings_free(settings *self);
+
+/* Finds NAME.so in the plugin folders, or takes an absolute path. It fails with FWY_NO_BACKEND,
+ * naming the places it looked or why the file is not safe to load. */
+fwy_status settings_find_plugin(const settings *self, const char *plugin, char *path,
+                                size_t path_size);
+
+/* Of the `count` names, the one that `misspelt` is nearest to, or NULL if there are none. */
+const char *nearest_name(const char *misspelt, const char *const *names, size_t count);
+
+#endif

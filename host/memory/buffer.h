@@ -1,0 +1,28 @@
+/* What operations need of inputs and buffers, beyond the public functions. */
+#ifndef FALLWAY_MEMORY_BUFFER_H
+#define FALLWAY_MEMORY_BUFFER_H
+
+#include "dispatch/call.h"
+
+uint64_t input_size(fwy_input input);
+
+/* The input's bytes in host memory; a resident buffer is fetched. Passing part of a library buffer
+ * on with fwy_from_memory costs it the crossing with no copy, so prefer a slice's input_offset. */
+fwy_status input_view(call *call, fwy_input input, const uint8_t **data);
+
+void buffer_clear(fwy_buffer *self);
+
+/* Adds bytes made on the host to a buffer of any kind. */
+fwy_status buffer_append(call *call, fwy_buffer *self, const void *data, size_t size);
+
+/* Ends a call that built `self` by appending: empties it unless `status` is FWY_OK. */
+fwy_status buffer_settle(fwy_buffer *self, fwy_status status);
+
+/* Whether it is a library or resident buffer, which can be both input and output of a call. */
+bool buffer_owns_memory(const fwy_buffer *self);
+
+/* Exchanges the contents of two buffers that own their memory. Each keeps its kind, and nothing is
+ * copied unless a library buffer gets contents that are only on a device. */
+fwy_status buffer_swap(call *call, fwy_buffer *a, fwy_buffer *b);
+
+#endif

@@ -1,0 +1,3 @@
+#include "dispatch/task.h"
+
+const operation_class replace_operation = {0};

@@ -1,0 +1,3 @@
+#include "dispatch/task.h"
+
+const operation_class tiles_operation = {0};

@@ -1,0 +1,3 @@
+#include "dispatch/task.h"
+
+const operation_class tokenize_operation = {0};

@@ -1,0 +1,177 @@
+#include "common/cpu_backend.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "common/util.h"
+
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
+
+typedef struct derived {
+    struct derived *next;
+    uint64_t identity;
+    uint64_t offset;
+    const cpu_derivation *how;
+    void *tables;
+} derived;
+
+static cpu_backend *cpu_backend_of(ComputeBackend *table)
+{
+    return CONTAINER_OF(table, cpu_backend, table);
+}
+
+/* Returns the entry that matches `wanted`. If there is none and `wanted` has tables, it is added.
+ */
+static derived *find_or_add(cpu_backend *self, derived *wanted)
+{
+    pthread_mutex_lock(&self->lock);
+    derived *entry = self->derived;
+    while (entry && (entry->identity != wanted->identity || entry->offset != wanted->offset ||
+                     entry->how != wanted->how))
+        entry = entry->next;
+    if (!entry && wanted->tables) {
+        entry = wanted;
+        entry->next = self->derived;
+        self->derived = entry;
+    }
+    pthread_mutex_unlock(&self->lock);
+    return entry;
+}
+
+static void destroy_derived(derived *entry)
+{
+    if (entry->tables)
+        entry->how->destroy(entry->tables);
+    free(entry);
+}
+
+void *cpu_derive(cpu_backend *self, const fwy_span *prepared, const cpu_derivation *how)
+{
+    derived key = {.identity = prepared->buffer->identity, .offset = prepared->offset, .how = how};
+    const derived *found = find_or_add(self, &key);
+    if (found)
+        return found->tables;
+
+    /* Built outside the lock, so that other jobs go on. If two threads race, one copy is kept. */
+    derived *const built = malloc(sizeof *built);
+    if (!built)
+        return NULL;
+    *built = key;
+    built->tables = how->build(fwy_span_data(prepared), prepared->length);
+    found = find_or_add(self, built);
+    if (found != built)
+        destroy_derived(built);
+    return found ? found->tables : NULL;
+}
+
+static void forget(ComputeBackend *table, uint64_t identity)
+{
+    cpu_backend *const self = cpu_backend_of(table);
+    pthread_mutex_lock(&self->lock);
+    for (derived **link = &self->derived; *link;) {
+        derived *const entry = *link;
+        if (entry->identity == identity) {
+            *link = entry->next;
+            destroy_derived(entry);
+        } else {
+            link = &entry->next;
+        }
+    }
+    pthread_mutex_unlock(&self->lock);
+}
+
+static void describe_processor(fwy_device_info *info)
+{
+    COPY_TEXT(info->device, "CPU");
+#ifdef __x86_64__
+    unsigned leaves;
+    unsigned vendor[4] = {0};
+    __get_cpuid(0, &leaves, &vendor[0], &vendor[2], &vendor[1]);
+    COPY_TEXT(info->vendor, (const char *)vendor);
+
+    unsigned brand[13] = {0};
+    for (unsigned part = 0; part < 3; part++) {
+        unsigned *const words = &brand[(size_t)part * 4];
+        __get_cpuid(0x80000002 + part, &words[0], &words[1], &words[2], &words[3]);
+    }
+    char *const name = (char *)brand + strspn((const char *)brand, " ");
+    for (size_t length = strlen(name); length > 0 && name[length - 1] == ' '; length--)
+        name[length - 1] = '\0';
+    if (*name)
+        COPY_TEXT(info->device, name);
+#endif
+}
+
+static fwy_job_status describe(ComputeBackend *table, fwy_device_info *info, fwy_reason *reason)
+{
+    (void)reason;
+    const cpu_plugin *const plugin = cpu_backend_of(table)->plugin;
+    describe_processor(info);
+    COPY_TEXT(info->api, plugin->api);
+    COPY_TEXT(info->cpu_features, plugin->cpu_features);
+    info->flags = FWY_BACKEND_CONCURRENT;
+    for (size_t slot = 0; slot < FWY_MAX_SLOTS; slot++)
+        info->variants[slot] = plugin->operations[slot] ? plugin->operations[slot]->variants : 0;
+    return FWY_JOB_OK;
+}
+
+#define DEFINE_SLOT(function, slot)                                           \
+    static fwy_job_status function(ComputeBackend *table, const fwy_job *job, \
+                                   fwy_job_result *result)                    \
+    {                                                                         \
+        cpu_backend *const self = cpu_backend_of(table);                      \
+        return self->plugin->operations[slot]->run(self, job, result);        \
+    }
+
+DEFINE_SLOT(replace, FWY_SLOT_REPLACE)
+DEFINE_SLOT(tokenize, FWY_SLOT_TOKENIZE)
+DEFINE_SLOT(decompress_tiles, FWY_SLOT_DECOMPRESS_TILES)
+DEFINE_SLOT(align, FWY_SLOT_ALIGN)
+
+static void release(ComputeBackend *table)
+{
+    cpu_backend *const self = cpu_backend_of(table);
+    while (self->derived) {
+        derived *const entry = self->derived;
+        self->derived = entry->next;
+        destroy_derived(entry);
+    }
+    pthread_mutex_destroy(&self->lock);
+    free(self);
+}
+
+static const void *extension(ComputeBackend *table, const char *name, uint32_t revision)
+{
+    static const fwy_retain_table retain = {.forget = forget};
+    (void)table;
+    return strcmp(name, FWY_RETAIN_TABLE) == 0 && revision == FWY_RETAIN_REVISION ? &retain : NULL;
+}
+
+fwy_job_status cpu_backend_open(const cpu_plugin *plugin, const fwy_host *host,
+                                ComputeBackend **backend, fwy_reason *reason)
+{
+    cpu_backend *const self = malloc(sizeof *self);
+    if (!self)
+        return explain(reason, FWY_JOB_NO_MEMORY, "out of memory");
+    *self = (cpu_backend){
+        .table =
+            {
+                .struct_size = sizeof(ComputeBackend),
+                .name = plugin->name,
+                .info = describe,
+                .replace = replace,
+                .tokenize = tokenize,
+                .decompress_tiles = decompress_tiles,
+                .align = align,
+                .release = release,
+                .extension = extension,
+            },
+        .host = host,
+        .plugin = plugin,
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+    };
+    *backend = &self->table;
+    return FWY_JOB_OK;
+}
