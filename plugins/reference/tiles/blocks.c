@@ -1,0 +1,131 @@
+/* DEFLATE and GDeflate, which have the same blocks and differ in where their bits lie. */
+#include "common/util.h"
+#include "reference/tiles/decoder.h"
+
+static unsigned read_step(decoder *self, unsigned lane, unsigned count)
+{
+    begin_step(self, lane);
+    return read_bits(self, count);
+}
+
+static void decode_stored(decoder *self)
+{
+    const bool is_deflate = self->variant == FWY_TILES_DEFLATE;
+    if (is_deflate)
+        read_bits(self, self->counts[0]);
+    const unsigned length = read_step(self, 0, STORED_LENGTH_BITS);
+    if (is_deflate && (read_bits(self, STORED_LENGTH_BITS) ^ length) != UINT16_MAX)
+        reject(self, FWY_VERDICT_BAD_HEADER);
+    for (unsigned index = 0; index < length && is_sound(self); index++)
+        put_literal(self, read_step(self, index, 8));
+}
+
+static void list_complete_code(decoder *self, code *listed, const uint8_t *lengths, unsigned count)
+{
+    list_code(listed, lengths, count);
+    uint32_t space = 0;
+    for (unsigned length = 1; length <= MAX_CODE_LENGTH; length++)
+        space += (uint32_t)listed->counts[length] << (MAX_CODE_LENGTH - length);
+    if (space != 1U << MAX_CODE_LENGTH)
+        reject(self, FWY_VERDICT_BAD_CODE);
+}
+
+static void read_code_lengths(decoder *self, const code *precode, uint8_t *lengths, unsigned total)
+{
+    for (unsigned item = 0, filled = 0; filled < total && is_sound(self); item++) {
+        begin_step(self, item);
+        const unsigned symbol = read_symbol(self, precode);
+        const symbol_range range = precode_range(symbol);
+        const unsigned run = range.base + read_bits(self, range.extra_bits);
+        if (run > total - filled || (symbol == REPEAT_PREVIOUS && filled == 0)) {
+            reject(self, FWY_VERDICT_BAD_CODE);
+            return;
+        }
+        unsigned length = symbol < REPEAT_PREVIOUS ? symbol : 0;
+        if (symbol == REPEAT_PREVIOUS)
+            length = lengths[filled - 1];
+        memset(lengths + filled, (int)length, run);
+        filled += run;
+    }
+}
+
+static void read_dynamic_codes(decoder *self, code *litlen, code *distance)
+{
+    static const uint8_t order[] = {PRECODE_ORDER};
+    const code_counts counts = code_counts_of(read_step(self, 0, CODE_COUNTS_BITS));
+    uint8_t precode_lengths[PRECODE_SYMBOLS] = {0};
+    for (unsigned index = 0; index < counts.precode; index++)
+        precode_lengths[order[index]] = (uint8_t)read_step(self, index, PRECODE_LENGTH_BITS);
+    code precode;
+    list_complete_code(self, &precode, precode_lengths, PRECODE_SYMBOLS);
+
+    uint8_t lengths[LITLEN_SYMBOLS + DISTANCE_SYMBOLS] = {0};
+    read_code_lengths(self, &precode, lengths, counts.litlen + counts.distance);
+    list_complete_code(self, litlen, lengths, counts.litlen);
+    list_complete_code(self, distance, lengths + counts.litlen, counts.distance);
+}
+
+static void decode_gdeflate_body(decoder *self, const code *litlen, const code *distance)
+{
+    struct {
+        uint32_t start;
+        unsigned length; /* 0 if the lane has no match pending */
+    } pending[LANES] = {0};
+
+    uint32_t visit_count = UINT32_MAX; /* known once the end symbol is read */
+    for (uint32_t visit = 0; visit < visit_count && is_sound(self); visit++) {
+        const unsigned lane = visit % LANES;
+        begin_step(self, lane);
+        if (pending[lane].length != 0) {
+            fill_match(self, pending[lane].start, pending[lane].length,
+                       read_distance(self, distance));
+            pending[lane].length = 0;
+        } else if (visit_count == UINT32_MAX) {
+            const unsigned symbol = read_symbol(self, litlen);
+            if (symbol < END_SYMBOL) {
+                put_literal(self, symbol);
+            } else if (symbol == END_SYMBOL) {
+                visit_count = visit + LANES;
+            } else {
+                pending[lane].length = read_length(self, symbol);
+                pending[lane].start = reserve(self, pending[lane].length);
+            }
+        }
+    }
+}
+
+static void decode_coded(decoder *self, unsigned type)
+{
+    code litlen;
+    code distance;
+    if (type == BLOCK_FIXED)
+        list_fixed_codes(&litlen, &distance, LITLEN_SYMBOLS);
+    else
+        read_dynamic_codes(self, &litlen, &distance);
+
+    if (self->variant == FWY_TILES_GDEFLATE)
+        decode_gdeflate_body(self, &litlen, &distance);
+    else
+        decode_tokens(self, &litlen, &distance, 1);
+}
+
+void decode_blocks(decoder *self)
+{
+    for (unsigned lane = 0; lane < LANES && self->variant == FWY_TILES_GDEFLATE; lane++)
+        take_word(self, lane);
+
+    for (bool is_final = false; !is_final && is_sound(self);) {
+        const unsigned header = read_step(self, 0, BLOCK_HEADER_BITS);
+        const unsigned type = header >> 1;
+        is_final = header & 1;
+        if (type == BLOCK_STORED)
+            decode_stored(self);
+        else if (type <= BLOCK_DYNAMIC)
+            decode_coded(self, type);
+        else
+            reject(self, FWY_VERDICT_BAD_HEADER);
+    }
+    begin_step(self, 0);
+    if (self->cursor != self->packed_size)
+        reject(self, FWY_VERDICT_TRAILING);
+}
