@@ -1,0 +1,198 @@
+/* Rules as people write them: escapes, and files of PATTERN<TAB>REPLACEMENT lines. */
+#include <ctype.h>
+#include <stdlib.h>
+
+#include "base/file.h"
+#include "base/options.h"
+#include "replace/rules.h"
+
+#define MAX_FILE_SIZE (2 * GIB)
+#define UTF8_BOM "\xef\xbb\xbf"
+
+/* Rules whose escapes have been read. `text` is reserved once, so they can point into it. */
+typedef struct rule_list {
+    bytes rules;
+    bytes text;
+} rule_list;
+
+/* Reads the escape whose backslash is just before *cursor. */
+static fwy_status read_escape(const uint8_t **cursor, const uint8_t *end, uint8_t *byte)
+{
+    static const char names[] = {'n', 'r', 't', '0', '\\'};
+    static const char values[] = {'\n', '\r', '\t', '\0', '\\'};
+    if (*cursor == end)
+        return fail(FWY_BAD_INPUT, "ends with a backslash; write \\\\ for one");
+    const uint8_t name = *(*cursor)++;
+    const char *const known = memchr(names, name, sizeof names);
+    if (known) {
+        *byte = values[known - names];
+        return FWY_OK;
+    }
+    if (name != 'x')
+        return fail(FWY_BAD_INPUT, "unknown escape \\%c; write \\\\ for a backslash",
+                    name < 0x80 && isprint(name) ? name : '?');
+    const uint8_t *const digits = *cursor;
+    if (end - digits < 2 || !isxdigit(digits[0]) || !isxdigit(digits[1]))
+        return fail(FWY_BAD_INPUT, "\\x needs two hexadecimal digits");
+    *byte = strtoul((const char[]){(char)digits[0], (char)digits[1], '\0'}, NULL, 16);
+    *cursor += 2;
+    return FWY_OK;
+}
+
+/* Moves a string into `text`, reading its escapes. */
+static fwy_status unescape(bytes *text, const void **string, size_t *size)
+{
+    if (*size == 0)
+        return FWY_OK;
+    const uint8_t *cursor = *string;
+    const uint8_t *const end = cursor + *size;
+    const size_t start = text->size;
+    while (cursor < end) {
+        uint8_t byte = *cursor++;
+        if (byte == '\\')
+            TRY(read_escape(&cursor, end, &byte));
+        text->data[text->size++] = byte;
+    }
+    *string = text->data + start;
+    *size = text->size - start;
+    return FWY_OK;
+}
+
+static fwy_status add_escaped(rule_list *list, fwy_rule rule, fwy_status complaint)
+{
+    if (unescape(&list->text, &rule.pattern, &rule.pattern_size) != FWY_OK)
+        return fail_within(complaint, "the pattern");
+    if (unescape(&list->text, &rule.replacement, &rule.replacement_size) != FWY_OK)
+        return fail_within(complaint, "the replacement");
+    TRY(rule_check(&rule, complaint));
+    if (list->rules.size / sizeof rule == FWY_REPLACE_MAX_RULES)
+        return fail(FWY_BAD_INPUT, "more than the limit of %u rules", FWY_REPLACE_MAX_RULES);
+    return bytes_append(&list->rules, &rule, sizeof rule);
+}
+
+/* Prepares the list if all has gone well so far, and frees it. */
+static fwy_status finish_list(rule_list *list, fwy_status status, const fwy_rules_options *options,
+                              fwy_rules **rules)
+{
+    if (status == FWY_OK)
+        status = rules_prepare((const fwy_rule *)list->rules.data,
+                               list->rules.size / sizeof(fwy_rule), options->simultaneous, rules);
+    bytes_free(&list->rules);
+    bytes_free(&list->text);
+    return status;
+}
+
+static bool starts_with(const uint8_t *data, size_t size, const char *prefix)
+{
+    return size >= strlen(prefix) && memcmp(data, prefix, strlen(prefix)) == 0;
+}
+
+static fwy_status parse_line(rule_list *list, const uint8_t *line, size_t size)
+{
+    /* On any line, since files that each begin with one get joined. */
+    if (starts_with(line, size, UTF8_BOM)) {
+        line += strlen(UTF8_BOM);
+        size -= strlen(UTF8_BOM);
+    }
+    size_t spaces = 0;
+    while (spaces < size && line[spaces] == ' ')
+        spaces++;
+    /* A spreadsheet saves an empty row as a lone tab. */
+    if (spaces == size || (size == 1 && line[0] == '\t'))
+        return FWY_OK;
+    const uint8_t *const tab = memchr(line, '\t', size);
+    if (!tab)
+        return fail(FWY_BAD_INPUT, "no tab between the pattern and its replacement");
+    const fwy_rule rule = {line, tab - line, tab + 1, line + size - (tab + 1)};
+    if (memchr(rule.replacement, '\t', rule.replacement_size))
+        return fail(FWY_BAD_INPUT, "more than one tab; write \\t for a tab within a rule");
+    return add_escaped(list, rule, FWY_BAD_INPUT);
+}
+
+static fwy_status parse_lines(rule_list *list, const char *name, const uint8_t *data, size_t size)
+{
+    if (starts_with(data, size, "\xff\xfe") || starts_with(data, size, "\xfe\xff"))
+        return fail(FWY_BAD_INPUT, "%s: the file is UTF-16; save it as UTF-8", name);
+    TRY(bytes_reserve(&list->text, size));
+    for (size_t at = 0, number = 1; at < size; number++) {
+        size_t end = at;
+        while (end < size && data[end] != '\n' && data[end] != '\r')
+            end++;
+        const fwy_status status = parse_line(list, data + at, end - at);
+        if (status != FWY_OK)
+            return fail_within(status, "%s:%zu", name, number);
+        at = end + (starts_with(data + end, size - end, "\r\n") ? 2 : 1);
+    }
+    return FWY_OK;
+}
+
+static fwy_status open_text(const char *name, const void *data, size_t size,
+                            const fwy_rules_options *options, fwy_rules **rules)
+{
+    fwy_rules_options chosen;
+    TRY(OPTIONS_READ(&chosen, options));
+    rule_list list = {0};
+    const fwy_status parsed = parse_lines(&list, name, data, size);
+    const fwy_status status = finish_list(&list, parsed, &chosen, rules);
+    return status == parsed ? status : fail_within(status, "%s", name);
+}
+
+fwy_status fwy_rules_open_memory(const void *data, size_t size, const fwy_rules_options *options,
+                                 fwy_rules **rules)
+{
+    REQUIRE(rules);
+    *rules = NULL;
+    REQUIRE(data || size == 0);
+    return open_text("rules", data, size, options, rules);
+}
+
+fwy_status fwy_rules_open(const char *path, const fwy_rules_options *options, fwy_rules **rules)
+{
+    REQUIRE(rules);
+    *rules = NULL;
+    REQUIRE(path);
+    bytes contents = {0};
+    fwy_status status = file_read_all(path, MAX_FILE_SIZE, &contents);
+    if (status == FWY_OK)
+        status = open_text(file_display_name(path), contents.data, contents.size, options, rules);
+    bytes_free(&contents);
+    return status;
+}
+
+/* Checks each rule, first reading its escapes into `escaped` unless that is NULL. */
+static fwy_status check_list(const fwy_rule *list, size_t count, rule_list *escaped)
+{
+    for (size_t i = 0; i < count; i++) {
+        const fwy_status status = escaped ? add_escaped(escaped, list[i], FWY_BAD_ARGUMENT)
+                                          : rule_check(&list[i], FWY_BAD_ARGUMENT);
+        if (status != FWY_OK)
+            return count > 1 ? fail_within(status, "rule %zu", i + 1) : status;
+    }
+    return FWY_OK;
+}
+
+fwy_status fwy_rules_open_list(const fwy_rule *list, size_t count, const fwy_rules_options *options,
+                               fwy_rules **rules)
+{
+    REQUIRE(rules);
+    *rules = NULL;
+    REQUIRE(list || count == 0);
+    fwy_rules_options chosen;
+    TRY(OPTIONS_READ(&chosen, options));
+    size_t text_size = 0;
+    for (const fwy_rule *rule = list; count > 0 && rule < list + count; rule++) {
+        REQUIRE(rule->pattern || rule->pattern_size == 0);
+        REQUIRE(rule->replacement || rule->replacement_size == 0);
+        text_size += min_u64(rule->pattern_size, MAX_FILE_SIZE + 1) +
+                     min_u64(rule->replacement_size, MAX_FILE_SIZE + 1);
+    }
+    if (!chosen.escapes) {
+        TRY(check_list(list, count, NULL));
+        return rules_prepare(list, count, chosen.simultaneous, rules);
+    }
+    if (text_size > MAX_FILE_SIZE)
+        return fail(FWY_BAD_INPUT, "the rules are longer than the limit of 2 GiB");
+    rule_list escaped = {0};
+    TRY(bytes_reserve(&escaped.text, text_size));
+    return finish_list(&escaped, check_list(list, count, &escaped), &chosen, rules);
+}

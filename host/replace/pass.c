@@ -1,0 +1,199 @@
+#include "replace/pass.h"
+
+#include <stdlib.h>
+
+#include "base/error.h"
+#include "common/util.h"
+
+/* Enough that a job is worth starting. */
+#define USEFUL_ROOM (4 * KIB)
+/* Before anything is known of the text, growing rules are expected to add this share of it. */
+#define LIKELY_GAIN 0.25
+
+static pass_task *pass_of(task *base)
+{
+    return CONTAINER_OF(base, pass_task, base);
+}
+
+static uint64_t most_output(const fwy_replace_table *shape, uint64_t stop, uint64_t length)
+{
+    if (shape->rule_count > 1)
+        return min_u64(length * shape->growth, stop * shape->growth + shape->longest_replacement);
+    if (shape->growth == 1)
+        return length;
+    const uint64_t gain = shape->longest_replacement - shape->longest_pattern;
+    return length + length / shape->longest_pattern * gain;
+}
+
+/* Bytes of output to expect for each of input. */
+static double likely_ratio(const pass_task *self)
+{
+    if (self->pass->shape.growth == 1)
+        return 1;
+    const double seen = (double)self->produced / (double)max_u64(self->base.done, 1);
+    return (seen > 1 ? seen : 1) + LIKELY_GAIN;
+}
+
+static uint64_t likely_output(const pass_task *self, uint64_t stop, uint64_t length)
+{
+    const fwy_replace_table *const shape = &self->pass->shape;
+    const uint64_t guess = (uint64_t)((double)length * likely_ratio(self));
+    return min_u64(guess + shape->longest_replacement + USEFUL_ROOM,
+                   most_output(shape, stop, length));
+}
+
+static void rewind_pass(task *base)
+{
+    pass_task *const self = pass_of(base);
+    self->position = self->range.begin;
+    self->produced = 0;
+    self->matches = (fwy_matches){.last = FWY_NO_OFFSET};
+    if (self->counts)
+        memset(self->counts, 0, self->pass->shape.rule_count * sizeof *self->counts);
+    base->done = 0;
+    base->finished = base->work == 0;
+}
+
+static fwy_status cut_pass(task *base, uint64_t limit, slice *next)
+{
+    const pass_task *const self = pass_of(base);
+    const fwy_replace_table *const shape = &self->pass->shape;
+    /* Never less than a pattern, or looking past each slice would cost more than the slice. */
+    const uint64_t wanted =
+        max_u64((uint64_t)((double)limit / likely_ratio(self)), shape->longest_pattern);
+    const uint64_t stop = min_u64(wanted, self->range.stop - self->position);
+    const uint64_t left = self->range.end - self->position;
+    const uint64_t length = min_u64(stop + shape->longest_pattern - 1, left);
+    const fwy_replace_params params = {
+        .first = min_u64(max_u64(self->range.first, self->position) - self->position, stop),
+        .stop = stop,
+        .flags = self->is_count_only ? FWY_REPLACE_COUNT_ONLY : 0,
+    };
+    memcpy(next->params, &params, sizeof params);
+    next->params_size = sizeof params;
+    next->is_last = length == left;
+    next->work = stop;
+    next->input_offset = self->position;
+    next->input_length = length;
+    next->input_count = 2;
+    next->inputs[1] = (side_input){.blob = self->rules->tables,
+                                   .offset = self->pass->table_offset,
+                                   .size = self->pass->table_size};
+    if (!self->is_count_only) {
+        next->most_room = min_u64(most_output(shape, stop, length),
+                                  max_u64(self->enough, shape->longest_replacement));
+        next->likely_room = min_u64(likely_output(self, stop, length), next->most_room);
+        next->least_room = min_u64(next->most_room, shape->longest_replacement + USEFUL_ROOM);
+    }
+    /* A single rule's count is in the state. */
+    next->output_count = self->counts && shape->rule_count > 1 ? 2 : 1;
+    if (next->output_count == 2)
+        next->output_sizes[1] = shape->rule_count * sizeof *self->counts;
+    return FWY_OK;
+}
+
+/* Whether the output's size and each rule's count agree with the number of matches. */
+static bool counts_add_up(const pass_task *self, const slice *answered, const uint64_t *counts)
+{
+    const fwy_replace_rule *const rules = fwy_replace_rules(
+        (const void *)((const uint8_t *)blob_data(self->rules->tables) + self->pass->table_offset));
+    const fwy_job_result *const result = &answered->result;
+    uint64_t matches = 0;
+    uint64_t kept = result->consumed;
+    uint64_t added = 0;
+    for (uint32_t i = 0; i < self->pass->shape.rule_count; i++) {
+        if (counts[i] > kept || counts[i] * rules[i].pattern_length > kept)
+            return false;
+        matches += counts[i];
+        kept -= counts[i] * rules[i].pattern_length;
+        added += counts[i] * rules[i].replacement_length;
+    }
+    return matches == result->state[FWY_REPLACE_MATCHES] &&
+           (self->is_count_only || result->produced[0] == kept + added);
+}
+
+/* How often each rule matched, or NULL if the job was not asked. */
+static const uint64_t *counts_of(const pass_task *self, const slice *answered)
+{
+    if (self->pass->shape.rule_count == 1)
+        return &answered->result.state[FWY_REPLACE_MATCHES];
+    return answered->output_count == 2 ? answered->outputs[1] : NULL;
+}
+
+static const char *check_pass(task *base, call *call, const slice *answered)
+{
+    (void)call;
+    const pass_task *const self = pass_of(base);
+    const fwy_job_result *const result = &answered->result;
+    if (result->consumed == 0)
+        return "it made no progress";
+    if (result->state[FWY_REPLACE_MATCHES] > result->consumed ||
+        result->state[FWY_REPLACE_LAST_MATCH] >= min_u64(result->consumed, answered->work))
+        return "its matches lie outside the input that it took";
+    if (answered->output_count == 2 && result->produced[1] != answered->output_sizes[1])
+        return "it did not count every rule";
+    const uint64_t *const counts = counts_of(self, answered);
+    if (counts && !counts_add_up(self, answered, counts))
+        return "its output does not agree with its count of matches";
+    return NULL;
+}
+
+static fwy_status commit_pass(task *base, const slice *answered)
+{
+    pass_task *const self = pass_of(base);
+    const fwy_job_result *const result = &answered->result;
+    if (result->state[FWY_REPLACE_MATCHES] > 0 && self->rules->count > 0) {
+        self->matches.count += result->state[FWY_REPLACE_MATCHES];
+        self->matches.last = self->position + result->state[FWY_REPLACE_LAST_MATCH];
+        const uint64_t *const counts = counts_of(self, answered);
+        for (uint32_t i = 0; self->counts && i < self->pass->shape.rule_count; i++)
+            self->counts[i] += counts[i];
+    }
+    self->position += result->consumed;
+    self->produced += result->produced[0];
+    base->done = min_u64(self->position - self->range.begin, base->work);
+    base->finished = base->done == base->work || self->produced >= self->enough / 2;
+    return FWY_OK;
+}
+
+static task *keep_pass(const task *base)
+{
+    pass_task *const kept = malloc(sizeof *kept);
+    if (!kept)
+        return NULL;
+    *kept = *CONTAINER_OF(base, const pass_task, base);
+    kept->counts = NULL;
+    rules_retain(kept->rules);
+    return &kept->base;
+}
+
+static void release_pass(task *kept)
+{
+    fwy_rules_close(pass_of(kept)->rules);
+    free(pass_of(kept));
+}
+
+pass_task pass_task_for(const fwy_rules *rules, size_t pass_index, pass_range range)
+{
+    static const task_class class = {
+        .rewind = rewind_pass,
+        .cut = cut_pass,
+        .check = check_pass,
+        .commit = commit_pass,
+        .keep = keep_pass,
+        .release = release_pass,
+    };
+    const rule_pass *const pass = &rules->passes[pass_index];
+    pass_task self = {
+        .base = {.class = &class,
+                 .operation = FWY_OPERATION_REPLACE,
+                 .variant = pass->shape.rule_count > 1 ? FWY_REPLACE_SET : FWY_REPLACE_LITERAL,
+                 .work = range.stop - range.begin},
+        .rules = (fwy_rules *)rules,
+        .pass = pass,
+        .range = range,
+        .enough = UINT64_MAX,
+    };
+    self.base.likely_output = likely_output(&self, self.base.work, range.end - range.begin);
+    return self;
+}

@@ -1,0 +1,105 @@
+#include "base/options.h"
+#include "memory/buffer.h"
+#include "replace/chain.h"
+
+/* Reads the options and clears the results that they name. */
+static fwy_status begin_results(const fwy_rules *rules, const fwy_replace_options *options,
+                                fwy_replace_options *chosen)
+{
+    TRY(OPTIONS_READ(chosen, options));
+    if (chosen->matches)
+        *chosen->matches = (fwy_matches){.last = FWY_NO_OFFSET};
+    if (rules->count == 0)
+        chosen->counts = NULL;
+    if (chosen->counts)
+        memset(chosen->counts, 0, rules->count * sizeof *chosen->counts);
+    return FWY_OK;
+}
+
+/* One pass over a whole text, as far as `before`. With no output it only counts. */
+static fwy_status run_pass(call *call, const fwy_rules *rules, size_t pass, fwy_input input,
+                           uint64_t before, const fwy_replace_options *options, fwy_buffer *output)
+{
+    const uint64_t size = input_size(input);
+    const pass_range range = {.first = options->start, .stop = min_u64(before, size), .end = size};
+    pass_task task = pass_task_for(rules, pass, range);
+    task.is_count_only = !output;
+    task.counts = options->counts ? options->counts + task.pass->first_rule : NULL;
+    TRY(dispatch(call, &task.base, input, output));
+    matches_add(options->matches, &task, 0);
+    return FWY_OK;
+}
+
+/* Only the last pass writes to `output`, so a failure cannot spoil an input that is also output. */
+static fwy_status run_passes_resident(call *call, const fwy_rules *rules, fwy_input input,
+                                      const fwy_replace_options *options, fwy_buffer *output)
+{
+    fwy_buffer *between;
+    fwy_status status = fwy_buffer_open_resident(call->engine, &between);
+    for (size_t pass = 0; status == FWY_OK && pass < rules->pass_count; pass++) {
+        status = run_pass(call, rules, pass, pass == 0 ? input : fwy_from_buffer(between),
+                          UINT64_MAX, options, pass + 1 == rules->pass_count ? output : between);
+    }
+    fwy_buffer_close(between);
+    return input.buffer == output ? status : buffer_settle(output, status);
+}
+
+static fwy_status run_passes_chained(call *call, const fwy_rules *rules, fwy_input input,
+                                     const fwy_replace_options *options, fwy_buffer *output)
+{
+    buffer_clear(output);
+    void *chain;
+    TRY(chain_open(rules, options, &chain));
+    uint64_t consumed;
+    const fwy_status status = chain_class.step(chain, call, input, 0, true, output, &consumed);
+    chain_class.release(chain);
+    return buffer_settle(output, status);
+}
+
+fwy_status fwy_replace(fwy_engine *engine, const fwy_rules *rules, fwy_input input,
+                       const fwy_replace_options *options, fwy_buffer *output, const fwy_call *user)
+{
+    REQUIRE(rules);
+    REQUIRE(output);
+    call call;
+    fwy_replace_options chosen;
+    TRY(call_begin(&call, engine, user));
+    TRY(begin_results(rules, options, &chosen));
+    if (rules->pass_count == 1)
+        return run_pass(&call, rules, 0, input, UINT64_MAX, &chosen, output);
+
+    call.expected_work = input_size(input);
+    call_expect(&call, call.expected_work * rules->pass_count);
+    if (buffer_owns_memory(output))
+        return run_passes_resident(&call, rules, input, &chosen, output);
+    return run_passes_chained(&call, rules, input, &chosen, output);
+}
+
+fwy_status fwy_replace_find(fwy_engine *engine, const fwy_rules *rules, fwy_input input,
+                            uint64_t before, const fwy_replace_options *options,
+                            const fwy_call *user)
+{
+    REQUIRE(rules);
+    if (!rules->has_one_text)
+        return fail(FWY_BAD_ARGUMENT, "a sequential list of several rules cannot be searched "
+                                      "without rewriting, since each rule sees another text");
+    call call;
+    fwy_replace_options chosen;
+    TRY(call_begin(&call, engine, user));
+    TRY(begin_results(rules, options, &chosen));
+    return run_pass(&call, rules, 0, input, before, &chosen, NULL);
+}
+
+fwy_status fwy_replace_stream_open(fwy_engine *engine, const fwy_rules *rules,
+                                   const fwy_replace_options *options, fwy_stream **stream)
+{
+    REQUIRE(stream);
+    *stream = NULL;
+    REQUIRE(engine);
+    REQUIRE(rules);
+    fwy_replace_options chosen;
+    TRY(begin_results(rules, options, &chosen));
+    void *chain;
+    TRY(chain_open(rules, &chosen, &chain));
+    return stream_open(engine, &chain_class, chain, stream);
+}

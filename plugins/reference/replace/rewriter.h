@@ -1,0 +1,30 @@
+/* Takes the matches that a search finds, in order, and turns them into a job's result. */
+#ifndef FALLWAY_REFERENCE_REPLACE_REWRITER_H
+#define FALLWAY_REFERENCE_REPLACE_REWRITER_H
+
+#include <fallway/plugin/replace.h>
+
+#include "common/cpu_backend.h"
+
+typedef struct rewriter {
+    const fwy_host *host;
+    const fwy_job *job;
+    const fwy_replace_params *params;
+    const fwy_replace_table *table;
+    const uint8_t *text;
+    uint64_t length;
+    uint64_t *counts; /* may be NULL */
+    fwy_job_result *result;
+    uint64_t next_poll;
+    bool has_ended; /* before `stop`, for want of room or because the job was cancelled */
+    bool is_cancelled;
+} rewriter;
+
+/* Each returns whether the search should go on. */
+bool rewriter_match(rewriter *self, uint64_t offset, uint32_t rule);
+bool rewriter_continues(rewriter *self, uint64_t offset);
+
+/* The search for several rules. False if memory runs out. */
+bool search_trie(cpu_backend *backend, rewriter *out);
+
+#endif
