@@ -1,0 +1,173 @@
+#include "config/assignments.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/error.h"
+#include "common/util.h"
+#include "config/ini_file.h"
+#include "config/machine.h"
+
+#define MAX_ASSIGNMENTS 2000
+#define MAX_SUGGESTIONS 64
+
+static fwy_status add(assignments *list, const char *section, const char *key, const char *value,
+                      const char *origin, bool is_override)
+{
+    if (list->array.size / sizeof(assignment) == MAX_ASSIGNMENTS)
+        return fail(FWY_BAD_CONFIG, "more than %d settings", MAX_ASSIGNMENTS);
+    TRY(bytes_reserve(&list->array, sizeof(assignment)));
+    assignment added = {.is_override = is_override, .id = SETTING_COUNT};
+    added.section = malloc(strlen(section) + strlen(key) + strlen(value) + strlen(origin) + 4);
+    if (!added.section)
+        return fail_no_memory();
+    added.key = stpcpy(added.section, section) + 1;
+    added.value = stpcpy(added.key, key) + 1;
+    added.origin = stpcpy(added.value, value) + 1;
+    stpcpy(added.origin, origin);
+    make_lower_case(added.section);
+    make_lower_case(added.key);
+    memcpy(list->array.data + list->array.size, &added, sizeof added);
+    list->array.size += sizeof added;
+    return FWY_OK;
+}
+
+static fwy_status add_from_file(void *list, const char *section, const char *key, const char *value,
+                                const char *origin)
+{
+    if (!*section)
+        return fail(FWY_BAD_CONFIG, "\"%s\" comes before any heading, such as [%s]", key,
+                    GLOBAL_SECTION);
+    return add(list, section, key ? key : "", value ? value : "", origin, false);
+}
+
+/* A list that overrides the file also displaces the operations' own. */
+static fwy_status add_backend_list(assignments *list, const char *names, const char *origin)
+{
+    if (!names)
+        return FWY_OK;
+    if (!*names)
+        return fail(FWY_BAD_CONFIG, "%s is empty", origin);
+    for (size_t i = 0; i < OPERATION_COUNT; i++)
+        TRY(add(list, operation_sections[i], "backends", "", origin, true));
+    return add(list, GLOBAL_SECTION, "backends", names, origin, true);
+}
+
+static fwy_status add_override(assignments *list, const char *text)
+{
+    const size_t dot = strcspn(text, ".=");
+    if (dot == 0 || text[dot] != '.' || text[dot + 1] == '=' || !strchr(text, '='))
+        return fail(FWY_BAD_CONFIG, "the setting \"%s\" is not of the form SECTION.KEY=VALUE",
+                    text);
+    char *const copy = strdup(text);
+    if (!copy)
+        return fail_no_memory();
+    char origin[128];
+    snprintf(origin, sizeof origin, "the setting \"%.100s\"", text);
+    char *value = copy;
+    const char *const section = trim_space(strsep(&value, "."));
+    const char *const key = trim_space(strsep(&value, "="));
+    const fwy_status status = add(list, section, key, trim_space(value), origin, true);
+    free(copy);
+    return status;
+}
+
+fwy_status assignments_gather(assignments *list, const char *file,
+                              const fwy_engine_options *options)
+{
+    if (file)
+        TRY(ini_file_read(file, add_from_file, list));
+    TRY(add_backend_list(list, environment_value("FALLWAY_BACKENDS"), "$FALLWAY_BACKENDS"));
+    for (const char *const *text = options->settings; text && *text; text++)
+        TRY(add_override(list, *text));
+    return add_backend_list(list, options->backends, "the backend list");
+}
+
+const assignment *assignments_find(const assignments *list, const char *section, const char *key)
+{
+    const assignment *last = NULL;
+    FOR_EACH_ASSIGNMENT (each, list)
+        if (strcmp(each->key, key) == 0 && strcmp(each->section, section) == 0)
+            last = each;
+    return last && *last->value ? last : NULL;
+}
+
+static bool is_backend(const assignments *list, const settings *folders, const char *name)
+{
+    if (section_kind(name) != FWY_SECTION_BACKEND)
+        return false;
+    if (bundled_plugin(name) || assignments_find(list, name, "plugin"))
+        return true;
+    /* A plugin that is there but unsafe is no misspelling: its backend will say what is wrong. */
+    char path[PATH_MAX] = "";
+    return !strchr(name, '/') &&
+           (settings_find_plugin(folders, name, path, sizeof path) == FWY_OK || *path);
+}
+
+static fwy_status fail_unknown(const assignments *list, const char *name, bool is_section)
+{
+    name_list defaults;
+    TRY(parse_names(DEFAULT_BACKENDS, &defaults));
+    const char *known[MAX_SUGGESTIONS] = {GLOBAL_SECTION};
+    memcpy(known + 1, operation_sections, sizeof operation_sections);
+    size_t count = is_section ? 1 + OPERATION_COUNT : 0;
+    for (size_t i = 0; i < defaults.count; i++)
+        known[count++] = defaults.names[i];
+    FOR_EACH_ASSIGNMENT (each, list)
+        if (strcmp(each->key, "plugin") == 0 && *each->value && count < MAX_SUGGESTIONS)
+            known[count++] = each->section;
+    return fail(FWY_BAD_CONFIG,
+                "unknown %s \"%s\"; did you mean \"%s\"? (a new backend needs %s.so in "
+                "plugin_path, or a section with plugin = NAME)",
+                is_section ? "section" : "backend", name, nearest_name(name, known, count), name);
+}
+
+static fwy_status check_backends_named(const assignments *list, const settings *folders,
+                                       const assignment *self)
+{
+    name_list named = {0};
+    if (self->id == SETTING_OPERATION_BACKEND_MIN_WORK)
+        TRY(name_list_add(&named, strchr(self->key, '.') + 1));
+    else if (self->id == SETTING_BACKENDS || self->id == SETTING_OPERATION_BACKENDS)
+        TRY(parse_names(self->value, &named));
+    for (size_t i = 0; i < named.count; i++)
+        if (!is_backend(list, folders, named.names[i]))
+            return fail_unknown(list, named.names[i], false);
+    return FWY_OK;
+}
+
+static fwy_status check_one(const assignments *list, const settings *folders, assignment *self)
+{
+    if (section_kind(self->section) == FWY_SECTION_BACKEND &&
+        !is_backend(list, folders, self->section))
+        return fail_unknown(list, self->section, true);
+    if (!*self->key)
+        return FWY_OK;
+    TRY(setting_find(self->section, self->key, &self->id));
+    if (!*self->value)
+        return FWY_OK;
+    const fwy_status status = setting_parse(self->id, self->value, &self->number);
+    if (status != FWY_OK)
+        return fail_within(status, "%s", self->key);
+    if (self->id == SETTING_PLUGIN && strchr(self->value, '/') && !strchr("/~", *self->value))
+        return fail(FWY_BAD_CONFIG, "plugin: \"%s\" must be a name or an absolute path",
+                    self->value);
+    return check_backends_named(list, folders, self);
+}
+
+fwy_status assignments_check(assignments *list, const settings *plugin_folders)
+{
+    FOR_EACH_ASSIGNMENT (each, list) {
+        const fwy_status status = check_one(list, plugin_folders, each);
+        if (status != FWY_OK)
+            return fail_within(status, "%s", each->origin);
+    }
+    return FWY_OK;
+}
+
+void assignments_free(assignments *list)
+{
+    FOR_EACH_ASSIGNMENT (each, list)
+        free(each->section);
+    bytes_free(&list->array);
+}

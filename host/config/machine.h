@@ -1,0 +1,29 @@
+/* The defaults that come from the machine and the user. A privileged process ignores the
+ * environment. Paths are written to arrays of PATH_MAX. */
+#ifndef FALLWAY_CONFIG_MACHINE_H
+#define FALLWAY_CONFIG_MACHINE_H
+
+#include <fallway.h>
+#include <limits.h>
+
+/* NULL if it is unset or empty. */
+const char *environment_value(const char *name);
+
+/* Each returns false if there is none. */
+bool find_config_file(char *path);
+bool find_cache_folder(char *path);
+
+/* The folder of the bundled plugins and the worker. */
+fwy_status find_installed_folder(char *path);
+
+/* Copies a path, with "~/" standing for the home folder. */
+fwy_status expand_path(const char *text, char *path);
+
+/* What the affinity mask and the cgroup quota allow; at least 1. */
+uint32_t allowed_threads(void);
+
+/* The CPUs' worth of time, rounded up, that `group` and those above it allow in the cgroup file
+ * system at `root`; UINT64_MAX for no limit. */
+uint64_t cgroup_cpu_limit(const char *root, const char *group);
+
+#endif

@@ -1,0 +1,301 @@
+/* Turns checked assignments and the table's defaults into an engine's settings. */
+#include "config/settings.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/error.h"
+#include "base/options.h"
+#include "config/assignments.h"
+#include "config/ini_file.h"
+#include "config/machine.h"
+
+#define WORKER_NAME "fallway-worker"
+#define PLUGIN_SUFFIX ".so"
+
+static fwy_status duplicate(const char *text, char **copy)
+{
+    *copy = strdup(text);
+    return *copy ? FWY_OK : fail_no_memory();
+}
+
+static const assignment *find(const assignments *list, const char *section, setting_id id)
+{
+    return assignments_find(list, section, setting_table[id].about.key);
+}
+
+/* For a setting that has a default in the table. */
+static uint64_t number_of(const assignments *list, const char *section, setting_id id)
+{
+    const assignment *const found = find(list, section, id);
+    uint64_t number = found ? found->number : 0;
+    if (!found)
+        setting_parse(id, setting_table[id].about.default_value, &number);
+    return number;
+}
+
+/* ---- Places --------------------------------------------------------------------------------- */
+
+static fwy_status choose_file(const fwy_engine_options *options, settings *self)
+{
+    char found[PATH_MAX];
+    const char *file =
+        options->config_file ? options->config_file : environment_value("FALLWAY_CONFIG");
+    if (!file && find_config_file(found))
+        file = found;
+    return file && *file ? duplicate(file, &self->file) : FWY_OK;
+}
+
+static fwy_status add_plugin_folder(settings *self, const char *text)
+{
+    char folder[PATH_MAX];
+    TRY(expand_path(text, folder));
+    if (*folder != '/')
+        return fail(FWY_BAD_CONFIG,
+                    "\"%s\" must be absolute: plugins never load from the working directory", text);
+    char **const grown =
+        reallocarray(self->plugin_folders, self->plugin_folder_count + 1, sizeof *grown);
+    if (!grown)
+        return fail_no_memory();
+    self->plugin_folders = grown;
+    return duplicate(folder, &grown[self->plugin_folder_count++]);
+}
+
+static fwy_status add_plugin_path(settings *self, const assignment *path)
+{
+    char *copy;
+    TRY(duplicate(path->value, &copy));
+    fwy_status status = FWY_OK;
+    for (char *rest = copy, *item; status == FWY_OK && (item = strsep(&rest, ":,\""));)
+        if (*(item = trim_space(item)))
+            status = add_plugin_folder(self, item);
+    free(copy);
+    return status == FWY_OK ? status : fail_within(status, "%s: %s", path->origin, path->key);
+}
+
+static fwy_status resolve_plugin_folders(const assignments *list, settings *self)
+{
+    const assignment *const plugin_path = find(list, GLOBAL_SECTION, SETTING_PLUGIN_PATH);
+    if (plugin_path)
+        TRY(add_plugin_path(self, plugin_path));
+    char installed[PATH_MAX];
+    TRY(find_installed_folder(installed));
+    TRY(add_plugin_folder(self, installed));
+    char worker[PATH_MAX];
+    snprintf(worker, sizeof worker, "%s/%s", installed, WORKER_NAME);
+    return duplicate(worker, &self->worker_program);
+}
+
+static fwy_status assigned_path(const assignment *from, char *path)
+{
+    const fwy_status status = expand_path(from->value, path);
+    return status == FWY_OK ? status : fail_within(status, "%s: %s", from->origin, from->key);
+}
+
+/* A relative folder starts from the file that names it, or else from the working directory. */
+static fwy_status resolve_cache_dir(const assignments *list, settings *self)
+{
+    char path[PATH_MAX];
+    const assignment *const given = find(list, GLOBAL_SECTION, SETTING_CACHE_DIR);
+    if (!given)
+        return find_cache_folder(path) ? duplicate(path, &self->cache_dir) : FWY_OK;
+    if (strcasecmp(given->value, "off") == 0 || strcasecmp(given->value, "none") == 0)
+        return FWY_OK;
+    TRY(assigned_path(given, path));
+    if (*path == '/')
+        return duplicate(path, &self->cache_dir);
+    char base[PATH_MAX];
+    if (!realpath(given->is_override ? "." : self->file, base))
+        return fail(FWY_BAD_CONFIG, "%s: cache_dir must be absolute here", given->origin);
+    if (!given->is_override)
+        *strrchr(base, '/') = '\0';
+    char whole[2 * PATH_MAX];
+    snprintf(whole, sizeof whole, "%s/%s", base, path);
+    return duplicate(whole, &self->cache_dir);
+}
+
+/* ---- Backends ------------------------------------------------------------------------------- */
+
+static fwy_status resolve_plugin(const assignments *list, backend_settings *backend)
+{
+    const assignment *const given = find(list, backend->name, SETTING_PLUGIN);
+    if (!given)
+        return duplicate(backend->name, &backend->plugin);
+    char plugin[PATH_MAX];
+    TRY(assigned_path(given, plugin));
+    if (*plugin != '/') {
+        char *const suffix = strrchr(plugin, '.');
+        if (suffix && strcmp(suffix, PLUGIN_SUFFIX) == 0)
+            *suffix = '\0';
+        char lower[BACKEND_NAME_SIZE];
+        COPY_TEXT(lower, plugin);
+        make_lower_case(lower);
+        if (bundled_plugin(lower))
+            COPY_TEXT(plugin, lower);
+    }
+    return duplicate(plugin, &backend->plugin);
+}
+
+/* An override beats the file; between equals, the narrower setting wins. */
+static uint64_t resolve_min_work(const assignments *list, const char *backend,
+                                 const char *operation, uint64_t by_default)
+{
+    char key[sizeof "min_work." + BACKEND_NAME_SIZE];
+    snprintf(key, sizeof key, "min_work.%s", backend);
+    const assignment *const candidates[] = {
+        assignments_find(list, operation, key),
+        find(list, backend, SETTING_MIN_WORK),
+        by_default ? find(list, operation, SETTING_OPERATION_MIN_WORK) : NULL,
+    };
+    const assignment *best = NULL;
+    for (size_t i = 0; i < COUNT_OF(candidates); i++)
+        if (candidates[i] && (!best || candidates[i]->is_override > best->is_override))
+            best = candidates[i];
+    return best ? best->number : by_default;
+}
+
+/* The plugin gets numbers and choices in one spelling. */
+static fwy_status add_plugin_setting(backend_settings *backend, const assignment *from)
+{
+    char number[sizeof "18446744073709551615"];
+    snprintf(number, sizeof number, "%" PRIu64, from->number);
+    const setting *const declared = &setting_table[from->id];
+    const char *value = declared->parse ? number : from->value;
+    if (declared->choices)
+        value = declared->choices[from->number];
+
+    plugin_setting *const grown =
+        reallocarray(backend->plugin_settings, backend->plugin_setting_count + 1, sizeof *grown);
+    if (!grown)
+        return fail_no_memory();
+    backend->plugin_settings = grown;
+    plugin_setting *const added = &grown[backend->plugin_setting_count++];
+    *added = (plugin_setting){0};
+    TRY(duplicate(from->key, &added->key));
+    TRY(duplicate(value, &added->value));
+    return duplicate(from->origin, &added->origin);
+}
+
+static bool is_for_plugin(const assignment *self)
+{
+    return self->id == SETTING_DEVICE || self->id == SETTING_DEVICE_TYPE ||
+           self->id == SETTING_OPTION || (self->id == SETTING_MAX_VRAM && self->number > 0);
+}
+
+static fwy_status resolve_backend(const assignments *list, backend_settings *backend)
+{
+    static const plugin_defaults foreign = {.isolated = true};
+    const char *const name = backend->name;
+    TRY(resolve_plugin(list, backend));
+    const plugin_defaults *defaults = bundled_plugin(backend->plugin);
+    if (!defaults)
+        defaults = &foreign;
+
+    const assignment *const isolation = find(list, name, SETTING_ISOLATION);
+    backend->isolated = isolation ? isolation->number == ISOLATION_PROCESS : defaults->isolated;
+    backend->min_vram = number_of(list, name, SETTING_MIN_VRAM);
+    backend->max_vram = number_of(list, name, SETTING_MAX_VRAM);
+    backend->timeout = number_of(list, name, SETTING_TIMEOUT);
+    backend->startup_timeout = number_of(list, name, SETTING_STARTUP_TIMEOUT);
+    backend->idle_timeout = number_of(list, name, SETTING_IDLE_TIMEOUT);
+    backend->restart_delay = number_of(list, name, SETTING_RESTART_DELAY);
+    for (size_t i = 0; i < OPERATION_COUNT; i++)
+        backend->min_work[i] =
+            resolve_min_work(list, name, operation_sections[i], defaults->min_work[i]);
+    FOR_EACH_ASSIGNMENT (each, list)
+        if (is_for_plugin(each) && each == assignments_find(list, name, each->key))
+            TRY(add_plugin_setting(backend, each));
+    return FWY_OK;
+}
+
+/* ---- The whole ------------------------------------------------------------------------------ */
+
+/* Adds the backends that only this operation lists to `all`. */
+static fwy_status resolve_operation(const assignments *list, const char *section,
+                                    const name_list *common, name_list *all,
+                                    operation_settings *operation)
+{
+    const assignment *const policy = find(list, section, SETTING_OPERATION_POLICY);
+    operation->policy =
+        (routing_policy)(policy ? policy->number : number_of(list, GLOBAL_SECTION, SETTING_POLICY));
+    name_list order = *common;
+    const assignment *const own = find(list, section, SETTING_OPERATION_BACKENDS);
+    if (own)
+        TRY(parse_names(own->value, &order));
+    for (size_t i = 0; i < order.count; i++) {
+        TRY(name_list_add(all, order.names[i]));
+        operation->order[operation->order_count++] = (uint8_t)name_list_find(all, order.names[i]);
+    }
+    return FWY_OK;
+}
+
+static fwy_status resolve_routing(const assignments *list, settings *self)
+{
+    const assignment *const listed = find(list, GLOBAL_SECTION, SETTING_BACKENDS);
+    name_list common;
+    TRY(parse_names(listed ? listed->value : DEFAULT_BACKENDS, &common));
+    name_list all = common;
+    for (size_t i = 0; i < OPERATION_COUNT; i++)
+        TRY(resolve_operation(list, operation_sections[i], &common, &all, &self->operations[i]));
+    self->backend_count = all.count;
+    for (size_t i = 0; i < all.count; i++) {
+        COPY_TEXT(self->backends[i].name, all.names[i]);
+        TRY(resolve_backend(list, &self->backends[i]));
+    }
+    return FWY_OK;
+}
+
+static fwy_status load(const fwy_engine_options *given, assignments *list, settings *self)
+{
+    fwy_engine_options options;
+    TRY(OPTIONS_READ(&options, given));
+    TRY(choose_file(&options, self));
+    TRY(assignments_gather(list, self->file, &options));
+    TRY(resolve_plugin_folders(list, self));
+    TRY(assignments_check(list, self));
+
+    const uint64_t threads = number_of(list, GLOBAL_SECTION, SETTING_THREADS);
+    self->threads = threads ? (uint32_t)threads : allowed_threads();
+    self->cache_size = number_of(list, GLOBAL_SECTION, SETTING_CACHE_SIZE);
+    self->log_level = (fwy_log_level)number_of(list, GLOBAL_SECTION, SETTING_LOG);
+    self->verify = (double)number_of(list, GLOBAL_SECTION, SETTING_VERIFY) / MILLIONTHS;
+    self->slice_size = number_of(list, GLOBAL_SECTION, SETTING_SLICE_SIZE);
+    TRY(resolve_cache_dir(list, self));
+    return resolve_routing(list, self);
+}
+
+fwy_status settings_load(const fwy_engine_options *options, settings *loaded)
+{
+    *loaded = (settings){0};
+    assignments list = {0};
+    const fwy_status status = load(options, &list, loaded);
+    assignments_free(&list);
+    if (status != FWY_OK)
+        settings_free(loaded);
+    return status;
+}
+
+static void free_backend(backend_settings *backend)
+{
+    for (size_t i = 0; i < backend->plugin_setting_count; i++) {
+        free(backend->plugin_settings[i].key);
+        free(backend->plugin_settings[i].value);
+        free(backend->plugin_settings[i].origin);
+    }
+    free(backend->plugin_settings);
+    free(backend->plugin);
+}
+
+void settings_free(settings *self)
+{
+    for (size_t i = 0; i < self->backend_count; i++)
+        free_backend(&self->backends[i]);
+    for (size_t i = 0; i < self->plugin_folder_count; i++)
+        free(self->plugin_folders[i]);
+    free(self->plugin_folders);
+    free(self->worker_program);
+    free(self->cache_dir);
+    free(self->file);
+    *self = (settings){0};
+}
