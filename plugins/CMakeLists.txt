@@ -8,3 +8,38 @@ add_subdirectory(reference)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   add_subdirectory(cpu-avx2)
 endif()
+
+# ---- The GPU plugins: each is its device table, the layer over that, and the operations ----------
+
+include(${PROJECT_SOURCE_DIR}/cmake/kernels.cmake)
+
+function(fallway_gpu_library name)
+  fallway_sources(sources ${ARGN})
+  add_library(${name} OBJECT ${sources})
+  fallway_target(${name})
+  fallway_embed_kernels(${name} ${ARGN})
+  target_link_libraries(${name} PUBLIC Fallway::plugin-api m)
+endfunction()
+
+function(fallway_gpu_plugin name)
+  fallway_plugin(${name})
+  target_link_libraries(fallway-${name} PRIVATE
+    fallway-${name}-device fallway-gpu fallway-gpu-operations fallway-plugin-common)
+  # Drivers keep threads that outlive a backend, so the code that loaded them stays too.
+  target_link_options(fallway-${name} PRIVATE LINKER:-z,nodelete)
+  install(TARGETS fallway-${name} DESTINATION ${FALLWAY_INSTALL_PLUGIN_DIR})
+endfunction()
+
+list(TRANSFORM FALLWAY_OPERATIONS PREPEND common/ OUTPUT_VARIABLE operation_folders)
+fallway_gpu_library(fallway-gpu common/gpu)
+fallway_gpu_library(fallway-gpu-operations ${operation_folders})
+
+find_package(OpenCL REQUIRED)
+add_subdirectory(opencl)
+
+find_package(CUDAToolkit 12 QUIET)
+if(CUDAToolkit_FOUND)
+  add_subdirectory(cuda)
+else()
+  message(STATUS "No CUDA Toolkit 12 or later: the cuda plugin will not be built")
+endif()

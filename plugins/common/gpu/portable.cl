@@ -49,6 +49,9 @@ typedef long long i64;
 
 #else
 
+/* Floating-point results must be the same bits on every backend. */
+#pragma OPENCL FP_CONTRACT OFF
+
 typedef ulong u64;
 typedef long i64;
 

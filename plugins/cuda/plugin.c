@@ -1,0 +1,123 @@
+/* The CUDA backend's entry: finds the driver, the device and a compiler for it. */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "common/util.h"
+#include "cuda/cuda_device.h"
+
+static fwy_job_status start_driver(cuda_device *self)
+{
+    fwy_reason *const reason = &self->base.reason;
+    DEVICE_TRY(cuda_driver_open(&self->driver, reason));
+    const CUresult result = self->driver.cuInit(0);
+    switch (result) {
+    case CUDA_ERROR_NO_DEVICE:
+    case CUDA_ERROR_STUB_LIBRARY:
+        COPY_TEXT(reason->remedy, "see that nvidia-smi lists a GPU, and that CUDA_VISIBLE_DEVICES "
+                                  "does not hide it");
+        return explain(reason, FWY_JOB_DECLINED, "the NVIDIA driver finds no device");
+    case CUDA_ERROR_SYSTEM_DRIVER_MISMATCH:
+        COPY_TEXT(reason->remedy, "libcuda and the kernel module differ: reboot after an upgrade");
+        break;
+    default:
+        break;
+    }
+    return cuda_check(self, result, "cuInit");
+}
+
+static fwy_job_status choose_device(cuda_device *self, uint64_t index)
+{
+    fwy_reason *const reason = &self->base.reason;
+    int count = 0;
+    DEVICE_TRY(CUDA(self, cuDeviceGetCount, &count));
+    if (index >= (uint64_t)count) {
+        COPY_TEXT(reason->remedy, "correct the device setting, which counts from 0");
+        return explain(reason, FWY_JOB_DECLINED,
+                       "there is no CUDA device %" PRIu64 ": the driver finds %d", index, count);
+    }
+    return CUDA(self, cuDeviceGet, &self->ordinal, (int)index);
+}
+
+static fwy_job_status read_traits(cuda_device *self)
+{
+    gpu_traits *const traits = &self->base.traits;
+    uint32_t major = 0;
+    uint32_t minor = 0;
+    const struct {
+        CUdevice_attribute attribute;
+        uint32_t *value;
+    } wanted[] = {
+        {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, &major},
+        {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, &minor},
+        {CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, &traits->compute_units},
+        {CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, &traits->max_group_size},
+        {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, &traits->local_memory},
+    };
+    for (size_t index = 0; index < COUNT_OF(wanted); index++) {
+        int value = 0;
+        DEVICE_TRY(
+            CUDA(self, cuDeviceGetAttribute, &value, wanted[index].attribute, self->ordinal));
+        *wanted[index].value = (uint32_t)value;
+    }
+    traits->is_cuda = true;
+    traits->architecture = major * 10 + minor;
+    return FWY_JOB_OK;
+}
+
+static fwy_job_status describe(cuda_device *self)
+{
+    device *const base = &self->base;
+    fwy_device_info *const info = &base->info;
+    size_t total = 0;
+    DEVICE_TRY(read_traits(self));
+    DEVICE_TRY(CUDA(self, cuDeviceGetName, info->device, sizeof info->device - 1, self->ordinal));
+    DEVICE_TRY(CUDA(self, cuDeviceTotalMem, &total, self->ordinal));
+    info->total_memory = base->max_allocation = total;
+    COPY_TEXT(info->vendor, "NVIDIA");
+    COPY_TEXT(info->driver_version, self->driver.release);
+    snprintf(info->api, sizeof info->api, "CUDA %d.%d", CUDA_MAJOR(self->driver.version),
+             CUDA_MINOR(self->driver.version));
+    snprintf(base->identity, sizeof base->identity, "%s sm_%u %s", info->device,
+             base->traits.architecture, info->driver_version);
+    return FWY_JOB_OK;
+}
+
+/* The primary context is the one that an application's own CUDA code uses, so it is shared. */
+static fwy_job_status make_context(cuda_device *self)
+{
+    CUcontext context;
+    fwy_job_status status = CUDA(self, cuDevicePrimaryCtxRetain, &context, self->ordinal);
+    if (status == FWY_JOB_NO_MEMORY) {
+        COPY_TEXT(self->base.reason.remedy, "see in nvidia-smi which process holds its memory");
+        return explain(&self->base.reason, status, "the device has no memory left for a context");
+    }
+    DEVICE_TRY(status);
+    self->context = context;
+    status = cuda_table.enter(&self->base);
+    for (size_t queue = 0; queue < QUEUE_COUNT && status == FWY_JOB_OK; queue++)
+        status = CUDA(self, cuStreamCreate, &self->queues[queue], CU_STREAM_NON_BLOCKING);
+    cuda_table.leave(&self->base);
+    return status;
+}
+
+static fwy_job_status start(device *base, const fwy_host *host)
+{
+    cuda_device *const self = CONTAINER_OF(base, cuda_device, base);
+    uint64_t index = 0;
+    DEVICE_TRY(gpu_number_setting(host, "device", &index, &base->reason));
+    DEVICE_TRY(start_driver(self));
+    DEVICE_TRY(choose_device(self, index));
+    DEVICE_TRY(describe(self));
+    DEVICE_TRY(cuda_compiler_open(&self->compiler, self->driver.version, base->traits.architecture,
+                                  &base->reason));
+    COPY_TEXT(base->compiler, self->compiler.description);
+    return make_context(self);
+}
+
+static fwy_job_status probe(const fwy_host *host, ComputeBackend **backend, fwy_reason *reason)
+{
+    static const device_kind kind = {sizeof(cuda_device), &cuda_table, start};
+    return gpu_backend_open(&kind, host, backend, reason);
+}
+
+const fwy_plugin fwy_plugin_entry = {FWY_ABI_MAJOR, FWY_ABI_MINOR, probe};

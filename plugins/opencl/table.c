@@ -1,0 +1,330 @@
+/* The device table over OpenCL 1.2. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "common/util.h"
+#include "opencl/opencl_device.h"
+
+static opencl_device *opencl_of(device *base)
+{
+    return CONTAINER_OF(base, opencl_device, base);
+}
+
+static cl_mem buffer_of(uint64_t handle)
+{
+    return (cl_mem)(uintptr_t)handle; /* NOLINT(performance-no-int-to-ptr) */
+}
+
+/* The errors that a sound program can meet. */
+static const char *error_name(cl_int error)
+{
+#define NAME(code) \
+    case code:     \
+        return #code
+    switch (error) {
+        NAME(CL_DEVICE_NOT_AVAILABLE);
+        NAME(CL_COMPILER_NOT_AVAILABLE);
+        NAME(CL_MEM_OBJECT_ALLOCATION_FAILURE);
+        NAME(CL_OUT_OF_RESOURCES);
+        NAME(CL_OUT_OF_HOST_MEMORY);
+        NAME(CL_BUILD_PROGRAM_FAILURE);
+        NAME(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
+        NAME(CL_INVALID_COMMAND_QUEUE);
+        NAME(CL_INVALID_BINARY);
+        NAME(CL_INVALID_WORK_GROUP_SIZE);
+    default:
+        return "OpenCL error";
+    }
+#undef NAME
+}
+
+/* CL_OUT_OF_RESOURCES is how NVIDIA reports a faulting kernel, so it counts as fatal. */
+fwy_job_status opencl_check(opencl_device *self, cl_int error, const char *function)
+{
+    if (error == CL_SUCCESS)
+        return FWY_JOB_OK;
+    const bool is_memory =
+        error == CL_MEM_OBJECT_ALLOCATION_FAILURE || error == CL_OUT_OF_HOST_MEMORY;
+    return explain(&self->base.reason, is_memory ? FWY_JOB_NO_MEMORY : FWY_JOB_FAILED,
+                   "%s: %s (%d)", function, error_name(error), error);
+}
+
+static void close_device(device *base)
+{
+    const opencl_device *const self = opencl_of(base);
+    for (size_t queue = 0; queue < QUEUE_COUNT; queue++) {
+        if (self->queues[queue]) {
+            clFinish(self->queues[queue]);
+            clReleaseCommandQueue(self->queues[queue]);
+        }
+    }
+    if (self->context)
+        clReleaseContext(self->context);
+}
+
+/* ---- Memory --------------------------------------------------------------------------------- */
+
+static fwy_job_status check_allocation(opencl_device *self, cl_int error)
+{
+    const bool is_too_large = error == CL_OUT_OF_RESOURCES || error == CL_INVALID_BUFFER_SIZE;
+    return opencl_check(self, is_too_large ? CL_MEM_OBJECT_ALLOCATION_FAILURE : error,
+                        "clCreateBuffer");
+}
+
+static fwy_job_status allocate(device *base, uint64_t size, uint64_t *handle)
+{
+    opencl_device *const self = opencl_of(base);
+    cl_int error;
+    cl_mem buffer = clCreateBuffer(self->context, CL_MEM_READ_WRITE, size, NULL, &error);
+    DEVICE_TRY(check_allocation(self, error));
+    /* Drivers find the memory only at first use, and by then it is too late to make room. */
+    const uint32_t word = 0;
+    error = clEnqueueWriteBuffer(self->queues[QUEUE_UPLOAD], buffer, CL_TRUE, 0, sizeof word, &word,
+                                 0, NULL, NULL);
+    if (error == CL_SUCCESS)
+        *handle = (uintptr_t)buffer;
+    else
+        clReleaseMemObject(buffer);
+    return check_allocation(self, error);
+}
+
+static void free_allocation(device *base, uint64_t handle)
+{
+    (void)base;
+    clReleaseMemObject(buffer_of(handle));
+}
+
+/* Mapping a buffer that the driver allocated on the host is OpenCL's way to pinned memory. */
+static fwy_job_status allocate_pinned(device *base, uint64_t size, pinned_memory *memory)
+{
+    opencl_device *const self = opencl_of(base);
+    cl_int error;
+    cl_mem buffer = clCreateBuffer(self->context, CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, size,
+                                   NULL, &error);
+    DEVICE_TRY(check_allocation(self, error));
+    void *const data =
+        clEnqueueMapBuffer(self->queues[QUEUE_UPLOAD], buffer, CL_TRUE,
+                           CL_MAP_WRITE_INVALIDATE_REGION, 0, size, 0, NULL, NULL, &error);
+    if (error == CL_SUCCESS)
+        *memory = (pinned_memory){data, buffer};
+    else
+        clReleaseMemObject(buffer);
+    return check_allocation(self, error);
+}
+
+static void free_pinned(device *base, pinned_memory memory)
+{
+    clEnqueueUnmapMemObject(opencl_of(base)->queues[QUEUE_UPLOAD], memory.handle, memory.data, 0,
+                            NULL, NULL);
+    clReleaseMemObject(memory.handle);
+}
+
+/* ---- Queues --------------------------------------------------------------------------------- */
+
+static fwy_job_status zero(device *base, gpu_ref target, uint64_t size)
+{
+    static const uint32_t pattern = 0;
+    opencl_device *const self = opencl_of(base);
+    const size_t pattern_size = (target.offset | size) % sizeof pattern == 0 ? sizeof pattern : 1;
+    return OPENCL(self, clEnqueueFillBuffer, self->queues[QUEUE_COMPUTE], buffer_of(target.handle),
+                  &pattern, pattern_size, target.offset, size, 0, NULL, NULL);
+}
+
+static fwy_job_status copy(device *base, gpu_ref target, gpu_ref source, uint64_t size)
+{
+    opencl_device *const self = opencl_of(base);
+    return OPENCL(self, clEnqueueCopyBuffer, self->queues[QUEUE_COMPUTE], buffer_of(source.handle),
+                  buffer_of(target.handle), source.offset, target.offset, size, 0, NULL, NULL);
+}
+
+static fwy_job_status upload(device *base, device_queue queue, gpu_ref target, const void *data,
+                             uint64_t size)
+{
+    opencl_device *const self = opencl_of(base);
+    return OPENCL(self, clEnqueueWriteBuffer, self->queues[queue], buffer_of(target.handle),
+                  CL_FALSE, target.offset, size, data, 0, NULL, NULL);
+}
+
+static fwy_job_status download(device *base, device_queue queue, void *data, gpu_ref source,
+                               uint64_t size)
+{
+    opencl_device *const self = opencl_of(base);
+    return OPENCL(self, clEnqueueReadBuffer, self->queues[queue], buffer_of(source.handle),
+                  CL_FALSE, source.offset, size, data, 0, NULL, NULL);
+}
+
+static fwy_job_status launch(device *base, device_function *function, gpu_grid grid,
+                             const gpu_argument *arguments, size_t count)
+{
+    opencl_device *const self = opencl_of(base);
+    cl_kernel kernel = function->handle;
+    cl_uint place = 0;
+    for (const gpu_argument *each = arguments; each < arguments + count; each++) {
+        if (each->kind == GPU_ARGUMENT_VALUE) {
+            DEVICE_TRY(OPENCL(self, clSetKernelArg, kernel, place++, each->size, each->value));
+            continue;
+        }
+        cl_mem buffer = buffer_of(each->memory.handle);
+        DEVICE_TRY(OPENCL(self, clSetKernelArg, kernel, place++, sizeof(cl_mem), &buffer));
+        if (each->kind == GPU_ARGUMENT_SPAN)
+            DEVICE_TRY(OPENCL(self, clSetKernelArg, kernel, place++, sizeof(cl_ulong),
+                              &each->memory.offset));
+    }
+    const size_t group_size = grid.group_size;
+    const size_t threads = grid.groups * group_size;
+    return OPENCL(self, clEnqueueNDRangeKernel, self->queues[QUEUE_COMPUTE], kernel, 1, NULL,
+                  &threads, &group_size, 0, NULL, NULL);
+}
+
+static fwy_job_status record(device *base, device_queue queue, device_event *event)
+{
+    opencl_device *const self = opencl_of(base);
+    cl_event marker;
+    DEVICE_TRY(OPENCL(self, clEnqueueMarkerWithWaitList, self->queues[queue], 0, NULL, &marker));
+    if (*event)
+        clReleaseEvent(*event);
+    *event = marker;
+    /* Until its queue is flushed, an event may never happen. */
+    return OPENCL(self, clFlush, self->queues[queue]);
+}
+
+static fwy_job_status follow(device *base, device_queue queue, device_event event)
+{
+    opencl_device *const self = opencl_of(base);
+    cl_event awaited = event;
+    return OPENCL(self, clEnqueueBarrierWithWaitList, self->queues[queue], 1, &awaited, NULL);
+}
+
+static fwy_job_status poll_event(device *base, device_event event, bool *is_done)
+{
+    opencl_device *const self = opencl_of(base);
+    cl_int state;
+    DEVICE_TRY(OPENCL(self, clGetEventInfo, event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state,
+                      &state, NULL));
+    *is_done = state == CL_COMPLETE;
+    return state < 0 ? opencl_check(self, state, "queued work") : FWY_JOB_OK;
+}
+
+static void free_event(device *base, device_event event)
+{
+    (void)base;
+    clReleaseEvent(event);
+}
+
+static fwy_job_status wait_for_queue(device *base, device_queue queue)
+{
+    opencl_device *const self = opencl_of(base);
+    return OPENCL(self, clFinish, self->queues[queue]);
+}
+
+/* ---- Programs ------------------------------------------------------------------------------- */
+
+static char *fetch_log(const opencl_device *self, cl_program program)
+{
+    size_t size = 0;
+    clGetProgramBuildInfo(program, self->id, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
+    char *const log = size > 1 ? calloc(size, 1) : NULL;
+    if (log)
+        clGetProgramBuildInfo(program, self->id, CL_PROGRAM_BUILD_LOG, size, log, NULL);
+    return log;
+}
+
+/* Without a binary there is only no entry in the cache. */
+static device_binary fetch_binary(cl_program program)
+{
+    size_t size = 0;
+    clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, NULL);
+    void *data = size > 0 ? malloc(size) : NULL;
+    if (data &&
+        clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof data, &data, NULL) == CL_SUCCESS)
+        return (device_binary){data, size};
+    free(data);
+    return (device_binary){0};
+}
+
+/* Builds `program` into *module, or releases it. `log` may be NULL. */
+static fwy_job_status finish_program(opencl_device *self, cl_program program, const char *defines,
+                                     device_module *module, char **log)
+{
+    char *options;
+    cl_int error = CL_OUT_OF_HOST_MEMORY;
+    if (asprintf(&options, OPENCL_FIXED_OPTIONS " %s", defines) >= 0) {
+        error = clBuildProgram(program, 1, &self->id, options, NULL, NULL);
+        free(options);
+    }
+    if (error == CL_BUILD_PROGRAM_FAILURE && log)
+        *log = fetch_log(self, program);
+    if (error == CL_SUCCESS)
+        *module = program;
+    else
+        clReleaseProgram(program);
+    return opencl_check(self, error, "clBuildProgram");
+}
+
+static fwy_job_status build(device *base, const char *text, const char *defines,
+                            device_module *module, device_binary *binary, char **log)
+{
+    opencl_device *const self = opencl_of(base);
+    cl_int error;
+    cl_program program = clCreateProgramWithSource(self->context, 1, &text, NULL, &error);
+    DEVICE_TRY(opencl_check(self, error, "clCreateProgramWithSource"));
+    DEVICE_TRY(finish_program(self, program, defines, module, log));
+    *binary = fetch_binary(program);
+    return FWY_JOB_OK;
+}
+
+static fwy_job_status load(device *base, device_binary binary, device_module *module)
+{
+    opencl_device *const self = opencl_of(base);
+    const unsigned char *data = binary.data;
+    cl_int error;
+    cl_program program =
+        clCreateProgramWithBinary(self->context, 1, &self->id, &binary.size, &data, NULL, &error);
+    DEVICE_TRY(opencl_check(self, error, "clCreateProgramWithBinary"));
+    return finish_program(self, program, "", module, NULL);
+}
+
+static void unload(device *base, device_module module)
+{
+    (void)base;
+    clReleaseProgram(module);
+}
+
+static fwy_job_status find_function(device *base, device_module module, const char *name,
+                                    device_function *function)
+{
+    cl_int error;
+    function->handle = clCreateKernel(module, name, &error);
+    return opencl_check(opencl_of(base), error, name);
+}
+
+static void free_function(device *base, device_function function)
+{
+    (void)base;
+    clReleaseKernel(function.handle);
+}
+
+const device_table opencl_table = {
+    .name = "opencl",
+    .cache_scope = "opencl-kernels",
+    .close = close_device,
+    .allocate = allocate,
+    .free = free_allocation,
+    .allocate_pinned = allocate_pinned,
+    .free_pinned = free_pinned,
+    .zero = zero,
+    .copy = copy,
+    .upload = upload,
+    .download = download,
+    .launch = launch,
+    .record = record,
+    .follow = follow,
+    .poll = poll_event,
+    .free_event = free_event,
+    .wait = wait_for_queue,
+    .build = build,
+    .load = load,
+    .unload = unload,
+    .find_function = find_function,
+    .free_function = free_function,
+};
