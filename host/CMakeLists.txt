@@ -18,7 +18,7 @@ target_include_directories(fallway PUBLIC
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(fallway PRIVATE fallway-core)
 
-foreach(part worker cli cuda-replace)
+foreach(part worker conformance cli cuda-replace)
   if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${part}/CMakeLists.txt)
     add_subdirectory(${part})
   endif()

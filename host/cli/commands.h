@@ -1,0 +1,29 @@
+/* The subcommands, in the order in which help lists them. Each NAME is a `const cli_command
+ * NAME_command`, defined in a file of this folder. */
+#ifndef FALLWAY_CLI_COMMANDS_H
+#define FALLWAY_CLI_COMMANDS_H
+
+#include "cli/cli.h"
+
+// clang-format off
+#define REPLACE_COMMANDS(X)
+
+#define TOKENIZE_COMMANDS(X)
+
+#define TILES_COMMANDS(X)
+
+#define ALIGN_COMMANDS(X)
+
+#define CACHE_COMMANDS(X)
+
+#define OPERATOR_COMMANDS(X)
+
+#define ALL_COMMANDS(X) \
+    REPLACE_COMMANDS(X) TOKENIZE_COMMANDS(X) TILES_COMMANDS(X) ALIGN_COMMANDS(X) \
+    OPERATOR_COMMANDS(X) CACHE_COMMANDS(X)
+// clang-format on
+
+#define DECLARE_COMMAND(name) extern const cli_command name##_command;
+ALL_COMMANDS(DECLARE_COMMAND)
+
+#endif

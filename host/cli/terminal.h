@@ -1,0 +1,26 @@
+/* What the frame shows on standard error, and how it dies. */
+#ifndef FALLWAY_CLI_TERMINAL_H
+#define FALLWAY_CLI_TERMINAL_H
+
+#include "cli/cli.h"
+
+/* Installs the signal handlers, and turns progress on if standard error is a terminal. */
+void terminal_start(void);
+
+/* The file for a fatal signal to remove, or NULL. The string must last until the next call. */
+void remove_on_signal(const char *path);
+
+/* fwy_call.progress and fwy_engine_options.log. */
+void progress_show(void *context, uint64_t done, uint64_t total);
+void log_print(void *context, fwy_log_level level, const char *message);
+
+/* The calls that follow cover `size` bytes from `start`, of `total`, which is 0 if it is unknown.
+ * With all three 0, each call stands alone again. */
+void progress_set_piece(uint64_t start, uint64_t size, uint64_t total);
+
+void progress_erase(void);
+void progress_turn_off(void);
+
+void report_print(const fwy_report *report);
+
+#endif

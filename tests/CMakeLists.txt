@@ -1,0 +1,14 @@
+pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
+include(support/functions.cmake)
+
+add_library(fallway-test-support STATIC support/support.c support/files.c)
+fallway_target(fallway-test-support)
+target_include_directories(fallway-test-support PUBLIC .)
+target_link_libraries(fallway-test-support PUBLIC
+  fallway-conformance fallway-options PkgConfig::cmocka PkgConfig::zlib Threads::Threads)
+
+file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(list ${lists})
+  cmake_path(GET list PARENT_PATH folder)
+  add_subdirectory(${folder})
+endforeach()
