@@ -8,12 +8,17 @@
 #define MILLISECOND (1000 * MICROSECOND)
 #define SECOND (1000 * MILLISECOND)
 
+static inline uint64_t clock_nanoseconds(struct timespec time)
+{
+    return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_nsec;
+}
+
 /* Nanoseconds on a clock that never steps. */
 static inline uint64_t clock_now(void)
 {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec;
+    return clock_nanoseconds(now);
 }
 
 static inline struct timespec clock_timespec(uint64_t nanoseconds)

@@ -16,10 +16,15 @@ typedef struct call {
     uint64_t expected_work;
 
     /* The rest is the dispatcher's. */
-    struct backend *only; /* the one backend to use, for a self-test or a check */
-    struct call *parent;  /* the call that this one serves, which may be cancelled */
-    uint64_t work_before; /* of the tasks that have ended */
+    struct call *parent;       /* the call that this one serves, and is cancelled with */
+    struct backend *only;      /* the one backend to use, for a self-test or a check */
+    struct setback *setback;   /* if not NULL, gets that backend's */
+    struct backend *answering; /* whose answer is being checked */
+    uint32_t failed_backends;  /* a bit for each that is not to be tried again */
     uint64_t work_total;
+    uint64_t work_before; /* of the tasks that have ended */
+    uint64_t slice_start; /* within the task */
+    uint64_t slice_work;
     uint64_t work_shown;
     uint64_t next_poll;
     bool is_cancelled;
@@ -50,5 +55,24 @@ void call_log(const call *self, fwy_log_level level, const char *format, ...) PR
 /* The engine's threads, for steps on the host. The rules are those of fwy_host.parallel_for. */
 uint32_t call_threads(const call *self);
 void call_parallel_for(const call *self, uint64_t count, fwy_loop_body *body, void *context);
+
+/* ---- For the dispatcher --------------------------------------------------------------------- */
+
+/* A call for work that the caller did not ask for: it shows no progress and has no report. */
+call call_within(call *parent);
+
+call *call_root(call *self);
+
+bool call_has_callbacks(call *self);
+
+/* Runs the callbacks if they are due, with that much of the slice done. Returns whether the call
+ * is cancelled. */
+bool call_poll(call *self, double fraction);
+
+/* The same between slices, as a status. */
+fwy_status call_check(call *self);
+
+/* Counts `work` as done and shows it, but is past cancelling. */
+void call_complete(call *self, uint64_t work);
 
 #endif

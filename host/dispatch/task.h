@@ -14,10 +14,11 @@
 #include <fallway.h>
 #include <fallway/plugin.h>
 
+#include "backend/request.h"
 #include "dispatch/call.h"
 #include "memory/blob.h"
 
-#define SLICE_MAX_PARAMS_SIZE 256
+#define SLICE_MAX_PARAMS_SIZE REQUEST_MAX_PARAMS_SIZE
 
 /* An input other than input 0: part of a blob, or plain memory that lasts until the next cut. */
 typedef struct side_input {
@@ -135,5 +136,7 @@ extern const operation_class replace_operation;
 extern const operation_class tokenize_operation;
 extern const operation_class tiles_operation;
 extern const operation_class align_operation;
+
+const operation_class *operation_class_of(fwy_operation operation);
 
 #endif

@@ -1,11 +1,37 @@
 #ifndef FALLWAY_ENGINE_ENGINE_H
 #define FALLWAY_ENGINE_ENGINE_H
 
-#include "config/settings.h"
+#include "backend/backend.h"
+
+struct fwy_engine {
+    settings settings;
+    logger logger;
+    pool pool;
+    _Atomic uint32_t references;
+    _Atomic uint32_t generation;
+
+    /* The reference plugin in this process, listed or not, to settle doubts about answers. */
+    backend_settings checker_settings;
+    backend checker;
+
+    /* The thread that gives idle devices back. */
+    monitor tending;
+    pthread_t tender;
+    bool has_tender;
+    atomic_bool is_closing;
+
+    backend backends[]; /* as in the settings */
+};
 
 const settings *engine_settings(const fwy_engine *self);
 
 /* Keeps the engine open until a matching fwy_engine_close. */
 fwy_engine *engine_retain(fwy_engine *self);
+
+/* Comes before any other use: in a forked child, the engine starts afresh. */
+void engine_follow_fork(fwy_engine *self);
+
+/* For when a backend has started that holds a process or a device. */
+void engine_start_tending(fwy_engine *self);
 
 #endif

@@ -21,6 +21,8 @@ fwy_status buffer_settle(fwy_buffer *self, fwy_status status);
 /* Whether it is a library or resident buffer, which can be both input and output of a call. */
 bool buffer_owns_memory(const fwy_buffer *self);
 
+bool buffer_is_resident(const fwy_buffer *self);
+
 /* Exchanges the contents of two buffers that own their memory. Each keeps its kind, and nothing is
  * copied unless a library buffer gets contents that are only on a device. */
 fwy_status buffer_swap(call *call, fwy_buffer *a, fwy_buffer *b);

@@ -58,7 +58,7 @@ enum {
      * address holds for this call only. */
     FWY_MEMORY_PREPARED = 1 << 0,
     /* Whole pages that stay mapped at this address, so a backend may pin them. Their contents
-     * change between calls. */
+     * change between calls unless they are PREPARED too. */
     FWY_MEMORY_PINNABLE = 1 << 1,
     /* The pages may be written during this call. An identity that first came without this flag
      * never gains it. */
@@ -115,6 +115,7 @@ typedef struct fwy_job {
     uint32_t input_count;
     uint32_t output_count;
     uint64_t state[FWY_JOB_STATE_WORDS]; /* carried from the slice before, as the operation says */
+    void *host_context;                  /* for the host's services alone */
 } fwy_job;
 
 /*
@@ -294,7 +295,8 @@ typedef struct fwy_resident_table {
     /* Frees a buffer that no running job uses. It cannot fail. */
     void (*free)(ComputeBackend *self, uint64_t handle);
 
-    /* A job that copies input 0 to output 0, of the same length. One or both are resident. */
+    /* A job that copies input 0 to output 0, of the same length, and reports them
+     * produced. One or both are resident. */
     fwy_operation_fn *copy;
 } fwy_resident_table;
 

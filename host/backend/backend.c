@@ -1,0 +1,206 @@
+#include "backend/backend.h"
+
+#include "backend/probe.h"
+#include "common/util.h"
+#include "engine/engine.h"
+
+/* With the default restart_delay, a little over an hour. */
+#define MOST_DOUBLINGS 12
+
+void backend_init(backend *self, fwy_engine *engine, const backend_settings *settings)
+{
+    self->engine = engine;
+    self->settings = settings;
+    self->is_reference = strcmp(settings->plugin, REFERENCE_PLUGIN) == 0;
+    monitor_init(&self->monitor);
+}
+
+static void end_session(session *ended, bool is_blameless)
+{
+    if (!ended)
+        return;
+    session_end(ended, is_blameless);
+    session_release(ended);
+}
+
+void backend_destroy(backend *self)
+{
+    end_session(self->session, true);
+    monitor_destroy(&self->monitor);
+}
+
+void backend_adopt(backend *self)
+{
+    monitor_init(&self->monitor);
+    self->is_starting = false;
+    if (self->session)
+        descriptor_close(&self->session->worker.socket);
+    self->session = NULL;
+    if (self->state == FWY_BACKEND_RUNNING)
+        self->state = FWY_BACKEND_IDLE;
+}
+
+/* With the lock held. Returns for how many seconds it rests. */
+static double blame(backend *self, const setback *failure)
+{
+    const uint64_t doublings = min_u64(self->failures_in_a_row++, MOST_DOUBLINGS);
+    const uint64_t rest = min_u64(self->settings->restart_delay, INT64_MAX >> doublings)
+                          << doublings;
+    self->why = *failure;
+    self->rest_until = clock_now() + rest;
+    self->state = failure->is_wrong_answer ? FWY_BACKEND_RETIRED : FWY_BACKEND_RESTING;
+    return (double)rest / (double)SECOND;
+}
+
+static void warn_of_failure(const backend *self, const setback *failure, double rest)
+{
+    const logger *const log = &self->engine->logger;
+    if (failure->is_wrong_answer)
+        log_message(log, FWY_LOG_WARN, "%s is retired: %s", self->settings->name,
+                    failure->reason.message);
+    else
+        log_message(log, FWY_LOG_WARN, "%s failed, and rests for %g s: %s", self->settings->name,
+                    rest, failure->reason.message);
+}
+
+/* With the lock held, which it drops meanwhile. */
+static fwy_status start(backend *self, call *call, setback *why_not)
+{
+    self->counters.restarts += self->state == FWY_BACKEND_RESTING;
+    self->is_starting = true;
+    monitor_unlock(&self->monitor);
+    probe found;
+    const fwy_status status = probe_backend(self, call, &found, why_not);
+    if (found.session && (self->settings->isolated || found.description.has_resident))
+        engine_start_tending(self->engine);
+
+    monitor_lock(&self->monitor);
+    self->is_starting = false;
+    monitor_notify(&self->monitor);
+    self->session = found.session;
+    self->description = found.description;
+    self->has_bad_setting = found.has_bad_setting;
+    COPY_TEXT(self->plugin_file, found.plugin_file);
+    self->last_used = clock_now();
+    if (found.session) {
+        self->state = FWY_BACKEND_RUNNING;
+    } else if (why_not->outcome == FWY_OUTCOME_FAILED) {
+        const double rest = blame(self, why_not);
+        monitor_unlock(&self->monitor);
+        warn_of_failure(self, why_not, rest);
+        monitor_lock(&self->monitor);
+    } else if (has_setback(why_not)) {
+        self->why = *why_not;
+        self->state = FWY_BACKEND_UNAVAILABLE;
+    }
+    return status;
+}
+
+/* With the lock held. */
+static bool is_barred(const backend *self, setback *why_not)
+{
+    const bool is_resting = self->state == FWY_BACKEND_RESTING && clock_now() < self->rest_until;
+    if (!is_resting && self->state != FWY_BACKEND_UNAVAILABLE && self->state != FWY_BACKEND_RETIRED)
+        return false;
+    *why_not = self->why;
+    if (self->state == FWY_BACKEND_RETIRED)
+        why_not->outcome = FWY_OUTCOME_UNAVAILABLE;
+    if (is_resting)
+        why_not->outcome = FWY_OUTCOME_RESTING;
+    return true;
+}
+
+fwy_status backend_enter(backend *self, call *call, session **entered, setback *why_not)
+{
+    *entered = NULL;
+    fwy_status status = FWY_OK;
+    monitor_lock(&self->monitor);
+    while (status == FWY_OK && !*entered) {
+        if (self->session && session_enter(self->session)) {
+            *entered = self->session;
+        } else if (self->session || self->is_starting) {
+            /* Another thread is about to say how its start, or its last request, went. */
+            monitor_wait_for(&self->monitor, TICK);
+            monitor_unlock(&self->monitor);
+            status = call_check(call);
+            monitor_lock(&self->monitor);
+        } else {
+            status = is_barred(self, why_not) ? FWY_NO_BACKEND : start(self, call, why_not);
+        }
+    }
+    monitor_unlock(&self->monitor);
+    return status;
+}
+
+session *backend_enter_if_running(backend *self)
+{
+    monitor_lock(&self->monitor);
+    session *const entered = self->session && session_enter(self->session) ? self->session : NULL;
+    monitor_unlock(&self->monitor);
+    return entered;
+}
+
+/* Several threads may meet the same failure. The first one here takes it into account. */
+static void lose_session(session *lost, const setback *failure)
+{
+    backend *const self = lost->backend;
+    session_end(lost, false);
+    monitor_lock(&self->monitor);
+    const bool is_first = self->session == lost;
+    const bool is_to_blame = is_first && !lost->is_blameless;
+    if (is_first) {
+        self->session = NULL;
+        self->state = FWY_BACKEND_IDLE;
+    }
+    const double rest = is_to_blame ? blame(self, failure) : 0;
+    monitor_notify(&self->monitor);
+    monitor_unlock(&self->monitor);
+    if (is_to_blame)
+        warn_of_failure(self, failure, rest);
+    if (is_first)
+        session_release(lost);
+}
+
+void backend_leave(session *entered, const setback *outcome)
+{
+    if (outcome->outcome == FWY_OUTCOME_FAILED) {
+        lose_session(entered, outcome);
+    } else if (entered->is_over) {
+        const setback failure = {.outcome = FWY_OUTCOME_FAILED, .reason = entered->epitaph};
+        lose_session(entered, &failure);
+    }
+    session_leave(entered);
+}
+
+static void stop_if_idle(backend *self)
+{
+    const uint64_t timeout = self->settings->idle_timeout;
+    monitor_lock(&self->monitor);
+    session *const running = self->session;
+    const bool is_idle = running && timeout > 0 && session_is_unused(running) &&
+                         self->last_used + timeout <= clock_now();
+    if (is_idle) {
+        self->session = NULL;
+        self->state = FWY_BACKEND_IDLE;
+    }
+    monitor_unlock(&self->monitor);
+    if (!is_idle)
+        return;
+    log_message(&self->engine->logger, FWY_LOG_INFO, "%s is idle, and stops", self->settings->name);
+    end_session(running, true);
+}
+
+void backend_tend(backend *self, call *call)
+{
+    session *const entered = backend_enter_if_running(self);
+    if (!entered)
+        return;
+    while (session_wants_sweeping(entered)) {
+        exchange sweep;
+        exchange_init(&sweep, REQUEST_NOTHING);
+        if (session_ask(entered, call, &sweep) != FWY_JOB_OK)
+            break;
+    }
+    backend_leave(entered, &(setback){.outcome = FWY_OUTCOME_RAN});
+    stop_if_idle(self);
+}

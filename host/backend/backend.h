@@ -1,0 +1,74 @@
+/*
+ * A backend of the configuration, through all its sessions.
+ *
+ *     idle --probe--> running --failure--> resting --its delay, doubled each time--> probe again
+ *       |               |--idle_timeout--> idle
+ *       |               '--wrong answer--> retired
+ *       '--no plugin, no device, too little memory--> unavailable
+ */
+#ifndef FALLWAY_BACKEND_BACKEND_H
+#define FALLWAY_BACKEND_BACKEND_H
+
+#include <limits.h>
+
+#include "backend/session.h"
+#include "backend/setback.h"
+
+typedef struct backend_counters {
+    _Atomic uint64_t calls;
+    _Atomic uint64_t bytes_in;
+    _Atomic uint64_t bytes_out;
+    _Atomic uint64_t bytes_uploaded;
+    _Atomic uint64_t bytes_downloaded;
+    _Atomic uint64_t nanoseconds;
+    _Atomic uint64_t restarts;
+    _Atomic uint64_t fallbacks[FWY_OUTCOME_NOTE];
+} backend_counters;
+
+/* What rechecking has cost so far, in nanoseconds. */
+typedef struct recheck_account {
+    _Atomic uint64_t working;
+    _Atomic uint64_t rechecking;
+    _Atomic uint64_t cost_per_kib; /* of slice limit, in the latest sample */
+} recheck_account;
+
+typedef struct backend {
+    fwy_engine *engine;
+    const backend_settings *settings;
+    bool is_reference;
+
+    backend_counters counters;
+    recheck_account rechecks[OPERATION_COUNT];
+    _Atomic uint64_t last_used;
+    _Atomic uint32_t failures_in_a_row;
+    _Atomic fwy_backend_state state; /* written under the lock */
+
+    monitor monitor; /* guards the rest */
+    bool is_starting;
+    session *session; /* while it is running */
+    setback why;      /* while it is unavailable, resting or retired */
+    bool has_bad_setting;
+    uint64_t rest_until;
+    description description; /* from its latest probe */
+    char plugin_file[PATH_MAX];
+} backend;
+
+void backend_init(backend *self, fwy_engine *engine, const backend_settings *settings);
+void backend_destroy(backend *self);
+
+/* In a forked child: forgets the parent's session without disturbing it. */
+void backend_adopt(backend *self);
+
+/* Starts the backend if need be, and enters its session. */
+fwy_status backend_enter(backend *self, call *call, session **entered, setback *why_not);
+
+/* Enters its session only if it has one. */
+session *backend_enter_if_running(backend *self);
+
+/* Leaves a session. If the setback is a failure, the backend rests or is retired first. */
+void backend_leave(session *entered, const setback *outcome);
+
+/* Has the backend drop what is no longer needed, and stops it after idle_timeout. */
+void backend_tend(backend *self, call *call);
+
+#endif

@@ -1,0 +1,214 @@
+/*
+ * A session's traffic.
+ *
+ * A worker serves one request at a time, but its caller holds no lock between post and await: it
+ * may be stuck in a sink, or making calls of its own. So whoever needs the worker next listens for
+ * the pending reply on its owner's behalf, and files it in the owner's exchange.
+ *
+ * Functions here that are not public are called with the session's lock held.
+ */
+#include "backend/session.h"
+
+#include "common/util.h"
+
+void exchange_init(exchange *self, request_kind kind)
+{
+    /* The spans are most of it, and are read only up to their counts. */
+    memset(&self->request, 0, offsetof(request, spans));
+    self->request.kind = kind;
+    self->is_answered = false;
+}
+
+static uint32_t span_count(const exchange *self)
+{
+    return self->request.input_count + self->request.output_count;
+}
+
+static void refuse(exchange *asked, fwy_job_status status, const char *why)
+{
+    reply_refuse(&asked->reply, status, "%s", why);
+    asked->is_answered = true;
+}
+
+/* Returns whether the call is cancelled. */
+static bool poll_call(session *self, call *call, double fraction)
+{
+    if (!call_has_callbacks(call))
+        return false;
+    monitor_unlock(&self->monitor);
+    const bool is_cancelled = call_poll(call, fraction);
+    monitor_lock(&self->monitor);
+    return is_cancelled;
+}
+
+/* A failure ends the session at once, so that no waiting request follows it. */
+static void file_reply(session *self, exchange *asked, bool was_stopped)
+{
+    reply_distrust(&asked->reply, asked->request.kind == REQUEST_INFO);
+    if (!self->is_over && (was_stopped || asked->reply.status == FWY_JOB_FAILED)) {
+        self->epitaph = asked->reply.result.reason;
+        self->is_blameless = was_stopped;
+        self->is_over = true;
+    }
+    asked->is_answered = true;
+}
+
+/* Lets up to a TICK pass, listening to the worker if nobody else is. */
+static void attend(session *self)
+{
+    if (self->is_busy) {
+        monitor_wait_for(&self->monitor, TICK);
+        return;
+    }
+    exchange *const pending = self->pending;
+    self->is_busy = true;
+    monitor_unlock(&self->monitor);
+    const worker_news news =
+        worker_listen(&self->worker, pending->request.serial, self->limits, &pending->reply);
+    monitor_lock(&self->monitor);
+    self->is_busy = false;
+    monitor_notify(&self->monitor);
+    if (news == WORKER_BUSY)
+        return;
+
+    if (news != WORKER_ANSWERED && !worker_is_gone(&self->worker))
+        for (uint32_t i = pending->request.input_count; i < span_count(pending); i++)
+            if (pending->mapped[i])
+                pending->mapped[i]->is_exposed = true;
+    file_reply(self, pending, news == WORKER_STOPPED);
+    self->pending = NULL;
+}
+
+/* Waits until the backend can take the request, or else answers it. */
+static bool await_turn(session *self, call *call, exchange *asked)
+{
+    bool is_cancelled = false;
+    while ((self->is_busy || self->pending) && !self->is_over && !is_cancelled) {
+        attend(self);
+        is_cancelled = poll_call(self, call, 0);
+    }
+    if (is_cancelled)
+        refuse(asked, FWY_JOB_CANCELLED, "cancelled");
+    else if (self->is_over)
+        refuse(asked, FWY_JOB_FAILED,
+               self->epitaph.message[0] ? self->epitaph.message : "it was lost in another call");
+    else if (holdings_reserve(&self->holdings) != FWY_OK)
+        refuse(asked, FWY_JOB_NO_MEMORY, "out of host memory");
+    asked->request.serial = ++self->last_serial;
+    return !asked->is_answered;
+}
+
+static void unwatch_forgotten(const request *served, segment *const *forgotten)
+{
+    for (uint32_t i = 0; i < served->drop_count; i++)
+        if (forgotten[i])
+            segment_unwatch(forgotten[i]);
+}
+
+static void post_to_worker(session *self, exchange *asked)
+{
+    int fds[REQUEST_MAX_SPANS];
+    size_t fd_count = 0;
+    request_span *const spans = asked->request.spans;
+    for (uint32_t i = 0; i < span_count(asked); i++) {
+        spans[i].brings_descriptor =
+            asked->mapped[i] && holdings_add(&self->holdings, asked->mapped[i]);
+        if (spans[i].brings_descriptor)
+            fds[fd_count++] = asked->mapped[i]->file.fd;
+        if (asked->named[i])
+            holdings_add(&self->holdings, asked->named[i]);
+    }
+    /* None of our stack goes to the worker. */
+    memset(spans + span_count(asked), 0, (REQUEST_MAX_SPANS - span_count(asked)) * sizeof *spans);
+
+    segment *forgotten[REQUEST_MAX_DROPS];
+    holdings_take_drops(&self->holdings, &asked->request, forgotten);
+    unwatch_forgotten(&asked->request, forgotten);
+    worker_ask(&self->worker, &asked->request, fds, fd_count);
+    self->pending = asked;
+}
+
+static void await_worker(session *self, call *call, exchange *asked)
+{
+    while (!asked->is_answered) {
+        pulse *const signs = self->worker.pulse;
+        const bool is_cancelled = poll_call(self, call, pulse_fraction(signs));
+        if (asked->is_answered)
+            break;
+        if (is_cancelled)
+            signs->cancelled_serial = asked->request.serial;
+        attend(self);
+    }
+}
+
+typedef struct local_watch {
+    plugin_watch watch;
+    pulse pulse;
+    call *call;
+} local_watch;
+
+static void poll_local_call(pool_waiter *waiter)
+{
+    local_watch *const self = CONTAINER_OF(waiter, local_watch, watch.waiter);
+    if (call_poll(self->call, pulse_fraction(&self->pulse)))
+        self->pulse.cancelled_serial = self->watch.serial;
+}
+
+static void serve_here(session *self, call *call, exchange *asked)
+{
+    for (uint32_t i = 0; self->description.has_retain && i < span_count(asked); i++) {
+        if (!asked->named[i])
+            continue;
+        holdings_add(&self->holdings, asked->named[i]);
+        if (asked->request.spans[i].memory.flags & FWY_MEMORY_PINNABLE)
+            asked->named[i]->is_pinned_here = true;
+    }
+    segment *forgotten[REQUEST_MAX_DROPS];
+    holdings_take_drops(&self->holdings, &asked->request, forgotten);
+    const bool takes_turns = !(self->description.device.flags & FWY_BACKEND_CONCURRENT);
+    self->is_busy = takes_turns;
+    monitor_unlock(&self->monitor);
+
+    local_watch local = {
+        .watch = {.waiter = {call_has_callbacks(call) ? poll_local_call : NULL},
+                  .pulse = &local.pulse,
+                  .serial = asked->request.serial},
+        .call = call,
+    };
+    plugin_serve(self->plugin, &asked->request, &local.watch, &asked->reply);
+    unwatch_forgotten(&asked->request, forgotten);
+
+    monitor_lock(&self->monitor);
+    file_reply(self, asked, false);
+    if (takes_turns) {
+        self->is_busy = false;
+        monitor_notify(&self->monitor);
+    }
+}
+
+void session_post(session *self, call *call, exchange *asked)
+{
+    if (!session_is_isolated(self))
+        return;
+    monitor_lock(&self->monitor);
+    if (await_turn(self, call, asked))
+        post_to_worker(self, asked);
+    monitor_unlock(&self->monitor);
+}
+
+void session_await(session *self, call *call, exchange *asked)
+{
+    monitor_lock(&self->monitor);
+    if (session_is_isolated(self))
+        await_worker(self, call, asked);
+    else if (await_turn(self, call, asked))
+        serve_here(self, call, asked);
+    monitor_unlock(&self->monitor);
+}
+
+fwy_job_status session_ask(session *self, call *call, exchange *asked)
+{
+    session_post(self, call, asked);
+    session_await(self, call, asked);
+    return asked->reply.status;
+}

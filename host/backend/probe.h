@@ -1,0 +1,16 @@
+/* Starting a backend, and judging whether what its plugin found will do. */
+#ifndef FALLWAY_BACKEND_PROBE_H
+#define FALLWAY_BACKEND_PROBE_H
+
+#include "backend/backend.h"
+
+typedef struct probe {
+    session *session; /* NULL unless it will do */
+    description description;
+    bool has_bad_setting;
+    char plugin_file[PATH_MAX];
+} probe;
+
+fwy_status probe_backend(backend *probed, call *call, probe *found, setback *why_not);
+
+#endif

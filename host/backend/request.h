@@ -1,0 +1,93 @@
+/* Everything that the host asks of a plugin, as flat data. The same request is served by a call in
+ * this process, or sent to a worker by a transport that knows no operation. */
+#ifndef FALLWAY_BACKEND_REQUEST_H
+#define FALLWAY_BACKEND_REQUEST_H
+
+#include <fallway/plugin.h>
+#include <stdatomic.h>
+
+#define REQUEST_MAX_PARAMS_SIZE 256
+#define REQUEST_MAX_SPANS (FWY_JOB_MAX_INPUTS + FWY_JOB_MAX_OUTPUTS)
+#define REQUEST_MAX_DROPS 16
+
+typedef enum request_kind {
+    REQUEST_JOB,
+    REQUEST_COPY,
+    REQUEST_ALLOCATE,
+    REQUEST_INFO,
+    REQUEST_NOTHING, /* only its drops */
+    REQUEST_RELEASE
+} request_kind;
+
+/* Something that the backend holds and the host no longer needs. One member is not 0. */
+typedef struct drop {
+    uint64_t identity;
+    uint64_t resident;
+} drop;
+
+typedef struct request_span {
+    fwy_memory memory;
+    uint64_t offset;
+    uint64_t length;
+    /* For a worker, which works out memory.data: where that is in which shared segment. */
+    uint64_t segment_identity;
+    uint64_t segment_offset;
+    uint64_t segment_size;
+    uint64_t brings_descriptor; /* the worker has not seen that segment before */
+} request_span;
+
+typedef struct request {
+    request_kind kind;
+    uint64_t serial;
+    uint64_t size; /* to allocate */
+
+    /* They ride along, and are dealt with first. */
+    uint32_t drop_count;
+    drop drops[REQUEST_MAX_DROPS];
+
+    fwy_slot slot;
+    uint32_t variant;
+    bool is_last;
+    uint32_t params_size;
+    _Alignas(8) uint8_t params[REQUEST_MAX_PARAMS_SIZE];
+    uint64_t state[FWY_JOB_STATE_WORDS];
+    uint32_t input_count;
+    uint32_t output_count;
+    request_span spans[REQUEST_MAX_SPANS]; /* the inputs, then the outputs */
+} request;
+
+/* What a probe, or REQUEST_INFO, finds. */
+typedef struct description {
+    fwy_device_info device;
+    bool was_probed; /* the plugin got as far as reading its options */
+    bool has_resident;
+    bool has_retain;
+    char options[512]; /* the "option.NAME" keys that the plugin asked for, a space after each */
+} description;
+
+typedef struct reply {
+    fwy_job_status status;
+    uint64_t resident;       /* what was allocated */
+    uint64_t time_preparing; /* nanoseconds that say nothing of the backend's speed */
+    fwy_job_result result;   /* its reason serves every kind of request */
+    description description; /* only from a probe or REQUEST_INFO */
+} reply;
+
+/* The signs of life of the request being served. With a worker, this is shared memory. */
+typedef struct pulse {
+    atomic_bool has_beaten; /* the host clears it */
+    atomic_bool is_preparing;
+    _Atomic uint64_t done;
+    _Atomic uint64_t total;
+    _Atomic uint64_t cancelled_serial;
+} pulse;
+
+/* How much of the job is done, from 0 to 1, whatever the plugin has reported. */
+static inline double pulse_fraction(const pulse *self)
+{
+    const uint64_t done = self->done;
+    const uint64_t total = self->total;
+    return done < total ? (double)done / (double)total : total > 0;
+}
+
+#endif

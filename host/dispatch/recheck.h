@@ -1,0 +1,37 @@
+/* Asking the reference for a second opinion: on input that a backend calls bad, and, under
+ * `verify`, on samples of its answers. */
+#ifndef FALLWAY_DISPATCH_RECHECK_H
+#define FALLWAY_DISPATCH_RECHECK_H
+
+#include "dispatch/run.h"
+
+/* A slice as the reference answered it. */
+typedef struct recheck {
+    call call;
+    setback setback;
+    contents output;
+    run run;
+    slice slice;
+    fwy_job_status answer;
+} recheck;
+
+/* Never succeeds: either the input is bad, or the backend has failed. */
+fwy_status recheck_complaint(run *doubted, const slice *rejected);
+
+bool recheck_applies(const run *checked);
+
+/* If the time for it has been earned, has the reference answer the start of the next slice. */
+fwy_status recheck_sample(run *checked, recheck *sample, bool *is_sampled);
+
+/* The limit for that next slice. */
+uint64_t recheck_limit(const run *checked);
+
+/* Sets the run back if the backend's answer differs from the sample. */
+fwy_status recheck_compare(run *checked, const recheck *sample, const slice *answered);
+
+void recheck_end(recheck *sample);
+
+/* Earns a share of the time that the backend has worked. */
+void recheck_credit(run *checked, uint64_t nanoseconds);
+
+#endif

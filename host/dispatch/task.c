@@ -1,0 +1,86 @@
+/* Dispatching between buffers: which contents a task reads and writes, and what is remembered so
+ * that a result left on a device can be made again. */
+#include "dispatch/task.h"
+
+#include "dispatch/dispatch.h"
+#include "dispatch/resident.h"
+#include "engine/engine.h"
+#include "memory/buffer_state.h"
+
+static fwy_status remember(const assignment *work, fwy_buffer *output)
+{
+    const contents *origin = work->source;
+    /* The caller's own memory may go away, so the journal needs a copy of that. */
+    if (!contents_can_grow(origin)) {
+        contents_clear(&output->origin);
+        TRY(contents_append(&output->origin, &work->call->engine->pool, contents_data(origin),
+                            origin->size));
+        origin = &output->origin;
+    }
+    return journal_extend(origin->history, origin->memory, origin->size, work->task,
+                          &work->target->history);
+}
+
+static fwy_status dispatch_held(assignment *work, fwy_buffer *output)
+{
+    const journal *const history = work->source->history;
+    if (work->may_place_target && history && history->depth == JOURNAL_MAX_DEPTH)
+        TRY(resident_fetch(work->call, work->source));
+    TRY(dispatch_assignment(work));
+    return work->target && work->target->is_away ? remember(work, output) : FWY_OK;
+}
+
+static fwy_status dispatch_into(call *call, task *task, fwy_input input, fwy_buffer *output,
+                                contents *target)
+{
+    TRY(buffer_check_engine(output, call));
+    TRY(input_hold(call, input));
+    segment plain = segment_borrow(input.data, input.size);
+    contents borrowed = {.size = input.size, .memory = &plain};
+    assignment work = {
+        .call = call,
+        .task = task,
+        .source = input.buffer ? &input.buffer->current : &borrowed,
+        .target = target,
+        .may_place_source = buffer_is_resident(input.buffer),
+        .may_place_target = buffer_is_resident(output) && task->class->keep,
+    };
+    const fwy_status status = dispatch_held(&work, output);
+    input_let_go(input);
+    return status;
+}
+
+static fwy_status refuse_overlap(void)
+{
+    return fail(FWY_BAD_ARGUMENT, "the input overlaps the output");
+}
+
+fwy_status dispatch(call *call, task *task, fwy_input input, fwy_buffer *output)
+{
+    if (!output)
+        return dispatch_into(call, task, input, NULL, NULL);
+    if (!buffer_overlaps(output, input)) {
+        buffer_clear(output);
+        return buffer_settle(output, dispatch_into(call, task, input, output, &output->current));
+    }
+
+    if (!buffer_owns_memory(output))
+        return refuse_overlap();
+    const fwy_status status = dispatch_into(call, task, input, output, &output->spare);
+    if (status == FWY_OK)
+        buffer_promote_spare(output);
+    contents_clear(&output->spare);
+    return status;
+}
+
+fwy_status dispatch_append(call *call, task *task, fwy_input input, fwy_buffer *output)
+{
+    if (!output)
+        return dispatch(call, task, input, NULL);
+    if (buffer_overlaps(output, input))
+        return refuse_overlap();
+    TRY(buffer_check_engine(output, call));
+    TRY(resident_fetch(call, &output->current));
+    placement_drop(&output->current.placed);
+    return dispatch_into(call, task, input, NULL, &output->current);
+}

@@ -1,0 +1,144 @@
+/* What an operator can ask of an engine. */
+#include <stdio.h>
+
+#include "common/util.h"
+#include "dispatch/task.h"
+#include "engine/engine.h"
+
+const char *fwy_backend_state_name(fwy_backend_state state)
+{
+    static const char *const names[] = {
+        [FWY_BACKEND_IDLE] = "idle",
+        [FWY_BACKEND_RUNNING] = "running",
+        [FWY_BACKEND_UNAVAILABLE] = "unavailable",
+        [FWY_BACKEND_RESTING] = "resting",
+        [FWY_BACKEND_RETIRED] = "retired",
+    };
+    return (size_t)state < COUNT_OF(names) ? names[state] : NULL;
+}
+
+size_t fwy_engine_backend_count(const fwy_engine *engine)
+{
+    return engine ? engine->settings.backend_count : 0;
+}
+
+const char *fwy_engine_config_file(const fwy_engine *engine)
+{
+    return engine ? engine->settings.file : NULL;
+}
+
+const char *fwy_engine_plugin_folder(const fwy_engine *engine, size_t index)
+{
+    return engine && index < engine->settings.plugin_folder_count
+               ? engine->settings.plugin_folders[index]
+               : NULL;
+}
+
+/* Starts the backend, and asks it afresh, since free memory changes. */
+static fwy_status start_and_ask(backend *asked, call *call)
+{
+    setback why_not = {.outcome = FWY_OUTCOME_RAN};
+    session *entered;
+    const fwy_status status = backend_enter(asked, call, &entered, &why_not);
+    if (status != FWY_OK)
+        return has_setback(&why_not) ? FWY_OK : status;
+
+    exchange question;
+    exchange_init(&question, REQUEST_INFO);
+    if (session_ask(entered, call, &question) == FWY_JOB_OK) {
+        monitor_lock(&asked->monitor);
+        asked->description.device = question.reply.description.device;
+        monitor_unlock(&asked->monitor);
+    }
+    backend_leave(entered, &why_not);
+    return FWY_OK;
+}
+
+static void add_ability(fwy_backend_info *info, const char *name, const char *variant)
+{
+    const size_t used = strlen(info->abilities);
+    snprintf(info->abilities + used, sizeof info->abilities - used, "%s%s%s%s", used ? " " : "",
+             name, variant ? ":" : "", variant ? variant : "");
+}
+
+static void copy_description(fwy_backend_info *info, const description *found)
+{
+    COPY_TEXT(info->device, found->device.device);
+    COPY_TEXT(info->vendor, found->device.vendor);
+    COPY_TEXT(info->api, found->device.api);
+    COPY_TEXT(info->driver_version, found->device.driver_version);
+    COPY_TEXT(info->cpu_features, found->device.cpu_features);
+    info->total_memory = found->device.total_memory;
+    info->free_memory = found->device.free_memory;
+    for (fwy_operation operation = 0; operation < OPERATION_COUNT; operation++) {
+        const char *const *const names = operation_class_of(operation)->variant_names;
+        for (uint32_t variant = 0; names && names[variant]; variant++)
+            if (found->device.variants[operation] & FWY_VARIANT_BIT(variant))
+                add_ability(info, fwy_operation_name(operation), names[variant]);
+    }
+    if (found->has_resident)
+        add_ability(info, "resident", NULL);
+}
+
+static fwy_counters read_counters(const backend_counters *live)
+{
+    fwy_counters counters = {
+        .calls = live->calls,
+        .bytes_in = live->bytes_in,
+        .bytes_out = live->bytes_out,
+        .bytes_uploaded = live->bytes_uploaded,
+        .bytes_downloaded = live->bytes_downloaded,
+        .nanoseconds = live->nanoseconds,
+        .restarts = live->restarts,
+    };
+    for (size_t outcome = 0; outcome < COUNT_OF(live->fallbacks); outcome++)
+        counters.fallbacks[outcome] = live->fallbacks[outcome];
+    return counters;
+}
+
+fwy_status fwy_engine_backend_info(fwy_engine *engine, size_t index, bool start,
+                                   fwy_backend_info *info)
+{
+    REQUIRE(index < fwy_engine_backend_count(engine));
+    REQUIRE(info && info->struct_size >= sizeof info->struct_size);
+    call call;
+    TRY(call_begin(&call, engine, NULL));
+    backend *const asked = &engine->backends[index];
+    if (start)
+        TRY(start_and_ask(asked, &call));
+
+    fwy_backend_info whole = {.struct_size = info->struct_size,
+                              .isolated = asked->settings->isolated,
+                              .counters = read_counters(&asked->counters)};
+    COPY_TEXT(whole.name, asked->settings->name);
+    monitor_lock(&asked->monitor);
+    whole.state = asked->state;
+    whole.worker_pid = asked->session ? asked->session->worker_pid : 0;
+    if (whole.state != FWY_BACKEND_IDLE && whole.state != FWY_BACKEND_RUNNING) {
+        COPY_TEXT(whole.reason, asked->why.reason.message);
+        COPY_TEXT(whole.remedy, asked->why.reason.remedy);
+    }
+    COPY_TEXT(whole.plugin_file, asked->plugin_file);
+    copy_description(&whole, &asked->description);
+    monitor_unlock(&asked->monitor);
+    memcpy(info, &whole, min_u64(info->struct_size, sizeof whole));
+    return FWY_OK;
+}
+
+fwy_status fwy_engine_check(fwy_engine *engine)
+{
+    call call;
+    TRY(call_begin(&call, engine, NULL));
+    for (size_t i = 0; i < engine->settings.backend_count; i++) {
+        backend *const asked = &engine->backends[i];
+        TRY(start_and_ask(asked, &call));
+        monitor_lock(&asked->monitor);
+        const fwy_status status =
+            asked->has_bad_setting
+                ? fail(FWY_BAD_CONFIG, "[%s]: %s", asked->settings->name, asked->why.reason.message)
+                : FWY_OK;
+        monitor_unlock(&asked->monitor);
+        TRY(status);
+    }
+    return FWY_OK;
+}

@@ -1,0 +1,173 @@
+#include "memory/segment.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/sysinfo.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/fork.h"
+#include "common/util.h"
+
+#define HEAP_ALIGNMENT 64
+
+/* Below this, copying to a worker is cheaper than a descriptor and a mapping. */
+#define SMALLEST_SHARED (256 * KIB)
+
+/* Buffers and blobs take no more than this many descriptors, nor a quarter of the process's. */
+#define MOST_SHARED 256
+
+static _Atomic uint64_t last_identity;
+static _Atomic uint64_t abandon_count;
+static _Atomic uint32_t shared_count;
+
+static uint64_t resource_limit(int resource)
+{
+    struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
+    getrlimit(resource, &limit);
+    return limit.rlim_cur;
+}
+
+/* A memfd of any size can be made, and would fail later with a signal, so we refuse what can never
+ * fit. Passing the limit on file size raises a signal too. */
+static bool can_be_shared(uint64_t size)
+{
+    struct sysinfo machine;
+    return sysinfo(&machine) == 0 &&
+           size / machine.mem_unit <= (uint64_t)machine.totalram + machine.totalswap &&
+           size < resource_limit(RLIMIT_FSIZE);
+}
+
+static segment *new_segment(segment_kind kind, uint64_t size)
+{
+    segment *const self = malloc(sizeof *self);
+    if (self)
+        *self = (segment){.size = size,
+                          .kind = kind,
+                          .identity = ++last_identity,
+                          .forks = fork_count(),
+                          .owners = 1,
+                          .references = 1};
+    return self;
+}
+
+/* Takes over `fd`, which may be -1. */
+static segment *map_file(int fd, uint64_t size)
+{
+    descriptor file;
+    if (!descriptor_keep(&file, fd))
+        return NULL;
+    const uint64_t length = round_up(max_u64(size, 1), (uint64_t)getpagesize());
+    segment *const self = can_be_shared(size) ? new_segment(SEGMENT_SHARED, length) : NULL;
+    void *const data = self && ftruncate(file.fd, (off_t)length) == 0
+                           ? mmap(NULL, length, PROT_READ | PROT_WRITE, MAP_SHARED, file.fd, 0)
+                           : MAP_FAILED;
+    if (data == MAP_FAILED) {
+        descriptor_close(&file);
+        free(self);
+        return NULL;
+    }
+    /* Where the system allows them, huge pages fill and pin several times faster. */
+    madvise(data, length, MADV_HUGEPAGE);
+    self->data = data;
+    self->file = file;
+    shared_count++;
+    return self;
+}
+
+static segment *create_shared(uint64_t size)
+{
+    return map_file(memfd_create("fallway", MFD_CLOEXEC | MFD_ALLOW_SEALING), size);
+}
+
+static segment *create_on_heap(uint64_t size)
+{
+    segment *const self = size <= PTRDIFF_MAX ? new_segment(SEGMENT_HEAP, size) : NULL;
+    if (!self)
+        return NULL;
+    self->data = aligned_alloc(HEAP_ALIGNMENT, round_up(max_u64(size, 1), HEAP_ALIGNMENT));
+    if (self->data)
+        return self;
+    free(self);
+    return NULL;
+}
+
+fwy_status segment_create(uint64_t size, segment **created)
+{
+    const bool is_worth_sharing =
+        size >= SMALLEST_SHARED &&
+        shared_count < min_u64(MOST_SHARED, resource_limit(RLIMIT_NOFILE) / 4);
+    *created = is_worth_sharing ? create_shared(size) : NULL;
+    if (!*created)
+        *created = create_on_heap(size);
+    return *created ? FWY_OK : fail(FWY_NO_MEMORY, "out of memory for %zu bytes", (size_t)size);
+}
+
+fwy_status segment_create_shared(uint64_t size, segment **created)
+{
+    *created = create_shared(size);
+    return *created ? FWY_OK
+                    : fail(FWY_NO_MEMORY, "cannot make %zu bytes of shared memory", (size_t)size);
+}
+
+segment *segment_extend(const segment *self, uint64_t size)
+{
+    return segment_is_shared(self) ? map_file(fcntl(self->file.fd, F_DUPFD_CLOEXEC, 0), size)
+                                   : NULL;
+}
+
+static void free_pages(segment *self)
+{
+    if (self->kind == SEGMENT_SHARED)
+        munmap(self->data, self->size);
+    else
+        free(self->data);
+}
+
+segment *segment_retain(segment *self)
+{
+    self->owners++;
+    return self;
+}
+
+void segment_release(segment *self)
+{
+    if (!self || self->kind == SEGMENT_BORROWED || --self->owners > 0)
+        return;
+    if (self->kind == SEGMENT_SHARED) {
+        descriptor_close(&self->file);
+        shared_count--;
+    }
+    if (!self->is_pinned_here)
+        free_pages(self);
+    if (self->references > 1)
+        abandon_count++;
+    segment_unwatch(self);
+}
+
+bool segment_is_exclusive(const segment *self)
+{
+    return self->owners == 1 &&
+           (self->kind == SEGMENT_HEAP || (self->forks == fork_count() && !self->is_exposed));
+}
+
+void segment_watch(segment *self)
+{
+    self->references++;
+}
+
+void segment_unwatch(segment *self)
+{
+    if (--self->references > 0)
+        return;
+    if (self->is_pinned_here)
+        free_pages(self);
+    free(self);
+}
+
+uint64_t segment_abandon_count(void)
+{
+    return abandon_count;
+}
