@@ -1,0 +1,36 @@
+/* The GPU layer over one device table, with the test in the places of both the host and the
+ * operation's driver. */
+#ifndef FALLWAY_TESTS_GPU_RIG_H
+#define FALLWAY_TESTS_GPU_RIG_H
+
+#include "common/gpu/internal.h"
+
+typedef struct rig {
+    fwy_host host;
+    ComputeBackend *backend;
+    gpu_job *gpu;
+    const fwy_resident_table *resident;
+    const fwy_retain_table *retain;
+    char max_vram[24];
+    bool is_cancelled;
+    fwy_job_result result;
+
+    /* A cache of one entry: the program that is compiled with -DCACHED. */
+    device_binary cached;
+    unsigned stores;
+} rig;
+
+typedef void rig_driver(gpu_job *gpu, const fwy_job *job, void *context);
+
+/* Probes the plugin. `max_vram` is 0 for no limit. */
+fwy_job_status rig_start(rig *self, uint64_t max_vram);
+void rig_stop(rig *self);
+
+/* Runs one job. Either span may be NULL. */
+fwy_job_status rig_run(rig *self, rig_driver *driver, void *context, const fwy_span *input,
+                       const fwy_span *output);
+
+/* The resident table's copy. */
+fwy_job_status rig_copy(rig *self, const fwy_span *source, const fwy_span *target);
+
+#endif
