@@ -14,7 +14,7 @@
 
 #define ALIGN_COMMANDS(X)
 
-#define CACHE_COMMANDS(X)
+#define CACHE_COMMANDS(X) X(cache_list) X(cache_clear)
 
 #define OPERATOR_COMMANDS(X)
 
