@@ -35,6 +35,7 @@ typedef struct cli_command {
     size_t least_operands;
     size_t most_operands;
     bool has_output; /* whether it takes -o */
+    bool needs_no_engine;
 
     /* After a failure the frame prints fwy_error_message(), unless cli_fail has spoken.
      * FWY_BAD_ARGUMENT and FWY_BAD_CONFIG exit with 2, FWY_NO_BACKEND with 3, the rest with 1. */

@@ -149,7 +149,7 @@ static fwy_status run_with_engine(const cli_command *command, char *const *opera
                 .operand_count = count,
                 .output_path = common.output};
 
-    fwy_status status = fwy_engine_open(&options, &self.engine);
+    fwy_status status = command->needs_no_engine ? FWY_OK : fwy_engine_open(&options, &self.engine);
     if (status == FWY_OK && common.explain)
         status = fwy_report_open(&call.report);
     if (status == FWY_OK)

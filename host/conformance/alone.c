@@ -32,6 +32,13 @@ static void add_settings(setting_list *list, const char *backend, const char *co
 fwy_status engine_open_alone(const char *backend, const char *const *settings,
                              const char *const *more, fwy_engine **engine)
 {
+    return engine_open_alone_over("", backend, settings, more, engine);
+}
+
+fwy_status engine_open_alone_over(const char *config_file, const char *backend,
+                                  const char *const *settings, const char *const *more,
+                                  fwy_engine **engine)
+{
     setting_list list = {0};
     add_settings(
         &list, backend,
@@ -39,7 +46,7 @@ fwy_status engine_open_alone(const char *backend, const char *const *settings,
     add_settings(&list, backend, settings);
     add_settings(&list, backend, more);
     const fwy_engine_options options = {.struct_size = sizeof options,
-                                        .config_file = "",
+                                        .config_file = config_file,
                                         .backends = backend,
                                         .settings = list.items};
     return fwy_engine_open(&options, engine);

@@ -15,6 +15,11 @@
 fwy_status engine_open_alone(const char *backend, const char *const *settings,
                              const char *const *more, fwy_engine **engine);
 
+/* The same over an ini file, as fwy_engine_options.config_file names it. */
+fwy_status engine_open_alone_over(const char *config_file, const char *backend,
+                                  const char *const *settings, const char *const *more,
+                                  fwy_engine **engine);
+
 /* Starts the engine's first backend and describes it. If it cannot run, info->reason says why. */
 bool backend_starts(fwy_engine *engine, fwy_backend_info *info);
 

@@ -88,11 +88,12 @@ static void run_cases(const suite_options *options, suite_setup setup, trial *bl
     }
 }
 
-static fwy_status open_engine(const suite_options *options, suite_setup setup, fwy_engine **engine)
+fwy_status suite_open_engine(const suite_options *options, suite_setup setup, fwy_engine **engine)
 {
+    const char *const file = options->reads_config ? options->config_file : "";
     const char *const *const tiny = SETTINGS("fallway.slice_size=" TEXT_OF(TINY_SLICE_SIZE));
-    fwy_status status = engine_open_alone(options->backend, options->settings,
-                                          setup == SETUP_TINY_SLICES ? tiny : NULL, engine);
+    fwy_status status = engine_open_alone_over(file, options->backend, options->settings,
+                                               setup == SETUP_TINY_SLICES ? tiny : NULL, engine);
     if (status != FWY_OK || setup != SETUP_OTHER_ISOLATION)
         return status;
     fwy_backend_info info = {.struct_size = sizeof info};
@@ -100,9 +101,9 @@ static fwy_status open_engine(const suite_options *options, suite_setup setup, f
     fwy_engine_close(*engine);
     *engine = NULL;
     const char *const other = info.isolated ? ".isolation=none" : ".isolation=process";
-    return status != FWY_OK
-               ? status
-               : engine_open_alone(options->backend, options->settings, SETTINGS(other), engine);
+    return status != FWY_OK ? status
+                            : engine_open_alone_over(file, options->backend, options->settings,
+                                                     SETTINGS(other), engine);
 }
 
 bool suite_run(const suite_options *options, suite_setup setup, suite_tally *tally)
@@ -113,7 +114,7 @@ bool suite_run(const suite_options *options, suite_setup setup, suite_tally *tal
                    .effort = options->effort};
     fwy_backend_info info;
     bool has_started = false;
-    if (open_engine(options, setup, &blank.engine) != FWY_OK ||
+    if (suite_open_engine(options, setup, &blank.engine) != FWY_OK ||
         engine_open_alone("reference", NULL, NULL, &blank.reference) != FWY_OK ||
         fwy_report_open(&blank.report) != FWY_OK || fwy_buffer_open(&blank.expected) != FWY_OK) {
         printf("%s: %s\n", options->backend, fwy_error_message());

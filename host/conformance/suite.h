@@ -16,6 +16,8 @@ extern const char *const suite_setup_names[];
 
 typedef struct suite_options {
     const char *backend;
+    bool reads_config;
+    const char *config_file;
     const char *const *settings; /* as for engine_open_alone */
     const char *filter;          /* as for passes_filter, on "OPERATION/CASE" */
     uint64_t seed;
@@ -28,6 +30,8 @@ typedef struct suite_tally {
     unsigned skipped;
     unsigned failed;
 } suite_tally;
+
+fwy_status suite_open_engine(const suite_options *options, suite_setup setup, fwy_engine **engine);
 
 /* Prints a line for each case on standard output, and adds to `tally`. Returns false, having
  * printed why, if the backend does not start. */

@@ -16,3 +16,9 @@ typedef struct fwy_setting_info {
 
 /* Every key that the configuration takes, grouped by section; NULL past the last. */
 FWY_API const fwy_setting_info *fwy_setting_get(size_t index);
+
+/* ---- Status as JSON ------------------------------------------------------------------------- */
+
+/* Puts in `output` a JSON object with the configuration file, the plugin folders, and under
+ * "backends" all that fwy_engine_backend_info says of each, counters included. */
+FWY_API fwy_status fwy_engine_status_json(fwy_engine *engine, bool start, fwy_buffer *output);

@@ -1,0 +1,2 @@
+fallway_command_test(command-frame frame.sh)
+fallway_command_test(command-operators operators.sh)

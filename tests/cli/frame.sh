@@ -1,0 +1,146 @@
+#!/usr/bin/env bash
+# What all subcommands share: usage, exit statuses, input, output and signals.
+
+# shellcheck source=../support/command.sh
+source "$(dirname "$0")/../support/command.sh"
+
+a_to_b=(fallway replace a b --backend reference)
+
+subcommands() {
+    fallway --help | sed -n '/^Commands:/,/^$/s/^  \(.\{14\}\).*/\1/p' | sed 's/ *$//'
+}
+
+test_every_subcommand_has_help_and_a_manual_entry() {
+    local name words count=0
+    while read -r name; do
+        read -ra words <<<"$name"
+        expect_status 0 fallway "${words[@]}" --help
+        expect_contains "$out" "Usage: fallway $name"
+        expect_contains "${out#*Examples:}" "fallway $name"
+        expect_output "$out" fallway help "${words[@]}"
+        local manual option
+        manual=$(sed 's/\\-/-/g' "$FALLWAY_SOURCE_DIR/docs/man/fallway.1")
+        grep -q "^\.SS $name\$" <<<"$manual" || fail "the manual has no section for $name"
+        while read -r option; do
+            grep -qe "$option" <<<"$manual" || fail "the manual lacks $name $option"
+        done < <(sed -n 's/^  \(-., \|    \)\(--[a-z-]*\).*/\2/p' <<<"$out")
+        count=$((count + 1))
+    done < <(subcommands)
+    ((count >= 5))
+}
+
+test_version() {
+    expect_status 0 fallway --version
+    [[ $out =~ ^fallway\ [0-9]+\.[0-9]+\.[0-9]+$ ]]
+}
+
+test_bad_usage_exits_with_2() {
+    expect_error 2 "Usage: fallway COMMAND" fallway
+    expect_error 2 "unknown command 'repalce'" fallway repalce
+    expect_error 2 "config check" fallway config
+    expect_error 2 "unrecognized option '--jsn'" fallway info --jsn
+    expect_error 2 "extra operand 'x'" fallway info x
+    expect_error 2 "an operand is missing" fallway check
+    expect_error 2 "--threads takes a whole number from 0 to 4096, not '-1'" fallway info --threads -1
+    expect_error 2 'did you mean "cuda"' fallway info --backend cdua
+    expect_error 2 "none.ini: No such file" fallway info --config none.ini
+}
+
+test_no_backend_exits_with_3() {
+    echo a >in
+    expect_error 3 "no absent.so in" fallway replace a b in -o out --backend x --set x.plugin=absent
+    expect_files in
+}
+
+test_unreadable_input_exits_with_1() {
+    expect_error 1 "missing: No such file" "${a_to_b[@]}" missing -o out
+    expect_error 1 ".: Is a directory" "${a_to_b[@]}" . -o out
+    expect_error 1 "standard input" bash -c "${a_to_b[*]} <&-"
+    expect_files
+}
+
+test_explain_names_each_backend() {
+    expect_status 0 fallway replace a b --explain --backend x,reference --set x.plugin=absent <<<a
+    expect_equal "$out" b
+    expect_contains "$err" "x: unavailable"
+    expect_contains "$err" "replace ran on reference"
+}
+
+test_files_pipes_and_redirections_agree() {
+    seq 200000 | tr 1 a >in
+    tr a b <in >expected
+    "${a_to_b[@]}" in | cmp - expected
+    "${a_to_b[@]}" - <in | cmp - expected
+    "${a_to_b[@]}" <(cat in) | cmp - expected
+    { read -r _ && "${a_to_b[@]}"; } <in | cmp - <(tail -n +2 expected)
+    expect_contains "$("${a_to_b[@]}" /proc/self/status)" "Nbme:"
+}
+
+test_a_slow_pipe_is_passed_on_at_once() {
+    local line
+    coproc filter { "${a_to_b[@]}"; }
+    printf 'a line\nand more' >&"${filter[1]}"
+    read -r -t 60 line <&"${filter[0]}"
+    expect_equal "$line" "b line"
+}
+
+test_output_replaces_a_file_and_keeps_its_mode_and_links() {
+    echo a >data
+    chmod 640 data
+    ln -s data link
+    "${a_to_b[@]}" data -o link
+    expect_equal "$(<data) $(stat -c %a data) $(readlink link)" "b 640 data"
+    (umask 027 && "${a_to_b[@]}" data -o new)
+    expect_equal "$(stat -c %a new)" 640
+    expect_files data link new
+}
+
+test_output_to_devices_and_fifos() {
+    echo a >in
+    mkfifo fifo
+    "${a_to_b[@]}" in -o fifo &
+    expect_equal "$(<fifo)" b
+    wait $!
+    { echo first && "${a_to_b[@]}" in -o /dev/stdout; } >out
+    expect_equal "$(<out)" $'first\nb'
+    expect_error 1 "/dev/full: No space left" "${a_to_b[@]}" in -o /dev/full
+    expect_error 1 "standard output: No space left" bash -c "${a_to_b[*]} in >/dev/full"
+    expect_error 1 "no/out: No such file" "${a_to_b[@]}" in -o no/out
+    expect_error 1 ".: Is a directory" "${a_to_b[@]}" in -o .
+}
+
+test_a_failed_write_leaves_the_old_file() {
+    seq 100000 >in
+    echo old >out
+    expect_error 1 "out: File too large" bash -c "ulimit -f 8; ${a_to_b[*]} in -o out"
+    expect_equal "$(<out)" old
+    expect_files in out
+}
+
+test_a_signal_leaves_no_partial_file() {
+    local signal status
+    mkfifo in
+    exec 3<>in
+    for signal in INT TERM; do
+        env --default-signal "${a_to_b[@]}" in -o out &
+        until compgen -G '.fallway-*' >/dev/null; do
+            kill -0 $!
+            sleep 0.01
+        done
+        kill -$signal $!
+        status=0
+        wait $! || status=$?
+        expect_equal "$(kill -l $status)" $signal
+        expect_files in
+    done
+}
+
+test_progress_shows_on_a_terminal_only() {
+    need_program script
+    local slow="(echo a; sleep 1; echo a; sleep 1; echo a) | ${a_to_b[*]} -o out"
+    expect_contains "$(script -qec "$slow" /dev/null)" "fallway: 0 MB"
+    expect_status 0 bash -c "$slow"
+    expect_equal "$err" ""
+}
+
+run_tests

@@ -1,0 +1,1 @@
+fallway_unit_test(config SOURCES settings_test.c INTERNAL)
