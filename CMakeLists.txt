@@ -28,14 +28,27 @@ pkg_check_modules(jansson REQUIRED IMPORTED_TARGET jansson)
 pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 
-file(GLOB engine_sources CONFIGURE_DEPENDS host/engine/*.c)
-if(NOT engine_sources)
-  add_link_options(LINKER:--unresolved-symbols=ignore-all)
-endif()
-
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME runtime)
 add_subdirectory(plugin-api)
 add_subdirectory(host)
 add_subdirectory(plugins)
+
+# The library is no use without what it loads and starts.
+add_custom_target(fallway-product DEPENDS fallway-cli)
+foreach(part worker reference cpu-avx2 opencl cuda)
+  if(TARGET fallway-${part})
+    add_dependencies(fallway-product fallway-${part})
+    if(NOT PROJECT_IS_TOP_LEVEL)
+      add_dependencies(fallway fallway-${part})
+    endif()
+  endif()
+endforeach()
+
+include(cmake/install.cmake)
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/package.cmake)
+endif()
+
 if(FALLWAY_TESTS)
   enable_testing()
   add_subdirectory(tests)

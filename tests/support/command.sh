@@ -65,6 +65,15 @@ expect_files() {
     expect_equal "$(find . -mindepth 1 -printf '%P\n' | sort)" "$(printf '%s\n' "$@" | sort)"
 }
 
+# make_repository FOLDER: a git repository of the source as it now stands, on the branch main.
+make_repository() {
+    git -C "$FALLWAY_SOURCE_DIR" rev-parse 2>/dev/null || skip "the source is not a git checkout"
+    git init -q --initial-branch=main "$1"
+    git --git-dir="$1/.git" --work-tree="$FALLWAY_SOURCE_DIR" add --all
+    git -C "$1" -c user.name=test -c user.email=test@localhost -c commit.gpgsign=false \
+        commit -qm "Copy the source"
+}
+
 require_backend() {
     fallway info --json | grep -q '"available": true' && return
     [[ ,${FALLWAY_REQUIRED_BACKENDS:-}, != *,$1,* ]] || {

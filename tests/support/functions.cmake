@@ -18,6 +18,7 @@ foreach(outside cases clients)
 endforeach()
 set(FALLWAY_REQUIRED_BACKENDS "" CACHE STRING
     "Backends, between commas, whose tests fail rather than skip")
+set(FALLWAY_TEST_CACHE ${PROJECT_BINARY_DIR}/cache CACHE PATH "Where tests keep compiled kernels")
 
 set(FALLWAY_TEST_BACKENDS reference cpu-avx2 opencl cuda)
 string(REGEX REPLACE "[; ,]+" "," required "${FALLWAY_REQUIRED_BACKENDS}")
@@ -30,7 +31,7 @@ set(FALLWAY_TEST_ENVIRONMENT
   FALLWAY_SOURCE_DIR=${PROJECT_SOURCE_DIR}
   FALLWAY_BUILD_DIR=${PROJECT_BINARY_DIR}
   FALLWAY_SANITIZE=${FALLWAY_SANITIZE}
-  XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/cache
+  XDG_CACHE_HOME=${FALLWAY_TEST_CACHE}
   LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_LIST_DIR}/leaks.supp:print_suppressions=0
   UBSAN_OPTIONS=print_stacktrace=1)
 

@@ -1,0 +1,29 @@
+# `cpack` in the build tree makes a tarball and a .deb.
+set(CPACK_GENERATOR TGZ DEB)
+set(CPACK_PACKAGE_NAME fallway)
+set(CPACK_PACKAGE_CONTACT "The Fallway project" CACHE STRING "The packages' maintainer")
+set(CPACK_PACKAGE_DESCRIPTION
+  "A library and command that run four bulk operations on CUDA, OpenCL or the CPU.
+Every backend gives the same answer, and one that fails hands its job to the next.")
+set(CPACK_PACKAGE_FILE_NAME fallway-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
+set(CPACK_STRIP_FILES ON)
+
+# dpkg-shlibdeps would make the OpenCL loader a hard dependency, though only a plugin needs it.
+# Debian names a library's package after its soname.
+execute_process(COMMAND getconf GNU_LIBC_VERSION OUTPUT_VARIABLE glibc ERROR_QUIET)
+string(REGEX MATCH "[0-9]+\\.[0-9]+" glibc "${glibc}")
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "libc6 (>= ${glibc}), zlib1g")
+foreach(module inih libdeflate jansson utf8proc xxhash)
+  list(GET ${module}_LINK_LIBRARIES 0 library)
+  file(REAL_PATH ${library} library)
+  string(REGEX REPLACE ".*/(lib[^/]+)\\.so\\.([0-9]+).*" "\\1\\2" package ${library})
+  string(APPEND CPACK_DEBIAN_PACKAGE_DEPENDS ", ${package}")
+endforeach()
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "ocl-icd-libopencl1 | libopencl1")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "opencl-icd, libcuda1, libnvrtc12 | libnvrtc13")
+set(CPACK_DEBIAN_PACKAGE_SECTION libs)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
+
+include(CPack)
