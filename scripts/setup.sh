@@ -1,0 +1,68 @@
+# shellcheck shell=bash
+# What scripts/demo, scripts/test and .ci/run share. Sourcing it moves to the top of the checkout.
+
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+build_dir=$(realpath -m "${FALLWAY_BUILD_DIR:-build}")
+
+step() {
+    printf '\n== %s\n' "$*"
+}
+
+as_root() {
+    if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
+update_package_lists() {
+    [[ -n ${lists_are_fresh:-} ]] || as_root apt-get update -qq
+    lists_are_fresh=1
+}
+
+# Installs those of the Debian packages that are missing.
+install_packages() {
+    if ! command -v dpkg-query >/dev/null; then
+        echo "This is not Debian or Ubuntu, so install the equivalents of these yourself: $*" >&2
+        return
+    fi
+    local package missing=()
+    for package; do
+        dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null | grep -qx installed ||
+            missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+    step "Installing ${missing[*]}"
+    update_package_lists
+    as_root env DEBIAN_FRONTEND=noninteractive \
+        apt-get -o DPkg::Lock::Timeout=300 install -y -qq --no-install-recommends "${missing[@]}"
+}
+
+# The CUDA Toolkit is not among these: the cuda plugin is built if CMake finds one.
+install_build_packages() {
+    install_packages gcc libc6-dev cmake ninja-build pkg-config libinih-dev libdeflate-dev \
+        zlib1g-dev libjansson-dev libutf8proc-dev libxxhash-dev ocl-icd-opencl-dev libcmocka-dev "$@"
+}
+
+# configure FOLDER [CMAKE_OPTION...]: a folder that exists keeps its generator.
+configure() {
+    local generator=(-G Ninja)
+    [[ ! -e $1/CMakeCache.txt ]] || generator=()
+    cmake -S . -B "$1" "${generator[@]}" --log-level=WARNING "${@:2}"
+}
+
+# build FOLDER [TARGET...]
+build() {
+    local targets=("${@:2}")
+    cmake --build "$1" --parallel "$(nproc)" --target "${targets[@]:-all}"
+}
+
+# run_ctest FOLDER [CTEST_OPTION...]
+run_ctest() {
+    ctest --test-dir "$1" --parallel "$(nproc)" --output-on-failure --no-tests=error "${@:2}"
+}
+
+# PoCL runs the OpenCL kernels on the CPU, and qemu-user stands in for a CPU without AVX2.
+install_test_packages() {
+    install_build_packages g++ make git file jq groff-base dpkg-dev pocl-opencl-icd qemu-user \
+        python3 python3-venv
+}
