@@ -6,7 +6,7 @@
 #include "cli/cli.h"
 
 // clang-format off
-#define REPLACE_COMMANDS(X)
+#define REPLACE_COMMANDS(X) X(replace)
 
 #define TOKENIZE_COMMANDS(X)
 

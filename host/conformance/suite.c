@@ -18,7 +18,7 @@ static const struct {
     const char *name;
     const conformance_case *cases;
 } operations[] = {
-    {"replace", no_cases},
+    {"replace", replace_cases},
 
     {"tokenize", no_cases},
 

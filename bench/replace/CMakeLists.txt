@@ -1,0 +1,1 @@
+fallway_benchmark(replace main.c peers.c workloads.c)

@@ -1,0 +1,108 @@
+#include "workloads.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+
+#define RULE(pattern, replacement) \
+    (&(const fwy_rule){pattern, sizeof(pattern) - 1, replacement, sizeof(replacement) - 1})
+
+#define WORDS 1000
+#define MANY_WORDS 100000
+#define SAMPLE_SIZE (8 * MIB)
+#define NEAR_MISS_LENGTH 1001
+
+typedef struct word {
+    const char *text;
+    size_t length;
+    size_t uses;
+} word;
+
+static int by_spelling(const void *left, const void *right)
+{
+    const word *const a = left;
+    const word *const b = right;
+    const int order = memcmp(a->text, b->text, min_u64(a->length, b->length));
+    return order != 0 ? order : (int)a->length - (int)b->length;
+}
+
+static int by_uses(const void *left, const void *right)
+{
+    const int order = (int)((const word *)right)->uses - (int)((const word *)left)->uses;
+    return order != 0 ? order : by_spelling(left, right);
+}
+
+/* The different runs of letters at the start of the source text, commonest first. */
+static word *count_words(size_t *distinct)
+{
+    size_t size;
+    const char *const text = bench_source_text(&size);
+    size = min_u64(size, SAMPLE_SIZE);
+    word *const words = bench_allocate((size / 2 + 1) * sizeof *words);
+    size_t count = 0;
+    for (size_t at = 0; at < size; at++) {
+        const size_t start = at;
+        while (at < size && isalpha((unsigned char)text[at]))
+            at++;
+        if (at > start)
+            words[count++] = (word){text + start, at - start, 1};
+    }
+    qsort(words, count, sizeof *words, by_spelling);
+    *distinct = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (*distinct > 0 && by_spelling(&words[*distinct - 1], &words[i]) == 0)
+            words[*distinct - 1].uses++;
+        else
+            words[(*distinct)++] = words[i];
+    }
+    qsort(words, *distinct, sizeof *words, by_uses);
+    return words;
+}
+
+/* Every `stride`th word is replaced by the next of them. Returns how many rules that made. */
+static size_t make_rules(const word *words, size_t distinct, size_t most, size_t stride,
+                         fwy_rule *rules)
+{
+    const size_t count = min_u64(most, distinct / stride);
+    for (size_t i = 0; i < count; i++) {
+        const word *const from = &words[(i + 1) * stride - 1];
+        const word *const to = &words[((i + 1) % count + 1) * stride - 1];
+        rules[i] = (fwy_rule){from->text, from->length, to->text, to->length};
+    }
+    return count;
+}
+
+static fwy_rule commonest[WORDS];
+static fwy_rule assorted[WORDS];
+static fwy_rule many[MANY_WORDS];
+static char near_miss[NEAR_MISS_LENGTH];
+
+static workload workloads[] = {
+    {"words-commonest", commonest, .resident_rate = 50, .one_thread_ratio = 1},
+    {"words-assorted", assorted, .resident_rate = 50},
+    {"words-many", many},
+    {"rare", RULE("Shakespeare", "Bard"), 1, .resident_ratio = 25, .one_thread_ratio = 1.1},
+    {"the", RULE(" the ", " those "), 1, .resident_ratio = 25, .one_thread_ratio = 1.1},
+    {"dense-e", RULE("e", "EE"), 1, .resident_ratio = 12, .one_thread_ratio = 3},
+    {"run-aa", RULE("aa", "b"), 1, .is_run = true, .one_thread_ratio = 3},
+    {"run-aaa", RULE("aaa", "X"), 1, .is_run = true},
+    {"run-near-miss", &(const fwy_rule){near_miss, sizeof near_miss, "X", 1}, 1, .is_run = true},
+};
+
+static void prepare(void)
+{
+    size_t distinct;
+    word *const words = count_words(&distinct);
+    workloads[0].count = make_rules(words, distinct, WORDS, 1, commonest);
+    workloads[1].count = make_rules(words, distinct, WORDS, max_u64(distinct / WORDS, 1), assorted);
+    workloads[2].count = make_rules(words, distinct, MANY_WORDS, 1, many);
+    free(words);
+    memset(near_miss, 'a', sizeof near_miss);
+    near_miss[NEAR_MISS_LENGTH / 2] = 'b';
+}
+
+const workload *workload_get(size_t index)
+{
+    if (near_miss[0] == '\0')
+        prepare();
+    return index < COUNT_OF(workloads) ? &workloads[index] : NULL;
+}

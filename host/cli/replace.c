@@ -1,0 +1,213 @@
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "cli/commands.h"
+#include "common/util.h"
+
+/* A file is searched in steps of this size, so that an early match ends the search early. */
+#define SEARCH_STEP MIB
+
+static struct {
+    const char *rules;
+    const char *counts;
+    bool simultaneous;
+    bool escapes;
+    bool in_place;
+} arguments;
+
+typedef struct job {
+    const cli *frame;
+    fwy_rules *rules;
+    size_t first_file; /* among the operands */
+    uint64_t *counts;  /* under --counts: for the file in hand, and then for all so far */
+} job;
+
+static fwy_status rewrite(const job *self, const char *path, fwy_buffer *output)
+{
+    const fwy_replace_options options = {.struct_size = sizeof options, .counts = self->counts};
+    fwy_stream *stream;
+    CLI_TRY(fwy_replace_stream_open(self->frame->engine, self->rules, &options, &stream));
+    const fwy_status status = cli_feed(self->frame, path, stream, output);
+    fwy_stream_close(stream);
+    const size_t count = fwy_rules_count(self->rules);
+    for (size_t i = 0; self->counts && i < count; i++)
+        self->counts[count + i] += self->counts[i];
+    return status;
+}
+
+static fwy_status rewrite_to_output(const job *self)
+{
+    cli_output output;
+    CLI_TRY(cli_output_open(self->frame->output_path, &output));
+    fwy_status status;
+    size_t index = self->first_file;
+    do
+        status = rewrite(self, cli_operand(self->frame, index), output.sink);
+    while (status == FWY_OK && ++index < self->frame->operand_count);
+    return cli_output_close(&output, status);
+}
+
+static bool discard(void *context, const void *data, size_t size)
+{
+    (void)context, (void)data, (void)size;
+    return true;
+}
+
+static fwy_status feed_until_match(cli_input *input, fwy_stream *stream, fwy_buffer *sink,
+                                   const fwy_matches *matches)
+{
+    while (matches->count == 0) {
+        fwy_input piece;
+        CLI_TRY(cli_input_next(input, &piece));
+        if (piece.size == 0)
+            return fwy_stream_finish(stream, sink, NULL);
+        for (size_t at = 0; at < piece.size && matches->count == 0; at += SEARCH_STEP) {
+            const fwy_input step = fwy_from_memory((const char *)piece.data + at,
+                                                   min_u64(SEARCH_STEP, piece.size - at));
+            CLI_TRY(fwy_stream_write(stream, step, sink, NULL));
+        }
+    }
+    return FWY_OK;
+}
+
+static fwy_status look_for_match(const job *self, const char *path, fwy_matches *matches)
+{
+    const fwy_replace_options options = {.struct_size = sizeof options, .matches = matches};
+    fwy_stream *stream = NULL;
+    fwy_buffer *sink = NULL;
+    cli_input input;
+    fwy_status status = cli_input_open(path, &input);
+    if (status == FWY_OK)
+        status = fwy_replace_stream_open(self->frame->engine, self->rules, &options, &stream);
+    if (status == FWY_OK)
+        status = fwy_buffer_open_sink(discard, NULL, &sink);
+    if (status == FWY_OK)
+        status = feed_until_match(&input, stream, sink, matches);
+    fwy_buffer_close(sink);
+    fwy_stream_close(stream);
+    cli_input_close(&input);
+    return status;
+}
+
+static fwy_status rewrite_in_place(const job *self, const char *path)
+{
+    fwy_matches matches;
+    CLI_TRY(look_for_match(self, path, &matches));
+    if (matches.count == 0)
+        return FWY_OK;
+    cli_output output;
+    CLI_TRY(cli_output_open(path, &output));
+    const fwy_status status =
+        output.is_new_file
+            ? rewrite(self, path, output.sink)
+            : cli_fail(FWY_BAD_ARGUMENT, "%s: --in-place needs a file's own name", path);
+    return cli_output_close(&output, status);
+}
+
+/* Looks at every file first, so that a misspelt name does not leave the job half done. */
+static fwy_status rewrite_all_in_place(const job *self)
+{
+    const cli *const frame = self->frame;
+    for (size_t i = self->first_file; i < frame->operand_count; i++) {
+        const char *const path = frame->operands[i];
+        struct stat about;
+        if (strcmp(path, "-") == 0)
+            return cli_fail(FWY_BAD_ARGUMENT, "--in-place cannot rewrite standard input");
+        if (stat(path, &about) != 0)
+            return cli_fail_errno(path);
+        if (!S_ISREG(about.st_mode))
+            return cli_fail(FWY_IO_ERROR, "%s: --in-place needs a regular file", path);
+    }
+    for (size_t i = self->first_file; i < frame->operand_count; i++)
+        CLI_TRY(rewrite_in_place(self, frame->operands[i]));
+    return FWY_OK;
+}
+
+static fwy_status write_counts(const job *self)
+{
+    cli_output output;
+    CLI_TRY(cli_output_open(arguments.counts, &output));
+    const size_t count = fwy_rules_count(self->rules);
+    for (size_t i = 0; i < count; i++)
+        fprintf(output.file, "%zu\t%" PRIu64 "\n", i + 1, self->counts[count + i]);
+    return cli_output_close(&output, FWY_OK);
+}
+
+static fwy_status check_usage(const job *self)
+{
+    const cli *const frame = self->frame;
+    if (frame->operand_count < self->first_file)
+        return cli_fail(FWY_BAD_ARGUMENT, "replace needs a pattern and a replacement, or --rules");
+    if (arguments.in_place && frame->operand_count == self->first_file)
+        return cli_fail(FWY_BAD_ARGUMENT, "--in-place needs a file");
+    if (arguments.in_place && frame->output_path)
+        return cli_fail(FWY_BAD_ARGUMENT, "--in-place and -o cannot go together");
+    if (arguments.rules && strcmp(arguments.rules, "-") == 0 &&
+        strcmp(cli_operand(frame, 0), "-") == 0)
+        return cli_fail(FWY_BAD_ARGUMENT, "the rules and the text cannot both be standard input");
+    return FWY_OK;
+}
+
+static fwy_status open_rules(job *self)
+{
+    const fwy_rules_options options = {.struct_size = sizeof options,
+                                       .simultaneous = arguments.simultaneous,
+                                       .escapes = arguments.escapes};
+    if (arguments.rules)
+        return fwy_rules_open(arguments.rules, &options, &self->rules);
+    char *const *const words = self->frame->operands;
+    const fwy_rule rule = {words[0], strlen(words[0]), words[1], strlen(words[1])};
+    return fwy_rules_open_list(&rule, 1, &options, &self->rules);
+}
+
+static fwy_status run_job(job *self)
+{
+    CLI_TRY(check_usage(self));
+    CLI_TRY(open_rules(self));
+    if (arguments.counts &&
+        !(self->counts = calloc(2 * fwy_rules_count(self->rules) + 1, sizeof *self->counts)))
+        return cli_fail_no_memory();
+    CLI_TRY(arguments.in_place ? rewrite_all_in_place(self) : rewrite_to_output(self));
+    return self->counts ? write_counts(self) : FWY_OK;
+}
+
+static fwy_status run(const cli *frame)
+{
+    job self = {.frame = frame, .first_file = arguments.rules ? 0 : 2};
+    const fwy_status status = run_job(&self);
+    free(self.counts);
+    fwy_rules_close(self.rules);
+    return status;
+}
+
+const cli_command replace_command = {
+    .name = "replace",
+    .usage = "PATTERN REPLACEMENT [FILE...]\n"
+             "--rules TSV [--simultaneous] [FILE...]",
+    .summary = "replace literal strings",
+    .description =
+        "Matches are taken from the left and never overlap. Each file is done on its own.\n"
+        "A line of a rule file is PATTERN<TAB>REPLACEMENT, with the escapes \\n, \\r, \\t,\n"
+        "\\0, \\\\ and \\xHH. Put -- before a pattern that begins with a dash.",
+    .examples = "fallway replace colour color notes.txt\n"
+                "fallway replace --escapes --in-place '\\r\\n' '\\n' *.csv\n"
+                "fallway replace --rules names.tsv --simultaneous dump.sql -o masked.sql",
+    .options =
+        (const option_spec[]){
+            {"rules", "TSV", "apply the rules of this file, each to the output of the one before",
+             .text = &arguments.rules},
+            {"simultaneous", NULL, "apply all rules in one pass: leftmost match, then longest",
+             .flag = &arguments.simultaneous},
+            {"escapes", NULL, "read escapes in PATTERN and REPLACEMENT", .letter = 'e',
+             .flag = &arguments.escapes},
+            {"in-place", NULL, "rewrite each FILE that has a match", .letter = 'i',
+             .flag = &arguments.in_place},
+            {"counts", "FILE", "write each rule's number and how often it matched",
+             .text = &arguments.counts},
+            {0},
+        },
+    .most_operands = CLI_ANY_NUMBER,
+    .has_output = true,
+    .run = run,
+};
