@@ -26,4 +26,24 @@
 #define DECLARE_COMMAND(name) extern const cli_command name##_command;
 ALL_COMMANDS(DECLARE_COMMAND)
 
+/* Ended by NULL. */
+extern const cli_command *const all_commands[];
+
+/* The options that the frame reads for every subcommand, or for those with an output. */
+typedef struct common_arguments {
+    const char *output;
+    const char *backends;
+    const char *config_file;
+    option_values settings;
+    uint64_t threads;
+    bool has_threads;
+    bool explain;
+    bool help;
+    bool version;
+} common_arguments;
+
+extern common_arguments common_values;
+extern const option_spec common_options[];
+extern const option_spec output_options[];
+
 #endif

@@ -7,8 +7,6 @@
 #include "cli/terminal.h"
 #include "common/util.h"
 
-#define MAX_THREADS 4096
-
 enum exit_status {
     EXIT_DONE = 0,
     EXIT_BAD_INPUT = 1,
@@ -16,40 +14,7 @@ enum exit_status {
     EXIT_NO_BACKEND = 3
 };
 
-#define LIST_COMMAND(name) &name##_command,
-static const cli_command *const commands[] = {ALL_COMMANDS(LIST_COMMAND) NULL};
-
-static struct {
-    const char *output;
-    const char *backends;
-    const char *config_file;
-    option_values settings;
-    uint64_t threads;
-    bool has_threads;
-    bool explain;
-    bool help;
-    bool version;
-} common;
-
 static const option_spec no_options[] = {{0}};
-
-static const option_spec output_options[] = {
-    {"output", "FILE", "write to FILE, whole or not at all", 'o', .text = &common.output},
-    {0},
-};
-
-static const option_spec common_options[] = {
-    {"backend", "A,B", "use these backends only, in this order", .text = &common.backends},
-    {"config", "FILE", "read this ini file", .text = &common.config_file},
-    {"set", "SECTION.KEY=VALUE", "override a setting; may be repeated", .values = &common.settings},
-    {"threads", "N", "use N CPU threads; 0 is all that are allowed", .number = &common.threads,
-     .most = MAX_THREADS, .given = &common.has_threads},
-    {"explain", NULL, "say which backend ran, and why those before it did not",
-     .flag = &common.explain},
-    {"help", NULL, "show this help", 'h', .flag = &common.help},
-    {"version", NULL, "show the version", 'V', .flag = &common.version},
-    {0},
-};
 
 /* ---- Help ----------------------------------------------------------------------------------- */
 
@@ -94,7 +59,7 @@ static void print_command_help(const cli_command *command)
 static void list_commands(FILE *stream, const char *first_word)
 {
     fprintf(stream, "Commands:\n");
-    for (const cli_command *const *command = commands; *command; command++)
+    for (const cli_command *const *command = all_commands; *command; command++)
         if (strncmp((*command)->name, first_word, strlen(first_word)) == 0)
             fprintf(stream, "  %-14s %s\n", (*command)->name, (*command)->summary);
 }
@@ -132,14 +97,14 @@ static int exit_status(fwy_status status)
 static fwy_status run_with_engine(const cli_command *command, char *const *operands, size_t count)
 {
     char threads[64];
-    snprintf(threads, sizeof threads, "fallway.threads=%" PRIu64, common.threads);
+    snprintf(threads, sizeof threads, "fallway.threads=%" PRIu64, common_values.threads);
     const char *settings[OPTION_MAX_REPEATS + 2] = {0};
-    memcpy(settings, common.settings.items, sizeof common.settings.items);
-    settings[common.settings.count] = common.has_threads ? threads : NULL;
+    memcpy(settings, common_values.settings.items, sizeof common_values.settings.items);
+    settings[common_values.settings.count] = common_values.has_threads ? threads : NULL;
 
     const fwy_engine_options options = {.struct_size = sizeof options,
-                                        .config_file = common.config_file,
-                                        .backends = common.backends,
+                                        .config_file = common_values.config_file,
+                                        .backends = common_values.backends,
                                         .settings = settings,
                                         .log = log_print};
     fwy_call call = {.struct_size = sizeof call, .progress = progress_show};
@@ -147,10 +112,10 @@ static fwy_status run_with_engine(const cli_command *command, char *const *opera
                 .call = &call,
                 .operands = operands,
                 .operand_count = count,
-                .output_path = common.output};
+                .output_path = common_values.output};
 
     fwy_status status = command->needs_no_engine ? FWY_OK : fwy_engine_open(&options, &self.engine);
-    if (status == FWY_OK && common.explain)
+    if (status == FWY_OK && common_values.explain)
         status = fwy_report_open(&call.report);
     if (status == FWY_OK)
         status = command->run(&self);
@@ -179,9 +144,9 @@ static int run_command(const cli_command *command, int argc, char **argv)
                                          common_options, NULL};
     const int first = options_parse(program, argc, argv, tables);
     if (first >= 0) {
-        if (common.version)
+        if (common_values.version)
             return print_version();
-        if (common.help) {
+        if (common_values.help) {
             print_command_help(command);
             return EXIT_DONE;
         }
@@ -224,14 +189,14 @@ static bool is_help(const char *word)
 static int find_and_run(int argc, char **argv)
 {
     bool is_group = false;
-    for (const cli_command *const *command = commands; *command; command++) {
+    for (const cli_command *const *command = all_commands; *command; command++) {
         bool is_whole;
         const int words = match_name((*command)->name, argv, &is_whole);
         if (is_whole)
             return run_command(*command, argc - words + 1, argv + words - 1);
         is_group |= words > 0;
     }
-    if (is_group && (common.help || is_help(argv[1]))) {
+    if (is_group && (common_values.help || is_help(argv[1]))) {
         list_commands(stdout, argv[0]);
         return EXIT_DONE;
     }
@@ -248,8 +213,8 @@ static int find_and_run(int argc, char **argv)
 static int dispatch(int argc, char **argv)
 {
     if (argc == 0) {
-        print_overview(common.help ? stdout : stderr);
-        return common.help ? EXIT_DONE : EXIT_BAD_USAGE;
+        print_overview(common_values.help ? stdout : stderr);
+        return common_values.help ? EXIT_DONE : EXIT_BAD_USAGE;
     }
     if (strcmp(argv[0], "--version") == 0 || strcmp(argv[0], "-V") == 0)
         return print_version();
@@ -269,8 +234,8 @@ int main(int argc, char **argv)
 {
     plug_standard_descriptors();
     terminal_start();
-    common.help = argc > 1 && is_help(argv[1]);
-    const int skipped = (int)min_u64((uint64_t)argc, common.help ? 2 : 1);
+    common_values.help = argc > 1 && is_help(argv[1]);
+    const int skipped = (int)min_u64((uint64_t)argc, common_values.help ? 2 : 1);
     const int status = dispatch(argc - skipped, argv + skipped);
     if (status == EXIT_DONE && (fflush(stdout) != 0 || ferror(stdout)))
         return exit_status(cli_fail_errno("standard output"));

@@ -194,6 +194,7 @@ static fwy_status resolve_backend(const assignments *list, backend_settings *bac
 
     const assignment *const isolation = find(list, name, SETTING_ISOLATION);
     backend->isolated = isolation ? isolation->number == ISOLATION_PROCESS : defaults->isolated;
+    backend->has_self_test = number_of(list, name, SETTING_SELF_TEST);
     backend->min_vram = number_of(list, name, SETTING_MIN_VRAM);
     backend->max_vram = number_of(list, name, SETTING_MAX_VRAM);
     backend->timeout = number_of(list, name, SETTING_TIMEOUT);

@@ -27,6 +27,7 @@ typedef struct backend_settings {
     char name[BACKEND_NAME_SIZE];
     char *plugin; /* a name for settings_find_plugin */
     bool isolated;
+    bool has_self_test;
     uint64_t min_vram;
     uint64_t max_vram; /* 0: no limit */
     /* In nanoseconds; 0 is never. */

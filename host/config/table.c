@@ -63,6 +63,9 @@ const setting setting_table[SETTING_COUNT] = {
         "process: in a worker, whose crash or hang is survived. none: in the application. "
         "By default none for cpu-avx2 and reference, and process for all others."},
         .choices = WORDS([ISOLATION_NONE] = "none", [ISOLATION_PROCESS] = "process")},
+    [SETTING_SELF_TEST] = {{FWY_SECTION_BACKEND, "self_test", "on",
+        "on: it must get a known answer right before its first job of each kind. "
+        "off is for developing a plugin."}, .choices = WORDS("off", "on")},
     [SETTING_TIMEOUT] = {{FWY_SECTION_BACKEND, "timeout", "30s",
         "A worker that shows no progress for this long is taken for hung."}, parse_duration},
     [SETTING_STARTUP_TIMEOUT] = {{FWY_SECTION_BACKEND, "startup_timeout", "2min",

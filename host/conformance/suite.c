@@ -91,9 +91,13 @@ static void run_cases(const suite_options *options, suite_setup setup, trial *bl
 fwy_status suite_open_engine(const suite_options *options, suite_setup setup, fwy_engine **engine)
 {
     const char *const file = options->reads_config ? options->config_file : "";
-    const char *const *const tiny = SETTINGS("fallway.slice_size=" TEXT_OF(TINY_SLICE_SIZE));
-    fwy_status status = engine_open_alone_over(file, options->backend, options->settings,
-                                               setup == SETUP_TINY_SLICES ? tiny : NULL, engine);
+    /* The host's known-answer test would retire a wrong backend without saying how it is wrong, so
+     * it waits until the main set-up has had its turn. */
+    const char *const extra = setup == SETUP_TINY_SLICES
+                                  ? "fallway.slice_size=" TEXT_OF(TINY_SLICE_SIZE)
+                                  : ".self_test=off";
+    fwy_status status =
+        engine_open_alone_over(file, options->backend, options->settings, SETTINGS(extra), engine);
     if (status != FWY_OK || setup != SETUP_OTHER_ISOLATION)
         return status;
     fwy_backend_info info = {.struct_size = sizeof info};

@@ -67,7 +67,8 @@ static fwy_status prove(attempt *self)
     if (!(self->session->description.device.variants[task->operation] & variant))
         return set_back(&self->setback, FWY_OUTCOME_DECLINED, "it does not offer %s:%s",
                         fwy_operation_name(task->operation), class->variant_names[task->variant]);
-    if (self->work->call->only || (self->session->proven_variants[task->operation] & variant))
+    if (self->work->call->only || !self->session->backend->settings->has_self_test ||
+        (self->session->proven_variants[task->operation] & variant))
         return FWY_OK;
 
     call trial = call_within(self->work->call);
@@ -216,8 +217,9 @@ static fwy_status try_each(attempt *self)
                 return status;
             dispatch_record(work->call, work->task->operation, next, &self->setback);
         }
-        snprintf(reasons + length, sizeof reasons - length, "%s%s: %s", length ? "; " : "",
-                 next->settings->name, self->setback.reason.message);
+        snprintf(reasons + length, sizeof reasons - length, "%s%s: %s: %s", length ? "; " : "",
+                 next->settings->name, fwy_outcome_name(self->setback.outcome),
+                 self->setback.reason.message);
         length += strlen(reasons + length);
     }
     return fail(FWY_NO_BACKEND, "no backend could %s this (%s)",

@@ -50,7 +50,7 @@ test_check_covers_a_plugins_own_options() {
 test_the_manual_has_every_key() {
     local key count=0
     for key in $(fallway config keys | sed -n 's/^  \([a-z_]\+\).*/\1/p'); do
-        grep -q "^\.B.* \"\?$key" "$FALLWAY_SOURCE_DIR/docs/man/fallway.ini.5" || fail "no $key"
+        grep -q "fB$key" "$FALLWAY_BUILD_DIR/man/fallway.ini.5" || fail "no $key"
         grep -q "\`$key" "$FALLWAY_SOURCE_DIR/docs/operators.md" || fail "no $key in the docs"
         count=$((count + 1))
     done
