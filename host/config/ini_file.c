@@ -17,6 +17,7 @@
 #define MAX_FILE_SIZE MIB
 #define MAX_SECTION_LENGTH 49 /* inih silently cuts longer names */
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"
+#define NO_BREAK_SPACE "\xC2\xA0"
 #define SPACE " \t\r\n\v\f"
 #define HEADING_MARKER "heading="
 
@@ -110,6 +111,14 @@ static fwy_status tame_setting(ini_feed *feed, char *line, char *tamed, size_t s
     return read_value(separator + 1, &feed->value);
 }
 
+/* They come with text that is pasted from a web page. From the first quote on, they stay. */
+static void blank_no_break_spaces(char *line)
+{
+    const char *const end = line + strcspn(line, "\"'");
+    while ((line = strstr(line, NO_BREAK_SPACE)) && line < end)
+        line = (char *)memset(line, ' ', strlen(NO_BREAK_SPACE)) + 1;
+}
+
 /* Lines end with LF, CRLF or CR. Files that were joined can have a byte order mark on any. */
 static char *take_line(ini_feed *feed)
 {
@@ -120,6 +129,7 @@ static char *take_line(ini_feed *feed)
     feed->line_number++;
     if (strncmp(line, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
         line += strlen(BYTE_ORDER_MARK);
+    blank_no_break_spaces(line);
     return trim_space(line);
 }
 

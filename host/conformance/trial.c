@@ -6,7 +6,7 @@
 #include "conformance/conformance.h"
 
 #define SIDE_SETUP_SHARE 0.25
-#define MAX_PRINTED_BYTES 200
+#define MAX_PRINTED_BYTES 128
 
 unsigned trial_rounds(const trial *t, unsigned usual)
 {

@@ -114,6 +114,7 @@ static void files_as_people_write_them(void **state)
         "[cuda]\ntimeout=9s\nmin_vram=3G",
         "\xEF\xBB\xBF[cuda]\r\ntimeout = 9s\r\nmin_vram = 3 GiB\r\n",
         "[cuda]\rtimeout = 9 seconds\rmin_vram = 3072M\r",
+        "[cuda]\ntimeout\u00A0=\u00A09s\nmin_vram = 3\u00A0GiB\n",
         "  [ CUDA ]  ; the card\n\tTimeout = 9S\n\t\tMIN_VRAM = 3g\n",
         "[cuda]\ntimeout = \"9s\" # why\nmin_vram = '3G';why\n",
         "[cuda]\ntimeout = 9000ms ; why\nmin_vram = 3G# why\n",
