@@ -1,24 +1,47 @@
+set(STAND_IN_DIR ${CMAKE_CURRENT_BINARY_DIR}/drivers)
+add_subdirectory(stand-in)
+# What a stand-in compiles must not be cached where a real driver's tests look.
+set(stand_in_cuda LD_LIBRARY_PATH=${STAND_IN_DIR} XDG_CACHE_HOME=${STAND_IN_DIR})
+
 add_library(gpu-layer-tests OBJECT layer.c layer_kernels.c layer_memory.c layer_transfers.c rig.c)
 fallway_target(gpu-layer-tests)
 fallway_embed_kernels(gpu-layer-tests kernels)
 target_link_libraries(gpu-layer-tests PUBLIC fallway-test-support Fallway::plugin-api)
 
-foreach(backend opencl cuda)
-  if(TARGET fallway-${backend})
-    fallway_unit_test(gpu-layer-${backend} BACKENDS ${backend} LIBRARIES
-      gpu-layer-tests fallway-gpu fallway-${backend}-device fallway-plugin-common)
-  endif()
+function(gpu_layer_test backend)
+  fallway_unit_test(gpu-layer-${backend} BACKENDS ${backend} LIBRARIES
+    gpu-layer-tests fallway-gpu fallway-${backend}-device fallway-plugin-common)
+endfunction()
+
+gpu_layer_test(opencl)
+fallway_unit_test(gpu-drivers SOURCES drivers.c fallback.c BACKENDS opencl
+                  ENVIRONMENT OPENCL_LAYERS=${STAND_IN_DIR}/layer.so)
+add_dependencies(test-gpu-drivers stand-in-drivers)
+
+if(NOT TARGET fallway-cuda)
+  fallway_add_test(cuda-compile COMMAND sh -c "echo skipped: no CUDA Toolkit && exit 77")
+  return()
+endif()
+
+gpu_layer_test(cuda)
+fallway_add_test(gpu-layer-stand-in-cuda COMMAND test-gpu-layer-cuda --backend cuda
+                 ENVIRONMENT ${stand_in_cuda} FALLWAY_REQUIRED_BACKENDS=cuda)
+fallway_add_test(gpu-drivers COMMAND test-gpu-drivers --backend cuda BACKENDS cuda
+                 ENVIRONMENT ${stand_in_cuda} FALLWAY_REQUIRED_BACKENDS=cuda)
+
+set(plugin_parts fallway-cuda-device fallway-gpu fallway-gpu-operations fallway-plugin-common)
+fallway_test_program(cuda-compile INTERNAL SOURCES compile.c LIBRARIES ${plugin_parts})
+foreach(architecture 75 90)
+  fallway_add_test(cuda-compile-sm_${architecture}
+    COMMAND test-cuda-compile ${architecture} ${CMAKE_CURRENT_BINARY_DIR}/cubins)
 endforeach()
 
-if(TARGET fallway-cuda)
-  fallway_test_program(cuda-compile INTERNAL SOURCES compile.c LIBRARIES
-    fallway-gpu fallway-gpu-operations fallway-cuda-device fallway-plugin-common)
-endif()
-foreach(architecture 75 90)
-  if(TARGET fallway-cuda)
-    set(command test-cuda-compile ${architecture} ${CMAKE_CURRENT_BINARY_DIR}/cubins)
-  else()
-    set(command sh -c "echo skipped: no CUDA Toolkit && exit 77")
-  endif()
-  fallway_add_test(cuda-compile-sm_${architecture} COMMAND ${command})
-endforeach()
+fallway_plugin(cuda-trap trap/trap.c)
+fallway_embed_kernels(fallway-cuda-trap trap)
+set_target_properties(fallway-cuda-trap PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${FALLWAY_LIB_DIR})
+target_link_libraries(fallway-cuda-trap PRIVATE ${plugin_parts})
+target_link_options(fallway-cuda-trap PRIVATE LINKER:--wrap=gpu_inflow)
+
+fallway_unit_test(gpu-card SOURCES card.c fallback.c LIBRARIES ${plugin_parts} BACKENDS cuda)
+add_dependencies(test-gpu-card fallway-cuda-trap)
+set_tests_properties(gpu-card.cuda PROPERTIES RUN_SERIAL ON)

@@ -2,7 +2,14 @@
 
 #include <sys/mman.h>
 
+#include "stand-in/fault.h"
+
 rig shared_rig;
+
+bool has_stand_in(void)
+{
+    return strcmp(shared_rig.gpu->device->info.device, STAND_IN_DEVICE) == 0;
+}
 
 void check_job(const rig *subject, fwy_job_status status, fwy_job_status expected, const char *file,
                int line)
@@ -41,7 +48,9 @@ int main(int argc, char **argv)
     if (status == FWY_JOB_DECLINED && !test_backend_is_required(test_backend()))
         test_skip("%s", shared_rig.result.reason.message);
     assert_job_ok(&shared_rig, status);
-    const int failures = run_transfer_tests() + run_memory_tests() + run_kernel_tests();
+    int failures = run_transfer_tests() + run_memory_tests();
+    if (!has_stand_in())
+        failures += run_kernel_tests();
     rig_stop(&shared_rig);
     return test_finish(failures);
 }

@@ -8,6 +8,9 @@
 /* Started with no max_vram, for the whole run. */
 extern rig shared_rig;
 
+/* Whether the driver is the stand-in libcuda, which can inject faults but runs only one kernel. */
+bool has_stand_in(void);
+
 #define assert_job(subject, status, expected) \
     check_job(subject, status, expected, __FILE__, __LINE__)
 #define assert_job_ok(subject, status) assert_job(subject, status, FWY_JOB_OK)

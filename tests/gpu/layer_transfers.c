@@ -1,8 +1,10 @@
 /* Flows, reads, writes and pinning. */
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "layer.h"
+#include "stand-in/fault.h"
 
 #define GUARD 64
 #define GUARD_BYTE 0xa5
@@ -226,6 +228,53 @@ static void a_cancelled_flow_leaves_the_backend_fit_for_any_thread(void **state)
     memory_close(&shared_rig, &target);
 }
 
+/* Returns whether the fault came in time to end the job. */
+static bool survives_fault(const char *fault, fwy_job_status expected, const fwy_span spans[2])
+{
+    rig subject = {0};
+    pace how = {.piece = 300 * KIB, .waits = true};
+    uint8_t *const result = fwy_span_data(&spans[1]);
+    assert_job_ok(&subject, rig_start(&subject, 0));
+    setenv(FAULT_VARIABLE, fault, true);
+    const fwy_job_status status = rig_run(&subject, invert, &how, &spans[0], &spans[1]);
+    unsetenv(FAULT_VARIABLE);
+    if (status != FWY_JOB_OK)
+        assert_job(&subject, status, expected);
+    if (status == FWY_JOB_NO_MEMORY)
+        assert_job_ok(&subject, rig_run(&subject, invert, &how, &spans[0], &spans[1]));
+    if (status != FWY_JOB_FAILED)
+        assert_inverted(fwy_span_data(&spans[0]), result, spans[1].length);
+    rig_stop(&subject);
+    memset(result, 0, spans[1].length);
+    return status != FWY_JOB_OK;
+}
+
+static void walk_fault(const char *kind, fwy_job_status expected, const fwy_span spans[2])
+{
+    unsigned call = 0;
+    char fault[32];
+    do
+        snprintf(fault, sizeof fault, "%s %u", kind, ++call);
+    while (survives_fault(fault, expected, spans));
+    assert_true(call > 10);
+}
+
+static void a_flow_meets_a_fault_at_each_driver_call(void **state)
+{
+    (void)state;
+    if (!has_stand_in())
+        skip();
+    for (uint64_t flags = 0; flags <= FWY_MEMORY_PINNABLE; flags += FWY_MEMORY_PINNABLE) {
+        const fwy_memory source = memory_open(MIB + 1, flags);
+        const fwy_memory target = memory_open(MIB + 1, flags | FWY_MEMORY_WRITABLE);
+        const fwy_span spans[] = {{&source, 0, MIB + 1}, {&target, 0, MIB + 1}};
+        walk_fault("no-memory", FWY_JOB_NO_MEMORY, spans);
+        walk_fault("fatal", FWY_JOB_FAILED, spans);
+        memory_close(&shared_rig, &source);
+        memory_close(&shared_rig, &target);
+    }
+}
+
 int run_transfer_tests(void)
 {
     const struct CMUnitTest tests[] = {
@@ -235,6 +284,7 @@ int run_transfer_tests(void)
         cmocka_unit_test(resident_spans_are_copied_and_used_in_place),
         cmocka_unit_test(writes_take_their_data_at_once_and_keep_their_order),
         cmocka_unit_test(a_cancelled_flow_leaves_the_backend_fit_for_any_thread),
+        cmocka_unit_test(a_flow_meets_a_fault_at_each_driver_call),
     };
     return cmocka_run_group_tests_name("transfers", tests, NULL, NULL);
 }

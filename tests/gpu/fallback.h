@@ -1,0 +1,27 @@
+/* A replace on one GPU backend, with the reference behind it, through the public API. */
+#ifndef FALLWAY_TESTS_GPU_FALLBACK_H
+#define FALLWAY_TESTS_GPU_FALLBACK_H
+
+#include "support/support.h"
+
+typedef struct trial {
+    fwy_engine *engine;
+    fwy_report *report; /* of the latest call */
+} trial;
+
+/* Slices are small, so that a fault can come midway. `setting` is one more, or NULL. */
+trial trial_open(const char *setting);
+void trial_close(const trial *self);
+
+/* Makes the call, checks its result, and returns the backend that finished it. */
+const char *trial_call(const trial *self);
+
+/* The report's entry for test_backend() with that outcome, or NULL. */
+const fwy_report_entry *trial_find(const trial *self, fwy_outcome outcome);
+
+/* Checks that the reference finished the call, and why. */
+void trial_falls_back(const trial *self, fwy_outcome outcome, const char *reason);
+
+fwy_backend_info trial_info(const trial *self, bool start);
+
+#endif

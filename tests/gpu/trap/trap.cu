@@ -1,0 +1,4 @@
+KERNEL(32) trap()
+{
+    __trap();
+}
