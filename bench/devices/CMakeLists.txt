@@ -1,0 +1,2 @@
+fallway_benchmark(startup startup.c)
+fallway_benchmark(transfers transfers.c)
