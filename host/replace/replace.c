@@ -70,7 +70,8 @@ fwy_status fwy_replace(fwy_engine *engine, const fwy_rules *rules, fwy_input inp
 
     call.expected_work = input_size(input);
     call_expect(&call, call.expected_work * rules->pass_count);
-    if (buffer_owns_memory(output))
+    if (input.buffer == output || buffer_is_resident(output) ||
+        (input.buffer && buffer_is_resident(input.buffer)))
         return run_passes_resident(&call, rules, input, &chosen, output);
     return run_passes_chained(&call, rules, input, &chosen, output);
 }
