@@ -178,6 +178,7 @@ static void run_job(const plugin *self, fwy_operation_fn *function, const reques
         .input_count = asked->input_count,
         .output_count = asked->output_count,
         .host_context = watch,
+        .flags = asked->flags,
     };
     memcpy(job.state, asked->state, sizeof job.state);
 

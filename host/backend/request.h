@@ -48,6 +48,7 @@ typedef struct request {
     fwy_slot slot;
     uint32_t variant;
     bool is_last;
+    uint64_t flags;
     uint32_t params_size;
     _Alignas(8) uint8_t params[REQUEST_MAX_PARAMS_SIZE];
     uint64_t state[FWY_JOB_STATE_WORDS];

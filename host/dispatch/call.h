@@ -15,6 +15,9 @@ typedef struct call {
     /* Backends are chosen for this much work if it exceeds a task's own, as in a stream. */
     uint64_t expected_work;
 
+    /* Its jobs carry FWY_JOB_TUNE, so their times say nothing of a backend's speed. */
+    bool is_tuning;
+
     /* The rest is the dispatcher's. */
     struct call *parent;       /* the call that this one serves, and is cancelled with */
     struct backend *only;      /* the one backend to use, for a self-test or a check */

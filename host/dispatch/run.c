@@ -58,6 +58,7 @@ fwy_status run_slice(run *self, slice *next, fwy_job_status *answer)
     job->slot = (fwy_slot)self->task->operation;
     job->variant = self->task->variant;
     job->is_last = next->is_last;
+    job->flags = self->call->is_tuning ? FWY_JOB_TUNE : 0;
     job->params_size = next->params_size;
     memcpy(job->params, next->params, next->params_size);
     memcpy(job->state, next->state, sizeof job->state);

@@ -12,6 +12,18 @@ static CUdeviceptr address_of(gpu_ref memory)
     return memory.handle + memory.offset;
 }
 
+static fwy_job_status status_of(CUresult result)
+{
+    switch (result) {
+    case CUDA_ERROR_OUT_OF_MEMORY:
+        return FWY_JOB_NO_MEMORY;
+    case CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES:
+        return FWY_JOB_DECLINED;
+    default:
+        return FWY_JOB_FAILED;
+    }
+}
+
 fwy_job_status cuda_check(cuda_device *self, CUresult result, const char *function)
 {
     if (result == CUDA_SUCCESS)
@@ -20,9 +32,8 @@ fwy_job_status cuda_check(cuda_device *self, CUresult result, const char *functi
     const char *text = NULL;
     self->driver.cuGetErrorName(result, &name);
     self->driver.cuGetErrorString(result, &text);
-    return explain(
-        &self->base.reason, result == CUDA_ERROR_OUT_OF_MEMORY ? FWY_JOB_NO_MEMORY : FWY_JOB_FAILED,
-        "%s: %s (%s)", function, text ? text : "unknown error", name ? name : "no known code");
+    return explain(&self->base.reason, status_of(result), "%s: %s (%s)", function,
+                   text ? text : "unknown error", name ? name : "no known code");
 }
 
 /* ---- The context ---------------------------------------------------------------------------- */

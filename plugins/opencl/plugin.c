@@ -62,11 +62,11 @@ static fwy_job_status choose_device(opencl_device *self, uint64_t index, bool ta
 #define READ_PROPERTY(self, name, variable) \
     OPENCL(self, clGetDeviceInfo, (self)->id, name, sizeof(variable), &(variable), NULL)
 
-static fwy_job_status read_text(opencl_device *self, cl_device_info name, char *text, size_t size)
+static fwy_job_status read_text(opencl_device *self, cl_device_info name, char *target, size_t size)
 {
     char whole[MAX_TEXT] = "";
     DEVICE_TRY(READ_PROPERTY(self, name, whole));
-    copy_text(text, size, whole);
+    copy_text(target, size, whole);
     return FWY_JOB_OK;
 }
 

@@ -39,14 +39,25 @@ static const char *error_name(cl_int error)
 }
 
 /* CL_OUT_OF_RESOURCES is how NVIDIA reports a faulting kernel, so it counts as fatal. */
+static fwy_job_status status_of(cl_int error)
+{
+    switch (error) {
+    case CL_MEM_OBJECT_ALLOCATION_FAILURE:
+    case CL_OUT_OF_HOST_MEMORY:
+        return FWY_JOB_NO_MEMORY;
+    case CL_INVALID_WORK_GROUP_SIZE:
+        return FWY_JOB_DECLINED;
+    default:
+        return FWY_JOB_FAILED;
+    }
+}
+
 fwy_job_status opencl_check(opencl_device *self, cl_int error, const char *function)
 {
     if (error == CL_SUCCESS)
         return FWY_JOB_OK;
-    const bool is_memory =
-        error == CL_MEM_OBJECT_ALLOCATION_FAILURE || error == CL_OUT_OF_HOST_MEMORY;
-    return explain(&self->base.reason, is_memory ? FWY_JOB_NO_MEMORY : FWY_JOB_FAILED,
-                   "%s: %s (%d)", function, error_name(error), error);
+    return explain(&self->base.reason, status_of(error), "%s: %s (%d)", function, error_name(error),
+                   error);
 }
 
 static void close_device(device *base)

@@ -3,7 +3,8 @@ add_subdirectory(stand-in)
 # What a stand-in compiles must not be cached where a real driver's tests look.
 set(stand_in_cuda LD_LIBRARY_PATH=${STAND_IN_DIR} XDG_CACHE_HOME=${STAND_IN_DIR})
 
-add_library(gpu-layer-tests OBJECT layer.c layer_kernels.c layer_memory.c layer_transfers.c rig.c)
+add_library(gpu-layer-tests OBJECT
+  layer.c layer_kernels.c layer_memory.c layer_transfers.c layer_tuning.c rig.c)
 fallway_target(gpu-layer-tests)
 fallway_embed_kernels(gpu-layer-tests kernels)
 target_link_libraries(gpu-layer-tests PUBLIC fallway-test-support Fallway::plugin-api)

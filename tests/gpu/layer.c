@@ -48,7 +48,7 @@ int main(int argc, char **argv)
     if (status == FWY_JOB_DECLINED && !test_backend_is_required(test_backend()))
         test_skip("%s", shared_rig.result.reason.message);
     assert_job_ok(&shared_rig, status);
-    int failures = run_transfer_tests() + run_memory_tests();
+    int failures = run_transfer_tests() + run_memory_tests() + run_tuning_tests();
     if (!has_stand_in())
         failures += run_kernel_tests();
     rig_stop(&shared_rig);

@@ -25,6 +25,7 @@ void memory_close(const rig *user, const fwy_memory *memory);
 
 int run_transfer_tests(void);
 int run_memory_tests(void);
+int run_tuning_tests(void);
 int run_kernel_tests(void);
 
 #endif

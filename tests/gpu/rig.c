@@ -72,23 +72,23 @@ static void *duplicate(const void *data, size_t size)
     return copy ? memcpy(copy, data, size) : NULL;
 }
 
-static bool is_cached_program(const fwy_cache_key *key)
+static bool is_cached(const fwy_cache_key *key)
 {
-    return memmem(key->key, key->key_size, "-DCACHED", strlen("-DCACHED")) != NULL;
+    return memmem(key->key, key->key_size, "CACHED", strlen("CACHED")) != NULL;
 }
 
 static void *load_entry(const fwy_host *host, const fwy_cache_key *key, size_t *size)
 {
     const device_binary cached = rig_of(host)->cached;
     *size = cached.size;
-    return is_cached_program(key) ? duplicate(cached.data, cached.size) : NULL;
+    return is_cached(key) ? duplicate(cached.data, cached.size) : NULL;
 }
 
 static void store_entry(const fwy_host *host, const fwy_cache_key *key, const void *data,
                         size_t size)
 {
     rig *const self = rig_of(host);
-    if (!is_cached_program(key))
+    if (!is_cached(key))
         return;
     free(self->cached.data);
     self->cached = (device_binary){duplicate(data, size), size};
@@ -131,7 +131,8 @@ static fwy_job_status call(rig *self, fwy_operation_fn *slot, rig_params params,
                          .inputs = input,
                          .outputs = output,
                          .input_count = input != NULL,
-                         .output_count = output != NULL};
+                         .output_count = output != NULL,
+                         .flags = self->job_flags};
     self->result = (fwy_job_result){.struct_size = sizeof self->result};
     return slot(self->backend, &job, &self->result);
 }

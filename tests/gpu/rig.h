@@ -13,9 +13,10 @@ typedef struct rig {
     const fwy_retain_table *retain;
     char max_vram[24];
     bool is_cancelled;
+    uint64_t job_flags;
     fwy_job_result result;
 
-    /* A cache of one entry: the program that is compiled with -DCACHED. */
+    /* A cache of one entry: the one whose key has "CACHED" in it. */
     device_binary cached;
     unsigned stores;
 } rig;

@@ -100,6 +100,12 @@ static inline void *fwy_span_data(const fwy_span *span)
 #define FWY_JOB_MAX_OUTPUTS 4
 #define FWY_JOB_STATE_WORDS 8
 
+enum {
+    /* The host is calibrating. The backend may run the job many times over, to find what suits its
+     * device, and put what it learns in the cache. */
+    FWY_JOB_TUNE = 1 << 0
+};
+
 /*
  * One slice of an application's call: a pure function of the members below, which is what lets the
  * host redo it on another backend. A backend carries nothing from one job to the next but caches.
@@ -116,6 +122,7 @@ typedef struct fwy_job {
     uint32_t output_count;
     uint64_t state[FWY_JOB_STATE_WORDS]; /* carried from the slice before, as the operation says */
     void *host_context;                  /* for the host's services alone */
+    uint64_t flags;                      /* hints; ignore unknown ones */
 } fwy_job;
 
 /*

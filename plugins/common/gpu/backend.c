@@ -8,60 +8,25 @@
 /* Pinned pages cannot be swapped out, so no more than one part in this many of RAM is pinned. */
 #define PINNED_SHARE 4
 
-static const gpu_operation *const operations[] = {
+static const gpu_operation *const operations[FWY_MAX_SLOTS] = {
     [FWY_SLOT_REPLACE] = &gpu_replace,
     [FWY_SLOT_TOKENIZE] = &gpu_tokenize,
     [FWY_SLOT_DECOMPRESS_TILES] = &gpu_decompress_tiles,
     [FWY_SLOT_ALIGN] = &gpu_align,
 };
 
-/* ---- Every call ----------------------------------------------------------------------------- */
+/* ---- Operations ----------------------------------------------------------------------------- */
 
 static gpu_job *backend_of(ComputeBackend *table)
 {
     return CONTAINER_OF(table, gpu_job, table);
 }
 
-/* Whatever comes of it, end_call follows. */
-static gpu_job *begin_call(ComputeBackend *table, const fwy_job *job, fwy_reason *reason)
-{
-    gpu_job *const gpu = backend_of(table);
-    memset(&gpu->now, 0, sizeof gpu->now);
-    gpu->now.job = job;
-    gpu->now.reason = reason;
-    gpu->serial++;
-    if (gpu->device->table->enter)
-        gpu_accept(gpu, gpu->device->table->enter(gpu->device));
-    return gpu;
-}
-
-static fwy_job_status end_call(gpu_job *gpu)
-{
-    if (gpu->device->table->leave)
-        gpu->device->table->leave(gpu->device);
-    return gpu->now.status;
-}
-
-static fwy_job_status run_job(ComputeBackend *table, const gpu_operation *operation,
-                              const fwy_job *job, fwy_job_result *result)
-{
-    gpu_job *const gpu = begin_call(table, job, &result->reason);
-    if (operation->run)
-        operation->run(gpu, job, result);
-    else
-        gpu_fail(gpu, FWY_JOB_DECLINED, "the %s backend lacks this operation", table->name);
-    transfers_finish(gpu);
-    pool_give_back(gpu, &gpu->now.scratch);
-    kept_forget(gpu, 0);
-    pool_trim(gpu);
-    return end_call(gpu);
-}
-
 #define DEFINE_SLOT(function, slot)                                           \
     static fwy_job_status function(ComputeBackend *table, const fwy_job *job, \
                                    fwy_job_result *result)                    \
     {                                                                         \
-        return run_job(table, operations[slot], job, result);                 \
+        return run_tuned(backend_of(table), operations[slot], job, result);   \
     }
 
 DEFINE_SLOT(replace, FWY_SLOT_REPLACE)
@@ -74,11 +39,12 @@ DEFINE_SLOT(align, FWY_SLOT_ALIGN)
 static fwy_job_status allocate_resident(ComputeBackend *table, uint64_t size, uint64_t *handle,
                                         fwy_reason *reason)
 {
-    gpu_job *const gpu = begin_call(table, NULL, reason);
+    gpu_job *const gpu = backend_of(table);
+    gpu_begin_call(gpu, NULL, reason);
     block *resident = NULL;
     pool_take(gpu, size, &resident);
     *handle = (uintptr_t)resident;
-    return end_call(gpu);
+    return gpu_end_call(gpu);
 }
 
 static void free_resident(ComputeBackend *table, uint64_t handle)
@@ -102,16 +68,17 @@ static void run_copy(gpu_job *gpu, const fwy_job *job, fwy_job_result *result)
 
 static fwy_job_status copy(ComputeBackend *table, const fwy_job *job, fwy_job_result *result)
 {
-    return run_job(table, &(gpu_operation){.run = run_copy}, job, result);
+    return gpu_run(backend_of(table), &(gpu_operation){.run = run_copy}, job, result);
 }
 
 static void forget(ComputeBackend *table, uint64_t identity)
 {
     fwy_reason ignored;
-    gpu_job *const gpu = begin_call(table, NULL, &ignored);
+    gpu_job *const gpu = backend_of(table);
+    gpu_begin_call(gpu, NULL, &ignored);
     kept_forget(gpu, identity);
     pins_forget(gpu, identity);
-    end_call(gpu);
+    gpu_end_call(gpu);
 }
 
 static const void *extension(ComputeBackend *table, const char *name, uint32_t revision)
@@ -130,15 +97,16 @@ static const void *extension(ComputeBackend *table, const char *name, uint32_t r
 
 static fwy_job_status describe(ComputeBackend *table, fwy_device_info *info, fwy_reason *reason)
 {
-    gpu_job *const gpu = begin_call(table, NULL, reason);
+    gpu_job *const gpu = backend_of(table);
+    gpu_begin_call(gpu, NULL, reason);
     fwy_device_info ours = gpu->device->info;
     ours.struct_size = info->struct_size;
     gpu->pool.device_free_expires = 0;
     ours.free_memory = pool_available(gpu);
-    for (size_t slot = 0; slot < COUNT_OF(operations); slot++)
+    for (size_t slot = 0; slot < FWY_MAX_SLOTS && operations[slot]; slot++)
         ours.variants[slot] = operations[slot]->variants;
     memcpy(info, &ours, min_u64(sizeof ours, info->struct_size));
-    return end_call(gpu);
+    return gpu_end_call(gpu);
 }
 
 static void close_device(device *closed)
@@ -150,7 +118,8 @@ static void close_device(device *closed)
 static void release(ComputeBackend *table)
 {
     fwy_reason ignored;
-    gpu_job *const gpu = begin_call(table, NULL, &ignored);
+    gpu_job *const gpu = backend_of(table);
+    gpu_begin_call(gpu, NULL, &ignored);
     device *const closed = gpu->device;
     programs_close(gpu);
     kept_close(gpu);
@@ -159,7 +128,7 @@ static void release(ComputeBackend *table)
     bus_close(gpu);
     if (gpu->mailbox.memory.data)
         closed->table->free_pinned(closed, gpu->mailbox.memory);
-    end_call(gpu);
+    gpu_end_call(gpu);
     close_device(closed);
     free(gpu);
 }

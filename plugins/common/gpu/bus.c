@@ -54,7 +54,8 @@ static bool has_room(const lane *self)
 /* A short transfer gets short legs, so that it too overlaps with its copying and its kernels. */
 static uint64_t leg_size_for(const transfer *moving)
 {
-    uint64_t size = LEG_SIZE;
+    static const gpu_tunable longest = {"leg-size", {LEG_SIZE, LEG_SIZE / 2, LEG_SIZE / 4}};
+    uint64_t size = gpu_tuned(moving->gpu, &longest);
     while (size > SMALLEST_LEG_SIZE && size * LANE_LEGS > moving->flow.length)
         size /= 2;
     return size;

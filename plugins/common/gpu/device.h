@@ -1,8 +1,8 @@
 /*
  * The device table: all that differs between CUDA and OpenCL.
  *
- * A function that fails puts its message in the device's `reason`. FWY_JOB_NO_MEMORY leaves the
- * device fit for more work; FWY_JOB_FAILED does not.
+ * A function that fails puts its message in the device's `reason`. Any status but
+ * FWY_JOB_FAILED leaves the device fit for more work.
  */
 #ifndef FALLWAY_COMMON_GPU_DEVICE_H
 #define FALLWAY_COMMON_GPU_DEVICE_H

@@ -179,6 +179,20 @@ void gpu_launch(gpu_job *gpu, gpu_kernel *kernel, gpu_grid grid, const gpu_argum
  * them, so `values` has room for count + 1. */
 void gpu_prefix_sum(gpu_job *gpu, gpu_ref values, uint64_t count);
 
+/* ---- Tuning --------------------------------------------------------------------------------- */
+
+#define GPU_MAX_CHOICES 6
+
+/* A number whose best value depends on the device, such as the size of a group or a piece. A job
+ * must give the same result under every choice. */
+typedef struct gpu_tunable {
+    const char *name;                  /* its key in the cache */
+    uint64_t choices[GPU_MAX_CHOICES]; /* the default first; none is 0 */
+} gpu_tunable;
+
+/* The choice that won when this device was calibrated, or else the default. `tunable` is static. */
+uint64_t gpu_tuned(gpu_job *gpu, const gpu_tunable *tunable);
+
 /* ---- Operations ----------------------------------------------------------------------------- */
 
 typedef struct gpu_operation {

@@ -167,7 +167,22 @@ void programs_close(gpu_job *gpu);
 
 extern const gpu_program gpu_prefix_sum_program;
 
-/* ---- The backend ---------------------------------------------------------------------------- */
+/* ---- tuning.c ------------------------------------------------------------------------------- */
+
+#define MAX_KNOBS 32
+
+/* A tunable's setting on this device. */
+typedef struct knob {
+    const gpu_tunable *tunable;
+    uint64_t value;
+    uint64_t last_job;
+} knob;
+
+/* Runs a job, and tunes on it if the host asks for that. */
+fwy_job_status run_tuned(gpu_job *gpu, const gpu_operation *operation, const fwy_job *job,
+                         fwy_job_result *result);
+
+/* ---- job.c, and the backend ------------------------------------------------------------------ */
 
 /* A backend runs one job at a time, so one struct serves as both. */
 struct gpu_job {
@@ -179,7 +194,8 @@ struct gpu_job {
     pins pins;
     bus bus;
     mailbox mailbox;
-    struct program *programs;
+    struct built_program *programs;
+    knob knobs[MAX_KNOBS];
     uint64_t serial; /* counts jobs */
 
     struct {
@@ -189,6 +205,7 @@ struct gpu_job {
         uint64_t done;
         uint64_t total;
         bool has_queued_work;
+        bool has_failed_to_launch;
         block *scratch;
         transfer *transfers;
         transfer failed_transfer;
@@ -196,6 +213,14 @@ struct gpu_job {
         gpu_ref partial_sums;
     } now;
 };
+
+/* Bracket every use of the device. `job` may be NULL. The second returns the call's status. */
+void gpu_begin_call(gpu_job *gpu, const fwy_job *job, fwy_reason *reason);
+fwy_job_status gpu_end_call(gpu_job *gpu);
+
+/* Runs a job once, from beginning to end. */
+fwy_job_status gpu_run(gpu_job *gpu, const gpu_operation *operation, const fwy_job *job,
+                       fwy_job_result *result);
 
 /* Makes a device function's failure the job's. Returns gpu_ok. */
 bool gpu_accept(gpu_job *gpu, fwy_job_status status);

@@ -1,4 +1,4 @@
-/* A job's sticky status and its progress. */
+/* A job from beginning to end: its sticky status, its progress, and the clean-up after it. */
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -57,4 +57,37 @@ void *gpu_calloc(gpu_job *gpu, size_t size)
     if (!memory)
         gpu_fail(gpu, FWY_JOB_NO_MEMORY, "out of host memory");
     return memory;
+}
+
+void gpu_begin_call(gpu_job *gpu, const fwy_job *job, fwy_reason *reason)
+{
+    memset(&gpu->now, 0, sizeof gpu->now);
+    gpu->now.job = job;
+    gpu->now.reason = reason;
+    gpu->serial++;
+    if (gpu->device->table->enter)
+        gpu_accept(gpu, gpu->device->table->enter(gpu->device));
+}
+
+fwy_job_status gpu_end_call(gpu_job *gpu)
+{
+    if (gpu->device->table->leave)
+        gpu->device->table->leave(gpu->device);
+    return gpu->now.status;
+}
+
+fwy_job_status gpu_run(gpu_job *gpu, const gpu_operation *operation, const fwy_job *job,
+                       fwy_job_result *result)
+{
+    *result = (fwy_job_result){.struct_size = result->struct_size};
+    gpu_begin_call(gpu, job, &result->reason);
+    if (operation->run)
+        operation->run(gpu, job, result);
+    else
+        gpu_fail(gpu, FWY_JOB_DECLINED, "the %s backend lacks this operation", gpu->table.name);
+    transfers_finish(gpu);
+    pool_give_back(gpu, &gpu->now.scratch);
+    kept_forget(gpu, 0);
+    pool_trim(gpu);
+    return gpu_end_call(gpu);
 }

@@ -15,13 +15,13 @@ struct gpu_kernel {
     char name[];
 };
 
-typedef struct program {
-    struct program *next;
+typedef struct built_program {
+    struct built_program *next;
     const gpu_source *source;
     device_module module;
     gpu_kernel *kernels;
     char defines[];
-} program;
+} built_program;
 
 char *gpu_source_text(const gpu_source *source)
 {
@@ -29,7 +29,7 @@ char *gpu_source_text(const gpu_source *source)
     return asprintf(&text, "%s%s", gpu_source_portable.text, source->text) < 0 ? NULL : text;
 }
 
-static void log_program(const gpu_job *gpu, const program *subject, const char *event)
+static void log_program(const gpu_job *gpu, const built_program *subject, const char *event)
 {
     char message[256];
     snprintf(message, sizeof message, "%s kernels %s %s", event, subject->source->name,
@@ -38,7 +38,7 @@ static void log_program(const gpu_job *gpu, const program *subject, const char *
 }
 
 /* An entry that the driver refuses is a miss like any other. */
-static bool load_cached(gpu_job *gpu, program *wanted, const fwy_cache_key *key)
+static bool load_cached(gpu_job *gpu, built_program *wanted, const fwy_cache_key *key)
 {
     device_binary binary = {0};
     binary.data = gpu->host->cache_load(gpu->host, key, &binary.size);
@@ -50,7 +50,7 @@ static bool load_cached(gpu_job *gpu, program *wanted, const fwy_cache_key *key)
     return is_loaded;
 }
 
-static void fail_to_build(gpu_job *gpu, const program *wanted, const char *log)
+static void fail_to_build(gpu_job *gpu, const built_program *wanted, const char *log)
 {
     gpu->host->log(gpu->host, FWY_PLUGIN_LOG_INFO, log);
     const char *line = strstr(log, "error");
@@ -62,7 +62,7 @@ static void fail_to_build(gpu_job *gpu, const program *wanted, const char *log)
             wanted->source->name, (int)strcspn(line, "\n"), line);
 }
 
-static void build(gpu_job *gpu, program *wanted, const char *text, const fwy_cache_key *key)
+static void build(gpu_job *gpu, built_program *wanted, const char *text, const fwy_cache_key *key)
 {
     device_binary binary = {0};
     char *log = NULL;
@@ -77,7 +77,7 @@ static void build(gpu_job *gpu, program *wanted, const char *text, const fwy_cac
     free(log);
 }
 
-static void load_or_build(gpu_job *gpu, program *wanted)
+static void load_or_build(gpu_job *gpu, built_program *wanted)
 {
     const device *const target = gpu->device;
     char *const text = gpu_source_text(wanted->source);
@@ -97,16 +97,16 @@ static void load_or_build(gpu_job *gpu, program *wanted)
     free(text);
 }
 
-static program *find_program(gpu_job *gpu, const gpu_source *source, const char *defines)
+static built_program *find_program(gpu_job *gpu, const gpu_source *source, const char *defines)
 {
-    for (program *each = gpu->programs; each; each = each->next) {
+    for (built_program *each = gpu->programs; each; each = each->next) {
         if (each->source == source && strcmp(each->defines, defines) == 0)
             return each;
     }
     if (source->is_cuda_only && !gpu_device(gpu)->is_cuda)
         gpu_fail(gpu, FWY_JOB_DECLINED, "the %s kernels need CUDA", source->name);
     const size_t defines_size = strlen(defines) + 1;
-    program *const added = gpu_calloc(gpu, sizeof *added + defines_size);
+    built_program *const added = gpu_calloc(gpu, sizeof *added + defines_size);
     if (!added)
         return NULL;
     added->source = source;
@@ -121,10 +121,10 @@ static program *find_program(gpu_job *gpu, const gpu_source *source, const char 
     return added;
 }
 
-gpu_kernel *gpu_find_kernel(gpu_job *gpu, const gpu_program *wanted, const char *name)
+gpu_kernel *gpu_find_kernel(gpu_job *gpu, const gpu_program *program, const char *name)
 {
-    program *const owner =
-        gpu_ok(gpu) ? find_program(gpu, wanted->source, wanted->defines ? wanted->defines : "")
+    built_program *const owner =
+        gpu_ok(gpu) ? find_program(gpu, program->source, program->defines ? program->defines : "")
                     : NULL;
     if (!owner)
         return NULL;
@@ -172,13 +172,14 @@ void gpu_launch(gpu_job *gpu, gpu_kernel *kernel, gpu_grid grid, const gpu_argum
     else if (!DEVICE_QUEUE(gpu, launch, &kernel->function, grid, arguments, count))
         explain(gpu->now.reason, gpu->now.status, "cannot launch %s: %s", kernel->name,
                 gpu->device->reason.message);
+    gpu->now.has_failed_to_launch = !gpu_ok(gpu) && gpu->now.status != FWY_JOB_NO_MEMORY;
 }
 
 void programs_close(gpu_job *gpu)
 {
     device *const owner = gpu->device;
     while (gpu->programs) {
-        program *const closed = gpu->programs;
+        built_program *const closed = gpu->programs;
         gpu->programs = closed->next;
         while (closed->kernels) {
             gpu_kernel *const kernel = closed->kernels;

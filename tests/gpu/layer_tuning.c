@@ -1,0 +1,59 @@
+/* Tuning on a job, and what is stored. */
+#include <unistd.h>
+
+#include "layer.h"
+
+#define SLOW 64
+#define FAST 256
+#define TOO_LARGE MIB
+#define SLOW_MICROSECONDS 30000
+
+extern const gpu_source gpu_source_invert;
+
+static void use_tunable(gpu_job *gpu, const fwy_job *job, void *chosen)
+{
+    static const gpu_tunable tunable = {"CACHED", {SLOW, FAST, TOO_LARGE}};
+    (void)job;
+    const uint64_t choice = gpu_tuned(gpu, &tunable);
+    *(uint64_t *)chosen = choice;
+    if (choice == SLOW)
+        usleep(SLOW_MICROSECONDS);
+    if (choice == TOO_LARGE)
+        gpu_launch(gpu, gpu_find_kernel(gpu, &(gpu_program){&gpu_source_invert}, "invert"),
+                   (gpu_grid){1, TOO_LARGE}, NULL, 0);
+}
+
+static uint64_t choice_of_fresh_backend(rig *subject, uint64_t job_flags)
+{
+    uint64_t chosen = 0;
+    subject->job_flags = job_flags;
+    assert_job_ok(subject, rig_start(subject, 0));
+    assert_job_ok(subject, rig_run(subject, use_tunable, &chosen, NULL, NULL));
+    rig_stop(subject);
+    return chosen;
+}
+
+static void the_fastest_choice_is_kept_until_it_no_longer_launches(void **state)
+{
+    (void)state;
+    rig subject = {0};
+    assert_int_equal(choice_of_fresh_backend(&subject, 0), SLOW);
+    assert_int_equal(subject.stores, 0);
+    assert_int_equal(choice_of_fresh_backend(&subject, FWY_JOB_TUNE), FAST);
+    assert_int_equal(choice_of_fresh_backend(&subject, 0), FAST);
+
+    assert_non_null(subject.cached.data);
+    store_u64(subject.cached.data, FAST + 1);
+    assert_int_equal(choice_of_fresh_backend(&subject, 0), SLOW);
+    store_u64(subject.cached.data, TOO_LARGE);
+    assert_int_equal(choice_of_fresh_backend(&subject, 0), SLOW);
+    assert_null(subject.cached.data);
+}
+
+int run_tuning_tests(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_fastest_choice_is_kept_until_it_no_longer_launches),
+    };
+    return cmocka_run_group_tests_name("tuning", tests, NULL, NULL);
+}
