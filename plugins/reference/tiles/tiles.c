@@ -1,5 +1,6 @@
 #include <libdeflate.h>
 
+#include "common/tiles/batch.h"
 #include "common/util.h"
 #include "reference/operations.h"
 #include "reference/tiles/decoder.h"
@@ -70,14 +71,11 @@ static fwy_job_status run(cpu_backend *self, const fwy_job *job, fwy_job_result 
     if (done < count)
         return FWY_JOB_CANCELLED;
 
-    result->consumed = job->inputs[0].length;
-    result->produced[0] = job->outputs[0].length;
-    result->produced[FWY_TILES_OUTPUT_VERDICTS] = count;
+    report_every_tile(job, result);
     return FWY_JOB_OK;
 }
 
 const cpu_operation reference_decompress_tiles = {
     .run = run,
-    .variants = FWY_VARIANT_BIT(FWY_TILES_CRUSH_V1) | FWY_VARIANT_BIT(FWY_TILES_CRUSH_V2) |
-                FWY_VARIANT_BIT(FWY_TILES_GDEFLATE) | FWY_VARIANT_BIT(FWY_TILES_DEFLATE),
+    .variants = EVERY_TILES_VARIANT,
 };
