@@ -1,0 +1,127 @@
+/* The public ways to decompress a whole container, a stream of one, and a batch of bare tiles. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/options.h"
+#include "dispatch/stream.h"
+#include "memory/buffer.h"
+#include "tiles/batch.h"
+#include "tiles/reader.h"
+
+#define MOST_SUB_STREAMS 255
+
+/* A stream is told its compressed size, and backends are chosen by plain size. */
+#define TYPICAL_RATIO 3
+
+/* A buffer that is also the input is left as it was. */
+static fwy_status settle(fwy_input input, fwy_buffer *output, fwy_status status)
+{
+    return input.buffer == output ? status : buffer_settle(output, status);
+}
+
+static fwy_status start_reader(const fwy_decompress_options *theirs, reader *started)
+{
+    fwy_decompress_options options;
+    TRY(OPTIONS_READ(&options, theirs));
+    *started =
+        (reader){.scanner = scanner_start(), .requires_end_marker = options.require_end_marker};
+    return FWY_OK;
+}
+
+static fwy_status decompress(fwy_engine *engine, fwy_input input,
+                             const fwy_decompress_options *options, fwy_buffer *output,
+                             const fwy_call *user)
+{
+    call call;
+    TRY(call_begin(&call, engine, user));
+    reader container;
+    TRY(start_reader(options, &container));
+    const piece whole = {.input = input, .is_last = true, .is_whole = true};
+    const fwy_status status = reader_decode(&container, &call, whole, output);
+    reader_clear(&container);
+    return status;
+}
+
+fwy_status fwy_decompress(fwy_engine *engine, fwy_input input,
+                          const fwy_decompress_options *options, fwy_buffer *output,
+                          const fwy_call *call)
+{
+    REQUIRE(output);
+    return settle(input, output, decompress(engine, input, options, output, call));
+}
+
+static fwy_status step(void *state, call *call, fwy_input input, uint64_t offset, bool is_last,
+                       fwy_buffer *output, uint64_t *consumed)
+{
+    reader *const container = state;
+    const uint64_t position = container->scanner.position;
+    const uint64_t expected = call->expected_work;
+    call->expected_work = min_u64(expected, UINT64_MAX / TYPICAL_RATIO) * TYPICAL_RATIO;
+    const piece next = {.input = input, .offset = offset, .is_last = is_last};
+    const fwy_status status = reader_decode(container, call, next, output);
+    call->expected_work = expected;
+    *consumed = container->scanner.position - position;
+    return status;
+}
+
+static void release(void *state)
+{
+    reader_clear(state);
+    free(state);
+}
+
+fwy_status fwy_decompress_stream_open(fwy_engine *engine, const fwy_decompress_options *options,
+                                      fwy_stream **stream)
+{
+    static const stream_class class = {step, release};
+    REQUIRE(stream);
+    *stream = NULL;
+    reader started;
+    TRY(start_reader(options, &started));
+    reader *const container = malloc(sizeof *container);
+    if (!container)
+        return fail_no_memory();
+    *container = started;
+    return stream_open(engine, &class, container, stream);
+}
+
+static fwy_status check_bare_tile(fwy_tile_format format, const fwy_tile *tile, uint64_t input_size)
+{
+    if (tile->sub_streams > MOST_SUB_STREAMS)
+        return fail(FWY_BAD_INPUT, "it has %u sub-streams, past the limit of %d", tile->sub_streams,
+                    MOST_SUB_STREAMS);
+    if (tile->offset > input_size || tile->size > input_size - tile->offset)
+        return fail(FWY_BAD_INPUT, "its %" PRIu32 " bytes reach past the input's %" PRIu64,
+                    tile->size, input_size);
+    return check_tile_sizes(format, tile);
+}
+
+static fwy_status decompress_tiles(fwy_engine *engine, const fwy_tile_batch *theirs,
+                                   fwy_input input, fwy_buffer *output, const fwy_call *user)
+{
+    call call;
+    TRY(call_begin(&call, engine, user));
+    fwy_tile_batch given;
+    TRY(OPTIONS_READ(&given, theirs));
+    if ((unsigned)given.format > FWY_TILE_DEFLATE)
+        return fail(FWY_BAD_ARGUMENT, "no tile format has the number %d", (int)given.format);
+    if (given.count > 0 && !given.tiles)
+        return fail(FWY_BAD_ARGUMENT, "the batch has a count but no tiles");
+    const uint64_t size = input_size(input);
+    for (size_t index = 0; index < given.count; index++) {
+        const fwy_tile *const tile = &given.tiles[index];
+        TRY(blame_tile(check_bare_tile(given.format, tile, size), index, tile->offset));
+    }
+    const batch tiles = {.format = given.format,
+                         .tiles = given.tiles,
+                         .count = given.count,
+                         .statuses = given.statuses};
+    return batch_decode(&call, &tiles, input, output);
+}
+
+fwy_status fwy_decompress_tiles(fwy_engine *engine, const fwy_tile_batch *batch, fwy_input input,
+                                fwy_buffer *output, const fwy_call *call)
+{
+    REQUIRE(batch && output);
+    return settle(input, output, decompress_tiles(engine, batch, input, output, call));
+}

@@ -1,0 +1,59 @@
+#include <inttypes.h>
+
+#include "tiles/scanner.h"
+
+static fwy_status refuse_plain_gzip(void)
+{
+    return fail(FWY_BAD_INPUT, "this is plain gzip, not BGZF, so it has no tiles; convert it with "
+                               "`gzip -dc FILE | fallway compress --format bgzf`, or with bgzip");
+}
+
+/* The member's size from its "BC" subfield, or 0 if it has none. */
+static size_t find_member_size(const uint8_t *extra, size_t extra_size)
+{
+    for (size_t at = 0; at + BGZF_SUBFIELD_DATA_AT + sizeof(uint16_t) <= extra_size;
+         at += BGZF_SUBFIELD_DATA_AT + load_u16(extra + at + BGZF_SUBFIELD_SIZE_AT)) {
+        if (BEGINS_WITH(extra + at, BGZF_SIZE_SUBFIELD))
+            return (size_t)load_u16(extra + at + BGZF_SUBFIELD_DATA_AT) + 1;
+    }
+    return 0;
+}
+
+static fwy_status read_member(scanner *self, part *next)
+{
+    const uint8_t *const data = next->data;
+    if (!part_has(next, BGZF_EXTRA_AT))
+        return FWY_OK;
+    if (!BEGINS_WITH(data, GZIP_SIGNATURE))
+        return fail(FWY_BAD_INPUT, "unknown header: no BGZF member starts here");
+    if (!BEGINS_WITH(data, BGZF_SIGNATURE))
+        return refuse_plain_gzip();
+
+    const size_t extra_size = load_u16(data + BGZF_EXTRA_SIZE_AT);
+    const size_t header_size = BGZF_EXTRA_AT + extra_size;
+    if (!part_has(next, header_size))
+        return FWY_OK;
+    const size_t size = find_member_size(data + BGZF_EXTRA_AT, extra_size);
+    if (size == 0)
+        return refuse_plain_gzip();
+    if (size < header_size + BGZF_TRAILER_SIZE)
+        return fail(FWY_BAD_INPUT, "its stated size of %zu is less than its header and trailer",
+                    size);
+    if (!part_has(next, size))
+        return FWY_OK;
+
+    const uint8_t *const trailer = data + size - BGZF_TRAILER_SIZE;
+    next->is_tile = true;
+    next->tile = (fwy_tile){.offset = header_size,
+                            .size = (uint32_t)(size - header_size - BGZF_TRAILER_SIZE),
+                            .plain_size = load_u32(trailer + BGZF_TRAILER_PLAIN_SIZE_AT),
+                            .crc = load_u32(trailer),
+                            .has_crc = true};
+    if (next->tile.plain_size > BGZF_MAX_SIZE)
+        return fail(FWY_BAD_INPUT, "its plain size of %" PRIu32 " is past BGZF's limit of %d",
+                    next->tile.plain_size, BGZF_MAX_SIZE);
+    self->is_after_end_marker = next->tile.plain_size == 0;
+    return FWY_OK;
+}
+
+const part_kind bgzf_member = {.read = read_member};
