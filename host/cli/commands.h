@@ -10,7 +10,7 @@
 
 #define TOKENIZE_COMMANDS(X)
 
-#define TILES_COMMANDS(X)
+#define TILES_COMMANDS(X) X(decompress) X(compress)
 
 #define ALIGN_COMMANDS(X)
 

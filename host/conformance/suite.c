@@ -22,7 +22,7 @@ static const struct {
 
     {"tokenize", no_cases},
 
-    {"tiles", no_cases},
+    {"tiles", tiles_cases},
 
     {"align", no_cases},
 };

@@ -1,0 +1,104 @@
+#include <sys/stat.h>
+
+#include "cli/commands.h"
+#include "common/util.h"
+
+static const char *const format_names[] = {
+    [FWY_CONTAINER_BGZF] = "bgzf",
+    [FWY_CONTAINER_GDEFLATE] = "gdeflate",
+    [FWY_CONTAINER_CGPU] = "cgpu",
+    NULL,
+};
+
+static struct {
+    int format;
+    uint64_t level;
+    bool has_level;
+    bool index;
+    const char *index_file;
+} arguments;
+
+static const option_spec options[] = {
+    {"format", "FORMAT", "what to write; bgzf by default", .choice = &arguments.format,
+     .choices = format_names},
+    {"level", "N", "from 0 (store) and 1 (fastest) to 12 (smallest); 6 by default", 'l',
+     .number = &arguments.level, .most = FWY_LEVEL_BEST, .given = &arguments.has_level},
+    {"index", NULL, "write a BGZF index beside the output, as OUTPUT.gzi", 'i',
+     .flag = &arguments.index},
+    {"index-file", "FILE", "write that index here instead", .text = &arguments.index_file},
+    {0},
+};
+
+/* 0 if it is not known. Files in /proc and /sys claim sizes that they do not have, but no blocks.
+ */
+static uint64_t size_of_file(const char *path)
+{
+    struct stat about;
+    const bool is_known = strcmp(path, "-") != 0 && stat(path, &about) == 0 &&
+                          S_ISREG(about.st_mode) &&
+                          (about.st_blocks > 0 || about.st_size > (off_t)GIB);
+    return is_known ? (uint64_t)about.st_size : 0;
+}
+
+static fwy_status write_container(const cli *self, fwy_buffer *index)
+{
+    const char *const path = cli_operand(self, 0);
+    const fwy_compress_options how = {
+        .struct_size = sizeof how,
+        .container = arguments.format,
+        .level =
+            arguments.has_level && arguments.level == 0 ? FWY_LEVEL_STORE : (int)arguments.level,
+        .index = index,
+        .plain_size = size_of_file(path),
+    };
+    fwy_stream *stream;
+    CLI_TRY(cli_blame(path, fwy_compress_stream_open(self->engine, &how, &stream)));
+    cli_output output;
+    fwy_status status = cli_output_open(self->output_path, &output);
+    if (status == FWY_OK)
+        status = cli_output_close(&output, cli_feed(self, path, stream, output.sink));
+    fwy_stream_close(stream);
+    return status;
+}
+
+static fwy_status write_index(const cli *self, fwy_buffer *index)
+{
+    char beside[PATH_MAX + sizeof ".gzi"];
+    if (!arguments.index_file)
+        snprintf(beside, sizeof beside, "%s.gzi", self->output_path);
+    cli_output output;
+    CLI_TRY(cli_output_open(arguments.index_file ? arguments.index_file : beside, &output));
+    return cli_output_close(&output, fwy_buffer_assign(output.sink, fwy_from_buffer(index), NULL));
+}
+
+static fwy_status run(const cli *self)
+{
+    if (!arguments.index && !arguments.index_file)
+        return write_container(self, NULL);
+    if (!arguments.index_file && (!self->output_path || strcmp(self->output_path, "-") == 0))
+        return cli_fail(FWY_BAD_ARGUMENT, "--index needs -o FILE, or --index-file FILE");
+
+    fwy_buffer *index;
+    CLI_TRY(fwy_buffer_open(&index));
+    fwy_status status = write_container(self, index);
+    if (status == FWY_OK)
+        status = write_index(self, index);
+    fwy_buffer_close(index);
+    return status;
+}
+
+const cli_command compress_command = {
+    .name = "compress",
+    .usage = "[--format bgzf|gdeflate|cgpu] [--level N] [FILE]",
+    .summary = "compress into tiles that can be decompressed in parallel",
+    .description =
+        "It runs on the CPU's threads. gzip and bgzip read the BGZF. GDeflate, and CGPU\n"
+        "from a pipe, keep their tiles in $TMPDIR until the input ends. GDeflate holds\n"
+        "just under 4 GiB.",
+    .examples = "fallway compress --format bgzf --index reads.fastq -o reads.fastq.gz\n"
+                "tar c assets | fallway compress --format gdeflate --level 12 > assets.tar.gdf",
+    .options = options,
+    .most_operands = 1,
+    .has_output = true,
+    .run = run,
+};
