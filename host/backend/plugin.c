@@ -253,6 +253,7 @@ static void adopt_tables(plugin *self, reply *answer)
                min_u64(sizeof self->slots, self->backend->struct_size));
     if (!self->slots.name || !self->slots.info || !self->slots.release) {
         reply_refuse(answer, FWY_JOB_DECLINED, "its ComputeBackend lacks name, info or release");
+        answer->description.was_probed = false;
         return;
     }
     if (self->slots.extension) {

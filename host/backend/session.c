@@ -32,7 +32,7 @@ static void shut_down_if_due(session *self)
 
     if (self->plugin)
         plugin_close(self->plugin);
-    worker_close(&self->worker, self->is_blameless);
+    worker_close(&self->worker, self->is_blameless, self->limits);
     holdings_free(&self->holdings);
     while (self->workspaces) {
         workspace *const idle = self->workspaces;

@@ -180,12 +180,12 @@ static void *reap_at_leisure(void *pid)
     return NULL;
 }
 
-void worker_close(worker *self, bool is_trusted)
+void worker_close(worker *self, bool is_trusted, worker_limits limits)
 {
     if (is_trusted && !worker_is_gone(self) && !self->is_killed) {
         static const request release = {.kind = REQUEST_RELEASE};
         worker_ask(self, &release, NULL, 0);
-        reap(self, EXIT_PATIENCE);
+        reap(self, limits.timeout ? min_u64(limits.timeout, EXIT_PATIENCE) : EXIT_PATIENCE);
     }
     kill_worker(self, EXIT_PATIENCE);
 

@@ -48,6 +48,6 @@ static inline bool worker_is_gone(const worker *self)
 
 /* Ends it and frees everything. If it is trusted, its plugin is first asked to release the device.
  */
-void worker_close(worker *self, bool is_trusted);
+void worker_close(worker *self, bool is_trusted, worker_limits limits);
 
 #endif

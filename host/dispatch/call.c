@@ -50,7 +50,7 @@ static void show_progress(call *self, uint64_t done)
 {
     self->work_shown = max_u64(self->work_shown, done);
     self->work_total = max_u64(self->work_total, self->work_shown);
-    if (self->user.progress)
+    if (self->user.progress && self->work_total > 0)
         self->user.progress(self->user.context, self->work_shown, self->work_total);
 }
 

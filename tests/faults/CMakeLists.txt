@@ -1,0 +1,34 @@
+# Misbehaving plugins live beside the real ones' folder, and are never installed.
+function(test_plugin name)
+  fallway_plugin(${name} ${ARGN})
+  set_target_properties(fallway-${name} PROPERTIES
+    LIBRARY_OUTPUT_DIRECTORY ${FALLWAY_LIB_DIR}/fallway-test)
+  add_dependencies(fallway-test-rig fallway-${name})
+endfunction()
+
+add_library(fallway-test-rig STATIC rig.c scenarios.c crowd.c)
+fallway_target(fallway-test-rig)
+target_link_libraries(fallway-test-rig PUBLIC fallway-test-support)
+add_dependencies(fallway-test-rig fallway-reference fallway-worker)
+
+test_plugin(faulty faulty.c ${PROJECT_SOURCE_DIR}/plugins/common/job.c)
+target_link_libraries(fallway-faulty PRIVATE ${CMAKE_DL_LIBS})
+foreach(misfit no-entry newer-abi hollow crashes-loading)
+  test_plugin(${misfit} misfit.c)
+  string(MAKE_C_IDENTIFIER misfit_${misfit} macro)
+  string(TOUPPER ${macro} macro)
+  target_compile_definitions(fallway-${misfit} PRIVATE ${macro})
+endforeach()
+
+fallway_unit_test(fallback SOURCES fallback.c LIBRARIES fallway-test-rig)
+fallway_unit_test(fault-matrix SOURCES matrix.c LIBRARIES fallway-test-rig)
+fallway_unit_test(resident SOURCES resident.c LIBRARIES fallway-test-rig)
+fallway_unit_test(calls SOURCES calls.c LIBRARIES fallway-test-rig)
+fallway_unit_test(guest SOURCES guest.c LIBRARIES fallway-test-rig)
+fallway_unit_test(threads SOURCES threads.c LIBRARIES fallway-test-rig LABELS threads)
+
+fallway_unit_test(allocation-faults INTERNAL SOURCES allocations.c LIBRARIES fallway-test-rig)
+foreach(function malloc calloc realloc aligned_alloc strdup vasprintf memfd_create socketpair mmap
+                 pthread_create)
+  target_link_options(test-allocation-faults PRIVATE LINKER:--wrap=${function})
+endforeach()

@@ -1,0 +1,258 @@
+/* What every operation shares: cancelling, progress, and the rules of buffers. */
+#include <errno.h>
+
+#include "faults/rig.h"
+
+static const char *const isolations[] = {"faulty.isolation=process", "faulty.isolation=none"};
+
+typedef struct observer {
+    const ledger *ledger;
+    uint64_t done;
+    uint64_t total;
+    unsigned steps_between;
+    bool has_fallen;
+} observer;
+
+static void observe(void *context, uint64_t done, uint64_t total)
+{
+    observer *const self = context;
+    self->has_fallen |= done < self->done || done > total;
+    self->steps_between += done > self->done && done < total;
+    self->done = done;
+    self->total = total;
+}
+
+static bool once_the_fault_began(void *context)
+{
+    return ((observer *)context)->ledger->faults > 0;
+}
+
+static bool always(void *context)
+{
+    (void)context;
+    return true;
+}
+
+static void every_scenario_is_cancelled_before_it_starts_anything(void **state)
+{
+    (void)state;
+    rig *const rig = rig_start(NULL);
+    rig->call.cancelled = always;
+    for (size_t i = 0; i < scenario_count; i++)
+        assert_fails(scenarios[i].play(rig->engine, rig->answer, &rig->call), FWY_CANCELLED,
+                     "cancelled");
+    assert_int_equal(rig->ledger->jobs, 0);
+    assert_int_equal(rig->warnings, 0);
+}
+
+static void cancel_during(fault ordered, const char *isolation, const scenario *played)
+{
+    rig *const rig = rig_start(SETTINGS(isolation, "faulty.timeout=1h"));
+    rig_expect_right_answer(rig, played);
+    rig->ledger->slow_milliseconds = 3600000;
+    rig_order(rig, ordered, 1);
+    observer watching = {.ledger = rig->ledger};
+    const fwy_call call = {sizeof call, .cancelled = once_the_fault_began, .context = &watching};
+    assert_status(played->play(rig->engine, rig->answer, &call), FWY_CANCELLED);
+
+    /* Cancelling is nobody's failure. */
+    rig_order(rig, FAULT_NONE, 0);
+    rig_expect_right_answer(rig, played);
+    assert_null(rig_entry(rig, "reference", FWY_OUTCOME_RAN));
+    assert_int_equal(rig->warnings, 0);
+}
+
+static void every_scenario_is_cancelled_midway(void **state)
+{
+    (void)state;
+    for (size_t i = 0; i < scenario_count; i++) {
+        for (size_t mode = 0; mode < COUNT_OF(isolations); mode++)
+            cancel_during(FAULT_SLOW, isolations[mode], &scenarios[i]);
+        cancel_during(FAULT_HANG, isolations[0], &scenarios[i]);
+    }
+}
+
+static void a_hung_start_is_cancelled(void **state)
+{
+    (void)state;
+    rig *const rig = rig_start(SETTINGS("faulty.startup_timeout=1h"));
+    rig_order(rig, FAULT_HANG, 0);
+    observer watching = {.ledger = rig->ledger};
+    const fwy_call call = {sizeof call, .cancelled = once_the_fault_began, .context = &watching};
+    assert_status(scenarios[0].play(rig->engine, rig->answer, &call), FWY_CANCELLED);
+    rig_expect_answer_from(rig, "faulty");
+}
+
+static void progress_rises_within_a_job_and_ends_at_the_total(void **state)
+{
+    (void)state;
+    for (size_t mode = 0; mode < COUNT_OF(isolations); mode++) {
+        rig *const rig = rig_start_warm(SETTINGS(isolations[mode]));
+        rig->ledger->slow_milliseconds = 500;
+        rig_order(rig, FAULT_SLOW, 0);
+        observer watching = {0};
+        rig->call.progress = observe;
+        rig->call.context = &watching;
+        rig_expect_answer_from(rig, "faulty");
+        assert_false(watching.has_fallen);
+        assert_true(watching.steps_between >= 2);
+        assert_int_equal(watching.done, scenario_text().size);
+        assert_int_equal(watching.total, scenario_text().size);
+    }
+}
+
+static void note_completion(void *context, uint64_t done, uint64_t total)
+{
+    *(bool *)context |= total > 0 && done == total;
+}
+
+static void every_scenario_shows_progress(void **state)
+{
+    (void)state;
+    rig *const rig = rig_start(SETTINGS(SCENARIO_SLICES));
+    for (size_t i = 0; i < scenario_count; i++) {
+        bool is_complete = false;
+        rig->call.progress = note_completion;
+        rig->call.context = &is_complete;
+        rig_expect_right_answer(rig, &scenarios[i]);
+        assert_true(is_complete);
+    }
+}
+
+static fwy_status replace_text(const rig *rig, fwy_input input, fwy_buffer *output)
+{
+    return fwy_replace(rig->engine, scenario_rule(), input, NULL, output, &rig->call);
+}
+
+static void the_callers_memory_fits_exactly_or_is_refused(void **state)
+{
+    (void)state;
+    for (size_t mode = 0; mode < COUNT_OF(isolations); mode++) {
+        rig *const rig = rig_start(SETTINGS(isolations[mode]));
+        char memory[] = "......#";
+        fwy_buffer *output;
+        assert_ok(fwy_buffer_open_memory(memory, 6, &output));
+        assert_ok(replace_text(rig, fwy_from_memory("cabc", 4), output));
+        assert_string_equal(memory, "c<ab>c#");
+        assert_fails(replace_text(rig, fwy_from_memory("cabcc", 5), output), FWY_OUTPUT_FULL,
+                     "6 bytes");
+        assert_int_equal(fwy_buffer_size(output), 0);
+        assert_int_equal(memory[6], '#');
+        assert_fails(replace_text(rig, fwy_from_memory(memory, 2), output), FWY_BAD_ARGUMENT,
+                     "overlaps");
+        assert_int_equal(rig->warnings, 0);
+        fwy_buffer_close(output);
+    }
+}
+
+static void a_library_buffer_may_be_its_own_input(void **state)
+{
+    (void)state;
+    rig *const rig = rig_start(NULL);
+    assert_ok(fwy_buffer_assign(rig->answer, fwy_from_memory("cab", 3), NULL));
+    assert_ok(replace_text(rig, fwy_from_buffer(rig->answer), rig->answer));
+    const void *view;
+    assert_ok(fwy_buffer_view(rig->answer, &view, NULL));
+    assert_ok(replace_text(rig, fwy_from_memory(view, 5), rig->answer));
+    assert_buffer_equal(rig->answer, "c<<ab>>", 7);
+
+    rig->call.cancelled = always;
+    assert_status(replace_text(rig, fwy_from_buffer(rig->answer), rig->answer), FWY_CANCELLED);
+    assert_buffer_equal(rig->answer, "c<<ab>>", 7);
+}
+
+static bool disk_is_full(void *context, const void *data, size_t size)
+{
+    (void)context, (void)data, (void)size;
+    errno = ENOSPC;
+    return false;
+}
+
+static void a_failing_sink_is_not_the_backends_fault(void **state)
+{
+    (void)state;
+    rig *const rig = rig_start(SETTINGS(SCENARIO_SLICES));
+    fwy_buffer *sink;
+    assert_ok(fwy_buffer_open_sink(disk_is_full, NULL, &sink));
+    assert_fails(replace_text(rig, scenario_text(), sink), FWY_IO_ERROR, "No space left");
+    assert_fails(replace_text(rig, fwy_from_buffer(sink), rig->answer), FWY_BAD_ARGUMENT, "sink");
+    rig_expect_answer_from(rig, "faulty");
+    fwy_buffer_close(sink);
+}
+
+static bool play_within_sink(void *context, const void *data, size_t size)
+{
+    (void)data, (void)size;
+    rig *const rig = context;
+    return scenarios[0].play(rig->engine, rig->answer, NULL) == FWY_OK &&
+           scenario_is_right(&scenarios[0], rig->answer);
+}
+
+static void a_sink_may_use_the_backend_that_is_feeding_it(void **state)
+{
+    (void)state;
+    rig *const rig = rig_start(SETTINGS(SCENARIO_SLICES, "fallway.backends=faulty"));
+    fwy_buffer *sink;
+    assert_ok(fwy_buffer_open_sink(play_within_sink, rig, &sink));
+    assert_ok(replace_text(rig, scenario_text(), sink));
+    assert_int_equal(fwy_buffer_size(sink), fwy_buffer_size(rig->answer));
+    fwy_buffer_close(sink);
+}
+
+static void many_large_buffers_take_few_descriptors(void **state)
+{
+    enum {
+        BUFFERS = 400,
+        MOST_DESCRIPTORS = 270
+    };
+    (void)state;
+    rig *const rig = rig_start_warm(NULL);
+    const holdings before = count_holdings();
+    fwy_buffer *buffers[BUFFERS];
+    for (size_t i = 0; i < BUFFERS; i++) {
+        assert_ok(fwy_buffer_open(&buffers[i]));
+        assert_ok(fwy_buffer_assign(buffers[i], scenario_text(), NULL));
+    }
+    assert_in_range(count_holdings().descriptors - before.descriptors, 1, MOST_DESCRIPTORS);
+    assert_ok(replace_text(rig, fwy_from_buffer(buffers[BUFFERS - 1]), buffers[BUFFERS - 2]));
+    assert_true(scenario_is_right(&scenarios[0], buffers[BUFFERS - 2]));
+    assert_string_equal(fwy_report_backend(rig->call.report), "faulty");
+    for (size_t i = 0; i < BUFFERS; i++)
+        fwy_buffer_close(buffers[i]);
+}
+
+static void wrong_arguments_are_refused(void **state)
+{
+    (void)state;
+    rig *const rig = rig_start(NULL);
+    assert_fails(replace_text(rig, fwy_from_memory(NULL, 1), rig->answer), FWY_BAD_ARGUMENT,
+                 "NULL");
+    assert_fails(fwy_replace(NULL, scenario_rule(), scenario_text(), NULL, rig->answer, NULL),
+                 FWY_BAD_ARGUMENT, "engine");
+    rig->call.struct_size = 0;
+    assert_fails(replace_text(rig, scenario_text(), rig->answer), FWY_BAD_ARGUMENT, "struct_size");
+    void *data;
+    assert_status(fwy_buffer_resize(rig->answer, SIZE_MAX, &data), FWY_NO_MEMORY);
+}
+
+int main(int argc, char **argv)
+{
+    test_start(argc, argv);
+    scenarios_start();
+    const struct CMUnitTest tests[] = {
+        RIG_TEST(every_scenario_is_cancelled_before_it_starts_anything),
+        RIG_TEST(every_scenario_is_cancelled_midway),
+        RIG_TEST(a_hung_start_is_cancelled),
+        RIG_TEST(progress_rises_within_a_job_and_ends_at_the_total),
+        RIG_TEST(every_scenario_shows_progress),
+        RIG_TEST(the_callers_memory_fits_exactly_or_is_refused),
+        RIG_TEST(a_library_buffer_may_be_its_own_input),
+        RIG_TEST(a_failing_sink_is_not_the_backends_fault),
+        RIG_TEST(a_sink_may_use_the_backend_that_is_feeding_it),
+        RIG_TEST(many_large_buffers_take_few_descriptors),
+        RIG_TEST(wrong_arguments_are_refused),
+    };
+    const int failures = cmocka_run_group_tests(tests, NULL, NULL);
+    scenarios_finish();
+    return test_finish(failures);
+}

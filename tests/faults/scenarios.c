@@ -1,0 +1,182 @@
+#include "faults/scenarios.h"
+
+#include <stdlib.h>
+
+#include "support/support.h"
+
+/* Enough for a library buffer to be shared memory. */
+#define TEXT_SIZE (270 * KIB)
+#define CHUNK_SIZE (100 * KIB + 1)
+#define SEED 1
+
+/* Runs `step` unless an earlier one has failed. */
+#define THEN(status, step) ((status) = (status) == FWY_OK ? (step) : (status))
+
+static const fwy_rule rule_list[] = {{"ab", 2, "<ab>", 4}, {"ca", 2, "", 0}, {"b>", 2, "c", 1}};
+
+static struct {
+    char text[TEXT_SIZE];
+    fwy_buffer *shared_text;
+    fwy_rules *rule;
+    fwy_buffer **answers;
+} made;
+
+static void make_text(char *text)
+{
+    rng random = {SEED};
+    rng_fill(&random, text, TEXT_SIZE, "aabbc \n");
+}
+
+fwy_input scenario_text(void)
+{
+    return fwy_from_memory(made.text, TEXT_SIZE);
+}
+
+const fwy_rules *scenario_rule(void)
+{
+    return made.rule;
+}
+
+static fwy_status append(fwy_buffer *answer, const void *data, size_t size)
+{
+    const size_t had = fwy_buffer_size(answer);
+    void *whole;
+    const fwy_status status = fwy_buffer_resize(answer, had + size, &whole);
+    if (status == FWY_OK)
+        memcpy((char *)whole + had, data, size);
+    return status;
+}
+
+static bool append_from_sink(void *answer, const void *data, size_t size)
+{
+    return append(answer, data, size) == FWY_OK;
+}
+
+/* Opens a sink that fills `answer`. */
+static fwy_status open_sink(fwy_buffer *answer, fwy_buffer **sink)
+{
+    void *unused;
+    *sink = NULL;
+    fwy_status status = fwy_buffer_resize(answer, 0, &unused);
+    return THEN(status, fwy_buffer_open_sink(append_from_sink, answer, sink));
+}
+
+/* Closes the stream. */
+static fwy_status feed(fwy_status status, fwy_stream *stream, fwy_input input, fwy_buffer *answer,
+                       const fwy_call *call)
+{
+    fwy_buffer *sink = NULL;
+    THEN(status, open_sink(answer, &sink));
+    for (size_t start = 0; start < input.size; start += CHUNK_SIZE) {
+        const fwy_input chunk = fwy_from_memory((const char *)input.data + start,
+                                                min_u64(CHUNK_SIZE, input.size - start));
+        THEN(status, fwy_stream_write(stream, chunk, sink, call));
+    }
+    THEN(status, fwy_stream_finish(stream, sink, call));
+    fwy_buffer_close(sink);
+    fwy_stream_close(stream);
+    return status;
+}
+
+/* ---- Replace -------------------------------------------------------------------------------- */
+
+static fwy_status replace_memory(fwy_engine *engine, fwy_buffer *answer, const fwy_call *call)
+{
+    return fwy_replace(engine, made.rule, scenario_text(), NULL, answer, call);
+}
+
+static fwy_status replace_shared(fwy_engine *engine, fwy_buffer *answer, const fwy_call *call)
+{
+    uint64_t counts[COUNT_OF(rule_list)];
+    const fwy_replace_options options = {.struct_size = sizeof options, .counts = counts};
+    const fwy_rules_options at_once = {.struct_size = sizeof at_once, .simultaneous = true};
+    fwy_rules *rules;
+    fwy_status status = fwy_rules_open_list(rule_list, COUNT_OF(rule_list), &at_once, &rules);
+    THEN(status,
+         fwy_replace(engine, rules, fwy_from_buffer(made.shared_text), &options, answer, call));
+    fwy_rules_close(rules);
+    return THEN(status, append(answer, counts, sizeof counts));
+}
+
+static fwy_status replace_stream(fwy_engine *engine, fwy_buffer *answer, const fwy_call *call)
+{
+    fwy_stream *stream;
+    const fwy_status status = fwy_replace_stream_open(engine, made.rule, NULL, &stream);
+    return feed(status, stream, scenario_text(), answer, call);
+}
+
+static fwy_status replace_resident(fwy_engine *engine, fwy_buffer *answer, const fwy_call *call)
+{
+    fwy_buffer *resident;
+    fwy_status status = fwy_buffer_open_resident(engine, &resident);
+    THEN(status, fwy_buffer_assign(resident, fwy_from_memory(made.text, TEXT_SIZE / 2), call));
+    for (size_t i = 0; i < COUNT_OF(rule_list); i++) {
+        fwy_rules *rule = NULL;
+        THEN(status, fwy_rules_open_list(&rule_list[i], 1, NULL, &rule));
+        THEN(status, fwy_replace(engine, rule, fwy_from_buffer(resident), NULL, resident, call));
+        fwy_rules_close(rule);
+    }
+    THEN(status, fwy_buffer_assign(answer, fwy_from_buffer(resident), call));
+    fwy_buffer_close(resident);
+    return status;
+}
+
+/* ---- All of them ---------------------------------------------------------------------------- */
+
+const scenario scenarios[] = {
+    {"replace", FWY_OPERATION_REPLACE, replace_memory},
+    {"replace-shared", FWY_OPERATION_REPLACE, replace_shared},
+    {"replace-stream", FWY_OPERATION_REPLACE, replace_stream},
+    {"replace-resident", FWY_OPERATION_REPLACE, replace_resident},
+};
+const size_t scenario_count = COUNT_OF(scenarios);
+
+void scenarios_start(void)
+{
+    make_text(made.text);
+    assert_ok(fwy_buffer_open(&made.shared_text));
+    assert_ok(fwy_buffer_assign(made.shared_text, scenario_text(), NULL));
+    assert_ok(fwy_rules_open_list(rule_list, 1, NULL, &made.rule));
+
+    fwy_engine *const reference = test_engine_on("reference", NULL);
+    made.answers = calloc(scenario_count, sizeof(fwy_buffer *));
+    assert_non_null(made.answers);
+    for (size_t i = 0; i < scenario_count; i++) {
+        assert_ok(fwy_buffer_open(&made.answers[i]));
+        assert_ok(scenarios[i].play(reference, made.answers[i], NULL));
+        assert_true(fwy_buffer_size(made.answers[i]) > 0);
+    }
+    fwy_engine_close(reference);
+}
+
+void scenarios_finish(void)
+{
+    for (size_t i = 0; i < scenario_count; i++)
+        fwy_buffer_close(made.answers[i]);
+    free(made.answers);
+    fwy_buffer_close(made.shared_text);
+    fwy_rules_close(made.rule);
+}
+
+static bool holds(fwy_buffer *buffer, const void *data, size_t size)
+{
+    const void *held;
+    return fwy_buffer_size(buffer) == size && fwy_buffer_view(buffer, &held, NULL) == FWY_OK &&
+           memcmp(held, data, size) == 0;
+}
+
+bool scenario_is_right(const scenario *played, fwy_buffer *answer)
+{
+    fwy_buffer *const right = made.answers[played - scenarios];
+    const void *data;
+    return fwy_buffer_view(right, &data, NULL) == FWY_OK &&
+           holds(answer, data, fwy_buffer_size(right));
+}
+
+bool scenario_inputs_are_intact(void)
+{
+    static char fresh[TEXT_SIZE];
+    if (!fresh[0])
+        make_text(fresh);
+    return memcmp(fresh, made.text, TEXT_SIZE) == 0 && holds(made.shared_text, fresh, TEXT_SIZE);
+}
