@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "base/bytes.h"
-#include "common/tiles/format.h"
+#include "common/tiles/packer.h"
 #include "common/util.h"
 #include "dispatch/task.h"
 #include "memory/buffer.h"
@@ -40,24 +40,6 @@ static void write_text(uint8_t *text, size_t size)
     }
 }
 
-/* Literals, but for a match wherever a sub-stream repeats a byte. */
-static size_t encode_crush_v1(const uint8_t *plain, size_t size, uint8_t *packed)
-{
-    uint8_t *next = packed + ROW_SIZE;
-    for (size_t stream = 0; stream < LANES; stream++) {
-        store_u32(packed + stream * WORD_SIZE, (uint32_t)(next - packed - ROW_SIZE));
-        for (size_t at = stream; at < size; at += LANES) {
-            const uint8_t literal[] = {CRUSH_V1_LITERAL, plain[at]};
-            const uint8_t match[] = {CRUSH_V1_MATCH, 1, 0, 1, 0};
-            next = at >= LANES && plain[at] == plain[at - LANES]
-                       ? mempcpy(next, match, sizeof match)
-                       : mempcpy(next, literal, sizeof literal);
-        }
-        *next++ = CRUSH_V1_END;
-    }
-    return (size_t)(next - packed);
-}
-
 static fwy_status fill_sample(sample *self, fwy_tile_format format, size_t size, uint64_t count)
 {
     write_text(self->plain, size);
@@ -65,7 +47,7 @@ static fwy_status fill_sample(sample *self, fwy_tile_format format, size_t size,
                      .crc = libdeflate_crc32(0, self->plain, size),
                      .has_crc = true};
     if (format == FWY_TILE_CRUSH_V1) {
-        tile.size = (uint32_t)encode_crush_v1(self->plain, size, self->packed);
+        tile.size = (uint32_t)pack_crush_v1(self->plain, size, self->packed);
     } else {
         encoder *const coder = encoder_open(SAMPLE_LEVEL);
         if (!coder)

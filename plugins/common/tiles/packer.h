@@ -139,6 +139,26 @@ static inline size_t packer_close(packer *self)
     return round_up(self->words * WORD_SIZE, self->layout == LAYOUT_CRUSH_V2 ? ROW_SIZE : 1);
 }
 
+#define CRUSH_V1_ROOM(plain_size) (CRUSH_V1_MATCH_SIZE * (plain_size) + ROW_SIZE + LANES)
+
+/* A crush v1 tile of 32 sub-streams, for trials: literals, and a match wherever a byte repeats. */
+static inline size_t pack_crush_v1(const uint8_t *plain, size_t size, uint8_t *packed)
+{
+    uint8_t *next = packed + ROW_SIZE;
+    for (size_t stream = 0; stream < LANES; stream++) {
+        store_u32(packed + stream * WORD_SIZE, (uint32_t)(next - packed - ROW_SIZE));
+        for (size_t at = stream; at < size; at += LANES) {
+            const uint8_t literal[] = {CRUSH_V1_LITERAL, plain[at]};
+            const uint8_t match[] = {CRUSH_V1_MATCH, 1, 0, 1, 0};
+            next = at >= LANES && plain[at] == plain[at - LANES]
+                       ? mempcpy(next, match, sizeof match)
+                       : mempcpy(next, literal, sizeof literal);
+        }
+        *next++ = CRUSH_V1_END;
+    }
+    return (size_t)(next - packed);
+}
+
 /* ---- Codes ---------------------------------------------------------------------------------- */
 
 /* The canonical codewords of symbols with these lengths. */

@@ -48,8 +48,8 @@ FUNCTION u32 queue_tokens(column *self, LOCAL crush_memory *memory, bool *has_en
     u32 ends;
     do {
         const u32 bits = funnel_right(self->low, self->high, self->position % WORD_BITS);
-        const step first = decode_step(&memory->codes, false, bits);
-        const step second = decode_step(&memory->codes, true, bits >> first.bits);
+        const item first = decode_item(&memory->codes, false, bits);
+        const item second = decode_item(&memory->codes, true, bits >> first.bits);
         const bool is_match = first.entry & MEANS_LENGTH;
         memory->queue[count + local_id()] =
             is_match ? make_token(first.value + MIN_MATCH, second.value + 1)

@@ -106,14 +106,14 @@ FUNCTION bool read_code_lengths(reader *self, LOCAL block_memory *memory, LOCAL 
     u32 filled = 0;
     while (filled < total) {
         const u32 bits = peek(memory, self->position);
-        const step item = decode_step(&memory->codes, true, bits);
-        const symbol_range range = precode_range(item.value);
-        const u32 run = range.base + low_bits(bits >> item.bits, range.extra_bits);
-        self->position += item.bits + range.extra_bits;
-        if (item.value == REPEAT_PREVIOUS)
+        const item spelt = decode_item(&memory->codes, true, bits);
+        const symbol_range range = precode_range(spelt.value);
+        const u32 run = range.base + low_bits(bits >> spelt.bits, range.extra_bits);
+        self->position += spelt.bits + range.extra_bits;
+        if (spelt.value == REPEAT_PREVIOUS)
             is_bad |= filled == 0;
         else
-            length = item.value < REPEAT_PREVIOUS ? item.value : 0;
+            length = spelt.value < REPEAT_PREVIOUS ? spelt.value : 0;
         for (u32 index = local_id(); index < run; index += LANES)
             lengths[filled + index] = length;
         filled += run;
@@ -133,7 +133,7 @@ FUNCTION stretch walk(LOCAL const block_memory *memory, u32 position, u32 limit,
 {
     stretch walked = {position, 0, false};
     while (walked.end < limit) {
-        const step first = decode_step(&memory->codes, false, peek(memory, walked.end));
+        const item first = decode_item(&memory->codes, false, peek(memory, walked.end));
         walked.end += first.bits;
         if (first.entry & MEANS_END) {
             walked.has_ended = true;
@@ -141,7 +141,7 @@ FUNCTION stretch walk(LOCAL const block_memory *memory, u32 position, u32 limit,
         }
         u32 token = make_token(1, first.value);
         if (first.entry & MEANS_LENGTH) {
-            const step second = decode_step(&memory->codes, true, peek(memory, walked.end));
+            const item second = decode_item(&memory->codes, true, peek(memory, walked.end));
             walked.end += second.bits;
             token = make_token(first.value + MIN_MATCH, second.value + 1);
         }

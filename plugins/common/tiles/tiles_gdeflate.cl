@@ -106,16 +106,16 @@ FUNCTION bool read_code_lengths(reader *self, LOCAL block_memory *memory, LOCAL 
     u32 filled = 0;
     u32 previous = 0;
     do {
-        const step item = decode_step(&memory->codes, true, (u32)self->bits);
-        const symbol_range range = precode_range(item.value);
-        const u32 run = range.base + low_bits((u32)self->bits >> item.bits, range.extra_bits);
+        const item spelt = decode_item(&memory->codes, true, (u32)self->bits);
+        const symbol_range range = precode_range(spelt.value);
+        const u32 run = range.base + low_bits((u32)self->bits >> spelt.bits, range.extra_bits);
         u32 round_total;
         const u32 start = filled + team_scan(team, run, &round_total);
 
         /* A repeat takes the length of the nearest lane below that is not one. */
-        const bool is_repeat = item.value == REPEAT_PREVIOUS;
+        const bool is_repeat = spelt.value == REPEAT_PREVIOUS;
         const u32 stating = team_ballot(team, !is_repeat) & (lanes_below() << 1 | 1);
-        const u32 stated = team_shuffle(team, item.value < REPEAT_PREVIOUS ? item.value : 0,
+        const u32 stated = team_shuffle(team, spelt.value < REPEAT_PREVIOUS ? spelt.value : 0,
                                         LANES - 1 - leading_zeros(stating));
         const u32 length = stating ? stated : previous;
         previous = team_shuffle(team, length, LANES - 1);
@@ -124,7 +124,7 @@ FUNCTION bool read_code_lengths(reader *self, LOCAL block_memory *memory, LOCAL 
         is_bad |= is_needed && (start + run > total || (is_repeat && start == 0));
         for (u32 place = start; place < min(start + run, total); place++)
             lengths[place] = length;
-        consume(self, memory, is_needed ? item.bits + range.extra_bits : 0);
+        consume(self, memory, is_needed ? spelt.bits + range.extra_bits : 0);
         filled += round_total;
     } while (filled < total);
     return !team_any(team, is_bad);
@@ -137,7 +137,7 @@ FUNCTION u32 queue_tokens(reader *self, LOCAL block_memory *memory, bool *has_en
     u32 faults = 0;
     do {
         const bool is_pending = self->held > make_token(1, TOKEN_FIELD_MAX);
-        const step next = decode_step(&memory->codes, is_pending, (u32)self->bits);
+        const item next = decode_item(&memory->codes, is_pending, (u32)self->bits);
 
         const u32 holding = team_ballot(team, self->held != 0);
         if (self->held != 0) {

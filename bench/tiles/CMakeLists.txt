@@ -1,0 +1,1 @@
+fallway_benchmark(tiles tiles.c workload.c peers.c nvcomp.c)

@@ -1,0 +1,24 @@
+#ifndef FALLWAY_BENCH_TILES_WORKLOAD_H
+#define FALLWAY_BENCH_TILES_WORKLOAD_H
+
+#include "support/bench.h"
+
+/* Text, and its tiles in one format. */
+typedef struct workload {
+    const uint8_t *plain;
+    size_t plain_size;
+    fwy_buffer *container; /* a library buffer; crush v1 has no container, so only its tiles */
+    const uint8_t *packed;
+    size_t packed_size;
+    fwy_tile_batch batch;
+} workload;
+
+/* The first `size` bytes of the text that every row uses. */
+const uint8_t *workload_text(size_t size);
+
+/* Kept until one of another format or size is asked for. */
+const workload *workload_for(fwy_tile_format format, size_t size);
+
+void workload_release(void);
+
+#endif
