@@ -8,6 +8,7 @@
 
 #define WORDS 1000
 #define MANY_WORDS 100000
+#define SHORTEST_LONGER_WORD 3
 #define SAMPLE_SIZE (8 * MIB)
 #define NEAR_MISS_LENGTH 1001
 
@@ -72,12 +73,14 @@ static size_t make_rules(const word *words, size_t distinct, size_t most, size_t
 }
 
 static fwy_rule commonest[WORDS];
+static fwy_rule longer[WORDS];
 static fwy_rule assorted[WORDS];
 static fwy_rule many[MANY_WORDS];
 static char near_miss[NEAR_MISS_LENGTH];
 
 static workload workloads[] = {
     {"words-commonest", commonest, .resident_rate = 50, .one_thread_ratio = 1},
+    {"words-longer", longer, .resident_rate = 50, .one_thread_ratio = 1},
     {"words-assorted", assorted, .resident_rate = 50},
     {"words-many", many},
     {"rare", RULE("Shakespeare", "Bard"), 1, .resident_ratio = 25, .one_thread_ratio = 1.1},
@@ -93,8 +96,14 @@ static void prepare(void)
     size_t distinct;
     word *const words = count_words(&distinct);
     workloads[0].count = make_rules(words, distinct, WORDS, 1, commonest);
-    workloads[1].count = make_rules(words, distinct, WORDS, max_u64(distinct / WORDS, 1), assorted);
-    workloads[2].count = make_rules(words, distinct, MANY_WORDS, 1, many);
+    workloads[2].count = make_rules(words, distinct, WORDS, max_u64(distinct / WORDS, 1), assorted);
+    workloads[3].count = make_rules(words, distinct, MANY_WORDS, 1, many);
+    /* Without the shortest words, which match within nearly every other. */
+    size_t kept = 0;
+    for (size_t i = 0; i < distinct; i++)
+        if (words[i].length >= SHORTEST_LONGER_WORD)
+            words[kept++] = words[i];
+    workloads[1].count = make_rules(words, kept, WORDS, 1, longer);
     free(words);
     memset(near_miss, 'a', sizeof near_miss);
     near_miss[NEAR_MISS_LENGTH / 2] = 'b';

@@ -10,6 +10,7 @@
 #include "common/replace/automaton.h"
 
 #define VECTOR_SIZE 32
+#define LANES 8 /* offsets in a vector */
 #define LINE 64 /* of the cache */
 /* Lists are written in bursts, which may run this many entries past their end. */
 #define LIST_SLACK 16
@@ -43,6 +44,21 @@ static inline __m256i load_vector(const void *source)
 static inline void store_vector(void *target, __m256i vector)
 {
     _mm256_storeu_si256(target, vector);
+}
+
+/* The numbers of the set bits of an 8-bit mask, in order. */
+static inline __m256i lanes_of(uint32_t mask)
+{
+    const uint64_t bytes = _pdep_u64(mask, UINT64_C(0x0101010101010101)) * 0xff;
+    const uint64_t numbers = _pext_u64(UINT64_C(0x0706050403020100), bytes);
+    return _mm256_cvtepu8_epi32(_mm_cvtsi64_si128((long long)numbers));
+}
+
+/* Appends `base` plus each of those numbers. */
+static inline uint32_t *list_lanes(uint32_t *list, uint32_t base, uint32_t mask)
+{
+    store_vector(list, _mm256_add_epi32(lanes_of(mask), _mm256_set1_epi32((int)base)));
+    return list + __builtin_popcount(mask);
 }
 
 /* The rule that occurs at an offset in the list. */

@@ -5,6 +5,8 @@
 
 #define STRIDE (2 * VECTOR_SIZE)
 #define PROBES 3
+#define FIRST_BURST 2
+#define SECOND_BURST 8
 /* Longer patterns are taken to overlap themselves, which is only slower. */
 #define LONGEST_EXAMINED 32
 /* Bytes that may be compared for each byte of the chunk. */
@@ -31,7 +33,9 @@ literal literal_of(const fwy_replace_table *table)
     return self;
 }
 
-static inline uint64_t list_burst(uint32_t *list, uint32_t count, uint32_t base, uint64_t bits)
+/* Volatile, or the compiler gathers the entries into a vector, which is slower. */
+static inline uint64_t list_burst(volatile uint32_t *list, uint32_t count, uint32_t base,
+                                  uint64_t bits)
 {
 #pragma GCC unroll 8
     for (uint32_t i = 0; i < count; i++, bits = _blsr_u64(bits))
@@ -43,9 +47,11 @@ static inline uint64_t list_burst(uint32_t *list, uint32_t count, uint32_t base,
 static inline uint32_t *list_bits(uint32_t *list, uint32_t base, uint64_t bits)
 {
     uint32_t *const end = list + __builtin_popcountll(bits);
-    bits = list_burst(list, 2, base, bits);
-    for (list += 2; bits != 0; list += 8)
-        bits = list_burst(list, 8, base, bits);
+    const uint64_t later = list_burst(list, FIRST_BURST, base, bits);
+    if (later == 0 || list_burst(list + FIRST_BURST, SECOND_BURST, base, later) == 0)
+        return end;
+    for (uint32_t at = 0; at < STRIDE; at += LANES)
+        list = list_lanes(list, base + at, (uint8_t)(bits >> at));
     return end;
 }
 

@@ -6,7 +6,6 @@
 #define STRETCHES 8
 /* Keeps the stretches from lying a power of two apart, in the same sets of the cache. */
 #define STAGGER 24
-#define LANES 8
 
 static inline uint32_t next_step(const automaton *tables, const uint32_t *rows, size_t class_count,
                                  uint32_t first_sparse, uint32_t step, uint8_t byte)
@@ -51,14 +50,6 @@ static void walk_stretches(const automaton *tables, const chunk *self, size_t le
     }
 }
 
-/* The numbers of the set bits of an 8-bit mask, in order. */
-static inline __m256i lanes_of(uint32_t mask)
-{
-    const uint64_t bytes = _pdep_u64(mask, UINT64_C(0x0101010101010101)) * 0xff;
-    const uint64_t numbers = _pext_u64(UINT64_C(0x0706050403020100), bytes);
-    return _mm256_cvtepu8_epi32(_mm_cvtsi64_si128((long long)numbers));
-}
-
 static void list_occurrences(chunk *self)
 {
     const uint32_t *const steps = self->steps;
@@ -68,9 +59,7 @@ static void list_occurrences(chunk *self)
     for (size_t at = self->first; at < size; at += LANES) {
         const __m256i lengths = load_vector(steps + at) & _mm256_set1_epi32(STEP_LONG);
         const __m256i occurs = _mm256_cmpgt_epi32(lengths, _mm256_setzero_si256());
-        const uint32_t mask = _mm256_movemask_ps(_mm256_castsi256_ps(occurs));
-        store_vector(list, _mm256_add_epi32(lanes_of(mask), _mm256_set1_epi32((int)at)));
-        list += __builtin_popcount(mask);
+        list = list_lanes(list, at, _mm256_movemask_ps(_mm256_castsi256_ps(occurs)));
     }
     self->count = list - self->offsets;
 }

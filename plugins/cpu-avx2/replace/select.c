@@ -29,25 +29,61 @@ uint32_t chunk_exit(const chunk *self, uint32_t begin)
     return begin < self->size ? self->exits[begin] : begin;
 }
 
-/* Thins the list without a branch. Returns where the last match ends, or `begin`. */
-static inline __attribute__((always_inline)) uint32_t thin(chunk *self, bool is_set)
+/* Both ways of thinning the list return where the last match ends, or `begin`. */
+
+/* One pattern overlaps itself seldom or else regularly, so a branch is predicted well. */
+static uint32_t thin_literal(chunk *self)
 {
-    const uint32_t *const steps = self->steps;
-    uint32_t length = self->table->longest_pattern;
+    const uint32_t length = self->table->longest_pattern;
     uint32_t covered = self->begin;
     uint32_t *kept = self->offsets;
     for (const uint32_t *next = kept, *const end = next + self->count; next < end; next++) {
-        const uint32_t at = *kept = *next;
-        if (is_set) {
-            length = STEP_LENGTH(steps[at]);
-            if (__builtin_expect(length == STEP_LONG, 0))
-                length = chunk_finding(self, at).pattern_length;
+        const uint32_t at = *next;
+        if (at >= covered) {
+            *kept++ = at;
+            covered = at + length;
         }
-        const bool is_match = __builtin_expect_with_probability(at >= covered, 1, 0.5);
-        kept += is_match;
-        covered = is_match ? at + length : covered;
     }
     self->count = kept - self->offsets;
+    return covered;
+}
+
+/* A bit for each of `count` occurrences that is a match. Moves *covered to the end of the last. */
+static inline uint32_t judge(const chunk *self, const uint32_t *occurrences, uint32_t count,
+                             uint32_t *covered)
+{
+    uint32_t matches = 0;
+#pragma GCC unroll 8
+    for (uint32_t i = 0; i < count; i++) {
+        const uint32_t at = occurrences[i];
+        uint32_t length = STEP_LENGTH(self->steps[at]);
+        if (__builtin_expect(length == STEP_LONG, 0))
+            length = chunk_finding(self, at).pattern_length;
+        const uint32_t is_match = __builtin_expect_with_probability(at >= *covered, 1, 0.5);
+        matches |= is_match << i;
+        *covered = is_match ? at + length : *covered;
+    }
+    return matches;
+}
+
+static uint32_t thin_set(chunk *self)
+{
+    uint32_t covered = self->begin;
+    uint32_t *const list = self->offsets;
+    uint32_t *const masks = self->exits; /* which have been used by now */
+    const uint32_t count = self->count;
+    for (uint32_t i = 0; i < count; i += LANES)
+        masks[i / LANES] = count - i >= LANES ? judge(self, list + i, LANES, &covered)
+                                              : judge(self, list + i, count - i, &covered);
+    /* A loop of its own, so that no load above waits to see where one of these stores goes. */
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < count; i += LANES) {
+        const uint32_t mask = masks[i / LANES];
+        store_vector(list + kept,
+                     _mm256_permutevar8x32_epi32(load_vector(list + i), lanes_of(mask)));
+        kept += __builtin_popcount(mask);
+    }
+    self->count = kept;
     return covered;
 }
 
@@ -62,11 +98,11 @@ void chunk_select(chunk *self, uint32_t begin, bool may_overlap)
     uint32_t covered = begin;
     int64_t gain = 0;
     if (self->findings) {
-        covered = thin(self, true);
+        covered = thin_set(self);
         for (uint32_t i = 0; i < self->count; i++)
             gain += gain_of(chunk_finding(self, self->offsets[i]));
     } else if (self->count > 0) {
-        covered = may_overlap ? thin(self, false)
+        covered = may_overlap ? thin_literal(self)
                               : self->offsets[self->count - 1] + self->table->longest_pattern;
         gain = self->count * gain_of(chunk_finding(self, 0));
     }

@@ -7,8 +7,12 @@
 #define WINDOW_SIZE 2048
 /* Pieces of this size go straight to the output. */
 #define LONG_PIECE 512
+/* Bytes for each match, below which they are dense. */
+#define DENSE_OUTPUT 5
 /* What a copy may read and write past its end. */
 #define BURST (4 * VECTOR_SIZE)
+
+_Static_assert(FWY_REPLACE_PADDING >= VECTOR_SIZE, "a replacement is read as a vector");
 
 typedef struct writer {
     uint8_t *output;
@@ -82,56 +86,77 @@ static uint8_t *put_exactly(writer *self, uint8_t *cursor, const uint8_t *data, 
     return (uint8_t *)memcpy(cursor, data, size) + size;
 }
 
-/* A burst after `data` must be readable. */
-static inline uint8_t *put_loosely(writer *self, uint8_t *cursor, const uint8_t *data, size_t size)
+static inline void copy_width(uint8_t *target, const uint8_t *source, size_t width)
 {
-    store_vector(cursor, load_vector(data));
-    if (__builtin_expect(size <= VECTOR_SIZE, 1))
+    if (width == VECTOR_SIZE)
+        store_vector(target, load_vector(source));
+    else
+        memcpy(target, source, width);
+}
+
+/* A burst after `data` must be readable. */
+static inline uint8_t *put_loosely(writer *self, uint8_t *cursor, const uint8_t *data, size_t size,
+                                   size_t width)
+{
+    copy_width(cursor, data, width);
+    if (__builtin_expect(size <= width, 1))
         return cursor + size;
     if (size >= LONG_PIECE)
         return put_exactly(self, cursor, data, size);
-    for (size_t done = VECTOR_SIZE; done < size; done += BURST)
+    for (size_t done = width; done < size; done += BURST)
         for (size_t i = done; i < done + BURST; i += VECTOR_SIZE)
             store_vector(cursor + i, load_vector(data + i));
     return cursor + size;
 }
 
-static inline uint8_t *put_replacement(writer *self, uint8_t *cursor, const uint8_t *data,
-                                       size_t size)
-{
-    _Static_assert(FWY_REPLACE_PADDING >= VECTOR_SIZE, "a replacement is read as a vector");
-    if (__builtin_expect(size > VECTOR_SIZE, 0))
-        return put_exactly(self, cursor, data, size);
-    store_vector(cursor, load_vector(data));
-    return cursor + size;
-}
-
+/* Pieces up to `width` bytes take one store. */
 static inline __attribute__((always_inline)) uint8_t *put_all(writer *self, const chunk *source,
-                                                              bool is_set)
+                                                              bool is_set, size_t width)
 {
     const uint8_t *const text = source->text;
     const uint8_t *const table = (const uint8_t *)source->table;
     const finding *const findings = source->findings;
     const uint32_t *const steps = source->steps;
     const size_t loose_end = source->available - min_u64(source->available, BURST);
-    finding found = is_set ? (finding){0} : chunk_finding(source, 0);
     uint8_t *cursor = self->window;
     size_t at = source->begin;
-    for (const uint32_t *next = source->offsets, *const end = next + source->count; next < end;
-         next++) {
-        const size_t offset = *next;
+    const uint32_t *next = source->offsets;
+    const uint32_t *const end = next + source->count;
+    size_t next_offset = *next;
+    finding next_found = chunk_finding(source, next_offset);
+    while (next++ < end) {
+        const size_t offset = next_offset;
+        const finding found = next_found;
+        /* Loaded ahead of this match's stores, which a cautious processor would make it wait for.
+         */
+        next_offset = next[next < end ? 0 : -1];
         if (is_set)
-            found = findings[STEP_STATE(steps[offset])];
+            next_found = findings[STEP_STATE(steps[next_offset])];
         cursor = __builtin_expect(offset < loose_end, 1)
-                     ? put_loosely(self, cursor, text + at, offset - at)
+                     ? put_loosely(self, cursor, text + at, offset - at, width)
                      : put_exactly(self, cursor, text + at, offset - at);
-        cursor = put_replacement(self, cursor, table + found.replacement_offset,
-                                 found.replacement_length);
+        const uint8_t *const replacement = table + found.replacement_offset;
+        copy_width(cursor, replacement, width);
+        cursor = __builtin_expect(found.replacement_length <= width, 1)
+                     ? cursor + found.replacement_length
+                     : put_exactly(self, cursor, replacement, found.replacement_length);
         at = offset + found.pattern_length;
         if (__builtin_expect(cursor >= self->window + WINDOW_SIZE, 0))
             cursor = drain(self, cursor);
     }
     return put_exactly(self, cursor, text + at, source->end - at);
+}
+
+/* Wide stores are slow where they straddle vectors, which shows if each adds only a few bytes. */
+static uint8_t *put_chunk(writer *self, const chunk *source)
+{
+    if (source->count == 0)
+        return put_exactly(self, self->window, source->text + source->begin, source->output_size);
+    if (source->findings)
+        return put_all(self, source, true, VECTOR_SIZE);
+    const bool is_dense = source->output_size < (uint64_t)source->count * DENSE_OUTPUT;
+    return is_dense ? put_all(self, source, false, sizeof(uint64_t))
+                    : put_all(self, source, false, VECTOR_SIZE);
 }
 
 void chunk_write(const chunk *self, uint8_t *output, write_options options)
@@ -142,7 +167,7 @@ void chunk_write(const chunk *self, uint8_t *output, write_options options)
     out.ahead = self->text + self->size;
     out.ahead_end =
         out.ahead + (options.fetches_next ? min_u64(self->size, self->available - self->size) : 0);
-    const uint8_t *cursor = self->findings ? put_all(&out, self, true) : put_all(&out, self, false);
+    const uint8_t *cursor = put_chunk(&out, self);
     cursor = drain(&out, cursor);
     memcpy(out.output, out.window, cursor - out.window);
     if (options.bypasses_cache)
