@@ -24,7 +24,7 @@ static const struct {
 
     {"tiles", tiles_cases},
 
-    {"align", no_cases},
+    {"align", align_cases},
 };
 
 static uint64_t seed_for(uint64_t seed, const char *name, suite_setup setup)

@@ -1,0 +1,16 @@
+/* From a caller's options to what a backend is given. */
+#ifndef FALLWAY_ALIGN_SCORING_H
+#define FALLWAY_ALIGN_SCORING_H
+
+#include "align/matrix.h"
+#include "dispatch/call.h"
+
+/* `are_nucleotides` chooses the matrix if the options name none. */
+fwy_status scoring_prepare(call *call, const fwy_align_options *options, bool are_nucleotides,
+                           fwy_align_scoring *scoring);
+
+/* Refuses sequences of these lengths, or longer, if their scores might not fit 32 bits. */
+fwy_status scoring_check_range(const fwy_align_scoring *scoring, uint64_t query_length,
+                               uint64_t target_length);
+
+#endif

@@ -1,0 +1,208 @@
+/* Local scores are tried in 8 bits, and again in 16 if enough of them overflow. The other modes go
+ * straight to 16 bits, where their range is known to fit. */
+#include "cpu-avx2/align/bundle.h"
+
+#define STEP 4  /* columns */
+#define HALF 16 /* lanes of 16 bits, and letters transposed at once */
+
+/* Fewer targets than this are done faster one by one. */
+#define FEWEST_FOR_HALF 8
+
+typedef struct row {
+    vector h;
+    vector e;
+} row;
+
+typedef struct pass {
+    hand *hand;
+    const fwy_align_scoring *scoring;
+    const vector *columns; /* the targets' codes */
+    uint32_t column_count;
+    uint32_t half; /* of the bundle, in 16 bits */
+    row *rows;
+    const uint16_t *offsets; /* of each row's letter within the profile */
+    uint32_t row_count;
+    uint32_t query_codes; /* a bit for each that occurs */
+    uint64_t step_cells;
+} pass;
+
+/* In 16 bits: `h` where from <= column <= to, and elsewhere the least value. */
+static inline vector within(vector h, uint32_t column, vector from, vector to)
+{
+    const vector here = _mm256_set1_epi16((int16_t)column);
+    const vector is_outside =
+        _mm256_or_si256(_mm256_cmpgt_epi16(from, here), _mm256_cmpgt_epi16(here, to));
+    return _mm256_blendv_epi8(h, _mm256_set1_epi16(INT16_MIN), is_outside);
+}
+
+#define SWEEP sweep_8
+#define ADD _mm256_adds_epi8
+#define SUB _mm256_subs_epi8
+#define MAX _mm256_max_epi8
+#define SPLAT(value) _mm256_set1_epi8((int8_t)(value))
+#define WIDEN(bytes) bytes
+#include "cpu-avx2/align/bundle_kernel.h"
+
+#define SWEEP sweep_16
+#define ADD _mm256_adds_epi16
+#define SUB _mm256_subs_epi16
+#define MAX _mm256_max_epi16
+#define SPLAT(value) _mm256_set1_epi16((int16_t)(value))
+#define WIDEN(bytes)                                                     \
+    _mm256_cvtepi8_epi16(self->half ? _mm256_extracti128_si256(bytes, 1) \
+                                    : _mm256_castsi256_si128(bytes))
+#include "cpu-avx2/align/bundle_kernel.h"
+
+/* The codes from `place`, which may lie before or after the target. */
+static __m128i load_codes(sequence target, int64_t place)
+{
+    if (place >= 0 && place + HALF <= target.length) {
+        const __m128i letters = _mm_loadu_si128((const __m128i *)(target.letters + place));
+        return _mm256_castsi256_si128(codes_of(_mm256_zextsi128_si256(letters)));
+    }
+    uint8_t codes[HALF];
+    memset(codes, NO_LETTER, sizeof codes);
+    for (int64_t k = place < 0 ? -place : 0; k < HALF && place + k < target.length; k++)
+        codes[k] = fwy_align_code(target.letters[place + k]);
+    return _mm_loadu_si128((const __m128i *)codes);
+}
+
+/* Each round of interleaving rotates the bits of a byte's index by one. */
+static void transpose_halves(vector *square)
+{
+    for (int round = 0; round < 4; round++) {
+        vector next[HALF];
+        for (size_t k = 0; k < HALF / 2; k++) {
+            next[2 * k] = _mm256_unpacklo_epi8(square[k], square[k + HALF / 2]);
+            next[2 * k + 1] = _mm256_unpackhi_epi8(square[k], square[k + HALF / 2]);
+        }
+        memcpy(square, next, sizeof next);
+    }
+}
+
+static sequence target_at(const bundle *group, uint32_t lane)
+{
+    return lane < group->count ? sequence_at(group->targets, group->first + lane) : (sequence){0};
+}
+
+/* Semiglobal targets end together, so that they share their last column. The padding before them
+ * scores 0, and so stays like the border. */
+static uint32_t padding_of(const pass *self, sequence target)
+{
+    return self->scoring->kind == FWY_ALIGN_KIND_SEMIGLOBAL ? self->column_count - target.length
+                                                            : 0;
+}
+
+static const vector *lay_out_targets(const pass *self, const bundle *group)
+{
+    vector *const columns =
+        hand_room(self->hand, ROOM_LETTERS, round_up(self->column_count, HALF) * sizeof *columns);
+    if (!columns || self->hand->holds == group)
+        return columns;
+    self->hand->holds = group;
+    for (int64_t j = 0; j < self->column_count; j += HALF) {
+        for (uint32_t lane = 0; lane < HALF; lane++) {
+            const sequence low = target_at(group, lane);
+            const sequence high = target_at(group, lane + HALF);
+            columns[j + lane] = _mm256_set_m128i(load_codes(high, j - padding_of(self, high)),
+                                                 load_codes(low, j - padding_of(self, low)));
+        }
+        transpose_halves(columns + j);
+    }
+    return columns;
+}
+
+static bool lay_out_query(pass *self, sequence query)
+{
+    self->rows = hand_room(self->hand, ROOM_ROWS, query.length * (sizeof(row) + sizeof(uint16_t)));
+    if (!self->rows)
+        return false;
+    uint16_t *const offsets = (uint16_t *)(self->rows + query.length);
+    uint32_t codes = 0;
+    for (uint32_t i = 0; i < query.length; i++) {
+        const uint8_t code = fwy_align_code(query.letters[i]);
+        offsets[i] = code * STEP * sizeof(vector);
+        codes |= UINT32_C(1) << code;
+    }
+    self->query_codes = codes;
+    self->offsets = offsets;
+    return true;
+}
+
+static __attribute__((noinline)) void score_local_8(const pass *self, uint32_t count,
+                                                    int32_t *scores)
+{
+    const vector floor = _mm256_set1_epi8(INT8_MIN);
+    int8_t best[BUNDLE_SIZE];
+    _mm256_storeu_si256((vector *)best, sweep_8(self, true, floor, floor, floor));
+    for (uint32_t lane = 0; lane < count; lane++)
+        scores[lane] = best[lane] == INT8_MAX ? SCORE_OVERFLOWED : best[lane] - INT8_MIN;
+}
+
+static void score_local_16(const pass *self, uint32_t count, int32_t *scores)
+{
+    const vector floor = _mm256_set1_epi16(INT16_MIN);
+    int16_t best[HALF];
+    _mm256_storeu_si256((vector *)best, sweep_16(self, true, floor, floor, floor));
+    for (uint32_t lane = 0; lane < count; lane++)
+        scores[lane] = best[lane] == INT16_MAX ? SCORE_OVERFLOWED : best[lane] - INT16_MIN;
+}
+
+static void score_to_ends_16(const pass *self, const bundle *group, uint32_t count, int32_t *scores)
+{
+    const bool is_global = self->scoring->kind == FWY_ALIGN_KIND_GLOBAL;
+    int16_t from[HALF];
+    int16_t to[HALF];
+    for (uint32_t lane = 0; lane < HALF; lane++) {
+        const sequence target = target_at(group, self->half * HALF + lane);
+        to[lane] = (int16_t)(padding_of(self, target) + target.length);
+        from[lane] = (int16_t)(is_global ? target.length : padding_of(self, target) + 1);
+    }
+    vector best = sweep_16(self, false, _mm256_set1_epi16(INT16_MIN),
+                           _mm256_loadu_si256((vector *)from), _mm256_loadu_si256((vector *)to));
+    for (uint32_t i = 0; !is_global && i < self->row_count; i++)
+        best = _mm256_max_epi16(best, self->rows[i].h);
+    int16_t found[HALF];
+    _mm256_storeu_si256((vector *)found, best);
+    for (uint32_t lane = 0; lane < count; lane++)
+        scores[lane] = found[lane];
+}
+
+static bool suits_16_bits(const pass *self)
+{
+    if (self->scoring->kind == FWY_ALIGN_KIND_LOCAL)
+        return self->scoring->open <= INT16_MAX;
+    return self->column_count < INT16_MAX &&
+           fwy_align_reach(self->scoring, self->row_count, self->column_count) <= INT16_MAX;
+}
+
+void bundle_score(hand *self, sequence query, const bundle *group, int32_t *scores)
+{
+    pass work = {
+        .hand = self,
+        .scoring = job_scoring(self->crew->job),
+        .column_count = (uint32_t)round_up(target_at(group, 0).length, STEP),
+        .row_count = query.length,
+        .step_cells = (uint64_t)query.length * STEP * group->count,
+    };
+    for (uint32_t lane = 0; lane < group->count; lane++)
+        scores[lane] = SCORE_OVERFLOWED;
+    work.columns = lay_out_targets(&work, group);
+    if (!work.columns || !lay_out_query(&work, query))
+        return;
+    const bool is_local = work.scoring->kind == FWY_ALIGN_KIND_LOCAL;
+    if (is_local && work.scoring->open <= INT8_MAX)
+        score_local_8(&work, group->count, scores);
+
+    work.step_cells /= 2;
+    for (; work.half * HALF < group->count && suits_16_bits(&work); work.half++, scores += HALF) {
+        const uint32_t count = (uint32_t)min_u64(group->count - work.half * HALF, HALF);
+        uint32_t overflowed = 0;
+        for (uint32_t lane = 0; lane < count; lane++)
+            overflowed += scores[lane] == SCORE_OVERFLOWED;
+        if (overflowed >= FEWEST_FOR_HALF && is_local)
+            score_local_16(&work, count, scores);
+        else if (overflowed >= FEWEST_FOR_HALF)
+            score_to_ends_16(&work, group, count, scores);
+    }
+}
