@@ -43,6 +43,24 @@ static void *open_nvrtc(int major)
     return library;
 }
 
+/* NVRTC asks the loader for its companion library by name alone, which fails if the toolkit is off
+ * the loader's path, unless that library is already open. */
+static void open_builtins(const cuda_compiler *compiler)
+{
+    int major = 0;
+    int minor = 0;
+    Dl_info nvrtc;
+    const char *slash = NULL;
+    if (dladdr((void *)compiler->nvrtcVersion, &nvrtc))
+        slash = strrchr(nvrtc.dli_fname, '/');
+    if (!slash || compiler->nvrtcVersion(&major, &minor) != NVRTC_SUCCESS)
+        return;
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%.*s/libnvrtc-builtins.so.%d.%d", (int)(slash - nvrtc.dli_fname),
+             nvrtc.dli_fname, major, minor);
+    dlopen(path, RTLD_LAZY | RTLD_LOCAL);
+}
+
 /* A cubin runs on later devices of its own major architecture. 0 if there is none to make. */
 static uint32_t best_architecture(const cuda_compiler *compiler, uint32_t wanted)
 {
@@ -140,6 +158,7 @@ static nvrtcResult fetch_cubin(const cuda_compiler *compiler, nvrtcProgram progr
 fwy_job_status cuda_compile(const cuda_compiler *compiler, const char *text, const char *defines,
                             device_binary *cubin, char **log, fwy_reason *reason)
 {
+    open_builtins(compiler);
     nvrtcProgram program;
     nvrtcResult result = compiler->nvrtcCreateProgram(&program, text, NULL, 0, NULL, NULL);
     DEVICE_TRY(check(compiler, result, reason));

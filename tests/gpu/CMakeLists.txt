@@ -32,10 +32,15 @@ fallway_add_test(gpu-drivers COMMAND test-gpu-drivers --backend cuda BACKENDS cu
 
 set(plugin_parts fallway-cuda-device fallway-gpu fallway-gpu-operations fallway-plugin-common)
 fallway_test_program(cuda-compile INTERNAL SOURCES compile.c LIBRARIES ${plugin_parts})
-foreach(architecture 75 90)
-  fallway_add_test(cuda-compile-sm_${architecture}
-    COMMAND test-cuda-compile ${architecture} ${CMAKE_CURRENT_BINARY_DIR}/cubins)
-endforeach()
+set(cubins ${CMAKE_CURRENT_BINARY_DIR}/cubins)
+fallway_add_test(cuda-compile-sm_90 COMMAND test-cuda-compile 90 ${cubins})
+# Without the loader's cache, NVRTC is found as it is on a machine that has not registered it.
+find_program(DYNAMIC_LOADER ld.so)
+if(DYNAMIC_LOADER)
+  set(launcher ${DYNAMIC_LOADER} --inhibit-cache)
+endif()
+fallway_add_test(cuda-compile-sm_75
+  COMMAND ${launcher} $<TARGET_FILE:test-cuda-compile> 75 ${cubins})
 
 fallway_plugin(cuda-trap trap/trap.c)
 fallway_embed_kernels(fallway-cuda-trap trap)

@@ -71,6 +71,7 @@ void gpu_begin_call(gpu_job *gpu, const fwy_job *job, fwy_reason *reason)
 
 fwy_job_status gpu_end_call(gpu_job *gpu)
 {
+    pool_trim(gpu);
     if (gpu->device->table->leave)
         gpu->device->table->leave(gpu->device);
     return gpu->now.status;
@@ -88,6 +89,5 @@ fwy_job_status gpu_run(gpu_job *gpu, const gpu_operation *operation, const fwy_j
     transfers_finish(gpu);
     pool_give_back(gpu, &gpu->now.scratch);
     kept_forget(gpu, 0);
-    pool_trim(gpu);
     return gpu_end_call(gpu);
 }
