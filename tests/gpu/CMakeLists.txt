@@ -31,7 +31,11 @@ fallway_add_test(gpu-drivers COMMAND test-gpu-drivers --backend cuda BACKENDS cu
                  ENVIRONMENT ${stand_in_cuda} FALLWAY_REQUIRED_BACKENDS=cuda)
 
 set(plugin_parts fallway-cuda-device fallway-gpu fallway-gpu-operations fallway-plugin-common)
-fallway_test_program(cuda-compile INTERNAL SOURCES compile.c LIBRARIES ${plugin_parts})
+# Only the cache is taken from the host, whose names may clash with a plugin's.
+set(cache_sources cache.c evict.c tree.c)
+list(TRANSFORM cache_sources PREPEND ${PROJECT_SOURCE_DIR}/host/cache/)
+fallway_test_program(cuda-compile SOURCES compile.c ${cache_sources}
+                     LIBRARIES ${plugin_parts} PkgConfig::xxhash)
 set(cubins ${CMAKE_CURRENT_BINARY_DIR}/cubins)
 fallway_add_test(cuda-compile-sm_90 COMMAND test-cuda-compile 90 ${cubins})
 # Without the loader's cache, NVRTC is found as it is on a machine that has not registered it.
