@@ -19,7 +19,7 @@ fwy_status fwy_engine_open(const fwy_engine_options *options, fwy_engine **engin
     fwy_engine_options given;
     TRY(OPTIONS_READ(&given, options));
     settings loaded;
-    TRY(settings_load(&given, &loaded));
+    TRY(settings_load(options, &loaded));
     fwy_engine *const self = calloc(1, sizeof *self + loaded.backend_count * sizeof(backend));
     if (!self) {
         settings_free(&loaded);
