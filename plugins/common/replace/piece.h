@@ -20,6 +20,8 @@
 
 /* Comparisons that are charged at once against a piece's allowance. */
 #define EFFORT_UNIT 256U
+/* Segments whose steps are stored together. */
+#define WOVEN_SEGMENTS 8U
 /* Exit tables that are joined into one. */
 #define EXIT_FAN 32U
 

@@ -1,8 +1,6 @@
 /* Drives a job through the kernels, a piece at a time. piece.h has the idea. */
 #include "common/replace/driver.h"
 
-/* Of data that is crossing the bus, so that transfers and kernels overlap. */
-#define FLOWING_PIECE (8 * MIB)
 #define RESIDENT_PIECE (512 * MIB)
 #define MOST_PIECE_OUTPUT GIB
 /* Once the output is this close to full, the job ends. */
@@ -10,6 +8,9 @@
 
 extern const gpu_source gpu_source_replace_literal;
 extern const gpu_source gpu_source_replace_set;
+
+/* Of data that is crossing the bus, so that transfers and kernels overlap. */
+static const gpu_tunable flowing_piece = {"replace-piece", {8 * MIB, 4 * MIB, 16 * MIB}};
 
 typedef struct driver {
     gpu_job *gpu;
@@ -210,7 +211,7 @@ static void run(gpu_job *gpu, const fwy_job *job, fwy_job_result *result)
     if (!(self.params->flags & FWY_REPLACE_COUNT_ONLY))
         self.out = gpu_outflow(gpu, &job->outputs[0]);
     const bool is_resident = self.in->is_resident && (!self.out || self.out->is_resident);
-    self.piece_size = min_u64(is_resident ? RESIDENT_PIECE : FLOWING_PIECE, self.params->stop);
+    self.piece_size = min_u64(is_resident ? RESIDENT_PIECE : gpu_tuned(gpu, &flowing_piece), self.params->stop);
     if (job->variant == FWY_REPLACE_SET) {
         self.table = gpu_side_input(gpu, &job->inputs[1]);
         switch_to_automaton(&self);

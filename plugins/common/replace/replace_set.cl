@@ -25,6 +25,15 @@ FUNCTION u32 take_step(u32 state, u32 byte_class, u32 class_count, u32 dense_cou
     return rows[state * class_count + byte_class];
 }
 
+/* Where the step for an offset is kept. Neighbouring segments take turns, a vector each, so that
+ * threads that walk them side by side touch consecutive memory. */
+FUNCTION u32 step_index(piece p, u32 offset)
+{
+    const u32 weave_begin = offset & -(p.segment * WOVEN_SEGMENTS);
+    const u32 strand = (offset - weave_begin) >> trailing_zeros(p.segment);
+    return weave_begin + (offset & (p.segment - 4)) * WOVEN_SEGMENTS + strand * 4 + offset % 4;
+}
+
 FUNCTION u32 length_of(u32 step, GLOBAL const u32x4 *findings)
 {
     return STEP_LENGTH(step) < STEP_LONG ? STEP_LENGTH(step) : findings[STEP_STATE(step)].y;
@@ -65,7 +74,7 @@ run_automaton(piece p, SPAN(const u32x4, text), GLOBAL const u8 *classes, u32 cl
         if (base < end) {
 #pragma unroll
             for (u32 i = 0; i < VECTOR_BYTES; i += 4)
-                steps[(base + i) / 4] =
+                steps[step_index(p, base) / 4 + i / 4 * WOVEN_SEGMENTS] =
                     make_u32x4(found[i], found[i + 1], found[i + 2], found[i + 3]);
         }
     }
@@ -85,7 +94,8 @@ find_exits(piece p, GLOBAL const u32 *RESTRICT steps, GLOBAL const u32x4 *RESTRI
     u32 exit = 0;
     u32 alike = 0;
     for (u32 at = p.segment; at-- > 0 && alike < p.longest_pattern;) {
-        const u32 next = at + max(length_of(steps[segment * p.segment + at], findings), 1u);
+        const u32 step = steps[step_index(p, segment * p.segment + at)];
+        const u32 next = at + max(length_of(step, findings), 1u);
         const u32 found = next >= p.segment ? next - p.segment
                           : next == at + 1  ? exit
                                             : ring[next & mask];
@@ -140,14 +150,14 @@ typedef struct walker {
     GLOBAL u32 *counts; /* by rule, or NULL */
 } walker;
 
-/* Returns the matches among the 32 offsets from `base`. */
+/* Returns the matches among the 32 offsets from `base`, whose first steps are at `steps`. */
 FUNCTION u32 follow_word(walker *w, u32 base, GLOBAL const u32x4 *steps,
                          GLOBAL const u32x4 *findings)
 {
     u32 word = 0;
 #pragma unroll
     for (u32 bit = 0; bit < WORD_BITS; bit += 4) {
-        const u32x4 vector = steps[(base + bit) / 4];
+        const u32x4 vector = steps[bit / 4 * WOVEN_SEGMENTS];
         const u32 four[4] = {vector.x, vector.y, vector.z, vector.w};
 #pragma unroll
         for (u32 i = 0; i < 4; i++) {
@@ -182,7 +192,7 @@ follow_chain(piece p, GLOBAL const u32x4 *RESTRICT steps, GLOBAL const u32x4 *RE
         for (u32 block = first; block < min(first + p.segment / BLOCK_BYTES, p.blocks); block++) {
             w.gain = 0;
             for (u32 word = block * BLOCK_WORDS; word < (block + 1) * BLOCK_WORDS; word++)
-                matches[word] = follow_word(&w, word * WORD_BITS, steps, findings);
+                matches[word] = follow_word(&w, word * WORD_BITS, steps + step_index(p, word * WORD_BITS) / 4, findings);
             sums[block] = w.gain;
             note_overhang(&w.taken, block, p, notes);
         }
@@ -205,15 +215,17 @@ add_counts(GLOBAL const u32 *counts, u32 rule_count, u32 copies, GLOBAL u64 *tot
 typedef struct match_list {
     LOCAL const u16 *offsets;
     LOCAL const u32 *places;
-    GLOBAL const u32 *steps; /* from the tile's first */
+    piece p;
+    GLOBAL const u32 *steps;
     GLOBAL const u32x4 *findings;
 } match_list;
 
+#define MATCHES_CROWD true
 #include "write.clh"
 
-FUNCTION u32x4 finding_of(const match_list *list, u32 index)
+FUNCTION u32x4 finding_of(const match_list *list, const tile *t, u32 index)
 {
-    return list->findings[STEP_STATE(list->steps[list->offsets[index]])];
+    return list->findings[STEP_STATE(list->steps[step_index(list->p, t->base + list->offsets[index])])];
 }
 
 FUNCTION u32 match_place(const match_list *list, const tile *t, u32 index)
@@ -223,7 +235,7 @@ FUNCTION u32 match_place(const match_list *list, const tile *t, u32 index)
 
 FUNCTION u32 match_replacement(const match_list *list, const tile *t, u32 index, u32 *length)
 {
-    const u32x4 finding = finding_of(list, index);
+    const u32x4 finding = finding_of(list, t, index);
     *length = finding.w;
     return finding.z;
 }
@@ -243,7 +255,7 @@ write_set(piece p, u32 consumed, u32 output_begin, SPAN(const u32, text), SPAN(c
     OPEN_SPAN(output);
     const u32 word = matches[group_id() * PIECE_GROUP + local_id()];
     tile t = open_tile(p, consumed, output_begin, sums, notes);
-    const match_list list = {offsets, places, steps + t.base, findings};
+    const match_list list = {offsets, places, p, steps, findings};
     const u32 first = group_scan_u32(count_ones(word), space, PIECE_GROUP, &t.matches);
     const u32 end = first + count_ones(word);
     list_matches(word, first, offsets);
@@ -251,7 +263,7 @@ write_set(piece p, u32 consumed, u32 output_begin, SPAN(const u32, text), SPAN(c
 
     /* `places` holds each match's gain until those are summed. */
     for (u32 index = local_id(); index < t.matches; index += PIECE_GROUP) {
-        const u32x4 finding = finding_of(&list, index);
+        const u32x4 finding = finding_of(&list, &t, index);
         places[index] = finding.w - finding.y;
     }
     group_barrier();

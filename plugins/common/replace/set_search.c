@@ -74,7 +74,8 @@ void set_search_open(gpu_job *gpu, const fwy_job *job, uint64_t piece_size, set_
     const uint64_t affordable = max_u64(gpu_memory_left(gpu) / SCRATCH_PER_BYTE, self->segment);
     self->most_bytes =
         min_u64(min_u64(wanted, affordable), min_u64(job->inputs[0].length, LARGEST_PIECE));
-    const uint64_t segments = divide_up(padded_size(self->most_bytes), self->segment);
+    const uint64_t segments =
+        round_up(divide_up(padded_size(self->most_bytes), self->segment), WOVEN_SEGMENTS);
     const uint64_t tables = segments + segments / (EXIT_FAN - 1) + MOST_LEVELS;
     self->steps = gpu_scratch(gpu, segments * self->segment * sizeof(uint32_t));
     self->exits = gpu_scratch(gpu, tables * self->exit_width * sizeof(uint32_t));
@@ -105,10 +106,10 @@ static void resolve_entries(gpu_job *gpu, piece piece, gpu_ref exits)
 void set_search_measure(gpu_job *gpu, const set_search *self, survey *found)
 {
     const device_automaton *const automaton = self->automaton;
-    piece piece = found->piece;
-    piece.segment = self->segment;
-    piece.segments = divide_up((uint64_t)piece.blocks * BLOCK_BYTES, self->segment);
-    piece.exit_width = self->exit_width;
+    found->piece.segment = self->segment;
+    found->piece.segments = divide_up((uint64_t)found->piece.blocks * BLOCK_BYTES, self->segment);
+    found->piece.exit_width = self->exit_width;
+    const piece piece = found->piece;
     const gpu_grid grid = grid_of_threads(piece.segments);
     GPU_LAUNCH(gpu, replace_kernel(gpu, SET_PROGRAM, "run_automaton"), grid, GPU_STRUCT(piece),
                GPU_SPAN(found->text), GPU_BUFFER(automaton->classes),
