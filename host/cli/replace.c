@@ -143,8 +143,10 @@ static fwy_status check_usage(const job *self)
         return cli_fail(FWY_BAD_ARGUMENT, "--in-place needs a file");
     if (arguments.in_place && frame->output_path)
         return cli_fail(FWY_BAD_ARGUMENT, "--in-place and -o cannot go together");
-    if (arguments.rules && strcmp(arguments.rules, "-") == 0 &&
-        strcmp(cli_operand(frame, 0), "-") == 0)
+    bool reads_standard_input = frame->operand_count == 0;
+    for (size_t i = 0; i < frame->operand_count; i++)
+        reads_standard_input |= strcmp(frame->operands[i], "-") == 0;
+    if (arguments.rules && strcmp(arguments.rules, "-") == 0 && reads_standard_input)
         return cli_fail(FWY_BAD_ARGUMENT, "the rules and the text cannot both be standard input");
     return FWY_OK;
 }

@@ -1,0 +1,9 @@
+fallway_unit_test(replace SOURCES replace_test.c model.c PER_BACKEND LABELS threads)
+fallway_unit_test(replace-rules SOURCES rules_test.c model.c INTERNAL)
+# OpenCL on a CPU would take minutes over these gigabytes; on a GPU, run it with --backend opencl.
+fallway_unit_test(replace-large SOURCES large_test.c BACKENDS reference cpu-avx2 cuda)
+fallway_unit_test(replace-drop-in SOURCES drop_in_test.c LIBRARIES fallway-cuda-replace
+                  PER_BACKEND LABELS threads)
+fallway_command_test(replace-command command_test.sh BACKENDS cpu-avx2)
+fallway_command_test(replace-wrapper wrapper_test.sh BACKENDS cpu-avx2 cuda)
+fallway_fuzz_target(replace SOURCES fuzz.c)

@@ -1,0 +1,171 @@
+/* Reading rules, and planning a sequential list's passes. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "model.h"
+#include "replace/rules.h"
+#include "support/support.h"
+
+#define NAME_SIZE 16
+
+static fwy_engine *engine;
+
+static void check_applied(fwy_rules *rules, const char *text, const void *expected, size_t size)
+{
+    fwy_buffer *output;
+    assert_ok(fwy_buffer_open(&output));
+    assert_ok(fwy_replace(engine, rules, fwy_from_memory(text, strlen(text)), NULL, output, NULL));
+    assert_buffer_equal(output, expected, size);
+    fwy_buffer_close(output);
+    fwy_rules_close(rules);
+}
+
+static fwy_status parse(const char *file, fwy_rules **rules)
+{
+    return fwy_rules_open_memory(file, strlen(file), NULL, rules);
+}
+
+static void files_read_alike_however_they_were_saved(void **state)
+{
+    (void)state;
+    static const char *const files[] = {
+        "cat\tdog\n s\t\n",
+        "cat\tdog\n s\t",
+        "cat\tdog\r\n s\t\r\n",
+        "cat\tdog\r s\t\r",
+        "\xef\xbb\xbf"
+        "cat\tdog\n\xef\xbb\xbf s\t\n",
+        "\n\r\n  \ncat\tdog\n\t\n\n s\t\n\n",
+    };
+    for (size_t i = 0; i < COUNT_OF(files); i++) {
+        fwy_rules *rules;
+        assert_ok(parse(files[i], &rules));
+        assert_int_equal(fwy_rules_count(rules), 2);
+        check_applied(rules, "cat sat", "dogat", 5);
+    }
+}
+
+static void escapes_and_spaces_are_kept_exactly(void **state)
+{
+    (void)state;
+    fwy_rules *rules;
+    assert_ok(parse("\\r\\n\t\\t\\0\\\\\\xfF\\x411\n \t_\n", &rules));
+    check_applied(rules, "a \r\n", "a_\t\0\\\xff\x41\x31", 8);
+
+    const fwy_rule rule = RULE("\\n", "\\t");
+    assert_ok(fwy_rules_open_list(&rule, 1, NULL, &rules));
+    check_applied(rules, "\n\\n", "\n\\t", 3);
+    const fwy_rules_options options = {sizeof options, .escapes = true};
+    assert_ok(fwy_rules_open_list(&rule, 1, &options, &rules));
+    check_applied(rules, "\n\\n", "\t\\n", 3);
+}
+
+static void a_bad_line_is_named(void **state)
+{
+    (void)state;
+    static const char *const cases[][2] = {
+        {"a\tb\r\n\r\nc d\r\n", "rules:3: no tab"},
+        {"a\tb\tc", "rules:1: more than one tab"},
+        {"a\tb\n\tc", "rules:2: the pattern is empty"},
+        {"C:\\dir\tx", "rules:1: the pattern: unknown escape \\d"},
+        {"a\tb\\", "rules:1: the replacement: ends with a backslash"},
+        {"\\x4\tb", "rules:1: the pattern: \\x needs two"},
+        {"\\xg0\tb", "rules:1: the pattern: \\x needs two"},
+        {"\xff\xfe\x61", "UTF-16"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        fwy_rules *rules;
+        assert_fails(parse(cases[i][0], &rules), FWY_BAD_INPUT, cases[i][1]);
+        assert_null(rules);
+    }
+}
+
+static void lists_past_the_limits_are_refused(void **state)
+{
+    (void)state;
+    fwy_rules *rules;
+    fwy_rule list[61] = {RULE("a", "b"), RULE("", "b")};
+    assert_fails(fwy_rules_open_list(list, 2, NULL, &rules), FWY_BAD_ARGUMENT,
+                 "rule 2: the pattern is empty");
+    assert_status(fwy_rules_open_list(&(fwy_rule){NULL, 1}, 1, NULL, &rules), FWY_BAD_ARGUMENT);
+
+    char *const text = calloc(MIB + 1, 1);
+    assert_fails(fwy_rules_open_list(&(fwy_rule){text, MIB + 1}, 1, NULL, &rules), FWY_BAD_ARGUMENT,
+                 "longer than the limit of 1048576");
+    for (size_t i = 0; i < COUNT_OF(list); i++)
+        list[i] = (fwy_rule){text, MIB};
+    assert_fails(fwy_rules_open_list(list, COUNT_OF(list), NULL, &rules), FWY_BAD_INPUT,
+                 "the patterns add up");
+    free(text);
+}
+
+static void unrelated_rules_share_a_pass(void **state)
+{
+    (void)state;
+    enum {
+        COUNT = 100000
+    };
+    static char names[COUNT][2][NAME_SIZE];
+    static fwy_rule list[COUNT + 1];
+    for (size_t i = 0; i < COUNT; i++)
+        list[i] = (fwy_rule){names[i][0], snprintf(names[i][0], NAME_SIZE, "user%zu;", i),
+                             names[i][1], snprintf(names[i][1], NAME_SIZE, "<%zx>", i)};
+    list[COUNT] = (fwy_rule)RULE("><", "+");
+    fwy_rules *rules;
+    assert_ok(fwy_rules_open_list(list, COUNT + 1, NULL, &rules));
+    assert_int_equal(rules->pass_count, 2);
+    check_applied(rules, "user255;user99999; user7", "<ff+1869f> user7", 16);
+}
+
+/* Two random rules, with enough that never match between them for a shared pass to pay. */
+static void sharing_a_pass_never_changes_the_result(void **state)
+{
+    (void)state;
+    enum {
+        COUNT = 20,
+        LONGEST = 4
+    };
+    static const char idle[COUNT] = "ABCDEFGHIJKLMNOPQRS";
+    rng random = {1};
+    unsigned shared = 0;
+    for (unsigned round = 0; round < 20000; round++) {
+        fwy_rule list[COUNT];
+        for (size_t i = 0; i < COUNT; i++)
+            list[i] = (fwy_rule){&idle[i], 1, "-", 1};
+        char strings[4][LONGEST];
+        rng_fill(&random, strings, sizeof strings, "abc");
+        for (size_t i = 0; i < 2; i++)
+            list[i * (COUNT - 1)] = (fwy_rule){strings[2 * i], rng_between(&random, 1, LONGEST),
+                                               strings[2 * i + 1], rng_below(&random, LONGEST + 1)};
+        fwy_rules *rules;
+        assert_ok(fwy_rules_open_list(list, COUNT, NULL, &rules));
+        if (rules->pass_count > 1) {
+            fwy_rules_close(rules);
+            continue;
+        }
+        shared++;
+        char text[2000] = "";
+        rng_fill(&random, text, sizeof text - 1, "abc");
+        model_result expected = model_replace(list, COUNT, false, 0, text, strlen(text));
+        check_applied(rules, text, expected.text, expected.size);
+        model_free(&expected);
+    }
+    assert_in_range(shared, 500, 10000);
+}
+
+int main(int argc, char **argv)
+{
+    test_start(argc, argv);
+    engine = test_engine(NULL);
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(files_read_alike_however_they_were_saved),
+        cmocka_unit_test(escapes_and_spaces_are_kept_exactly),
+        cmocka_unit_test(a_bad_line_is_named),
+        cmocka_unit_test(lists_past_the_limits_are_refused),
+        cmocka_unit_test(unrelated_rules_share_a_pass),
+        cmocka_unit_test(sharing_a_pass_never_changes_the_result),
+    };
+    const int failures = cmocka_run_group_tests(tests, NULL, NULL);
+    fwy_engine_close(engine);
+    return test_finish(failures);
+}
