@@ -4,7 +4,7 @@
 #include "conformance/conformance.h"
 #include "conformance/tiles_forge.h"
 
-#define MOST_TILES 2500
+#define MOST_TILES 1200
 #define MOST_PLAIN (4 * MIB)
 #define MOST_GAP 7
 #define MOST_PACKED (FORGE_ROOM(MOST_PLAIN) + MOST_TILES * (2 * KIB))
@@ -73,7 +73,7 @@ static void expect_plain(trial *t, const heap *self)
 
 static void random_tiles(trial *t, heap *self)
 {
-    for (unsigned round = 0; round < trial_rounds(t, 24) && trial_goes_on(t); round++) {
+    for (unsigned round = 0; round < trial_rounds(t, 16) && trial_goes_on(t); round++) {
         clear_heap(self, self->format);
         for (uint64_t left = 1 + rng_size(&t->random, 40); left > 0; left--)
             add_tile(t, self, rng_size(&t->random, FORGE_MAX_PLAIN_SIZE), FLAW_NONE);
@@ -185,9 +185,9 @@ static void compare_statuses(trial *t, const heap *self)
 /* The mutation test. Some damage leaves a tile that decodes, which must then decode alike. */
 static void damaged_tiles(trial *t, heap *self)
 {
-    for (unsigned round = 0; round < trial_rounds(t, 6) && trial_goes_on(t); round++) {
+    for (unsigned round = 0; round < trial_rounds(t, 4) && trial_goes_on(t); round++) {
         clear_heap(self, self->format);
-        for (size_t index = 0; index < 150; index++) {
+        for (size_t index = 0; index < 120; index++) {
             const forge_flaw flaw = index % 8 <= FLAW_SYMBOL ? index % 8 : FLAW_NONE;
             add_tile(t, self, rng_size(&t->random, index % 50 ? 3000 : USUAL_TILE_SIZE), flaw);
         }

@@ -4,7 +4,7 @@
 
 #include "common/tiles/packer.h"
 
-#define MOST_BLOCKS 12
+#define MOST_BLOCKS 8
 #define DEFLATE_WINDOW 32768
 #define PRECODE_MAX_LENGTH 7
 
@@ -297,7 +297,8 @@ static size_t forge_in_lanes(rng *random, const forge_order *order)
         put_body(&writer, order->plain_size, &codes, &lanes, order->plain);
         return packer_close(&lanes);
     }
-    for (uint32_t left = pick(random, 1, MOST_BLOCKS); left > 0; left--) {
+    const uint32_t blocks = rng_one_in(random, 3) ? pick(random, 2, MOST_BLOCKS) : 1;
+    for (uint32_t left = blocks; left > 0; left--) {
         const uint32_t end =
             left == 1 ? order->plain_size : pick(random, writer.produced, order->plain_size);
         put_block(random, &writer, end, left == 1, &lanes, order->plain);

@@ -80,6 +80,9 @@ static fwy_job_status read_limits(opencl_device *self)
     DEVICE_TRY(READ_PROPERTY(self, CL_DEVICE_LOCAL_MEM_SIZE, local_memory));
     DEVICE_TRY(READ_PROPERTY(self, CL_DEVICE_GLOBAL_MEM_SIZE, base->info.total_memory));
     DEVICE_TRY(READ_PROPERTY(self, CL_DEVICE_MAX_MEM_ALLOC_SIZE, base->max_allocation));
+    cl_device_type type;
+    DEVICE_TRY(READ_PROPERTY(self, CL_DEVICE_TYPE, type));
+    base->traits.is_cpu = type & CL_DEVICE_TYPE_CPU;
     base->traits.max_group_size = (uint32_t)min_u64(group_size, UINT32_MAX);
     base->traits.local_memory = (uint32_t)min_u64(local_memory, UINT32_MAX);
     return FWY_JOB_OK;

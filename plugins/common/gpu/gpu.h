@@ -17,6 +17,7 @@ typedef struct gpu_job gpu_job;
 
 typedef struct gpu_traits {
     bool is_cuda;
+    bool is_cpu;           /* OpenCL on a CPU */
     uint32_t architecture; /* CUDA's compute capability, such as 90; 0 under OpenCL */
     uint32_t compute_units;
     uint32_t max_group_size;

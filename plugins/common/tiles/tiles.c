@@ -12,7 +12,6 @@
 
 /* Plain bytes in one launch, for each compute unit. Pieces that cross the bus are small, so that
  * their transfers overlap; resident ones are large, since each launch ends with idle units. */
-#define FLOWING_PIECE_PER_UNIT (512 * KIB)
 #define RESIDENT_PIECE_PER_UNIT (16 * MIB)
 /* However small a tile is, it costs about as much as one of this size. */
 #define LEAST_TILE_COST (4 * KIB)
@@ -65,13 +64,30 @@ static piece next_piece(const fwy_tile_entry *entries, uint64_t count, piece bef
     return next;
 }
 
+/* PoCL's optimiser copies barriers until the decoders take half a minute to build, or fail to. */
+static gpu_kernel *find_decoder(gpu_job *gpu, fwy_tiles_variant variant)
+{
+    gpu_program program = programs[variant];
+    if (gpu_device(gpu)->is_cpu)
+        program.defines = DEFLATE_DEFINES " -cl-opt-disable";
+    return gpu_find_kernel(gpu, &program, "decode_tiles");
+}
+
+static uint64_t piece_size(gpu_job *gpu, bool is_resident)
+{
+    static const gpu_tunable flowing = {"tiles-piece", {512 * KIB, 256 * KIB, MIB}};
+    const gpu_traits *const device = gpu_device(gpu);
+    return device->compute_units *
+           (is_resident && !device->is_cpu ? RESIDENT_PIECE_PER_UNIT : gpu_tuned(gpu, &flowing));
+}
+
 static void run(gpu_job *gpu, const fwy_job *job, fwy_job_result *result)
 {
     const fwy_span *const entry_span = &job->inputs[FWY_TILES_INPUT_ENTRIES];
     const fwy_tile_entry *const entries = fwy_span_data(entry_span);
     const uint64_t count = entry_span->length / sizeof *entries;
 
-    gpu_kernel *const decode = gpu_find_kernel(gpu, &programs[job->variant], "decode_tiles");
+    gpu_kernel *const decode = find_decoder(gpu, job->variant);
     gpu_kernel *const finish = gpu_find_kernel(gpu, &programs[FINISH_PROGRAM], "finish_tiles");
     const gpu_ref table = gpu_side_input(gpu, entry_span);
     const gpu_ref verdicts = gpu_scratch(gpu, count);
@@ -79,12 +95,10 @@ static void run(gpu_job *gpu, const fwy_job *job, fwy_job_result *result)
     gpu_flow *const plain = gpu_outflow(gpu, &job->outputs[0]);
 
     const uint64_t units = gpu_device(gpu)->compute_units;
-    const uint64_t piece_size =
-        units * (plain->is_resident && packed->is_resident ? RESIDENT_PIECE_PER_UNIT
-                                                           : FLOWING_PIECE_PER_UNIT);
-    for (piece at = next_piece(entries, count, (piece){0}, piece_size);
+    const uint64_t size = piece_size(gpu, packed->is_resident && plain->is_resident);
+    for (piece at = next_piece(entries, count, (piece){0}, size);
          at.count > 0 && gpu_continues(gpu, at.first, count);
-         at = next_piece(entries, count, at, piece_size)) {
+         at = next_piece(entries, count, at, size)) {
         const gpu_argument arguments[] = {
             GPU_SPAN(packed->memory), GPU_SPAN(gpu_at(table, at.first * sizeof *entries)),
             GPU_SPAN(plain->memory), GPU_SPAN(gpu_at(verdicts, at.first)),
