@@ -9,16 +9,13 @@ set(CPACK_PACKAGE_FILE_NAME fallway-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROC
 set(CPACK_STRIP_FILES ON)
 
 # dpkg-shlibdeps would make the OpenCL loader a hard dependency, though only a plugin needs it.
-# Debian names a library's package after its soname.
 execute_process(COMMAND getconf GNU_LIBC_VERSION OUTPUT_VARIABLE glibc ERROR_QUIET)
 string(REGEX MATCH "[0-9]+\\.[0-9]+" glibc "${glibc}")
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "libc6 (>= ${glibc}), zlib1g")
-foreach(module inih libdeflate jansson utf8proc xxhash)
-  list(GET ${module}_LINK_LIBRARIES 0 library)
-  file(REAL_PATH ${library} library)
-  string(REGEX REPLACE ".*/(lib[^/]+)\\.so\\.([0-9]+).*" "\\1\\2" package ${library})
-  string(APPEND CPACK_DEBIAN_PACKAGE_DEPENDS ", ${package}")
-endforeach()
+# Of these libraries, only utf8proc has changed its soname between supported releases.
+file(REAL_PATH "${utf8proc_LINK_LIBRARIES}" utf8proc_file)
+string(REGEX REPLACE ".*\\.so\\.([0-9]+).*" "libutf8proc\\1" utf8proc_package "${utf8proc_file}")
+set(CPACK_DEBIAN_PACKAGE_DEPENDS
+  "libc6 (>= ${glibc}), libdeflate0, libinih1, libjansson4, ${utf8proc_package}, libxxhash0, zlib1g")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "ocl-icd-libopencl1 | libopencl1")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "opencl-icd, libcuda1, libnvrtc12 | libnvrtc13")
 set(CPACK_DEBIAN_PACKAGE_SECTION libs)

@@ -19,9 +19,20 @@ typedef struct assignments {
     bytes array;
 } assignments;
 
-#define FOR_EACH_ASSIGNMENT(each, list)                       \
-    for (assignment *each = (assignment *)(list)->array.data; \
-         each && (uint8_t *)each < (list)->array.data + (list)->array.size; each++)
+static inline assignment *assignment_at(const assignments *list, size_t index)
+{
+    const bool exists = index < list->array.size / sizeof(assignment);
+    return exists ? (assignment *)list->array.data + index : NULL;
+}
+
+static inline assignment *assignment_after(const assignments *list, const assignment *one)
+{
+    return assignment_at(list, (size_t)(one + 1 - (const assignment *)list->array.data));
+}
+
+#define FOR_EACH_ASSIGNMENT(each, list)                        \
+    for (assignment * (each) = assignment_at(list, 0); (each); \
+         (each) = assignment_after(list, each))
 
 /* `file` may be NULL. Free the list whatever the outcome. */
 fwy_status assignments_gather(assignments *list, const char *file,

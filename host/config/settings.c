@@ -141,15 +141,18 @@ static fwy_status resolve_plugin(const assignments *list, backend_settings *back
 static uint64_t resolve_min_work(const assignments *list, const char *backend,
                                  const char *operation, uint64_t by_default)
 {
+    enum {
+        CANDIDATE_COUNT = 3
+    };
     char key[sizeof "min_work." + BACKEND_NAME_SIZE];
     snprintf(key, sizeof key, "min_work.%s", backend);
-    const assignment *const candidates[] = {
+    const assignment *const candidates[CANDIDATE_COUNT] = {
         assignments_find(list, operation, key),
         find(list, backend, SETTING_MIN_WORK),
         by_default ? find(list, operation, SETTING_OPERATION_MIN_WORK) : NULL,
     };
     const assignment *best = NULL;
-    for (size_t i = 0; i < COUNT_OF(candidates); i++)
+    for (size_t i = 0; i < CANDIDATE_COUNT; i++)
         if (candidates[i] && (!best || candidates[i]->is_override > best->is_override))
             best = candidates[i];
     return best ? best->number : by_default;

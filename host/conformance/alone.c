@@ -29,22 +29,22 @@ static void add_settings(setting_list *list, const char *backend, const char *co
     }
 }
 
-fwy_status engine_open_alone(const char *backend, const char *const *settings,
-                             const char *const *more, fwy_engine **engine)
+fwy_status engine_open_alone(const char *backend, const char *const *first,
+                             const char *const *second, fwy_engine **engine)
 {
-    return engine_open_alone_over("", backend, settings, more, engine);
+    return engine_open_alone_over("", backend, first, second, engine);
 }
 
 fwy_status engine_open_alone_over(const char *config_file, const char *backend,
-                                  const char *const *settings, const char *const *more,
+                                  const char *const *first, const char *const *second,
                                   fwy_engine **engine)
 {
     setting_list list = {0};
     add_settings(
         &list, backend,
         SETTINGS(".min_vram=0", ".min_work=0", ".restart_delay=0.001ms", "opencl.device_type=any"));
-    add_settings(&list, backend, settings);
-    add_settings(&list, backend, more);
+    add_settings(&list, backend, first);
+    add_settings(&list, backend, second);
     const fwy_engine_options options = {.struct_size = sizeof options,
                                         .config_file = config_file,
                                         .backends = backend,

@@ -9,15 +9,16 @@
 
 /*
  * Opens an engine that reads no ini file, has no size floors or VRAM minimum, restarts at once
- * after a failure, and takes OpenCL on a CPU. Then come `settings` and `more`, which may be NULL.
- * In them, a setting that begins with a dot, as ".isolation=none" does, is the backend's.
+ * after a failure, and takes OpenCL on a CPU. Then come the settings `first` and `second`, which
+ * may be NULL. In them, a setting that begins with a dot, as ".isolation=none" does, is the
+ * backend's.
  */
-fwy_status engine_open_alone(const char *backend, const char *const *settings,
-                             const char *const *more, fwy_engine **engine);
+fwy_status engine_open_alone(const char *backend, const char *const *first,
+                             const char *const *second, fwy_engine **engine);
 
 /* The same over an ini file, as fwy_engine_options.config_file names it. */
 fwy_status engine_open_alone_over(const char *config_file, const char *backend,
-                                  const char *const *settings, const char *const *more,
+                                  const char *const *first, const char *const *second,
                                   fwy_engine **engine);
 
 /* Starts the engine's first backend and describes it. If it cannot run, info->reason says why. */

@@ -6,4 +6,4 @@ target_link_libraries(fallway-cuda-replace PRIVATE fallway Threads::Threads)
 # Its engine's threads last as long as the process, so its code must too.
 target_link_options(fallway-cuda-replace PRIVATE LINKER:-z,nodelete)
 install(TARGETS fallway-cuda-replace)
-install(FILES cuda_replace.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/fallway)
+install(FILES cuda_replace.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/fallway COMPONENT development)
