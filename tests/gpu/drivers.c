@@ -71,7 +71,8 @@ static void walk_fault(const char *kind, fwy_outcome outcome, const char *reason
         char fault[32];
         snprintf(fault, sizeof fault, "%s %u", kind, call);
         setenv(FAULT_VARIABLE, fault, true);
-        const trial self = trial_open(NULL);
+        trial self = trial_open(NULL);
+        self.lines = 1;
         assert_string_equal(trial_call(&self), "reference");
         const fwy_report_entry *const entry = fwy_report_get(self.report, 0);
         is_reached = !strstr(entry->reason, "known-answer");

@@ -20,7 +20,7 @@ trial trial_open(const char *setting)
         .settings = SETTINGS("fallway.log=off", "fallway.slice_size=1M", "cuda.min_work=0",
                              "cuda.restart_delay=0", "opencl.min_work=0", setting),
     };
-    trial self;
+    trial self = {.lines = LINES};
     assert_ok(fwy_engine_open(&options, &self.engine));
     assert_ok(fwy_report_open(&self.report));
     return self;
@@ -40,15 +40,15 @@ const char *trial_call(const trial *self)
         memcpy(text[index], line, sizeof line);
         memcpy(expected[index], new_line, sizeof new_line);
     }
+    const fwy_input input = fwy_from_memory(text, self->lines * sizeof line);
     fwy_rules *rules;
     fwy_buffer *output;
     assert_ok(fwy_rules_open_list(&(fwy_rule){"cat", 3, "tiger", 5}, 1, NULL, &rules));
     assert_ok(fwy_buffer_open(&output));
     fwy_report_clear(self->report);
     const fwy_call call = {.struct_size = sizeof call, .report = self->report};
-    assert_ok(
-        fwy_replace(self->engine, rules, fwy_from_memory(text, sizeof text), NULL, output, &call));
-    assert_buffer_equal(output, expected, sizeof expected);
+    assert_ok(fwy_replace(self->engine, rules, input, NULL, output, &call));
+    assert_buffer_equal(output, expected, self->lines * sizeof new_line);
     fwy_buffer_close(output);
     fwy_rules_close(rules);
     return fwy_report_backend(self->report);

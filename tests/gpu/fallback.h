@@ -7,6 +7,7 @@
 typedef struct trial {
     fwy_engine *engine;
     fwy_report *report; /* of the latest call */
+    size_t lines;       /* of input: several MiB, unless a test lowers it */
 } trial;
 
 /* Slices are small, so that a fault can come midway. `setting` is one more, or NULL. */

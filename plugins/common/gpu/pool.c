@@ -173,6 +173,7 @@ void pool_trim(gpu_job *gpu)
 
 void pool_close(gpu_job *gpu)
 {
+    gpu->pool.idle = NULL;
     while (gpu->pool.held)
         free_block(gpu, gpu->pool.held);
 }
