@@ -70,6 +70,7 @@ static fwy_status start(backend *self, call *call, setback *why_not)
     self->is_starting = true;
     monitor_unlock(&self->monitor);
     probe found;
+    const uint64_t began = clock_now();
     const fwy_status status = probe_backend(self, call, &found, why_not);
     if (found.session && (self->settings->isolated || found.description.has_resident))
         engine_start_tending(self->engine);
@@ -82,6 +83,8 @@ static fwy_status start(backend *self, call *call, setback *why_not)
     self->has_bad_setting = found.has_bad_setting;
     COPY_TEXT(self->plugin_file, found.plugin_file);
     self->last_used = clock_now();
+    self->start_seconds = (double)(self->last_used - began) / (double)SECOND;
+    self->probes++;
     if (found.session) {
         self->state = FWY_BACKEND_RUNNING;
     } else if (why_not->outcome == FWY_OUTCOME_FAILED) {
@@ -172,22 +175,26 @@ void backend_leave(session *entered, const setback *outcome)
     session_leave(entered);
 }
 
-static void stop_if_idle(backend *self)
+double backend_start_seconds(backend *self)
 {
-    const uint64_t timeout = self->settings->idle_timeout;
     monitor_lock(&self->monitor);
-    session *const running = self->session;
-    const bool is_idle = running && timeout > 0 && session_is_unused(running) &&
-                         self->last_used + timeout <= clock_now();
-    if (is_idle) {
+    const double seconds = self->start_seconds;
+    monitor_unlock(&self->monitor);
+    return seconds;
+}
+
+bool backend_stop_if_unused(backend *self)
+{
+    monitor_lock(&self->monitor);
+    session *const stopped =
+        self->session && session_is_unused(self->session) ? self->session : NULL;
+    if (stopped) {
         self->session = NULL;
         self->state = FWY_BACKEND_IDLE;
     }
     monitor_unlock(&self->monitor);
-    if (!is_idle)
-        return;
-    log_message(&self->engine->logger, FWY_LOG_INFO, "%s is idle, and stops", self->settings->name);
-    end_session(running, true);
+    end_session(stopped, true);
+    return stopped != NULL;
 }
 
 void backend_tend(backend *self, call *call)
@@ -202,5 +209,9 @@ void backend_tend(backend *self, call *call)
             break;
     }
     backend_leave(entered, &(setback){.outcome = FWY_OUTCOME_RAN});
-    stop_if_idle(self);
+
+    const uint64_t timeout = self->settings->idle_timeout;
+    if (timeout > 0 && self->last_used + timeout <= clock_now() && backend_stop_if_unused(self))
+        log_message(&self->engine->logger, FWY_LOG_INFO, "%s was idle, and has stopped",
+                    self->settings->name);
 }

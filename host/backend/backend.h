@@ -51,6 +51,9 @@ typedef struct backend {
     uint64_t rest_until;
     description description; /* from its latest probe */
     char plugin_file[PATH_MAX];
+    uint64_t probes;
+    double start_seconds; /* of the latest */
+    struct costs *costs;  /* the router's */
 } backend;
 
 void backend_init(backend *self, fwy_engine *engine, const backend_settings *settings);
@@ -67,6 +70,11 @@ session *backend_enter_if_running(backend *self);
 
 /* Leaves a session. If the setback is a failure, the backend rests or is retired first. */
 void backend_leave(session *entered, const setback *outcome);
+
+double backend_start_seconds(backend *self);
+
+/* Returns whether it was running, with no call under way and nothing resident. */
+bool backend_stop_if_unused(backend *self);
 
 /* Has the backend drop what is no longer needed, and stops it after idle_timeout. */
 void backend_tend(backend *self, call *call);

@@ -16,7 +16,7 @@
 
 #define CACHE_COMMANDS(X) X(cache_list) X(cache_clear)
 
-#define OPERATOR_COMMANDS(X) X(info) X(config_check) X(config_keys) X(check)
+#define OPERATOR_COMMANDS(X) X(info) X(config_check) X(config_keys) X(calibrate) X(check)
 
 #define ALL_COMMANDS(X) \
     REPLACE_COMMANDS(X) TOKENIZE_COMMANDS(X) TILES_COMMANDS(X) ALIGN_COMMANDS(X) \

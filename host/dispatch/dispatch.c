@@ -5,8 +5,8 @@
 #include "common/util.h"
 #include "dispatch/report.h"
 #include "dispatch/resident.h"
-#include "dispatch/route.h"
 #include "engine/engine.h"
+#include "routing/route.h"
 
 /* How often one call restarts a backend that was stopped to cancel someone else's. */
 #define MOST_BLAMELESS_RETRIES 8
@@ -35,7 +35,7 @@ void dispatch_record(call *call, fwy_operation operation, backend *tried, const 
     report_add(call->user.report, &entry);
 }
 
-static void record_work(const run *ended, uint64_t work, uint64_t start)
+static void record_work(const assignment *assigned, const run *ended, uint64_t work, uint64_t start)
 {
     backend *const worker = ended->session->backend;
     const uint64_t now = clock_now();
@@ -49,12 +49,15 @@ static void record_work(const run *ended, uint64_t work, uint64_t start)
     worker->counters.nanoseconds += nanoseconds;
     if (ended->task->finished && worker->failures_in_a_row)
         worker->failures_in_a_row = 0;
+    const double seconds = (double)nanoseconds / (double)SECOND;
+    if (ended->task->finished && work == ended->task->work)
+        route_learn(assigned, worker, seconds);
     const fwy_report_entry entry = {worker->settings->name,
                                     ended->task->operation,
                                     FWY_OUTCOME_RAN,
                                     ended->session->description.device.device,
                                     work,
-                                    (double)nanoseconds / (double)SECOND};
+                                    seconds};
     report_add(ended->call->user.report, &entry);
 }
 
@@ -147,7 +150,7 @@ static fwy_status run_there(attempt *self, bool may_place)
                                !(work->target && work->target->sink);
     if (status != FWY_OK && (running.writes_device || is_distrusted))
         start_over(self);
-    record_work(&running, work->task->done - min_u64(work->task->done, done_before), start);
+    record_work(work, &running, work->task->done - min_u64(work->task->done, done_before), start);
     if (status == FWY_OK && running.writes_device)
         work->target->is_away = work->target->size > 0;
     return status;
@@ -187,12 +190,13 @@ static fwy_status try_only(attempt *self)
     return fail(FWY_NO_BACKEND, "%s: %s", call->only->settings->name, self->setback.reason.message);
 }
 
-static void pass_over(const assignment *work, backend *passed, setback *why_not)
+static void pass_over(const assignment *work, const route *planned, const route_stop *passed,
+                      setback *why_not)
 {
     why_not->outcome = FWY_OUTCOME_PASSED_OVER;
     if (work->call->user.report)
-        route_explain(work, passed, why_not);
-    dispatch_record(work->call, work->task->operation, passed, why_not);
+        route_explain(work, planned, passed, why_not);
+    dispatch_record(work->call, work->task->operation, passed->backend, why_not);
 }
 
 static fwy_status try_each(attempt *self)
@@ -206,7 +210,7 @@ static fwy_status try_each(attempt *self)
     for (size_t i = 0; i < planned.count; i++) {
         backend *const next = planned.stops[i].backend;
         if (planned.stops[i].is_passed_over) {
-            pass_over(work, next, &self->setback);
+            pass_over(work, &planned, &planned.stops[i], &self->setback);
             continue;
         }
         if (call_root(work->call)->failed_backends & bit_of(next)) {

@@ -4,6 +4,7 @@
 
 #include "base/fork.h"
 #include "base/options.h"
+#include "routing/costs.h"
 
 #define SLOWEST_TENDING SECOND
 
@@ -118,8 +119,10 @@ void fwy_engine_close(fwy_engine *engine)
     if (engine->has_tender)
         pthread_join(engine->tender, NULL);
 
-    for (size_t i = 0; i < engine->settings.backend_count; i++)
+    for (size_t i = 0; i < engine->settings.backend_count; i++) {
         backend_destroy(&engine->backends[i]);
+        costs_free(&engine->backends[i]);
+    }
     backend_destroy(&engine->checker);
     monitor_destroy(&engine->tending);
     pool_destroy(&engine->pool);

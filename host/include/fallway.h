@@ -302,6 +302,27 @@ FWY_API fwy_status fwy_engine_backend_info(fwy_engine *engine, size_t index, boo
 /* Starts every backend and has its plugin check its own settings. */
 FWY_API fwy_status fwy_engine_check(fwy_engine *engine);
 
+/* Measures and tunes every listed backend, in under 30 seconds, and keeps the figures in the cache
+ * for policy = fastest. The machine should be otherwise idle. */
+FWY_API fwy_status fwy_engine_calibrate(fwy_engine *engine, const fwy_call *call);
+
+/* Set struct_size before asking. All is 0 where there are no figures. Work is in bytes of plain
+ * data, or in alignment cells, from host memory to host memory. */
+typedef struct fwy_cost {
+    size_t struct_size;
+    double start_seconds;
+    double call_seconds; /* for the least work */
+    double throughput;   /* work a second, for a large job */
+    /* The work from which it beats the best backend on the CPU, or 0 if it never does: once it is
+     * running, and if it has to be started first. */
+    uint64_t overtakes_warm;
+    uint64_t overtakes_cold;
+} fwy_cost;
+
+/* The figures of the latest calibration, by this engine or an earlier one. It starts nothing. */
+FWY_API fwy_status fwy_engine_cost(fwy_engine *engine, size_t index, fwy_operation operation,
+                                   fwy_cost *cost);
+
 /* The ini file that was read, or NULL. */
 FWY_API const char *fwy_engine_config_file(const fwy_engine *engine);
 

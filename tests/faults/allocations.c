@@ -60,7 +60,7 @@ static void plan_failure(int64_t request, bool lasts)
 /* Returns whether that request was ever made. */
 static bool play_with_failure(const scenario *played, int64_t request, bool lasts)
 {
-    const holdings before = count_holdings();
+    const census before = take_census();
     rig rig;
     rig_open(&rig, SETTINGS(SCENARIO_SLICES, "faulty.restart_delay=1us", "fallway.threads=2",
                             "reference.restart_delay=1us"));
@@ -79,7 +79,7 @@ static bool play_with_failure(const scenario *played, int64_t request, bool last
     rig_expect_right_answer(&rig, played);
     assert_string_equal(fwy_report_backend(rig.call.report), "faulty");
     rig_close(&rig);
-    assert_holdings_return_to(before);
+    assert_census_returns_to(before);
     return has_failed;
 }
 

@@ -207,13 +207,13 @@ static void many_large_buffers_take_few_descriptors(void **state)
     };
     (void)state;
     rig *const rig = rig_start_warm(NULL);
-    const holdings before = count_holdings();
+    const census before = take_census();
     fwy_buffer *buffers[BUFFERS];
     for (size_t i = 0; i < BUFFERS; i++) {
         assert_ok(fwy_buffer_open(&buffers[i]));
         assert_ok(fwy_buffer_assign(buffers[i], scenario_text(), NULL));
     }
-    assert_in_range(count_holdings().descriptors - before.descriptors, 1, MOST_DESCRIPTORS);
+    assert_in_range(take_census().descriptors - before.descriptors, 1, MOST_DESCRIPTORS);
     assert_ok(replace_text(rig, fwy_from_buffer(buffers[BUFFERS - 1]), buffers[BUFFERS - 2]));
     assert_true(scenario_is_right(&scenarios[0], buffers[BUFFERS - 2]));
     assert_string_equal(fwy_report_backend(rig->call.report), "faulty");

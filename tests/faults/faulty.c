@@ -187,8 +187,10 @@ static void spoil(fault suffered, const fwy_job *job, fwy_job_result *result)
         result->produced[filled] = job->outputs[filled].length + 1;
     if (suffered == FAULT_OVERRUN)
         output[job->outputs[filled].length] ^= 1;
-    if (suffered == FAULT_WRONG && result->produced[filled] > 0)
+    if (suffered == FAULT_WRONG && result->produced[filled] > 0) {
         output[0] ^= 1;
+        output[result->produced[filled] - 1] ^= 2;
+    }
 }
 
 static fwy_job_status copy_bytes(ComputeBackend *unused, const fwy_job *job, fwy_job_result *result)
@@ -203,7 +205,6 @@ static fwy_job_status run(faulty *self, fwy_operation_fn *compute, const fwy_job
                           fwy_job_result *result)
 {
     self->ledger->jobs++;
-    self->ledger->last_job_time = now();
     const fault suffered = begin_call(self->ledger, FAULT_SLOW);
     fwy_job_status status =
         suffered == FAULT_SLOW ? dawdle(self, job) : status_of(suffered, &result->reason);
@@ -269,7 +270,7 @@ static fwy_job_status describe(ComputeBackend *table, fwy_device_info *info, fwy
 {
     const faulty *const self = faulty_of(table);
     self->reference->info(self->reference, info, reason);
-    COPY_TEXT(info->device, "a pretended device");
+    snprintf(info->device, sizeof info->device, "pretended device %u", self->ledger->model);
     info->flags = 0;
     info->total_memory = self->ledger->total_memory;
     info->free_memory = self->ledger->free_memory - self->ledger->resident_bytes;
@@ -341,7 +342,8 @@ static fwy_job_status probe(const fwy_host *host, ComputeBackend **backend, fwy_
     orders->resident_bytes = 0;
     host->log(host, FWY_PLUGIN_LOG_INFO, "hello from the plugin");
 
-    fwy_job_status status = status_of(begin_call(orders, FAULT_NONSENSE), reason);
+    const fault worst = orders->spares_probe ? FAULT_NONE : FAULT_NONSENSE;
+    fwy_job_status status = status_of(begin_call(orders, worst), reason);
     faulty *const self = calloc(1, sizeof *self);
     if (status == FWY_JOB_OK)
         status = self ? probe_reference(host, &self->reference, reason) : FWY_JOB_NO_MEMORY;

@@ -304,9 +304,9 @@ static void a_worker_outlives_the_thread_that_started_it(void **state)
 static void an_engine_starts_nothing_until_it_is_needed(void **state)
 {
     (void)state;
-    const holdings before = count_holdings();
+    const census before = take_census();
     rig_start(NULL);
-    assert_holdings_return_to(before);
+    assert_census_returns_to(before);
 }
 
 int main(int argc, char **argv)

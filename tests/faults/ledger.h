@@ -26,7 +26,7 @@ typedef enum fault {
     FAULT_SCRIBBLE,  /* on its input */
     FAULT_STALL,     /* succeeds at nothing */
     FAULT_OVERRUN,   /* writes a byte past its output */
-    FAULT_WRONG,     /* changes a byte of its answer */
+    FAULT_WRONG,     /* changes both ends of its answer */
     FAULT_SLOW,      /* takes its time, but shows progress and can be cancelled */
     FAULT_COUNT
 } fault;
@@ -41,15 +41,16 @@ typedef struct ledger {
     _Atomic fault fault;
     _Atomic uint64_t first_call; /* the first to suffer it */
     _Atomic uint64_t period;     /* it recurs after this many calls; 0 is never */
+    atomic_bool spares_probe;
     _Atomic uint64_t slow_milliseconds;
     _Atomic uint64_t total_memory; /* of its pretended device; 0 for a backend with none */
     _Atomic uint64_t free_memory;
+    _Atomic unsigned model;
 
     /* What happened. */
     _Atomic uint64_t calls;
     _Atomic uint64_t faults;
     _Atomic uint64_t last_fault_time; /* on CLOCK_MONOTONIC, in nanoseconds */
-    _Atomic uint64_t last_job_time;
     _Atomic uint64_t probes;
     _Atomic uint64_t releases;
     _Atomic uint64_t jobs;

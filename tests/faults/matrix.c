@@ -10,7 +10,7 @@ static uint64_t play_with_fault(const scenario *played, fault ordered, uint64_t 
 {
     /* Only where the backend is about to hang may the timeout be short. */
     const bool hangs_starting = ordered == FAULT_HANG && call <= 2;
-    const holdings before = count_holdings();
+    const census before = take_census();
     rig rig;
     rig_open(&rig, SETTINGS(SCENARIO_SLICES, isolation,
                             ordered == FAULT_HANG ? "faulty.timeout=30ms" : "faulty.timeout=1min",
@@ -33,7 +33,7 @@ static uint64_t play_with_fault(const scenario *played, fault ordered, uint64_t 
     *faults += rig.ledger->faults;
     rig_close(&rig);
     assert_true(scenario_inputs_are_intact());
-    assert_holdings_return_to(before);
+    assert_census_returns_to(before);
     return calls;
 }
 

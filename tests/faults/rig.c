@@ -11,8 +11,6 @@
 #include <time.h>
 #include <unistd.h>
 
-#define MOST_SETTINGS 32
-
 static void record_log(void *context, fwy_log_level level, const char *message)
 {
     rig *const self = context;
@@ -54,30 +52,34 @@ static char *plugin_path_setting(void)
     return setting;
 }
 
+static size_t add_settings(rig *self, size_t count, const char *const *settings)
+{
+    for (; settings && *settings; settings++) {
+        self->settings[count] = strdup(*settings);
+        assert_non_null(self->settings[count++]);
+    }
+    return count;
+}
+
 void rig_open(rig *self, const char *const *settings)
 {
     *self = (rig){.call = {.struct_size = sizeof self->call}};
-    char *const ledger_setting = create_ledger(self);
-    char *const path_setting = plugin_path_setting();
-    const char *all[MOST_SETTINGS] = {path_setting, "fallway.backends=faulty,reference",
-                                      "faulty.plugin=faulty", ledger_setting,
-                                      "faulty.restart_delay=1h"};
     size_t count = 0;
-    while (all[count])
-        count++;
-    while (settings && *settings)
-        all[count++] = *settings++;
+    self->settings[count++] = create_ledger(self);
+    self->settings[count++] = plugin_path_setting();
+    count = add_settings(self, count,
+                         SETTINGS("fallway.backends=faulty,reference", "faulty.plugin=faulty",
+                                  "faulty.restart_delay=1h"));
+    add_settings(self, count, settings);
 
-    const fwy_engine_options options = {.struct_size = sizeof options,
-                                        .config_file = "",
-                                        .settings = all,
-                                        .log = record_log,
-                                        .log_context = self};
-    assert_ok(fwy_engine_open(&options, &self->engine));
+    self->options = (fwy_engine_options){.struct_size = sizeof self->options,
+                                         .config_file = "",
+                                         .settings = (const char *const *)self->settings,
+                                         .log = record_log,
+                                         .log_context = self};
+    assert_ok(fwy_engine_open(&self->options, &self->engine));
     assert_ok(fwy_report_open(&self->call.report));
     assert_ok(fwy_buffer_open(&self->answer));
-    free(ledger_setting);
-    free(path_setting);
 }
 
 void rig_close_engine(rig *self)
@@ -92,6 +94,8 @@ void rig_close(rig *self)
     fwy_buffer_close(self->answer);
     fwy_report_close(self->call.report);
     munmap(self->ledger, sizeof *self->ledger);
+    for (char **setting = self->settings; *setting; setting++)
+        free(*setting);
 }
 
 static rig *started;
@@ -133,7 +137,8 @@ void rig_expect_right_answer(rig *self, const scenario *played)
 {
     fwy_report_clear(self->call.report);
     assert_ok(played->play(self->engine, self->answer, &self->call));
-    assert_true(scenario_is_right(played, self->answer));
+    if (!scenario_is_right(played, self->answer))
+        fail_msg("%s got a wrong answer", played->name);
 }
 
 void rig_expect_answer_from(rig *self, const char *backend)
@@ -187,10 +192,10 @@ static size_t count_shared_mappings(void)
     return count;
 }
 
-holdings count_holdings(void)
+census take_census(void)
 {
     siginfo_t child;
-    return (holdings){
+    return (census){
         .descriptors = count_entries("/proc/self/fd"),
         .shared_mappings = count_shared_mappings(),
         .threads = count_entries("/proc/self/task"),
@@ -198,9 +203,9 @@ holdings count_holdings(void)
     };
 }
 
-void assert_holdings_return_to(holdings before)
+void assert_census_returns_to(census before)
 {
-    holdings after = count_holdings();
+    census after = take_census();
     assert_int_equal(after.descriptors, before.descriptors);
     assert_int_equal(after.shared_mappings, before.shared_mappings);
     /* A thread is listed for a moment after it is joined, and a killed worker may be slow to go. */
@@ -208,7 +213,7 @@ void assert_holdings_return_to(holdings before)
     while (after.threads > before.threads || after.has_children != before.has_children) {
         assert_true(seconds_now() < end);
         sleep_for(0.001);
-        after = count_holdings();
+        after = take_census();
     }
 }
 

@@ -8,8 +8,11 @@
 #include "support/support.h"
 
 #define RIG_DEVICE_MEMORY (4 * GIB)
+#define RIG_MOST_SETTINGS 32
 
 typedef struct rig {
+    fwy_engine_options options;
+    char *settings[RIG_MOST_SETTINGS];
     fwy_engine *engine;
     ledger *ledger;
     fwy_call call; /* with a report */
@@ -52,15 +55,15 @@ void rig_expect_entry(const rig *self, const char *backend, fwy_outcome outcome,
 fwy_backend_info rig_faulty_info(const rig *self);
 
 /* What the process holds that an engine must give back. */
-typedef struct holdings {
+typedef struct census {
     size_t descriptors;
     size_t shared_mappings;
     size_t threads;
     bool has_children;
-} holdings;
+} census;
 
-holdings count_holdings(void);
-void assert_holdings_return_to(holdings before);
+census take_census(void);
+void assert_census_returns_to(census before);
 
 double seconds_now(void);
 void sleep_for(double seconds);

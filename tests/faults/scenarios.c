@@ -18,6 +18,8 @@ static struct {
     char text[TEXT_SIZE];
     fwy_buffer *shared_text;
     fwy_rules *rule;
+    fwy_buffer *compressed;
+    fwy_sequences *targets;
     fwy_buffer **answers;
 } made;
 
@@ -121,6 +123,79 @@ static fwy_status replace_resident(fwy_engine *engine, fwy_buffer *answer, const
     return status;
 }
 
+/* ---- Decompress ----------------------------------------------------------------------------- */
+
+static fwy_status decompress_shared(fwy_engine *engine, fwy_buffer *answer, const fwy_call *call)
+{
+    return fwy_decompress(engine, fwy_from_buffer(made.compressed), NULL, answer, call);
+}
+
+static fwy_status decompress_stream(fwy_engine *engine, fwy_buffer *answer, const fwy_call *call)
+{
+    const void *data;
+    fwy_stream *stream = NULL;
+    fwy_status status = fwy_buffer_view(made.compressed, &data, call);
+    THEN(status, fwy_decompress_stream_open(engine, NULL, &stream));
+    return feed(status, stream, fwy_from_memory(data, fwy_buffer_size(made.compressed)), answer,
+                call);
+}
+
+/* ---- Align ---------------------------------------------------------------------------------- */
+
+static fwy_sequences *make_targets(void)
+{
+    enum {
+        COUNT = 2500,
+        RECORD_SIZE = 48
+    };
+    static char fasta[COUNT][RECORD_SIZE];
+    rng random = {SEED};
+    for (size_t i = 0; i < COUNT; i++) {
+        rng_fill(&random, fasta[i], RECORD_SIZE, "ARNDCQEGHILKMFPSTWYV");
+        memcpy(fasta[i], ">t\n", 3);
+        fasta[i][RECORD_SIZE - 1] = '\n';
+    }
+    fwy_sequences *targets;
+    assert_ok(fwy_sequences_open_memory(fasta, sizeof fasta, &targets));
+    return targets;
+}
+
+static fwy_status search(fwy_engine *engine, const fwy_align_options *options, fwy_buffer *answer,
+                         const fwy_call *call)
+{
+    static const char fasta[] = ">q\nMKWCHY\n";
+    fwy_sequences *queries;
+    fwy_status status = fwy_sequences_open_memory(fasta, sizeof fasta - 1, &queries);
+    THEN(status, fwy_align(engine, queries, made.targets, options, answer, call));
+    fwy_sequences_close(queries);
+    return status;
+}
+
+static fwy_status align_all(fwy_engine *engine, fwy_buffer *answer, const fwy_call *call)
+{
+    return search(engine, NULL, answer, call);
+}
+
+static fwy_status align_top(fwy_engine *engine, fwy_buffer *answer, const fwy_call *call)
+{
+    const fwy_align_options options = {sizeof options, .traceback = true, .top = 5};
+    return search(engine, &options, answer, call);
+}
+
+static fwy_status align_pairs(fwy_engine *engine, fwy_buffer *answer, const fwy_call *call)
+{
+    enum {
+        PAIRS = 600,
+        QUERY_SIZE = 2,
+        PAIR_SIZE = 200
+    };
+    uint64_t starts[2 * PAIRS + 1];
+    for (size_t i = 0; i < COUNT_OF(starts); i++)
+        starts[i] = i / 2 * PAIR_SIZE + i % 2 * QUERY_SIZE;
+    const fwy_align_options options = {sizeof options, .mode = FWY_ALIGN_GLOBAL};
+    return fwy_align_pairs(engine, scenario_text(), starts, PAIRS, &options, answer, call);
+}
+
 /* ---- All of them ---------------------------------------------------------------------------- */
 
 const scenario scenarios[] = {
@@ -128,6 +203,11 @@ const scenario scenarios[] = {
     {"replace-shared", FWY_OPERATION_REPLACE, replace_shared},
     {"replace-stream", FWY_OPERATION_REPLACE, replace_stream},
     {"replace-resident", FWY_OPERATION_REPLACE, replace_resident},
+    {"decompress", FWY_OPERATION_DECOMPRESS, decompress_shared},
+    {"decompress-stream", FWY_OPERATION_DECOMPRESS, decompress_stream},
+    {"align", FWY_OPERATION_ALIGN, align_all},
+    {"align-top", FWY_OPERATION_ALIGN, align_top},
+    {"align-pairs", FWY_OPERATION_ALIGN, align_pairs},
 };
 const size_t scenario_count = COUNT_OF(scenarios);
 
@@ -139,6 +219,10 @@ void scenarios_start(void)
     assert_ok(fwy_rules_open_list(rule_list, 1, NULL, &made.rule));
 
     fwy_engine *const reference = test_engine_on("reference", NULL);
+    const fwy_compress_options as_cgpu = {sizeof as_cgpu, FWY_CONTAINER_CGPU};
+    assert_ok(fwy_buffer_open(&made.compressed));
+    assert_ok(fwy_compress(reference, scenario_text(), &as_cgpu, made.compressed, NULL));
+    made.targets = make_targets();
     made.answers = calloc(scenario_count, sizeof(fwy_buffer *));
     assert_non_null(made.answers);
     for (size_t i = 0; i < scenario_count; i++) {
@@ -154,6 +238,8 @@ void scenarios_finish(void)
     for (size_t i = 0; i < scenario_count; i++)
         fwy_buffer_close(made.answers[i]);
     free(made.answers);
+    fwy_buffer_close(made.compressed);
+    fwy_sequences_close(made.targets);
     fwy_buffer_close(made.shared_text);
     fwy_rules_close(made.rule);
 }

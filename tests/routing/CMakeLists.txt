@@ -1,0 +1,2 @@
+fallway_unit_test(routing INTERNAL SOURCES routing.c LIBRARIES fallway-test-rig)
+fallway_command_test(calibrate calibrate.sh)
