@@ -4,12 +4,10 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#include "common/util.h"
+#include "common/bulk_copy.h"
 
 /* Loops come in quick succession, and waking a sleeping thread takes about this long. */
 #define LINGER (50 * MICROSECOND)
-
-#define COPY_STEP MIB
 
 typedef struct loop {
     struct loop *next;
@@ -126,24 +124,10 @@ void pool_run(pool *self, uint64_t count, fwy_loop_body *body, void *context, po
     withdraw(self, &posted, waiter);
 }
 
-typedef struct copy {
-    uint8_t *target;
-    const uint8_t *source;
-    size_t size;
-} copy;
-
-static void copy_step(void *context, uint64_t index, uint32_t lane)
-{
-    (void)lane;
-    const copy *const whole = context;
-    const size_t start = index * COPY_STEP;
-    memcpy(whole->target + start, whole->source + start, min_u64(COPY_STEP, whole->size - start));
-}
-
 void pool_copy(pool *self, void *target, const void *source, size_t size)
 {
-    copy whole = {target, source, size};
-    pool_run(self, divide_up(size, COPY_STEP), copy_step, &whole, NULL);
+    bulk_copy whole = {target, source, size};
+    pool_run(self, bulk_copy_steps(&whole), bulk_copy_step, &whole, NULL);
 }
 
 void pool_init(pool *self, uint32_t threads)

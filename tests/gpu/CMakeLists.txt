@@ -14,6 +14,7 @@ function(gpu_layer_test backend)
     gpu-layer-tests fallway-gpu fallway-${backend}-device fallway-plugin-common)
 endfunction()
 
+fallway_unit_test(bulk-copy SOURCES bulk_copy.c)
 gpu_layer_test(opencl)
 fallway_unit_test(gpu-drivers SOURCES drivers.c fallback.c BACKENDS opencl
                   ENVIRONMENT OPENCL_LAYERS=${STAND_IN_DIR}/layer.so)

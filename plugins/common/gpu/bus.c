@@ -8,34 +8,20 @@
  */
 #include <sched.h>
 
+#include "common/bulk_copy.h"
 #include "common/gpu/internal.h"
 
 #define LEG_SIZE (8 * MIB)
 #define SMALLEST_LEG_SIZE MIB
-#define COPY_STEP (256 * KIB)
 /* Waking from a sleep takes as long as a leg does, so short waits spin. */
 #define SPIN_US 1000
 #define SLEEP_NS 50000
 
 _Static_assert(PIN_SIZE % LEG_SIZE == 0, "a leg must lie within one pinned piece");
 
-typedef struct host_copy {
-    uint8_t *target;
-    const uint8_t *source;
-    uint64_t size;
-} host_copy;
-
-static void copy_step(void *context, uint64_t index, uint32_t thread)
+static void copy_in_parallel(const gpu_job *gpu, bulk_copy copy)
 {
-    (void)thread;
-    const host_copy *const copy = context;
-    const uint64_t start = index * COPY_STEP;
-    memcpy(copy->target + start, copy->source + start, min_u64(COPY_STEP, copy->size - start));
-}
-
-static void copy_in_parallel(const gpu_job *gpu, host_copy copy)
-{
-    gpu->host->parallel_for(gpu->host, divide_up(copy.size, COPY_STEP), copy_step, &copy);
+    gpu->host->parallel_for(gpu->host, bulk_copy_steps(&copy), bulk_copy_step, &copy);
 }
 
 static bool is_done(gpu_job *gpu, device_event event)
@@ -94,7 +80,7 @@ static void start_leg(transfer *moving, uint64_t end)
     const gpu_ref memory = gpu_at(moving->flow.memory, next->start);
     if (moving->is_upload) {
         if (next->is_bounced)
-            copy_in_parallel(gpu, (host_copy){pinned, moving->host + next->start, next->size});
+            copy_in_parallel(gpu, (bulk_copy){pinned, moving->host + next->start, next->size});
         (void)DEVICE_CALL(gpu, upload, queue, memory, pinned, next->size);
     } else {
         (void)DEVICE_CALL(gpu, download, queue, pinned, memory, next->size);
@@ -111,7 +97,7 @@ static bool retire_leg(gpu_job *gpu, lane *way)
         return false;
     if (oldest->is_bounced && !oldest->transfer->is_upload) {
         uint8_t *const target = oldest->transfer->host + oldest->start;
-        copy_in_parallel(gpu, (host_copy){target, oldest->bounce.data, oldest->size});
+        copy_in_parallel(gpu, (bulk_copy){target, oldest->bounce.data, oldest->size});
     }
     way->finished++;
     gpu_continues(gpu, gpu->now.done, gpu->now.total);
