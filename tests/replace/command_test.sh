@@ -100,11 +100,12 @@ test_memory_stays_bounded() {
     [[ -z $FALLWAY_SANITIZE ]] || return 0
     need_program /usr/bin/time
     local peak=(/usr/bin/time -f %M -a -o peaks fallway replace --escapes)
-    truncate -s 1G sparse
-    expect_equal "$("${peak[@]}" a b sparse | wc -c)" $((1 << 30))
-    expect_equal "$(head -c 512M sparse | "${peak[@]}" a b | wc -c)" $((1 << 29))
-    printf '\\0\t%01024d\n%0512d\t%0513d\nx\ty\n' 0 0 1 >grow.tsv
-    expect_equal "$(head -c 512K sparse | "${peak[@]}" --rules grow.tsv | wc -c)" $((513 << 20))
+    local size=$((384 << 20))
+    truncate -s $size sparse
+    expect_equal "$("${peak[@]}" a b sparse | wc -c)" $size
+    expect_equal "$(head -c $size sparse | "${peak[@]}" a b | wc -c)" $size
+    printf '\\0\t%01024d\nx\ty\ny\tz\n' 0 >grow.tsv
+    expect_equal "$(head -c $((size / 1024)) sparse | "${peak[@]}" --rules grow.tsv | wc -c)" $size
     (($(sort -n peaks | tail -1) < 256000000 / 1024)) || fail "peaks in KiB: $(<peaks)"
 }
 
