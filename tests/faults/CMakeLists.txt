@@ -29,7 +29,7 @@ fallway_unit_test(threads SOURCES threads.c LIBRARIES fallway-test-rig LABELS th
 fallway_unit_test(soak SOURCES soak.c LIBRARIES fallway-test-rig)
 
 fallway_unit_test(allocation-faults INTERNAL SOURCES allocations.c LIBRARIES fallway-test-rig)
-foreach(function malloc calloc realloc aligned_alloc strdup vasprintf memfd_create socketpair mmap
-                 pthread_create)
+foreach(function malloc calloc realloc reallocarray aligned_alloc strdup vasprintf memfd_create
+                 socketpair mmap pthread_create)
   target_link_options(test-allocation-faults PRIVATE LINKER:--wrap=${function})
 endforeach()
