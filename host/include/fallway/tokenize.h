@@ -1,1 +1,92 @@
-/* Part of fallway.h. */
+/* ---- Tokenize ------------------------------------------------------------------------------- */
+
+/* A model's tokens and its rules for finding them in text. Ids are uint32_t. */
+typedef struct fwy_vocab fwy_vocab;
+
+typedef enum fwy_vocab_kind {
+    FWY_VOCAB_GREEDY = 0,    /* Crayon .dat and JSON, RWKV World, a list of tokens */
+    FWY_VOCAB_WORDPIECE = 1, /* vocab.txt, tokenizer.json */
+    FWY_VOCAB_BPE = 2        /* .tiktoken, tokenizer.json */
+} fwy_vocab_kind;
+
+/* An option that does not apply to the file is an error. */
+typedef struct fwy_vocab_options {
+    size_t struct_size;
+    /* A .tiktoken file needs this: "r50k", "cl100k" or "o200k". */
+    const char *encoding;
+    /* For a vocab.txt: the model is uncased. */
+    bool lowercase;
+    /* Take a text file as greedy tokens, one a line, whatever else it looks like. */
+    bool is_token_list;
+    /* For a greedy vocabulary: the id of a byte that starts no token, if it is not to be 1. */
+    bool has_unknown_id;
+    uint32_t unknown_id;
+} fwy_vocab_options;
+
+/* Both recognise the format by content. A file may be gzipped. */
+FWY_API fwy_status fwy_vocab_open(const char *path, const fwy_vocab_options *options,
+                                  fwy_vocab **vocab);
+FWY_API fwy_status fwy_vocab_open_memory(const void *data, size_t size,
+                                         const fwy_vocab_options *options, fwy_vocab **vocab);
+
+/* Streams and resident buffers that still need the vocabulary keep it. */
+FWY_API void fwy_vocab_close(fwy_vocab *vocab);
+
+FWY_API fwy_vocab_kind fwy_vocab_get_kind(const fwy_vocab *vocab);
+
+/* One more than the highest id that it can give. */
+FWY_API uint32_t fwy_vocab_id_count(const fwy_vocab *vocab);
+
+/* The id of the token with exactly these bytes, such as "<|endoftext|>". */
+FWY_API fwy_status fwy_vocab_find(const fwy_vocab *vocab, const void *token, size_t size,
+                                  uint32_t *id);
+
+/* Writes a greedy vocabulary as a Crayon .dat. */
+FWY_API fwy_status fwy_vocab_write_dat(fwy_engine *engine, const fwy_vocab *vocab,
+                                       fwy_buffer *output, const fwy_call *call);
+
+/* What becomes of a special token, such as "<|endoftext|>" or "[MASK]", in the text. */
+typedef enum fwy_special_tokens {
+    /* As the file's own library has it: text for a .tiktoken file, otherwise allowed. */
+    FWY_SPECIAL_DEFAULT = 0,
+    FWY_SPECIAL_ALLOW = 1,
+    FWY_SPECIAL_AS_TEXT = 2
+} fwy_special_tokens;
+
+typedef struct fwy_tokenize_options {
+    size_t struct_size;
+    fwy_special_tokens special;
+} fwy_tokenize_options;
+
+/* Puts the ids of one text in `ids`. None is added before or after them. */
+FWY_API fwy_status fwy_tokenize(fwy_engine *engine, const fwy_vocab *vocab, fwy_input text,
+                                const fwy_tokenize_options *options, fwy_buffer *ids,
+                                const fwy_call *call);
+
+/* Counts the ids without storing them. */
+FWY_API fwy_status fwy_tokenize_count(fwy_engine *engine, const fwy_vocab *vocab, fwy_input text,
+                                      const fwy_tokenize_options *options, uint64_t *count,
+                                      const fwy_call *call);
+
+/* Tokenizes `count` documents, of which number i is the text from text_offsets[i] up to
+ * text_offsets[i + 1]. Its ids are those from id_offsets[i] up to id_offsets[i + 1]. Both arrays
+ * have count + 1 elements. With `ids` NULL, it only counts. */
+FWY_API fwy_status fwy_tokenize_batch(fwy_engine *engine, const fwy_vocab *vocab, fwy_input text,
+                                      const uint64_t *text_offsets, size_t count,
+                                      const fwy_tokenize_options *options, fwy_buffer *ids,
+                                      uint64_t *id_offsets, const fwy_call *call);
+
+/* A stream holds back at most this much text that has no place to cut, such as one unbroken run of
+ * letters. A longer run is bad input. */
+#define FWY_TOKENIZE_MAX_UNBROKEN ((size_t)32 << 20)
+
+FWY_API fwy_status fwy_tokenize_stream_open(fwy_engine *engine, const fwy_vocab *vocab,
+                                            const fwy_tokenize_options *options,
+                                            fwy_stream **stream);
+
+/* Turns ids back into text, on the host. An id that the vocabulary lacks is bad input. */
+FWY_API fwy_status fwy_detokenize(fwy_engine *engine, const fwy_vocab *vocab, fwy_input ids,
+                                  fwy_buffer *text, const fwy_call *call);
+
+FWY_API fwy_status fwy_detokenize_stream_open(fwy_engine *engine, const fwy_vocab *vocab,
+                                              fwy_stream **stream);

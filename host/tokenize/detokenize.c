@@ -1,0 +1,149 @@
+/* Turning ids back into text, which is copying, and so stays on the host. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "dispatch/stream.h"
+#include "memory/buffer.h"
+#include "tokenize/draft.h"
+
+#define ID_SIZE sizeof(uint32_t)
+#define BLOCK_SIZE (64 * KIB)
+
+typedef struct decoder {
+    fwy_vocab *vocab;
+    const spelling *tokens;
+    uint64_t ids_done;
+    uint8_t block[BLOCK_SIZE + 1 + FWY_VOCAB_MAX_TOKEN_SIZE + SPELLING_SLACK];
+} decoder;
+
+static void close_decoder(void *state)
+{
+    decoder *const self = state;
+    fwy_vocab_close(self->vocab);
+    free(self);
+}
+
+static fwy_status open_decoder(const fwy_vocab *vocab, decoder **opened)
+{
+    const spelling *tokens;
+    TRY(vocab_spelling(vocab, &tokens));
+    decoder *const self = *opened = malloc(sizeof *self);
+    if (!self)
+        return fail_no_memory();
+    self->vocab = vocab_retain(vocab);
+    self->tokens = tokens;
+    self->ids_done = 0;
+    return FWY_OK;
+}
+
+static bool begins_with(const uint8_t *text, size_t size, const char *prefix)
+{
+    return size >= strlen(prefix) && memcmp(text, prefix, strlen(prefix)) == 0;
+}
+
+/* As Hugging Face's WordPiece decoder has it. */
+static bool follows_space(const fwy_vocab *vocab, const uint8_t *text, size_t size)
+{
+    static const char *const clinging[] = {".", "?", "!", ",", "n't", "'m", "'s", "'ve", "'re"};
+    for (size_t i = 0; vocab->hugs_punctuation && i < COUNT_OF(clinging); i++)
+        if (begins_with(text, size, clinging[i]))
+            return false;
+    return size > 0;
+}
+
+static fwy_status spell(decoder *self, bool is_wordpiece, uint32_t id, size_t *filled)
+{
+    const uint32_t *const starts = (const uint32_t *)self->tokens->starts.data;
+    const bool is_listed = id < self->tokens->starts.size / sizeof *starts - 1;
+    const uint8_t *text = self->tokens->text.data + (is_listed ? starts[id] : 0);
+    size_t size = is_listed ? starts[id + 1] - starts[id] : 0;
+    if (size == 0 && !(is_listed && self->vocab->gaps_are_empty))
+        return fail(FWY_BAD_INPUT, "id number %" PRIu64 ": the vocabulary has no token %" PRIu32,
+                    self->ids_done + 1, id);
+
+    if (is_wordpiece && self->ids_done > 0) {
+        if (begins_with(text, size, WORDPIECE_PREFIX)) {
+            text += strlen(WORDPIECE_PREFIX);
+            size -= strlen(WORDPIECE_PREFIX);
+        } else if (follows_space(self->vocab, text, size)) {
+            self->block[(*filled)++] = ' ';
+        }
+    }
+    /* A copy of fixed size is one instruction, and covers nearly every token. */
+    memcpy(self->block + *filled, text, SPELLING_SLACK);
+    if (size > SPELLING_SLACK)
+        memcpy(self->block + *filled, text, size);
+    *filled += size;
+    self->ids_done++;
+    return FWY_OK;
+}
+
+static fwy_status decode_step(void *state, call *call, fwy_input input, uint64_t offset,
+                              bool is_last, fwy_buffer *output, uint64_t *consumed)
+{
+    decoder *const self = state;
+    const uint64_t size = input_size(input) - offset;
+    if (is_last && size % ID_SIZE != 0)
+        return fail(FWY_BAD_INPUT, "the last id is cut short");
+    *consumed = size - size % ID_SIZE;
+    const uint8_t *ids;
+    TRY(input_view(call, input, &ids));
+    call_expect(call, *consumed);
+    const bool is_wordpiece = fwy_vocab_get_kind(self->vocab) == FWY_VOCAB_WORDPIECE;
+    for (uint64_t at = 0; at < *consumed;) {
+        const uint64_t start = at;
+        size_t filled = 0;
+        for (; at < *consumed && filled < BLOCK_SIZE; at += ID_SIZE)
+            TRY(spell(self, is_wordpiece, load_u32(ids + offset + at), &filled));
+        TRY(buffer_append(call, output, self->block, filled));
+        TRY(call_advance(call, at - start));
+    }
+    return FWY_OK;
+}
+
+static fwy_status decode_all(call *call, const fwy_vocab *vocab, fwy_input ids, fwy_buffer *text)
+{
+    decoder *self;
+    TRY(open_decoder(vocab, &self));
+    uint64_t consumed;
+    const fwy_status status = decode_step(self, call, ids, 0, true, text, &consumed);
+    close_decoder(self);
+    return status;
+}
+
+static fwy_status decode_in_place(call *call, const fwy_vocab *vocab, fwy_buffer *buffer)
+{
+    if (!buffer_owns_memory(buffer))
+        return fail(FWY_BAD_ARGUMENT, "only a library or resident buffer can be input and output");
+    fwy_buffer *text;
+    TRY(fwy_buffer_open(&text));
+    fwy_status status = decode_all(call, vocab, fwy_from_buffer(buffer), text);
+    if (status == FWY_OK)
+        status = buffer_swap(call, text, buffer);
+    fwy_buffer_close(text);
+    return status;
+}
+
+fwy_status fwy_detokenize(fwy_engine *engine, const fwy_vocab *vocab, fwy_input ids,
+                          fwy_buffer *text, const fwy_call *user)
+{
+    REQUIRE(vocab && text);
+    call self;
+    TRY(call_begin(&self, engine, user));
+    if (ids.buffer == text)
+        return decode_in_place(&self, vocab, text);
+    buffer_clear(text);
+    return buffer_settle(text, decode_all(&self, vocab, ids, text));
+}
+
+fwy_status fwy_detokenize_stream_open(fwy_engine *engine, const fwy_vocab *vocab,
+                                      fwy_stream **stream)
+{
+    static const stream_class decoding = {decode_step, close_decoder};
+    REQUIRE(stream);
+    *stream = NULL;
+    REQUIRE(engine && vocab);
+    decoder *self;
+    TRY(open_decoder(vocab, &self));
+    return stream_open(engine, &decoding, self, stream);
+}

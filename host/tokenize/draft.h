@@ -1,0 +1,77 @@
+/* A vocabulary while it is being read: each format fills in a draft, which becomes the blob. */
+#ifndef FALLWAY_TOKENIZE_DRAFT_H
+#define FALLWAY_TOKENIZE_DRAFT_H
+
+#include "base/error.h"
+#include "common/util.h"
+#include "tokenize/token_list.h"
+#include "tokenize/vocab.h"
+
+typedef struct draft {
+    const char *name; /* of the file, for messages */
+    fwy_vocab_options options;
+    fwy_vocab *vocab;
+    fwy_vocab_header header;
+
+    token_list roots[FWY_ROOT_COUNT]; /* what the trie is to hold */
+    token_list spelt;                 /* what each id decodes to */
+
+    /* The header's tables, or what they are made from. */
+    bytes base;
+    bytes check;
+    bytes values;
+    bytes char_pages;
+    bytes chars;
+    bytes replacements;
+    spelling bpe_tokens;
+    bytes merges;
+} draft;
+
+/* Builds the trie, and gives the vocabulary its blob and spelling. */
+fwy_status draft_finish(draft *self);
+
+/* For a trie that comes ready-made: makes a blob with `slots` zeroed slots, and nothing else. */
+fwy_status draft_finish_bare(draft *self, uint32_t slots, fwy_vocab_header **header);
+
+void draft_free(draft *self);
+
+/* Fail if the caller gave an option that a vocabulary in `format` has no use for. */
+enum {
+    OPTION_ENCODING = 1 << 0,
+    OPTION_LOWERCASE = 1 << 1,
+    OPTION_UNKNOWN_ID = 1 << 2
+};
+fwy_status draft_accept_options(const draft *self, const char *format, unsigned accepted);
+
+/* Makes it a greedy vocabulary. */
+fwy_status draft_begin_greedy(draft *self, const char *format);
+
+/* These add a token to the trie and the spelling. An empty one never matches. */
+fwy_status draft_add(draft *self, fwy_vocab_root root, const void *text, size_t size, int64_t id,
+                     uint32_t marks);
+fwy_status draft_add_wordpiece(draft *self, const char *text, size_t size, int64_t id);
+
+/* trie.c: makes base, check and values from `roots`. */
+fwy_status draft_build_trie(draft *self);
+
+/* chars.c: these make char_pages, chars and replacements. */
+typedef struct bert_rules {
+    bool lowercase;
+    bool strip_accents;
+    bool isolate_ideographs;
+} bert_rules;
+fwy_status draft_describe_bpe_chars(draft *self, bool marks_are_letters);
+fwy_status draft_describe_bert_chars(draft *self, bert_rules rules); /* after the tokens */
+
+/* The formats. Each takes the file's contents, less any byte-order mark. */
+fwy_status read_crayon_dat(draft *self, const uint8_t *data, size_t size);
+fwy_status read_json_vocab(draft *self, const char *text, size_t size);
+fwy_status read_text_vocab(draft *self, const char *text, size_t size);
+
+struct json_t;
+fwy_status read_tokenizer_json(draft *self, const struct json_t *root);
+
+#define WORDPIECE_PREFIX "##"
+#define WORDPIECE_DEFAULT_WORD_CHARS 100
+
+#endif

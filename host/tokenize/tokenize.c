@@ -1,0 +1,242 @@
+/* The public calls that tokenize. */
+#include <stdlib.h>
+
+#include "base/options.h"
+#include "dispatch/stream.h"
+#include "memory/buffer.h"
+#include "tokenize/nfc.h"
+#include "tokenize/text_task.h"
+
+static fwy_status read_flags(const fwy_vocab *vocab, const fwy_tokenize_options *given,
+                             uint32_t *flags)
+{
+    fwy_tokenize_options options;
+    TRY(OPTIONS_READ(&options, given));
+    if ((unsigned)options.special > FWY_SPECIAL_AS_TEXT)
+        return fail(FWY_BAD_ARGUMENT, "options.special is not a fwy_special_tokens");
+    const bool as_text = options.special == FWY_SPECIAL_DEFAULT
+                             ? vocab->special_is_text
+                             : options.special == FWY_SPECIAL_AS_TEXT;
+    if (!as_text && *vocab->special_refusal)
+        return fail(FWY_BAD_INPUT, "%s; take special tokens as text", vocab->special_refusal);
+    *flags = as_text ? FWY_TOKENIZE_SPECIAL_AS_TEXT : 0;
+    return FWY_OK;
+}
+
+static void note_nfc(call *call)
+{
+    call_note(call, FWY_OPERATION_TOKENIZE, "the text was normalised to NFC");
+}
+
+/* ---- Whole texts ---------------------------------------------------------------------------- */
+
+typedef struct text_call {
+    call call;
+    const fwy_vocab *vocab;
+    uint32_t flags;
+    fwy_input text;
+    text_range range;
+
+    /* If NFC has work to do, `text` and `range` are pointed at these. */
+    bytes normal_text;
+    bytes normal_ends;
+} text_call;
+
+static fwy_status normalize(text_call *self)
+{
+    const uint8_t *text;
+    TRY(input_view(&self->call, self->text, &text));
+    text_range *const range = &self->range;
+    if (range->start == range->end ||
+        nfc_is_idle(&self->call, text + range->start, range->end - range->start))
+        return FWY_OK;
+    note_nfc(&self->call);
+    TRY(bytes_reserve(&self->normal_text, range->end - range->start));
+    for (uint64_t i = 0, at = range->start; at < range->end || i < range->document_count; i++) {
+        const uint64_t end = i < range->document_count ? range->document_ends[i] : range->end;
+        TRY(nfc_append(&self->call, self->vocab, self->flags, text + at, end - at,
+                       &self->normal_text));
+        TRY(bytes_append(&self->normal_ends, &(uint64_t){self->normal_text.size}, sizeof end));
+        at = end;
+    }
+    self->text = fwy_from_memory(self->normal_text.data, self->normal_text.size);
+    range->start = 0;
+    range->end = self->normal_text.size;
+    range->document_ends = (const uint64_t *)self->normal_ends.data;
+    return FWY_OK;
+}
+
+static fwy_status run_text_call(text_call *self, fwy_buffer *ids, uint64_t *count)
+{
+    if (self->vocab->needs_nfc)
+        TRY(normalize(self));
+    const uint32_t flags = self->flags | (ids ? 0 : FWY_TOKENIZE_COUNT_ONLY);
+    text_task task = text_task_for(self->vocab->blob, flags, self->range);
+    TRY(dispatch(&self->call, &task.base, self->text, ids));
+    *count = task.id_count;
+    return FWY_OK;
+}
+
+static fwy_status tokenize(fwy_engine *engine, const fwy_vocab *vocab, fwy_input text,
+                           text_range range, const fwy_tokenize_options *options, fwy_buffer *ids,
+                           uint64_t *count, const fwy_call *user)
+{
+    text_call self = {.vocab = vocab, .text = text, .range = range};
+    fwy_status status = call_begin(&self.call, engine, user);
+    if (status == FWY_OK)
+        status = read_flags(vocab, options, &self.flags);
+    if (status == FWY_OK)
+        status = run_text_call(&self, ids, count);
+    bytes_free(&self.normal_text);
+    bytes_free(&self.normal_ends);
+    return ids && ids != text.buffer ? buffer_settle(ids, status) : status;
+}
+
+static text_range all_of(fwy_input text)
+{
+    return (text_range){.end = input_size(text), .is_last = true};
+}
+
+fwy_status fwy_tokenize(fwy_engine *engine, const fwy_vocab *vocab, fwy_input text,
+                        const fwy_tokenize_options *options, fwy_buffer *ids, const fwy_call *call)
+{
+    REQUIRE(vocab && ids);
+    uint64_t count;
+    return tokenize(engine, vocab, text, all_of(text), options, ids, &count, call);
+}
+
+fwy_status fwy_tokenize_count(fwy_engine *engine, const fwy_vocab *vocab, fwy_input text,
+                              const fwy_tokenize_options *options, uint64_t *count,
+                              const fwy_call *call)
+{
+    REQUIRE(vocab && count);
+    *count = 0;
+    return tokenize(engine, vocab, text, all_of(text), options, NULL, count, call);
+}
+
+fwy_status fwy_tokenize_batch(fwy_engine *engine, const fwy_vocab *vocab, fwy_input text,
+                              const uint64_t *text_offsets, size_t count,
+                              const fwy_tokenize_options *options, fwy_buffer *ids,
+                              uint64_t *id_offsets, const fwy_call *call)
+{
+    REQUIRE(vocab && text_offsets && id_offsets && id_offsets != text_offsets);
+    for (size_t i = 0; i < count; i++)
+        if (text_offsets[i] > text_offsets[i + 1])
+            return fail(FWY_BAD_ARGUMENT, "document %zu ends before it starts", i);
+    if (text_offsets[count] > input_size(text))
+        return fail(FWY_BAD_ARGUMENT, "the last document ends after the text");
+    id_offsets[0] = 0;
+    const text_range range = {text_offsets[0], text_offsets[count], true, text_offsets + 1,
+                              count,           id_offsets + 1};
+    uint64_t id_count;
+    return tokenize(engine, vocab, text, range, options, ids, &id_count, call);
+}
+
+/* ---- Streams -------------------------------------------------------------------------------- */
+
+#define MOST_HELD_BACK (FWY_TOKENIZE_MAX_UNBROKEN + FWY_TOKENIZE_MAX_TAIL)
+
+typedef struct text_stream {
+    fwy_vocab *vocab;
+    uint32_t flags;
+    uint64_t unbroken; /* how much the latest attempt left over */
+
+    /* The first of two stages, for a vocabulary with NFC, feeds this second one. */
+    fwy_stream *next_stage;
+    bytes normal_text;
+} text_stream;
+
+/* Looking at an unbroken text afresh with each chunk would take quadratic time. */
+static bool is_worth_trying(const text_stream *self, uint64_t length, bool is_last)
+{
+    return is_last || self->unbroken <= FWY_TOKENIZE_MAX_TAIL || length >= 2 * self->unbroken ||
+           length > MOST_HELD_BACK;
+}
+
+static fwy_status hold_back(text_stream *self, uint64_t size)
+{
+    self->unbroken = size;
+    if (size > MOST_HELD_BACK)
+        return fail(FWY_BAD_INPUT,
+                    "the text has over %zu MiB with no place to cut, which is the "
+                    "limit for a stream",
+                    FWY_TOKENIZE_MAX_UNBROKEN / MIB);
+    return FWY_OK;
+}
+
+static fwy_status tokenize_step(void *state, call *call, fwy_input input, uint64_t offset,
+                                bool is_last, fwy_buffer *output, uint64_t *consumed)
+{
+    text_stream *const self = state;
+    const text_range range = {offset, input_size(input), is_last};
+    *consumed = 0;
+    if (!is_worth_trying(self, range.end - offset, is_last))
+        return FWY_OK;
+    text_task task = text_task_for(self->vocab->blob, self->flags, range);
+    TRY(dispatch_append(call, &task.base, input, output));
+    *consumed = task.base.done;
+    return hold_back(self, range.end - offset - *consumed);
+}
+
+static fwy_status normalize_step(void *state, call *call, fwy_input input, uint64_t offset,
+                                 bool is_last, fwy_buffer *output, uint64_t *consumed)
+{
+    text_stream *const self = state;
+    const uint64_t length = input_size(input) - offset;
+    *consumed = 0;
+    if (!is_worth_trying(self, length, is_last))
+        return FWY_OK;
+    const uint8_t *text = (const uint8_t *)"";
+    if (length > 0) {
+        TRY(input_view(call, input, &text));
+        text += offset;
+    }
+    *consumed = is_last ? length : nfc_certain_size(self->vocab, text, length);
+    fwy_input normal = fwy_from_memory(text, *consumed);
+    if (!nfc_is_idle(call, text, *consumed)) {
+        note_nfc(call);
+        self->normal_text.size = 0;
+        TRY(nfc_append(call, self->vocab, self->flags, text, *consumed, &self->normal_text));
+        normal = fwy_from_memory(self->normal_text.data, self->normal_text.size);
+    }
+    TRY(stream_push(self->next_stage, call, normal, is_last, output));
+    return hold_back(self, length - *consumed);
+}
+
+static void release_stream(void *state)
+{
+    text_stream *const self = state;
+    fwy_stream_close(self->next_stage);
+    fwy_vocab_close(self->vocab);
+    bytes_free(&self->normal_text);
+    free(self);
+}
+
+/* Puts a stage in front of *stream, which may be NULL. */
+static fwy_status add_stage(fwy_engine *engine, const stream_class *class, const fwy_vocab *vocab,
+                            uint32_t flags, fwy_stream **stream)
+{
+    fwy_stream *const next_stage = *stream;
+    *stream = NULL;
+    text_stream *const self = malloc(sizeof *self);
+    if (!self) {
+        fwy_stream_close(next_stage);
+        return fail_no_memory();
+    }
+    *self = (text_stream){vocab_retain(vocab), flags, .next_stage = next_stage};
+    return stream_open(engine, class, self, stream);
+}
+
+fwy_status fwy_tokenize_stream_open(fwy_engine *engine, const fwy_vocab *vocab,
+                                    const fwy_tokenize_options *options, fwy_stream **stream)
+{
+    static const stream_class tokenizing = {tokenize_step, release_stream};
+    static const stream_class normalizing = {normalize_step, release_stream};
+    REQUIRE(stream);
+    *stream = NULL;
+    REQUIRE(engine && vocab);
+    uint32_t flags;
+    TRY(read_flags(vocab, options, &flags));
+    TRY(add_stage(engine, &tokenizing, vocab, flags, stream));
+    return vocab->needs_nfc ? add_stage(engine, &normalizing, vocab, flags, stream) : FWY_OK;
+}

@@ -1,0 +1,41 @@
+#ifndef FALLWAY_TOKENIZE_VOCAB_H
+#define FALLWAY_TOKENIZE_VOCAB_H
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "memory/blob.h"
+#include "tokenize/token_list.h"
+
+#define VOCAB_REFUSAL_SIZE 200
+
+struct fwy_vocab {
+    atomic_size_t references;
+    blob *blob;
+    uint32_t id_count;
+
+    bool needs_nfc;
+    bool special_is_text; /* by default */
+    /* Why special tokens cannot be allowed; empty if they can. */
+    char special_refusal[VOCAB_REFUSAL_SIZE];
+
+    bool gaps_are_empty;   /* an id with no token decodes to nothing, and is no error */
+    bool hugs_punctuation; /* WordPiece decodes with no space before "," or "n't" */
+    pthread_mutex_t lock;  /* guards the making of `spelling` */
+    spelling spelling;     /* for a .dat, made on first use */
+};
+
+static inline const fwy_vocab_header *vocab_header(const fwy_vocab *self)
+{
+    return blob_data(self->blob);
+}
+
+/* Keeps it open until a matching fwy_vocab_close. */
+fwy_vocab *vocab_retain(const fwy_vocab *self);
+
+fwy_status vocab_spelling(const fwy_vocab *self, const spelling **result);
+
+/* crayon.c: lists the tokens of a greedy vocabulary's trie. */
+fwy_status list_trie_tokens(const fwy_vocab_header *header, token_list *list);
+
+#endif

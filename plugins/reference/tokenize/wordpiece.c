@@ -1,0 +1,65 @@
+#include "reference/tokenize/tokenizer.h"
+
+#define MAX_WORD_SIZE (4 * FWY_VOCAB_MAX_WORD_CHARS)
+
+typedef struct word {
+    uint8_t bytes[MAX_WORD_SIZE];
+    size_t size;
+    size_t chars; /* counts on after `bytes` has stopped growing */
+} word;
+
+static void append(const tokenizer *self, word *current, text chars)
+{
+    while (chars.start < chars.end) {
+        const size_t size = first_char(self->vocab, chars).size;
+        if (++current->chars <= self->vocab->max_word_chars) {
+            memcpy(current->bytes + current->size, chars.start, size);
+            current->size += size;
+        }
+        chars.start += size;
+    }
+}
+
+static void finish(tokenizer *self, word *current)
+{
+    const uint64_t count_before = self->count;
+    bool is_known = current->chars <= self->vocab->max_word_chars;
+    for (text rest = {current->bytes, current->bytes + current->size};
+         is_known && rest.start < rest.end;) {
+        const bool is_first = rest.start == current->bytes;
+        uint32_t id = self->vocab->unknown_id;
+        const size_t size =
+            longest_token(self->vocab, is_first ? FWY_ROOT_TOKENS : FWY_ROOT_SUFFIXES, rest, &id);
+        emit(self, id);
+        rest.start += size;
+        is_known = size > 0;
+    }
+    if (!is_known) {
+        self->count = count_before;
+        emit(self, self->vocab->unknown_id);
+    }
+    current->size = current->chars = 0;
+}
+
+void encode_wordpiece(tokenizer *self, text stretch)
+{
+    const uint8_t *const replacements = fwy_vocab_data(self->vocab, self->vocab->replacements);
+    word current;
+    current.size = current.chars = 0;
+    while (stretch.start < stretch.end && goes_on(self, 1)) {
+        const character c = first_char(self->vocab, stretch);
+        text normal = {stretch.start, stretch.start + c.size};
+        stretch.start = normal.end;
+        if (FWY_CHAR_REPLACEMENT_SIZE(c.description) > 0) {
+            normal.start = replacements + FWY_CHAR_REPLACEMENT_OFFSET(c.description);
+            normal.end = normal.start + FWY_CHAR_REPLACEMENT_SIZE(c.description);
+        }
+        if (kind_of(c) == FWY_CHAR_SPACE || kind_of(c) == FWY_CHAR_ALONE)
+            finish(self, &current);
+        if (kind_of(c) == FWY_CHAR_OTHER || kind_of(c) == FWY_CHAR_ALONE)
+            append(self, &current, normal);
+        if (kind_of(c) == FWY_CHAR_ALONE)
+            finish(self, &current);
+    }
+    finish(self, &current);
+}
