@@ -8,7 +8,7 @@
 // clang-format off
 #define REPLACE_COMMANDS(X) X(replace)
 
-#define TOKENIZE_COMMANDS(X)
+#define TOKENIZE_COMMANDS(X) X(tokenize) X(detokenize) X(vocab_build)
 
 #define TILES_COMMANDS(X) X(decompress) X(compress)
 
