@@ -12,15 +12,13 @@
 
 const char *const suite_setup_names[] = {"main", "tiny-slices", "other-isolation", NULL};
 
-static const conformance_case no_cases[] = {{0}};
-
 static const struct {
     const char *name;
     const conformance_case *cases;
 } operations[] = {
     {"replace", replace_cases},
 
-    {"tokenize", no_cases},
+    {"tokenize", tokenize_cases},
 
     {"tiles", tiles_cases},
 
