@@ -64,5 +64,5 @@ run_ctest() {
 # PoCL runs the OpenCL kernels on the CPU, and qemu-user stands in for a CPU without AVX2.
 install_test_packages() {
     install_build_packages g++ make git file jq groff-base dpkg-dev pocl-opencl-icd qemu-user \
-        python3 python3-venv
+        tabix python3 python3-venv
 }

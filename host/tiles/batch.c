@@ -64,7 +64,8 @@ typedef struct batch_task {
 
     /* Of the slice in hand. */
     bytes entries;
-    bytes causes; /* a fwy_tile_status for each damaged tile, from `check` */
+    bytes causes;         /* a fwy_tile_status for each damaged tile, from `check` */
+    fwy_status confirmed; /* how asking the reference went */
 } batch_task;
 
 static batch_task *batch_task_of(const task *base)
@@ -125,6 +126,7 @@ static fwy_status cut(task *base, uint64_t limit, slice *next)
     for (size_t index = 0; index < count; plain_offset += tiles[index++].plain_size)
         entries[index] = entry_of(&tiles[index], next->input_offset, plain_offset);
 
+    self->confirmed = FWY_OK;
     next->is_last = true;
     next->input_count = 2;
     next->inputs[FWY_TILES_INPUT_ENTRIES] = side_memory(entries, count * sizeof *entries);
@@ -139,12 +141,12 @@ static size_t tile_count(const slice *answered)
     return answered->output_sizes[FWY_TILES_OUTPUT_VERDICTS];
 }
 
-/* Replaces the backend's causes with the reference's. If that cannot be asked, they stand. */
-static void confirm(batch_task *self, call *parent, const uint8_t *verdicts, size_t damaged)
+/* Replaces the backend's causes with the reference's. If that is not installed, they stand. */
+static fwy_status confirm(batch_task *self, call *parent, const uint8_t *verdicts, size_t damaged)
 {
     fwy_tile *const suspects = malloc(damaged * sizeof *suspects);
     if (!suspects)
-        return;
+        return fail_no_memory();
     for (size_t index = 0, found = 0; found < damaged; index++) {
         if (verdicts[index] != FWY_VERDICT_GOOD)
             suspects[found++] = self->batch.tiles[self->next + index];
@@ -155,8 +157,9 @@ static void confirm(batch_task *self, call *parent, const uint8_t *verdicts, siz
                            .statuses = (fwy_tile_status *)self->causes.data,
                            .is_unconfirmed = true};
     call reference = call_on_reference(parent);
-    batch_verify(&reference, &retrial, self->input);
+    const fwy_status status = batch_verify(&reference, &retrial, self->input);
     free(suspects);
+    return status == FWY_NO_BACKEND ? FWY_OK : status;
 }
 
 static const char *check_replay(const batch_task *self, const uint8_t *verdicts, size_t count)
@@ -193,7 +196,7 @@ static const char *check(task *base, call *call, const slice *answered)
     }
     if (damaged == 0 || self->batch.is_unconfirmed || call_is_answered_by_reference(call))
         return NULL;
-    confirm(self, call, verdicts, damaged);
+    self->confirmed = confirm(self, call, verdicts, damaged);
     for (size_t index = 0; index < damaged; index++) {
         if (causes[index] == FWY_TILE_OK)
             return "it called a good tile damaged";
@@ -220,6 +223,7 @@ static fwy_status record_statuses(const batch_task *self, const uint8_t *verdict
 static fwy_status commit(task *base, const slice *answered)
 {
     batch_task *const self = batch_task_of(base);
+    TRY(self->confirmed);
     if (!self->is_kept)
         TRY(record_statuses(self, answered->outputs[FWY_TILES_OUTPUT_VERDICTS],
                             tile_count(answered)));

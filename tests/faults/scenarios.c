@@ -140,6 +140,33 @@ static fwy_status decompress_stream(fwy_engine *engine, fwy_buffer *answer, cons
                 call);
 }
 
+static fwy_status decompress_resident(fwy_engine *engine, fwy_buffer *answer, const fwy_call *call)
+{
+    fwy_buffer *resident;
+    fwy_status status = fwy_buffer_open_resident(engine, &resident);
+    THEN(status, decompress_shared(engine, resident, call));
+    THEN(status, fwy_replace(engine, made.rule, fwy_from_buffer(resident), NULL, answer, call));
+    fwy_buffer_close(resident);
+    return status;
+}
+
+static fwy_status decompress_range(fwy_engine *engine, fwy_buffer *answer, const fwy_call *call)
+{
+    const fwy_compress_options quickly = {sizeof quickly, FWY_CONTAINER_GDEFLATE, .level = 1};
+    const void *data;
+    fwy_buffer *packed;
+    fwy_archive *archive = NULL;
+    fwy_status status = fwy_buffer_open(&packed);
+    THEN(status,
+         fwy_compress(engine, fwy_from_memory(made.text, CHUNK_SIZE), &quickly, packed, NULL));
+    THEN(status, fwy_buffer_view(packed, &data, NULL));
+    THEN(status, fwy_archive_open_memory(data, fwy_buffer_size(packed), NULL, &archive));
+    THEN(status, fwy_decompress_range(engine, archive, 1, CHUNK_SIZE - 2, answer, call));
+    fwy_archive_close(archive);
+    fwy_buffer_close(packed);
+    return status;
+}
+
 /* ---- Align ---------------------------------------------------------------------------------- */
 
 static fwy_sequences *make_targets(void)
@@ -205,6 +232,8 @@ const scenario scenarios[] = {
     {"replace-resident", FWY_OPERATION_REPLACE, replace_resident},
     {"decompress", FWY_OPERATION_DECOMPRESS, decompress_shared},
     {"decompress-stream", FWY_OPERATION_DECOMPRESS, decompress_stream},
+    {"decompress-resident", FWY_OPERATION_DECOMPRESS, decompress_resident},
+    {"decompress-range", FWY_OPERATION_DECOMPRESS, decompress_range},
     {"align", FWY_OPERATION_ALIGN, align_all},
     {"align-top", FWY_OPERATION_ALIGN, align_top},
     {"align-pairs", FWY_OPERATION_ALIGN, align_pairs},

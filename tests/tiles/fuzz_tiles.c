@@ -1,0 +1,31 @@
+/* The input is a format, a count of sub-streams, a 16-bit plain size, and a bare tile. */
+#include "tiles/fuzz_engines.h"
+
+#define HEADER_SIZE 4
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    if (size < HEADER_SIZE || size > MIB)
+        return 0;
+    const fwy_tile tile = {.offset = HEADER_SIZE,
+                           .size = (uint32_t)(size - HEADER_SIZE),
+                           .plain_size = load_u16(data + 2) + 1U,
+                           .sub_streams = data[1]};
+    fwy_tile_status statuses[2];
+    uint8_t *plain[2];
+    for (size_t index = 0; index < 2; index++) {
+        const fwy_tile_batch batch = {sizeof batch, data[0] % (FWY_TILE_DEFLATE + 1), &tile, 1,
+                                      &statuses[index]};
+        fwy_buffer *output;
+        plain[index] = malloc(tile.plain_size);
+        insist(plain[index] &&
+               fwy_buffer_open_memory(plain[index], tile.plain_size, &output) == FWY_OK &&
+               fwy_decompress_tiles(fuzz_engine(index), &batch, fwy_from_memory(data, size), output,
+                                    NULL) == FWY_OK);
+        fwy_buffer_close(output);
+    }
+    insist(statuses[0] == statuses[1] && memcmp(plain[0], plain[1], tile.plain_size) == 0);
+    free(plain[0]);
+    free(plain[1]);
+    return 0;
+}
