@@ -51,12 +51,12 @@ int main(int argc, char **argv)
     }
     const cache_place cache = {argv[2], 64 * MIB};
     const gpu_operation layer = {.programs = &gpu_prefix_sum_program, .program_count = 1};
-    const gpu_operation *const operations[] = {&layer, &gpu_replace, &gpu_tokenize,
-                                               &gpu_decompress_tiles, &gpu_align};
+    const gpu_operation operations[] = {layer, gpu_replace, gpu_tokenize, gpu_decompress_tiles,
+                                        gpu_align};
     unsigned failures = 0;
     for (size_t slot = 0; slot < COUNT_OF(operations); slot++) {
-        for (size_t index = 0; index < operations[slot]->program_count; index++)
-            failures += !compiles(&compiler, &cache, &operations[slot]->programs[index]);
+        for (size_t index = 0; index < operations[slot].program_count; index++)
+            failures += !compiles(&compiler, &cache, &operations[slot].programs[index]);
     }
     return failures > 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }

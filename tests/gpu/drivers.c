@@ -16,7 +16,6 @@ typedef struct scenario {
     fwy_outcome outcome;
     const char *reason;
     const char *remedy;
-    bool is_midway;
 } scenario;
 
 static const scenario scenarios[] = {
@@ -42,10 +41,10 @@ static const scenario scenarios[] = {
     {"hang_while_loading", "opencl", "hang", "opencl.startup_timeout=300ms", FWY_OUTCOME_FAILED,
      "no progress"},
     {"kernels_that_do_nothing", "cuda", "", NULL, FWY_OUTCOME_FAILED, "known-answer"},
-    {"no_memory_midway", "opencl", "no-memory midway", NULL, FWY_OUTCOME_OUT_OF_MEMORY, "no memory",
-     .is_midway = true},
+    {"no_memory_midway", "opencl", "no-memory midway", NULL, FWY_OUTCOME_OUT_OF_MEMORY,
+     "no memory"},
     {"fatal_error_midway", "opencl", "fatal midway", NULL, FWY_OUTCOME_FAILED,
-     "CL_OUT_OF_RESOURCES", .is_midway = true},
+     "CL_OUT_OF_RESOURCES"},
 };
 
 static void play(void **state)
@@ -55,7 +54,7 @@ static void play(void **state)
     const trial self = trial_open(played->setting);
     trial_falls_back(&self, played->outcome, played->reason);
     const fwy_report_entry *const ran = trial_find(&self, FWY_OUTCOME_RAN);
-    assert_int_equal(ran && ran->work > 0, played->is_midway);
+    assert_int_equal(ran && ran->work > 0, strstr(played->fault, "midway") != NULL);
     if (played->remedy) {
         const fwy_backend_info info = trial_info(&self, false);
         assert_contains(info.remedy, played->remedy);
