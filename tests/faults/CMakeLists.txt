@@ -33,3 +33,14 @@ foreach(function malloc calloc realloc reallocarray aligned_alloc strdup vasprin
                  socketpair mmap pthread_create)
   target_link_options(test-allocation-faults PRIVATE LINKER:--wrap=${function})
 endforeach()
+
+fallway_command_test(fallback-command command.sh)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND NOT FALLWAY_SANITIZE)
+  fallway_command_test(old-cpu old_cpu.sh)
+endif()
+
+# The reference only stands in for a device here. It has one thread, and instrumented it would take
+# nearly all the time.
+if(FALLWAY_SANITIZE STREQUAL thread)
+  target_compile_options(fallway-reference PRIVATE -fno-sanitize=thread)
+endif()

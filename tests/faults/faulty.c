@@ -226,7 +226,9 @@ static fwy_job_status run(faulty *self, fwy_operation_fn *compute, const fwy_job
     on_host.inputs = inputs;
     on_host.outputs = outputs;
     status = compute(self->reference, &on_host, result);
-    spoil(suffered, &on_host, result);
+    /* A copy that is as wrong as the job before it would put the answer right again. */
+    if (compute != copy_bytes || suffered != FAULT_WRONG)
+        spoil(suffered, &on_host, result);
     return status;
 }
 

@@ -6,6 +6,8 @@
 
 /* Enough for a library buffer to be shared memory. */
 #define TEXT_SIZE (270 * KIB)
+/* Enough for two slices. */
+#define SHORT_TEXT_SIZE (130 * KIB)
 #define CHUNK_SIZE (100 * KIB + 1)
 #define SEED 1
 
@@ -18,6 +20,7 @@ static struct {
     char text[TEXT_SIZE];
     fwy_buffer *shared_text;
     fwy_rules *rule;
+    fwy_vocab *vocab;
     fwy_buffer *compressed;
     fwy_sequences *targets;
     fwy_buffer **answers;
@@ -32,6 +35,11 @@ static void make_text(char *text)
 fwy_input scenario_text(void)
 {
     return fwy_from_memory(made.text, TEXT_SIZE);
+}
+
+static fwy_input short_text(void)
+{
+    return fwy_from_memory(made.text, SHORT_TEXT_SIZE);
 }
 
 const fwy_rules *scenario_rule(void)
@@ -104,14 +112,14 @@ static fwy_status replace_stream(fwy_engine *engine, fwy_buffer *answer, const f
 {
     fwy_stream *stream;
     const fwy_status status = fwy_replace_stream_open(engine, made.rule, NULL, &stream);
-    return feed(status, stream, scenario_text(), answer, call);
+    return feed(status, stream, short_text(), answer, call);
 }
 
 static fwy_status replace_resident(fwy_engine *engine, fwy_buffer *answer, const fwy_call *call)
 {
     fwy_buffer *resident;
     fwy_status status = fwy_buffer_open_resident(engine, &resident);
-    THEN(status, fwy_buffer_assign(resident, fwy_from_memory(made.text, TEXT_SIZE / 2), call));
+    THEN(status, fwy_buffer_assign(resident, short_text(), call));
     for (size_t i = 0; i < COUNT_OF(rule_list); i++) {
         fwy_rules *rule = NULL;
         THEN(status, fwy_rules_open_list(&rule_list[i], 1, NULL, &rule));
@@ -121,6 +129,33 @@ static fwy_status replace_resident(fwy_engine *engine, fwy_buffer *answer, const
     THEN(status, fwy_buffer_assign(answer, fwy_from_buffer(resident), call));
     fwy_buffer_close(resident);
     return status;
+}
+
+/* ---- Tokenize ------------------------------------------------------------------------------- */
+
+static fwy_status open_vocab(fwy_vocab **vocab)
+{
+    static const char tokens[] = "[\"?\", \"!\", \"a\", \"b\", \"ab\", \"aab\", \"bc\", \" a\"]";
+    return fwy_vocab_open_memory(tokens, sizeof tokens - 1, NULL, vocab);
+}
+
+static fwy_status tokenize_batch(fwy_engine *engine, fwy_buffer *answer, const fwy_call *call)
+{
+    static const uint64_t text_offsets[] = {0, 5, 5, 30000, 30001, 40000};
+    uint64_t id_offsets[COUNT_OF(text_offsets)];
+    fwy_vocab *vocab;
+    fwy_status status = open_vocab(&vocab);
+    THEN(status, fwy_tokenize_batch(engine, vocab, scenario_text(), text_offsets,
+                                    COUNT_OF(text_offsets) - 1, NULL, answer, id_offsets, call));
+    fwy_vocab_close(vocab);
+    return THEN(status, append(answer, id_offsets, sizeof id_offsets));
+}
+
+static fwy_status tokenize_stream(fwy_engine *engine, fwy_buffer *answer, const fwy_call *call)
+{
+    fwy_stream *stream;
+    const fwy_status status = fwy_tokenize_stream_open(engine, made.vocab, NULL, &stream);
+    return feed(status, stream, short_text(), answer, call);
 }
 
 /* ---- Decompress ----------------------------------------------------------------------------- */
@@ -140,12 +175,15 @@ static fwy_status decompress_stream(fwy_engine *engine, fwy_buffer *answer, cons
                 call);
 }
 
-static fwy_status decompress_resident(fwy_engine *engine, fwy_buffer *answer, const fwy_call *call)
+static fwy_status resident_chain(fwy_engine *engine, fwy_buffer *answer, const fwy_call *call)
 {
     fwy_buffer *resident;
     fwy_status status = fwy_buffer_open_resident(engine, &resident);
-    THEN(status, decompress_shared(engine, resident, call));
-    THEN(status, fwy_replace(engine, made.rule, fwy_from_buffer(resident), NULL, answer, call));
+    const fwy_input so_far = fwy_from_buffer(resident);
+    THEN(status, fwy_decompress(engine, fwy_from_buffer(made.compressed), NULL, resident, call));
+    THEN(status, fwy_replace(engine, made.rule, so_far, NULL, resident, call));
+    THEN(status, fwy_tokenize(engine, made.vocab, so_far, NULL, resident, call));
+    THEN(status, fwy_buffer_assign(answer, so_far, call));
     fwy_buffer_close(resident);
     return status;
 }
@@ -226,17 +264,19 @@ static fwy_status align_pairs(fwy_engine *engine, fwy_buffer *answer, const fwy_
 /* ---- All of them ---------------------------------------------------------------------------- */
 
 const scenario scenarios[] = {
-    {"replace", FWY_OPERATION_REPLACE, replace_memory},
-    {"replace-shared", FWY_OPERATION_REPLACE, replace_shared},
-    {"replace-stream", FWY_OPERATION_REPLACE, replace_stream},
-    {"replace-resident", FWY_OPERATION_REPLACE, replace_resident},
-    {"decompress", FWY_OPERATION_DECOMPRESS, decompress_shared},
-    {"decompress-stream", FWY_OPERATION_DECOMPRESS, decompress_stream},
-    {"decompress-resident", FWY_OPERATION_DECOMPRESS, decompress_resident},
-    {"decompress-range", FWY_OPERATION_DECOMPRESS, decompress_range},
-    {"align", FWY_OPERATION_ALIGN, align_all},
-    {"align-top", FWY_OPERATION_ALIGN, align_top},
-    {"align-pairs", FWY_OPERATION_ALIGN, align_pairs},
+    {"replace", replace_memory},
+    {"replace-shared", replace_shared},
+    {"replace-stream", replace_stream},
+    {"replace-resident", replace_resident},
+    {"tokenize-batch", tokenize_batch},
+    {"tokenize-stream", tokenize_stream},
+    {"decompress", decompress_shared},
+    {"decompress-stream", decompress_stream},
+    {"decompress-range", decompress_range},
+    {"resident-chain", resident_chain},
+    {"align", align_all},
+    {"align-top", align_top},
+    {"align-pairs", align_pairs},
 };
 const size_t scenario_count = COUNT_OF(scenarios);
 
@@ -250,8 +290,9 @@ void scenarios_start(void)
     fwy_engine *const reference = test_engine_on("reference", NULL);
     const fwy_compress_options as_cgpu = {sizeof as_cgpu, FWY_CONTAINER_CGPU};
     assert_ok(fwy_buffer_open(&made.compressed));
-    assert_ok(fwy_compress(reference, scenario_text(), &as_cgpu, made.compressed, NULL));
+    assert_ok(fwy_compress(reference, short_text(), &as_cgpu, made.compressed, NULL));
     made.targets = make_targets();
+    assert_ok(open_vocab(&made.vocab));
     made.answers = calloc(scenario_count, sizeof(fwy_buffer *));
     assert_non_null(made.answers);
     for (size_t i = 0; i < scenario_count; i++) {
@@ -269,6 +310,7 @@ void scenarios_finish(void)
     free(made.answers);
     fwy_buffer_close(made.compressed);
     fwy_sequences_close(made.targets);
+    fwy_vocab_close(made.vocab);
     fwy_buffer_close(made.shared_text);
     fwy_rules_close(made.rule);
 }

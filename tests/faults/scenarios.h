@@ -10,7 +10,6 @@
 
 typedef struct scenario {
     const char *name;
-    fwy_operation operation;
     /* Puts all that it learns in `answer`, a library buffer. It frees what it takes, even when a
      * call fails. */
     fwy_status (*play)(fwy_engine *engine, fwy_buffer *answer, const fwy_call *call);

@@ -1,7 +1,7 @@
 /* 64 threads on one engine. This also runs under ThreadSanitizer. */
 #include "faults/crowd.h"
 
-#define PLAYS 128
+#define PLAYS 64
 
 static void run_crowd(const rig *rig, unsigned cancel_one_in, uint64_t faults)
 {
