@@ -27,14 +27,15 @@ typedef enum fault {
     FAULT_STALL,     /* succeeds at nothing */
     FAULT_OVERRUN,   /* writes a byte past its output */
     FAULT_WRONG,     /* changes both ends of its answer */
+    FAULT_BLAME,     /* calls a good tile damaged */
     FAULT_SLOW,      /* takes its time, but shows progress and can be cancelled */
     FAULT_COUNT
 } fault;
 
 static const char *const fault_names[FAULT_COUNT] = {
-    "none",      "segfault",  "abort",   "exit",    "kill",    "hang",
-    "error",     "no-memory", "decline", "reject",  "give-up", "nonsense",
-    "overclaim", "scribble",  "stall",   "overrun", "wrong",   "slow"};
+    "none",      "segfault", "abort",  "exit",    "kill",     "hang",      "error",
+    "no-memory", "decline",  "reject", "give-up", "nonsense", "overclaim", "scribble",
+    "stall",     "overrun",  "wrong",  "blame",   "slow"};
 
 typedef struct ledger {
     /* The plan. Calls of every kind count from 1, through all of the backend's lives. */
