@@ -15,11 +15,15 @@
 #define WINDOW_SIZE (64 * MIB)
 #define FIRST_CAPACITY (64 * KIB)
 #define MOST_READ (16 * MIB)
-#define PIPE_SIZE MIB
 
 const char *cli_operand(const cli *self, size_t index)
 {
     return index < self->operand_count ? self->operands[index] : "-";
+}
+
+void widen_if_pipe(int fd)
+{
+    fcntl(fd, F_SETPIPE_SZ, (int)MIB);
 }
 
 fwy_status cli_input_open(const char *path, cli_input *input)
@@ -33,9 +37,7 @@ fwy_status cli_input_open(const char *path, cli_input *input)
     struct stat about;
     if (input->fd < 0 || fstat(input->fd, &about) != 0)
         return cli_fail_errno(input->name);
-    /* A roomy pipe lets its writer run on while we work. */
-    if (S_ISFIFO(about.st_mode))
-        fcntl(input->fd, F_SETPIPE_SZ, (int)PIPE_SIZE);
+    widen_if_pipe(input->fd);
     const off_t start = S_ISREG(about.st_mode) ? lseek(input->fd, 0, SEEK_CUR) : -1;
     if (start >= 0 && start < about.st_size) {
         input->start = (uint64_t)start;
@@ -126,7 +128,7 @@ fwy_status cli_input_next(cli_input *input, fwy_input *piece)
 {
     unmap(input);
     if (!input->size && !input->at_end && !is_ready(input, 0))
-        fflush(stdout);
+        fflush(NULL);
     return map_piece(input, WINDOW_SIZE, piece) ? FWY_OK : read_piece(input, false, piece);
 }
 

@@ -99,6 +99,7 @@ fwy_status cli_output_open(const char *path, cli_output *output)
     }
     if (!output->file)
         return cli_fail_errno(output->name);
+    widen_if_pipe(fileno(output->file));
     if (isatty(fileno(output->file)))
         progress_turn_off();
     const fwy_status status = fwy_buffer_open_sink(cli_output_write, output, &output->sink);

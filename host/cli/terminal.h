@@ -21,6 +21,9 @@ void progress_set_piece(uint64_t start, uint64_t size, uint64_t total);
 void progress_erase(void);
 void progress_turn_off(void);
 
+/* A roomy pipe lets the program at its other end run on while we work. */
+void widen_if_pipe(int fd);
+
 void report_print(const fwy_report *report);
 
 #endif

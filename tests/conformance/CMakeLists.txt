@@ -3,3 +3,4 @@ foreach(operation replace tokenize tiles align)
   fallway_add_test(conformance-${operation} PER_BACKEND
     COMMAND $<TARGET_FILE:test-conformance> --filter ${operation}/ --backend <BACKEND>)
 endforeach()
+fallway_command_test(conformance-verdicts verdicts.sh)
