@@ -5,6 +5,8 @@ set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 build_dir=$(realpath -m "${FALLWAY_BUILD_DIR:-build}")
+venv=$build_dir/venv
+ctest=(ctest)
 
 step() {
     printf '\n== %s\n' "$*"
@@ -58,11 +60,16 @@ build() {
 
 # run_ctest FOLDER [CTEST_OPTION...]
 run_ctest() {
-    ctest --test-dir "$1" --parallel "$(nproc)" --output-on-failure --no-tests=error "${@:2}"
+    "${ctest[@]}" --test-dir "$1" --parallel "$(nproc)" --output-on-failure --no-tests=error "${@:2}"
 }
 
 # PoCL runs the OpenCL kernels on the CPU, and qemu-user stands in for a CPU without AVX2.
 install_test_packages() {
     install_build_packages g++ make git file jq groff-base dpkg-dev pocl-opencl-icd qemu-user \
         tabix python3 python3-venv
+    cmp -s python/requirements-dev.txt "$venv/requirements.txt" && return
+    step "Installing Python packages into $venv"
+    python3 -m venv "$venv"
+    "$venv/bin/pip" install --quiet --disable-pip-version-check -r python/requirements-dev.txt
+    cp python/requirements-dev.txt "$venv/requirements.txt"
 }

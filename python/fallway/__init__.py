@@ -1,0 +1,119 @@
+"""Replace, tokenize, decompress and align on the best processor a machine has.
+
+Every operation takes the keywords `engine`, `report`, `progress` and `cancelled`.
+"""
+
+from fallway import _native
+from fallway.aligning import (
+    HIT,
+    PROFILE_HIT,
+    Alignment,
+    Matrix,
+    Profiles,
+    Record,
+    Scoring,
+    Sequences,
+    align,
+    align_in_full,
+    align_packed,
+    align_pairs,
+    align_pairs_in_full,
+    align_profiles,
+    reverse_complement,
+)
+from fallway.buffers import Buffer
+from fallway.calibration import Cost, calibrate, costs
+from fallway.calls import Report, ReportEntry, Stream
+from fallway.compression import (
+    Archive,
+    Tile,
+    compress,
+    compress_stream,
+    decompress,
+    decompress_stream,
+    decompress_tiles,
+)
+from fallway.engine import CacheEntry, Engine, Setting, default_engine, settings
+from fallway.errors import (
+    BadArgumentError,
+    BadInputError,
+    CancelledError,
+    ConfigError,
+    Error,
+    InputOutputError,
+    NoBackendError,
+    NoMemoryError,
+    OutputFullError,
+)
+from fallway.replacing import Matches, Rules, find, replace, replace_stream
+from fallway.tokenizing import (
+    Vocabulary,
+    count_tokens,
+    detokenize,
+    detokenize_stream,
+    tokenize,
+    tokenize_batch,
+    tokenize_packed,
+    tokenize_stream,
+)
+
+__version__ = _native.text(_native.lib.fwy_version())
+
+__all__ = [
+    "HIT",
+    "PROFILE_HIT",
+    "Alignment",
+    "Archive",
+    "BadArgumentError",
+    "BadInputError",
+    "Buffer",
+    "CacheEntry",
+    "CancelledError",
+    "ConfigError",
+    "Cost",
+    "Engine",
+    "Error",
+    "InputOutputError",
+    "Matches",
+    "Matrix",
+    "NoBackendError",
+    "NoMemoryError",
+    "OutputFullError",
+    "Profiles",
+    "Record",
+    "Report",
+    "ReportEntry",
+    "Rules",
+    "Scoring",
+    "Sequences",
+    "Setting",
+    "Stream",
+    "Tile",
+    "Vocabulary",
+    "align",
+    "align_in_full",
+    "align_packed",
+    "align_pairs",
+    "align_pairs_in_full",
+    "align_profiles",
+    "calibrate",
+    "compress",
+    "compress_stream",
+    "costs",
+    "count_tokens",
+    "decompress",
+    "decompress_stream",
+    "decompress_tiles",
+    "default_engine",
+    "detokenize",
+    "detokenize_stream",
+    "find",
+    "replace",
+    "replace_stream",
+    "reverse_complement",
+    "settings",
+    "tokenize",
+    "tokenize_batch",
+    "tokenize_packed",
+    "tokenize_stream",
+]

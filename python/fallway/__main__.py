@@ -1,0 +1,3 @@
+from _fallway import run_command
+
+run_command()

@@ -1,0 +1,51 @@
+from __future__ import annotations
+
+import gzip
+import os
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from fallway._native import Bytes, CData, Handle, Path, borrow, c_string, ffi
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
+_GZIP_SIGNATURE = b"\x1f\x8b"
+
+
+class Prepared(Handle):
+    """Something read from a file or from memory. A pickle holds the contents, not the path, so it
+    works on a machine that lacks the file."""
+
+    _KIND: ClassVar[str]
+    _OPEN: ClassVar[CData]
+    _OPEN_MEMORY: ClassVar[CData]
+    _CLOSE: ClassVar[CData]
+
+    _source: bytes | None = None
+    _settings: dict[str, Any]
+
+    def _options(self) -> list[CData]:
+        """The arguments that `_settings` makes for the opening function."""
+        return []
+
+    def _load_file(self, path: Path, **settings: object) -> None:
+        self._settings = settings
+        self._open(self._KIND, self._OPEN, self._CLOSE, c_string(path), *self._options())
+        if os.path.isfile(path):
+            with open(path, "rb") as file:
+                self._source = file.read()
+
+    @classmethod
+    def _load_memory(cls, data: Bytes, settings: dict[str, Any]) -> Self:
+        self = cls.__new__(cls)
+        self._settings = settings
+        self._source = bytes(ffi.buffer(borrow(data)))
+        is_packed = self._source.startswith(_GZIP_SIGNATURE)
+        plain = gzip.decompress(self._source) if is_packed else self._source
+        self._open(cls._KIND, cls._OPEN_MEMORY, cls._CLOSE, plain, len(plain), *self._options())
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if self._source is None:
+            raise TypeError(f"this {type(self).__name__} came from a pipe, so cannot be pickled")
+        return type(self)._load_memory, (self._source, self._settings)

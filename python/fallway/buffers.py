@@ -1,0 +1,141 @@
+"""Where results go, and how they become arrays without being copied."""
+
+from __future__ import annotations
+
+import weakref
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from fallway._native import Bytes, CData, Handle, borrow, callback, check, ffi, lib
+from fallway.errors import BadArgumentError
+
+if TYPE_CHECKING:
+    from typing_extensions import Buffer as SupportsBuffer
+
+    from fallway.engine import Engine
+
+
+@callback("fwy_sink_fn", on_error=False)
+def _write_to_sink(context: CData, data: CData, size: int) -> bool:
+    # A copy, since the library's memory is gone once this returns and `write` may keep it.
+    ffi.from_handle(context)(ffi.buffer(data, size)[:])
+    return True
+
+
+class Buffer(Handle):
+    """Give one to an operation as `out` to reuse its memory, or as input with no copy.
+
+    A call replaces its contents. As with a bytearray, that is refused while an array still views
+    the old ones. One that is being written belongs to one thread.
+    """
+
+    def __init__(self) -> None:
+        self._start(lib.fwy_buffer_open)
+
+    def _start(self, opener: CData, *arguments: object) -> None:
+        self._views: list[weakref.ref[CData]] = []
+        self._open("fwy_buffer", opener, lib.fwy_buffer_close, *arguments, keep=arguments)
+
+    @classmethod
+    def _of_kind(cls, opener: CData, *arguments: object) -> Buffer:
+        self = cls.__new__(cls)
+        self._start(opener, *arguments)
+        return self
+
+    @classmethod
+    def over(cls, memory: SupportsBuffer | NDArray[Any]) -> Buffer:
+        """The caller's own memory. A result that does not fit raises OutputFullError."""
+        target = ffi.from_buffer(memory, require_writable=True)
+        return cls._of_kind(lib.fwy_buffer_open_memory, target, len(target))
+
+    @classmethod
+    def sink(cls, write: Callable[[bytes], object]) -> Buffer:
+        """Hand a result to `write` piece by piece, so that memory stays bounded."""
+        return cls._of_kind(lib.fwy_buffer_open_sink, _write_to_sink, ffi.new_handle(write))
+
+    @classmethod
+    def resident(cls, engine: Engine) -> Buffer:
+        """Stay on the device that last worked on it. Use it with this engine only."""
+        return cls._of_kind(lib.fwy_buffer_open_resident, engine.handle)
+
+    @property
+    def size(self) -> int:
+        """In bytes. It moves no data."""
+        return int(lib.fwy_buffer_size(self.handle))
+
+    def for_writing(self) -> CData:
+        if any(view() is not None for view in self._views):
+            raise BufferError("an array still views this buffer: delete or copy it first")
+        return self.handle
+
+    def _lend(self, data: CData, dtype: DTypeLike) -> NDArray[Any]:
+        if self.size == 0:
+            return np.empty(0, dtype)
+        view = ffi.gc(ffi.cast("char *", data), lambda _, _keep=self.handle: None)
+        self._views = [each for each in self._views if each() is not None] + [weakref.ref(view)]
+        return np.frombuffer(ffi.buffer(view, self.size), dtype)
+
+    def array(self, dtype: DTypeLike = np.uint8) -> NDArray[Any]:
+        """A read-only view of the contents. A resident buffer is fetched first."""
+        data = ffi.new("void **")
+        check(lib.fwy_buffer_view(self.handle, data, ffi.NULL))
+        array = self._lend(data[0], dtype)
+        array.flags.writeable = False
+        return array
+
+    def resize(self, size: int) -> NDArray[np.uint8]:
+        """Set the size, keep what still fits, and lend the memory to be filled."""
+        data = ffi.new("void **")
+        check(lib.fwy_buffer_resize(self.for_writing(), size, data))
+        return self._lend(data[0], np.uint8)
+
+    def assign(self, data: Input) -> Buffer:
+        """Replace the contents with a copy of `data`, and return this buffer."""
+        source = Source(data)
+        check(lib.fwy_buffer_assign(self.for_writing(), source.input, ffi.NULL))
+        return self
+
+    def __bytes__(self) -> bytes:
+        return self.array().tobytes()
+
+
+Input: TypeAlias = "Bytes | Buffer"
+
+
+class Source:
+    """A fwy_input, and what keeps its memory alive."""
+
+    def __init__(self, data: Input) -> None:
+        if isinstance(data, Buffer):
+            self._keep = data.handle
+            self.size = data.size
+            self.input = {"data": ffi.NULL, "size": 0, "buffer": self._keep}
+        else:
+            self._keep = borrow(data)
+            self.size = len(self._keep)
+            self.input = {"data": self._keep, "size": self.size, "buffer": ffi.NULL}
+
+
+def join(pieces: Iterable[Bytes]) -> tuple[bytes, NDArray[np.uint64]]:
+    """The pieces end to end, and the offset of each and of the end."""
+    if isinstance(pieces, str | bytes):
+        raise TypeError("expected a list of texts, not one text")
+    views = [ffi.buffer(borrow(piece)) for piece in pieces]
+    return b"".join(views), np.cumsum([0, *map(len, views)], dtype=np.uint64)
+
+
+def unsigned(values: ArrayLike, dtype: DTypeLike, least_size: int = 0) -> NDArray[Any]:
+    """A contiguous list of `dtype`, converted only if it must be and never silently wrapped."""
+    given = np.asarray(values)
+    if (
+        given.ndim == 1
+        and given.size >= least_size
+        and (given.dtype.kind in "iu" or not given.size)
+    ):
+        converted = np.require(given, dtype, ["C", "A"])
+        if given.dtype == dtype or np.array_equal(converted, given):
+            return converted
+    raise BadArgumentError(f"expected {least_size} or more integers that fit {np.dtype(dtype)}")

@@ -1,0 +1,253 @@
+"""Files made of tiles that can be decoded apart: BGZF, GDeflate and CGPU."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, overload
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fallway._native import (
+    Bytes,
+    CData,
+    Handle,
+    Path,
+    borrow,
+    c_string,
+    check,
+    choice,
+    ffi,
+    lib,
+    options,
+    text,
+)
+from fallway.buffers import Buffer, Input, Source
+from fallway.calls import Call, CallOptions, Stream, engine_handle
+from fallway.engine import Engine
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+Container: TypeAlias = Literal["bgzf", "gdeflate", "cgpu"]
+TileFormat: TypeAlias = Literal["crush-v1", "crush-v2", "gdeflate", "deflate"]
+
+_CONTAINERS: dict[Container, int] = {
+    "bgzf": lib.FWY_CONTAINER_BGZF,
+    "gdeflate": lib.FWY_CONTAINER_GDEFLATE,
+    "cgpu": lib.FWY_CONTAINER_CGPU,
+}
+_TILE_FORMATS: dict[TileFormat, int] = {
+    "crush-v1": lib.FWY_TILE_CRUSH_V1,
+    "crush-v2": lib.FWY_TILE_CRUSH_V2,
+    "gdeflate": lib.FWY_TILE_GDEFLATE,
+    "deflate": lib.FWY_TILE_DEFLATE,
+}
+_LEVEL_STORE = -1
+
+
+class DecompressOptions(CallOptions, total=False):
+    require_end_marker: bool
+
+
+@overload
+def decompress(data: Input, *, out: Buffer, **_: Unpack[DecompressOptions]) -> Buffer: ...
+@overload
+def decompress(data: Input, **_: Unpack[DecompressOptions]) -> NDArray[np.uint8]: ...
+def decompress(
+    data: Input,
+    *,
+    out: Buffer | None = None,
+    require_end_marker: bool = False,
+    **how: Unpack[CallOptions],
+) -> Any:
+    """Decode a whole container, checking every size and checksum that it has."""
+    call, source = Call(how), Source(data)
+    struct = options("fwy_decompress_options", require_end_marker=require_end_marker)
+    arguments = (call.engine, source.input, struct)
+    return call.produce(lib.fwy_decompress, *arguments, out=out, dtype=np.uint8)
+
+
+def decompress_stream(
+    *, require_end_marker: bool = False, engine: Engine | None = None
+) -> Stream[np.uint8]:
+    struct = options("fwy_decompress_options", require_end_marker=require_end_marker)
+    return Stream(np.uint8, lib.fwy_decompress_stream_open, engine_handle(engine), struct)
+
+
+class Tile(NamedTuple):
+    offset: int  # of the compressed bytes
+    size: int
+    plain_size: int
+    crc: int | None = None  # gzip's CRC-32 of the plain bytes
+    is_stored: bool = False
+    sub_streams: int = 0  # crush v1; 0 is the usual 32
+
+
+class TileOptions(CallOptions, total=False):
+    damage: dict[int, str] | None
+
+
+@overload
+def decompress_tiles(
+    format: TileFormat, tiles: Iterable[Tile], data: Input, *, out: Buffer, **_: Unpack[TileOptions]
+) -> Buffer: ...
+@overload
+def decompress_tiles(
+    format: TileFormat, tiles: Iterable[Tile], data: Input, **_: Unpack[TileOptions]
+) -> NDArray[np.uint8]: ...
+def decompress_tiles(
+    format: TileFormat,
+    tiles: Iterable[Tile],
+    data: Input,
+    *,
+    out: Buffer | None = None,
+    damage: dict[int, str] | None = None,
+    **how: Unpack[CallOptions],
+) -> Any:
+    """Decode bare tiles that lie in `data`, back to back.
+
+    A damaged tile is bad input, unless `damage` is given. That then maps the place of each such
+    tile to the cause, and the tile's output is zeros.
+    """
+    call, source = Call(how), Source(data)
+    listed = ffi.new(
+        "fwy_tile[]",
+        [
+            tile._asdict() | {"crc": tile.crc or 0, "has_crc": tile.crc is not None}
+            for tile in tiles
+        ],
+    )
+    statuses = ffi.new("fwy_tile_status[]", len(listed))
+    batch = options(
+        "fwy_tile_batch",
+        format=choice("format", format, _TILE_FORMATS),
+        tiles=listed,
+        count=len(listed),
+        statuses=ffi.NULL if damage is None else statuses,
+    )
+    arguments = (call.engine, batch, source.input)
+    result = call.produce(lib.fwy_decompress_tiles, *arguments, out=out, dtype=np.uint8)
+    if damage is not None:
+        damage.clear()
+        damage.update(
+            (place, text(lib.fwy_tile_status_name(status)))
+            for place, status in enumerate(statuses)
+            if status != lib.FWY_TILE_OK
+        )
+    return result
+
+
+class Archive(Handle):
+    """A container for random access. Only the tiles that are asked for are read and checked.
+
+    For BGZF, `index_file` is by default PATH.gzi if that exists; "" reads none.
+    """
+
+    def __init__(self, path: Path, *, index_file: Path | None = None) -> None:
+        self._start(lib.fwy_archive_open, c_string(path), index_file=index_file)
+
+    @classmethod
+    def from_bytes(cls, data: Bytes, *, index_file: Path | None = None) -> Archive:
+        """The memory is not copied, so it must not change."""
+        self, contents = cls.__new__(cls), borrow(data)
+        self._start(lib.fwy_archive_open_memory, contents, len(contents), index_file=index_file)
+        return self
+
+    def _start(self, opener: CData, *arguments: object, index_file: Path | None) -> None:
+        index = c_string(index_file)
+        struct = options("fwy_archive_options", index_file=index)
+        self._open("fwy_archive", opener, lib.fwy_archive_close, *arguments, struct, keep=arguments)
+
+    @property
+    def container(self) -> Container:
+        found = lib.fwy_archive_container(self.handle)
+        return next(name for name, value in _CONTAINERS.items() if value == found)
+
+    @property
+    def tile_format(self) -> TileFormat:
+        found = lib.fwy_archive_tile_format(self.handle)
+        return next(name for name, value in _TILE_FORMATS.items() if value == found)
+
+    @property
+    def plain_size(self) -> int:
+        return int(lib.fwy_archive_plain_size(self.handle))
+
+    @property
+    def tile_count(self) -> int:
+        return int(lib.fwy_archive_tile_count(self.handle))
+
+    def tile(self, index: int) -> tuple[Tile, int]:
+        """A tile as `decompress_tiles` takes it, and the offset of its plain bytes."""
+        found, plain_offset = ffi.new("fwy_tile *"), ffi.new("uint64_t *")
+        check(lib.fwy_archive_tile(self.handle, index, found, plain_offset))
+        tile = Tile(*(getattr(found, member) for member in Tile._fields))
+        return tile if found.has_crc else tile._replace(crc=None), plain_offset[0]
+
+    @overload
+    def read(
+        self, offset: int, length: int, *, out: Buffer, **_: Unpack[CallOptions]
+    ) -> Buffer: ...
+    @overload
+    def read(self, offset: int, length: int, **_: Unpack[CallOptions]) -> NDArray[np.uint8]: ...
+    def read(
+        self, offset: int, length: int, *, out: Buffer | None = None, **how: Unpack[CallOptions]
+    ) -> Any:
+        """The plain bytes from `offset`: `length` of them, or as many as there are."""
+        call = Call(how)
+        arguments = (call.engine, self.handle, offset, length)
+        return call.produce(lib.fwy_decompress_range, *arguments, out=out, dtype=np.uint8)
+
+
+class CompressOptions(CallOptions, total=False):
+    level: int
+    index: Buffer | None
+
+
+def _compress_options(container: Container, level: int, index: CData, size: int = 0) -> CData:
+    return options(
+        "fwy_compress_options",
+        container=choice("container", container, _CONTAINERS),
+        level=choice("level", level, {0: _LEVEL_STORE} | {each: each for each in range(1, 13)}),
+        index=index,
+        plain_size=size,
+    )
+
+
+@overload
+def compress(
+    data: Input, container: Container, *, out: Buffer, **_: Unpack[CompressOptions]
+) -> Buffer: ...
+@overload
+def compress(
+    data: Input, container: Container, **_: Unpack[CompressOptions]
+) -> NDArray[np.uint8]: ...
+def compress(
+    data: Input,
+    container: Container,
+    *,
+    out: Buffer | None = None,
+    level: int = 6,
+    index: Buffer | None = None,
+    **how: Unpack[CallOptions],
+) -> Any:
+    """Level 0 stores and 12 is the smallest. For BGZF, `index` gets a .gzi file's contents."""
+    call, source = Call(how), Source(data)
+    index_handle = index.for_writing() if index else ffi.NULL
+    arguments = (call.engine, source.input, _compress_options(container, level, index_handle))
+    return call.produce(lib.fwy_compress, *arguments, out=out, dtype=np.uint8)
+
+
+def compress_stream(
+    container: Container,
+    *,
+    level: int = 6,
+    index: Buffer | None = None,
+    plain_size: int = 0,
+    engine: Engine | None = None,
+) -> Stream[np.uint8]:
+    """GDeflate, and CGPU without an exact `plain_size`, give nothing until they are finished."""
+    index_handle = index.for_writing() if index else ffi.NULL
+    struct = _compress_options(container, level, index_handle, plain_size)
+    opener = lib.fwy_compress_stream_open
+    return Stream(np.uint8, opener, engine_handle(engine), struct, keep=index_handle)

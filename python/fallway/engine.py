@@ -1,0 +1,151 @@
+"""Engines, and what they tell operators."""
+
+from __future__ import annotations
+
+import functools
+import json
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from fallway._native import (
+    CData,
+    Handle,
+    Path,
+    c_string,
+    callback,
+    check,
+    ffi,
+    lib,
+    options,
+    text,
+    until_null,
+)
+from fallway.buffers import Buffer
+
+Log: TypeAlias = Callable[[int, str], object]
+
+_LOGGING_LEVELS = {
+    lib.FWY_LOG_ERROR: 40,
+    lib.FWY_LOG_WARN: 30,
+    lib.FWY_LOG_INFO: 20,
+    lib.FWY_LOG_DEBUG: 10,
+}
+
+
+@dataclass(frozen=True)
+class Setting:
+    section: str  # "global", "backend" or "operation"
+    key: str
+    default: str
+    help: str
+
+
+@dataclass(frozen=True)
+class CacheEntry:
+    scope: str
+    version: str
+    layout: int
+    device: str
+    name: str
+    size: int
+    last_used: int  # in seconds since 1970
+
+
+@callback("fwy_cache_visit_fn")
+def _collect_entry(context: CData, entry: CData) -> None:
+    ffi.from_handle(context).append(
+        CacheEntry(
+            text(entry.scope),
+            text(entry.version),
+            entry.layout,
+            text(entry.device),
+            text(entry.name),
+            entry.size,
+            entry.last_used,
+        )
+    )
+
+
+def _forward_log(context: CData, level: int, message: CData) -> None:
+    ffi.from_handle(context)(_LOGGING_LEVELS[level], text(message))
+
+
+# It runs on any thread, so there may be no caller to raise its exception in.
+_log = ffi.callback("fwy_log_fn", _forward_log)
+
+
+class Engine(Handle):
+    """A configuration, and the backends started under it. Any number of threads may use it.
+
+    `config` is an ini file, or "" for none; by default the usual places are searched. `settings`
+    maps "SECTION.KEY" to a value. `log` gets a level and a message, as `logging.Logger.log` does.
+    A pickle holds these arguments, so it opens the backends of the machine that loads it.
+    """
+
+    def __init__(
+        self,
+        backends: str | Sequence[str] | None = None,
+        config: Path | None = None,
+        settings: Mapping[str, object] | None = None,
+        log: Log | None = None,
+    ) -> None:
+        self._arguments = (backends, config, dict(settings or {}), log)
+        names = backends if backends is None or isinstance(backends, str) else ",".join(backends)
+        overrides = [c_string(f"{key}={value}") for key, value in (settings or {}).items()]
+        members = {
+            "config_file": c_string(config),
+            "backends": c_string(names),
+            "settings": ffi.new("char *[]", [*overrides, ffi.NULL]),
+            "log": _log if log else ffi.NULL,
+            "log_context": ffi.new_handle(log),
+        }
+
+        engine_options = options("fwy_engine_options", **members)
+        self._open(
+            "fwy_engine", lib.fwy_engine_open, lib.fwy_engine_close, engine_options, keep=members
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), self._arguments
+
+    def status(self, *, start: bool = False) -> dict[str, Any]:
+        """What `fallway info --json` prints: configuration, backends and their counters.
+
+        With `start`, idle backends are started first, so that it says whether they work.
+        """
+        with Buffer() as output:
+            check(lib.fwy_engine_status_json(self.handle, start, output.handle))
+            status: dict[str, Any] = json.loads(bytes(output))
+        return status
+
+    def check(self) -> None:
+        """Start every backend, and have its plugin check its own settings."""
+        check(lib.fwy_engine_check(self.handle))
+
+    @property
+    def cache_folder(self) -> str | None:
+        return text(lib.fwy_cache_folder(self.handle)) or None
+
+    def cache_entries(self) -> list[CacheEntry]:
+        entries: list[CacheEntry] = []
+        check(lib.fwy_cache_list(self.handle, _collect_entry, ffi.new_handle(entries)))
+        return entries
+
+    def clear_cache(self) -> None:
+        check(lib.fwy_cache_clear(self.handle))
+
+
+@functools.cache
+def default_engine() -> Engine:
+    """The engine of calls that name none. It is opened on first use."""
+    return Engine()
+
+
+def settings() -> list[Setting]:
+    """Every key that the configuration takes."""
+    sections = ("global", "backend", "operation")
+    return [
+        Setting(sections[each.section], text(each.key), text(each.default_value), text(each.help))
+        for each in until_null(lib.fwy_setting_get)
+    ]

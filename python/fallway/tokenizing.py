@@ -1,0 +1,207 @@
+"""Turning text into token ids, and back."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, Literal, TypedDict, overload
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from fallway._native import (
+    Bytes,
+    CData,
+    Path,
+    borrow,
+    c_string,
+    check,
+    ffi,
+    lib,
+    options,
+    pointer_to,
+)
+from fallway._prepared import Prepared
+from fallway.buffers import Buffer, Input, Source, join, unsigned
+from fallway.calls import Call, CallOptions, Stream, engine_handle, take_array
+from fallway.engine import Engine
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+_SPECIAL = {
+    None: lib.FWY_SPECIAL_DEFAULT,
+    True: lib.FWY_SPECIAL_ALLOW,
+    False: lib.FWY_SPECIAL_AS_TEXT,
+}
+
+
+class VocabularyOptions(TypedDict, total=False):
+    encoding: Literal["r50k", "cl100k", "o200k"] | None  # a .tiktoken file needs it
+    lowercase: bool  # for a vocab.txt of an uncased model
+    is_token_list: bool  # take a text file as greedy tokens, one a line
+    unknown_id: int | None  # for a greedy vocabulary, if it is not 1
+
+
+class Vocabulary(Prepared):
+    """A model's tokens, from a file whose format is recognised by its content."""
+
+    _KIND, _CLOSE = "fwy_vocab", lib.fwy_vocab_close
+    _OPEN, _OPEN_MEMORY = lib.fwy_vocab_open, lib.fwy_vocab_open_memory
+
+    def __init__(self, path: Path, **settings: Unpack[VocabularyOptions]) -> None:
+        self._load_file(path, **settings)
+
+    @classmethod
+    def from_bytes(cls, data: Bytes, **settings: Unpack[VocabularyOptions]) -> Vocabulary:
+        return cls._load_memory(data, dict(settings))
+
+    def _options(self) -> list[CData]:
+        members = dict(self._settings)
+        for keyword in members.keys() - VocabularyOptions.__optional_keys__:
+            raise TypeError(f"unexpected keyword argument {keyword!r}")
+        self._encoding = members["encoding"] = c_string(members.get("encoding"))
+        unknown_id = members.pop("unknown_id", None)
+        if unknown_id is not None:
+            members |= {"has_unknown_id": True, "unknown_id": unknown_id}
+        return [options("fwy_vocab_options", **members)]
+
+    @property
+    def kind(self) -> str:
+        """One of "greedy", "wordpiece" and "bpe"."""
+        name: str = ffi.string(ffi.cast("fwy_vocab_kind", lib.fwy_vocab_get_kind(self.handle)))
+        return name.removeprefix("FWY_VOCAB_").lower()
+
+    @property
+    def id_count(self) -> int:
+        """One more than the highest id."""
+        return int(lib.fwy_vocab_id_count(self.handle))
+
+    def find(self, token: Bytes) -> int:
+        """The id of the token with exactly these bytes."""
+        wanted, found = borrow(token), ffi.new("uint32_t *")
+        check(lib.fwy_vocab_find(self.handle, wanted, len(wanted), found))
+        return int(found[0])
+
+    def to_dat(self, **how: Unpack[CallOptions]) -> bytes:
+        """A greedy vocabulary as the contents of a Crayon .dat file."""
+        call, output = Call(how), Buffer()
+        call.run(lib.fwy_vocab_write_dat, call.engine, self.handle, output.handle)
+        return bytes(output)
+
+
+class TokenizeOptions(CallOptions, total=False):
+    special: bool | None
+
+
+def _options(special: bool | None) -> CData:
+    return options("fwy_tokenize_options", special=_SPECIAL[special])
+
+
+@overload
+def tokenize(
+    vocabulary: Vocabulary, text: Input, *, out: Buffer, **_: Unpack[TokenizeOptions]
+) -> Buffer: ...
+@overload
+def tokenize(
+    vocabulary: Vocabulary, text: Input, **_: Unpack[TokenizeOptions]
+) -> NDArray[np.uint32]: ...
+def tokenize(
+    vocabulary: Vocabulary,
+    text: Input,
+    *,
+    out: Buffer | None = None,
+    special: bool | None = None,
+    **how: Unpack[CallOptions],
+) -> Any:
+    """The ids of one text, with none added before or after.
+
+    `special` says whether special tokens in the text get their own ids. By default they do as in
+    the file's own library.
+    """
+    call, source = Call(how), Source(text)
+    arguments = (call.engine, vocabulary.handle, source.input, _options(special))
+    return call.produce(lib.fwy_tokenize, *arguments, out=out, dtype=np.uint32)
+
+
+def count_tokens(
+    vocabulary: Vocabulary, text: Input, *, special: bool | None = None, **how: Unpack[CallOptions]
+) -> int:
+    call, source, count = Call(how), Source(text), ffi.new("uint64_t *")
+    arguments = (call.engine, vocabulary.handle, source.input, _options(special))
+    call.run(lib.fwy_tokenize_count, *arguments, count)
+    return int(count[0])
+
+
+def tokenize_packed(
+    vocabulary: Vocabulary,
+    text: Input,
+    offsets: ArrayLike,
+    *,
+    out: Buffer | None,
+    special: bool | None = None,
+    **how: Unpack[CallOptions],
+) -> NDArray[np.uint64]:
+    """Tokenize the documents text[offsets[i]:offsets[i + 1]], and return the offsets of their ids.
+
+    The ids go to `out`. With None they are only counted.
+    """
+    call, source, starts = Call(how), Source(text), unsigned(offsets, np.uint64, least_size=1)
+    id_offsets = np.empty_like(starts)
+    call.run(
+        lib.fwy_tokenize_batch,
+        call.engine,
+        vocabulary.handle,
+        source.input,
+        pointer_to(starts, "uint64_t"),
+        len(starts) - 1,
+        _options(special),
+        out.for_writing() if out else ffi.NULL,
+        pointer_to(id_offsets, "uint64_t"),
+    )
+    return id_offsets
+
+
+def tokenize_batch(
+    vocabulary: Vocabulary, documents: Iterable[Bytes], **how: Unpack[TokenizeOptions]
+) -> tuple[NDArray[np.uint32], NDArray[np.uint64]]:
+    """Return ids and offsets: document i has the ids[offsets[i]:offsets[i + 1]]."""
+    output = Buffer()
+    offsets = tokenize_packed(vocabulary, *join(documents), out=output, **how)
+    return take_array(output, np.uint32), offsets
+
+
+def tokenize_stream(
+    vocabulary: Vocabulary, *, special: bool | None = None, engine: Engine | None = None
+) -> Stream[np.uint32]:
+    opener = lib.fwy_tokenize_stream_open
+    return Stream(np.uint32, opener, engine_handle(engine), vocabulary.handle, _options(special))
+
+
+@overload
+def detokenize(
+    vocabulary: Vocabulary, ids: ArrayLike | Buffer, *, out: Buffer, **_: Unpack[CallOptions]
+) -> Buffer: ...
+@overload
+def detokenize(
+    vocabulary: Vocabulary, ids: ArrayLike | Buffer, **_: Unpack[CallOptions]
+) -> NDArray[np.uint8]: ...
+def detokenize(
+    vocabulary: Vocabulary,
+    ids: ArrayLike | Buffer,
+    *,
+    out: Buffer | None = None,
+    **how: Unpack[CallOptions],
+) -> Any:
+    """The bytes of the text. Ids of another integer type than uint32 are converted."""
+    call, source = Call(how), Source(_as_ids(ids))
+    arguments = (call.engine, vocabulary.handle, source.input)
+    return call.produce(lib.fwy_detokenize, *arguments, out=out, dtype=np.uint8)
+
+
+def _as_ids(ids: Any) -> Input:
+    return ids if isinstance(ids, Buffer) else unsigned(ids, np.uint32)
+
+
+def detokenize_stream(vocabulary: Vocabulary, *, engine: Engine | None = None) -> Stream[np.uint8]:
+    opener = lib.fwy_detokenize_stream_open
+    return Stream(np.uint8, opener, engine_handle(engine), vocabulary.handle, convert=_as_ids)
