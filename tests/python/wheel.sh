@@ -8,6 +8,7 @@ test_the_installed_wheel() {
     [[ -x ${FALLWAY_PYTHON:-} ]] || skip "FALLWAY_PYTHON is not set; scripts/test sets it"
     local pip=("$FALLWAY_PYTHON" -m pip --disable-pip-version-check --no-cache-dir)
     make_repository source
+    export SKBUILD_CMAKE_BUILD_TYPE=Debug # it compiles in a quarter of the time
     expect_status 0 "${pip[@]}" wheel --no-deps --no-build-isolation "git+file://$PWD/source"
     rm -rf source
     expect_status 0 "${pip[@]}" install --no-deps --target site fallway-*.whl
