@@ -68,12 +68,12 @@ static double median_seconds(contest *self, backend *only)
     bench_require(status);
     double times[MOST_CALLS];
     size_t calls = 0;
-    for (double spent = 0;
-         calls < FEWEST_CALLS || (calls < MOST_CALLS && spent < SECONDS_PER_POINT);
-         spent += times[calls++]) {
+    double spent = 0;
+    while (calls < FEWEST_CALLS || (calls < MOST_CALLS && spent < SECONDS_PER_POINT)) {
         const double start = bench_now();
         bench_require(run_once(self, only, NULL));
         times[calls] = bench_now() - start;
+        spent += times[calls++];
     }
     qsort(times, calls, sizeof *times, compare_times);
     return times[calls / 2];

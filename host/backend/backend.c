@@ -78,6 +78,10 @@ static fwy_status start(backend *self, call *call, setback *why_not)
     monitor_lock(&self->monitor);
     self->is_starting = false;
     monitor_notify(&self->monitor);
+    if (self->state == FWY_BACKEND_RETIRED) {
+        end_session(found.session, false);
+        return status;
+    }
     self->session = found.session;
     self->description = found.description;
     self->has_bad_setting = found.has_bad_setting;
@@ -143,15 +147,17 @@ session *backend_enter_if_running(backend *self)
     return entered;
 }
 
-/* Several threads may meet the same failure. The first one here takes it into account. */
+/* Several threads may meet the same failure, and the first one here takes it into account. A wrong
+ * answer counts even if it comes to light when a later session is running. */
 static void lose_session(session *lost, const setback *failure)
 {
     backend *const self = lost->backend;
     session_end(lost, false);
     monitor_lock(&self->monitor);
-    const bool is_first = self->session == lost;
-    const bool is_to_blame = is_first && !lost->is_blameless;
-    if (is_first) {
+    const bool retires = failure->is_wrong_answer && self->state != FWY_BACKEND_RETIRED;
+    const bool is_to_blame = retires || (self->session == lost && !lost->is_blameless);
+    session *const dropped = retires || self->session == lost ? self->session : NULL;
+    if (dropped) {
         self->session = NULL;
         self->state = FWY_BACKEND_IDLE;
     }
@@ -160,8 +166,7 @@ static void lose_session(session *lost, const setback *failure)
     monitor_unlock(&self->monitor);
     if (is_to_blame)
         warn_of_failure(self, failure, rest);
-    if (is_first)
-        session_release(lost);
+    end_session(dropped, false);
 }
 
 void backend_leave(session *entered, const setback *outcome)

@@ -56,11 +56,11 @@ static void file_reply(session *self, exchange *asked, bool was_stopped)
 /* Lets up to a TICK pass, listening to the worker if nobody else is. */
 static void attend(session *self)
 {
-    if (self->is_busy) {
+    exchange *const pending = self->pending;
+    if (self->is_busy || !pending) {
         monitor_wait_for(&self->monitor, TICK);
         return;
     }
-    exchange *const pending = self->pending;
     self->is_busy = true;
     monitor_unlock(&self->monitor);
     const worker_news news =

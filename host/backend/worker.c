@@ -191,8 +191,8 @@ void worker_close(worker *self, bool is_trusted, worker_limits limits)
 
     /* A process inside a driver can take any time to die. */
     pthread_t reaper;
-    if (!worker_is_gone(self) &&
-        thread_start(&reaper, "fallway-reaper", reap_at_leisure, (void *)(intptr_t)self->pid))
+    void *const pid = (void *)(intptr_t)self->pid; /* NOLINT(performance-no-int-to-ptr) */
+    if (!worker_is_gone(self) && thread_start(&reaper, "fallway-reaper", reap_at_leisure, pid))
         pthread_detach(reaper);
     descriptor_close(&self->socket);
     segment_release(self->pulse_memory);

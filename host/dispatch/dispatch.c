@@ -140,7 +140,8 @@ static fwy_status run_there(attempt *self, bool may_place)
                    .source = work->source,
                    .target = work->target};
     TRY(bring_source(self, &running, may_place && work->may_place_source));
-    running.writes_device = may_place && work->may_place_target && work->target->size == 0;
+    running.writes_device =
+        may_place && work->may_place_target && work->target && work->target->size == 0;
 
     const uint64_t done_before = work->task->done;
     const uint64_t start = clock_now();

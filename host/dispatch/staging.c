@@ -269,7 +269,7 @@ static fwy_status make_room(run *self, const slice *next, uint64_t wanted)
     contents *const target = self->target;
     const uint64_t capacity =
         self->writes_device ? target->placed.capacity : contents_capacity(target);
-    const bool will_do = capacity - target->size >= max_u64(next->least_room, wanted / 2);
+    const bool will_do = capacity - target->size >= max_u64(next->least_room, divide_up(wanted, 2));
     const uint64_t expected =
         self->task->likely_output - min_u64(self->task->likely_output, self->bytes_out);
     const uint64_t needed = will_do ? capacity : target->size + max_u64(wanted, expected);

@@ -27,7 +27,7 @@ static fwy_status dispatch_held(assignment *work, fwy_buffer *output)
     if (work->may_place_target && history && history->depth == JOURNAL_MAX_DEPTH)
         TRY(resident_fetch(work->call, work->source));
     TRY(dispatch_assignment(work));
-    return work->target && work->target->is_away ? remember(work, output) : FWY_OK;
+    return work->may_place_target && work->target->is_away ? remember(work, output) : FWY_OK;
 }
 
 static fwy_status dispatch_into(call *call, task *task, fwy_input input, fwy_buffer *output,
@@ -43,7 +43,7 @@ static fwy_status dispatch_into(call *call, task *task, fwy_input input, fwy_buf
         .source = input.buffer ? &input.buffer->current : &borrowed,
         .target = target,
         .may_place_source = buffer_is_resident(input.buffer),
-        .may_place_target = buffer_is_resident(output) && task->class->keep,
+        .may_place_target = output && buffer_is_resident(output) && task->class->keep,
     };
     const fwy_status status = dispatch_held(&work, output);
     input_let_go(input);

@@ -140,8 +140,10 @@ void segment_release(segment *self)
         descriptor_close(&self->file);
         shared_count--;
     }
-    if (!self->is_pinned_here)
+    if (!self->is_pinned_here) {
         free_pages(self);
+        self->data = NULL;
+    }
     if (self->references > 1)
         abandon_count++;
     segment_unwatch(self);
@@ -162,7 +164,7 @@ void segment_unwatch(segment *self)
 {
     if (--self->references > 0)
         return;
-    if (self->is_pinned_here)
+    if (self->data)
         free_pages(self);
     free(self);
 }

@@ -220,7 +220,7 @@ void costs_pass_over(backend *self, const job_shape *job, double seconds_there)
         known->regret += fmax(seconds_there - predicted_seconds(known, job), 0);
     curve_point *const seen = known ? curve_near(learnt_for(known, job), job->work, REACH) : NULL;
     const double calibrated = seen ? calibrated_seconds(known, job, seen->work) : 0;
-    if (calibrated > 0 && seen->seconds > calibrated)
+    if (seen && calibrated > 0 && seen->seconds > calibrated)
         seen->seconds -= (float)((seen->seconds - calibrated) * FORGIVENESS);
     monitor_unlock(&self->monitor);
 }

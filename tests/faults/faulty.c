@@ -73,8 +73,9 @@ static fault begin_call(ledger *orders, fault worst)
         die_of(planned == FAULT_SEGFAULT ? SIGSEGV : planned == FAULT_ABORT ? SIGABRT : SIGKILL);
     if (planned == FAULT_EXIT)
         _exit(EXIT_SUCCESS);
-    while (planned == FAULT_HANG)
-        pause();
+    if (planned == FAULT_HANG)
+        for (;;)
+            pause();
     return planned;
 }
 
@@ -216,8 +217,8 @@ static fwy_job_status run(faulty *self, fwy_operation_fn *compute, const fwy_job
     if (suffered == FAULT_SCRIBBLE)
         scribble(job);
 
-    fwy_span inputs[FWY_JOB_MAX_INPUTS];
-    fwy_span outputs[FWY_JOB_MAX_OUTPUTS];
+    fwy_span inputs[FWY_JOB_MAX_INPUTS] = {job->inputs[0]};
+    fwy_span outputs[FWY_JOB_MAX_OUTPUTS] = {job->outputs[0]};
     fwy_memory exposed[2];
     memcpy(inputs, job->inputs, job->input_count * sizeof *inputs);
     memcpy(outputs, job->outputs, job->output_count * sizeof *outputs);
