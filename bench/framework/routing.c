@@ -2,7 +2,7 @@
  * policy = fastest against each backend alone, for every operation from 100 bytes to 4 GB, and how
  * soon each backend can be cancelled. Alignment counts 100 cells to the byte.
  *
- * With --table FILE it also writes the times, for scripts/plot_routing.py.
+ * With --table FILE it also writes the times, for routing.gnuplot.
  */
 #include <math.h>
 #include <stdio.h>
