@@ -5,7 +5,7 @@
 #include "team.clh"
 
 #define IS_GDEFLATE 0
-#define QUEUE_TOKENS 256
+#define QUEUE_TOKENS 480
 
 #include "codes.clh"
 #include "expand.clh"
@@ -13,7 +13,8 @@
 typedef struct crush_memory {
     team_memory team;
     code_memory codes;
-    u32 queue[QUEUE_TOKENS + QUEUE_SLACK];
+    u32 queue[QUEUE_ROOM];
+    u16 starts[STARTS_ROOM];
 } crush_memory;
 
 /* One lane's column. A token is at most 31 bits, so it lies within `low` and `high`. */
@@ -91,7 +92,7 @@ KERNEL(LANES) decode_tiles(TILE_PARAMETERS)
     do {
         bool is_bad;
         const u32 count = queue_tokens(&self, &memory, &has_ended, &is_bad);
-        is_good = expand_queue(&memory.team, &output, memory.queue, count, is_bad);
+        is_good = expand_queue(&memory.team, &output, memory.queue, memory.starts, count, is_bad);
     } while (is_good && !has_ended);
 
     if (local_id() == 0) {

@@ -13,7 +13,7 @@
 #include "team.clh"
 
 #define IS_GDEFLATE 0
-#define QUEUE_TOKENS 1023
+#define QUEUE_TOKENS 895
 #define STAGE_WORDS 320
 
 enum {

@@ -10,7 +10,7 @@
 #include "team.clh"
 
 #define IS_GDEFLATE 1
-#define QUEUE_TOKENS 255
+#define QUEUE_TOKENS 351
 #define STAGE_WORDS 192 /* the longest set of code lengths needs 175 */
 
 typedef struct reader {
@@ -134,31 +134,33 @@ FUNCTION u32 queue_tokens(reader *self, LOCAL block_memory *memory, bool *has_en
 {
     LOCAL team_memory *const team = &memory->team;
     u32 count = 0;
-    u32 faults = 0;
+    u32 all_entries = 0;
+    u32 all_values = 0;
     do {
         const bool is_pending = self->held > make_token(1, TOKEN_FIELD_MAX);
         const item next = decode_item(&memory->codes, is_pending, (u32)self->bits);
+        const u32 value = next.value + (is_pending ? 1 : MIN_MATCH);
 
         const u32 holding = team_ballot(team, self->held != 0);
-        if (self->held != 0) {
-            const u32 distance = is_pending ? next.value + 1 : 0;
-            memory->queue[count + count_ones(holding & lanes_below())] = self->held | distance;
-            faults |= distance > TOKEN_FIELD_MAX;
-        }
+        const u32 place = count + count_ones(holding & lanes_below());
+        const u32 token = self->held | (is_pending ? value : 0);
+        if (self->held != 0)
+            memory->queue[place] = token;
         count += count_ones(holding);
 
         const u32 ends = team_ballot(team, next.entry & MEANS_END);
-        const bool opens_token = !is_pending && !self->is_ending && !(ends & lanes_below());
-        self->held = 0;
-        if (opens_token && !(next.entry & MEANS_END)) {
-            self->held = next.entry & MEANS_LENGTH ? make_token(next.value + MIN_MATCH, 0)
-                                                   : make_token(1, next.value);
-            faults |= (next.entry & MEANS_INVALID) | (next.value + MIN_MATCH > TOKEN_FIELD_MAX);
-        }
-        consume(self, memory, is_pending || opens_token ? next.bits : 0);
+        const bool is_open = !self->is_ending & !(ends & lanes_below());
+        const bool is_reading = is_pending | is_open;
+        const u32 opened =
+            next.entry & MEANS_LENGTH ? make_token(value, 0) : make_token(1, next.value);
+        self->held = is_open & !is_pending & !(next.entry & MEANS_END) ? opened : 0;
+        all_entries |= is_reading ? next.entry : 0;
+        all_values |= is_reading ? value : 0;
+        consume(self, memory, is_reading ? next.bits : 0);
         *has_ended = self->is_ending;
-        self->is_ending = !self->is_ending && ends != 0;
+        self->is_ending = !self->is_ending & (ends != 0);
     } while (!*has_ended && count <= QUEUE_TOKENS - LANES && has_round_staged(self));
-    *is_bad = faults != 0;
+    /* No tile is large enough for a length or distance that does not fit a token. */
+    *is_bad = (all_entries & MEANS_INVALID) || all_values > TOKEN_FIELD_MAX;
     return count;
 }
