@@ -36,7 +36,7 @@ void *hand_room(hand *self, room which, size_t size)
 void hand_report(hand *self)
 {
     crew *const all = self->crew;
-    const uint64_t done = all->done += self->unreported;
+    const uint64_t done = atomic_fetch_add(&all->done, self->unreported) + self->unreported;
     self->unreported = 0;
     if (!job_continues(all->host, all->job, min_u64(done, all->total), all->total))
         all->status = FWY_JOB_CANCELLED;
