@@ -42,7 +42,7 @@ static void measure(bench_row row, job timed, const void *text, size_t size)
 
 static void measure_backend(const char *backend, job base, const void *text, size_t size)
 {
-    const double target = strcmp(backend, "cuda") == 0 ? 25 : 10;
+    const bool is_cuda = strcmp(backend, "cuda") == 0;
     void *const memory = bench_allocate(size);
     fwy_buffer *source;
     fwy_buffer *library;
@@ -63,11 +63,14 @@ static void measure_backend(const char *backend, job base, const void *text, siz
     } rows[] = {
         {{"up", backend, .unit = "GB/s"}, fwy_from_buffer(source), resident, size},
         {{"down", backend, .unit = "GB/s"}, fwy_from_buffer(resident), library, size},
-        {{"both", backend, .unit = "GB/s", .target = target},
+        {{"both", backend, .unit = "GB/s", .target = is_cuda ? 25 : 10},
          fwy_from_buffer(source),
          library,
          size},
-        {{"both-own-memory", backend, .unit = "GB/s"}, fwy_from_memory(text, size), own, size},
+        {{"both-own-memory", backend, .unit = "GB/s", .target = is_cuda ? 12 : 10},
+         fwy_from_memory(text, size),
+         own,
+         size},
         {{"4KiB-call", backend}, fwy_from_memory(text, small), library, small},
     };
     bench_require(fwy_buffer_assign(resident, fwy_from_buffer(source), NULL));
