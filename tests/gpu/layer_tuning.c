@@ -1,4 +1,5 @@
 /* Tuning on a job, and what is stored. */
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "layer.h"
@@ -50,10 +51,29 @@ static void the_fastest_choice_is_kept_until_it_no_longer_launches(void **state)
     assert_null(subject.cached.data);
 }
 
+static void only_a_much_larger_job_tunes_again(void **state)
+{
+    (void)state;
+    const struct {
+        uint64_t size;
+        unsigned stores;
+    } jobs[] = {{MIB, 1}, {MIB + 1, 1}, {KIB, 1}, {3 * MIB, 2}};
+    rig subject = {.job_flags = FWY_JOB_TUNE};
+    assert_job_ok(&subject, rig_start(&subject, 0));
+    for (size_t index = 0; index < COUNT_OF(jobs); index++) {
+        const fwy_span input = {.length = jobs[index].size};
+        assert_job_ok(&subject, rig_run(&subject, use_tunable, &(uint64_t){0}, &input, NULL));
+        assert_int_equal(subject.stores, jobs[index].stores);
+    }
+    rig_stop(&subject);
+    free(subject.cached.data);
+}
+
 int run_tuning_tests(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_fastest_choice_is_kept_until_it_no_longer_launches),
+        cmocka_unit_test(only_a_much_larger_job_tunes_again),
     };
     return cmocka_run_group_tests_name("tuning", tests, NULL, NULL);
 }

@@ -176,6 +176,7 @@ typedef struct knob {
     const gpu_tunable *tunable;
     uint64_t value;
     uint64_t last_job;
+    uint64_t retune_size; /* the least input that is worth tuning on again */
 } knob;
 
 /* Runs a job, and tunes on it if the host asks for that. */

@@ -135,11 +135,15 @@ fwy_job_status run_tuned(gpu_job *gpu, const gpu_operation *operation, const fwy
     if (status != FWY_JOB_OK || !(job->flags & FWY_JOB_TUNE))
         return status;
 
+    /* A call comes as several jobs. Its short last one must not undo what its first has found. */
+    const uint64_t size = job->input_count > 0 ? job->inputs[0].length : 0;
     const uint64_t first_run = gpu->serial;
     for (knob *each = gpu->knobs; each < gpu->knobs + MAX_KNOBS && each->tunable; each++) {
-        if (each->last_job >= first_run)
-            DEVICE_TRY(turn(&self, each));
+        if (each->last_job < first_run || size < each->retune_size)
+            continue;
+        DEVICE_TRY(turn(&self, each));
+        each->retune_size = 2 * size + 1;
     }
     /* The last choice to be tried may have left no result. */
-    return run(&self);
+    return gpu->serial == first_run ? FWY_JOB_OK : run(&self);
 }
