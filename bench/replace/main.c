@@ -8,6 +8,8 @@
 #define USUAL_SIZE 500000000
 #define TEXT_SEED 1
 #define MOST_BACKENDS 8
+#define SEQUENTIAL_SHARE 20
+#define MOST_GPU_PASSES 1000
 #define TINY_SIZE 64
 #define TINY_CALLS 100000
 
@@ -49,6 +51,9 @@ static fwy_status call_replace(void *context)
 static bool is_measured(const contender *who, setting how, const workload *work, char name[64])
 {
     snprintf(name, 64, "%s/%s", setting_names[how], work->name);
+    /* A GPU makes a pass for each rule, which is only sensible for resident data and short lists. */
+    if (who->is_gpu && work->is_sequential && (how != RESIDENT || work->count > MOST_GPU_PASSES))
+        return false;
     return bench_wants(name) && who->is_gpu == (how < ONE_THREAD) &&
            (how != ALL_THREADS || strcmp(who->name, "reference") != 0);
 }
@@ -106,7 +111,7 @@ static void add_peer_and_target(bench_row *row, setting how, const scene *data, 
     } else if (how == ONE_THREAD && strcmp(row->backend, "cpu-avx2") == 0) {
         if (work->count == 1)
             set_peer(row, "StringZilla", time_stringzilla(data), work->one_thread_ratio);
-        else
+        else if (!work->is_sequential)
             set_peer(row, "Hyperscan, scan only", time_hyperscan(data), work->one_thread_ratio);
     } else if (how == ALL_THREADS && is_prose_literal) {
         set_peer(row, "memcpy", time_memcpy(data), work->list->pattern_size > 1 ? 0.7 : 0);
@@ -128,7 +133,8 @@ static void find_expected(const contender *who, const fwy_rules *rules, scene *d
 
 static void measure_workload(scene data, fwy_buffer *answer)
 {
-    const fwy_rules_options options = {sizeof options, .simultaneous = true};
+    const fwy_rules_options options = {sizeof options, .simultaneous = !data.work->is_sequential};
+    data.size /= data.work->is_sequential ? SEQUENTIAL_SHARE : 1;
     fwy_rules *rules;
     bench_require(fwy_rules_open_list(data.work->list, data.work->count, &options, &rules));
     for (setting how = 0; how < SETTING_COUNT; how++) {

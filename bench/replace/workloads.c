@@ -76,13 +76,25 @@ static fwy_rule commonest[WORDS];
 static fwy_rule longer[WORDS];
 static fwy_rule assorted[WORDS];
 static fwy_rule many[MANY_WORDS];
+static fwy_rule masks[MANY_WORDS];
 static char near_miss[NEAR_MISS_LENGTH];
 
+enum {
+    COMMONEST,
+    LONGER,
+    ASSORTED,
+    MANY,
+    LONGER_IN_TURN,
+    MANY_IN_TURN
+};
+
 static workload workloads[] = {
-    {"words-commonest", commonest, .resident_rate = 50, .one_thread_ratio = 1},
-    {"words-longer", longer, .resident_rate = 50, .one_thread_ratio = 1},
-    {"words-assorted", assorted, .resident_rate = 50},
-    {"words-many", many},
+    [COMMONEST] = {"words-commonest", commonest, .resident_rate = 50, .one_thread_ratio = 1},
+    [LONGER] = {"words-longer", longer, .resident_rate = 50, .one_thread_ratio = 1},
+    [ASSORTED] = {"words-assorted", assorted, .resident_rate = 50},
+    [MANY] = {"words-many", many},
+    [LONGER_IN_TURN] = {"sequential-longer", masks, .is_sequential = true},
+    [MANY_IN_TURN] = {"sequential-many", masks, .is_sequential = true},
     {"rare", RULE("Shakespeare", "Bard"), 1, .resident_ratio = 25, .one_thread_ratio = 1.1},
     {"the", RULE(" the ", " those "), 1, .resident_ratio = 25, .one_thread_ratio = 1.1},
     {"dense-e", RULE("e", "EE"), 1, .resident_ratio = 12, .one_thread_ratio = 3},
@@ -95,15 +107,20 @@ static void prepare(void)
 {
     size_t distinct;
     word *const words = count_words(&distinct);
-    workloads[0].count = make_rules(words, distinct, WORDS, 1, commonest);
-    workloads[2].count = make_rules(words, distinct, WORDS, max_u64(distinct / WORDS, 1), assorted);
-    workloads[3].count = make_rules(words, distinct, MANY_WORDS, 1, many);
+    workloads[COMMONEST].count = make_rules(words, distinct, WORDS, 1, commonest);
+    workloads[ASSORTED].count = make_rules(words, distinct, WORDS, max_u64(distinct / WORDS, 1), assorted);
+    workloads[MANY].count = make_rules(words, distinct, MANY_WORDS, 1, many);
     /* Without the shortest words, which match within nearly every other. */
     size_t kept = 0;
     for (size_t i = 0; i < distinct; i++)
         if (words[i].length >= SHORTEST_LONGER_WORD)
             words[kept++] = words[i];
-    workloads[1].count = make_rules(words, kept, WORDS, 1, longer);
+    workloads[LONGER].count = make_rules(words, kept, WORDS, 1, longer);
+    workloads[LONGER_IN_TURN].count = workloads[LONGER].count;
+    /* In turn, replacing each word by the next would send every match through the whole list. */
+    workloads[MANY_IN_TURN].count = make_rules(words, kept, MANY_WORDS, 1, masks);
+    for (size_t i = 0; i < MANY_WORDS; i++)
+        masks[i] = (fwy_rule){masks[i].pattern, masks[i].pattern_size, "***", 3};
     free(words);
     memset(near_miss, 'a', sizeof near_miss);
     near_miss[NEAR_MISS_LENGTH / 2] = 'b';

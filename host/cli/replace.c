@@ -48,24 +48,18 @@ static fwy_status rewrite_to_output(const job *self)
     return cli_output_close(&output, status);
 }
 
-static bool discard(void *context, const void *data, size_t size)
-{
-    (void)context, (void)data, (void)size;
-    return true;
-}
-
-static fwy_status feed_until_match(cli_input *input, fwy_stream *stream, fwy_buffer *sink,
+static fwy_status feed_until_match(cli_input *input, fwy_stream *stream,
                                    const fwy_matches *matches)
 {
     while (matches->count == 0) {
         fwy_input piece;
         CLI_TRY(cli_input_next(input, &piece));
         if (piece.size == 0)
-            return fwy_stream_finish(stream, sink, NULL);
+            return fwy_stream_finish(stream, NULL, NULL);
         for (size_t at = 0; at < piece.size && matches->count == 0; at += SEARCH_STEP) {
             const fwy_input step = fwy_from_memory((const char *)piece.data + at,
                                                    min_u64(SEARCH_STEP, piece.size - at));
-            CLI_TRY(fwy_stream_write(stream, step, sink, NULL));
+            CLI_TRY(fwy_stream_write(stream, step, NULL, NULL));
         }
     }
     return FWY_OK;
@@ -75,16 +69,12 @@ static fwy_status look_for_match(const job *self, const char *path, fwy_matches 
 {
     const fwy_replace_options options = {.struct_size = sizeof options, .matches = matches};
     fwy_stream *stream = NULL;
-    fwy_buffer *sink = NULL;
     cli_input input;
     fwy_status status = cli_input_open(path, &input);
     if (status == FWY_OK)
         status = fwy_replace_stream_open(self->frame->engine, self->rules, &options, &stream);
     if (status == FWY_OK)
-        status = fwy_buffer_open_sink(discard, NULL, &sink);
-    if (status == FWY_OK)
-        status = feed_until_match(&input, stream, sink, matches);
-    fwy_buffer_close(sink);
+        status = feed_until_match(&input, stream, matches);
     fwy_stream_close(stream);
     cli_input_close(&input);
     return status;

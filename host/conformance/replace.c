@@ -230,6 +230,22 @@ static void sequential(trial *t)
     compare_samples(t, 60, 0, (sample_shape){2, 6, 1, 9, 4, 20 * KIB}, false);
 }
 
+/* Lists so long that a backend with the sequence variant is given that. */
+static void sequential_long(trial *t)
+{
+    for (unsigned round = 0; round < trial_rounds(t, 6) && trial_goes_on(t); round++) {
+        const sample_shape shape = {110, 130, 2, 12, 12, round == 0 ? 600 * KIB : rng_size(&t->random, 128 * KIB)};
+        replace_sample sample;
+        if (replace_sample_make(&t->random, &shape, &sample)) {
+            replace_sample_tame(&t->random, &sample);
+            compare_sample(t, &sample, false);
+        } else {
+            trial_fail(t, "out of memory");
+        }
+        replace_sample_free(&sample);
+    }
+}
+
 const conformance_case replace_cases[] = {
     {"literal-answers", literal_answers},
     {"literal-edges", literal_edges},
@@ -238,6 +254,7 @@ const conformance_case replace_cases[] = {
     {"literal-inflating", literal_inflating},
     {"literal-large", literal_large, CASE_LARGE},
     {"sequential", sequential},
+    {"sequential-long", sequential_long, CASE_LARGE},
     {"set-answers", set_answers},
     {"set-edges", set_edges},
     {"set-short", set_short},

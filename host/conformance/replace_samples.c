@@ -2,6 +2,9 @@
 
 #include <stdlib.h>
 
+#define GROWING_RULES 4
+#define LONGEST_STRETCH (200 * KIB)
+
 /* NULL is every byte. */
 static const char *const alphabets[] = {"ab",          "ab",           "aaab", "abc",
                                         "abcdefgh \n", "\x7f\x80\xff", NULL};
@@ -80,6 +83,17 @@ bool replace_sample_make(rng *random, const sample_shape *shape, replace_sample 
     for (size_t at = 0; at < sample->text_size;)
         at += make_stretch(random, alphabet, sample, sample->text + at, sample->text_size - at);
     return true;
+}
+
+void replace_sample_tame(rng *random, replace_sample *sample)
+{
+    for (fwy_rule *rule = sample->rules; rule < sample->rules + sample->rule_count; rule++)
+        if (!rng_one_in(random, sample->rule_count / GROWING_RULES))
+            rule->replacement_size = min_u64(rule->replacement_size, rule->pattern_size);
+    const size_t longest = 1 + rng_size(random, LONGEST_STRETCH);
+    for (size_t at = rng_size(random, longest); at < sample->text_size;
+         at += 1 + rng_size(random, longest))
+        sample->text[at] = '|';
 }
 
 void replace_sample_free(replace_sample *sample)

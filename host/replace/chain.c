@@ -29,10 +29,11 @@ typedef struct frame {
     const uint8_t *data;
     uint64_t position;
     uint64_t stop;
+    uint64_t end;
     bool is_last;
 } frame;
 
-typedef struct chain {
+struct chain {
     fwy_rules *rules;
     fwy_replace_options options;
     uint64_t *counts;   /* for one task, before they are added to the caller's */
@@ -40,7 +41,7 @@ typedef struct chain {
     bytes buffers;      /* of fwy_buffer *, all that were opened */
     size_t buffers_out; /* how many of those, from the first, hold a frame's text */
     pass_state passes[];
-} chain;
+};
 
 void matches_add(fwy_matches *total, const pass_task *done, uint64_t base)
 {
@@ -54,7 +55,7 @@ void matches_add(fwy_matches *total, const pass_task *done, uint64_t base)
 /* The offset before which the text so far decides every match. */
 static uint64_t decided_stop(const rule_pass *pass, const frame *waiting)
 {
-    const uint64_t end = input_size(waiting->text);
+    const uint64_t end = waiting->end;
     if (waiting->is_last)
         return end;
     const uint64_t available = end - waiting->position;
@@ -116,8 +117,9 @@ static fwy_status run_piece(chain *self, call *call, frame *waiting, fwy_buffer 
     const pass_range range = {.begin = begin,
                               .first = begin + min_u64(skipped, waiting->stop - begin),
                               .stop = is_whole ? waiting->stop : begin + PIECE,
-                              .end = input_size(waiting->text)};
+                              .end = waiting->end};
     pass_task task = pass_task_for(self->rules, waiting->pass, range);
+    task.is_count_only = !target;
     task.counts = self->counts;
     task.enough = is_final ? UINT64_MAX : 6 * PIECE;
     TRY(dispatch_append(call, &task.base, waiting->text, target));
@@ -136,7 +138,7 @@ static fwy_status end_frame(chain *self, const frame *ended)
     if (ended->pass == 0)
         return FWY_OK;
     return_buffer(self, ended->text.buffer);
-    const uint64_t left = input_size(ended->text) - ended->position;
+    const uint64_t left = ended->end - ended->position;
     if (left == 0)
         return FWY_OK;
     return bytes_append(&self->passes[ended->pass].held, ended->data + ended->position, left);
@@ -160,25 +162,24 @@ static fwy_status advance(chain *self, call *call, fwy_buffer *output)
     }
     if (!feeds_next)
         return FWY_OK;
-    const frame fed = {next, fwy_from_buffer(target), .is_last = has_ended && top->is_last};
+    const frame fed = {next, fwy_from_buffer(target), .end = fwy_buffer_size(target), .is_last = has_ended && top->is_last};
     return push_frame(self, call, fed);
 }
 
-static fwy_status step(void *state, call *call, fwy_input input, uint64_t offset, bool is_last,
-                       fwy_buffer *output, uint64_t *consumed)
+fwy_status chain_push(chain *self, call *call, fwy_input text, uint64_t *position, uint64_t end,
+                      bool is_last, fwy_buffer *output)
 {
-    chain *const self = state;
     const uint64_t before = self->passes[0].consumed;
-    TRY(push_frame(self, call, (frame){.text = input, .position = offset, .is_last = is_last}));
+    const frame first = {.text = text, .position = *position, .end = end, .is_last = is_last};
+    TRY(push_frame(self, call, first));
     while (self->frames.size > 0)
         TRY(advance(self, call, output));
-    *consumed = self->passes[0].consumed - before;
+    *position += self->passes[0].consumed - before;
     return FWY_OK;
 }
 
-static void release(void *state)
+void chain_close(chain *self)
 {
-    chain *const self = state;
     for (size_t i = 0; i < self->rules->pass_count; i++)
         bytes_free(&self->passes[i].held);
     for (size_t i = 0; i < self->buffers.size / sizeof(fwy_buffer *); i++)
@@ -190,9 +191,7 @@ static void release(void *state)
     free(self);
 }
 
-const stream_class chain_class = {step, release};
-
-fwy_status chain_open(const fwy_rules *rules, const fwy_replace_options *options, void **state)
+fwy_status chain_open(const fwy_rules *rules, const fwy_replace_options *options, chain **opened)
 {
     chain *const self = calloc(1, sizeof *self + rules->pass_count * sizeof *self->passes);
     if (!self)
@@ -200,9 +199,9 @@ fwy_status chain_open(const fwy_rules *rules, const fwy_replace_options *options
     self->rules = rules_retain(rules);
     self->options = *options;
     if (options->counts && !(self->counts = malloc(rules->count * sizeof *self->counts))) {
-        release(self);
+        chain_close(self);
         return fail_no_memory();
     }
-    *state = self;
+    *opened = self;
     return FWY_OK;
 }

@@ -2,13 +2,19 @@
 #ifndef FALLWAY_REPLACE_CHAIN_H
 #define FALLWAY_REPLACE_CHAIN_H
 
-#include "dispatch/stream.h"
 #include "replace/pass.h"
 
-/* The state for chain_class. It adds to the results named in `options`, which the caller clears. */
-fwy_status chain_open(const fwy_rules *rules, const fwy_replace_options *options, void **state);
+typedef struct chain chain;
 
-extern const stream_class chain_class;
+/* It adds to the results named in `options`, which the caller clears. */
+fwy_status chain_open(const fwy_rules *rules, const fwy_replace_options *options, chain **opened);
+void chain_close(chain *self);
+
+/* Appends to `output` what is certain from the text between *position and `end`, and moves *position
+ * past what that took. After a text that `is_last`, the chain is ready for another. With no output
+ * it only counts. */
+fwy_status chain_push(chain *self, call *call, fwy_input text, uint64_t *position, uint64_t end,
+                      bool is_last, fwy_buffer *output);
 
 /* Adds the matches of a finished pass to the caller's total. The task's input began `base` bytes
  * into the whole text. */

@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "common/util.h"
 #include "memory/buffer.h"
-#include "replace/pass.h"
+#include "replace/sequence.h"
 
 #define RULE(pattern, replacement)                                         \
     {                                                                      \
@@ -30,40 +30,63 @@ static const known_answer known_answers[] = {
                          4,
                          "abba, abcd, bbcd, acab, cd;",
                          "baab, \xff--->d, a, bcba, cd;"},
+    [FWY_REPLACE_SEQUENCE] = {{RULE("ab", ""), RULE("b", "aa"), RULE("aaa", "\xff"), RULE("ca", "b")},
+                              4,
+                              "aabb, cbb, caba, bab, cd;",
+                              "\xff, c\xff" "a, b, aa, cd;"},
 };
 
+/* A library buffer reaches an isolated backend with no copy. */
 typedef struct sample {
     fwy_rules *rules;
-    bytes text;
+    fwy_buffer *text;
 } sample;
 
-static fwy_status repeat(bytes *array, const char *text, uint64_t copies)
+/* Fills `job` with rules, and `size` bytes of `unit` repeated. Clear it whatever the outcome. */
+static fwy_status make_sample(const fwy_rule *list, size_t count, const char *unit, uint64_t size,
+                              sample *job)
 {
-    TRY(bytes_reserve(array, copies * strlen(text)));
-    for (uint64_t i = 0; i < copies; i++)
-        TRY(bytes_append(array, text, strlen(text)));
+    TRY(rules_prepare(list, count, true, &job->rules));
+    TRY(fwy_buffer_open(&job->text));
+    void *data;
+    TRY(fwy_buffer_resize(job->text, size, &data));
+    const size_t length = strlen(unit);
+    for (uint64_t at = 0; at < size; at += length)
+        memcpy((char *)data + at, unit, min_u64(length, size - at));
     return FWY_OK;
-}
-
-static fwy_status run_sample(call *call, const sample *job, fwy_buffer *output)
-{
-    const uint64_t size = job->text.size;
-    pass_task task = pass_task_for(job->rules, 0, (pass_range){.stop = size, .end = size});
-    return dispatch(call, &task.base, fwy_from_memory(job->text.data, size), output);
 }
 
 static void clear_sample(sample *job)
 {
     fwy_rules_close(job->rules);
-    bytes_free(&job->text);
+    fwy_buffer_close(job->text);
 }
 
-static fwy_status compare(call *call, const known_answer *known, sample *job, fwy_buffer *output,
+static fwy_status run_as_pass(call *call, const sample *job, fwy_buffer *output)
+{
+    const uint64_t size = fwy_buffer_size(job->text);
+    pass_task task = pass_task_for(job->rules, 0, (pass_range){.stop = size, .end = size});
+    return dispatch(call, &task.base, fwy_from_buffer(job->text), output);
+}
+
+/* A table of several rules serves as a sequence too. */
+static fwy_status run_as_sequence(call *call, const sample *job, fwy_buffer *output)
+{
+    const uint8_t *text;
+    TRY(input_view(call, fwy_from_buffer(job->text), &text));
+    sequence_task task =
+        sequence_task_for(job->rules, job->rules->passes, text, 0, fwy_buffer_size(job->text));
+    return dispatch(call, &task.base, fwy_from_buffer(job->text), output);
+}
+
+static fwy_status compare(call *call, uint32_t variant, sample *job, fwy_buffer *output,
                           bool *is_right)
 {
-    TRY(rules_prepare(known->rules, known->rule_count, true, &job->rules));
-    TRY(repeat(&job->text, known->text, KNOWN_COPIES));
-    TRY(run_sample(call, job, output));
+    const known_answer *const known = &known_answers[variant];
+    TRY(make_sample(known->rules, known->rule_count, known->text, KNOWN_COPIES * strlen(known->text),
+                    job));
+    TRY(variant == FWY_REPLACE_SEQUENCE ? run_as_sequence(call, job, output)
+                                        : run_as_pass(call, job, output));
     const uint8_t *result;
     TRY(input_view(call, fwy_from_buffer(output), &result));
     const size_t length = strlen(known->result);
@@ -78,7 +101,7 @@ static fwy_status self_test(call *call, uint32_t variant, bool *is_right)
     fwy_buffer *output;
     TRY(fwy_buffer_open(&output));
     sample job = {0};
-    const fwy_status status = compare(call, &known_answers[variant], &job, output, is_right);
+    const fwy_status status = compare(call, variant, &job, output, is_right);
     clear_sample(&job);
     fwy_buffer_close(output);
     return status;
@@ -100,14 +123,11 @@ static fwy_status make_fixture(uint64_t work, void **fixture)
     sample *const job = calloc(1, sizeof *job);
     if (!job)
         return fail_no_memory();
-    fwy_status status = rules_prepare(&rule, 1, false, &job->rules);
-    if (status == FWY_OK)
-        status = repeat(&job->text, prose, divide_up(work, strlen(prose)));
+    const fwy_status status = make_sample(&rule, 1, prose, work, job);
     if (status != FWY_OK) {
         release_fixture(job);
         return status;
     }
-    job->text.size = work;
     *fixture = job;
     return FWY_OK;
 }
@@ -116,11 +136,11 @@ static fwy_status exercise(call *call, uint64_t work, void **fixture, fwy_buffer
 {
     if (!*fixture)
         TRY(make_fixture(work, fixture));
-    return run_sample(call, *fixture, output);
+    return run_as_pass(call, *fixture, output);
 }
 
 const operation_class replace_operation = {
-    .variant_names = (const char *const[]){"literal", "set", NULL},
+    .variant_names = (const char *const[]){"literal", "set", "sequence", NULL},
     .self_test = self_test,
     .exercise = exercise,
     .release_fixture = release_fixture,

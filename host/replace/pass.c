@@ -54,6 +54,19 @@ static void rewind_pass(task *base)
     base->finished = base->work == 0;
 }
 
+void slice_set_rules(slice *next, const fwy_rules *rules, const rule_pass *pass,
+                     const fwy_replace_params *params, bool is_counted)
+{
+    memcpy(next->params, params, sizeof *params);
+    next->params_size = sizeof *params;
+    next->work = params->stop;
+    next->input_count = 2;
+    next->inputs[1] =
+        (side_input){.blob = rules->tables, .offset = pass->table_offset, .size = pass->table_size};
+    next->output_count = is_counted ? 2 : 1;
+    next->output_sizes[1] = is_counted ? pass->shape.rule_count * sizeof(uint64_t) : 0;
+}
+
 static fwy_status cut_pass(task *base, uint64_t limit, slice *next)
 {
     const pass_task *const self = pass_of(base);
@@ -69,26 +82,17 @@ static fwy_status cut_pass(task *base, uint64_t limit, slice *next)
         .stop = stop,
         .flags = self->is_count_only ? FWY_REPLACE_COUNT_ONLY : 0,
     };
-    memcpy(next->params, &params, sizeof params);
-    next->params_size = sizeof params;
+    /* A single rule's count is in the state. */
+    slice_set_rules(next, self->rules, self->pass, &params, self->counts && shape->rule_count > 1);
     next->is_last = length == left;
-    next->work = stop;
     next->input_offset = self->position;
     next->input_length = length;
-    next->input_count = 2;
-    next->inputs[1] = (side_input){.blob = self->rules->tables,
-                                   .offset = self->pass->table_offset,
-                                   .size = self->pass->table_size};
     if (!self->is_count_only) {
         next->most_room = min_u64(most_output(shape, stop, length),
                                   max_u64(self->enough, shape->longest_replacement));
         next->likely_room = min_u64(likely_output(self, stop, length), next->most_room);
         next->least_room = min_u64(next->most_room, shape->longest_replacement + USEFUL_ROOM);
     }
-    /* A single rule's count is in the state. */
-    next->output_count = self->counts && shape->rule_count > 1 ? 2 : 1;
-    if (next->output_count == 2)
-        next->output_sizes[1] = shape->rule_count * sizeof *self->counts;
     return FWY_OK;
 }
 

@@ -30,4 +30,8 @@ typedef struct pass_task {
 /* `rules` is borrowed. The other settings can be changed afterwards. */
 pass_task pass_task_for(const fwy_rules *rules, size_t pass_index, pass_range range);
 
+/* Fills in a slice's parameters and the spans of its rules and, if `is_counted`, their counts. */
+void slice_set_rules(slice *next, const fwy_rules *rules, const rule_pass *pass,
+                     const fwy_replace_params *params, bool is_counted);
+
 #endif

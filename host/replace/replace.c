@@ -1,6 +1,7 @@
 #include "base/options.h"
 #include "memory/buffer.h"
 #include "replace/chain.h"
+#include "replace/stream.h"
 
 /* Reads the options and clears the results that they name. */
 static fwy_status begin_results(const fwy_rules *rules, const fwy_replace_options *options,
@@ -34,6 +35,7 @@ static fwy_status run_pass(call *call, const fwy_rules *rules, size_t pass, fwy_
 static fwy_status run_passes_resident(call *call, const fwy_rules *rules, fwy_input input,
                                       const fwy_replace_options *options, fwy_buffer *output)
 {
+    call_expect(call, input_size(input) * rules->pass_count);
     fwy_buffer *between;
     fwy_status status = fwy_buffer_open_resident(call->engine, &between);
     for (size_t pass = 0; status == FWY_OK && pass < rules->pass_count; pass++) {
@@ -41,18 +43,20 @@ static fwy_status run_passes_resident(call *call, const fwy_rules *rules, fwy_in
                           UINT64_MAX, options, pass + 1 == rules->pass_count ? output : between);
     }
     fwy_buffer_close(between);
+    if (status == FWY_OK)
+        complete_progress(call);
     return input.buffer == output ? status : buffer_settle(output, status);
 }
 
-static fwy_status run_passes_chained(call *call, const fwy_rules *rules, fwy_input input,
+static fwy_status run_passes_streamed(call *call, const fwy_rules *rules, fwy_input input,
                                      const fwy_replace_options *options, fwy_buffer *output)
 {
     buffer_clear(output);
-    void *chain;
-    TRY(chain_open(rules, options, &chain));
+    void *state;
+    TRY(replace_stream_open(rules, options, &state));
     uint64_t consumed;
-    const fwy_status status = chain_class.step(chain, call, input, 0, true, output, &consumed);
-    chain_class.release(chain);
+    const fwy_status status = replace_stream_class.step(state, call, input, 0, true, output, &consumed);
+    replace_stream_class.release(state);
     return buffer_settle(output, status);
 }
 
@@ -69,11 +73,10 @@ fwy_status fwy_replace(fwy_engine *engine, const fwy_rules *rules, fwy_input inp
         return run_pass(&call, rules, 0, input, UINT64_MAX, &chosen, output);
 
     call.expected_work = input_size(input);
-    call_expect(&call, call.expected_work * rules->pass_count);
     if (input.buffer == output || buffer_is_resident(output) ||
         (input.buffer && buffer_is_resident(input.buffer)))
         return run_passes_resident(&call, rules, input, &chosen, output);
-    return run_passes_chained(&call, rules, input, &chosen, output);
+    return run_passes_streamed(&call, rules, input, &chosen, output);
 }
 
 fwy_status fwy_replace_find(fwy_engine *engine, const fwy_rules *rules, fwy_input input,
@@ -100,7 +103,7 @@ fwy_status fwy_replace_stream_open(fwy_engine *engine, const fwy_rules *rules,
     REQUIRE(rules);
     fwy_replace_options chosen;
     TRY(begin_results(rules, options, &chosen));
-    void *chain;
-    TRY(chain_open(rules, &chosen, &chain));
-    return stream_open(engine, &chain_class, chain, stream);
+    void *state;
+    TRY(replace_stream_open(rules, &chosen, &state));
+    return stream_open(engine, &replace_stream_class, state, stream);
 }

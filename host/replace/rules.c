@@ -6,6 +6,8 @@
 #include "common/util.h"
 
 #define TABLE_ALIGNMENT 16
+/* From here on, following the matches through a list is faster than making its passes. */
+#define FEWEST_PASSES_TO_SKIP 100
 
 fwy_status rule_check(const fwy_rule *rule, fwy_status status)
 {
@@ -58,6 +60,17 @@ static rule_pass describe_pass(const fwy_rule *list, uint32_t first, uint32_t co
     return pass;
 }
 
+/* Empty if the patterns use every byte value, since a text then has no barriers. */
+static rule_pass describe_sequence(const fwy_rule *list, uint32_t count, uint64_t table_offset)
+{
+    rule_pass all = describe_pass(list, 0, count);
+    all.table_offset = table_offset;
+    for (size_t i = 0; i < COUNT_OF(all.pattern_bytes); i++)
+        if (all.pattern_bytes[i] != UINT64_MAX)
+            return all;
+    return (rule_pass){0};
+}
+
 static uint32_t put_string(uint8_t *table, uint32_t *end, const void *data, size_t size)
 {
     const uint32_t offset = *end;
@@ -99,6 +112,9 @@ static fwy_status build_passes(const fwy_rule *list, const uint32_t *lengths, si
         size += self->passes[i].table_size;
         self->count += lengths[i];
     }
+    if (pass_count >= FEWEST_PASSES_TO_SKIP)
+        self->sequence = describe_sequence(list, self->count, size);
+    size += self->sequence.table_size;
     void *data;
     const fwy_status status = blob_create(size, &self->tables, &data);
     if (status != FWY_OK) {
@@ -107,6 +123,8 @@ static fwy_status build_passes(const fwy_rule *list, const uint32_t *lengths, si
     }
     for (const rule_pass *pass = self->passes; pass < self->passes + pass_count; pass++)
         write_table(pass, list + pass->first_rule, (uint8_t *)data + pass->table_offset);
+    if (self->sequence.table_size > 0)
+        write_table(&self->sequence, list, (uint8_t *)data + self->sequence.table_offset);
     blob_seal(self->tables);
     *rules = self;
     return FWY_OK;

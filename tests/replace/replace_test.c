@@ -115,11 +115,12 @@ static void check_results(const fwy_replace_options *options, const model_result
     assert_memory_equal(options->counts, expected->counts, count * sizeof *options->counts);
 }
 
-static void check_sample(const replace_sample *sample, bool is_simultaneous, rng *random)
+static void check_sample(const replace_sample *sample, bool is_simultaneous, uint64_t start,
+ rng *random)
 {
     const size_t count = sample->rule_count;
     const size_t size = sample->text_size;
-    const fwy_replace_options options = {sizeof options, rng_size(random, size), &(fwy_matches){0},
+    const fwy_replace_options options = {sizeof options, start, &(fwy_matches){0},
                                          calloc(count, sizeof(uint64_t))};
     model_result expected =
         model_replace(sample->rules, count, is_simultaneous, options.start, sample->text, size);
@@ -153,7 +154,22 @@ static void random_lists_agree_with_the_model(void **state)
                                     4, rng_size(&random, 3000)};
         replace_sample sample;
         assert_true(replace_sample_make(&random, &shape, &sample));
-        check_sample(&sample, is_simultaneous, &random);
+        check_sample(&sample, is_simultaneous, rng_size(&random, shape.text_size), &random);
+        replace_sample_free(&sample);
+    }
+}
+
+static void long_sequential_lists_agree_with_the_model(void **state)
+{
+    (void)state;
+    rng random = {2};
+    for (unsigned round = 0; round < (is_isolated ? 2 : 150); round++) {
+        const size_t most = round % 50 == 49 ? 256 * KIB : 4 * KIB;
+        const sample_shape shape = {110, 200, 1 + round % 4, 8, 8, rng_between(&random, 0, most)};
+        replace_sample sample;
+        assert_true(replace_sample_make(&random, &shape, &sample));
+        replace_sample_tame(&random, &sample);
+        check_sample(&sample, false, 0, &random);
         replace_sample_free(&sample);
     }
 }
@@ -258,6 +274,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(one_rule_gives_the_same_at_every_cut),
         cmocka_unit_test(lists_give_the_same_at_every_cut),
         cmocka_unit_test(random_lists_agree_with_the_model),
+        cmocka_unit_test(long_sequential_lists_agree_with_the_model),
         cmocka_unit_test(find_counts_matches_that_begin_before_an_offset),
         cmocka_unit_test(a_stream_lets_a_whole_line_out),
         cmocka_unit_test(no_rules_copy_the_text),

@@ -112,6 +112,10 @@ static void expand(builder *self, uint32_t state, uint32_t depth)
     uint32_t begin = range.begin;
     while (begin < range.end && length_of(self, self->order[begin]) == depth)
         begin++;
+    const finding *const shorter = &built->findings[built->states[state].fallback];
+    uint32_t next_rule = shorter->pattern_length > 0 ? shorter->rule : NO_RULE;
+    for (uint32_t i = begin; i-- > range.begin; next_rule = self->order[i])
+        built->next_rules[self->order[i]] = next_rule;
     while (begin < range.end) {
         const uint32_t class = class_from_end(self, self->order[begin], depth);
         uint32_t end = begin + 1;
@@ -152,10 +156,11 @@ void *automaton_build(const void *table, uint64_t size)
     built->rows = calloc(built->dense_count, row_bytes);
     built->states = calloc(most_states + 1, sizeof *built->states);
     built->findings = calloc(most_states, sizeof *built->findings);
+    built->next_rules = calloc(self.table->rule_count, sizeof *built->next_rules);
     self.order = calloc(self.table->rule_count, sizeof *self.order);
     self.ranges = calloc(most_states, sizeof *self.ranges);
     const bool has_memory =
-        built->rows && built->states && built->findings && self.order && self.ranges;
+        built->rows && built->states && built->findings && built->next_rules && self.order && self.ranges;
     if (has_memory)
         add_states(&self);
     else
@@ -171,5 +176,6 @@ void automaton_destroy(void *tables)
     free(self->rows);
     free(self->states);
     free(self->findings);
+    free(self->next_rules);
     free(self);
 }

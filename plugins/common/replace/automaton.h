@@ -20,6 +20,8 @@ typedef struct finding {
     uint32_t replacement_length;
 } finding;
 
+#define NO_RULE UINT32_MAX
+
 typedef struct automaton {
     uint8_t classes[256]; /* bytes that are in no pattern share one */
     uint32_t class_count;
@@ -28,6 +30,7 @@ typedef struct automaton {
     uint32_t *rows;          /* of a step for each class */
     automaton_state *states; /* state_count + 1 */
     finding *findings;
+    uint32_t *next_rules; /* by rule: another that occurs wherever it does, down to NO_RULE */
 } automaton;
 
 /* NULL if memory runs out. The signatures are those of a cpu_derivation. */

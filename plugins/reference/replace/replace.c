@@ -12,20 +12,23 @@ static uint64_t room_left(const rewriter *self)
     return self->job->outputs[0].length - self->result->produced[0];
 }
 
-static void put(rewriter *self, const uint8_t *data, uint64_t size)
+bool rewriter_put(rewriter *self, const uint8_t *data, uint64_t size)
 {
+    if (size > room_left(self))
+        return false;
     if (size == 0 || self->params->flags & FWY_REPLACE_COUNT_ONLY)
-        return;
+        return true;
     uint8_t *const output = fwy_span_data(&self->job->outputs[0]);
     memcpy(output + self->result->produced[0], data, size);
     self->result->produced[0] += size;
+    return true;
 }
 
 static void copy_until(rewriter *self, uint64_t offset)
 {
     uint64_t *const consumed = &self->result->consumed;
     const uint64_t size = min_u64(offset - *consumed, room_left(self));
-    put(self, self->text + *consumed, size);
+    rewriter_put(self, self->text + *consumed, size);
     *consumed += size;
     self->has_ended = *consumed < offset;
 }
@@ -36,11 +39,10 @@ bool rewriter_match(rewriter *self, uint64_t offset, uint32_t rule)
         return false;
     const fwy_replace_rule *const entry = &fwy_replace_rules(self->table)[rule];
     copy_until(self, offset);
-    self->has_ended |= entry->replacement_length > room_left(self);
+    const uint8_t *const replacement = fwy_replace_string(self->table, entry->replacement_offset);
+    self->has_ended = self->has_ended || !rewriter_put(self, replacement, entry->replacement_length);
     if (self->has_ended)
         return false;
-    put(self, fwy_replace_string(self->table, entry->replacement_offset),
-        entry->replacement_length);
     self->result->consumed += entry->pattern_length;
     self->result->state[FWY_REPLACE_MATCHES]++;
     self->result->state[FWY_REPLACE_LAST_MATCH] = offset;
@@ -92,7 +94,7 @@ static fwy_job_status run(cpu_backend *backend, const fwy_job *job, fwy_job_resu
     }
     if (job->variant == FWY_REPLACE_LITERAL)
         search_literal(&out);
-    else if (!search_trie(backend, &out))
+    else if (!(job->variant == FWY_REPLACE_SET ? search_trie : rewrite_stretches)(backend, &out))
         return explain(&result->reason, FWY_JOB_NO_MEMORY, "out of memory for the rules' trie");
     if (!out.has_ended && result->consumed < out.params->stop)
         copy_until(&out, out.params->stop);
@@ -101,5 +103,5 @@ static fwy_job_status run(cpu_backend *backend, const fwy_job *job, fwy_job_resu
 
 const cpu_operation reference_replace = {
     .run = run,
-    .variants = FWY_VARIANT_BIT(FWY_REPLACE_LITERAL) | FWY_VARIANT_BIT(FWY_REPLACE_SET),
+    .variants = FWY_VARIANT_BIT(FWY_REPLACE_LITERAL) | FWY_VARIANT_BIT(FWY_REPLACE_SET) | FWY_VARIANT_BIT(FWY_REPLACE_SEQUENCE),
 };

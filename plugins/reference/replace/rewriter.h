@@ -24,7 +24,11 @@ typedef struct rewriter {
 bool rewriter_match(rewriter *self, uint64_t offset, uint32_t rule);
 bool rewriter_continues(rewriter *self, uint64_t offset);
 
-/* The search for several rules. False if memory runs out. */
+/* Adds to the output, or returns false if that has no room. */
+bool rewriter_put(rewriter *self, const uint8_t *data, uint64_t size);
+
+/* For a set and for a sequence. False if memory runs out. */
 bool search_trie(cpu_backend *backend, rewriter *out);
+bool rewrite_stretches(cpu_backend *backend, rewriter *out);
 
 #endif

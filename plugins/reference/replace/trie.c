@@ -5,41 +5,14 @@
  * the text that it has read is the node's own string, so what would come of reading it again is
  * known beforehand: some matches that are now settled, and a shallower node to resume from.
  */
+#include "reference/replace/trie.h"
+
 #include <stdlib.h>
 
 #include "common/util.h"
 #include "reference/replace/rewriter.h"
 
-enum {
-    ROOT = 0, /* and, since it is nobody's child, "no child" */
-    NO_MATCH = 0
-};
-
-typedef struct node {
-    uint32_t first_child;
-    uint32_t next_sibling;
-    uint32_t depth;
-    uint32_t resume;
-    uint32_t settled; /* the last match that is settled when the walk gets stuck here */
-    uint8_t byte;
-} node;
-
-/* A list that runs backwards, so that a node can extend its parent's. */
-typedef struct match {
-    uint32_t previous;
-    uint32_t offset; /* within the node's string */
-    uint32_t rule;
-} match;
-
-typedef struct trie {
-    uint32_t root_children[256];
-    node *nodes;
-    match *matches;
-    uint32_t node_count;
-    uint32_t match_count;
-} trie;
-
-static uint32_t child_of(const trie *self, uint32_t parent, uint8_t byte)
+uint32_t trie_child(const trie *self, uint32_t parent, uint8_t byte)
 {
     if (parent == ROOT)
         return self->root_children[byte];
@@ -55,23 +28,26 @@ static uint32_t add_match(trie *self, uint32_t previous, uint32_t offset, uint32
     return self->match_count;
 }
 
+/* Rules go in last first, so that the earliest of equals prevails. */
 static void insert(trie *self, const uint8_t *pattern, uint32_t length, uint32_t rule)
 {
     uint32_t at = ROOT;
     for (uint32_t i = 0; i < length; i++) {
-        uint32_t child = child_of(self, at, pattern[i]);
+        uint32_t child = trie_child(self, at, pattern[i]);
+        self->is_in_pattern[pattern[i]] = true;
         if (child == ROOT) {
             child = self->node_count++;
             self->nodes[child] = (node){
-                .next_sibling = self->nodes[at].first_child, .depth = i + 1, .byte = pattern[i]};
+                .next_sibling = self->nodes[at].first_child, .depth = i + 1, .rule = NO_RULE, .byte = pattern[i]};
             self->nodes[at].first_child = child;
             if (at == ROOT)
                 self->root_children[pattern[i]] = child;
         }
         at = child;
     }
-    if (self->nodes[at].settled == NO_MATCH)
-        self->nodes[at].settled = add_match(self, NO_MATCH, 0, rule);
+    self->next_rules[rule] = self->nodes[at].rule;
+    self->nodes[at].rule = rule;
+    self->nodes[at].settled = add_match(self, NO_MATCH, 0, rule);
 }
 
 /* Fills `stack` with the matches settled at a node, last first, and returns how many there are. */
@@ -88,14 +64,14 @@ static void link_node(trie *self, const node *parent, node *child, uint32_t *sta
 {
     child->settled = parent->settled;
     uint32_t at = parent->resume;
-    for (; at != ROOT && child_of(self, at, child->byte) == ROOT; at = self->nodes[at].resume) {
+    for (; at != ROOT && trie_child(self, at, child->byte) == ROOT; at = self->nodes[at].resume) {
         const uint32_t base = parent->depth - self->nodes[at].depth;
         for (uint32_t i = list_settled(self, at, stack); i > 0; i--) {
             const match found = self->matches[stack[i - 1]];
             child->settled = add_match(self, child->settled, base + found.offset, found.rule);
         }
     }
-    child->resume = child_of(self, at, child->byte);
+    child->resume = trie_child(self, at, child->byte);
 }
 
 /* Breadth first, since a node needs the links of shallower ones. */
@@ -118,6 +94,7 @@ static void destroy_trie(void *tables)
     trie *const self = tables;
     free(self->nodes);
     free(self->matches);
+    free(self->next_rules);
     free(self);
 }
 
@@ -137,13 +114,14 @@ static void *build_trie(const void *prepared, uint64_t size)
     self->nodes = calloc(total, sizeof *self->nodes);
     /* The matches settled along one pattern do not overlap, so there are no more than its bytes. */
     self->matches = calloc(total + table->rule_count, sizeof *self->matches);
+    self->next_rules = calloc(table->rule_count, sizeof *self->next_rules);
     uint32_t *const queue = calloc(total + table->longest_pattern, sizeof *queue);
-    if (!self->nodes || !self->matches || !queue) {
+    if (!self->nodes || !self->matches || !self->next_rules || !queue) {
         free(queue);
         destroy_trie(self);
         return NULL;
     }
-    for (uint32_t i = 0; i < table->rule_count; i++)
+    for (uint32_t i = table->rule_count; i-- > 0;)
         insert(self, fwy_replace_string(table, rules[i].pattern_offset), rules[i].pattern_length,
                i);
     link_nodes(self, queue, queue + total);
@@ -151,11 +129,17 @@ static void *build_trie(const void *prepared, uint64_t size)
     return self;
 }
 
+const trie *trie_of(cpu_backend *backend, const fwy_job *job)
+{
+    static const cpu_derivation derivation = {build_trie, destroy_trie};
+    return cpu_derive(backend, &job->inputs[1], &derivation);
+}
+
 static void walk(const trie *self, rewriter *out, uint32_t *stack)
 {
     uint32_t at = ROOT;
     for (uint64_t offset = out->params->first; offset < out->length || at != ROOT;) {
-        const uint32_t child = offset < out->length ? child_of(self, at, out->text[offset]) : ROOT;
+        const uint32_t child = offset < out->length ? trie_child(self, at, out->text[offset]) : ROOT;
         if (child != ROOT || at == ROOT) {
             at = child;
             if (!rewriter_continues(out, ++offset))
@@ -174,8 +158,7 @@ static void walk(const trie *self, rewriter *out, uint32_t *stack)
 
 bool search_trie(cpu_backend *backend, rewriter *out)
 {
-    static const cpu_derivation derivation = {build_trie, destroy_trie};
-    const trie *const self = cpu_derive(backend, &out->job->inputs[1], &derivation);
+    const trie *const self = trie_of(backend, out->job);
     uint32_t *const stack = malloc(out->table->longest_pattern * sizeof *stack);
     const bool is_ready = self && stack;
     if (is_ready)

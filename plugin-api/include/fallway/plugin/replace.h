@@ -1,7 +1,7 @@
 /*
- * replace: exchange literal byte strings for others, in one pass.
+ * replace: exchange literal byte strings for others.
  *
- * Meaning
+ * Meaning of LITERAL and SET: one pass
  *
  * A rule occurs at an offset if its whole pattern lies there in input 0; bytes are opaque. Start at
  * offset 0. If the offset is at least `first` and any rule occurs there, the longest of them (the
@@ -10,8 +10,7 @@
  * `stop` or more. Replacements are never searched.
  *
  * The host leaves enough input after `stop` to decide every offset before it, so is_last tells a
- * backend nothing, and the job's state is not used. A list of rules that must see each other's
- * output reaches a backend as one job after another. No input is bad, and time should be linear in
+ * backend nothing, and the job's state is not used. No input is bad, and time should be linear in
  * the input whatever the rules.
  *
  * Spans
@@ -27,6 +26,16 @@
  * `consumed` is the offset at which the job ended, and the outputs and state describe exactly the
  * steps up to there. A backend may end after any step, and must before output 0 overflows. It takes
  * at least one: output 0 always has room for that.
+ *
+ * SEQUENCE: a short cut for long lists
+ *
+ * The result is that of a LITERAL pass for each rule in turn, each over the output of the one before.
+ * A byte that is in no pattern is a barrier: no rule can touch it or reach across it, so the
+ * stretches between barriers are independent. `first` is 0, `stop` is the length of input 0, and no
+ * match can reach past that. A backend may end after any barrier, and, for a stretch that is too long
+ * or grows too much for it, even at offset 0. The host does such a stretch, or everything if no
+ * backend offers this variant, by passes. FWY_REPLACE_LAST_MATCH is 0. The known-answer
+ * test has stretches of a few bytes, which a backend must take.
  */
 #ifndef FALLWAY_PLUGIN_REPLACE_H
 #define FALLWAY_PLUGIN_REPLACE_H
@@ -39,7 +48,8 @@ extern "C" {
 
 typedef enum fwy_replace_variant {
     FWY_REPLACE_LITERAL = 0, /* the table has one rule */
-    FWY_REPLACE_SET = 1      /* it has several */
+    FWY_REPLACE_SET = 1, /* it has several */
+    FWY_REPLACE_SEQUENCE = 2
 } fwy_replace_variant;
 
 enum {
