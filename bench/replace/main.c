@@ -51,7 +51,8 @@ static fwy_status call_replace(void *context)
 static bool is_measured(const contender *who, setting how, const workload *work, char name[64])
 {
     snprintf(name, 64, "%s/%s", setting_names[how], work->name);
-    /* A GPU makes a pass for each rule, which is only sensible for resident data and short lists. */
+    /* A GPU makes a pass for each rule, which is only sensible for resident data and short lists.
+     */
     if (who->is_gpu && work->is_sequential && (how != RESIDENT || work->count > MOST_GPU_PASSES))
         return false;
     return bench_wants(name) && who->is_gpu == (how < ONE_THREAD) &&

@@ -108,7 +108,8 @@ static void prepare(void)
     size_t distinct;
     word *const words = count_words(&distinct);
     workloads[COMMONEST].count = make_rules(words, distinct, WORDS, 1, commonest);
-    workloads[ASSORTED].count = make_rules(words, distinct, WORDS, max_u64(distinct / WORDS, 1), assorted);
+    workloads[ASSORTED].count =
+        make_rules(words, distinct, WORDS, max_u64(distinct / WORDS, 1), assorted);
     workloads[MANY].count = make_rules(words, distinct, MANY_WORDS, 1, many);
     /* Without the shortest words, which match within nearly every other. */
     size_t kept = 0;

@@ -7,7 +7,7 @@ typedef struct workload {
     const char *name;
     const fwy_rule *list;
     size_t count;
-    bool is_run; /* its text is one letter repeated, not prose */
+    bool is_run;        /* its text is one letter repeated, not prose */
     bool is_sequential; /* it gets a twentieth of the text, for the sake of the reference */
     /* Targets, or 0. */
     double resident_ratio;

@@ -48,8 +48,7 @@ static fwy_status rewrite_to_output(const job *self)
     return cli_output_close(&output, status);
 }
 
-static fwy_status feed_until_match(cli_input *input, fwy_stream *stream,
-                                   const fwy_matches *matches)
+static fwy_status feed_until_match(cli_input *input, fwy_stream *stream, const fwy_matches *matches)
 {
     while (matches->count == 0) {
         fwy_input piece;

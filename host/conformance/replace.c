@@ -234,7 +234,8 @@ static void sequential(trial *t)
 static void sequential_long(trial *t)
 {
     for (unsigned round = 0; round < trial_rounds(t, 6) && trial_goes_on(t); round++) {
-        const sample_shape shape = {110, 130, 2, 12, 12, round == 0 ? 600 * KIB : rng_size(&t->random, 128 * KIB)};
+        const sample_shape shape = {
+            110, 130, 2, 12, 12, round == 0 ? 600 * KIB : rng_size(&t->random, 128 * KIB)};
         replace_sample sample;
         if (replace_sample_make(&t->random, &shape, &sample)) {
             replace_sample_tame(&t->random, &sample);

@@ -27,8 +27,8 @@ typedef struct replace_sample {
 bool replace_sample_make(rng *random, const sample_shape *shape, replace_sample *sample);
 void replace_sample_free(replace_sample *sample);
 
-/* Suits a sample to a long sequential list: few rules grow, or the text would explode, and bytes that
- * are probably in no pattern cut the text into stretches. */
+/* Suits a sample to a long sequential list: few rules grow, or the text would explode, and bytes
+ * that are probably in no pattern cut the text into stretches. */
 void replace_sample_tame(rng *random, replace_sample *sample);
 
 #endif

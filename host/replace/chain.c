@@ -162,7 +162,8 @@ static fwy_status advance(chain *self, call *call, fwy_buffer *output)
     }
     if (!feeds_next)
         return FWY_OK;
-    const frame fed = {next, fwy_from_buffer(target), .end = fwy_buffer_size(target), .is_last = has_ended && top->is_last};
+    const frame fed = {next, fwy_from_buffer(target), .end = fwy_buffer_size(target),
+                       .is_last = has_ended && top->is_last};
     return push_frame(self, call, fed);
 }
 

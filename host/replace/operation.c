@@ -30,10 +30,12 @@ static const known_answer known_answers[] = {
                          4,
                          "abba, abcd, bbcd, acab, cd;",
                          "baab, \xff--->d, a, bcba, cd;"},
-    [FWY_REPLACE_SEQUENCE] = {{RULE("ab", ""), RULE("b", "aa"), RULE("aaa", "\xff"), RULE("ca", "b")},
+    [FWY_REPLACE_SEQUENCE] = {{RULE("ab", ""), RULE("b", "aa"), RULE("aaa", "\xff"),
+                               RULE("ca", "b")},
                               4,
                               "aabb, cbb, caba, bab, cd;",
-                              "\xff, c\xff" "a, b, aa, cd;"},
+                              "\xff, c\xff"
+                              "a, b, aa, cd;"},
 };
 
 /* A library buffer reaches an isolated backend with no copy. */
@@ -83,8 +85,8 @@ static fwy_status compare(call *call, uint32_t variant, sample *job, fwy_buffer 
                           bool *is_right)
 {
     const known_answer *const known = &known_answers[variant];
-    TRY(make_sample(known->rules, known->rule_count, known->text, KNOWN_COPIES * strlen(known->text),
-                    job));
+    TRY(make_sample(known->rules, known->rule_count, known->text,
+                    KNOWN_COPIES * strlen(known->text), job));
     TRY(variant == FWY_REPLACE_SEQUENCE ? run_as_sequence(call, job, output)
                                         : run_as_pass(call, job, output));
     const uint8_t *result;

@@ -49,13 +49,14 @@ static fwy_status run_passes_resident(call *call, const fwy_rules *rules, fwy_in
 }
 
 static fwy_status run_passes_streamed(call *call, const fwy_rules *rules, fwy_input input,
-                                     const fwy_replace_options *options, fwy_buffer *output)
+                                      const fwy_replace_options *options, fwy_buffer *output)
 {
     buffer_clear(output);
     void *state;
     TRY(replace_stream_open(rules, options, &state));
     uint64_t consumed;
-    const fwy_status status = replace_stream_class.step(state, call, input, 0, true, output, &consumed);
+    const fwy_status status =
+        replace_stream_class.step(state, call, input, 0, true, output, &consumed);
     replace_stream_class.release(state);
     return buffer_settle(output, status);
 }

@@ -22,9 +22,9 @@ struct fwy_rules {
     atomic_size_t references;
     blob *tables;
     size_t count;
-    bool has_one_text; /* every rule searches the caller's input, so offsets mean something */
+    bool has_one_text;  /* every rule searches the caller's input, so offsets mean something */
     rule_pass sequence; /* all the rules, if FWY_REPLACE_SEQUENCE is worth using; else none */
-    size_t pass_count; /* at least 1 */
+    size_t pass_count;  /* at least 1 */
     rule_pass passes[];
 };
 

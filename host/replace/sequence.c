@@ -9,7 +9,8 @@
 #define SMALLEST_ROOM (4 * KIB)
 #define ROOMY_GROWTH 4
 
-uint64_t after_first_barrier(const rule_pass *all, const uint8_t *text, uint64_t begin, uint64_t end)
+uint64_t after_first_barrier(const rule_pass *all, const uint8_t *text, uint64_t begin,
+                             uint64_t end)
 {
     for (uint64_t at = begin; at < end; at++)
         if (!pass_has_byte(all, text[at]))
@@ -58,8 +59,9 @@ static fwy_status cut_sequence(task *base, uint64_t limit, slice *next)
     const sequence_task *const self = sequence_of(base);
     uint64_t end = self->end;
     if (limit < end - self->position)
-        end = max_u64(next_stretch_end(self), after_last_barrier(self->all, self->text, self->position,
-                                                                 self->position + limit));
+        end = max_u64(
+            next_stretch_end(self),
+            after_last_barrier(self->all, self->text, self->position, self->position + limit));
     const fwy_replace_params params = {.stop = end - self->position,
                                        .flags = self->is_count_only ? FWY_REPLACE_COUNT_ONLY : 0};
     slice_set_rules(next, self->rules, self->all, &params, self->counts);
@@ -79,7 +81,8 @@ static const char *check_sequence(task *base, call *call, const slice *answered)
     (void)call;
     const sequence_task *const self = sequence_of(base);
     const fwy_job_result *const result = &answered->result;
-    if (result->consumed == 0 && (result->produced[0] > 0 || result->state[FWY_REPLACE_MATCHES] > 0))
+    if (result->consumed == 0 &&
+        (result->produced[0] > 0 || result->state[FWY_REPLACE_MATCHES] > 0))
         return "it made output from no input";
     if (result->consumed > 0 && result->consumed < answered->input_length &&
         pass_has_byte(self->all, self->text[self->position + result->consumed - 1]))

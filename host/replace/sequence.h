@@ -23,7 +23,9 @@ sequence_task sequence_task_for(const fwy_rules *rules, const rule_pass *all, co
                                 uint64_t begin, uint64_t end);
 
 /* The offset after the first or the last barrier from `begin` and before `end`; 0 with none. */
-uint64_t after_first_barrier(const rule_pass *all, const uint8_t *text, uint64_t begin, uint64_t end);
-uint64_t after_last_barrier(const rule_pass *all, const uint8_t *text, uint64_t begin, uint64_t end);
+uint64_t after_first_barrier(const rule_pass *all, const uint8_t *text, uint64_t begin,
+                             uint64_t end);
+uint64_t after_last_barrier(const rule_pass *all, const uint8_t *text, uint64_t begin,
+                            uint64_t end);
 
 #endif

@@ -4,10 +4,10 @@ source "$(dirname "$0")/../support/command.sh"
 
 test_pipes_and_files() {
     expect_output Xaa fallway replace aaa X < <(printf aaaaa)
-    printf 'one a' >1
-    printf 'b two ab' >2
-    expect_output 'one ab two -' fallway replace -- ab - 1 2
-    fallway replace two '' 2 -o out
+    printf 'one a' >first
+    printf 'b two ab' >second
+    expect_output 'one ab two -' fallway replace -- ab - first second
+    fallway replace two '' second -o out
     expect_equal "$(<out)" 'b  ab'
 }
 

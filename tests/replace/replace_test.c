@@ -116,7 +116,7 @@ static void check_results(const fwy_replace_options *options, const model_result
 }
 
 static void check_sample(const replace_sample *sample, bool is_simultaneous, uint64_t start,
- rng *random)
+                         rng *random)
 {
     const size_t count = sample->rule_count;
     const size_t size = sample->text_size;

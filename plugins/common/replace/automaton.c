@@ -159,8 +159,8 @@ void *automaton_build(const void *table, uint64_t size)
     built->next_rules = calloc(self.table->rule_count, sizeof *built->next_rules);
     self.order = calloc(self.table->rule_count, sizeof *self.order);
     self.ranges = calloc(most_states, sizeof *self.ranges);
-    const bool has_memory =
-        built->rows && built->states && built->findings && built->next_rules && self.order && self.ranges;
+    const bool has_memory = built->rows && built->states && built->findings && built->next_rules &&
+                            self.order && self.ranges;
     if (has_memory)
         add_states(&self);
     else

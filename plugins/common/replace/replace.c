@@ -211,7 +211,8 @@ static void run(gpu_job *gpu, const fwy_job *job, fwy_job_result *result)
     if (!(self.params->flags & FWY_REPLACE_COUNT_ONLY))
         self.out = gpu_outflow(gpu, &job->outputs[0]);
     const bool is_resident = self.in->is_resident && (!self.out || self.out->is_resident);
-    self.piece_size = min_u64(is_resident ? RESIDENT_PIECE : gpu_tuned(gpu, &flowing_piece), self.params->stop);
+    self.piece_size =
+        min_u64(is_resident ? RESIDENT_PIECE : gpu_tuned(gpu, &flowing_piece), self.params->stop);
     if (job->variant == FWY_REPLACE_SET) {
         self.table = gpu_side_input(gpu, &job->inputs[1]);
         switch_to_automaton(&self);

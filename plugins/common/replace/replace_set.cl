@@ -192,7 +192,8 @@ follow_chain(piece p, GLOBAL const u32x4 *RESTRICT steps, GLOBAL const u32x4 *RE
         for (u32 block = first; block < min(first + p.segment / BLOCK_BYTES, p.blocks); block++) {
             w.gain = 0;
             for (u32 word = block * BLOCK_WORDS; word < (block + 1) * BLOCK_WORDS; word++)
-                matches[word] = follow_word(&w, word * WORD_BITS, steps + step_index(p, word * WORD_BITS) / 4, findings);
+                matches[word] = follow_word(&w, word * WORD_BITS,
+                                            steps + step_index(p, word * WORD_BITS) / 4, findings);
             sums[block] = w.gain;
             note_overhang(&w.taken, block, p, notes);
         }
@@ -225,7 +226,8 @@ typedef struct match_list {
 
 FUNCTION u32x4 finding_of(const match_list *list, const tile *t, u32 index)
 {
-    return list->findings[STEP_STATE(list->steps[step_index(list->p, t->base + list->offsets[index])])];
+    return list
+        ->findings[STEP_STATE(list->steps[step_index(list->p, t->base + list->offsets[index])])];
 }
 
 FUNCTION u32 match_place(const match_list *list, const tile *t, u32 index)

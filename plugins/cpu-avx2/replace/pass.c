@@ -90,8 +90,8 @@ static void run_chunk(void *context, uint64_t index, uint32_t lane)
     const uint64_t base = index * self->chunk_size;
     chunk part = open_chunk(self, base, lane);
     uint64_t place;
-    if (!run_continues(self, index) || !find(self, &part) ||
-        !select_in_turn(self, &part, index) || !place_in_turn(self, &part, index, &place))
+    if (!run_continues(self, index) || !find(self, &part) || !select_in_turn(self, &part, index) ||
+        !place_in_turn(self, &part, index, &place))
         return;
     if (part.output_size > 0) {
         const write_options options = {.bypasses_cache = self->params->stop >= LARGE_JOB,

@@ -43,9 +43,10 @@ void pass_turn(relay *baton, uint64_t index, uint64_t value)
 bool run_continues(run *self, uint64_t index)
 {
     /* A chunk of a sequence can take milliseconds. */
-    const bool is_due = self->job->variant == FWY_REPLACE_SEQUENCE || (index + 1) % CHUNKS_PER_POLL == 0;
-    if (is_due &&
-        !job_continues(self->backend->host, self->job, index * self->chunk_size, self->params->stop))
+    const bool is_due =
+        self->job->variant == FWY_REPLACE_SEQUENCE || (index + 1) % CHUNKS_PER_POLL == 0;
+    if (is_due && !job_continues(self->backend->host, self->job, index * self->chunk_size,
+                                 self->params->stop))
         end_run(self, FWY_JOB_CANCELLED);
     return !atomic_load(&self->has_ended);
 }

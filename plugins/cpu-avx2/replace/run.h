@@ -32,8 +32,8 @@ typedef struct run {
     uint32_t lanes;
     uint8_t *scratch;
     size_t lane_scratch; /* bytes of it for each lane */
-    uint64_t *counts;  /* an array for each lane, or NULL */
-    atomic_int status; /* a fwy_job_status */
+    uint64_t *counts;    /* an array for each lane, or NULL */
+    atomic_int status;   /* a fwy_job_status */
     atomic_bool has_ended;
     relay text_end;
     relay output_end; /* whoever has this turn may also write `result` */

@@ -117,7 +117,8 @@ static bool rewrite_stretch(const run *job, workspace *work, const chunk *part, 
     self->steps[self->size] = 0;
 
     uint32_t count = work->match_count;
-    const uint32_t most = min_u64(count + MOST_STRETCH_MATCHES(job->table->rule_count), MOST_MATCHES);
+    const uint32_t most =
+        min_u64(count + MOST_STRETCH_MATCHES(job->table->rule_count), MOST_MATCHES);
     for (uint32_t offset, rule; (rule = find_least(self, &offset)) != NO_RULE;) {
         if (count == most || !splice(job, self, offset, rule))
             return false;
@@ -160,8 +161,8 @@ static uint32_t rewrite_chunk(const run *job, workspace *work, chunk *part)
     return part->size;
 }
 
-/* Where chunk `index` begins: after the last barrier in the usual chunk before it. Without one there,
- * the chunk before is empty and ends the job. */
+/* Where chunk `index` begins: after the last barrier in the usual chunk before it. Without one
+ * there, the chunk before is empty and ends the job. */
 static bool find_border(const run *job, uint64_t index, uint64_t *border)
 {
     const uint8_t *const text = fwy_span_data(&job->job->inputs[0]);
@@ -210,7 +211,8 @@ static void run_chunk(void *context, uint64_t index, uint32_t lane)
         end_run(job, FWY_JOB_OK);
     if (!fits)
         return;
-    memcpy((uint8_t *)fwy_span_data(&job->job->outputs[0]) + place, work->output, work->output_size);
+    memcpy((uint8_t *)fwy_span_data(&job->job->outputs[0]) + place, work->output,
+           work->output_size);
     for (uint32_t i = 0; job->counts && i < work->match_count; i++)
         job->counts[(size_t)lane * job->table->rule_count + work->matches[i]]++;
 }

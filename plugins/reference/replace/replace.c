@@ -40,7 +40,8 @@ bool rewriter_match(rewriter *self, uint64_t offset, uint32_t rule)
     const fwy_replace_rule *const entry = &fwy_replace_rules(self->table)[rule];
     copy_until(self, offset);
     const uint8_t *const replacement = fwy_replace_string(self->table, entry->replacement_offset);
-    self->has_ended = self->has_ended || !rewriter_put(self, replacement, entry->replacement_length);
+    self->has_ended =
+        self->has_ended || !rewriter_put(self, replacement, entry->replacement_length);
     if (self->has_ended)
         return false;
     self->result->consumed += entry->pattern_length;
@@ -103,5 +104,6 @@ static fwy_job_status run(cpu_backend *backend, const fwy_job *job, fwy_job_resu
 
 const cpu_operation reference_replace = {
     .run = run,
-    .variants = FWY_VARIANT_BIT(FWY_REPLACE_LITERAL) | FWY_VARIANT_BIT(FWY_REPLACE_SET) | FWY_VARIANT_BIT(FWY_REPLACE_SEQUENCE),
+    .variants = FWY_VARIANT_BIT(FWY_REPLACE_LITERAL) | FWY_VARIANT_BIT(FWY_REPLACE_SET) |
+                FWY_VARIANT_BIT(FWY_REPLACE_SEQUENCE),
 };

@@ -104,7 +104,7 @@ bool rewrite_stretches(cpu_backend *backend, rewriter *out)
             break;
         /* A hard stretch brings the next poll nearer. */
         out->next_poll -= min_u64(out->next_poll, self->effort);
-            rewriter_continues(out, out->result->consumed);
+        rewriter_continues(out, out->result->consumed);
     }
     free(self);
     return true;

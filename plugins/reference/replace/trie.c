@@ -37,8 +37,10 @@ static void insert(trie *self, const uint8_t *pattern, uint32_t length, uint32_t
         self->is_in_pattern[pattern[i]] = true;
         if (child == ROOT) {
             child = self->node_count++;
-            self->nodes[child] = (node){
-                .next_sibling = self->nodes[at].first_child, .depth = i + 1, .rule = NO_RULE, .byte = pattern[i]};
+            self->nodes[child] = (node){.next_sibling = self->nodes[at].first_child,
+                                        .depth = i + 1,
+                                        .rule = NO_RULE,
+                                        .byte = pattern[i]};
             self->nodes[at].first_child = child;
             if (at == ROOT)
                 self->root_children[pattern[i]] = child;
@@ -139,7 +141,8 @@ static void walk(const trie *self, rewriter *out, uint32_t *stack)
 {
     uint32_t at = ROOT;
     for (uint64_t offset = out->params->first; offset < out->length || at != ROOT;) {
-        const uint32_t child = offset < out->length ? trie_child(self, at, out->text[offset]) : ROOT;
+        const uint32_t child =
+            offset < out->length ? trie_child(self, at, out->text[offset]) : ROOT;
         if (child != ROOT || at == ROOT) {
             at = child;
             if (!rewriter_continues(out, ++offset))

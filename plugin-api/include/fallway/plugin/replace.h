@@ -29,13 +29,13 @@
  *
  * SEQUENCE: a short cut for long lists
  *
- * The result is that of a LITERAL pass for each rule in turn, each over the output of the one before.
- * A byte that is in no pattern is a barrier: no rule can touch it or reach across it, so the
- * stretches between barriers are independent. `first` is 0, `stop` is the length of input 0, and no
- * match can reach past that. A backend may end after any barrier, and, for a stretch that is too long
- * or grows too much for it, even at offset 0. The host does such a stretch, or everything if no
- * backend offers this variant, by passes. FWY_REPLACE_LAST_MATCH is 0. The known-answer
- * test has stretches of a few bytes, which a backend must take.
+ * The result is that of a LITERAL pass for each rule in turn, each over the output of the one
+ * before. A byte that is in no pattern is a barrier: no rule can touch it or reach across it, so
+ * the stretches between barriers are independent. `first` is 0, `stop` is the length of input 0,
+ * and no match can reach past that. A backend may end after any barrier, and, for a stretch that is
+ * too long or grows too much for it, even at offset 0. The host does such a stretch, or everything
+ * if no backend offers this variant, by passes. FWY_REPLACE_LAST_MATCH is 0. The known-answer test
+ * has stretches of a few bytes, which a backend must take.
  */
 #ifndef FALLWAY_PLUGIN_REPLACE_H
 #define FALLWAY_PLUGIN_REPLACE_H
@@ -48,7 +48,7 @@ extern "C" {
 
 typedef enum fwy_replace_variant {
     FWY_REPLACE_LITERAL = 0, /* the table has one rule */
-    FWY_REPLACE_SET = 1, /* it has several */
+    FWY_REPLACE_SET = 1,     /* it has several */
     FWY_REPLACE_SEQUENCE = 2
 } fwy_replace_variant;
 
