@@ -69,6 +69,12 @@ void session_end(session *self, bool is_blameless);
 /* False also in a forked child, to which the parent's sessions are nothing. */
 bool session_is_alive(const session *self);
 
+/* Whether it is over through no fault of the backend, as when another call was cancelled. */
+static inline bool session_was_stopped(const session *self)
+{
+    return self->is_over && self->is_blameless;
+}
+
 bool session_is_unused(session *self);
 
 static inline bool session_is_isolated(const session *self)

@@ -148,7 +148,7 @@ static fwy_status run_there(attempt *self, bool may_place)
     const fwy_status status = run_task(&running);
     /* Slices that are committed stay so, unless they were on the device or may be wrong. */
     const bool is_distrusted = has_setback(&self->setback) && self->setback.is_wrong_answer &&
-                               !(work->target && work->target->sink);
+                               !work->task->has_delivered && !(work->target && work->target->sink);
     if (status != FWY_OK && (running.writes_device || is_distrusted))
         start_over(self);
     record_work(work, &running, work->task->done - min_u64(work->task->done, done_before), start);
@@ -172,8 +172,8 @@ static fwy_status try_backend(attempt *self, backend *tried)
         self->setback.outcome = FWY_OUTCOME_RAN;
         TRY(backend_enter(tried, self->work->call, &self->session, &self->setback));
         const fwy_status status = work_there(self);
-        const bool is_bystander = self->setback.outcome == FWY_OUTCOME_FAILED &&
-                                  self->session->is_over && self->session->is_blameless;
+        const bool is_bystander =
+            self->setback.outcome == FWY_OUTCOME_FAILED && session_was_stopped(self->session);
         backend_leave(self->session, &self->setback);
         if (!is_bystander || retries == MOST_BLAMELESS_RETRIES)
             return status;

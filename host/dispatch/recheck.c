@@ -16,12 +16,29 @@
 /* Room enough that the reference does not stop short of what a backend complained of. */
 #define LARGEST_CONFIRMING_ROOM GIB
 
+/* Only the slice is read from a device. Fetching all of the source would cost far more, and would
+ * end its journal, which is what redoes the steps of a backend that proves wrong. */
+static fwy_status run_on_reference(recheck *self, run *doubted)
+{
+    slice *const asked = &self->slice;
+    const uint64_t offset = asked->input_offset;
+    if (doubted->reads_device) {
+        TRY(resident_read(doubted, doubted->source, offset, asked->input_length, &self->input));
+        self->run.source = &self->input;
+        asked->input_offset = 0;
+    }
+    TRY(backend_enter(self->call.only, &self->call, &self->run.session, &self->setback));
+    const fwy_status status = run_slice(&self->run, asked, &self->answer);
+    asked->input_offset = offset;
+    return status;
+}
+
 /* Runs self->slice. After any failure there is nothing to end. */
-static fwy_status ask_reference(recheck *self, const run *doubted)
+static fwy_status ask_reference(recheck *self, run *doubted)
 {
     self->call = call_on_reference(doubted->call);
     self->setback.outcome = FWY_OUTCOME_RAN;
-    self->output = (contents){0};
+    self->input = self->output = (contents){0};
     self->run = (run){.call = &self->call,
                       .task = doubted->task,
                       .setback = &self->setback,
@@ -29,9 +46,7 @@ static fwy_status ask_reference(recheck *self, const run *doubted)
                       .target = doubted->target ? &self->output : NULL,
                       /* The output is for this slice alone. */
                       .bytes_out = doubted->task->likely_output};
-    TRY(resident_fetch(doubted->call, doubted->source));
-    TRY(backend_enter(self->call.only, &self->call, &self->run.session, &self->setback));
-    const fwy_status status = run_slice(&self->run, &self->slice, &self->answer);
+    const fwy_status status = run_on_reference(self, doubted);
     if (status != FWY_OK)
         recheck_end(self);
     return status;
@@ -40,7 +55,9 @@ static fwy_status ask_reference(recheck *self, const run *doubted)
 void recheck_end(recheck *sample)
 {
     staging_end(&sample->run, FWY_CANCELLED);
-    backend_leave(sample->run.session, &sample->setback);
+    if (sample->run.session)
+        backend_leave(sample->run.session, &sample->setback);
+    contents_free(&sample->input);
     contents_free(&sample->output);
 }
 
@@ -53,9 +70,12 @@ fwy_status recheck_complaint(run *doubted, const slice *rejected)
     recheck second = {.slice = *rejected};
     second.slice.likely_room = min_u64(rejected->most_room, LARGEST_CONFIRMING_ROOM);
     const fwy_status status = ask_reference(&second, doubted);
-    if (status != FWY_OK)
-        return has_setback(&second.setback) ? fail(FWY_BAD_INPUT, "%s", complaint) : status;
-    recheck_end(&second);
+    if (status == FWY_OK)
+        recheck_end(&second);
+    else if (has_setback(&second.setback))
+        second.answer = FWY_JOB_DECLINED;
+    else
+        return status;
     if (second.answer == FWY_JOB_BAD_INPUT)
         return fail(FWY_BAD_INPUT, "%s", second.slice.result.reason.message);
     return set_back(doubted->setback,
@@ -142,7 +162,8 @@ static fwy_status compare_output(run *checked, const slice *sample, const slice 
         return FWY_OK;
     }
     contents fetched = {0};
-    const fwy_status status = resident_read(checked, checked->target->size, size, &fetched);
+    const fwy_status status =
+        resident_read(checked, checked->target, checked->target->size, size, &fetched);
     *is_same = status == FWY_OK && memcmp(sample->outputs[0], contents_data(&fetched), size) == 0;
     contents_free(&fetched);
     return status;

@@ -9,6 +9,7 @@
 typedef struct recheck {
     call call;
     setback setback;
+    contents input; /* if the source is on a device */
     contents output;
     run run;
     slice slice;

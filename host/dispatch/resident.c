@@ -105,9 +105,10 @@ fwy_status resident_grow(run *user, uint64_t capacity)
     return move(user, target, true, max_u64(capacity, target->size + target->size / 2));
 }
 
-fwy_status resident_read(run *user, uint64_t offset, uint64_t size, contents *fetched)
+fwy_status resident_read(run *user, contents *placed, uint64_t offset, uint64_t size,
+                         contents *fetched)
 {
-    run route = route_of(user, user->target, fetched);
+    run route = route_of(user, placed, fetched);
     route.reads_device = true;
     return copy(route, offset, size);
 }
@@ -131,7 +132,7 @@ static fwy_status download(call *call, contents *wanted, contents *fetched, bool
                        .reads_device = true};
     const fwy_status status = copy(route, 0, wanted->size);
     *is_lost = has_setback(&why_not);
-    if (*is_lost) {
+    if (*is_lost && !session_was_stopped(holder)) {
         why_not.outcome = FWY_OUTCOME_FAILED;
         dispatch_record(call, wanted->history->step->operation, holder->backend, &why_not);
     }

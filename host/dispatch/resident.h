@@ -16,7 +16,8 @@ fwy_status resident_place(run *user);
 /* Gives the target at least `capacity` bytes on the device, keeping what it holds. */
 fwy_status resident_grow(run *user, uint64_t capacity);
 
-/* Appends part of the target's device memory to `fetched`. */
-fwy_status resident_read(run *user, uint64_t offset, uint64_t size, contents *fetched);
+/* Appends part of the source's or the target's device memory to `fetched`. */
+fwy_status resident_read(run *user, contents *placed, uint64_t offset, uint64_t size,
+                         contents *fetched);
 
 #endif

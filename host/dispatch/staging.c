@@ -32,8 +32,13 @@ static fwy_status reserve(run *self, workspace_part part, uint64_t size, segment
     staging *const stage = &self->staging;
     if (!stage->workspace)
         stage->workspace = session_take_workspace(self->session);
-    return stage->workspace ? workspace_reserve(stage->workspace, part, size, reserved)
-                            : fail_no_memory();
+    if (!stage->workspace)
+        return fail_no_memory();
+    const fwy_status status = workspace_reserve(stage->workspace, part, size, reserved);
+    /* The next backend may need no shared memory. */
+    if (status != FWY_OK && stage->workspace->is_shared)
+        return set_back(self->setback, FWY_OUTCOME_OUT_OF_MEMORY, "%s", fwy_error_message());
+    return status;
 }
 
 static bool is_within_reach(const run *self, const segment *memory)
@@ -189,7 +194,7 @@ static fwy_status prepare_side_inputs(run *self, const slice *next, exchange *as
     for (uint32_t i = 1; i < next->input_count; i++) {
         const side_input *const input = &next->inputs[i];
         segment plain = segment_borrow(input->data, input->size);
-        if (input->size == 0)
+        if (input->size == 0 && !input->blob)
             span_nothing(asked, i);
         else if (copied_size(self, input) > 0)
             copy_side_input(self, asked, i, input, place);
@@ -260,7 +265,7 @@ static fwy_status deliver_backlog(run *self)
     staging *const stage = &self->staging;
     const uint64_t size = stage->backlog_size;
     stage->backlog_size = 0;
-    return size > 0 ? contents_append(self->target, threads(self), stage->backlog, size) : FWY_OK;
+    return size > 0 ? contents_append(self->target, self->call, stage->backlog, size) : FWY_OK;
 }
 
 /* Estimates run high, so a target that is nearly large enough is tried as it is. */
@@ -274,7 +279,7 @@ static fwy_status make_room(run *self, const slice *next, uint64_t wanted)
         self->task->likely_output - min_u64(self->task->likely_output, self->bytes_out);
     const uint64_t needed = will_do ? capacity : target->size + max_u64(wanted, expected);
     if (!self->writes_device)
-        return contents_reserve(target, threads(self), needed);
+        return contents_reserve(target, self->call, needed);
     return will_do ? FWY_OK : resident_grow(self, needed);
 }
 
@@ -327,8 +332,9 @@ fwy_status staging_check_fit(const run *self, const slice *answered)
     contents *const target = self->target;
     if (!self->staging.is_output_staged || target->sink || contents_can_grow(target))
         return FWY_OK;
-    return contents_reserve(
-        target, NULL, target->size + self->staging.backlog_size + answered->result.produced[0]);
+    return contents_reserve(target, self->call,
+                            target->size + self->staging.backlog_size +
+                                answered->result.produced[0]);
 }
 
 fwy_status staging_accept(run *self, const slice *answered)

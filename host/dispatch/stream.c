@@ -128,8 +128,6 @@ static fwy_status push_alone(fwy_stream *self, fwy_input chunk, bool is_last, fw
 {
     call call;
     TRY(call_begin(&call, self->engine, user));
-    if (!output)
-        return stream_push(self, &call, chunk, is_last, NULL);
     if (buffer_overlaps(output, chunk))
         return fail(FWY_BAD_ARGUMENT, "a stream's chunk overlaps its output");
     buffer_clear(output);
@@ -139,12 +137,12 @@ static fwy_status push_alone(fwy_stream *self, fwy_input chunk, bool is_last, fw
 fwy_status fwy_stream_write(fwy_stream *stream, fwy_input chunk, fwy_buffer *output,
                             const fwy_call *call)
 {
-    REQUIRE(stream);
+    REQUIRE(stream && output);
     return push_alone(stream, chunk, false, output, call);
 }
 
 fwy_status fwy_stream_finish(fwy_stream *stream, fwy_buffer *output, const fwy_call *call)
 {
-    REQUIRE(stream);
+    REQUIRE(stream && output);
     return push_alone(stream, fwy_from_memory(NULL, 0), true, output, call);
 }

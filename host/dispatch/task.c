@@ -13,8 +13,7 @@ static fwy_status remember(const assignment *work, fwy_buffer *output)
     /* The caller's own memory may go away, so the journal needs a copy of that. */
     if (!contents_can_grow(origin)) {
         contents_clear(&output->origin);
-        TRY(contents_append(&output->origin, &work->call->engine->pool, contents_data(origin),
-                            origin->size));
+        TRY(contents_append(&output->origin, work->call, contents_data(origin), origin->size));
         origin = &output->origin;
     }
     return journal_extend(origin->history, origin->memory, origin->size, work->task,

@@ -14,6 +14,9 @@ struct fwy_engine {
     backend_settings checker_settings;
     backend checker;
 
+    /* Under policy = fastest, the backend that did each operation's latest job. */
+    _Atomic(backend *) incumbents[OPERATION_COUNT];
+
     /* The thread that gives idle devices back. */
     monitor tending;
     pthread_t tender;

@@ -156,9 +156,12 @@ typedef struct fwy_call {
 
 /*
  * Where an operation puts its result. The four kinds below work with every operation. A call
- * replaces the buffer's contents and reuses its memory; after a failure the buffer is empty. A
- * library or resident buffer may be input and output of the same call, and a failure then leaves
- * it as it was.
+ * replaces the buffer's contents and reuses its memory. After a failure the buffer is empty, or
+ * untouched if the arguments were refused.
+ *
+ * A library or resident buffer may be input and output of fwy_replace, fwy_tokenize and
+ * fwy_decompress, and a failure then leaves it as it was. Elsewhere, an input that overlaps the
+ * output may be refused.
  *
  * Many threads may read a buffer at once. One that is being written belongs to one thread.
  */
@@ -212,7 +215,7 @@ FWY_API size_t fwy_buffer_size(const fwy_buffer *buffer);
 FWY_API fwy_status fwy_buffer_view(fwy_buffer *buffer, const void **data, const fwy_call *call);
 
 /* Sets the size, keeps the contents that still fit, and lends the memory for the caller to fill
- * until the buffer is next given to the library. */
+ * until the buffer is next given to the library, or the process forks. */
 FWY_API fwy_status fwy_buffer_resize(fwy_buffer *buffer, size_t size, void **data);
 
 /* Replaces the contents with a copy of `input`. */

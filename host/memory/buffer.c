@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/fork.h"
-#include "common/util.h"
+#include "base/options.h"
 #include "dispatch/resident.h"
 #include "engine/engine.h"
 
@@ -87,12 +87,8 @@ fwy_status buffer_check_engine(const fwy_buffer *self, const call *call)
 static fwy_status begin_own_call(call *own, const fwy_buffer *self, const fwy_call *user)
 {
     *own = (call){0};
-    return buffer_is_resident(self) ? call_begin(own, self->engine, user) : FWY_OK;
-}
-
-static pool *threads_of(const call *call)
-{
-    return call->engine ? &call->engine->pool : NULL;
+    return buffer_is_resident(self) ? call_begin(own, self->engine, user)
+                                    : OPTIONS_READ(&own->user, user);
 }
 
 /* ---- Reading -------------------------------------------------------------------------------- */
@@ -177,7 +173,7 @@ fwy_status buffer_settle(fwy_buffer *self, fwy_status status)
 fwy_status buffer_append(call *call, fwy_buffer *self, const void *data, size_t size)
 {
     TRY(resident_fetch(call, &self->current));
-    return contents_append(&self->current, threads_of(call), data, size);
+    return contents_append(&self->current, call, data, size);
 }
 
 fwy_status fwy_buffer_resize(fwy_buffer *buffer, size_t size, void **data)
@@ -191,7 +187,7 @@ fwy_status fwy_buffer_resize(fwy_buffer *buffer, size_t size, void **data)
     contents *const resized = &buffer->current;
     if (size > 0)
         TRY(resident_fetch(&call, resized));
-    TRY(contents_reserve(resized, threads_of(&call), size));
+    TRY(contents_reserve(resized, &call, size));
     resized->size = size;
     *data = contents_data(resized);
     return FWY_OK;
@@ -238,11 +234,12 @@ static fwy_status assign(call *call, fwy_buffer *self, fwy_input input)
     }
     const bool is_inside = buffer_overlaps(self, input);
     buffer_clear(self);
+    contents_clear(&self->spare);
     if (!is_inside)
-        return contents_append(&self->current, threads_of(call), data, size);
+        return contents_append(&self->current, call, data, size);
     if (!buffer_owns_memory(self))
         return fail(FWY_BAD_ARGUMENT, "the input overlaps the output");
-    TRY(contents_append(&self->spare, threads_of(call), data, size));
+    TRY(contents_append(&self->spare, call, data, size));
     buffer_promote_spare(self);
     return FWY_OK;
 }

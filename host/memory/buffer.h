@@ -23,6 +23,10 @@ bool buffer_owns_memory(const fwy_buffer *self);
 
 bool buffer_is_resident(const fwy_buffer *self);
 
+/* Whether writing to the buffer would change the input. dispatch sees to that itself; a call that
+ * clears the buffer and appends to it must ask first. */
+bool buffer_overlaps(const fwy_buffer *self, fwy_input input);
+
 /* Exchanges the contents of two buffers that own their memory. Each keeps its kind, and nothing is
  * copied unless a library buffer gets contents that are only on a device. */
 fwy_status buffer_swap(call *call, fwy_buffer *a, fwy_buffer *b);

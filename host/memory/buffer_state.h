@@ -25,9 +25,6 @@ void input_let_go(fwy_input input);
 /* Fails if a resident buffer belongs to another engine than the call. `self` may be NULL. */
 fwy_status buffer_check_engine(const fwy_buffer *self, const call *call);
 
-/* Whether writing to the buffer would change the input. */
-bool buffer_overlaps(const fwy_buffer *self, fwy_input input);
-
 /* Makes the spare contents current. */
 void buffer_promote_spare(fwy_buffer *self);
 

@@ -4,6 +4,10 @@
 #include <inttypes.h>
 
 #include "common/util.h"
+#include "engine/engine.h"
+
+/* Between these a copy looks for cancellation. Into fresh pages, one takes about 20 ms. */
+#define COPY_PIECE (32 * MIB)
 
 void placement_drop(placement *self)
 {
@@ -41,15 +45,31 @@ uint8_t *contents_data(const contents *self)
     return self->memory && self->memory->data ? self->memory->data : nothing;
 }
 
-static void copy(pool *threads, void *target, const void *source, uint64_t size)
+static fwy_status copy(call *call, uint8_t *target, const uint8_t *source, uint64_t size)
 {
-    if (threads)
-        pool_copy(threads, target, source, size);
-    else
-        memcpy(target, source, size);
+    for (uint64_t done = 0; done < size; done += COPY_PIECE) {
+        const uint64_t piece = min_u64(COPY_PIECE, size - done);
+        if (done > 0)
+            TRY(call_check(call));
+        if (call->engine)
+            pool_copy(&call->engine->pool, target + done, source + done, piece);
+        else
+            memcpy(target + done, source + done, piece);
+    }
+    return FWY_OK;
 }
 
-fwy_status contents_reserve(contents *self, pool *threads, uint64_t capacity)
+static fwy_status copy_to_new_segment(const contents *self, call *call, uint64_t capacity,
+                                      segment **created)
+{
+    TRY(segment_create(capacity, created));
+    const fwy_status status = copy(call, (*created)->data, contents_data(self), self->size);
+    if (status != FWY_OK)
+        segment_release(*created);
+    return status;
+}
+
+fwy_status contents_reserve(contents *self, call *call, uint64_t capacity)
 {
     const uint64_t had = contents_capacity(self);
     if (!contents_can_grow(self))
@@ -65,16 +85,14 @@ fwy_status contents_reserve(contents *self, pool *threads, uint64_t capacity)
     /* Growing by half keeps a run of appends linear. */
     capacity = max_u64(capacity, self->size + self->size / 2);
     segment *larger = is_exclusive ? segment_extend(self->memory, capacity) : NULL;
-    if (!larger) {
-        TRY(segment_create(capacity, &larger));
-        copy(threads, larger->data, contents_data(self), self->size);
-    }
+    if (!larger)
+        TRY(copy_to_new_segment(self, call, capacity, &larger));
     segment_release(self->memory);
     self->memory = larger;
     return FWY_OK;
 }
 
-fwy_status contents_append(contents *self, pool *threads, const void *data, uint64_t size)
+fwy_status contents_append(contents *self, call *call, const void *data, uint64_t size)
 {
     if (size == 0)
         return FWY_OK;
@@ -83,8 +101,8 @@ fwy_status contents_append(contents *self, pool *threads, const void *data, uint
         if (!self->sink(self->sink_context, data, size))
             return fail_errno("cannot write the output");
     } else {
-        TRY(contents_reserve(self, threads, self->size + size));
-        copy(threads, contents_data(self) + self->size, data, size);
+        TRY(contents_reserve(self, call, self->size + size));
+        TRY(copy(call, contents_data(self) + self->size, data, size));
     }
     self->size += size;
     return FWY_OK;

@@ -44,9 +44,9 @@ static inline bool contents_can_grow(const contents *self)
 }
 
 /* For contents in host memory that are about to change: makes that memory theirs alone, and at
- * least `capacity` bytes. `threads` may be NULL. */
-fwy_status contents_reserve(contents *self, pool *threads, uint64_t capacity);
+ * least `capacity` bytes. The call need not have an engine. */
+fwy_status contents_reserve(contents *self, call *call, uint64_t capacity);
 
-fwy_status contents_append(contents *self, pool *threads, const void *data, uint64_t size);
+fwy_status contents_append(contents *self, call *call, const void *data, uint64_t size);
 
 #endif

@@ -16,7 +16,8 @@
 /* Below this, copying to a worker is cheaper than a descriptor and a mapping. */
 #define SMALLEST_SHARED (256 * KIB)
 
-/* Buffers and blobs take no more than this many descriptors, nor a quarter of the process's. */
+/* Buffers and blobs take no more than this many descriptors, nor a quarter of the process's. With
+ * staging memory, which has no alternative, it may be twice as many. */
 #define MOST_SHARED 256
 
 static _Atomic uint64_t last_identity;
@@ -94,11 +95,14 @@ static segment *create_on_heap(uint64_t size)
     return NULL;
 }
 
+static uint64_t descriptor_budget(void)
+{
+    return min_u64(MOST_SHARED, resource_limit(RLIMIT_NOFILE) / 4);
+}
+
 fwy_status segment_create(uint64_t size, segment **created)
 {
-    const bool is_worth_sharing =
-        size >= SMALLEST_SHARED &&
-        shared_count < min_u64(MOST_SHARED, resource_limit(RLIMIT_NOFILE) / 4);
+    const bool is_worth_sharing = size >= SMALLEST_SHARED && shared_count < descriptor_budget();
     *created = is_worth_sharing ? create_shared(size) : NULL;
     if (!*created)
         *created = create_on_heap(size);
@@ -107,7 +111,7 @@ fwy_status segment_create(uint64_t size, segment **created)
 
 fwy_status segment_create_shared(uint64_t size, segment **created)
 {
-    *created = create_shared(size);
+    *created = shared_count < 2 * descriptor_budget() ? create_shared(size) : NULL;
     return *created ? FWY_OK
                     : fail(FWY_NO_MEMORY, "cannot make %zu bytes of shared memory", (size_t)size);
 }

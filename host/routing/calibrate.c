@@ -134,7 +134,7 @@ static fwy_status climb(survey *self, uint64_t deadline)
 static fwy_status time_bus(run *upload, float *rate)
 {
     contents *const sample = upload->source;
-    TRY(contents_reserve(sample, NULL, BUS_SAMPLE));
+    TRY(contents_reserve(sample, upload->call, BUS_SAMPLE));
     sample->size = BUS_SAMPLE;
     memset(contents_data(sample), 1, BUS_SAMPLE);
     TRY(resident_place(upload));
@@ -162,6 +162,19 @@ static fwy_status start_subject(survey *self, subject *started)
     return status;
 }
 
+static fwy_status time_loading(survey *self, subject *timed)
+{
+    const double warm = curve_at(&timed->figures.curves[self->operation], 0);
+    if (warm == 0)
+        return FWY_OK;
+    /* The reference goes first, so that making the job's data is not timed. */
+    double first;
+    TRY(excuse(time_call(self, &(subject){.backend = &self->call.engine->checker}, false, &first)));
+    TRY(time_call(self, timed, false, &first));
+    timed->figures.load_seconds[self->operation] = (float)fmax(first - warm, 0);
+    return FWY_OK;
+}
+
 /* Start-up is timed last, when the kernels are in the cache as they will be from now on. */
 static fwy_status time_start(survey *self, subject *timed)
 {
@@ -170,10 +183,7 @@ static fwy_status time_start(survey *self, subject *timed)
     if (backend_stop_if_unused(timed->backend))
         TRY(start_subject(self, timed));
     for (self->operation = 0; self->operation < OPERATION_COUNT; self->operation++) {
-        const double warm = curve_at(&timed->figures.curves[self->operation], 0);
-        double first = 0;
-        const fwy_status status = warm > 0 ? time_call(self, timed, false, &first) : FWY_OK;
-        timed->figures.load_seconds[self->operation] = (float)fmax(first - warm, 0);
+        const fwy_status status = time_loading(self, timed);
         set_size(self, SMALLEST_WORK);
         TRY(status);
     }

@@ -26,7 +26,7 @@
 
 /* Accidents, such as fresh pages or a busy machine, only ever make a call slower. So an estimate
  * falls to what is seen at once, and rises by at most this factor a call. */
-#define FASTEST_RISE 1.5
+#define FASTEST_RISE 1.25
 
 /* A backend that is passed over is never timed again, so bad luck would bar it for ever. Each time,
  * its estimate sheds this share of what it has above the calibrated figure. */
@@ -202,13 +202,14 @@ double costs_transfer(backend *self, uint64_t size)
     return rate > 0 ? (double)size / rate : 0;
 }
 
-void costs_observe(backend *self, const job_shape *job, double seconds)
+void costs_observe(backend *self, const job_shape *job, double seconds, bool is_warm)
 {
     costs *const known = lock_costs(self);
     if (known && seconds > 0) {
         const double expected = predicted_seconds(known, job);
+        const double highest = is_warm ? expected * FASTEST_RISE : expected;
         curve_set(learnt_for(known, job), job->work,
-                  expected > 0 ? fmin(seconds, expected * FASTEST_RISE) : seconds);
+                  expected > 0 ? fmin(seconds, highest) : seconds);
     }
     monitor_unlock(&self->monitor);
 }

@@ -32,7 +32,8 @@ prediction costs_predict(backend *self, const job_shape *job);
 /* Seconds to bring that much back from the backend's device. */
 double costs_transfer(backend *self, uint64_t size);
 
-void costs_observe(backend *self, const job_shape *job, double seconds);
+/* A job is warm if the backend also did the one before. */
+void costs_observe(backend *self, const job_shape *job, double seconds, bool is_warm);
 
 /* The job went elsewhere, where it will take `seconds_there`. */
 void costs_pass_over(backend *self, const job_shape *job, double seconds_there);

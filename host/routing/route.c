@@ -1,6 +1,7 @@
 #include "routing/route.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 
 #include "common/util.h"
@@ -9,6 +10,10 @@
 
 /* A caller that asks for resident data means to do more with it, and pays for the bus only once. */
 #define RESIDENT_WORK_FACTOR 64
+
+/* Changing backends has a price of its own, in cold caches and switched GPU contexts. So the one
+ * that did the last job keeps the next, unless another is predicted to take at most this share. */
+#define CHALLENGER_SHARE 0.9
 
 static const operation_settings *settings_for(const assignment *work)
 {
@@ -77,10 +82,17 @@ static route_stop predict(backend *candidate, const assignment *work)
                         .start_seconds = start};
 }
 
-/* Those with no figures go last, in the order that they had. */
-static bool comes_before(const route_stop *a, const route_stop *b)
+static _Atomic(backend *) *incumbent_for(const assignment *work)
 {
-    return a->seconds > 0 && (b->seconds == 0 || a->seconds < b->seconds);
+    return &work->call->engine->incumbents[work->task->operation];
+}
+
+/* Those with no figures go last, in the order that they had. */
+static double rank_of(const route_stop *stop, const backend *incumbent)
+{
+    if (stop->seconds == 0)
+        return INFINITY;
+    return stop->backend == incumbent ? stop->seconds * CHALLENGER_SHARE : stop->seconds;
 }
 
 static bool is_out_of_service(const backend *candidate)
@@ -90,6 +102,7 @@ static bool is_out_of_service(const backend *candidate)
 
 static void reorder_by_cost(const assignment *work, route *planned)
 {
+    const backend *const incumbent = *incumbent_for(work);
     route_stop ranked[MAX_BACKENDS];
     size_t count = 0;
     bool has_favourite = false;
@@ -104,7 +117,8 @@ static void reorder_by_cost(const assignment *work, route *planned)
             has_favourite = true;
         }
         size_t place = count++;
-        for (; place > 0 && comes_before(&judged, &ranked[place - 1]); place--)
+        for (; place > 0 && rank_of(&judged, incumbent) < rank_of(&ranked[place - 1], incumbent);
+             place--)
             ranked[place] = ranked[place - 1];
         ranked[place] = judged;
     }
@@ -127,7 +141,8 @@ void route_learn(const assignment *work, backend *finisher, double seconds)
     if (settings_for(work)->policy != POLICY_FASTEST)
         return;
     const job_shape job = shape_for(work);
-    costs_observe(finisher, &job, seconds);
+    const bool is_warm = atomic_exchange(incumbent_for(work), finisher) == finisher;
+    costs_observe(finisher, &job, seconds, is_warm);
 }
 
 /* ---- Both ----------------------------------------------------------------------------------- */

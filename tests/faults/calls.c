@@ -1,12 +1,12 @@
 /* What every operation shares: cancelling, progress, and the rules of buffers. */
 #include <errno.h>
+#include <stdlib.h>
 
 #include "faults/rig.h"
 
 static const char *const isolations[] = {"faulty.isolation=process", "faulty.isolation=none"};
 
 typedef struct observer {
-    const ledger *ledger;
     uint64_t done;
     uint64_t total;
     unsigned steps_between;
@@ -20,11 +20,6 @@ static void observe(void *context, uint64_t done, uint64_t total)
     self->steps_between += done > self->done && done < total;
     self->done = done;
     self->total = total;
-}
-
-static bool once_the_fault_began(void *context)
-{
-    return ((observer *)context)->ledger->faults > 0;
 }
 
 static bool always(void *context)
@@ -51,8 +46,7 @@ static void cancel_during(fault ordered, const char *isolation, const scenario *
     rig_expect_right_answer(rig, played);
     rig->ledger->slow_milliseconds = 3600000;
     rig_order(rig, ordered, 1);
-    observer watching = {.ledger = rig->ledger};
-    const fwy_call call = {sizeof call, .cancelled = once_the_fault_began, .context = &watching};
+    const fwy_call call = rig_impatient_call(rig);
     assert_status(played->play(rig->engine, rig->answer, &call), FWY_CANCELLED);
 
     /* Cancelling is nobody's failure. */
@@ -77,8 +71,7 @@ static void a_hung_start_is_cancelled(void **state)
     (void)state;
     rig *const rig = rig_start(SETTINGS("faulty.startup_timeout=1h"));
     rig_order(rig, FAULT_HANG, 0);
-    observer watching = {.ledger = rig->ledger};
-    const fwy_call call = {sizeof call, .cancelled = once_the_fault_began, .context = &watching};
+    const fwy_call call = rig_impatient_call(rig);
     assert_status(scenarios[0].play(rig->engine, rig->answer, &call), FWY_CANCELLED);
     rig_expect_answer_from(rig, "faulty");
 }
@@ -199,6 +192,41 @@ static void a_sink_may_use_the_backend_that_is_feeding_it(void **state)
     fwy_buffer_close(sink);
 }
 
+static void a_long_copy_is_cancelled(void **state)
+{
+    (void)state;
+    rig *const rig = rig_start(NULL);
+    const size_t size = 100 * MIB;
+    void *const zeros = calloc(size, 1);
+    assert_non_null(zeros);
+    rig->call.cancelled = always;
+    assert_status(fwy_buffer_assign(rig->answer, fwy_from_memory(zeros, size), &rig->call),
+                  FWY_CANCELLED);
+    assert_int_equal(fwy_buffer_size(rig->answer), 0);
+    free(zeros);
+}
+
+static void an_empty_part_of_a_shared_blob_reaches_a_worker(void **state)
+{
+    enum {
+        RECORDS = 40000
+    };
+    (void)state;
+    rig *const rig = rig_start(NULL);
+    static char fasta[RECORDS][3];
+    for (size_t i = 0; i < RECORDS; i++)
+        memcpy(fasta[i], ">t\n", sizeof fasta[i]);
+    fwy_sequences *empty;
+    fwy_sequences *query;
+    assert_ok(fwy_sequences_open_memory(fasta, sizeof fasta, &empty));
+    assert_ok(fwy_sequences_open_memory(">q\nMKW\n", 7, &query));
+    assert_ok(fwy_align(rig->engine, query, empty, NULL, rig->answer, &rig->call));
+    assert_int_equal(fwy_buffer_size(rig->answer), RECORDS * sizeof(fwy_hit));
+    assert_int_equal(rig->warnings, 0);
+    fwy_sequences_close(query);
+    fwy_sequences_close(empty);
+}
+
 static void many_large_buffers_take_few_descriptors(void **state)
 {
     enum {
@@ -229,6 +257,10 @@ static void wrong_arguments_are_refused(void **state)
                  "NULL");
     assert_fails(fwy_replace(NULL, scenario_rule(), scenario_text(), NULL, rig->answer, NULL),
                  FWY_BAD_ARGUMENT, "engine");
+    fwy_stream *stream;
+    assert_ok(fwy_replace_stream_open(rig->engine, scenario_rule(), NULL, &stream));
+    assert_fails(fwy_stream_write(stream, scenario_text(), NULL, NULL), FWY_BAD_ARGUMENT, "output");
+    fwy_stream_close(stream);
     rig->call.struct_size = 0;
     assert_fails(replace_text(rig, scenario_text(), rig->answer), FWY_BAD_ARGUMENT, "struct_size");
     void *data;
@@ -249,6 +281,8 @@ int main(int argc, char **argv)
         RIG_TEST(a_library_buffer_may_be_its_own_input),
         RIG_TEST(a_failing_sink_is_not_the_backends_fault),
         RIG_TEST(a_sink_may_use_the_backend_that_is_feeding_it),
+        RIG_TEST(a_long_copy_is_cancelled),
+        RIG_TEST(an_empty_part_of_a_shared_blob_reaches_a_worker),
         RIG_TEST(many_large_buffers_take_few_descriptors),
         RIG_TEST(wrong_arguments_are_refused),
     };

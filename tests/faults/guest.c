@@ -188,8 +188,9 @@ static void there_is_no_sigpipe(void **state)
 
 static bool limit_file_size(rig *rig)
 {
-    const struct rlimit none = {0, 0};
-    return setrlimit(RLIMIT_FSIZE, &none) == 0 && is_answered_by(rig, "reference");
+    /* Enough to start a worker, but not to stage a job for it. */
+    const struct rlimit small = {100 * KIB, 100 * KIB};
+    return setrlimit(RLIMIT_FSIZE, &small) == 0 && is_answered_by(rig, "reference");
 }
 
 static void a_limit_on_file_size_raises_no_signal(void **state)

@@ -13,6 +13,7 @@ static uint64_t play_with_fault(const scenario *played, fault ordered, uint64_t 
     const census before = take_census();
     rig rig;
     rig_open(&rig, SETTINGS(SCENARIO_SLICES, isolation,
+                            ordered == FAULT_WRONG ? "fallway.verify=100%" : "fallway.verify=off",
                             ordered == FAULT_HANG ? "faulty.timeout=30ms" : "faulty.timeout=1min",
                             hangs_starting ? "faulty.startup_timeout=100ms"
                                            : "faulty.startup_timeout=1min"));
@@ -78,6 +79,9 @@ int main(int argc, char **argv)
             tests[count++] = (struct CMUnitTest){names[each][1], survives_in_process,
                                                  .initial_state = &faults[each]};
     }
+    faults[FAULT_WRONG] = FAULT_WRONG;
+    tests[count++] = (struct CMUnitTest){"wrong_under_verify", survives_in_a_worker,
+                                         .initial_state = &faults[FAULT_WRONG]};
     const int failures = _cmocka_run_group_tests("matrix", tests, count, NULL, NULL);
     scenarios_finish();
     return test_finish(failures);

@@ -133,6 +133,16 @@ void rig_order(rig *self, fault ordered, uint64_t period)
     self->ledger->fault = ordered;
 }
 
+static bool has_fault_begun(void *orders)
+{
+    return ((ledger *)orders)->faults > 0;
+}
+
+fwy_call rig_impatient_call(const rig *self)
+{
+    return (fwy_call){sizeof(fwy_call), has_fault_begun, .context = self->ledger};
+}
+
 void rig_expect_right_answer(rig *self, const scenario *played)
 {
     fwy_report_clear(self->call.report);

@@ -40,6 +40,9 @@ rig *rig_start_warm(const char *const *settings);
 /* Orders a fault in the plugin's next call, and in every `period`th after it unless that is 0. */
 void rig_order(rig *self, fault ordered, uint64_t period);
 
+/* A call that is cancelled as soon as a fault has begun. */
+fwy_call rig_impatient_call(const rig *self);
+
 /* Runs a scenario with a fresh report, and asserts that it gets the reference's answer. */
 void rig_expect_right_answer(rig *self, const scenario *played);
 

@@ -83,11 +83,6 @@ static int compare_times(const void *a, const void *b)
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-static bool once_the_fault_began(void *orders)
-{
-    return ((ledger *)orders)->faults > 0;
-}
-
 /* From the moment of the fault to the end of the call, which is an upper bound for any part. */
 static void print_delays(const char *what, fault ordered, fwy_status expected, int target_ms)
 {
@@ -96,8 +91,7 @@ static void print_delays(const char *what, fault ordered, fwy_status expected, i
         rig *const rig = rig_start_warm(NULL);
         rig->ledger->slow_milliseconds = 60000;
         rig_order(rig, ordered, 0);
-        const fwy_call call = {sizeof call, expected == FWY_CANCELLED ? once_the_fault_began : NULL,
-                               .context = rig->ledger};
+        const fwy_call call = expected == FWY_CANCELLED ? rig_impatient_call(rig) : rig->call;
         assert_status(fwy_replace(rig->engine, scenario_rule(), fwy_from_memory("cab", 3), NULL,
                                   rig->answer, &call),
                       expected);

@@ -136,7 +136,7 @@ static void real_calls_correct_the_figures(void **state)
     rig_expect_answer_from(rig, "faulty");
     rig_expect_answer_from(rig, "faulty");
     for (int calls = 0; strcmp(fwy_report_backend(rig->call.report), "faulty") == 0; calls++) {
-        assert_true(calls < 5);
+        assert_true(calls < 9);
         rig_expect_right_answer(rig, &scenarios[0]);
     }
 }
