@@ -16,9 +16,16 @@ static fwy_status report_validity(fwy_engine *engine)
     return FWY_OK;
 }
 
+/* What would be logged comes out as the verdict, or as a note. */
+static void ignore_log(void *context, fwy_log_level level, const char *message)
+{
+    (void)context, (void)level, (void)message;
+}
+
 static fwy_status check(const cli *self)
 {
     fwy_engine_options options = *self->engine_options;
+    options.log = ignore_log;
     if (self->operand_count > 0)
         options.config_file = self->operands[0];
     fwy_engine *engine;

@@ -202,23 +202,30 @@ static int find_and_run(int argc, char **argv)
     }
     if (is_group)
         cli_warn("'%s' must be followed by one of its commands", argv[0]);
-    else if (*argv[0] == '-')
-        cli_warn("the command comes first, before '%s'", argv[0]);
     else
         cli_warn("unknown command '%s'", argv[0]);
     list_commands(stderr, is_group ? argv[0] : "");
     return EXIT_BAD_USAGE;
 }
 
+/* Common options may also come before the subcommand. */
 static int dispatch(int argc, char **argv)
 {
-    if (argc == 0) {
-        print_overview(common_values.help ? stdout : stderr);
-        return common_values.help ? EXIT_DONE : EXIT_BAD_USAGE;
+    int first = options_parse_leading("fallway", argc, argv, common_options);
+    if (first < 0) {
+        fprintf(stderr, "Try 'fallway --help'.\n");
+        return EXIT_BAD_USAGE;
     }
-    if (strcmp(argv[0], "--version") == 0 || strcmp(argv[0], "-V") == 0)
+    if (common_values.version)
         return print_version();
-    return find_and_run(argc, argv);
+    if (first < argc && is_help(argv[first])) {
+        common_values.help = true;
+        first++;
+    }
+    if (first < argc)
+        return find_and_run(argc - first, argv + first);
+    print_overview(common_values.help ? stdout : stderr);
+    return common_values.help ? EXIT_DONE : EXIT_BAD_USAGE;
 }
 
 /* If a standard descriptor were left closed, a file would take its number and get its writes. Each
@@ -234,9 +241,7 @@ int main(int argc, char **argv)
 {
     plug_standard_descriptors();
     terminal_start();
-    common_values.help = argc > 1 && is_help(argv[1]);
-    const int skipped = (int)min_u64((uint64_t)argc, common_values.help ? 2 : 1);
-    const int status = dispatch(argc - skipped, argv + skipped);
+    const int status = dispatch(argc, argv);
     if (status == EXIT_DONE && (fflush(stdout) != 0 || ferror(stdout)))
         return exit_status(cli_fail_errno("standard output"));
     return status;

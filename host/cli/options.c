@@ -108,9 +108,11 @@ static void add_spec(getopt_tables *all, const option_spec *spec)
         snprintf(strchr(all->letters, '\0'), sizeof "x:", spec->flag ? "%c" : "%c:", spec->letter);
 }
 
-int options_parse(const char *program, int argc, char **argv, const option_spec *const *tables)
+/* `mode` is what getopt_long's letters begin with. */
+static int parse(const char *program, int argc, char **argv, const option_spec *const *tables,
+                 char mode)
 {
-    getopt_tables all = {0};
+    getopt_tables all = {.letters = {mode}};
     for (; *tables; tables++)
         for (const option_spec *spec = *tables; spec->name && all.count < MAX_OPTIONS; spec++)
             add_spec(&all, spec);
@@ -133,6 +135,16 @@ int options_parse(const char *program, int argc, char **argv, const option_spec 
             *spec->given = true;
     }
     return optind;
+}
+
+int options_parse(const char *program, int argc, char **argv, const option_spec *const *tables)
+{
+    return parse(program, argc, argv, tables, '\0');
+}
+
+int options_parse_leading(const char *program, int argc, char **argv, const option_spec *table)
+{
+    return parse(program, argc, argv, (const option_spec *[]){table, NULL}, '+');
 }
 
 void print_folded(FILE *stream, const char *text, int indent)

@@ -44,6 +44,9 @@ typedef struct option_spec {
  * the end of argv, or -1 after printing a message that begins with `program`. */
 int options_parse(const char *program, int argc, char **argv, const option_spec *const *tables);
 
+/* The same for the options before the first operand, which leaves the rest alone. */
+int options_parse_leading(const char *program, int argc, char **argv, const option_spec *table);
+
 void options_print(FILE *stream, const option_spec *table);
 
 /* Reads a number as an option's is read. */

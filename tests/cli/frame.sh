@@ -29,6 +29,11 @@ test_version() {
     [[ $out =~ ^fallway\ [0-9]+\.[0-9]+\.[0-9]+$ ]]
 }
 
+test_common_options_may_come_first() {
+    expect_status 0 fallway --backend reference --explain replace a b <<<a
+    expect_contains "$err" "replace ran on reference"
+}
+
 test_bad_usage_exits_with_2() {
     expect_error 2 "Usage: fallway COMMAND" fallway
     expect_error 2 "unknown command 'repalce'" fallway repalce

@@ -5,6 +5,8 @@ set(extensions c)
 if(CMAKE_CXX_COMPILER)
   enable_language(CXX)
   list(APPEND extensions cpp)
+else()
+  unset(CMAKE_CXX_COMPILER CACHE) # so that one installed later is found
 endif()
 
 set(plugin_include ${PROJECT_SOURCE_DIR}/plugin-api/include)
