@@ -109,4 +109,13 @@ test_memory_stays_bounded() {
     (($(sort -n peaks | tail -1) < 256000000 / 1024)) || fail "peaks in KiB: $(<peaks)"
 }
 
+test_the_pipeline_example() {
+    printf 'a cat' | fallway compress --format bgzf -o text.gz
+    printf 'cat\tdog\n' >rules.tsv
+    printf '["a", " ", "dog"]' >vocab.json
+    printf 'a dog' | fallway tokenize --vocab vocab.json >expected
+    expect_equal "$(wc -l <expected)" 3
+    expect_output "$(<expected)" example-pipeline text.gz rules.tsv vocab.json
+}
+
 run_tests
