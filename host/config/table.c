@@ -95,14 +95,16 @@ const setting setting_table[SETTING_COUNT] = {
 const plugin_defaults *bundled_plugin(const char *plugin)
 {
     static const plugin_defaults cpu = {.isolated = false};
+    /* The floors are about where a cold H100 overtakes 16 cores. For replace it never does, and the
+     * floor is where it would overtake a few. */
     static const plugin_defaults gpu = {
         .isolated = true,
         .min_work =
             {
-                [FWY_OPERATION_REPLACE] = GIB,
-                [FWY_OPERATION_TOKENIZE] = 256 * MIB,
-                [FWY_OPERATION_DECOMPRESS] = 512 * MIB,
-                [FWY_OPERATION_ALIGN] = UINT64_C(20000000000),
+                [FWY_OPERATION_REPLACE] = 4 * GIB,
+                [FWY_OPERATION_TOKENIZE] = 512 * MIB,
+                [FWY_OPERATION_DECOMPRESS] = 2 * GIB,
+                [FWY_OPERATION_ALIGN] = UINT64_C(30000000000),
             },
     };
     if (strcmp(plugin, "cuda") == 0 || strcmp(plugin, "opencl") == 0)

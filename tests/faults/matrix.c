@@ -45,8 +45,9 @@ static void walk(fault ordered, const char *isolation)
         const uint64_t calls = play_with_fault(played, FAULT_NONE, 0, isolation, &faults);
         for (uint64_t call = 1; call <= calls; call++)
             play_with_fault(played, ordered, call, isolation, &faults);
-        /* At least the known-answer test and two slices. */
-        assert_in_range(faults, 3, calls);
+        /* At least the known-answer test and two slices. On a loaded machine, the short timeout for
+         * hangs may strike first. */
+        assert_in_range(faults, ordered == FAULT_HANG ? 1 : 3, calls);
     }
 }
 

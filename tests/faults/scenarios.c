@@ -141,7 +141,7 @@ static fwy_status open_vocab(fwy_vocab **vocab)
 
 static fwy_status tokenize_batch(fwy_engine *engine, fwy_buffer *answer, const fwy_call *call)
 {
-    static const uint64_t text_offsets[] = {0, 5, 5, 30000, 30001, 40000};
+    static const uint64_t text_offsets[] = {0, 5, 5, 30000, 30001, SHORT_TEXT_SIZE};
     uint64_t id_offsets[COUNT_OF(text_offsets)];
     fwy_vocab *vocab;
     fwy_status status = open_vocab(&vocab);

@@ -15,15 +15,20 @@
 /* More than any call needs to get through, so that work also succeeds between faults. */
 #define CALLS_BETWEEN_FAULTS 7
 
-/* The reference's staging memory grows to a bound, so the last round may end with this much more
- * than the first. A leak of a session, a workspace or a descriptor for each fault would pass it. */
-#define HEAP_ALLOWANCE MIB
-#define DESCRIPTOR_ALLOWANCE 8
+/* For what the C library keeps for threads. */
+#define HEAP_ALLOWANCE (64 * KIB)
 
 static uint64_t heap_in_use(void)
 {
     const struct mallinfo2 heap = mallinfo2();
     return heap.uordblks + heap.hblkhd;
+}
+
+static bool is_back_to(census before)
+{
+    const census now = take_census();
+    return now.descriptors == before.descriptors && now.shared_mappings == before.shared_mappings &&
+           !now.has_children;
 }
 
 static void inject(rig *rig, crowd *players, uint64_t count)
@@ -49,30 +54,28 @@ static void faults_under_load_leave_no_trace(void **state)
     (void)state;
     const char *const asked = getenv("FALLWAY_SOAK_FAULTS");
     const uint64_t count = asked ? strtoull(asked, NULL, 10) : USUAL_FAULTS;
-    rig *const rig = rig_start(SETTINGS(SCENARIO_SLICES, "faulty.restart_delay=1us",
-                                        "faulty.timeout=50ms", "faulty.idle_timeout=20ms"));
+    rig *const rig =
+        rig_start(SETTINGS(SCENARIO_SLICES, "faulty.restart_delay=1us", "faulty.timeout=50ms",
+                           "faulty.idle_timeout=20ms", "reference.idle_timeout=20ms"));
     /* A backend that declines its probe is never asked again. */
     rig->ledger->spares_probe = true;
     crowd players = {.engine = rig->engine, .cancel_one_in = 16};
     const double start = seconds_now();
-    census first_census = {0};
+    const census before = take_census();
     uint64_t first_heap = 0;
     for (int round = 0; round < ROUNDS; round++) {
         inject(rig, &players, divide_up(count, ROUNDS));
-        assert_eventually(rig_faulty_info(rig).state != FWY_BACKEND_RUNNING &&
-                          !take_census().has_children);
-        if (round == 0) {
-            first_census = take_census();
+        /* Once both backends are idle and have stopped, nothing may be left. */
+        assert_eventually(is_back_to(before));
+        if (round == 0)
             first_heap = heap_in_use();
-        }
         printf("%6u faults, %7u right answers, %5u cancelled, %u wrong; %zu descriptors, %u KiB of "
                "heap\n",
                (unsigned)rig->ledger->faults, (unsigned)players.right, (unsigned)players.cancelled,
                (unsigned)players.wrong, take_census().descriptors, (unsigned)(heap_in_use() / KIB));
     }
     printf("in %.0f s\n", seconds_now() - start);
-    assert_true(take_census().descriptors <= first_census.descriptors + DESCRIPTOR_ALLOWANCE);
-    assert_true(heap_in_use() <= first_heap + HEAP_ALLOWANCE);
+    assert_eventually(heap_in_use() <= first_heap + HEAP_ALLOWANCE);
     assert_true(scenario_inputs_are_intact());
 }
 
