@@ -56,11 +56,8 @@ static uint64_t *places_of(const hit_table *self, uint32_t row)
 
 fwy_status hits_begin(hit_table *self, uint32_t query_count)
 {
-    const size_t size = (size_t)query_count * self->width * sizeof(uint64_t);
-    TRY(bytes_reserve(&self->places, size));
-    memset(self->places.data, 0, size);
     self->query_count = query_count;
-    return FWY_OK;
+    return bytes_reserve(&self->places, (size_t)query_count * self->width * sizeof(uint64_t));
 }
 
 static void replace_worst(uint64_t *heap, size_t size, uint64_t hit)
@@ -88,6 +85,8 @@ fwy_status hits_take(void *context, const void *scores, uint32_t first, uint32_t
     const hit_table *const self = context;
     for (uint32_t row = 0; row < self->query_count; row++) {
         uint64_t *const places = places_of(self, row);
+        if (first == 0)
+            memset(places, 0, self->width * sizeof *places);
         const size_t forward = (size_t)row * self->strands * count;
         for (uint32_t k = 0; k < count; k++) {
             const int32_t forward_key = key_at(self, scores, forward + k);

@@ -21,7 +21,7 @@ typedef struct hit_table {
 hit_table hits_table(const fwy_sequences *targets, const fwy_align_options *options, bool has_bits);
 void hits_free(hit_table *self);
 
-/* Empties the table for another batch. */
+/* Makes room for another batch. */
 fwy_status hits_begin(hit_table *self, uint32_t query_count);
 
 scan_sink hits_take;

@@ -203,6 +203,7 @@ static fwy_status commit_pairs(task *base, const slice *answered)
             ? append_alignments(self, answered)
             : buffer_append(self->call, self->output, answered->outputs[FWY_ALIGN_OUT_RESULTS],
                             answered->output_sizes[FWY_ALIGN_OUT_RESULTS]));
+    base->has_delivered = true;
     self->next += pairs_in(answered);
     base->done += answered->work;
     base->finished = self->next == self->batch->count;
@@ -278,8 +279,6 @@ static fwy_status prepare_and_run(call *call, pair_batch batch, const fwy_align_
 static fwy_status run_in_place(call *call, pair_batch batch, const fwy_align_options *options,
                                fwy_buffer *output)
 {
-    if (!buffer_owns_memory(output))
-        return fail(FWY_BAD_ARGUMENT, "only a library or resident buffer can be input and output");
     fwy_buffer *results;
     TRY(fwy_buffer_open(&results));
     fwy_status status = prepare_and_run(call, batch, options, results);
@@ -299,8 +298,10 @@ fwy_status fwy_align_pairs(fwy_engine *engine, fwy_input letters, const uint64_t
     call call;
     TRY(call_begin(&call, engine, user));
     const pair_batch batch = {.letters = letters, .starts = starts, .count = count};
-    if (letters.buffer == output)
+    if (letters.buffer == output && buffer_owns_memory(output))
         return run_in_place(&call, batch, options, output);
+    if (buffer_overlaps(output, letters))
+        return fail(FWY_BAD_ARGUMENT, "only a library or resident buffer can be input and output");
     buffer_clear(output);
     return buffer_settle(output, prepare_and_run(&call, batch, options, output));
 }

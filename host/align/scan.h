@@ -6,7 +6,8 @@
 
 #include "dispatch/call.h"
 
-/* Gets the scores, int32_t or float, against `count` targets from rank `first`: a row a query. */
+/* Gets the scores, int32_t or float, against `count` targets from rank `first`: a row a query.
+ * A scan that is redone begins again at rank 0, and what came before no longer counts. */
 typedef fwy_status scan_sink(void *context, const void *scores, uint32_t first, uint32_t count);
 
 typedef struct scan {

@@ -12,7 +12,7 @@
 
 #define TILES_COMMANDS(X) X(decompress) X(compress)
 
-#define ALIGN_COMMANDS(X)
+#define ALIGN_COMMANDS(X) X(align)
 
 #define CACHE_COMMANDS(X) X(cache_list) X(cache_clear)
 

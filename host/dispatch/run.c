@@ -25,7 +25,9 @@ static uint64_t first_limit(const run *self)
     const settings *const configured = &self->call->engine->settings;
     const bool has_device = self->session->description.device.total_memory > 0;
     uint64_t limit = DIRECT_SLICE;
-    if (staging_copies_input(self) || staging_copies_output(self))
+    /* An input that is staged whole, such as a search's queries, need not keep slices small. */
+    const bool stages_input = staging_copies_input(self) && self->source->size > STAGED_SLICE / 8;
+    if (stages_input || staging_copies_output(self))
         limit = has_device
                     ? STAGED_SLICE
                     : min_u64(SINK_SLICE_PER_THREAD * configured->threads, LARGEST_SINK_SLICE);

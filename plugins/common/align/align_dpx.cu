@@ -57,22 +57,23 @@ template <int rows> struct lane_state {
             *(uint4 *)&words[0][r / 4] = *(const uint4 *)(profile + top.z + r * DPX_LANES);
             *(uint4 *)&words[1][r / 4] = *(const uint4 *)(profile + top.w + r * DPX_LANES);
         }
-        u32 matched = __vadd2(above, pair_of_bytes(words[0][0], words[1][0], 0));
+        u32 matched[rows];
+#pragma unroll
+        for (int r = 0; r < rows; r++)
+            matched[r] = __vadd2(r ? h[r - 1] : above,
+                                 pair_of_bytes(words[0][r / 4], words[1][r / 4], r % 4));
         u32 f = top.y;
         above = top.x;
 #pragma unroll
         for (int r = 0; r < rows; r++) {
-            const u32 value = __vimax3_s16x2_relu(matched, e[r], f);
-            const u32 opened = __vadd2(value, gap.open);
-            const int below = r + 1;
-            if (below < rows)
-                matched = __vadd2(
-                    h[r], pair_of_bytes(words[0][below / 4], words[1][below / 4], below % 4));
-            h[r] = value;
+            h[r] = __vimax3_s16x2_relu(matched[r], e[r], f);
+            const u32 opened = __vadd2(h[r], gap.open);
             e[r] = __viaddmax_s16x2(e[r], gap.extend, opened);
             f = __viaddmax_s16x2(f, gap.extend, opened);
+            /* The best H is always a match. Using the sum twice also keeps the compiler from fusing
+             * it with a maximum, which would move it to the one pipe that is full. */
             if (r % 2)
-                best = __vimax3_s16x2(best, h[r - 1], value);
+                best = __vimax3_s16x2(best, matched[r - 1], matched[r]);
         }
         *(uint2 *)slot = make_uint2(h[rows - 1], f);
     }
@@ -95,8 +96,8 @@ FUNCTION u32 compute_band(const target_pair &targets, dpx_band band, uint4 *ring
             targets.edges[base + lane - RING] = *(const uint2 *)own;
         *own = next;
         next = fetch_column(targets, !band.is_first, base + DPX_LANES + lane);
-#pragma unroll 2
-        for (u32 step = base; step < (base < steps ? base + DPX_LANES : 0); step++) {
+#pragma unroll 1
+        for (u32 step = base; step < min(base + DPX_LANES, steps); step++) {
             self.compute_column(ring + (step - lane) % RING, profile + lane * LOAD_ROWS, gap);
             __syncwarp();
         }

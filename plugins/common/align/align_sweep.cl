@@ -118,7 +118,7 @@ FUNCTION u64 compute_column(lane_state *self, const tile *at, LOCAL const i8 *ta
         self->side.h[r] = h;
         self->side.e[r] = max(e - at->extend, opened);
         f = max(f - at->extend, opened);
-        best = max(best, h);
+        best = max(best, matched); /* the best H is always a match */
 
         u32 bits = h == matched ? FROM_DIAGONAL : h == e ? FROM_E : FROM_F;
         bits = IS_LOCAL && h == 0 ? FROM_NOWHERE : bits;

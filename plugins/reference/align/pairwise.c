@@ -51,14 +51,19 @@ static void compute_column(const pair *self, uint32_t j, const cell *before, cel
     const int32_t open = self->scoring->open;
     const int32_t extend = self->scoring->extend;
     const int32_t least = self->scoring->kind == FWY_ALIGN_KIND_LOCAL ? 0 : INT32_MIN;
+    int8_t against[FWY_ALIGN_CODES];
+    for (size_t code = 0; code < FWY_ALIGN_CODES; code++)
+        against[code] = self->scoring->matrix[code][fwy_align_code(self->target.letters[j - 1])];
+    const sequence query = self->query;
     int32_t diagonal = before[0].h;
     column[0] = border_cell(self, j);
     int32_t h = column[0].h;
     int32_t f = h - open;
-    for (uint32_t i = 1; i <= self->query.length; i++) {
+    for (uint32_t i = 1; i <= query.length; i++) {
+        const int32_t matched = diagonal + against[fwy_align_code(query.letters[i - 1])];
         const int32_t e = larger(before[i].h - open, before[i].e - extend);
         f = larger(h - open, f - extend);
-        h = larger(larger(diagonal + substitution(self, i, j), least), larger(e, f));
+        h = larger(larger(larger(matched, least), e), f);
         diagonal = before[i].h;
         column[i] = (cell){h, e};
     }

@@ -1,0 +1,6 @@
+fallway_unit_test(align-cases SOURCES cases.c LIBRARIES m PER_BACKEND)
+fallway_unit_test(align SOURCES library.c PER_BACKEND)
+fallway_command_test(align-command command_test.sh BACKENDS reference)
+fallway_fuzz_target(align-sequences SOURCES fuzz_sequences.c)
+fallway_fuzz_target(align-matrix SOURCES fuzz_matrix.c)
+fallway_fuzz_target(align-profiles SOURCES fuzz_profiles.c)

@@ -1,0 +1,111 @@
+#!/usr/bin/env bash
+# shellcheck source=tests/support/command.sh
+source "$(dirname "$0")/../support/command.sh"
+
+readonly QUERY=MKWCHYFWPDEGHAAARNWCYHMFWKDE RELATIVE=MKWCHYFWPDEGHRNWCYHMFWKDE
+
+# fasta FILE ID LETTERS [ID LETTERS]...
+fasta() {
+    printf '>%s\n%s\n' "${@:2}" >"$1"
+}
+
+# Prints its result with spaces for tabs.
+align() {
+    fallway align "$@" | tr '\t' ' '
+}
+
+proteins() {
+    fasta q.fa q $QUERY
+    fasta t.fa w W a $RELATIVE self $QUERY b $RELATIVE
+}
+
+test_scores_come_in_the_files_order() {
+    proteins
+    expect_output $'q w 11\nq a 165\nq self 190\nq b 165' align q.fa t.fa
+    expect_output 'q a 164' align q.fa - --open 12 < <(sed -n 3,4p t.fa)
+    expect_output 'relative 165 13=3I12=' example-align
+}
+
+test_top_hits_prefer_the_earlier_target() {
+    proteins
+    expect_output $'q self 190\nq a 165' align q.fa t.fa --top 2
+    expect_output $'q a 165\nq self 190\nq b 165' align q.fa t.fa --min-score 165
+    expect_output 'q self 190' align q.fa t.fa --min-score 165.5 --top 9
+}
+
+test_full_results() {
+    fasta q.fa q PP$QUERY
+    fasta t.fa t G$RELATIVE
+    expect_output "q t 165 3 30 2 26 2S13=3I12= 89.29 1 3 $QUERY MKWCHYFWPDEGH---RNWCYHMFWKDE" \
+        align q.fa t.fa --aligned
+    expect_status 0 align q.fa t.fa --format pretty
+    expect_contains "$out" $'|||||||||||||   ||||||||||||\ntarget         2 MKWCHYFWPDEGH---RNWCYHMFWKDE 26'
+}
+
+test_pairs() {
+    fasta q.fa one W two P
+    fasta t.fa uno W dos W
+    expect_output $'one uno 11\ntwo dos -4' align q.fa t.fa --pairs --mode semiglobal
+    fasta t.fa uno W
+    expect_error 1 'as many targets as queries' align q.fa t.fa --pairs
+}
+
+test_files_as_people_save_them() {
+    fasta q.fa q $QUERY
+    printf '\xef\xbb\xbf\r\n; old\r\n>t\tx > y\r\n  1 mkwchyfwpd EGH---\r\n\r\nRNW..CYHMFWKDE' | gzip >t.gz
+    printf '\n>empty\r' | gzip >>t.gz
+    expect_output $'q t 165\nq empty 0' align q.fa t.gz
+    printf '@t\nMKWCHYFWPDEGH\nRNWCYHMFWKDE\n+t\n@IIIIIIIIIIII\n+IIIIIIIIIII\n' >t.fq
+    expect_output 'q t 165' align q.fa t.fq
+}
+
+test_bad_files_are_named_by_line() {
+    fasta q.fa q $QUERY
+    printf '>a\nMK\nM?K\n' >t.fa
+    expect_error 1 "t.fa:3: '?' cannot be part" align q.fa t.fa -o out
+    printf '@a\nACGT\n+\nII\n' >t.fa
+    expect_error 1 't.fa:4: a has 4 letters' align q.fa t.fa -o out
+    printf 'A C\nA 1 2\nC 1\n' >t.fa
+    expect_error 1 't.fa:3: the row for C' align q.fa q.fa --matrix t.fa -o out
+    expect_error 1 'q.fa:1: expected a profile' align --mode viterbi q.fa q.fa -o out
+    expect_files q.fa t.fa
+}
+
+test_impossible_jobs_are_refused_by_name() {
+    proteins
+    expect_error 2 'less than the extend cost' align q.fa t.fa --open 1 --extend 2
+    expect_error 1 'could pass 32 bits' align q.fa t.fa --mode global --open 99999999 --extend 99999999
+    expect_error 2 'neither a file nor a built-in' align q.fa t.fa --matrix BLOSUM61
+    expect_error 2 'two strands' align q.fa t.fa --both-strands
+}
+
+test_nucleotides() {
+    fasta q.fa rna GGUUUACA
+    fasta t.fa same GGTTTACA other TGTAAACC
+    expect_output $'rna same 40 +\nrna other 40 -' align q.fa t.fa --both-strands
+    expect_contains "$err" NUC.4.4
+    expect_output 'rna same 16 1 8 1 8 8= 100.00 0 0' align q.fa t.fa --match 2 --mismatch -1 --top 1 --cigar
+}
+
+test_samtools_accepts_the_sam() {
+    need_program samtools
+    printf '@r@1\nGGTTTACAG\n+\nABCDEFGHI\n@lost\nNNN\n+\nIII\n' >q.fq
+    fasta t.fa 'ref(1)' AATGTAAACC empty ''
+    fallway align q.fq t.fa --both-strands --format sam -o out.sam 2>/dev/null
+    expect_equal "$(samtools view out.sam | tr '\t' ' ')" \
+        "r%401 16 ref%281%29 3 255 1S8= * 0 0 CTGTAAACC IHGFEDCBA AS:i:40 NM:i:0
+lost 4 * 0 0 * * 0 0 NNN III"
+    fasta t.fa twin A twin C
+    expect_error 1 'is repeated' align q.fq t.fa --format sam
+}
+
+test_built_in_matrices_are_ncbis() {
+    need_cases
+    local name letters=$FALLWAY_CASES/align/edge/ambiguous.fa
+    for name in BLOSUM{45,50,62,80,90} PAM{30,70,250} NUC.4.4; do
+        expect_equal "$(align "$letters" "$letters" --matrix "${name,,}")" \
+            "$(align "$letters" "$letters" --matrix "$FALLWAY_CASES/align/matrices/$name")"
+    done
+}
+
+run_tests
