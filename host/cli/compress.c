@@ -49,7 +49,8 @@ static fwy_status write_container(const cli *self, fwy_buffer *index)
         .level =
             arguments.has_level && arguments.level == 0 ? FWY_LEVEL_STORE : (int)arguments.level,
         .index = index,
-        .plain_size = size_of_file(path),
+        /* BGZF has no use for it, and so can take a file that is still growing. */
+        .plain_size = arguments.format == FWY_CONTAINER_BGZF ? 0 : size_of_file(path),
     };
     fwy_stream *stream;
     CLI_TRY(cli_blame(path, fwy_compress_stream_open(self->engine, &how, &stream)));

@@ -2,6 +2,7 @@
 #include <sys/stat.h>
 
 #include "cli/commands.h"
+#include "cli/write_behind.h"
 #include "common/util.h"
 
 #define MOST_SUB_STREAMS 255
@@ -148,6 +149,15 @@ static fwy_status read_range(const cli *self, const char *path, window *range)
     return status;
 }
 
+static fwy_status read_whole(const cli *self, const char *path, cli_output *output)
+{
+    write_behind writer;
+    fwy_status status = write_behind_open(&writer, output);
+    if (status == FWY_OK)
+        status = read_in_order(self, path, writer.sink);
+    return write_behind_close(&writer, status);
+}
+
 static fwy_status run(const cli *self)
 {
     CLI_TRY(check_usage());
@@ -158,7 +168,7 @@ static fwy_status run(const cli *self)
     const char *const path = cli_operand(self, 0);
     CLI_TRY(cli_output_open(self->output_path, &output));
     return cli_output_close(&output, arguments.range ? read_range(self, path, &range)
-                                                     : read_in_order(self, path, output.sink));
+                                                     : read_whole(self, path, &output));
 }
 
 const cli_command decompress_command = {

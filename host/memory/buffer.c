@@ -71,6 +71,11 @@ bool buffer_owns_memory(const fwy_buffer *self)
     return !self->current.sink && !self->is_borrowed;
 }
 
+bool buffer_is_sink(const fwy_buffer *self)
+{
+    return self && self->current.sink;
+}
+
 bool buffer_is_resident(const fwy_buffer *self)
 {
     return self && self->engine;

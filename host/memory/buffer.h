@@ -22,6 +22,7 @@ fwy_status buffer_settle(fwy_buffer *self, fwy_status status);
 bool buffer_owns_memory(const fwy_buffer *self);
 
 bool buffer_is_resident(const fwy_buffer *self);
+bool buffer_is_sink(const fwy_buffer *self);
 
 /* Whether writing to the buffer would change the input. dispatch sees to that itself; a call that
  * clears the buffer and appends to it must ask first. */

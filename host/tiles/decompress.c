@@ -12,11 +12,14 @@
 
 /* A stream is told its compressed size, and backends are chosen by plain size. */
 #define TYPICAL_RATIO 3
+/* This many threads decode faster than the one that feeds a sink can write to a file. */
+#define THREADS_THAT_FILL_A_SINK 8
 
 /* A buffer that is also the input is left as it was. */
 static fwy_status settle(fwy_input input, fwy_buffer *output, fwy_status status)
 {
-    return input.buffer == output ? status : buffer_settle(output, status);
+    return status == FWY_OK || buffer_overlaps(output, input) ? status
+                                                              : buffer_settle(output, status);
 }
 
 static fwy_status start_reader(const fwy_decompress_options *theirs, reader *started)
@@ -50,13 +53,22 @@ fwy_status fwy_decompress(fwy_engine *engine, fwy_input input,
     return settle(input, output, decompress(engine, input, options, output, call));
 }
 
+/* The work for which a backend is chosen. If the sink is what limits the speed, a long stream is no
+ * reason to start a device. */
+static uint64_t work_expected(const call *call, const fwy_buffer *output)
+{
+    if (buffer_is_sink(output) && call_threads(call) >= THREADS_THAT_FILL_A_SINK)
+        return 0;
+    return min_u64(call->expected_work, UINT64_MAX / TYPICAL_RATIO) * TYPICAL_RATIO;
+}
+
 static fwy_status step(void *state, call *call, fwy_input input, uint64_t offset, bool is_last,
                        fwy_buffer *output, uint64_t *consumed)
 {
     reader *const container = state;
     const uint64_t position = container->scanner.position;
     const uint64_t expected = call->expected_work;
-    call->expected_work = min_u64(expected, UINT64_MAX / TYPICAL_RATIO) * TYPICAL_RATIO;
+    call->expected_work = work_expected(call, output);
     const piece next = {.input = input, .offset = offset, .is_last = is_last};
     const fwy_status status = reader_decode(container, call, next, output);
     call->expected_work = expected;

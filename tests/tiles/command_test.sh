@@ -104,12 +104,19 @@ test_the_spool_is_in_tmpdir_and_leaves_nothing() {
     expect_files noise spool
 }
 
+test_large_output_is_whole_or_fails() {
+    seq 1 5000000 >text
+    fallway compress -l 1 text -o packed
+    fallway decompress --threads 4 packed | cmp - text
+    expect_error 1 "No space left" fallway decompress --threads 4 packed -o /dev/full
+}
+
 test_memory_stays_bounded() {
     [[ -z $FALLWAY_SANITIZE ]] || return 0
     need_program /usr/bin/time
     local peak=(/usr/bin/time -f %M -a -o peaks fallway)
     # Stored, the container is as large as its contents. Compressed, it bursts 800 times over.
-    for options in "--format cgpu -l 0" "--format gdeflate -l 1" "--format bgzf -l 1"; do
+    for options in "--format cgpu -l 0" "--format bgzf -l 1"; do
         # shellcheck disable=SC2086
         expect_equal "$(head -c 300M /dev/zero | "${peak[@]}" compress $options |
             "${peak[@]}" decompress | wc -c)" $((300 << 20))

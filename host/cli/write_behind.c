@@ -1,0 +1,107 @@
+#include "cli/write_behind.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "common/util.h"
+
+/* Enough to keep writing while the library makes its largest piece. */
+#define RING_SIZE (32 * MIB)
+#define STEP_SIZE MIB
+/* Pieces smaller than this come from a small job, or from too few threads to be worth overlapping.
+ */
+#define SMALLEST_PIECE (3 * MIB)
+
+/* How much of `size` bytes at this position can be moved in one step. */
+static size_t step_at(uint64_t position, uint64_t size)
+{
+    return min_u64(size, STEP_SIZE - position % STEP_SIZE);
+}
+
+static void *write_ring(void *context)
+{
+    write_behind *const self = context;
+    pthread_mutex_lock(&self->lock);
+    while (self->error == 0 && (self->written < self->given || !self->is_closing)) {
+        const size_t size = step_at(self->written, self->given - self->written);
+        if (size == 0) {
+            pthread_cond_wait(&self->changed, &self->lock);
+            continue;
+        }
+        pthread_mutex_unlock(&self->lock);
+        FILE *const file = self->output->file;
+        const bool is_written =
+            fwrite(self->ring + self->written % RING_SIZE, 1, size, file) == size && !fflush(file);
+        const int error = is_written ? 0 : errno;
+        pthread_mutex_lock(&self->lock);
+        self->error = error;
+        self->written += size;
+        pthread_cond_signal(&self->changed);
+    }
+    pthread_mutex_unlock(&self->lock);
+    return NULL;
+}
+
+/* Without the memory or the thread, writing is only slower. */
+static void start(write_behind *self)
+{
+    self->ring = malloc(RING_SIZE);
+    if (self->ring && pthread_create(&self->thread, NULL, write_ring, self) != 0) {
+        free(self->ring);
+        self->ring = NULL;
+    }
+}
+
+static fwy_status report(const write_behind *self, int error)
+{
+    errno = error;
+    return error == 0 ? FWY_OK : cli_fail_errno(self->output->name);
+}
+
+static bool take(void *context, const void *data, size_t size)
+{
+    write_behind *const self = context;
+    if (!self->ring && size >= SMALLEST_PIECE)
+        start(self);
+    if (!self->ring)
+        return cli_output_write(self->output, data, size);
+
+    pthread_mutex_lock(&self->lock);
+    for (size_t done = 0; done < size && self->error == 0;) {
+        const size_t step = step_at(self->given, size - done);
+        if (self->given + step > self->written + RING_SIZE) {
+            pthread_cond_wait(&self->changed, &self->lock);
+            continue;
+        }
+        pthread_mutex_unlock(&self->lock);
+        memcpy(self->ring + self->given % RING_SIZE, (const uint8_t *)data + done, step);
+        done += step;
+        pthread_mutex_lock(&self->lock);
+        self->given += step;
+        pthread_cond_signal(&self->changed);
+    }
+    const int error = self->error;
+    pthread_mutex_unlock(&self->lock);
+    return report(self, error) == FWY_OK;
+}
+
+fwy_status write_behind_open(write_behind *self, cli_output *output)
+{
+    *self = (write_behind){
+        .output = output, .lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
+    return fwy_buffer_open_sink(take, self, &self->sink);
+}
+
+fwy_status write_behind_close(write_behind *self, fwy_status status)
+{
+    fwy_buffer_close(self->sink);
+    if (!self->ring)
+        return status;
+    pthread_mutex_lock(&self->lock);
+    self->is_closing = true;
+    pthread_cond_signal(&self->changed);
+    pthread_mutex_unlock(&self->lock);
+    pthread_join(self->thread, NULL);
+    free(self->ring);
+    return status == FWY_OK ? report(self, self->error) : status;
+}
