@@ -146,30 +146,29 @@ static void damage(rng *random, heap *self, fwy_tile *tile)
     }
 }
 
-static fwy_status judge_heap(fwy_engine *engine, const heap *self, fwy_tile_status *statuses,
-                             fwy_buffer *output, const fwy_call *call)
+static fwy_status judge_heap(fwy_engine *engine, const heap *self, fwy_input input,
+                             fwy_tile_status *statuses, fwy_buffer *output, const fwy_call *call)
 {
-    const fwy_tile_batch batch = {sizeof batch, self->format, self->tiles, self->count, statuses};
-    return fwy_decompress_tiles(engine, &batch, fwy_from_memory(self->packed, self->packed_size),
-                                output, call);
+    fwy_tile_batch batch = {sizeof batch, self->format, self->tiles, self->count};
+    batch.statuses = statuses;
+    return fwy_decompress_tiles(engine, &batch, input, output, call);
 }
 
 static fwy_status decode_despite_damage(fwy_engine *engine, const void *context, fwy_input input,
                                         fwy_buffer *output, const fwy_call *call)
 {
-    const heap *const self = context;
     fwy_tile_status statuses[MOST_TILES];
-    const fwy_tile_batch batch = {sizeof batch, self->format, self->tiles, self->count, statuses};
-    return fwy_decompress_tiles(engine, &batch, input, output, call);
+    return judge_heap(engine, context, input, statuses, output, call);
 }
 
 static void compare_statuses(trial *t, const heap *self)
 {
     fwy_tile_status expected[MOST_TILES];
     fwy_tile_status statuses[MOST_TILES];
+    const fwy_input input = fwy_from_memory(self->packed, self->packed_size);
     const fwy_call call = trial_call(t);
-    if (!trial_ok(t, judge_heap(t->reference, self, expected, t->expected, NULL)) ||
-        !trial_was_answered(t, judge_heap(t->engine, self, statuses, t->expected, &call)))
+    if (!trial_ok(t, judge_heap(t->reference, self, input, expected, t->expected, NULL)) ||
+        !trial_was_answered(t, judge_heap(t->engine, self, input, statuses, t->expected, &call)))
         return;
     for (size_t index = 0; index < self->count && trial_goes_on(t); index++) {
         if (statuses[index] == expected[index])

@@ -187,11 +187,12 @@ fwy_status fwy_compress(fwy_engine *engine, fwy_input input, const fwy_compress_
                         fwy_buffer *output, const fwy_call *call)
 {
     REQUIRE(output);
-    REQUIRE(input.buffer != output || buffer_owns_memory(output));
     struct call begun;
     TRY(call_begin(&begun, engine, call));
-    if (input.buffer != output)
+    if (!buffer_overlaps(output, input))
         return compress_into(&begun, input, options, output);
+    if (!buffer_owns_memory(output))
+        return fail(FWY_BAD_ARGUMENT, "the input overlaps the output");
 
     fwy_buffer *result;
     TRY(fwy_buffer_open(&result));

@@ -191,8 +191,9 @@ size_t encode_tile(encoder *self, fwy_tile_format format, const uint8_t *plain, 
 {
     if (format == FWY_TILE_DEFLATE)
         return libdeflate_deflate_compress(self->compressor, plain, size, packed, room);
-    if (libdeflate_deflate_compress(self->compressor, plain, size, self->deflated, ENCODER_ROOM) ==
-        0)
+    /* What does not fit as DEFLATE is not worth laying out in lanes. */
+    if (!libdeflate_deflate_compress(self->compressor, plain, size, self->deflated,
+                                     min_u64(room, ENCODER_ROOM)))
         return 0;
 
     const bool is_crush = format == FWY_TILE_CRUSH_V2;

@@ -18,7 +18,7 @@
 typedef struct sample {
     uint8_t plain[ENCODER_MAX_PLAIN_SIZE];
     uint8_t packed[ENCODER_ROOM];
-    bytes input;
+    fwy_buffer *input;
     bytes tiles;
 } sample;
 
@@ -56,8 +56,11 @@ static fwy_status fill_sample(sample *self, fwy_tile_format format, size_t size,
                                           sizeof self->packed);
         encoder_close(coder);
     }
+    void *input;
+    TRY(fwy_buffer_open(&self->input));
+    TRY(fwy_buffer_resize(self->input, count * tile.size, &input));
     for (; count > 0; count--, tile.offset += tile.size) {
-        TRY(bytes_append(&self->input, self->packed, tile.size));
+        memcpy((uint8_t *)input + tile.offset, self->packed, tile.size);
         TRY(bytes_append(&self->tiles, &tile, sizeof tile));
     }
     return FWY_OK;
@@ -67,7 +70,7 @@ static void release_sample(void *fixture)
 {
     sample *const self = fixture;
     if (self) {
-        bytes_free(&self->input);
+        fwy_buffer_close(self->input);
         bytes_free(&self->tiles);
     }
     free(self);
@@ -88,7 +91,7 @@ static fwy_status run_sample(call *call, const sample *self, batch tiles, fwy_bu
 {
     tiles.tiles = (const fwy_tile *)self->tiles.data;
     tiles.count = self->tiles.size / sizeof(fwy_tile);
-    return batch_decode(call, &tiles, fwy_from_memory(self->input.data, self->input.size), output);
+    return batch_decode(call, &tiles, fwy_from_buffer(self->input), output);
 }
 
 /* The first of two tiles is given a wrong CRC, which the backend must notice. */

@@ -51,8 +51,7 @@ fwy_status reader_decode(reader *self, call *call, piece next, fwy_buffer *outpu
     batch found = {.first_number = self->scanner.tile_number,
                    .file_offset = self->scanner.position - next.offset};
     self->tiles.size = 0;
-    const fwy_status scanned =
-        list_tiles(self, call, data ? data : (const uint8_t *)"", input_size(next.input), next);
+    const fwy_status scanned = list_tiles(self, call, data, input_size(next.input), next);
     found.format = scanner_tile_format(&self->scanner);
     found.tiles = (const fwy_tile *)self->tiles.data;
     found.count = self->tiles.size / sizeof(fwy_tile);

@@ -8,7 +8,8 @@ static const fwy_tile tiles[] = {{0, 7, 2}, {7, 7, 2}, {0, 7, 2}};
 
 static fwy_status decode(rig *rig, size_t count, fwy_tile_status *statuses, fwy_buffer *output)
 {
-    const fwy_tile_batch batch = {sizeof batch, FWY_TILE_DEFLATE, tiles, count, statuses};
+    fwy_tile_batch batch = {sizeof batch, FWY_TILE_DEFLATE, tiles, count};
+    batch.statuses = statuses;
     fwy_report_clear(rig->call.report);
     return fwy_decompress_tiles(rig->engine, &batch, fwy_from_memory(packed, sizeof packed), output,
                                 &rig->call);

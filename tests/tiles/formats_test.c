@@ -139,13 +139,12 @@ static void codewords_of_15_bits(void **state)
 static void gdeflate_reaches_across_its_tile(void **state)
 {
     (void)state;
-    static uint8_t plain[64 * KIB] = "xyz";
+    static uint8_t plain[64 * KIB] = {'x', 'y', 'z'};
     memset(plain + 3, 'z', sizeof plain - 6);
-    memcpy(plain + sizeof plain - 3, plain, 3);
     begin(FWY_TILE_GDEFLATE);
     put_fixed_header(true);
     for (size_t at = 0; at < 3; at++)
-        put_literal(plain[at]);
+        put_literal(plain[sizeof plain - 3 + at] = plain[at]);
     put_match(sizeof plain - 6, 1);
     put_match(3, sizeof plain - 3);
     expect_plain(end(sizeof plain), plain, sizeof plain);

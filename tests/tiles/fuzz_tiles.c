@@ -16,7 +16,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     for (size_t index = 0; index < 2; index++) {
         const fwy_tile_batch batch = {sizeof batch, data[0] % (FWY_TILE_DEFLATE + 1), &tile, 1,
                                       &statuses[index]};
-        fwy_buffer *output;
+        fwy_buffer *output = NULL;
         plain[index] = malloc(tile.plain_size);
         insist(plain[index] &&
                fwy_buffer_open_memory(plain[index], tile.plain_size, &output) == FWY_OK &&

@@ -83,6 +83,11 @@ static void a_buffer_is_compressed_in_place(fwy_container container)
     assert_ok(fwy_compress(engine, fwy_from_buffer(output), &options, output, NULL));
     assert_true(fwy_buffer_size(output) < TEXT_SIZE);
     assert_ok(fwy_decompress(engine, fwy_from_buffer(output), NULL, output, NULL));
+
+    const void *view;
+    assert_ok(fwy_buffer_view(output, &view, NULL));
+    assert_ok(fwy_compress(engine, fwy_from_memory(view, TEXT_SIZE), &options, output, NULL));
+    assert_ok(fwy_decompress(engine, fwy_from_buffer(output), NULL, output, NULL));
     assert_buffer_equal(output, text, TEXT_SIZE);
     assert_status(fwy_decompress(engine, fwy_from_buffer(output), NULL, output, NULL),
                   FWY_BAD_INPUT);

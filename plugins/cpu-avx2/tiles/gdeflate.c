@@ -36,10 +36,10 @@ static uint8_t collecting[1 << VECTOR_LANES][VECTOR_LANES];
 static void make_permutations(void)
 {
     for (unsigned mask = 0; mask < COUNT_OF(dealing); mask++) {
-        for (uint8_t lane = 0, rank = 0; lane < VECTOR_LANES; lane++) {
+        for (unsigned lane = 0, rank = 0; lane < VECTOR_LANES; lane++) {
             if (mask >> lane & 1) {
-                dealing[mask][lane] = rank;
-                collecting[mask][rank++] = lane;
+                dealing[mask][lane] = (uint8_t)rank;
+                collecting[mask][rank++] = (uint8_t)lane;
             }
         }
     }
