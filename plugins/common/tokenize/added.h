@@ -61,10 +61,8 @@ FUNCTION void encode_with_added(const model *m, GLOBAL const u8 *text, u32 at, u
         if (next.id == NO_TOKEN)
             next = early;
         encode_stretch(m, text, at, next.start, out);
-        if (next.id != NO_TOKEN) {
-            *sink_room(out, next.start) = next.id;
-            sink_keep(out, next.start, 1);
-        }
+        if (next.id != NO_TOKEN)
+            *out->cursor++ = next.id;
         at = next.end;
     }
 }

@@ -42,10 +42,11 @@ FUNCTION u32 hash_word(GLOBAL const u8 *text, u32 size, word_entry *key)
     return hash ^ hash >> 16;
 }
 
-FUNCTION u32 find_word(const model *m, GLOBAL const u8 *text, u32 size)
+/* `key` and `place` come from hash_word. */
+FUNCTION u32 find_word(const model *m, GLOBAL const u8 *text, word_entry key, u32 place)
 {
-    word_entry key;
-    for (u32 place = hash_word(text, size, &key);; place++) {
+    const u32 size = key.size_and_id >> ID_BITS;
+    for (;; place++) {
         const word_entry entry = TABLE(m, word_entry, words)[place & m->layout.word_mask];
         if (entry.size_and_id == 0)
             return NO_TOKEN;
@@ -97,53 +98,99 @@ FUNCTION u32 pair_rank(const model *m, u32 left, u32 right)
     }
 }
 
+FUNCTION u32 product_of(const model *m, u32 rank)
+{
+    return m->layout.first_product != NO_TOKEN ? m->layout.first_product + rank
+                                               : TABLE(m, u32, products)[rank];
+}
+
 /* The bits of one word say which of a short piece's bytes still start a token. */
 #define SHORT_PIECE 32
 
-/* Returns the number of ids. */
-FUNCTION u32 merge_short(const model *m, GLOBAL const u8 *text, u32 size, GLOBAL u32 *result)
+/* The arrays, of an element a byte, lie outside it so that a GPU keeps the rest in registers. */
+typedef struct short_merge {
+    u32 *ids;
+    u32 *bids; /* the rank of the pair that starts here, then the place */
+    u32 size;
+    u32 starts;
+
+    /* The latest token to be made, and its neighbours. */
+    u32 left;
+    u32 middle;
+    u32 right;
+} short_merge;
+
+FUNCTION void short_merge_begin(const model *m, short_merge *self, GLOBAL const u8 *text, u32 size)
 {
-    u32 ids[SHORT_PIECE];
-    u32 bids[SHORT_PIECE]; /* the rank of the pair that starts here, then the place */
     u32 count = 0;
     u32 last_byte = 0;
     for (u32 i = 0; i < size; i++) {
-        ids[count] = TABLE(m, u32, byte_ids)[text[i]];
-        if (ids[count] == NO_TOKEN)
+        const u32 byte = text[i];
+        const u32 id = TABLE(m, u32, byte_ids)[byte];
+        if (id == NO_TOKEN)
             continue;
         if (count > 0)
-            bids[count - 1] =
-                TABLE(m, u32, byte_ranks)[last_byte << 8 | text[i]] * SHORT_PIECE + count - 1;
-        bids[count++] = NO_TOKEN;
-        last_byte = text[i];
+            self->bids[count - 1] =
+                TABLE(m, u32, byte_ranks)[last_byte << 8 | byte] * SHORT_PIECE + count - 1;
+        self->ids[count] = id;
+        self->bids[count++] = NO_TOKEN;
+        last_byte = byte;
     }
+    self->size = count;
+    self->starts = count > 0 ? ~0u >> (SHORT_PIECE - count) : 0;
+}
 
-    u32 starts = count > 0 ? ~0u >> (SHORT_PIECE - count) : 0;
-    for (;;) {
-        u32 best = NO_TOKEN;
-        for (u32 i = 0; i + 1 < count; i++)
-            best = bids[i] < best ? bids[i] : best;
-        if (best / SHORT_PIECE >= NO_RANK)
-            break;
-        const u32 at = best % SHORT_PIECE;
-        const u32 id = TABLE(m, u32, products)[best / SHORT_PIECE];
-        const u32 before = starts & ((1u << at) - 1);
-        u32 after = starts & ~1u << at;
-        bids[trailing_zeros(after)] = NO_TOKEN;
-        after &= after - 1;
-        starts = before | 1u << at | after;
-        ids[at] = id;
-        bids[at] = NO_TOKEN;
-        if (after != 0)
-            bids[at] = pair_rank(m, id, ids[trailing_zeros(after)]) * SHORT_PIECE + at;
-        if (before != 0) {
-            const u32 left = SHORT_PIECE - 1 - leading_zeros(before);
-            bids[left] = pair_rank(m, ids[left], id) * SHORT_PIECE + left;
-        }
-    }
-    for (count = 0; starts != 0; starts &= starts - 1)
-        result[count++] = ids[trailing_zeros(starts)];
+/* Makes the best merge, or returns false. short_merge_bid comes before the next. */
+FUNCTION bool short_merge_join(const model *m, short_merge *self)
+{
+    u32 best = NO_TOKEN;
+    for (u32 i = 0; i + 1 < self->size; i++)
+        best = self->bids[i] < best ? self->bids[i] : best;
+    if (best / SHORT_PIECE >= NO_RANK)
+        return false;
+    const u32 at = best % SHORT_PIECE;
+    const u32 before = self->starts & ((1u << at) - 1);
+    u32 after = self->starts & ~1u << at;
+    self->bids[trailing_zeros(after)] = NO_TOKEN;
+    after &= after - 1;
+    self->starts = before | 1u << at | after;
+    self->ids[at] = product_of(m, best / SHORT_PIECE);
+    self->left = before != 0 ? SHORT_PIECE - 1 - leading_zeros(before) : at;
+    self->middle = at;
+    self->right = after != 0 ? trailing_zeros(after) : at;
+    return true;
+}
+
+/* A token with no neighbour is paired with itself, to no effect, which saves a branch. */
+FUNCTION void short_merge_bid(const model *m, short_merge *self)
+{
+    const u32 id = self->ids[self->middle];
+    const u32 left_rank = pair_rank(m, self->ids[self->left], id);
+    const u32 right_rank = pair_rank(m, id, self->ids[self->right]);
+    self->bids[self->left] = left_rank * SHORT_PIECE + self->left;
+    self->bids[self->middle] =
+        (right_rank * SHORT_PIECE + self->middle) | -(u32)(self->right == self->middle);
+}
+
+/* These two return the number of ids. */
+
+FUNCTION u32 short_merge_end(const short_merge *self, GLOBAL u32 *result)
+{
+    u32 count = 0;
+    for (u32 starts = self->starts; starts != 0; starts &= starts - 1)
+        result[count++] = self->ids[trailing_zeros(starts)];
     return count;
+}
+
+FUNCTION u32 merge_short(const model *m, GLOBAL const u8 *text, u32 size, GLOBAL u32 *result)
+{
+    u32 ids[SHORT_PIECE];
+    u32 bids[SHORT_PIECE];
+    short_merge merge = {ids, bids};
+    short_merge_begin(m, &merge, text, size);
+    while (short_merge_join(m, &merge))
+        short_merge_bid(m, &merge);
+    return short_merge_end(&merge, result);
 }
 
 #define NEEDS_LONG_MERGE 0xffffffffu
@@ -151,7 +198,12 @@ FUNCTION u32 merge_short(const model *m, GLOBAL const u8 *text, u32 size, GLOBAL
 /* Returns the number of ids, or NEEDS_LONG_MERGE. */
 FUNCTION u32 encode_piece(const model *m, GLOBAL const u8 *text, u32 size, GLOBAL u32 *ids)
 {
-    const u32 id = size <= m->layout.longest ? find_word(m, text, size) : NO_TOKEN;
+    u32 id = NO_TOKEN;
+    if (size <= m->layout.longest) {
+        word_entry key;
+        const u32 place = hash_word(text, size, &key);
+        id = find_word(m, text, key, place);
+    }
     if (id == NO_TOKEN)
         return size <= SHORT_PIECE ? merge_short(m, text, size, ids) : NEEDS_LONG_MERGE;
     ids[0] = id;
@@ -253,7 +305,7 @@ FUNCTION bool long_merge_run(const model *m, const long_merge *self, u32 budget)
         if (budget == 0)
             return false;
         const u32 at = (u32)self->winners[1];
-        const u32 id = TABLE(m, u32, products)[self->winners[1] >> 32];
+        const u32 id = product_of(m, (u32)(self->winners[1] >> 32));
         const u32 gone = next_token(m, self, at);
         const u32 right = next_token(m, self, gone);
         const u32 right_id = right < self->size ? self->ids[right] : NO_TOKEN;

@@ -4,13 +4,8 @@
  * This header, added.h, wordpiece.h, split.h and bpe.h compile as C (after tables.h) and as kernel
  * text. They tokenize one text from left to right; the backends differ in how they find many.
  *
- * Before added.h or wordpiece.h, a backend defines where ids go: a type `sink`, and
- *
- *     GLOBAL u32 *sink_room(sink *out, u32 position);
- *     void sink_keep(sink *out, u32 position, u32 count);
- *
- * The ids of a word at byte `position` are written at sink_room, which has a place for each of the
- * word's bytes, and then kept.
+ * Before added.h or wordpiece.h, a backend defines a type `sink` whose member `cursor` is where the
+ * next id goes. There is room there for an id for each byte that is still to come.
  */
 #ifndef FALLWAY_COMMON_TOKENIZE_MODEL_H
 #define FALLWAY_COMMON_TOKENIZE_MODEL_H
@@ -61,6 +56,7 @@ typedef struct model_layout {
 
     u32 word_mask;
     u32 merge_mask;
+    u32 first_product; /* unless it is NO_TOKEN, each rank makes the token this far after it */
 
     /* Where each table starts. */
     u32 nodes;    /* u32 */

@@ -13,7 +13,7 @@
 #define SPAN_SIZE (SPAN_CELLS * CELL_SIZE)
 
 /* Ids are packed a tile at a time, by a thread for each word of marks. */
-#define MARK_BITS 32
+#define MARK_BITS 32u
 #define TILE_GROUP 256
 #define TILE_SIZE (TILE_GROUP * MARK_BITS)
 

@@ -98,6 +98,9 @@ static void fill_merges(model_tables *self, const fwy_vocab_header *vocab)
     const fwy_bpe_merge *const merges = fwy_vocab_data(vocab, vocab->merges);
     for (const fwy_bpe_merge *merge = merges; merge < merges + vocab->merges.count; merge++) {
         add_merge(self, *merge);
+        const u32 distance = merge->joined - merge->rank;
+        self->layout.first_product =
+            merge == merges || distance == self->layout.first_product ? distance : NO_TOKEN;
         const u8 *const joined = text + starts[merge->joined];
         if (starts[merge->joined + 1] - starts[merge->joined] == 2)
             byte_ranks[joined[0] * BYTE_VALUES + joined[1]] = merge->rank;
@@ -198,7 +201,7 @@ static bool build_round(model_tables *self, const fwy_vocab_header *vocab, const
         .added_root = trie->roots[FWY_ROOT_ADDED],
         .late_root = trie->roots[FWY_ROOT_ADDED_LATE],
         .word_mask = power_of_two_above((size_t)2 * vocab->token_starts.count) - 1,
-        .merge_mask = power_of_two_above((size_t)2 * vocab->merges.count) - 1,
+        .merge_mask = power_of_two_above(vocab->merges.count) - 1,
     };
     if (!lay_out(self, vocab, trie))
         return false;

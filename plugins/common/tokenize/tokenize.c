@@ -7,11 +7,13 @@
 #include "common/tokenize/round.h"
 
 #define RESIDENT_ROUND (256 * MIB)
-#define FLOWING_ROUND (16 * MIB)
 #define LEAST_ROUND (64 * KIB)
 
 /* Generous: slots take 4, and all the rest about 1. */
 #define SCRATCH_PER_BYTE 8
+
+static const gpu_tunable flowing_round = {"tokenize-round",
+                                          {32 * MIB, 8 * MIB, 16 * MIB, 64 * MIB}};
 
 extern const gpu_source gpu_source_tokenize;
 
@@ -269,7 +271,8 @@ static void tokenize(gpu_job *gpu, const fwy_job *job, fwy_job_result *result)
 
     const bool is_resident = self.text->is_resident && (!self.ids || self.ids->is_resident);
     const u64 affordable = max_u64(gpu_memory_left(gpu) / SCRATCH_PER_BYTE, LEAST_ROUND);
-    const u64 wanted = min_u64(is_resident ? RESIDENT_ROUND : FLOWING_ROUND, affordable);
+    const u64 wanted =
+        min_u64(is_resident ? RESIDENT_ROUND : gpu_tuned(gpu, &flowing_round), affordable);
     allocate_workspace(&self, min_u64(wanted, self.text->length));
     while (run_round(&self))
         continue;

@@ -3,8 +3,9 @@
  * a cut show that it is one. So each thread looks for a cut in its own cell of the text, and
  * tokenizes from there to the next thread's cut, as a CPU would.
  *
- * A word has no more ids than bytes, so its ids go to `slots` at the word's own place, with a bit
- * in `marks` for each. Counting marks then says where each id, and each document's end, belongs.
+ * Text has no more ids than bytes, so its ids go to `slots` from the text's own place on, with a
+ * bit in `marks` for each. Counting marks then says where each id, and each document's end,
+ * belongs.
  *
  * VARIANT is defined by the driver.
  */
@@ -15,7 +16,7 @@
 #define thread_id(group_size) (group_id() * (group_size) + local_id())
 
 /* The parameters that open each kernel that reads the text. */
-#define TEXT_PARAMETERS                                                                      \
+#define TEXT_PARAMETERS                                                                \
     GLOBAL const u8 *RESTRICT tables, const model_layout layout, SPAN(const u8, text), \
         SPAN(const u64, ends), const round_text round
 
@@ -72,34 +73,29 @@ KERNEL(CELL_GROUP) find_cuts(TEXT_PARAMETERS, GLOBAL u8 *RESTRICT cuts)
 /* ---- Ids ------------------------------------------------------------------------------------ */
 
 typedef struct sink {
+    GLOBAL u32 *cursor;
+    u32 first; /* the slot from which the ids so far have no marks */
     GLOBAL u32 *slots;
     GLOBAL u32 *marks;
-    u32 word; /* of marks, for which `bits` are being collected */
-    u32 bits;
     GLOBAL long_piece *long_pieces;
     GLOBAL round_summary *summary;
 } sink;
 
-FUNCTION GLOBAL u32 *sink_room(sink *out, u32 position)
+FUNCTION void mark_slots(GLOBAL u32 *marks, u32 at, u32 end)
 {
-    return out->slots + position;
-}
-
-FUNCTION void sink_flush(sink *out)
-{
-    if (out->bits != 0)
-        atomic_or(out->marks + out->word, out->bits);
-    out->bits = 0;
-}
-
-FUNCTION void sink_keep(sink *out, u32 position, u32 count)
-{
-    for (; count > 0; count--, position++) {
-        if (position / MARK_BITS != out->word)
-            sink_flush(out);
-        out->word = position / MARK_BITS;
-        out->bits |= 1u << position % MARK_BITS;
+    while (at < end) {
+        const u32 count = min(end - at, MARK_BITS - at % MARK_BITS);
+        atomic_or(marks + at / MARK_BITS, ~0u >> (MARK_BITS - count) << at % MARK_BITS);
+        at += count;
     }
+}
+
+/* Marks the ids so far, and puts the next at the place of their text. */
+FUNCTION void sink_skip_to(sink *out, u32 position)
+{
+    mark_slots(out->marks, out->first, (u32)(out->cursor - out->slots));
+    out->cursor = out->slots + position;
+    out->first = position;
 }
 
 #if VARIANT == VARIANT_GREEDY
@@ -123,8 +119,7 @@ FUNCTION void encode_document(const model *m, GLOBAL const u8 *text, u32 start, 
         }
         base = node >> NODE_BASE_SHIFT;
         if (!is_child || base == 0 || at == end) {
-            *sink_room(out, start) = best.slot;
-            sink_keep(out, start, 1);
+            *out->cursor++ = best.slot;
             start = at = best.end;
             base = m->layout.token_root;
         }
@@ -148,6 +143,7 @@ FUNCTION void put_off_long_piece(sink *out, u32 start, u32 size)
     const long_piece piece = {start, size,
                               atomic_add(&out->summary->long_blocks, merge_blocks(size))};
     out->long_pieces[atomic_add(&out->summary->long_pieces, 1u)] = piece;
+    sink_skip_to(out, start + size);
 }
 
 FUNCTION void encode_stretch(const model *m, GLOBAL const u8 *text, u32 start, u32 end, sink *out)
@@ -157,11 +153,11 @@ FUNCTION void encode_stretch(const model *m, GLOBAL const u8 *text, u32 start, u
 #else
     while (start < end) {
         const u32 size = piece_end(m, m->layout.split, text, start, end) - start;
-        const u32 count = encode_piece(m, text + start, size, sink_room(out, start));
+        const u32 count = encode_piece(m, text + start, size, out->cursor);
         if (count == NEEDS_LONG_MERGE)
             put_off_long_piece(out, start, size);
         else
-            sink_keep(out, start, count);
+            out->cursor += count;
         start += size;
     }
 #endif
@@ -189,7 +185,8 @@ encode(TEXT_PARAMETERS, GLOBAL const u8 *RESTRICT cuts, GLOBAL u32 *RESTRICT slo
     u32 stop = next < cell_count(round) ? next * CELL_SIZE + cuts[next] : round.length;
     if (next == cell_count(round)) {
         if (!round.is_last)
-            stop = max(at, round.end_count > 0 ? document_end(ends, round, round.end_count - 1) : 0);
+            stop =
+                max(at, round.end_count > 0 ? document_end(ends, round, round.end_count - 1) : 0);
         summary->consumed = stop;
     }
     if (stop - at > MAX_UNBROKEN) {
@@ -197,15 +194,15 @@ encode(TEXT_PARAMETERS, GLOBAL const u8 *RESTRICT cuts, GLOBAL u32 *RESTRICT slo
         return;
     }
 
-    sink out = {slots, marks, 0, 0, long_pieces, summary};
+    sink out = {slots + at, at, slots, marks, long_pieces, summary};
     for (u32 document = document_at(ends, round, at); at < stop;) {
         const u32 end = min(stop, document_end(ends, round, document++));
         encode_document(&m, text, at, end, &out);
+        sink_skip_to(&out, end);
         if (end == at)
             document = document_at(ends, round, at);
         at = end;
     }
-    sink_flush(&out);
 }
 
 #if VARIANT == VARIANT_BPE
@@ -226,9 +223,7 @@ merge_long(TEXT_PARAMETERS, GLOBAL u32 *slots, GLOBAL u32 *marks, GLOBAL long_pi
         long_merge_begin(&m, &merge, text + piece.start);
     if (!long_merge_run(&m, &merge, MERGES_PER_LAUNCH))
         return;
-    sink out = {slots, marks, 0, 0, long_pieces, summary};
-    sink_keep(&out, piece.start, long_merge_end(&m, &merge));
-    sink_flush(&out);
+    mark_slots(marks, piece.start, piece.start + long_merge_end(&m, &merge));
     long_pieces[index].size = 0;
     atomic_add(&summary->pieces_merged, 1u);
 }

@@ -7,7 +7,6 @@
 
 /* A word after normalising. It stops growing once it has too many characters. */
 typedef struct word {
-    u32 start; /* in the text */
     u32 size;
     u32 chars;
 } word;
@@ -76,17 +75,16 @@ FUNCTION void encode_wordpiece(const model *m, GLOBAL const u8 *text, u32 at, u3
 {
     u8 letters[MAX_WORD_CHARS * MAX_CHAR_SIZE + MAX_REPLACEMENT_SIZE];
     while (at < end) {
-        word next = {at, 0, 0};
+        word next = {0, 0};
         at = read_word(m, text, at, end, &next, letters);
         if (next.size == 0)
             break;
-        GLOBAL u32 *const ids = sink_room(out, next.start);
         u32 count = 0;
         if (next.chars <= m->layout.max_word_chars)
-            count = match_word(m, letters, next.size, ids);
+            count = match_word(m, letters, next.size, out->cursor);
         if (count == 0)
-            ids[count++] = m->layout.unknown_id;
-        sink_keep(out, next.start, count);
+            out->cursor[count++] = m->layout.unknown_id;
+        out->cursor += count;
     }
 }
 

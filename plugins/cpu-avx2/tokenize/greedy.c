@@ -1,6 +1,6 @@
 /*
  * A plain trie walk waits for each load, and mispredicts at the end of each token. Here the text is
- * cut into strips, and 32 walks go through a strip each, in step and without a branch. Every step
+ * cut into strips, and 64 walks go through a strip each, in step and without a branch. Every step
  * logs the token that it finished, if any; the log is then turned on its side and squeezed, which
  * gives each strip its tokens.
  */
@@ -9,23 +9,29 @@
 #include "cpu-avx2/tokenize/lane.h"
 
 #define WIDTH 8
-#define VECTORS 4
+#define VECTORS 8
 #define STRIPS (WIDTH * VECTORS)
 #define LOGGED_STEPS 32
-#define LEAST_STRIP_SIZE 64
+#define LEAST_STRIP_SIZE 32
 
-/* A gather reads a word where a byte is wanted. */
-#define GATHER_SIZE 4
+/* Nodes are fetched this many vectors before they are needed. */
+#define FETCH_LEAD 5
 
 _Static_assert((STRIPS + 1) * WIDTH <= IDS_SLACK, "each strip needs a vector to spare");
 
-/* Eight walks. */
+typedef union per_walk {
+    __m256i vectors[VECTORS];
+    u32 words[STRIPS];
+} per_walk;
+
 typedef struct walks {
-    __m256i at;
-    __m256i end;
-    __m256i base;
-    __m256i best_end;
-    __m256i best_slot;
+    per_walk at;
+    per_walk end;
+    per_walk base;
+    per_walk best_end;
+    per_walk best_slot;
+    per_walk byte;
+    per_walk node;
 } walks;
 
 /* Byte i of entry m is the place of the i-th bit of m that is clear. */
@@ -44,28 +50,43 @@ static inline u32 sign_bits(__m256i words)
     return (u32)_mm256_movemask_ps(_mm256_castsi256_ps(words));
 }
 
-/* Returns the slot of the token that each walk has finished, or a negative number. A walk that has
- * reached its strip's end stays there, and finishes nothing. */
-static inline __m256i step(walks *self, const u8 *text, const u32 *nodes, __m256i root)
+/* Plain loads, since gather instructions are slower on many CPUs, and overlap worse. */
+static inline void fetch(walks *self, size_t v, const u8 *text, const u32 *nodes)
+{
+#pragma GCC unroll 8
+    for (size_t i = v * WIDTH; i < (v + 1) * WIDTH; i++) {
+        const size_t byte = text[self->at.words[i]];
+        self->byte.words[i] = (u32)byte;
+        self->node.words[i] = nodes[self->base.words[i] + byte];
+        /* Keeps the compiler from building vectors out of these. */
+        atomic_signal_fence(memory_order_seq_cst);
+    }
+}
+
+/* Returns the slot of the token that each of eight walks has finished, or a negative number. A walk
+ * that has reached its strip's end stays there, and finishes nothing. */
+static inline __m256i step(walks *self, size_t v, __m256i root)
 {
     const __m256i label_mask = _mm256_set1_epi32(NODE_LABEL_MASK);
-    const __m256i is_token_bit = _mm256_set1_epi32(NODE_IS_TOKEN);
-    const __m256i byte = _mm256_i32gather_epi32((const int *)text, self->at, 1) & label_mask;
-    const __m256i slot = _mm256_add_epi32(self->base, byte);
-    const __m256i node = _mm256_i32gather_epi32((const int *)nodes, slot, sizeof *nodes);
-    const __m256i next = _mm256_add_epi32(self->at, _mm256_set1_epi32(1));
+    const __m256i token_bit = _mm256_set1_epi32(NODE_IS_TOKEN);
+    const __m256i byte = self->byte.vectors[v];
+    const __m256i node = self->node.vectors[v];
+    const __m256i end = self->end.vectors[v];
+    const __m256i slot = _mm256_add_epi32(self->base.vectors[v], byte);
+    const __m256i next = _mm256_add_epi32(self->at.vectors[v], _mm256_set1_epi32(1));
 
-    const __m256i is_token =
-        _mm256_cmpeq_epi32(node & (label_mask | is_token_bit), byte | is_token_bit);
-    self->best_end = _mm256_blendv_epi8(self->best_end, next, is_token);
-    self->best_slot = _mm256_blendv_epi8(self->best_slot, slot, is_token);
+    const __m256i is_token = _mm256_cmpeq_epi32(node & (label_mask | token_bit), byte | token_bit);
+    const __m256i best_end = _mm256_blendv_epi8(self->best_end.vectors[v], next, is_token);
+    const __m256i best_slot = _mm256_blendv_epi8(self->best_slot.vectors[v], slot, is_token);
+    self->best_end.vectors[v] = best_end;
+    self->best_slot.vectors[v] = best_slot;
 
     const __m256i base = _mm256_srli_epi32(node, NODE_BASE_SHIFT);
     const __m256i goes_on = _mm256_cmpeq_epi32(node & label_mask, byte) &
                             _mm256_cmpgt_epi32(base, _mm256_setzero_si256());
-    self->base = _mm256_blendv_epi8(root, base, goes_on);
-    self->at = _mm256_min_epi32(_mm256_blendv_epi8(self->best_end, next, goes_on), self->end);
-    return self->best_slot | goes_on | _mm256_cmpgt_epi32(self->best_end, self->end);
+    self->base.vectors[v] = _mm256_blendv_epi8(root, base, goes_on);
+    self->at.vectors[v] = _mm256_min_epi32(_mm256_blendv_epi8(best_end, next, goes_on), end);
+    return best_slot | goes_on | _mm256_cmpgt_epi32(best_end, end);
 }
 
 static inline u32 *append_tokens(u32 *cursor, __m256i logged)
@@ -97,24 +118,31 @@ static void walk_strips(const model *m, const u8 *text, const u32 *cuts, u32 **c
 {
     const u32 *const nodes = TABLE(m, u32, nodes);
     const __m256i root = _mm256_set1_epi32((int)m->layout.token_root);
-    walks all[VECTORS];
-    for (size_t v = 0; v < VECTORS; v++)
-        all[v] = (walks){.at = _mm256_loadu_si256((const __m256i *)(cuts + v * WIDTH)),
-                         .end = _mm256_loadu_si256((const __m256i *)(cuts + v * WIDTH + 1)),
-                         .base = root};
+    walks all = {0};
+    for (size_t strip = 0; strip < STRIPS; strip++) {
+        all.at.words[strip] = cuts[strip];
+        all.end.words[strip] = cuts[strip + 1];
+        all.base.words[strip] = m->layout.token_root;
+    }
+    for (size_t v = 0; v < FETCH_LEAD; v++)
+        fetch(&all, v, text, nodes);
+
     for (u32 finished = 0; finished != (1 << WIDTH) - 1;) {
         __m256i log[VECTORS][LOGGED_STEPS];
-        for (size_t i = 0; i < LOGGED_STEPS; i++)
-#pragma GCC unroll 4
-            for (size_t v = 0; v < VECTORS; v++)
-                log[v][i] = step(&all[v], text, nodes, root);
+        for (size_t i = 0; i < LOGGED_STEPS; i++) {
+#pragma GCC unroll 8
+            for (size_t v = 0; v < VECTORS; v++) {
+                fetch(&all, (v + FETCH_LEAD) % VECTORS, text, nodes);
+                log[v][i] = step(&all, v, root);
+            }
+        }
         finished = (1 << WIDTH) - 1;
         for (size_t v = 0; v < VECTORS; v++) {
             for (size_t i = 0; i < LOGGED_STEPS; i += WIDTH) {
                 drain_log((const __m128i *)&log[v][i], cursors + v * WIDTH);
                 drain_log((const __m128i *)&log[v][i] + 1, cursors + v * WIDTH + WIDTH / 2);
             }
-            finished &= sign_bits(_mm256_cmpgt_epi32(all[v].best_end, all[v].end));
+            finished &= sign_bits(_mm256_cmpgt_epi32(all.best_end.vectors[v], all.end.vectors[v]));
         }
     }
 }
@@ -122,9 +150,9 @@ static void walk_strips(const model *m, const u8 *text, const u32 *cuts, u32 **c
 /* Each strip must end between two bytes that no token joins, since nothing else stops its walk. */
 static bool cut_strips(const model *m, const u8 *text, u32 start, u32 end, u32 *cuts)
 {
-    if (end - start < STRIPS * LEAST_STRIP_SIZE + GATHER_SIZE)
+    if (end - start < STRIPS * LEAST_STRIP_SIZE)
         return false;
-    const u32 size = (end - start - GATHER_SIZE) / STRIPS;
+    const u32 size = (end - start - 1) / STRIPS;
     cuts[0] = start;
     for (u32 strip = 1; strip <= STRIPS; strip++) {
         u32 at = start + strip * size;

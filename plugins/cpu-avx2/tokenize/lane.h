@@ -8,7 +8,7 @@
 #include "common/tokenize/tables.h"
 
 /* Kernels store whole vectors, so `ids` has this many places beyond one for each byte. */
-#define IDS_SLACK 512
+#define IDS_SLACK 1024
 
 /* What a job's lanes have in common. */
 typedef struct team {

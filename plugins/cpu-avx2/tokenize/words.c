@@ -10,24 +10,12 @@
 
 typedef lane sink;
 
-static inline u32 *sink_room(sink *out, u32 position)
-{
-    (void)position;
-    return out->cursor;
-}
-
-static inline void sink_keep(sink *out, u32 position, u32 count)
-{
-    (void)position;
-    out->cursor += count;
-}
-
 #include "common/tokenize/added.h"
 #include "common/tokenize/bpe.h"
 #include "common/tokenize/split.h"
 #include "common/tokenize/wordpiece.h"
 
-#define BATCH 256
+#define BATCH 512
 #define WORK_BETWEEN_CHECKS (64 * 1024)
 
 /* ---- The plain way -------------------------------------------------------------------------- */
@@ -138,48 +126,167 @@ static inline u32 *copy_ids(u32 *cursor, const memo_entry *entry)
     return cursor + (((const u8 *)&entry->key)[KEY_SIZE - 1] >> COUNT_SHIFT);
 }
 
-static void recall_or_learn(lane *self, u32 split, memo_line *line, __m128i key, const u32 *bounds)
+/* `ids` has MEMO_IDS elements that can be read. */
+static void remember(memo_line *line, __m128i key, const u32 *ids, u32 count)
 {
-    memo_entry entry = line->ways[1];
-    if (holds(&entry, key)) {
-        self->cursor = copy_ids(self->cursor, &entry);
-    } else {
-        const u32 *const ids = self->cursor;
-        encode_plainly(self, split, bounds[0], bounds[1]);
-        const u32 count = (u32)(self->cursor - ids);
-        const u32 size = bounds[1] - bounds[0];
-        if (size >= KEY_SIZE || count > MEMO_IDS)
-            return;
-        entry.key = _mm_insert_epi8(key, (int)(size | count << COUNT_SHIFT), KEY_SIZE - 1);
-        entry.ids = _mm_loadu_si128((const __m128i *)ids);
-    }
+    const u32 size = (u32)_mm_extract_epi8(key, KEY_SIZE - 1);
+    if (size >= KEY_SIZE || count > MEMO_IDS || holds(&line->ways[0], key))
+        return;
     line->ways[1] = line->ways[0];
-    line->ways[0] = entry;
+    line->ways[0] =
+        (memo_entry){_mm_insert_epi8(key, (int)(size | count << COUNT_SHIFT), KEY_SIZE - 1),
+                     _mm_loadu_si128((const __m128i *)ids)};
 }
 
-/* A key's worth of text can be read at the start of each segment. */
-static void encode_segments(lane *self, u32 split, const u32 *bounds, u32 count)
+/* Segment i runs from bounds[i] to bounds[i + 1]. A key's worth of text can be read at its start.
+ */
+typedef struct batch {
+    u32 split;
+    u32 count;
+    u32 bounds[BATCH + WINDOW + 1];
+    __m128i keys[BATCH + WINDOW];
+    memo_line *lines[BATCH + WINDOW];
+} batch;
+
+/* ---- Learning new pieces together ----------------------------------------------------------- */
+
+/* Each merge waits for tables that are too large for the cache. So the new pieces of a batch take
+ * turns, a merge each, and prefetch what their next turn needs. */
+#define MOST_PUPILS 64
+
+typedef struct pupil {
+    word_entry key;
+    u32 place;
+    u32 segment;
+    short_merge merge;
+    u32 ids[KEY_SIZE];
+    u32 bids[KEY_SIZE];
+} pupil;
+
+static void prefetch_pair(const model *m, u32 left, u32 right)
+{
+    __builtin_prefetch(
+        &TABLE(m, merge_bucket, merges)[hash_pair(left, right) & m->layout.merge_mask]);
+}
+
+/* Returns whether it needs another turn. */
+static inline bool take_turn(const model *m, const batch *segments, pupil *self)
+{
+    short_merge *const merge = &self->merge;
+    if (short_merge_join(m, merge)) {
+        prefetch_pair(m, merge->ids[merge->left], merge->ids[merge->middle]);
+        prefetch_pair(m, merge->ids[merge->middle], merge->ids[merge->right]);
+        return true;
+    }
+    u32 ids[KEY_SIZE] = {0};
+    const u32 count = short_merge_end(merge, ids);
+    remember(segments->lines[self->segment], segments->keys[self->segment], ids, count);
+    return false;
+}
+
+/* Of the segments that the memo lacks, takes those that are one short piece. */
+static u32 enrol(const team *shared, const batch *segments, pupil *pupils)
+{
+    const model *const m = &shared->model;
+    u32 missing[BATCH + WINDOW];
+    u32 missing_count = 0;
+    for (u32 i = 0; i < segments->count; i++) {
+        missing[missing_count] = i;
+        missing_count += !(holds(&segments->lines[i]->ways[0], segments->keys[i]) |
+                           holds(&segments->lines[i]->ways[1], segments->keys[i]));
+    }
+    u32 count = 0;
+    for (u32 i = 0; i < missing_count && count < MOST_PUPILS; i++) {
+        const u32 start = segments->bounds[missing[i]];
+        const u32 end = segments->bounds[missing[i] + 1];
+        if (end - start >= KEY_SIZE ||
+            piece_end(m, segments->split, shared->text, start, end) < end)
+            continue;
+        pupil *const next = &pupils[count++];
+        next->segment = missing[i];
+        next->place = hash_word(shared->text + start, end - start, &next->key);
+        __builtin_prefetch(&TABLE(m, word_entry, words)[next->place & m->layout.word_mask]);
+    }
+    return count;
+}
+
+static void learn_pieces(const team *shared, const batch *segments)
+{
+    const model m = shared->model;
+    pupil pupils[MOST_PUPILS];
+    pupil *merging[MOST_PUPILS];
+    u32 count = 0;
+    const u32 enrolled = enrol(shared, segments, pupils);
+    for (pupil *next = pupils; next < pupils + enrolled; next++) {
+        const u32 *const bounds = &segments->bounds[next->segment];
+        const u8 *const text = shared->text + bounds[0];
+        const u32 whole[MEMO_IDS] = {find_word(&m, text, next->key, next->place)};
+        if (whole[0] != NO_TOKEN) {
+            remember(segments->lines[next->segment], segments->keys[next->segment], whole, 1);
+            continue;
+        }
+        next->merge = (short_merge){next->ids, next->bids};
+        short_merge_begin(&m, &next->merge, text, bounds[1] - bounds[0]);
+        merging[count] = next;
+        count += take_turn(&m, segments, next);
+    }
+    while (count > 0) {
+        for (u32 i = 0; i < count; i++)
+            short_merge_bid(&m, &merging[i]->merge);
+        u32 left = 0;
+        for (u32 i = 0; i < count; i++) {
+            merging[left] = merging[i];
+            left += take_turn(&m, segments, merging[i]);
+        }
+        count = left;
+    }
+}
+
+/* ---- Batches -------------------------------------------------------------------------------- */
+
+static void recall_or_encode(lane *self, const batch *segments, u32 index)
+{
+    memo_line *const line = segments->lines[index];
+    const memo_entry older = line->ways[1];
+    if (holds(&older, segments->keys[index])) {
+        self->cursor = copy_ids(self->cursor, &older);
+        *line = (memo_line){{older, line->ways[0]}};
+        return;
+    }
+    const u32 *const ids = self->cursor;
+    encode_plainly(self, segments->split, segments->bounds[index], segments->bounds[index + 1]);
+    remember(line, segments->keys[index], ids, (u32)(self->cursor - ids));
+}
+
+/* Leaves the batch empty, and starting where it ended. */
+static void encode_batch(lane *self, batch *segments)
 {
     const u8 *const text = self->team->text;
     memo_line *const memo = self->memo;
-    __m128i keys[BATCH + WINDOW];
-    memo_line *lines[BATCH + WINDOW];
-    for (u32 i = 0; i < count; i++) {
-        keys[i] = make_key(text + bounds[i], bounds[i + 1] - bounds[i]);
-        lines[i] = line_for(memo, keys[i]);
-        __builtin_prefetch(lines[i]);
+    const u32 count = segments->count;
+    const u32 *const bounds = segments->bounds;
+    for (size_t i = 0; i < count; i++) {
+        const __m128i key = make_key(text + bounds[i], bounds[i + 1] - bounds[i]);
+        segments->keys[i] = key;
+        __builtin_prefetch(segments->lines[i] = line_for(memo, key));
     }
+    if (self->team->job->variant == VARIANT_BPE)
+        learn_pieces(self->team, segments);
+
     u32 *cursor = self->cursor;
     for (u32 i = 0; i < count; i++) {
-        if (__builtin_expect(holds(&lines[i]->ways[0], keys[i]), true)) {
-            cursor = copy_ids(cursor, &lines[i]->ways[0]);
+        const memo_entry *const newer = &segments->lines[i]->ways[0];
+        if (__builtin_expect(holds(newer, segments->keys[i]), true)) {
+            cursor = copy_ids(cursor, newer);
         } else {
             self->cursor = cursor;
-            recall_or_learn(self, split, lines[i], keys[i], bounds + i);
+            recall_or_encode(self, segments, i);
             cursor = self->cursor;
         }
     }
     self->cursor = cursor;
+    segments->bounds[0] = bounds[count];
+    segments->count = 0;
 }
 
 /* ---- Stretches ------------------------------------------------------------------------------ */
@@ -201,30 +308,28 @@ static u32 encode_by_memo(lane *self, const model *m, u32 start, u32 end)
     const u8 *const text = self->team->text;
     const bool is_bpe = self->team->job->variant == VARIANT_BPE;
     const u32 inner_split = m->layout.split == SPLIT_CL100K ? SPLIT_LLAMA3 : m->layout.split;
-    u32 bounds[1 + BATCH + WINDOW];
-    bounds[0] = start;
-    u32 count = 0;
+    batch segments;
+    segments.split = inner_split;
+    segments.count = 0;
+    segments.bounds[0] = start;
     u64 wanted = WINDOW_CUTS | 1 << 1;
-    u32 at = start;
-    for (; at + 2 < end && at + WINDOW + KEY_SIZE <= self->team->length; at += WINDOW_STEP) {
+    for (u32 at = start; at + 2 < end && at + WINDOW + KEY_SIZE <= self->team->length;
+         at += WINDOW_STEP) {
         const __m256i *const source = (const __m256i *)(text + at);
         const window w = {{_mm256_loadu_si256(source), _mm256_loadu_si256(source + 1)}};
         const u64 cuts = (is_bpe ? bpe_cuts(w, m->layout.split) : wordpiece_cuts(w)) & wanted;
-        count += append_bounds(bounds + count + 1, at,
-                               _bzhi_u64(cuts, (u32)min_u64(end - at - 1, WINDOW)));
+        segments.count += append_bounds(segments.bounds + segments.count + 1, at,
+                                        _bzhi_u64(cuts, (u32)min_u64(end - at - 1, WINDOW)));
         wanted = WINDOW_CUTS;
-        if (count >= BATCH) {
-            encode_segments(self, inner_split, bounds, count);
-            bounds[0] = bounds[count];
-            count = 0;
-        }
+        if (segments.count >= BATCH)
+            encode_batch(self, &segments);
     }
     const bool may_end_in_space = text[end - 1] <= ' ' || text[end - 1] > INT8_MAX;
-    if (bounds[count] + KEY_SIZE <= self->team->length &&
+    if (segments.bounds[segments.count] + KEY_SIZE <= self->team->length &&
         (inner_split == m->layout.split || !may_end_in_space))
-        bounds[++count] = end;
-    encode_segments(self, inner_split, bounds, count);
-    return bounds[count];
+        segments.bounds[++segments.count] = end;
+    encode_batch(self, &segments);
+    return segments.bounds[0];
 }
 
 FUNCTION void encode_stretch(const model *m, const u8 *text, u32 start, u32 end, sink *out)
