@@ -111,13 +111,14 @@ static fwy_status decode_all(call *call, const fwy_vocab *vocab, fwy_input ids, 
     return status;
 }
 
-static fwy_status decode_in_place(call *call, const fwy_vocab *vocab, fwy_buffer *buffer)
+static fwy_status decode_in_place(call *call, const fwy_vocab *vocab, fwy_input ids,
+                                  fwy_buffer *buffer)
 {
     if (!buffer_owns_memory(buffer))
-        return fail(FWY_BAD_ARGUMENT, "only a library or resident buffer can be input and output");
+        return fail(FWY_BAD_ARGUMENT, "the ids overlap the memory for their text");
     fwy_buffer *text;
     TRY(fwy_buffer_open(&text));
-    fwy_status status = decode_all(call, vocab, fwy_from_buffer(buffer), text);
+    fwy_status status = decode_all(call, vocab, ids, text);
     if (status == FWY_OK)
         status = buffer_swap(call, text, buffer);
     fwy_buffer_close(text);
@@ -130,8 +131,8 @@ fwy_status fwy_detokenize(fwy_engine *engine, const fwy_vocab *vocab, fwy_input 
     REQUIRE(vocab && text);
     call self;
     TRY(call_begin(&self, engine, user));
-    if (ids.buffer == text)
-        return decode_in_place(&self, vocab, text);
+    if (buffer_overlaps(text, ids))
+        return decode_in_place(&self, vocab, ids, text);
     buffer_clear(text);
     return buffer_settle(text, decode_all(&self, vocab, ids, text));
 }

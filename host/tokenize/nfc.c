@@ -141,10 +141,12 @@ static size_t cluster_start(const uint8_t *text, size_t least, size_t at)
     const uint32_t code = start < at ? utf8_next(text, at, &end) : NOT_A_CHAR;
     if (code == NOT_A_CHAR || end != at)
         return at;
-    /* Newer versions of Unicode than its own have more characters that decompose. */
-    const bool is_newer = utf8proc_get_property((int32_t)code)->decomp_seqindex != UINT16_MAX &&
-                          utf8proc_get_property((int32_t)code)->decomp_type == 0 &&
-                          unicode_lookup(unicode_accent_kinds, code) == ACCENT_INERT;
+    /* Newer versions of Unicode than its own have more marks, and more that decomposes. */
+    int32_t parts[MAX_DECOMPOSITION];
+    utf8proc_decompose_char((int32_t)code, parts, MAX_DECOMPOSITION, UTF8PROC_DECOMPOSE, NULL);
+    const bool is_newer =
+        utf8proc_get_property((int32_t)code)->combining_class != 0 ||
+        ((uint32_t)parts[0] != code && unicode_lookup(unicode_accent_kinds, code) == ACCENT_INERT);
     return is_newer ? at : start;
 }
 

@@ -53,8 +53,9 @@ static void release_sample(void *fixture)
 static fwy_status run_sample(call *call, const sample *job, fwy_buffer *output)
 {
     const text_range all = {.end = job->text.size, .is_last = true};
-    text_task task = text_task_for(job->vocab->blob, 0, all);
-    return dispatch(call, &task.base, fwy_from_memory(job->text.data, all.end), output);
+    const fwy_input text = fwy_from_memory(job->text.data, all.end);
+    text_task task = text_task_for(job->vocab->blob, 0, text, all);
+    return dispatch(call, &task.base, text, output);
 }
 
 static fwy_status compare(call *call, const known_answer *known, sample *job, fwy_buffer *output,
@@ -89,6 +90,7 @@ static fwy_status self_test(call *call, uint32_t variant, bool *is_right)
 
 #define SAMPLE_TOKENS 32768
 #define SAMPLE_TOKEN_SIZE 6
+#define SAMPLE_PERIOD (4 * MIB)
 
 static uint32_t next_random(uint64_t *state)
 {
@@ -117,11 +119,13 @@ static fwy_status fill_sample(sample *job, uint64_t work)
 
     job->text.size = 0;
     TRY(bytes_reserve(&job->text, work + sizeof token));
-    for (uint64_t state = 0; job->text.size < work;) {
+    for (uint64_t state = 0; job->text.size < min_u64(work, SAMPLE_PERIOD);) {
         /* Low ids are the common ones. */
         const uint32_t number = next_random(&state) % SAMPLE_TOKENS >> next_random(&state) % 16;
         job->text.size += spell_sample_token(number, (char *)job->text.data + job->text.size);
     }
+    for (uint64_t at = SAMPLE_PERIOD; at < work; at += SAMPLE_PERIOD)
+        memcpy(job->text.data + at, job->text.data, min_u64(SAMPLE_PERIOD, work - at));
     job->text.size = work;
     return FWY_OK;
 }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "common/util.h"
+#include "memory/buffer.h"
 
 #define ID_SIZE sizeof(uint32_t)
 
@@ -55,7 +56,7 @@ static void pass_empty_documents(text_task *self)
 static void rewind_task(task *base)
 {
     text_task *const self = text_task_of(base);
-    *self = (text_task){*base, self->vocab, self->flags, self->range};
+    *self = (text_task){*base, self->vocab, self->flags, self->input, self->range};
     self->base.done = 0;
     self->base.finished = base->work == 0;
     pass_empty_documents(self);
@@ -108,9 +109,28 @@ static size_t ends_in(const slice *answered)
     return answered->result.produced[FWY_TOKENIZE_OUT_ENDS] / sizeof(uint64_t);
 }
 
+/* Asks the reference whether text that a backend could not cut has a cut. It looks at the start
+ * only, until the text is so long that the user would be told that it has none. */
+static bool has_missed_a_cut(const text_task *self, call *parent, const slice *answered)
+{
+    const uint64_t length = answered->input_length;
+    if (length <= 2 * FWY_TOKENIZE_MAX_TAIL || input_size(self->input) == 0 ||
+        call_is_answered_by_reference(parent))
+        return false;
+    const uint64_t searched = length - FWY_TOKENIZE_MAX_TAIL;
+    const text_range range = {position(self),
+                              position(self) + (length > FWY_TOKENIZE_MAX_UNBROKEN
+                                                    ? searched
+                                                    : min_u64(searched, SMALL_SLICE))};
+    text_task retrial =
+        text_task_for(self->vocab, self->flags | FWY_TOKENIZE_COUNT_ONLY, self->input, range);
+    call reference = call_on_reference(parent);
+    return dispatch(&reference, &retrial.base, self->input, NULL) == FWY_OK &&
+           retrial.base.done >= FWY_TOKENIZE_MAX_TAIL;
+}
+
 static const char *check(task *base, call *call, const slice *answered)
 {
-    (void)call;
     const text_task *const self = text_task_of(base);
     const fwy_job_result *const result = &answered->result;
     const uint64_t id_count = result->state[0];
@@ -118,7 +138,8 @@ static const char *check(task *base, call *call, const slice *answered)
         return "it gave more ids than it took bytes";
     if (result->produced[FWY_TOKENIZE_OUT_IDS] != (only_counts(self) ? 0 : id_count * ID_SIZE))
         return "its output does not match its count of ids";
-    if (result->consumed == 0 && answered->is_last && had_full_room(answered))
+    if (result->consumed == 0 && had_full_room(answered) &&
+        (answered->is_last || has_missed_a_cut(self, call, answered)))
         return "it made no progress";
 
     const size_t offered = answered->output_sizes[FWY_TOKENIZE_OUT_ENDS] / sizeof(uint64_t);
@@ -177,6 +198,7 @@ static task *keep(const task *base)
         return NULL;
     *kept = *self;
     kept->vocab = blob_retain(self->vocab);
+    kept->input = (fwy_input){0};
     kept->range.id_ends = NULL;
     if (ends_size > 0)
         kept->range.document_ends = memcpy(kept + 1, self->range.document_ends, ends_size);
@@ -189,7 +211,7 @@ static void release(task *kept)
     free(text_task_of(kept));
 }
 
-text_task text_task_for(blob *vocab, uint32_t flags, text_range range)
+text_task text_task_for(blob *vocab, uint32_t flags, fwy_input input, text_range range)
 {
     static const task_class class = {rewind_task, cut, check, commit, agrees, keep, release};
     const fwy_vocab_header *const header = blob_data(vocab);
@@ -203,6 +225,7 @@ text_task text_task_for(blob *vocab, uint32_t flags, text_range range)
                      flags & FWY_TOKENIZE_COUNT_ONLY ? 0 : length * LIKELY_ROOM_PER_BYTE},
         .vocab = vocab,
         .flags = flags,
+        .input = input,
         .range = range,
     };
 }

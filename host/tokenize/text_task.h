@@ -20,6 +20,7 @@ typedef struct text_task {
     task base;
     blob *vocab;
     uint32_t flags;
+    fwy_input input; /* empty in a kept task */
     text_range range;
 
     /* So far. */
@@ -30,6 +31,6 @@ typedef struct text_task {
 } text_task;
 
 /* `flags` are those of fwy_tokenize_params. */
-text_task text_task_for(blob *vocab, uint32_t flags, text_range range);
+text_task text_task_for(blob *vocab, uint32_t flags, fwy_input input, text_range range);
 
 #endif

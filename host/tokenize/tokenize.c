@@ -66,15 +66,33 @@ static fwy_status normalize(text_call *self)
     return FWY_OK;
 }
 
-static fwy_status run_text_call(text_call *self, fwy_buffer *ids, uint64_t *count)
+static fwy_status run_task(text_call *self, fwy_buffer *ids, uint64_t *count)
 {
-    if (self->vocab->needs_nfc)
-        TRY(normalize(self));
     const uint32_t flags = self->flags | (ids ? 0 : FWY_TOKENIZE_COUNT_ONLY);
-    text_task task = text_task_for(self->vocab->blob, flags, self->range);
+    text_task task = text_task_for(self->vocab->blob, flags, self->text, self->range);
     TRY(dispatch(&self->call, &task.base, self->text, ids));
     *count = task.id_count;
     return FWY_OK;
+}
+
+static fwy_status run_text_call(text_call *self, fwy_buffer *ids, uint64_t *count)
+{
+    const bool is_in_place = ids && buffer_overlaps(ids, self->text);
+    if (is_in_place && !buffer_owns_memory(ids))
+        return fail(FWY_BAD_ARGUMENT, "the text overlaps the memory for its ids");
+    if (self->vocab->needs_nfc)
+        TRY(normalize(self));
+    if (!is_in_place || self->text.buffer == ids)
+        return run_task(self, ids, count);
+
+    /* The dispatcher sees only the normalised copy, and would not spare the text on a failure. */
+    fwy_buffer *result;
+    TRY(fwy_buffer_open(&result));
+    fwy_status status = run_task(self, result, count);
+    if (status == FWY_OK)
+        status = buffer_swap(&self->call, result, ids);
+    fwy_buffer_close(result);
+    return status;
 }
 
 static fwy_status tokenize(fwy_engine *engine, const fwy_vocab *vocab, fwy_input text,
@@ -82,6 +100,7 @@ static fwy_status tokenize(fwy_engine *engine, const fwy_vocab *vocab, fwy_input
                            uint64_t *count, const fwy_call *user)
 {
     text_call self = {.vocab = vocab, .text = text, .range = range};
+    const bool is_apart = ids && !buffer_overlaps(ids, text);
     fwy_status status = call_begin(&self.call, engine, user);
     if (status == FWY_OK)
         status = read_flags(vocab, options, &self.flags);
@@ -89,7 +108,7 @@ static fwy_status tokenize(fwy_engine *engine, const fwy_vocab *vocab, fwy_input
         status = run_text_call(&self, ids, count);
     bytes_free(&self.normal_text);
     bytes_free(&self.normal_ends);
-    return ids && ids != text.buffer ? buffer_settle(ids, status) : status;
+    return is_apart ? buffer_settle(ids, status) : status;
 }
 
 static text_range all_of(fwy_input text)
@@ -139,23 +158,14 @@ fwy_status fwy_tokenize_batch(fwy_engine *engine, const fwy_vocab *vocab, fwy_in
 typedef struct text_stream {
     fwy_vocab *vocab;
     uint32_t flags;
-    uint64_t unbroken; /* how much the latest attempt left over */
 
     /* The first of two stages, for a vocabulary with NFC, feeds this second one. */
     fwy_stream *next_stage;
     bytes normal_text;
 } text_stream;
 
-/* Looking at an unbroken text afresh with each chunk would take quadratic time. */
-static bool is_worth_trying(const text_stream *self, uint64_t length, bool is_last)
+static fwy_status hold_back(uint64_t size)
 {
-    return is_last || self->unbroken <= FWY_TOKENIZE_MAX_TAIL || length >= 2 * self->unbroken ||
-           length > MOST_HELD_BACK;
-}
-
-static fwy_status hold_back(text_stream *self, uint64_t size)
-{
-    self->unbroken = size;
     if (size > MOST_HELD_BACK)
         return fail(FWY_BAD_INPUT,
                     "the text has over %zu MiB with no place to cut, which is the "
@@ -167,15 +177,12 @@ static fwy_status hold_back(text_stream *self, uint64_t size)
 static fwy_status tokenize_step(void *state, call *call, fwy_input input, uint64_t offset,
                                 bool is_last, fwy_buffer *output, uint64_t *consumed)
 {
-    text_stream *const self = state;
+    const text_stream *const self = state;
     const text_range range = {offset, input_size(input), is_last};
-    *consumed = 0;
-    if (!is_worth_trying(self, range.end - offset, is_last))
-        return FWY_OK;
-    text_task task = text_task_for(self->vocab->blob, self->flags, range);
+    text_task task = text_task_for(self->vocab->blob, self->flags, input, range);
     TRY(dispatch_append(call, &task.base, input, output));
     *consumed = task.base.done;
-    return hold_back(self, range.end - offset - *consumed);
+    return hold_back(range.end - offset - *consumed);
 }
 
 static fwy_status normalize_step(void *state, call *call, fwy_input input, uint64_t offset,
@@ -183,9 +190,6 @@ static fwy_status normalize_step(void *state, call *call, fwy_input input, uint6
 {
     text_stream *const self = state;
     const uint64_t length = input_size(input) - offset;
-    *consumed = 0;
-    if (!is_worth_trying(self, length, is_last))
-        return FWY_OK;
     const uint8_t *text = (const uint8_t *)"";
     if (length > 0) {
         TRY(input_view(call, input, &text));
@@ -200,7 +204,7 @@ static fwy_status normalize_step(void *state, call *call, fwy_input input, uint6
         normal = fwy_from_memory(self->normal_text.data, self->normal_text.size);
     }
     TRY(stream_push(self->next_stage, call, normal, is_last, output));
-    return hold_back(self, length - *consumed);
+    return hold_back(length - *consumed);
 }
 
 static void release_stream(void *state)

@@ -76,8 +76,8 @@ FWY_API fwy_status fwy_tokenize_batch(fwy_engine *engine, const fwy_vocab *vocab
                                       const fwy_tokenize_options *options, fwy_buffer *ids,
                                       uint64_t *id_offsets, const fwy_call *call);
 
-/* A stream holds back at most this much text that has no place to cut, such as one unbroken run of
- * letters. A longer run is bad input. */
+/* A stream can hold back this much text that has no place to cut, such as one unbroken run of
+ * letters. A longer run may be refused as bad input. */
 #define FWY_TOKENIZE_MAX_UNBROKEN ((size_t)32 << 20)
 
 FWY_API fwy_status fwy_tokenize_stream_open(fwy_engine *engine, const fwy_vocab *vocab,

@@ -163,18 +163,21 @@ static bool kinds_allow_cut(const tokenizer *self, character before, character a
 /* The last cut within the first `most` bytes of `rest`, or its start. */
 static const uint8_t *last_cut(tokenizer *self, text rest, size_t most)
 {
-    uint8_t is_joined[UINT8_MAX + 1][(UINT8_MAX + 1) / 8] = {0};
+    /* A bit for each pair of bytes that has been found to rule a cut out. */
+    uint8_t never_cut[UINT8_MAX + 1][(UINT8_MAX + 1) / 8] = {0};
     const size_t size = (size_t)(rest.end - rest.start);
     const uint8_t *at = rest.start + min_u64(most, size - min_u64(size, MAX_CHAR_SIZE));
     for (; at > rest.start && goes_on(self, 1); at--) {
-        uint8_t *const known = &is_joined[at[-1]][*at / 8];
-        if (is_continuation(*at) || *known >> *at % 8 & 1 ||
-            !kinds_allow_cut(self, last_char(self->vocab, (text){rest.start, at}),
-                             first_char(self->vocab, (text){at, rest.end})))
+        uint8_t *const known = &never_cut[at[-1]][*at / 8];
+        if (is_continuation(*at) || *known >> *at % 8 & 1)
             continue;
-        if (!is_in_added_token(self->vocab, at[-1], *at))
+        const bool is_allowed =
+            kinds_allow_cut(self, last_char(self->vocab, (text){rest.start, at}),
+                            first_char(self->vocab, (text){at, rest.end}));
+        if (is_allowed && !is_in_added_token(self->vocab, at[-1], *at))
             return at;
-        *known |= 1U << *at % 8;
+        if (is_allowed || (at[-1] | *at) < 0x80)
+            *known |= 1U << *at % 8;
     }
     return rest.start;
 }

@@ -1,0 +1,190 @@
+/* What tokenize promises, with answers worked out from its rules, on one backend. */
+#include <stdlib.h>
+
+#include "samples.h"
+
+static fwy_engine *engine;
+static fwy_buffer *ids;
+
+static fwy_status tokenize(const char *vocab_text, const fwy_vocab_options *vocab_options,
+                           fwy_special_tokens special, fwy_input text)
+{
+    fwy_vocab *const vocab = open_sample(vocab_text, vocab_options);
+    const fwy_tokenize_options options = {sizeof options, special};
+    const fwy_status status = fwy_tokenize(engine, vocab, text, &options, ids, NULL);
+    fwy_vocab_close(vocab);
+    return status;
+}
+
+static char *repeated(char byte, size_t size)
+{
+    char *const text = malloc(size);
+    assert_non_null(text);
+    return memset(text, byte, size);
+}
+
+static void greedy_backs_up_and_marks_unknown_bytes(void **state)
+{
+    (void)state;
+    assert_ok(tokenize(GREEDY_SAMPLE, NULL, 0, from_string("aab aaaa\u00e9")));
+    assert_ids(ids, 0, 4, 3, 2, 0, 1, 1);
+    const fwy_vocab_options zero = {sizeof zero, .has_unknown_id = true};
+    assert_ok(tokenize(GREEDY_SAMPLE, &zero, 0, from_string("b ")));
+    assert_ids(ids, 0, 3);
+}
+
+static void wordpiece_follows_the_case_option(void **state)
+{
+    (void)state;
+    const fwy_input text = from_string("Caf\u00e9s,i\vs[CLS]cafex");
+    assert_ok(tokenize(BERT_SAMPLE, NULL, 0, text));
+    assert_ids(ids, 6, 4, 5, 7, 2, 1);
+    const fwy_vocab_options uncased = {sizeof uncased, .lowercase = true};
+    assert_ok(tokenize(BERT_SAMPLE, &uncased, FWY_SPECIAL_AS_TEXT, text));
+    assert_ids(ids, 3, 4, 5, 7, 1, 1, 1, 1);
+}
+
+static void special_tokens_are_the_callers_choice(void **state)
+{
+    (void)state;
+    assert_ok(tokenize(BPE_SAMPLE, NULL, 0, from_string("aaa<a>")));
+    assert_ids(ids, 1, 0, 11);
+    assert_ok(tokenize(BPE_SAMPLE, NULL, FWY_SPECIAL_AS_TEXT, from_string("aaa<a>")));
+    assert_ids(ids, 1, 0, 8, 0, 9);
+    assert_ok(
+        tokenize(BPE_WITH(ADDED("<a>", "\"lstrip\": true"), ""), NULL, 0, from_string("a  <a> ")));
+    assert_ids(ids, 0, 11, 3);
+
+    const char *const strips = BPE_WITH(ADDED("<a>", "\"special\": true, \"rstrip\": true"), "");
+    assert_fails(tokenize(strips, NULL, 0, from_string("a")), FWY_BAD_INPUT, "rstrip");
+    assert_ok(tokenize(strips, NULL, FWY_SPECIAL_AS_TEXT, from_string("a")));
+    assert_ids(ids, 0);
+}
+
+static void nfc_leaves_added_tokens_alone(void **state)
+{
+    (void)state;
+    assert_ok(tokenize(BPE_WITH(NFC_MEMBER ADDED("<a>", "\"special\": true"), ""), NULL, 0,
+                       from_string("e\u0301<a>\u0338")));
+    assert_ids(ids, 7, 11);
+    assert_fails(tokenize(BPE_WITH(NFC_MEMBER ADDED("<K>", "\"special\": true"), ""), NULL, 0,
+                          from_string("<\u212a>")),
+                 FWY_BAD_INPUT, "only NFC turns into an added token");
+}
+
+/* U+1DF6 is newer than Hugging Face's NFC, so the dot below does not move before it. */
+static void nfc_knows_no_newer_marks(void **state)
+{
+    (void)state;
+    const char *const vocab =
+        BPE_WITH(NFC_MEMBER, "\"merges\": [], \"vocab\": {\"\u00e1\": 0, \"\u00cc\": 1},");
+    assert_ok(tokenize(vocab, NULL, 0, from_string("\u1df6\u0323")));
+    assert_ids(ids, 0, 1);
+}
+
+static void assert_run(const char *vocab, char byte, size_t size, uint32_t id, size_t token_size)
+{
+    char *const text = repeated(byte, size);
+    assert_ok(tokenize(vocab, NULL, 0, fwy_from_memory(text, size)));
+    free(text);
+    const void *data;
+    assert_ok(fwy_buffer_view(ids, &data, NULL));
+    assert_int_equal(fwy_buffer_size(ids), size / token_size * sizeof id);
+    for (size_t i = 0; i < size / token_size; i++)
+        assert_int_equal(((const uint32_t *)data)[i], id);
+}
+
+/* Quadratic time would not end within the test's limit. */
+static void a_megabyte_of_one_byte_is_exact(void **state)
+{
+    (void)state;
+    const size_t size = 1200000;
+    assert_run(GREEDY_SAMPLE, 'a', size, 2, 3);
+    assert_run(BERT_SAMPLE, 'a', size, 1, size);
+    assert_run(BPE_SAMPLE, 'a', size, 2, 4);
+    assert_run(BPE_SAMPLE, ' ', size, 4, 2);
+}
+
+static void a_batch_keeps_its_documents_apart(void **state)
+{
+    (void)state;
+    fwy_vocab *const vocab = open_sample(GREEDY_SAMPLE, NULL);
+    const fwy_input text = from_string(" aaaaab ");
+    const uint64_t offsets[] = {1, 1, 3, 3, 6, 7, 7};
+    const uint64_t expected[] = {0, 0, 2, 2, 3, 4, 4};
+    uint64_t id_offsets[COUNT_OF(offsets)];
+    const size_t count = COUNT_OF(offsets) - 1;
+    for (int only_counts = 0; only_counts < 2; only_counts++) {
+        memset(id_offsets, 1, sizeof id_offsets);
+        assert_ok(fwy_tokenize_batch(engine, vocab, text, offsets, count, NULL,
+                                     only_counts ? NULL : ids, id_offsets, NULL));
+        assert_memory_equal(id_offsets, expected, sizeof expected);
+    }
+    assert_ids(ids, 0, 0, 2, 1);
+    assert_fails(
+        fwy_tokenize_batch(engine, vocab, text, (uint64_t[]){2, 1}, 1, NULL, ids, id_offsets, NULL),
+        FWY_BAD_ARGUMENT, "document 0 ends before it starts");
+    assert_fails(
+        fwy_tokenize_batch(engine, vocab, text, (uint64_t[]){0, 9}, 1, NULL, ids, id_offsets, NULL),
+        FWY_BAD_ARGUMENT, "ends after the text");
+    fwy_vocab_close(vocab);
+}
+
+static void a_batch_may_have_millions_of_documents(void **state)
+{
+    (void)state;
+    const size_t count = 2000000;
+    char *const text = repeated('a', 2 * count);
+    uint64_t *const offsets = malloc(2 * (count + 1) * sizeof *offsets);
+    assert_non_null(offsets);
+    uint64_t *const id_offsets = offsets + count + 1;
+    /* Documents of 1 and 3 bytes by turns, each one token. */
+    for (size_t i = 0; i <= count; i++)
+        offsets[i] = 2 * i - i % 2;
+    fwy_vocab *const vocab = open_sample(GREEDY_SAMPLE, NULL);
+    assert_ok(fwy_tokenize_batch(engine, vocab, fwy_from_memory(text, 2 * count), offsets, count,
+                                 NULL, ids, id_offsets, NULL));
+    for (size_t i = 0; i <= count; i++)
+        assert_true(id_offsets[i] == i);
+    fwy_vocab_close(vocab);
+    free(offsets);
+    free(text);
+}
+
+static void a_resident_buffer_can_be_text_then_ids_then_text(void **state)
+{
+    (void)state;
+    fwy_vocab *const vocab = open_sample(BPE_SAMPLE, NULL);
+    const char text[] = "aaaaa  \u00e9<a>\xc3";
+    fwy_buffer *buffer;
+    assert_ok(fwy_buffer_open_resident(engine, &buffer));
+    assert_ok(fwy_buffer_assign(buffer, from_string(text), NULL));
+    assert_ok(fwy_tokenize(engine, vocab, fwy_from_buffer(buffer), NULL, buffer, NULL));
+    assert_ids(buffer, 2, 0, 3, 3, 7, 11, 5);
+    assert_ok(fwy_detokenize(engine, vocab, fwy_from_buffer(buffer), buffer, NULL));
+    assert_buffer_equal(buffer, text, strlen(text));
+    fwy_buffer_close(buffer);
+    fwy_vocab_close(vocab);
+}
+
+int main(int argc, char **argv)
+{
+    test_start(argc, argv);
+    engine = test_engine(NULL);
+    assert_ok(fwy_buffer_open(&ids));
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(greedy_backs_up_and_marks_unknown_bytes),
+        cmocka_unit_test(wordpiece_follows_the_case_option),
+        cmocka_unit_test(special_tokens_are_the_callers_choice),
+        cmocka_unit_test(nfc_leaves_added_tokens_alone),
+        cmocka_unit_test(nfc_knows_no_newer_marks),
+        cmocka_unit_test(a_batch_keeps_its_documents_apart),
+        cmocka_unit_test(a_batch_may_have_millions_of_documents),
+        cmocka_unit_test(a_resident_buffer_can_be_text_then_ids_then_text),
+        cmocka_unit_test(a_megabyte_of_one_byte_is_exact),
+    };
+    const int failures = cmocka_run_group_tests(tests, NULL, NULL);
+    fwy_buffer_close(ids);
+    fwy_engine_close(engine);
+    return test_finish(failures);
+}
