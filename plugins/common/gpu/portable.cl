@@ -17,8 +17,8 @@ typedef long long i64;
 #define KERNEL(group_size) extern "C" __global__ void __launch_bounds__(group_size)
 #define FUNCTION static __device__ __forceinline__
 #define GLOBAL
-#define LOCAL                     /* qualifies a pointer to the group's memory */
-#define GROUP_SHARED __shared__   /* declares that memory, at the top of a kernel */
+#define LOCAL                   /* qualifies a pointer to the group's memory */
+#define GROUP_SHARED __shared__ /* declares that memory, at the top of a kernel */
 #define CONSTANT __constant__ const
 #define RESTRICT __restrict__
 
