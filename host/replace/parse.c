@@ -94,10 +94,12 @@ static fwy_status parse_line(rule_list *list, const uint8_t *line, size_t size)
         line += strlen(UTF8_BOM);
         size -= strlen(UTF8_BOM);
     }
+    /* A spreadsheet pads its rows with empty columns. */
+    while (size > 1 && line[size - 1] == '\t' && memchr(line, '\t', size - 1))
+        size--;
     size_t spaces = 0;
     while (spaces < size && line[spaces] == ' ')
         spaces++;
-    /* A spreadsheet saves an empty row as a lone tab. */
     if (spaces == size || (size == 1 && line[0] == '\t'))
         return FWY_OK;
     const uint8_t *const tab = memchr(line, '\t', size);

@@ -116,6 +116,17 @@ static bool counts_add_up(const pass_task *self, const slice *answered, const ui
            (self->is_count_only || result->produced[0] == kept + added);
 }
 
+/* What can be said of the output's size without knowing which rules matched. */
+static bool is_size_possible(const pass_task *self, const fwy_job_result *result)
+{
+    const fwy_replace_table *const shape = &self->pass->shape;
+    const uint64_t matches = result->state[FWY_REPLACE_MATCHES];
+    return self->is_count_only ||
+           (result->produced[0] + matches * shape->longest_pattern >= result->consumed &&
+            result->produced[0] + matches <=
+                result->consumed + matches * shape->longest_replacement);
+}
+
 /* How often each rule matched, or NULL if the job was not asked. */
 static const uint64_t *counts_of(const pass_task *self, const slice *answered)
 {
@@ -137,7 +148,7 @@ static const char *check_pass(task *base, call *call, const slice *answered)
     if (answered->output_count == 2 && result->produced[1] != answered->output_sizes[1])
         return "it did not count every rule";
     const uint64_t *const counts = counts_of(self, answered);
-    if (counts && !counts_add_up(self, answered, counts))
+    if (counts ? !counts_add_up(self, answered, counts) : !is_size_possible(self, result))
         return "its output does not agree with its count of matches";
     return NULL;
 }
@@ -158,6 +169,29 @@ static fwy_status commit_pass(task *base, const slice *answered)
     base->done = min_u64(self->position - self->range.begin, base->work);
     base->finished = base->done == base->work || self->produced >= self->enough / 2;
     return FWY_OK;
+}
+
+/* Both slices follow the same matches from the same place, so the one that went further has all
+ * that the other has. */
+static bool is_count_consistent(const slice *a, const slice *b, uint64_t of_a, uint64_t of_b)
+{
+    return (a->result.consumed > b->result.consumed || of_a <= of_b) &&
+           (a->result.consumed < b->result.consumed || of_a >= of_b);
+}
+
+bool slice_counts_agree(const task *self, const slice *answered, const slice *sample)
+{
+    (void)self;
+    const uint64_t *const theirs = answered->outputs[1];
+    const uint64_t *const ours = sample->outputs[1];
+    for (size_t i = 0; i < answered->output_sizes[1] / sizeof *ours; i++)
+        if (!is_count_consistent(answered, sample, theirs[i], ours[i]))
+            return false;
+    for (size_t word = FWY_REPLACE_MATCHES; word <= FWY_REPLACE_LAST_MATCH; word++)
+        if (!is_count_consistent(answered, sample, answered->result.state[word],
+                                 sample->result.state[word]))
+            return false;
+    return true;
 }
 
 static task *keep_pass(const task *base)
@@ -184,6 +218,7 @@ pass_task pass_task_for(const fwy_rules *rules, size_t pass_index, pass_range ra
         .cut = cut_pass,
         .check = check_pass,
         .commit = commit_pass,
+        .agrees = slice_counts_agree,
         .keep = keep_pass,
         .release = release_pass,
     };

@@ -34,4 +34,7 @@ pass_task pass_task_for(const fwy_rules *rules, size_t pass_index, pass_range ra
 void slice_set_rules(slice *next, const fwy_rules *rules, const rule_pass *pass,
                      const fwy_replace_params *params, bool is_counted);
 
+/* A task_class.agrees for slices that were filled in so. */
+bool slice_counts_agree(const task *self, const slice *answered, const slice *sample);
+
 #endif

@@ -31,21 +31,25 @@ static fwy_status run_pass(call *call, const fwy_rules *rules, size_t pass, fwy_
     return FWY_OK;
 }
 
-/* Only the last pass writes to `output`, so a failure cannot spoil an input that is also output. */
+/* An output that is also the input changes only once every pass has succeeded. */
 static fwy_status run_passes_resident(call *call, const fwy_rules *rules, fwy_input input,
                                       const fwy_replace_options *options, fwy_buffer *output)
 {
     call_expect(call, input_size(input) * rules->pass_count);
+    const bool is_in_place = buffer_overlaps(output, input);
     fwy_buffer *between;
     fwy_status status = fwy_buffer_open_resident(call->engine, &between);
     for (size_t pass = 0; status == FWY_OK && pass < rules->pass_count; pass++) {
+        const bool is_final = pass + 1 == rules->pass_count;
         status = run_pass(call, rules, pass, pass == 0 ? input : fwy_from_buffer(between),
-                          UINT64_MAX, options, pass + 1 == rules->pass_count ? output : between);
+                          UINT64_MAX, options, is_final && !is_in_place ? output : between);
     }
+    if (status == FWY_OK && is_in_place)
+        status = buffer_swap(call, output, between);
     fwy_buffer_close(between);
     if (status == FWY_OK)
         complete_progress(call);
-    return input.buffer == output ? status : buffer_settle(output, status);
+    return is_in_place ? status : buffer_settle(output, status);
 }
 
 static fwy_status run_passes_streamed(call *call, const fwy_rules *rules, fwy_input input,
@@ -74,8 +78,10 @@ fwy_status fwy_replace(fwy_engine *engine, const fwy_rules *rules, fwy_input inp
         return run_pass(&call, rules, 0, input, UINT64_MAX, &chosen, output);
 
     call.expected_work = input_size(input);
-    if (input.buffer == output || buffer_is_resident(output) ||
-        (input.buffer && buffer_is_resident(input.buffer)))
+    const bool is_in_place = buffer_overlaps(output, input);
+    if (is_in_place && !buffer_owns_memory(output))
+        return fail(FWY_BAD_ARGUMENT, "the input overlaps the output");
+    if (is_in_place || buffer_is_resident(output) || buffer_is_resident(input.buffer))
         return run_passes_resident(&call, rules, input, &chosen, output);
     return run_passes_streamed(&call, rules, input, &chosen, output);
 }

@@ -113,6 +113,7 @@ sequence_task sequence_task_for(const fwy_rules *rules, const rule_pass *all, co
         .cut = cut_sequence,
         .check = check_sequence,
         .commit = commit_sequence,
+        .agrees = slice_counts_agree,
     };
     return (sequence_task){
         .base = {.class = &class,

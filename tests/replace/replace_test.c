@@ -264,6 +264,60 @@ static void a_list_may_inflate_and_shrink_a_text(void **state)
     fwy_rules_close(rules);
 }
 
+static bool is_cancelled(void *context)
+{
+    (void)context;
+    return true;
+}
+
+static void a_list_never_spoils_an_input_that_overlaps_its_output(void **state)
+{
+    (void)state;
+    fwy_rules *const rules = open_rules((fwy_rule[]){RULE("a", "bb"), RULE("b", "cd")}, 2, false);
+    char memory[32] = "a.a";
+    fwy_buffer *buffer;
+    assert_ok(fwy_buffer_open_memory(memory, sizeof memory, &buffer));
+    assert_fails(fwy_replace(engine, rules, fwy_from_memory(memory, 3), NULL, buffer, NULL),
+                 FWY_BAD_ARGUMENT, "overlaps");
+    assert_string_equal(memory, "a.a");
+    fwy_buffer_close(buffer);
+
+    const void *view;
+    assert_ok(fwy_buffer_open(&buffer));
+    assert_ok(fwy_buffer_assign(buffer, fwy_from_memory(memory, 3), NULL));
+    const fwy_call call = {sizeof call, is_cancelled};
+    assert_status(fwy_replace(engine, rules, fwy_from_buffer(buffer), NULL, buffer, &call),
+                  FWY_CANCELLED);
+    assert_ok(fwy_buffer_view(buffer, &view, NULL));
+    assert_ok(fwy_replace(engine, rules, fwy_from_memory(view, 3), NULL, buffer, NULL));
+    assert_buffer_equal(buffer, "cdcd.cdcd", 9);
+    fwy_buffer_close(buffer);
+    fwy_rules_close(rules);
+}
+
+static void note_progress(void *is_complete, uint64_t done, uint64_t total)
+{
+    *(bool *)is_complete = done == total;
+}
+
+static void progress_ends_complete_when_a_list_shrinks_the_text(void **state)
+{
+    (void)state;
+    fwy_rules *const rules = open_rules((fwy_rule[]){RULE("aaa", "b"), RULE("b", "")}, 2, false);
+    fwy_buffer *outputs[2];
+    assert_ok(fwy_buffer_open(&outputs[0]));
+    assert_ok(fwy_buffer_open_resident(engine, &outputs[1]));
+    for (size_t i = 0; i < COUNT_OF(outputs); i++) {
+        bool is_complete = false;
+        const fwy_call call = {sizeof call, .progress = note_progress, .context = &is_complete};
+        assert_ok(
+            fwy_replace(engine, rules, fwy_from_memory("aaaaaaa", 7), NULL, outputs[i], &call));
+        assert_true(is_complete);
+        fwy_buffer_close(outputs[i]);
+    }
+    fwy_rules_close(rules);
+}
+
 int main(int argc, char **argv)
 {
     test_start(argc, argv);
@@ -277,6 +331,8 @@ int main(int argc, char **argv)
         cmocka_unit_test(long_sequential_lists_agree_with_the_model),
         cmocka_unit_test(find_counts_matches_that_begin_before_an_offset),
         cmocka_unit_test(a_stream_lets_a_whole_line_out),
+        cmocka_unit_test(a_list_never_spoils_an_input_that_overlaps_its_output),
+        cmocka_unit_test(progress_ends_complete_when_a_list_shrinks_the_text),
         cmocka_unit_test(no_rules_copy_the_text),
         cmocka_unit_test(a_list_may_inflate_and_shrink_a_text),
     };

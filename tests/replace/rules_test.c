@@ -31,6 +31,7 @@ static void files_read_alike_however_they_were_saved(void **state)
     static const char *const files[] = {
         "cat\tdog\n s\t\n",
         "cat\tdog\n s\t",
+        "cat\tdog\t\n\t\t\n s\t\t\n",
         "cat\tdog\r\n s\t\r\n",
         "cat\tdog\r s\t\r",
         "\xef\xbb\xbf"
