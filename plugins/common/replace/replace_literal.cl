@@ -175,7 +175,6 @@ typedef struct match_list {
     u32 replacement_length;
 } match_list;
 
-#define MATCHES_CROWD false
 #include "write.clh"
 
 FUNCTION u32 match_place(const match_list *list, const tile *t, u32 index)

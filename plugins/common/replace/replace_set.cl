@@ -216,19 +216,11 @@ add_counts(GLOBAL const u32 *counts, u32 rule_count, u32 copies, GLOBAL u64 *tot
 typedef struct match_list {
     LOCAL const u16 *offsets;
     LOCAL const u32 *places;
-    piece p;
-    GLOBAL const u32 *steps;
+    LOCAL const u32 *states;
     GLOBAL const u32x4 *findings;
 } match_list;
 
-#define MATCHES_CROWD true
 #include "write.clh"
-
-FUNCTION u32x4 finding_of(const match_list *list, const tile *t, u32 index)
-{
-    return list
-        ->findings[STEP_STATE(list->steps[step_index(list->p, t->base + list->offsets[index])])];
-}
 
 FUNCTION u32 match_place(const match_list *list, const tile *t, u32 index)
 {
@@ -237,7 +229,7 @@ FUNCTION u32 match_place(const match_list *list, const tile *t, u32 index)
 
 FUNCTION u32 match_replacement(const match_list *list, const tile *t, u32 index, u32 *length)
 {
-    const u32x4 finding = finding_of(list, t, index);
+    const u32x4 finding = list->findings[list->states[index]];
     *length = finding.w;
     return finding.z;
 }
@@ -249,6 +241,7 @@ write_set(piece p, u32 consumed, u32 output_begin, SPAN(const u32, text), SPAN(c
 {
     GROUP_SHARED u16 offsets[TILE_BYTES];
     GROUP_SHARED u32 places[TILE_BYTES];
+    GROUP_SHARED u32 states[TILE_BYTES];
     GROUP_SHARED u32 space[SCAN_SPACE(PIECE_GROUP)];
     OPEN_SPAN(text);
     OPEN_SPAN(table);
@@ -257,7 +250,7 @@ write_set(piece p, u32 consumed, u32 output_begin, SPAN(const u32, text), SPAN(c
     OPEN_SPAN(output);
     const u32 word = matches[group_id() * PIECE_GROUP + local_id()];
     tile t = open_tile(p, consumed, output_begin, sums, notes);
-    const match_list list = {offsets, places, p, steps, findings};
+    const match_list list = {offsets, places, states, findings};
     const u32 first = group_scan_u32(count_ones(word), space, PIECE_GROUP, &t.matches);
     const u32 end = first + count_ones(word);
     list_matches(word, first, offsets);
@@ -265,7 +258,8 @@ write_set(piece p, u32 consumed, u32 output_begin, SPAN(const u32, text), SPAN(c
 
     /* `places` holds each match's gain until those are summed. */
     for (u32 index = local_id(); index < t.matches; index += PIECE_GROUP) {
-        const u32x4 finding = finding_of(&list, &t, index);
+        states[index] = STEP_STATE(steps[step_index(p, t.base + offsets[index])]);
+        const u32x4 finding = findings[states[index]];
         places[index] = finding.w - finding.y;
     }
     group_barrier();
