@@ -81,7 +81,8 @@ KERNEL(LANES) decode_tiles(TILE_PARAMETERS)
                LAST_DISTANCE_SYMBOL + 1);
 
     const tile_entry entry = entries[group_id()];
-    /* A stored tile is left to finish_tiles; here it is one with no bytes, whatever comes of that. */
+    /* A stored tile is left to finish_tiles; here it is one with no bytes, whatever comes of that.
+     */
     const u32 packed_size = entry.flags & ENTRY_STORED ? 0 : entry.packed_size;
     const tile_words words = words_of(packed + entry.packed_offset, packed_size);
     tile_output output = {plain + entry.plain_offset, entry.plain_size, 0};

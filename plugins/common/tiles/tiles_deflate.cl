@@ -25,8 +25,8 @@ enum {
 };
 
 typedef struct reader {
-    u32 position; /* in bits, from the start of the stage */
-    u32 staged;   /* the word at the start of the stage */
+    u32 position;   /* in bits, from the start of the stage */
+    u32 staged;     /* the word at the start of the stage */
     u32 shortening; /* how far below LONGEST_STRETCH the next stretches are */
 } reader;
 

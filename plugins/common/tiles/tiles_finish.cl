@@ -2,8 +2,8 @@
  * What follows decoding, for every format: copies stored tiles, checks CRCs, clears damaged tiles.
  *
  * A CRC is a polynomial in the data, so it can be summed in any order. Each thread takes every
- * 256th word, which keeps the loads coalesced, and evaluates its share by Horner's rule, with tables
- * that multiply by x^(32 * 256). It then shifts its sum by its distance from the end.
+ * 256th word, which keeps the loads coalesced, and evaluates its share by Horner's rule, with
+ * tables that multiply by x^(32 * 256). It then shifts its sum by its distance from the end.
  */
 
 #include "tile.clh"
