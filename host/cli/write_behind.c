@@ -1,13 +1,16 @@
 #include "cli/write_behind.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 #include "common/util.h"
 
 /* Enough to keep writing while the library makes its largest piece. */
 #define RING_SIZE (32 * MIB)
 #define STEP_SIZE MIB
+#define HUGE_PAGE_SIZE (2 * MIB)
 /* Pieces smaller than this come from a small job, or from too few threads to be worth overlapping.
  */
 #define SMALLEST_PIECE (3 * MIB)
@@ -18,9 +21,21 @@ static size_t step_at(uint64_t position, uint64_t size)
     return min_u64(size, STEP_SIZE - position % STEP_SIZE);
 }
 
+/* Returns 0 or errno. A file is quicker to write if its blocks are first reserved, many at a time.
+ */
+static int write_step(const write_behind *self, size_t size, uint64_t to_reserve)
+{
+    FILE *const file = self->output->file;
+    if (to_reserve > 0)
+        fallocate(fileno(file), FALLOC_FL_KEEP_SIZE, ftello(file), (off_t)to_reserve);
+    const uint8_t *const data = self->ring + self->written % RING_SIZE;
+    return fwrite(data, 1, size, file) == size && fflush(file) == 0 ? 0 : errno;
+}
+
 static void *write_ring(void *context)
 {
     write_behind *const self = context;
+    uint64_t reserved = 0;
     pthread_mutex_lock(&self->lock);
     while (self->error == 0 && (self->written < self->given || !self->is_closing)) {
         const size_t size = step_at(self->written, self->given - self->written);
@@ -28,11 +43,10 @@ static void *write_ring(void *context)
             pthread_cond_wait(&self->changed, &self->lock);
             continue;
         }
+        const uint64_t to_reserve = self->written < reserved ? 0 : self->promised - self->written;
+        reserved = max_u64(reserved, self->written + to_reserve);
         pthread_mutex_unlock(&self->lock);
-        FILE *const file = self->output->file;
-        const bool is_written =
-            fwrite(self->ring + self->written % RING_SIZE, 1, size, file) == size && !fflush(file);
-        const int error = is_written ? 0 : errno;
+        const int error = write_step(self, size, to_reserve);
         pthread_mutex_lock(&self->lock);
         self->error = error;
         self->written += size;
@@ -45,8 +59,11 @@ static void *write_ring(void *context)
 /* Without the memory or the thread, writing is only slower. */
 static void start(write_behind *self)
 {
-    self->ring = malloc(RING_SIZE);
-    if (self->ring && pthread_create(&self->thread, NULL, write_ring, self) != 0) {
+    self->ring = aligned_alloc(HUGE_PAGE_SIZE, RING_SIZE);
+    if (!self->ring)
+        return;
+    madvise(self->ring, RING_SIZE, MADV_HUGEPAGE);
+    if (pthread_create(&self->thread, NULL, write_ring, self) != 0) {
         free(self->ring);
         self->ring = NULL;
     }
@@ -67,6 +84,7 @@ static bool take(void *context, const void *data, size_t size)
         return cli_output_write(self->output, data, size);
 
     pthread_mutex_lock(&self->lock);
+    self->promised += size;
     for (size_t done = 0; done < size && self->error == 0;) {
         const size_t step = step_at(self->given, size - done);
         if (self->given + step > self->written + RING_SIZE) {

@@ -17,6 +17,8 @@ typedef struct write_behind {
     pthread_t thread;
     pthread_mutex_t lock;
     pthread_cond_t changed;
+    /* Totals of bytes: known to be coming, copied to the ring, and written. */
+    uint64_t promised;
     uint64_t given;
     uint64_t written;
     bool is_closing;
