@@ -185,8 +185,7 @@ static void time_peer(job *self, const workload *work, const char *peer, bench_r
 {
     row->peer = peer ? peer : "plain trie walk";
     job part = *self;
-    uint32_t theirs;
-    uint32_t ours;
+    uint32_t theirs = 0;
     if (peer) {
         if (strcmp(peer, "gigatoken") != 0)
             part.text.size = min_u64(part.text.size, SLOW_PEER_TEXT_SIZE);
@@ -201,7 +200,7 @@ static void time_peer(job *self, const workload *work, const char *peer, bench_r
         return;
     bench_require(open_vocab(&part));
     bench_require(tokenize(&part));
-    ours = crc_of(part.ids);
+    const uint32_t ours = crc_of(part.ids);
     close_vocab(&part);
     bench_check(ours == theirs, "the peer's ids");
 }

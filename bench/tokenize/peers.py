@@ -54,7 +54,7 @@ def prepare_gigatoken(vocab: Path, text: Path, options: argparse.Namespace) -> P
         tokenizer.encode(b"warm up")
         return lambda: tokenizer.encode(data), lambda ids: ids
     tokenizer.encode_batch([b"warm up"])
-    return lambda: tokenizer.encode_batch([data]), lambda batch: batch[0].to_numpy()
+    return lambda: tokenizer.encode_batch([data]), lambda batch: batch[0]
 
 
 PEERS = {

@@ -78,10 +78,13 @@ void draft_free(draft *self)
         token_list_free(&self->roots[root]);
     token_list_free(&self->spelt);
     spelling_free(&self->bpe_tokens);
-    bytes *const tables[] = {&self->base,  &self->check,        &self->values, &self->char_pages,
-                             &self->chars, &self->replacements, &self->merges};
-    for (size_t i = 0; i < COUNT_OF(tables); i++)
-        bytes_free(tables[i]);
+    bytes_free(&self->base);
+    bytes_free(&self->check);
+    bytes_free(&self->values);
+    bytes_free(&self->char_pages);
+    bytes_free(&self->chars);
+    bytes_free(&self->replacements);
+    bytes_free(&self->merges);
 }
 
 fwy_status draft_accept_options(const draft *self, const char *format, unsigned accepted)

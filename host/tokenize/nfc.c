@@ -112,6 +112,7 @@ static fwy_status order_marks(normalizer *self, int32_t *codes, size_t count)
 static fwy_status append_cluster(normalizer *self, const uint8_t *text, size_t size)
 {
     self->codes.size = 0;
+    TRY(bytes_reserve(&self->codes, size * sizeof(int32_t)));
     for (size_t at = 0; at < size;) {
         int32_t parts[MAX_DECOMPOSITION];
         const utf8proc_ssize_t count =

@@ -379,6 +379,9 @@ fwy_status read_text_vocab(draft *self, const char *text, size_t size)
     line file = {text, text + size};
     while (file.end > file.start && (file.end[-1] == '\n' || file.end[-1] == '\r'))
         file.end--;
+    if (memchr(text, '\r', line_size(file)) && !memchr(text, '\n', line_size(file)))
+        return fail(FWY_BAD_INPUT, "%s: its lines end with CR alone; save it with LF or CRLF",
+                    self->name);
     line content = trim(file);
     const line first = trim(take_line(&content));
 

@@ -22,6 +22,7 @@ static void what_is_wrong_or_unsupported_is_named(void **state)
     (void)state;
     static const char *const cases[][2] = {
         {"", "no tokens"},
+        {"[UNK]\ra\r", "CR alone"},
         {"plain\nwords\n", "not a Crayon .dat"},
         {"\xff\xfe[", "UTF-16"},
         {"[\"a\", 3]", "item 1: it is not a string"},

@@ -97,21 +97,26 @@ typedef struct match {
     u32 slot;
 } match;
 
+/* Follows `byte`, which ends at `end`, and notes a token that it completes. Returns the next base,
+ * or 0 if the walk is over. */
+FUNCTION u32 trie_step(const model *m, u32 base, u32 byte, u32 end, match *best)
+{
+    const u32 node = TABLE(m, u32, nodes)[base + byte];
+    if ((node & NODE_LABEL_MASK) != byte)
+        return 0;
+    if (node & NODE_IS_TOKEN) {
+        best->end = end;
+        best->slot = base + byte;
+    }
+    return node >> NODE_BASE_SHIFT;
+}
+
 /* Its end is `at` if there is none. */
 FUNCTION match longest_match(const model *m, u32 base, GLOBAL const u8 *text, u32 at, u32 end)
 {
     match best = {at, 0};
-    while (base != 0 && at < end) {
-        const u32 byte = text[at++];
-        const u32 node = TABLE(m, u32, nodes)[base + byte];
-        if ((node & NODE_LABEL_MASK) != byte)
-            break;
-        if (node & NODE_IS_TOKEN) {
-            best.end = at;
-            best.slot = base + byte;
-        }
-        base = node >> NODE_BASE_SHIFT;
-    }
+    for (; base != 0 && at < end; at++)
+        base = trie_step(m, base, text[at], at + 1, &best);
     return best;
 }
 

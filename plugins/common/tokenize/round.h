@@ -5,7 +5,6 @@
 
 /* A thread starts at the first cut in its cell, if there is one. */
 #define CELL_SIZE 64
-#define CELL_GROUP 128
 #define NO_CUT 0xffu
 
 /* Greedy text with no cut in a whole span is bridged. A span is longer than any token. */

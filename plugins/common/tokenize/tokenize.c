@@ -13,15 +13,21 @@
 #define SCRATCH_PER_BYTE 8
 
 static const gpu_tunable flowing_round = {"tokenize-round",
-                                          {32 * MIB, 8 * MIB, 16 * MIB, 64 * MIB}};
+                                          {16 * MIB, 8 * MIB, 32 * MIB, 64 * MIB}};
 
 extern const gpu_source gpu_source_tokenize;
 
-static const gpu_program programs[] = {
-    [VARIANT_GREEDY] = {&gpu_source_tokenize, "-DVARIANT=VARIANT_GREEDY"},
-    [VARIANT_WORDPIECE] = {&gpu_source_tokenize, "-DVARIANT=VARIANT_WORDPIECE"},
-    [VARIANT_BPE] = {&gpu_source_tokenize, "-DVARIANT=VARIANT_BPE"},
-};
+#define PROGRAM(variant, group)                                             \
+    {                                                                       \
+        &gpu_source_tokenize, "-DVARIANT=" #variant " -DCELL_GROUP=" #group \
+    }
+#define PROGRAMS(group) \
+    PROGRAM(VARIANT_GREEDY, group), PROGRAM(VARIANT_WORDPIECE, group), PROGRAM(VARIANT_BPE, group)
+#define VARIANTS 3
+
+/* Each variant, for each choice of group size in turn. */
+static const gpu_tunable cell_group = {"tokenize-group", {128, 64, 256}};
+static const gpu_program programs[] = {PROGRAMS(128), PROGRAMS(64), PROGRAMS(256)};
 
 typedef struct device_vocab {
     model_tables tables; /* without their data */
@@ -49,6 +55,8 @@ typedef struct driver {
     gpu_job *gpu;
     const fwy_job *job;
     const fwy_tokenize_params *params;
+    const gpu_program *program;
+    u32 cell_group;
     gpu_ref tables;
     model_layout layout;
     gpu_flow *text;
@@ -77,7 +85,7 @@ static void upload_vocab(gpu_job *gpu, const void *prepared, uint64_t size, void
 
 static gpu_kernel *kernel(const driver *self, const char *name)
 {
-    return gpu_find_kernel(self->gpu, &programs[self->job->variant], name);
+    return gpu_find_kernel(self->gpu, self->program, name);
 }
 
 static gpu_grid threads(u64 count, u32 group_size)
@@ -124,7 +132,7 @@ static void encode(driver *self)
     gpu_job *const gpu = self->gpu;
     const workspace *const space = &self->space;
     const u64 length = self->round.length;
-    const gpu_grid cells = threads(length / CELL_SIZE + 1, CELL_GROUP);
+    const gpu_grid cells = threads(length / CELL_SIZE + 1, self->cell_group);
     gpu_zero(gpu, space->marks, tile_count(length) * TILE_GROUP * sizeof(u32));
     gpu_zero(gpu, space->summary, sizeof(round_summary));
     gpu_flow_await(self->text, self->consumed + length);
@@ -135,7 +143,7 @@ static void encode(driver *self)
         GPU_LAUNCH(gpu, kernel(self, "map_spans"), threads(spans * SPAN_CELLS, SPAN_CELLS),
                    TEXT_ARGUMENTS(self), GPU_BUFFER(space->cuts), GPU_BUFFER(space->is_uncut),
                    GPU_BUFFER(space->exits));
-        GPU_LAUNCH(gpu, kernel(self, "bridge_spans"), threads(spans, CELL_GROUP),
+        GPU_LAUNCH(gpu, kernel(self, "bridge_spans"), threads(spans, self->cell_group),
                    TEXT_ARGUMENTS(self), GPU_BUFFER(space->cuts), GPU_BUFFER(space->is_uncut),
                    GPU_BUFFER(space->exits));
     }
@@ -260,11 +268,15 @@ static void tokenize(gpu_job *gpu, const fwy_job *job, fwy_job_result *result)
         .gpu = gpu,
         .job = job,
         .params = params,
+        .program = &programs[job->variant],
+        .cell_group = (u32)gpu_tuned(gpu, &cell_group),
         .tables = vocab->data,
         .layout = model_layout_for(&vocab->tables, params->flags),
         .ends = gpu_side_input(gpu, ends),
         .id_ends = gpu_scratch(gpu, ends->length),
     };
+    for (size_t i = 0; cell_group.choices[i] != self.cell_group; i++)
+        self.program += VARIANTS;
     self.text = gpu_inflow(gpu, &job->inputs[FWY_TOKENIZE_IN_TEXT]);
     if (!(params->flags & FWY_TOKENIZE_COUNT_ONLY))
         self.ids = gpu_outflow(gpu, &job->outputs[FWY_TOKENIZE_OUT_IDS]);

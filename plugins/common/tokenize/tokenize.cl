@@ -7,7 +7,7 @@
  * bit in `marks` for each. Counting marks then says where each id, and each document's end,
  * belongs.
  *
- * VARIANT is defined by the driver.
+ * The driver defines VARIANT, and CELL_GROUP: how many cells a group takes.
  */
 #include "common/tokenize/model.h"
 #include "common/tokenize/round.h"
@@ -111,14 +111,8 @@ FUNCTION void encode_document(const model *m, GLOBAL const u8 *text, u32 start, 
     match best = {start, 0};
     while (start < end) {
         const u32 byte = text[at++];
-        const u32 node = TABLE(m, u32, nodes)[base + byte];
-        const bool is_child = (node & NODE_LABEL_MASK) == byte;
-        if (is_child && node & NODE_IS_TOKEN) {
-            best.end = at;
-            best.slot = base + byte;
-        }
-        base = node >> NODE_BASE_SHIFT;
-        if (!is_child || base == 0 || at == end) {
+        base = trie_step(m, base, byte, at, &best);
+        if (base == 0 || at == end) {
             *out->cursor++ = best.slot;
             start = at = best.end;
             base = m->layout.token_root;

@@ -53,14 +53,8 @@ FUNCTION u32 match_word(const model *m, const u8 *letters, u32 size, GLOBAL u32 
     match best = {0, 0};
     while (start < size) {
         const u32 byte = letters[at++];
-        const u32 node = TABLE(m, u32, nodes)[base + byte];
-        const bool is_child = (node & NODE_LABEL_MASK) == byte;
-        if (is_child && node & NODE_IS_TOKEN) {
-            best.end = at;
-            best.slot = base + byte;
-        }
-        base = node >> NODE_BASE_SHIFT;
-        if (is_child && base != 0 && at < size)
+        base = trie_step(m, base, byte, at, &best);
+        if (base != 0 && at < size)
             continue;
         if (best.end == start)
             return 0;
