@@ -26,7 +26,13 @@
 #define HOPELESS_SECONDS 0.03
 #define HOPELESS_FACTOR 5
 
-#define MOST_CALLS 15
+/* Calls shorter than this are noisy, so every contender has its better median of two rounds. */
+#define NOISY_SECONDS 0.02
+#define ROUNDS 2
+
+/* Each contender first runs untimed for this long, or once. */
+#define WARMING_SECONDS 0.02
+#define MOST_CALLS 41
 #define FEWEST_CALLS 3
 #define SECONDS_PER_POINT 0.04
 
@@ -58,14 +64,18 @@ static int compare_times(const void *a, const void *b)
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-/* After one untimed call. 0 if the backend cannot run it. */
+/* Once it is warm. 0 if the backend cannot run it. */
 static double median_seconds(contest *self, backend *only)
 {
     const fwy_call reported = {sizeof reported, .report = self->report};
-    const fwy_status status = run_once(self, only, &reported);
-    if (status == FWY_NO_BACKEND)
-        return 0;
-    bench_require(status);
+    const double warm_at = bench_now() + WARMING_SECONDS;
+    do {
+        fwy_report_clear(self->report);
+        const fwy_status status = run_once(self, only, &reported);
+        if (status == FWY_NO_BACKEND)
+            return 0;
+        bench_require(status);
+    } while (bench_now() < warm_at);
     double times[MOST_CALLS];
     size_t calls = 0;
     double spent = 0;
@@ -86,19 +96,28 @@ static void tabulate(const contest *self, const char *who, double seconds)
                 (unsigned long long)self->work, seconds);
 }
 
+static void keep_lower(double *kept, double seconds)
+{
+    *kept = *kept > 0 ? fmin(*kept, seconds) : seconds;
+}
+
 static void compare_at_one_size(contest *self)
 {
     const size_t count = fwy_engine_backend_count(self->engine);
     double alone[MAX_BACKENDS] = {0};
     bench_row row = {.peer_timing = {INFINITY}};
+    for (int round = 0; round < ROUNDS && row.timing.median < NOISY_SECONDS; round++) {
+        for (size_t i = 0; i < count; i++)
+            if (!self->has_dropped_out[i])
+                keep_lower(&alone[i], median_seconds(self, &self->engine->backends[i]));
+        keep_lower(&row.timing.median, median_seconds(self, NULL));
+    }
     for (size_t i = 0; i < count; i++) {
-        backend *const timed = &self->engine->backends[i];
-        if (!self->has_dropped_out[i])
-            alone[i] = median_seconds(self, timed);
-        tabulate(self, timed->settings->name, alone[i]);
+        const char *const name = self->engine->backends[i].settings->name;
+        tabulate(self, name, alone[i]);
         if (alone[i] > 0 && alone[i] < row.peer_timing.median) {
             row.peer_timing.median = alone[i];
-            row.peer = timed->settings->name;
+            row.peer = name;
         }
     }
     const double best = row.peer_timing.median;
@@ -110,7 +129,6 @@ static void compare_at_one_size(contest *self)
     snprintf(name, sizeof name, "fastest/%s/%.1e", fwy_operation_name(self->operation),
              (double)self->work);
     row.name = name;
-    row.timing.median = median_seconds(self, NULL);
     row.backend = fwy_report_backend(self->report);
     row.target = best * TOLERANCE + MARGIN;
     tabulate(self, "fastest", row.timing.median);
