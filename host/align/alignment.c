@@ -1,16 +1,37 @@
 #include "align/alignment.h"
 
-#include <string.h>
+#include <stdatomic.h>
+
+#include "common/util.h"
 
 #define RUN_SOFT_CLIP 4
+
+/* A GPU makes paths faster than one thread can read them, so they are shared out in parts. */
+#define MOST_PARTS 64
+#define FEWEST_IN_PART 1024
+
+/* Where a part begins, in each array. */
+typedef struct part {
+    uint64_t path;
+    uint64_t run;
+    uint64_t byte;
+} part;
+
+typedef struct division {
+    const path_list *list;
+    uint64_t part_count;
+    part parts[MOST_PARTS + 1];
+    atomic_bool is_possible;
+    uint8_t *alignments;
+} division;
 
 static uint32_t kind_of(uint32_t run)
 {
     return run % (1 << FWY_ALIGN_RUN_SHIFT);
 }
 
-bool path_is_possible(const fwy_align_path *path, const uint32_t *runs, uint64_t query_length,
-                      uint64_t target_length)
+static bool path_is_possible(const fwy_align_path *path, const uint32_t *runs,
+                             uint64_t query_length, uint64_t target_length)
 {
     const uint32_t kinds = 1 << FWY_ALIGN_RUN_INSERTION | 1 << FWY_ALIGN_RUN_DELETION |
                            1 << FWY_ALIGN_RUN_MATCH | 1 << FWY_ALIGN_RUN_MISMATCH;
@@ -27,8 +48,9 @@ bool path_is_possible(const fwy_align_path *path, const uint32_t *runs, uint64_t
     return i == path->query_end && j == path->target_end && i <= query_length && j <= target_length;
 }
 
-size_t alignment_write(fwy_alignment *alignment, fwy_hit hit, const fwy_align_path *path,
-                       const uint32_t *runs, uint32_t query_length)
+/* Returns the size written. */
+static size_t alignment_write(fwy_alignment *alignment, fwy_hit hit, const fwy_align_path *path,
+                              const uint32_t *runs, uint32_t query_length)
 {
     fwy_alignment made = {hit, path->query_begin, path->query_end, path->target_begin,
                           path->target_end};
@@ -51,6 +73,81 @@ size_t alignment_write(fwy_alignment *alignment, fwy_hit hit, const fwy_align_pa
             (query_length - path->query_end) << FWY_ALIGN_RUN_SHIFT | RUN_SOFT_CLIP;
     *alignment = made;
     return sizeof made + made.cigar_length * sizeof *cigar;
+}
+
+static uint64_t length_of(const path_list *list, uint64_t path, bool of_target)
+{
+    const uint64_t *const start = list->starts + 2 * (list->first_pair + path) + of_target;
+    return start[1] - start[0];
+}
+
+static void divide(division *self)
+{
+    const path_list *const list = self->list;
+    const uint64_t step = max_u64(divide_up(list->count, MOST_PARTS), FEWEST_IN_PART);
+    part next = {0};
+    while (next.path < list->count) {
+        for (const uint64_t end = min_u64(next.path + step, list->count); next.path < end;
+             next.path++) {
+            const fwy_align_path *const path = &list->paths[next.path];
+            const uint64_t clips = (uint64_t)(path->query_begin > 0) +
+                                   (path->query_end < length_of(list, next.path, false));
+            next.run += path->run_count;
+            next.byte += sizeof(fwy_alignment) +
+                         (path->run_count ? path->run_count + clips : 0) * sizeof(uint32_t);
+        }
+        self->parts[++self->part_count] = next;
+    }
+}
+
+static void check_part(void *context, uint64_t index, uint32_t lane)
+{
+    (void)lane;
+    division *const self = context;
+    const path_list *const list = self->list;
+    for (part at = self->parts[index]; at.path < self->parts[index + 1].path; at.path++) {
+        if (!path_is_possible(&list->paths[at.path], list->runs + at.run,
+                              length_of(list, at.path, false), length_of(list, at.path, true)))
+            self->is_possible = false;
+        at.run += list->paths[at.path].run_count;
+    }
+}
+
+bool paths_are_possible(const call *call, const path_list *list)
+{
+    division self = {list, .is_possible = true};
+    divide(&self);
+    if (self.parts[self.part_count].run != list->run_count)
+        return false;
+    call_parallel_for(call, self.part_count, check_part, &self);
+    return self.is_possible;
+}
+
+static void write_part(void *context, uint64_t index, uint32_t lane)
+{
+    (void)lane;
+    const division *const self = context;
+    const path_list *const list = self->list;
+    for (part at = self->parts[index]; at.path < self->parts[index + 1].path; at.path++) {
+        const uint32_t pair = (uint32_t)(list->first_pair + at.path);
+        at.byte += alignment_write((fwy_alignment *)(self->alignments + at.byte),
+                                   list->hits ? list->hits[pair] : (fwy_hit){pair, pair},
+                                   &list->paths[at.path], list->runs + at.run,
+                                   (uint32_t)length_of(list, at.path, false));
+        at.run += list->paths[at.path].run_count;
+    }
+}
+
+fwy_status paths_to_alignments(const call *call, const path_list *list, bytes *alignments)
+{
+    division self = {list};
+    divide(&self);
+    alignments->size = 0;
+    TRY(bytes_reserve(alignments, self.parts[self.part_count].byte));
+    alignments->size = self.parts[self.part_count].byte;
+    self.alignments = alignments->data;
+    call_parallel_for(call, self.part_count, write_part, &self);
+    return FWY_OK;
 }
 
 /* `gap` is the letter of the runs that skip this sequence. */

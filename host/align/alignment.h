@@ -1,19 +1,27 @@
-/* From a backend's path to the caller's alignment. */
+/* From a backend's paths to the caller's alignments. */
 #ifndef FALLWAY_ALIGN_ALIGNMENT_H
 #define FALLWAY_ALIGN_ALIGNMENT_H
 
-#include <fallway.h>
 #include <fallway/plugin/align.h>
 
-/* Not counting the path's own runs: the record and a clip at each end. */
-#define ALIGNMENT_OVERHEAD (sizeof(fwy_alignment) + 2 * sizeof(uint32_t))
+#include "base/bytes.h"
+#include "dispatch/call.h"
 
-/* Whether the runs are well formed, and use exactly the path's ranges of such sequences. */
-bool path_is_possible(const fwy_align_path *path, const uint32_t *runs, uint64_t query_length,
-                      uint64_t target_length);
+typedef struct path_list {
+    const fwy_align_path *paths;
+    uint64_t count;
+    const uint32_t *runs;
+    uint64_t run_count;
 
-/* Returns the size written. */
-size_t alignment_write(fwy_alignment *alignment, fwy_hit hit, const fwy_align_path *path,
-                       const uint32_t *runs, uint32_t query_length);
+    uint64_t first_pair; /* within the batch, whose own the rest are */
+    const uint64_t *starts;
+    const fwy_hit *hits;
+} path_list;
+
+/* Whether the runs are well formed, and use exactly their paths' ranges of the sequences. */
+bool paths_are_possible(const call *call, const path_list *list);
+
+/* Replaces the contents of `alignments`. The paths must be possible. */
+fwy_status paths_to_alignments(const call *call, const path_list *list, bytes *alignments);
 
 #endif

@@ -153,9 +153,21 @@ static uint64_t pairs_in(const slice *cut)
     return cut->inputs[FWY_ALIGN_IN_STARTS].size / (2 * sizeof(uint64_t));
 }
 
+static path_list paths_of(const pairs_task *self, const slice *answered)
+{
+    return (path_list){
+        .paths = answered->outputs[FWY_ALIGN_OUT_RESULTS],
+        .count = pairs_in(answered),
+        .runs = answered->outputs[FWY_ALIGN_OUT_RUNS],
+        .run_count = answered->result.produced[FWY_ALIGN_OUT_RUNS] / sizeof(uint32_t),
+        .first_pair = self->next,
+        .starts = self->batch->starts,
+        .hits = self->batch->hits,
+    };
+}
+
 static const char *check_pairs(task *base, call *call, const slice *answered)
 {
-    (void)call;
     const pairs_task *const self = pairs_task_of(base);
     const uint64_t *const produced = answered->result.produced;
     if (answered->result.consumed != answered->input_length ||
@@ -163,37 +175,15 @@ static const char *check_pairs(task *base, call *call, const slice *answered)
         return "it left pairs out";
     if (!self->batch->traceback)
         return NULL;
-    const fwy_align_path *const paths = answered->outputs[FWY_ALIGN_OUT_RESULTS];
-    const uint32_t *runs = answered->outputs[FWY_ALIGN_OUT_RUNS];
-    uint64_t runs_left = produced[FWY_ALIGN_OUT_RUNS] / sizeof *runs;
-    const uint64_t *starts = self->batch->starts + 2 * self->next;
-    for (uint64_t pair = 0; pair < pairs_in(answered); pair++, starts += 2) {
-        if (paths[pair].run_count > runs_left ||
-            !path_is_possible(&paths[pair], runs, starts[1] - starts[0], starts[2] - starts[1]))
-            return "a path does not fit its sequences";
-        runs += paths[pair].run_count;
-        runs_left -= paths[pair].run_count;
-    }
-    return runs_left == 0 ? NULL : "it gave more runs than its paths have";
+    const path_list paths = paths_of(self, answered);
+    return paths_are_possible(call, &paths) ? NULL : "a path does not fit its sequences";
 }
 
 static fwy_status append_alignments(pairs_task *self, const slice *answered)
 {
-    const pair_batch *const batch = self->batch;
-    const fwy_align_path *path = answered->outputs[FWY_ALIGN_OUT_RESULTS];
-    const uint32_t *runs = answered->outputs[FWY_ALIGN_OUT_RUNS];
-    const uint64_t count = pairs_in(answered);
-    TRY(bytes_reserve(&self->alignments,
-                      count * ALIGNMENT_OVERHEAD + answered->result.produced[FWY_ALIGN_OUT_RUNS]));
-    size_t size = 0;
-    for (uint64_t pair = self->next; pair < self->next + count; pair++, path++) {
-        const fwy_hit hit =
-            batch->hits ? batch->hits[pair] : (fwy_hit){(uint32_t)pair, (uint32_t)pair};
-        size += alignment_write((fwy_alignment *)(self->alignments.data + size), hit, path, runs,
-                                (uint32_t)(batch->starts[2 * pair + 1] - batch->starts[2 * pair]));
-        runs += path->run_count;
-    }
-    return buffer_append(self->call, self->output, self->alignments.data, size);
+    const path_list paths = paths_of(self, answered);
+    TRY(paths_to_alignments(self->call, &paths, &self->alignments));
+    return buffer_append(self->call, self->output, self->alignments.data, self->alignments.size);
 }
 
 static fwy_status commit_pairs(task *base, const slice *answered)

@@ -128,6 +128,21 @@ static void bad_batches_are_refused(void **state)
     fwy_buffer_close(output);
 }
 
+static void expect_tiny_paths(fwy_input letters, const uint64_t *starts, size_t count,
+                              fwy_buffer *output)
+{
+    const fwy_align_options options = {sizeof options, .traceback = true};
+    const void *result;
+    assert_ok(fwy_align_pairs(engine, letters, starts, count, &options, output, NULL));
+    assert_ok(fwy_buffer_view(output, &result, NULL));
+    const fwy_alignment *found = result;
+    for (size_t index = 0; index < count; index++, found = fwy_alignment_next(found)) {
+        assert_int_equal(found->hit.query, index);
+        assert_int_equal(found->matches, index % 3 != 0);
+    }
+    assert_ptr_equal(found, (const char *)result + fwy_buffer_size(output));
+}
+
 /* More than a GPU takes in one piece, and queries in more than one batch. */
 static void many_tiny_pairs(void **state)
 {
@@ -163,6 +178,7 @@ static void many_tiny_pairs(void **state)
         assert_memory_equal((const fwy_hit *)hits + index, &wanted, sizeof wanted);
         assert_int_equal(((const int32_t *)scores)[index], wanted.score);
     }
+    expect_tiny_paths(fwy_from_memory(text, 2 * count), starts, count, buffers[0]);
     fwy_buffer_close(buffers[0]);
     fwy_buffer_close(buffers[1]);
     fwy_sequences_close(queries);

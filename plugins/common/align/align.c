@@ -24,11 +24,7 @@ static void sweep_pairs(sweeper *sweep, const item_list *sequences, gpu_flow *in
     for (uint32_t first = 0; first < count && gpu_ok(gpu); first += SWEEPER_CAPACITY) {
         const uint64_t end = min_u64(first + SWEEPER_CAPACITY, count);
         gpu_flow_await(in, item_offset(sequences, 2 * end));
-        for (uint64_t k = 2 * (uint64_t)first; k < 2 * end; k += 2)
-            sweeper_add(sweep, (sweep_pair){item_offset(sequences, k),
-                                            item_offset(sequences, k + 1), item_size(sequences, k),
-                                            item_size(sequences, k + 1), (uint32_t)(k / 2)});
-        sweeper_flush(sweep);
+        sweeper_run_pairs(sweep, sequences, first, (uint32_t)end);
         gpu_flow_deliver(out, out->length / count * end);
     }
 }
@@ -39,7 +35,6 @@ static uint64_t deliver_runs(const workspace *space, const fwy_job *job)
     gpu_job *const gpu = space->gpu;
     const item_list sequences = job_sequences(job);
     const uint32_t count = sequences.count / 2;
-    const gpu_ref starts = gpu_side_input(gpu, &job->inputs[FWY_ALIGN_IN_STARTS]);
     uint64_t run_count = 0;
     gpu_prefix_sum(gpu, space->run_counts, count);
     if (!gpu_read(gpu, &run_count, gpu_at(space->run_counts, count * sizeof run_count),
@@ -51,7 +46,7 @@ static uint64_t deliver_runs(const workspace *space, const fwy_job *job)
     runs.length = run_count * sizeof(uint32_t);
     gpu_flow *const out = gpu_outflow(gpu, &runs);
     GPU_LAUNCH(gpu, gpu_find_kernel(gpu, &align_programs[PROGRAM_WALK], "pack"),
-               thread_for_each(count), GPU_BUFFER(starts), GPU_U64(sequences.origin),
+               thread_for_each(count), GPU_BUFFER(space->starts), GPU_U64(sequences.origin),
                GPU_U32(count), GPU_BUFFER(space->drafts), GPU_BUFFER(space->run_counts),
                GPU_SPAN(out->memory));
     gpu_flow_deliver(out, out->length);
@@ -88,6 +83,7 @@ static uint64_t run_pairwise(gpu_job *gpu, const fwy_job *job)
         sweeper_flush(sweep);
         gpu_flow_deliver(out, out->length);
     } else {
+        space.starts = gpu_side_input(gpu, &job->inputs[FWY_ALIGN_IN_STARTS]);
         sweep_pairs(sweep, &sequences, in, out, gpu);
     }
     sweeper_close(sweep);

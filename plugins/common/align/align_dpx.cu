@@ -90,6 +90,7 @@ FUNCTION u32 compute_band(const target_pair &targets, dpx_band band, uint4 *ring
     lane_state<rows> self = {};
     ring[DPX_LANES + lane] = make_uint4(0, 0, NO_LETTER * DPX_BAND, NO_LETTER * DPX_BAND);
     uint4 next = fetch_column(targets, !band.is_first, lane);
+    __syncwarp();
     for (u32 base = 0; base < steps + RING; base += DPX_LANES) {
         uint4 *const own = ring + (base + lane) % RING;
         if (base + lane - RING < kept)

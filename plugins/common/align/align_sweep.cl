@@ -51,6 +51,7 @@ FUNCTION void fill_table(LOCAL u32 *table, GLOBAL const scoring *rules)
     }
 }
 
+/* The letter is left as it is, so that nothing waits for the load until the next round. */
 FUNCTION column fetch_column(const tile *at, GLOBAL const u8 *targets, GLOBAL const sweep_edge *top,
                              u32 place)
 {
@@ -58,10 +59,13 @@ FUNCTION column fetch_column(const tile *at, GLOBAL const u8 *targets, GLOBAL co
     if (place >= at->width)
         return next;
     const u32 j = at->first_column + place;
-    const u32 code = code_of(targets[at->pair.target + j]);
-    next.letter = code / 4 * BANKS * 4 + code % 4;
-    next.h = at->band ? top[j].h : border(at->kind, at->open, at->extend, j + 1);
-    next.f = at->band ? top[j].f : next.h - at->open;
+    next.letter = targets[at->pair.target + j];
+    next.h = border(at->kind, at->open, at->extend, j + 1);
+    next.f = next.h - at->open;
+    if (at->band) {
+        next.h = top[j].h;
+        next.f = top[j].f;
+    }
     return next;
 }
 
@@ -240,6 +244,8 @@ sweep(sweep_plan plan, GLOBAL const scoring *rules, SPAN(const u8, queries),
     for (u32 base = 0, own = lane; base < steps + 2 * lanes; base += lanes) {
         if (at.width) {
             retire_column(&at, ring[own], base + lane - 2 * lanes, bottom, &self.end);
+            const u32 code = code_of(next.letter);
+            next.letter = code / 4 * BANKS * 4 + code % 4;
             ring[own] = next;
             next = fetch_column(&at, targets, top, base + lanes + lane);
         }
@@ -284,4 +290,18 @@ clear_scores(GLOBAL const scoring *rules, GLOBAL const sweep_pair *pairs, u32 co
     const sweep_pair pair = pairs[member];
     scores[pair.index] =
         IS_LOCAL || !pair.m || !pair.n ? score_of_nothing(rules, pair) : WORST_SCORE;
+}
+
+/* Lists a job's pairs as they stand, from `first`. */
+KERNEL(ALIGN_GROUP)
+list_pairs(GLOBAL const u64 *starts, u64 origin, u32 first, u32 count, GLOBAL sweep_pair *pairs)
+{
+    const u32 member = group_id() * ALIGN_GROUP + local_id();
+    if (member >= count)
+        return;
+    starts += 2 * (u64)(first + member);
+    const sweep_pair pair = {(u32)(starts[0] - origin), (u32)(starts[1] - origin),
+                             (u32)(starts[1] - starts[0]), (u32)(starts[2] - starts[1]),
+                             first + member};
+    pairs[member] = pair;
 }

@@ -56,6 +56,7 @@ typedef struct workspace {
     gpu_ref rules; /* the scoring, on the device */
     gpu_ref queries;
     gpu_ref targets;
+    gpu_ref starts; /* of the pairs, unless it is a search */
     gpu_ref results;
 
     bool is_traced;
@@ -71,8 +72,14 @@ typedef struct sweeper sweeper;
 
 /* NULL after an error. */
 sweeper *sweeper_open(workspace *space, uint64_t most_pairs);
-void sweeper_add(sweeper *self, sweep_pair pair);
+
+/* The place for one more pair, to be filled before the next call. */
+sweep_pair *sweeper_add(sweeper *self);
+
 void sweeper_flush(sweeper *self);
+
+/* Runs pairs of the job itself: at least one, and at most its capacity. */
+void sweeper_run_pairs(sweeper *self, const item_list *sequences, uint32_t first, uint32_t end);
 void sweeper_close(sweeper *self);
 
 /* Scores the targets that suit the DPX kernel, if any do, and gives the rest to the sweeper. */

@@ -25,11 +25,10 @@ typedef struct search {
 
 static void sweep_one(const search *self, uint32_t query, uint32_t target)
 {
-    sweeper_add(self->rest,
-                (sweep_pair){item_offset(&self->queries, query),
-                             item_offset(&self->targets, target), item_size(&self->queries, query),
-                             item_size(&self->targets, target),
-                             query * self->targets.count + target});
+    *sweeper_add(self->rest) =
+        (sweep_pair){item_offset(&self->queries, query), item_offset(&self->targets, target),
+                     item_size(&self->queries, query), item_size(&self->targets, target),
+                     query * self->targets.count + target};
 }
 
 static uint64_t letters_from(const search *self, uint32_t target)

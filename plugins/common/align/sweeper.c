@@ -24,6 +24,14 @@ struct sweeper {
     sweep_pair held[]; /* and as many again, for sorting */
 };
 
+/* Of some pairs: their longest query and target. */
+typedef struct extent {
+    uint32_t count;
+    uint32_t m;
+    uint32_t n;
+    uint64_t cells;
+} extent;
+
 /* Pairs on the device that are launched together. */
 typedef struct batch {
     gpu_ref pairs;
@@ -49,11 +57,11 @@ void sweeper_close(sweeper *self)
     free(self);
 }
 
-void sweeper_add(sweeper *self, sweep_pair pair)
+sweep_pair *sweeper_add(sweeper *self)
 {
-    self->held[self->count++] = pair;
     if (self->count == self->capacity)
         sweeper_flush(self);
+    return &self->held[self->count++];
 }
 
 /* Four classes for each doubling. */
@@ -225,54 +233,90 @@ static uint32_t tile_class(sweep_pair pair)
     return (uint32_t)__builtin_clz((uint32_t)divide_up(pair.n, SWEEP_COLUMNS) | 1);
 }
 
-/* Runs the leading pairs that are of a size, and returns how many they are. */
-static uint32_t run_class(sweeper *self, const sweep_pair *pairs, uint32_t most, gpu_ref on_device)
+static bool have_one_class(sweep_pair a, sweep_pair b)
 {
-    uint32_t count = 0;
-    uint64_t m = 0;
-    uint64_t n = 0;
-    uint64_t cells = 0;
-    for (; count < most && query_class(pairs[count]) == query_class(pairs[0]) &&
-           tile_class(pairs[count]) == tile_class(pairs[0]);
-         count++) {
-        m = max_u64(m, pairs[count].m);
-        n = max_u64(n, pairs[count].n);
-        cells += (uint64_t)pairs[count].m * pairs[count].n;
-    }
+    return query_class(a) == query_class(b) && tile_class(a) == tile_class(b);
+}
 
+static void extent_add(extent *self, uint32_t m, uint32_t n)
+{
+    self->count++;
+    self->m = m > self->m ? m : self->m;
+    self->n = n > self->n ? n : self->n;
+    self->cells += (uint64_t)m * n;
+}
+
+static void run_class(sweeper *self, extent all, gpu_ref pairs)
+{
     gpu_job *const gpu = self->space->gpu;
-    batch work = plan_batch(self->space, count, (uint32_t)m, (uint32_t)n);
+    batch work = plan_batch(self->space, all.count, all.m, all.n);
     const uint64_t wave_cells = min_u64(work.plan.bands, work.tiles) * work.plan.lanes *
-                                SWEEP_ROWS * min_u64(n, SWEEP_COLUMNS);
+                                SWEEP_ROWS * min_u64(all.n, SWEEP_COLUMNS);
     const uint64_t fit = min_u64(self->scratch_limit / (reserve_scratch(self, &work.plan, 0) + 1),
                                  2 * launch_cells(gpu) / (wave_cells + 1));
-    const uint32_t step = (uint32_t)divide_up(count, divide_up(count, max_u64(fit, 1)));
-    for (uint32_t first = 0; first < count && gpu_ok(gpu); first += step) {
-        work.pairs = gpu_at(on_device, first * sizeof *pairs);
-        work.plan.pair_count = (uint32_t)min_u64(step, count - first);
-        work.cells = cells / count * work.plan.pair_count;
+    const uint32_t step = (uint32_t)divide_up(all.count, divide_up(all.count, max_u64(fit, 1)));
+    for (uint32_t first = 0; first < all.count && gpu_ok(gpu); first += step) {
+        work.pairs = gpu_at(pairs, first * sizeof(sweep_pair));
+        work.plan.pair_count = (uint32_t)min_u64(step, all.count - first);
+        work.cells = all.cells / all.count * work.plan.pair_count;
         run_batch(self, work);
     }
-    return count;
+}
+
+static gpu_ref device_list(sweeper *self)
+{
+    return arena_reserve(self->space->gpu, &self->pairs, self->capacity * sizeof(sweep_pair));
+}
+
+/* Comes between listing pairs on the device and running them. */
+static void begin_list(sweeper *self, uint32_t count)
+{
+    const workspace *const space = self->space;
+    if (!self->scratch_limit)
+        self->scratch_limit = min_u64(gpu_memory_left(space->gpu) / 8, MAX_SCRATCH);
+    if (!space->is_traced)
+        GPU_LAUNCH(space->gpu, sweep_kernel(space, "clear_scores"), thread_for_each(count),
+                   GPU_BUFFER(space->rules), GPU_BUFFER(device_list(self)), GPU_U32(count),
+                   GPU_SPAN(space->results));
 }
 
 void sweeper_flush(sweeper *self)
 {
-    const workspace *const space = self->space;
-    gpu_job *const gpu = space->gpu;
+    gpu_job *const gpu = self->space->gpu;
     if (self->count == 0)
         return;
     const sweep_pair *const pairs = sort_held(self);
-    const gpu_ref on_device = arena_reserve(gpu, &self->pairs, self->capacity * sizeof *pairs);
-    gpu_write(gpu, on_device, pairs, self->count * sizeof *pairs);
-    if (!self->scratch_limit)
-        self->scratch_limit = min_u64(gpu_memory_left(gpu) / 8, MAX_SCRATCH);
-    if (!space->is_traced)
-        GPU_LAUNCH(gpu, sweep_kernel(space, "clear_scores"), thread_for_each(self->count),
-                   GPU_BUFFER(space->rules), GPU_BUFFER(on_device), GPU_U32(self->count),
-                   GPU_SPAN(space->results));
-    for (uint32_t first = 0; first < self->count && gpu_ok(gpu);)
-        first += run_class(self, pairs + first, self->count - first,
-                           gpu_at(on_device, first * sizeof *pairs));
+    gpu_write(gpu, device_list(self), pairs, self->count * sizeof *pairs);
+    begin_list(self, self->count);
+    for (uint32_t first = 0, next = 0; first < self->count && gpu_ok(gpu); first = next) {
+        extent all = {0};
+        do
+            extent_add(&all, pairs[next].m, pairs[next].n);
+        while (++next < self->count && have_one_class(pairs[next], pairs[first]));
+        run_class(self, all, gpu_at(device_list(self), first * sizeof *pairs));
+    }
     self->count = 0;
+}
+
+void sweeper_run_pairs(sweeper *self, const item_list *sequences, uint32_t first, uint32_t end)
+{
+    const workspace *const space = self->space;
+    extent all = {0};
+    for (uint64_t pair = first; pair < end; pair++)
+        extent_add(&all, item_size(sequences, 2 * pair), item_size(sequences, 2 * pair + 1));
+
+    /* Pairs as alike as reads need no sorting, so the device can list them itself. */
+    if ((double)all.cells > 0.75 * all.count * all.m * all.n) {
+        GPU_LAUNCH(space->gpu, sweep_kernel(space, "list_pairs"), thread_for_each(all.count),
+                   GPU_BUFFER(space->starts), GPU_U64(sequences->origin), GPU_U32(first),
+                   GPU_U32(all.count), GPU_BUFFER(device_list(self)));
+        begin_list(self, all.count);
+        run_class(self, all, device_list(self));
+        return;
+    }
+    for (uint64_t k = 2 * (uint64_t)first; k < 2 * (uint64_t)end; k += 2)
+        *sweeper_add(self) =
+            (sweep_pair){item_offset(sequences, k), item_offset(sequences, k + 1),
+                         item_size(sequences, k), item_size(sequences, k + 1), (uint32_t)(k / 2)};
+    sweeper_flush(self);
 }
