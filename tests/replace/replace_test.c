@@ -307,7 +307,7 @@ static void progress_ends_complete_when_a_list_shrinks_the_text(void **state)
     fwy_buffer *outputs[2];
     assert_ok(fwy_buffer_open(&outputs[0]));
     assert_ok(fwy_buffer_open_resident(engine, &outputs[1]));
-    for (size_t i = 0; i < COUNT_OF(outputs); i++) {
+    for (size_t i = 0; i < 2; i++) {
         bool is_complete = false;
         const fwy_call call = {sizeof call, .progress = note_progress, .context = &is_complete};
         assert_ok(

@@ -34,8 +34,7 @@ static void files_read_alike_however_they_were_saved(void **state)
         "cat\tdog\t\n\t\t\n s\t\t\n",
         "cat\tdog\r\n s\t\r\n",
         "cat\tdog\r s\t\r",
-        "\xef\xbb\xbf"
-        "cat\tdog\n\xef\xbb\xbf s\t\n",
+        "\357\273\277cat\tdog\n\357\273\277 s\t\n",
         "\n\r\n  \ncat\tdog\n\t\n\n s\t\n\n",
     };
     for (size_t i = 0; i < COUNT_OF(files); i++) {

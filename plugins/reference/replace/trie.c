@@ -116,7 +116,7 @@ static void *build_trie(const void *prepared, uint64_t size)
     self->nodes = calloc(total, sizeof *self->nodes);
     /* The matches settled along one pattern do not overlap, so there are no more than its bytes. */
     self->matches = calloc(total + table->rule_count, sizeof *self->matches);
-    self->next_rules = calloc(table->rule_count, sizeof *self->next_rules);
+    self->next_rules = calloc(table->rule_count + 1, sizeof *self->next_rules);
     uint32_t *const queue = calloc(total + table->longest_pattern, sizeof *queue);
     if (!self->nodes || !self->matches || !self->next_rules || !queue) {
         free(queue);
