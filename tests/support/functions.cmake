@@ -35,6 +35,10 @@ set(FALLWAY_TEST_ENVIRONMENT
   LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_LIST_DIR}/leaks.supp:print_suppressions=0
   UBSAN_OPTIONS=print_stacktrace=1)
 
+# What the tests labelled "threads" need built.
+add_custom_target(fallway-thread-tests)
+add_dependencies(fallway-thread-tests fallway-product)
+
 # fallway_add_test(NAME COMMAND ...): any command. In it, <BACKEND> stands for the backend.
 function(fallway_add_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg PER_BACKEND TIMEOUT "COMMAND;BACKENDS;LABELS;ENVIRONMENT")
@@ -87,6 +91,9 @@ function(fallway_unit_test name)
     set(internal INTERNAL)
   endif()
   fallway_test_program(${name} ${internal} SOURCES ${arg_SOURCES} LIBRARIES ${arg_LIBRARIES})
+  if(threads IN_LIST arg_LABELS)
+    add_dependencies(fallway-thread-tests test-${name})
+  endif()
   set(command $<TARGET_FILE:test-${name}>)
   if(arg_PER_BACKEND)
     set(arg_BACKENDS ${FALLWAY_TEST_BACKENDS})
