@@ -5,7 +5,7 @@
 #include "team.clh"
 
 #define IS_GDEFLATE 0
-#define QUEUE_TOKENS 480
+#define QUEUE_TOKENS 256
 
 #include "codes.clh"
 #include "expand.clh"
