@@ -42,7 +42,14 @@ def prepare_tokenizers(vocab: Path, text: Path, options: argparse.Namespace) -> 
 
     tokenizer = tokenizers.Tokenizer.from_file(str(vocab))
     string = text.read_bytes().decode()
-    return lambda: tokenizer.encode(string, add_special_tokens=False), lambda result: result.ids
+    # It is faster on short texts, and WordPiece gives the same ids for whole lines.
+    lines = string.splitlines(keepends=True)
+    step = 100 if isinstance(tokenizer.model, tokenizers.models.WordPiece) else len(lines)
+    texts = ["".join(lines[start : start + step]) for start in range(0, len(lines), step)]
+    return (
+        lambda: tokenizer.encode_batch_fast(texts, add_special_tokens=False),
+        lambda results: [token for result in results for token in result.ids],
+    )
 
 
 def prepare_gigatoken(vocab: Path, text: Path, options: argparse.Namespace) -> Prepared:
