@@ -237,9 +237,12 @@ FUNCTION u32 merge_blocks(u32 size)
 /* `workspace` has an element for each block, and `ids` one for each byte. */
 FUNCTION long_merge long_merge_in(GLOBAL merge_workspace *workspace, GLOBAL u32 *ids, u32 size)
 {
-    GLOBAL u64 *const winners = (GLOBAL u64 *)workspace;
-    const u32 blocks = merge_blocks(size);
-    const long_merge self = {ids, (GLOBAL u32 *)(winners + (u64)2 * blocks), winners, size, blocks};
+    long_merge self;
+    self.ids = ids;
+    self.size = size;
+    self.blocks = merge_blocks(size);
+    self.winners = (GLOBAL u64 *)workspace;
+    self.ranks = (GLOBAL u32 *)(self.winners + (u64)2 * self.blocks);
     return self;
 }
 

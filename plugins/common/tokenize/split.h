@@ -4,7 +4,7 @@
 
 #include "common/tokenize/model.h"
 
-#define CAPITALS (ONLY(KIND_UPPER) | ONLY(KIND_CASELESS) | ONLY(KIND_MARK))
+#define WORD_PARTS (LETTERS | ONLY(KIND_MARK))
 #define SMALLS (ONLY(KIND_LOWER) | ONLY(KIND_CASELESS) | ONLY(KIND_MARK))
 #define PREFIXES (SYMBOLS | ONLY(KIND_SPACE))
 #define DIGITS_IN_A_GROUP 3
@@ -60,7 +60,7 @@ FUNCTION u32 white_space_end(const model *m, u32 split, GLOBAL const u8 *text, u
 FUNCTION u32 cased_word_end(const model *m, GLOBAL const u8 *text, u32 at, u32 end)
 {
     u32 small_end = 0;
-    u32 kinds = CAPITALS | SMALLS;
+    u32 kinds = WORD_PARTS;
     while (at < end) {
         const character c = char_at(m, text, at, end);
         if (!is_one_of(c, kinds))
@@ -84,7 +84,7 @@ FUNCTION u32 piece_end(const model *m, u32 split, GLOBAL const u8 *text, u32 at,
     character lead = char_at(m, text, at, end);
     if (at + lead.size == end)
         return end;
-    const u32 letters = split == SPLIT_O200K ? CAPITALS | SMALLS : LETTERS;
+    const u32 letters = split == SPLIT_O200K ? WORD_PARTS : LETTERS;
     u32 leaders = !is_r50k && is_one_of(lead, PREFIXES & ~letters) ? letters : 0;
     if (text[at] == ' ')
         leaders |= is_r50k ? ~WHITE_SPACE : SYMBOLS;

@@ -204,11 +204,14 @@ void encode_bpe(tokenizer *self, text stretch)
     const sorted *const tables =
         cpu_derive(self->backend, &self->job->inputs[FWY_TOKENIZE_IN_VOCAB], &sorting);
     character *const chars = malloc((size_t)(stretch.end - stretch.start) * sizeof *chars);
-    if (!tables || !chars)
+    if (!tables || !chars) {
         self->status = FWY_JOB_NO_MEMORY;
+        free(chars);
+        return;
+    }
 
     size_t count = 0;
-    for (text rest = stretch; chars && rest.start < rest.end && goes_on(self, 1); count++) {
+    for (text rest = stretch; rest.start < rest.end && goes_on(self, 1); count++) {
         chars[count] = first_char(self->vocab, rest);
         rest.start += chars[count].size;
     }
