@@ -190,7 +190,8 @@ bench_timing time_hmmer(const char *library, const char *profile_path, const col
         ANY_LENGTH = 400
     };
     void *const handle = library ? dlopen(library, RTLD_LAZY) : NULL;
-    hmmer_run run = {.targets = targets, .bits = bits};
+    hmmer_run run = {.targets = targets};
+    run.bits = bits;
     bool is_ready = handle;
 #define LOAD(result, name, parameters) \
     is_ready = is_ready && (*(void **)&run.name = dlsym(handle, #name));

@@ -153,7 +153,7 @@ static fwy_status make_fixture(uint64_t work, void **fixture)
     };
     const uint64_t length = min_u64((uint64_t)sqrt((double)work) + 1, USUAL_LENGTH);
     const uint64_t pairs = max_u64(work / (length * length), 1);
-    const uint64_t query_count = 1 + pairs / MOST_TARGETS;
+    const uint64_t query_count = max_u64(pairs / MOST_TARGETS, 1);
     sample *const job = calloc(1, sizeof *job);
     if (!job)
         return fail_no_memory();

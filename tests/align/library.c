@@ -148,10 +148,10 @@ static void many_tiny_pairs(void **state)
 {
     (void)state;
     const size_t count = 140000;
-    char *const text = malloc(count * 4);
+    char *const text = malloc(count * 4 + 1);
     assert_non_null(text);
     for (size_t index = 0; index < count; index++)
-        memcpy(text + 4 * index, index % 3 ? ">\nW\n" : ">\nP\n", 4);
+        snprintf(text + 4 * index, 5, ">\n%c\n", index % 3 ? 'W' : 'P');
     fwy_sequences *const queries = open_text(text, count * 4);
     fwy_sequences *const target = open_text(">\nW", 3);
     uint64_t *const starts = malloc((2 * count + 1) * sizeof *starts);

@@ -254,7 +254,8 @@ static void run_class(sweeper *self, extent all, gpu_ref pairs)
                                 SWEEP_ROWS * min_u64(all.n, SWEEP_COLUMNS);
     const uint64_t fit = min_u64(self->scratch_limit / (reserve_scratch(self, &work.plan, 0) + 1),
                                  2 * launch_cells(gpu) / (wave_cells + 1));
-    const uint32_t step = (uint32_t)divide_up(all.count, divide_up(all.count, max_u64(fit, 1)));
+    const uint64_t batches = max_u64(divide_up(all.count, max_u64(fit, 1)), 1);
+    const uint32_t step = (uint32_t)divide_up(all.count, batches);
     for (uint32_t first = 0; first < all.count && gpu_ok(gpu); first += step) {
         work.pairs = gpu_at(pairs, first * sizeof(sweep_pair));
         work.plan.pair_count = (uint32_t)min_u64(step, all.count - first);

@@ -129,7 +129,7 @@ static uint64_t run_batch(crew *all)
 {
     batch self = {all, job_sequences(all->job)};
     self.count = self.sequences.count / 2;
-    self.step = divide_up(self.count, (uint64_t)all->host->threads * STEPS_PER_THREAD);
+    self.step = max_u64(self.count / all->host->threads / STEPS_PER_THREAD, 1);
     align_pairs(&self, all->hands, 0, self.count, true);
     all->host->parallel_for(all->host, divide_up(self.count, self.step), batch_step, &self);
     if (all->job->variant != FWY_ALIGN_PATHS || !crew_goes_on(all))

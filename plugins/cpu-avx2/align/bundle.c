@@ -36,6 +36,7 @@ static inline vector within(vector h, uint32_t column, vector from, vector to)
 }
 
 #define SWEEP sweep_8
+#define BORDER border_8
 #define ADD _mm256_adds_epi8
 #define SUB _mm256_subs_epi8
 #define MAX _mm256_max_epi8
@@ -44,6 +45,7 @@ static inline vector within(vector h, uint32_t column, vector from, vector to)
 #include "cpu-avx2/align/bundle_kernel.h"
 
 #define SWEEP sweep_16
+#define BORDER border_16
 #define ADD _mm256_adds_epi16
 #define SUB _mm256_subs_epi16
 #define MAX _mm256_max_epi16
@@ -82,7 +84,8 @@ static void transpose_halves(vector *square)
 
 static sequence target_at(const bundle *group, uint32_t lane)
 {
-    return lane < group->count ? sequence_at(group->targets, group->first + lane) : (sequence){0};
+    return lane < group->count ? sequence_at(group->targets, group->first + lane)
+                               : (sequence){(const uint8_t *)"", 0};
 }
 
 /* Semiglobal targets end together, so that they share their last column. The padding before them

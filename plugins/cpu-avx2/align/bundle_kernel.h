@@ -5,13 +5,19 @@
  *
  * Included once for each lane width, with:
  *
- *   SWEEP          the function's name
+ *   SWEEP, BORDER  the functions' names
  *   ADD, SUB       saturating arithmetic
  *   MAX, SPLAT
  *   WIDEN(bytes)   the scores of the lanes in hand
  *
  * In local mode the least value of a lane stands for 0, so that saturation applies the floor.
  */
+
+static inline vector BORDER(const fwy_align_scoring *scoring, uint32_t k, bool is_local,
+                            vector floor)
+{
+    return is_local ? floor : SPLAT(fwy_align_border(scoring, k));
+}
 
 /* Returns the best H if local. Otherwise it leaves the last column in `rows`, and returns for each
  * lane the best H in the last row, from column `from` to column `to`. */
@@ -23,7 +29,7 @@ static inline __attribute__((always_inline)) vector SWEEP(const pass *self, bool
     const vector extend = SPLAT(scoring->extend);
     row *const rows = self->rows;
     for (uint32_t i = 0; i < self->row_count; i++) {
-        rows[i].h = is_local ? floor : SPLAT(fwy_align_border(scoring, i + 1));
+        rows[i].h = BORDER(scoring, i + 1, is_local, floor);
         rows[i].e = SUB(rows[i].h, open);
     }
 
@@ -34,10 +40,10 @@ static inline __attribute__((always_inline)) vector SWEEP(const pass *self, bool
         table_index columns[STEP];
         vector above[STEP + 1];
         vector f[STEP];
-        above[0] = is_local ? floor : SPLAT(fwy_align_border(scoring, j));
+        above[0] = BORDER(scoring, j, is_local, floor);
         for (uint32_t c = 0; c < STEP; c++) {
             columns[c] = index_of(self->columns[j + c]);
-            above[c + 1] = is_local ? floor : SPLAT(fwy_align_border(scoring, j + c + 1));
+            above[c + 1] = BORDER(scoring, j + c + 1, is_local, floor);
             f[c] = SUB(above[c + 1], open);
         }
         for (uint32_t rest = self->query_codes; rest; rest &= rest - 1) {
@@ -73,6 +79,7 @@ static inline __attribute__((always_inline)) vector SWEEP(const pass *self, bool
 }
 
 #undef SWEEP
+#undef BORDER
 #undef ADD
 #undef SUB
 #undef MAX
