@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "cli/commands.h"
+#include "cli/write_behind.h"
 #include "common/util.h"
 
 /* A file is searched in steps of this size, so that an early match ends the search early. */
@@ -23,12 +24,16 @@ typedef struct job {
     uint64_t *counts;  /* under --counts: for the file in hand, and then for all so far */
 } job;
 
-static fwy_status rewrite(const job *self, const char *path, fwy_buffer *output)
+static fwy_status rewrite(const job *self, const char *path, cli_output *output)
 {
     const fwy_replace_options options = {.struct_size = sizeof options, .counts = self->counts};
     fwy_stream *stream;
     CLI_TRY(fwy_replace_stream_open(self->frame->engine, self->rules, &options, &stream));
-    const fwy_status status = cli_feed(self->frame, path, stream, output);
+    write_behind writer;
+    fwy_status status = write_behind_open(&writer, output);
+    if (status == FWY_OK)
+        status = cli_feed(self->frame, path, stream, writer.sink);
+    status = write_behind_close(&writer, status);
     fwy_stream_close(stream);
     const size_t count = fwy_rules_count(self->rules);
     for (size_t i = 0; self->counts && i < count; i++)
@@ -43,22 +48,29 @@ static fwy_status rewrite_to_output(const job *self)
     fwy_status status;
     size_t index = self->first_file;
     do
-        status = rewrite(self, cli_operand(self->frame, index), output.sink);
+        status = rewrite(self, cli_operand(self->frame, index), &output);
     while (status == FWY_OK && ++index < self->frame->operand_count);
     return cli_output_close(&output, status);
 }
 
-static fwy_status feed_until_match(cli_input *input, fwy_stream *stream, const fwy_matches *matches)
+static bool discard(void *context, const void *data, size_t size)
+{
+    (void)context, (void)data, (void)size;
+    return true;
+}
+
+static fwy_status feed_until_match(cli_input *input, fwy_stream *stream, fwy_buffer *nowhere,
+                                   const fwy_matches *matches)
 {
     while (matches->count == 0) {
         fwy_input piece;
         CLI_TRY(cli_input_next(input, &piece));
         if (piece.size == 0)
-            return fwy_stream_finish(stream, NULL, NULL);
+            return fwy_stream_finish(stream, nowhere, NULL);
         for (size_t at = 0; at < piece.size && matches->count == 0; at += SEARCH_STEP) {
             const fwy_input step = fwy_from_memory((const char *)piece.data + at,
                                                    min_u64(SEARCH_STEP, piece.size - at));
-            CLI_TRY(fwy_stream_write(stream, step, NULL, NULL));
+            CLI_TRY(fwy_stream_write(stream, step, nowhere, NULL));
         }
     }
     return FWY_OK;
@@ -68,12 +80,16 @@ static fwy_status look_for_match(const job *self, const char *path, fwy_matches 
 {
     const fwy_replace_options options = {.struct_size = sizeof options, .matches = matches};
     fwy_stream *stream = NULL;
+    fwy_buffer *nowhere = NULL;
     cli_input input;
     fwy_status status = cli_input_open(path, &input);
     if (status == FWY_OK)
         status = fwy_replace_stream_open(self->frame->engine, self->rules, &options, &stream);
     if (status == FWY_OK)
-        status = feed_until_match(&input, stream, matches);
+        status = fwy_buffer_open_sink(discard, NULL, &nowhere);
+    if (status == FWY_OK)
+        status = feed_until_match(&input, stream, nowhere, matches);
+    fwy_buffer_close(nowhere);
     fwy_stream_close(stream);
     cli_input_close(&input);
     return status;
@@ -89,7 +105,7 @@ static fwy_status rewrite_in_place(const job *self, const char *path)
     CLI_TRY(cli_output_open(path, &output));
     const fwy_status status =
         output.is_new_file
-            ? rewrite(self, path, output.sink)
+            ? rewrite(self, path, &output)
             : cli_fail(FWY_BAD_ARGUMENT, "%s: --in-place needs a file's own name", path);
     return cli_output_close(&output, status);
 }

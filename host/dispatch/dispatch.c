@@ -152,8 +152,8 @@ static fwy_status run_there(attempt *self, bool may_place)
     if (status != FWY_OK && (running.writes_device || is_distrusted))
         start_over(self);
     record_work(work, &running, work->task->done - min_u64(work->task->done, done_before), start);
-    if (status == FWY_OK && running.writes_device)
-        work->target->is_away = work->target->size > 0;
+    if (status == FWY_OK && running.writes_device && running.target)
+        running.target->is_away = running.target->size > 0;
     return status;
 }
 

@@ -240,13 +240,479 @@ FWY_API fwy_status fwy_stream_finish(fwy_stream *stream, fwy_buffer *output, con
 
 FWY_API void fwy_stream_close(fwy_stream *stream);
 
-#include "fallway/replace.h"
+/* ---- Replace -------------------------------------------------------------------------------- */
 
-#include "fallway/tokenize.h"
+/*
+ * A prepared list of literal rules. Bytes are opaque. Matches are taken from the left and never
+ * overlap, and a rule does not search its own replacements: "aaa" to "X" turns "aaaaa" into "Xaa".
+ *
+ * Limits: 4,194,304 rules; 1 MiB for a pattern and 60 MiB for all of them; 64 MiB for a replacement
+ * and 1 GiB for all of them.
+ */
+typedef struct fwy_rules fwy_rules;
 
-#include "fallway/tiles.h"
+typedef struct fwy_rule {
+    const void *pattern;
+    size_t pattern_size; /* at least 1 */
+    const void *replacement;
+    size_t replacement_size; /* 0 deletes */
+} fwy_rule;
 
-#include "fallway/align.h"
+typedef struct fwy_rules_options {
+    size_t struct_size;
+    /* By default the list is sequential: each rule sees the output of the one before. A
+     * simultaneous list makes one pass, in which the leftmost match wins, then the longest, then
+     * the earliest rule. So "a" to "b" with "b" to "a" swaps them. */
+    bool simultaneous;
+    /* For fwy_rules_open_list: read \n, \r, \t, \0, \\ and \xHH, as a rule file always does. */
+    bool escapes;
+} fwy_rules_options;
+
+/* Reads a rule file, in which each line is PATTERN<TAB>REPLACEMENT, with escapes. */
+FWY_API fwy_status fwy_rules_open(const char *path, const fwy_rules_options *options,
+                                  fwy_rules **rules);
+FWY_API fwy_status fwy_rules_open_memory(const void *data, size_t size,
+                                         const fwy_rules_options *options, fwy_rules **rules);
+
+/* Copies `count` rules. With none, replacing is copying. */
+FWY_API fwy_status fwy_rules_open_list(const fwy_rule *list, size_t count,
+                                       const fwy_rules_options *options, fwy_rules **rules);
+
+FWY_API void fwy_rules_close(fwy_rules *rules);
+
+FWY_API size_t fwy_rules_count(const fwy_rules *rules);
+
+#define FWY_NO_OFFSET UINT64_MAX
+
+typedef struct fwy_matches {
+    uint64_t count;
+    /* Where in the input the last match began. FWY_NO_OFFSET if there was none, and for a
+     * sequential list of several rules, whose matches lie in different texts. */
+    uint64_t last;
+} fwy_matches;
+
+typedef struct fwy_replace_options {
+    size_t struct_size;
+    /* The bytes before this offset are copied, and no match begins in them. To carry in a match
+     * that began before the input, give the offset at which it ends. */
+    uint64_t start;
+    /* Results, each optional. A stream keeps them up to date, so they must outlive it. */
+    fwy_matches *matches;
+    uint64_t *counts; /* fwy_rules_count elements: how often each rule matched */
+} fwy_replace_options;
+
+FWY_API fwy_status fwy_replace(fwy_engine *engine, const fwy_rules *rules, fwy_input input,
+                               const fwy_replace_options *options, fwy_buffer *output,
+                               const fwy_call *call);
+
+/* Gives the results named in `options` for those matches of fwy_replace that begin before the
+ * offset `before`, and rewrites nothing. It takes one rule, or a simultaneous list. */
+FWY_API fwy_status fwy_replace_find(fwy_engine *engine, const fwy_rules *rules, fwy_input input,
+                                    uint64_t before, const fwy_replace_options *options,
+                                    const fwy_call *call);
+
+/* The stream keeps `rules` alive. */
+FWY_API fwy_status fwy_replace_stream_open(fwy_engine *engine, const fwy_rules *rules,
+                                           const fwy_replace_options *options, fwy_stream **stream);
+
+/* ---- Tokenize ------------------------------------------------------------------------------- */
+
+/* A model's tokens and its rules for finding them in text. Ids are uint32_t. */
+typedef struct fwy_vocab fwy_vocab;
+
+typedef enum fwy_vocab_kind {
+    FWY_VOCAB_GREEDY = 0,    /* Crayon .dat and JSON, RWKV World, a list of tokens */
+    FWY_VOCAB_WORDPIECE = 1, /* vocab.txt, tokenizer.json */
+    FWY_VOCAB_BPE = 2        /* .tiktoken, tokenizer.json */
+} fwy_vocab_kind;
+
+/* An option that does not apply to the file is an error. */
+typedef struct fwy_vocab_options {
+    size_t struct_size;
+    /* A .tiktoken file needs this: "r50k", "cl100k" or "o200k". */
+    const char *encoding;
+    /* For a vocab.txt: the model is uncased. */
+    bool lowercase;
+    /* Take a text file as greedy tokens, one a line, whatever else it looks like. */
+    bool is_token_list;
+    /* For a greedy vocabulary: the id of a byte that starts no token, if it is not to be 1. */
+    bool has_unknown_id;
+    uint32_t unknown_id;
+} fwy_vocab_options;
+
+/* Both recognise the format by content. A file may be gzipped. */
+FWY_API fwy_status fwy_vocab_open(const char *path, const fwy_vocab_options *options,
+                                  fwy_vocab **vocab);
+FWY_API fwy_status fwy_vocab_open_memory(const void *data, size_t size,
+                                         const fwy_vocab_options *options, fwy_vocab **vocab);
+
+/* Streams and resident buffers that still need the vocabulary keep it. */
+FWY_API void fwy_vocab_close(fwy_vocab *vocab);
+
+FWY_API fwy_vocab_kind fwy_vocab_get_kind(const fwy_vocab *vocab);
+
+/* One more than the highest id that it can give. */
+FWY_API uint32_t fwy_vocab_id_count(const fwy_vocab *vocab);
+
+/* The id of the token with exactly these bytes, such as "<|endoftext|>". */
+FWY_API fwy_status fwy_vocab_find(const fwy_vocab *vocab, const void *token, size_t size,
+                                  uint32_t *id);
+
+/* Writes a greedy vocabulary as a Crayon .dat. */
+FWY_API fwy_status fwy_vocab_write_dat(fwy_engine *engine, const fwy_vocab *vocab,
+                                       fwy_buffer *output, const fwy_call *call);
+
+/* What becomes of a special token, such as "<|endoftext|>" or "[MASK]", in the text. */
+typedef enum fwy_special_tokens {
+    /* As the file's own library has it: text for a .tiktoken file, otherwise allowed. */
+    FWY_SPECIAL_DEFAULT = 0,
+    FWY_SPECIAL_ALLOW = 1,
+    FWY_SPECIAL_AS_TEXT = 2
+} fwy_special_tokens;
+
+typedef struct fwy_tokenize_options {
+    size_t struct_size;
+    fwy_special_tokens special;
+} fwy_tokenize_options;
+
+/* Puts the ids of one text in `ids`. None is added before or after them. */
+FWY_API fwy_status fwy_tokenize(fwy_engine *engine, const fwy_vocab *vocab, fwy_input text,
+                                const fwy_tokenize_options *options, fwy_buffer *ids,
+                                const fwy_call *call);
+
+/* Counts the ids without storing them. */
+FWY_API fwy_status fwy_tokenize_count(fwy_engine *engine, const fwy_vocab *vocab, fwy_input text,
+                                      const fwy_tokenize_options *options, uint64_t *count,
+                                      const fwy_call *call);
+
+/* Tokenizes `count` documents, of which number i is the text from text_offsets[i] up to
+ * text_offsets[i + 1]. Its ids are those from id_offsets[i] up to id_offsets[i + 1]. Both arrays
+ * have count + 1 elements. With `ids` NULL, it only counts. */
+FWY_API fwy_status fwy_tokenize_batch(fwy_engine *engine, const fwy_vocab *vocab, fwy_input text,
+                                      const uint64_t *text_offsets, size_t count,
+                                      const fwy_tokenize_options *options, fwy_buffer *ids,
+                                      uint64_t *id_offsets, const fwy_call *call);
+
+/* A stream can hold back this much text that has no place to cut, such as one unbroken run of
+ * letters. A longer run may be refused as bad input. */
+#define FWY_TOKENIZE_MAX_UNBROKEN ((size_t)32 << 20)
+
+FWY_API fwy_status fwy_tokenize_stream_open(fwy_engine *engine, const fwy_vocab *vocab,
+                                            const fwy_tokenize_options *options,
+                                            fwy_stream **stream);
+
+/* Turns ids back into text, on the host. An id that the vocabulary lacks is bad input. */
+FWY_API fwy_status fwy_detokenize(fwy_engine *engine, const fwy_vocab *vocab, fwy_input ids,
+                                  fwy_buffer *text, const fwy_call *call);
+
+FWY_API fwy_status fwy_detokenize_stream_open(fwy_engine *engine, const fwy_vocab *vocab,
+                                              fwy_stream **stream);
+
+/* ---- Decompress ----------------------------------------------------------------------------- */
+
+/* Files made of tiles that can be decoded apart. Each is recognised by its first bytes. */
+typedef enum fwy_container {
+    FWY_CONTAINER_BGZF = 0,     /* blocked gzip: BAM, and what bgzip writes */
+    FWY_CONTAINER_GDEFLATE = 1, /* a DirectStorage tile stream */
+    FWY_CONTAINER_CGPU = 2      /* crush's, bare or within a .crush file */
+} fwy_container;
+
+typedef struct fwy_decompress_options {
+    size_t struct_size;
+    /* BGZF that lacks its end marker may have been cut between two tiles. By default that is logged
+     * as a warning; this makes it bad input. */
+    bool require_end_marker;
+} fwy_decompress_options;
+
+/* Decodes a whole container, checking every size and checksum that it has. The message of
+ * FWY_BAD_INPUT names the first damaged tile, its place and the cause. */
+FWY_API fwy_status fwy_decompress(fwy_engine *engine, fwy_input input,
+                                  const fwy_decompress_options *options, fwy_buffer *output,
+                                  const fwy_call *call);
+
+FWY_API fwy_status fwy_decompress_stream_open(fwy_engine *engine,
+                                              const fwy_decompress_options *options,
+                                              fwy_stream **stream);
+
+/* ---- Decompress: bare tiles ----------------------------------------------------------------- */
+
+typedef enum fwy_tile_format {
+    FWY_TILE_CRUSH_V1 = 0,
+    FWY_TILE_CRUSH_V2 = 1,
+    FWY_TILE_GDEFLATE = 2,
+    FWY_TILE_DEFLATE = 3 /* RFC 1951, with no gzip or zlib wrapper */
+} fwy_tile_format;
+
+/* Limits: 3 MiB compressed, and 1 MiB plain (GDeflate: 64 KiB). */
+typedef struct fwy_tile {
+    uint64_t offset; /* of the compressed bytes in the input, at any alignment */
+    uint32_t size;
+    uint32_t plain_size; /* exact */
+    uint32_t crc;        /* gzip's CRC-32 of the plain bytes */
+    bool has_crc;
+    bool is_stored;       /* the bytes are the plain ones, whatever the format */
+    uint16_t sub_streams; /* crush v1: up to 255; 0 is the usual 32 */
+} fwy_tile;
+
+typedef enum fwy_tile_status {
+    FWY_TILE_OK = 0,
+    FWY_TILE_DAMAGED = 1, /* the cause is not known */
+    FWY_TILE_TRUNCATED = 2,
+    FWY_TILE_TRAILING = 3, /* it goes on after its last token */
+    FWY_TILE_BAD_HEADER = 4,
+    FWY_TILE_BAD_CODE = 5,
+    FWY_TILE_BAD_SYMBOL = 6,
+    FWY_TILE_BAD_DISTANCE = 7,
+    FWY_TILE_TOO_LONG = 8, /* it yields more than plain_size */
+    FWY_TILE_TOO_SHORT = 9,
+    FWY_TILE_BAD_CRC = 10
+} fwy_tile_status;
+
+/* The cause in words, such as "its CRC-32 is wrong"; NULL for any other number. */
+FWY_API const char *fwy_tile_status_name(fwy_tile_status status);
+
+typedef struct fwy_tile_batch {
+    size_t struct_size;
+    fwy_tile_format format;
+    const fwy_tile *tiles; /* in any order within the input */
+    size_t count;
+    /* Optional: `count` results. With them, a damaged tile does not fail the call, and its place in
+     * the output holds zeros. Without them, the first is bad input. */
+    fwy_tile_status *statuses;
+} fwy_tile_batch;
+
+/* The output is the plain tiles, back to back in the batch's order. */
+FWY_API fwy_status fwy_decompress_tiles(fwy_engine *engine, const fwy_tile_batch *batch,
+                                        fwy_input input, fwy_buffer *output, const fwy_call *call);
+
+/* ---- Decompress: random access -------------------------------------------------------------- */
+
+/* A container and the places of its tiles. Only the tiles that are asked for are read and checked.
+ */
+typedef struct fwy_archive fwy_archive;
+
+typedef struct fwy_archive_options {
+    size_t struct_size;
+    /* BGZF: the .gzi file. By default PATH.gzi if that exists; "" reads none. Without one, opening
+     * reads through the whole container, though it decodes nothing. */
+    const char *index_file;
+} fwy_archive_options;
+
+/* The file must be one that can seek, and stays open. */
+FWY_API fwy_status fwy_archive_open(const char *path, const fwy_archive_options *options,
+                                    fwy_archive **archive);
+
+/* The memory is not copied, so it must outlive the archive. */
+FWY_API fwy_status fwy_archive_open_memory(const void *data, size_t size,
+                                           const fwy_archive_options *options,
+                                           fwy_archive **archive);
+
+FWY_API void fwy_archive_close(fwy_archive *archive);
+
+FWY_API fwy_container fwy_archive_container(const fwy_archive *archive);
+FWY_API fwy_tile_format fwy_archive_tile_format(const fwy_archive *archive);
+FWY_API uint64_t fwy_archive_plain_size(const fwy_archive *archive);
+FWY_API size_t fwy_archive_tile_count(const fwy_archive *archive);
+
+/* Describes a tile as fwy_decompress_tiles takes it, with the container as input. `plain_offset`
+ * is optional, and is where fwy_decompress_range finds the tile. */
+FWY_API fwy_status fwy_archive_tile(const fwy_archive *archive, size_t index, fwy_tile *tile,
+                                    uint64_t *plain_offset);
+
+/* The plain bytes from `offset`: `length` of them, or as many as there are. An offset past the end
+ * is bad input. */
+FWY_API fwy_status fwy_decompress_range(fwy_engine *engine, const fwy_archive *archive,
+                                        uint64_t offset, uint64_t length, fwy_buffer *output,
+                                        const fwy_call *call);
+
+/* ---- Compress ------------------------------------------------------------------------------- */
+
+#define FWY_LEVEL_STORE (-1)
+#define FWY_LEVEL_BEST 12
+
+typedef struct fwy_compress_options {
+    size_t struct_size;
+    fwy_container container; /* GDeflate holds at most 65,535 tiles: just under 4 GiB */
+    int level;               /* 1 to FWY_LEVEL_BEST, or FWY_LEVEL_STORE; by default 6 */
+    /* BGZF, optional: gets the contents of a .gzi file. A stream fills it when it is finished. */
+    fwy_buffer *index;
+    /* For a stream, optional: exactly how much input will come. */
+    uint64_t plain_size;
+} fwy_compress_options;
+
+/* Runs on the engine's threads, not on a backend. The result does not depend on their number. */
+FWY_API fwy_status fwy_compress(fwy_engine *engine, fwy_input input,
+                                const fwy_compress_options *options, fwy_buffer *output,
+                                const fwy_call *call);
+
+/* GDeflate and CGPU begin with totals, so their streams keep the tiles in an unnamed file in
+ * $TMPDIR and give nothing until they are finished; but for CGPU with a `plain_size`. */
+FWY_API fwy_status fwy_compress_stream_open(fwy_engine *engine, const fwy_compress_options *options,
+                                            fwy_stream **stream);
+
+/* ---- Align ---------------------------------------------------------------------------------- */
+
+/* The records of a FASTA or FASTQ file, prepared to be queries or a database. Backends keep a
+ * database on their device for as long as it is open and there is room. */
+typedef struct fwy_sequences fwy_sequences;
+
+/* Valid until its set is closed. */
+typedef struct fwy_sequence {
+    const char *id;      /* the header up to its first blank */
+    const char *letters; /* 'A' to 'Z' and '*', with no NUL after them */
+    size_t length;
+    const char *qualities; /* one for each letter; NULL from FASTA */
+} fwy_sequence;
+
+/* A file may be gzipped, and "-" is standard input. */
+FWY_API fwy_status fwy_sequences_open(const char *path, fwy_sequences **sequences);
+FWY_API fwy_status fwy_sequences_open_memory(const void *data, size_t size,
+                                             fwy_sequences **sequences);
+FWY_API void fwy_sequences_close(fwy_sequences *sequences);
+
+FWY_API size_t fwy_sequences_count(const fwy_sequences *sequences);
+
+/* By place in the file; all zero past the last. */
+FWY_API fwy_sequence fwy_sequences_get(const fwy_sequences *sequences, size_t index);
+
+/* Whether the letters look like DNA or RNA. */
+FWY_API bool fwy_sequences_are_nucleotides(const fwy_sequences *sequences);
+
+/* Writes the other strand of `length` letters, in upper case, to separate memory. */
+FWY_API void fwy_reverse_complement(const char *letters, size_t length, char *other_strand);
+
+/* Scores, from -128 to 127, for each pair of letters. Case is ignored. A letter that a matrix lacks
+ * scores as X; in a nucleotide matrix U is T, and the rest are N. */
+typedef struct fwy_matrix fwy_matrix;
+
+/* `name` is a built-in matrix, in any case, or else the path of a file in NCBI's format. */
+FWY_API fwy_status fwy_matrix_open(const char *name, fwy_matrix **matrix);
+FWY_API fwy_status fwy_matrix_open_memory(const void *data, size_t size, fwy_matrix **matrix);
+
+/* One score for equal letters and one for the rest. An unknown letter matches nothing. */
+FWY_API fwy_status fwy_matrix_open_uniform(int match, int mismatch, bool for_nucleotides,
+                                           fwy_matrix **matrix);
+FWY_API void fwy_matrix_close(fwy_matrix *matrix);
+
+/* The names of the built-in matrices; NULL past the last. */
+FWY_API const char *fwy_matrix_builtin(size_t index);
+
+FWY_API int fwy_matrix_score(const fwy_matrix *matrix, char query, char target);
+
+/* The profile hidden Markov models of a HMMER3 text file. */
+typedef struct fwy_profiles fwy_profiles;
+
+FWY_API fwy_status fwy_profiles_open(const char *path, fwy_profiles **profiles);
+FWY_API fwy_status fwy_profiles_open_memory(const void *data, size_t size, fwy_profiles **profiles);
+FWY_API void fwy_profiles_close(fwy_profiles *profiles);
+
+FWY_API size_t fwy_profiles_count(const fwy_profiles *profiles);
+
+/* NULL, and 0 nodes, past the last. */
+FWY_API const char *fwy_profiles_name(const fwy_profiles *profiles, size_t index);
+FWY_API size_t fwy_profiles_length(const fwy_profiles *profiles, size_t index);
+
+typedef enum fwy_align_mode {
+    FWY_ALIGN_LOCAL = 0,     /* Smith-Waterman */
+    FWY_ALIGN_GLOBAL = 1,    /* Needleman-Wunsch */
+    FWY_ALIGN_SEMIGLOBAL = 2 /* gaps at the ends of either sequence are free */
+} fwy_align_mode;
+
+typedef struct fwy_align_options {
+    size_t struct_size;
+    fwy_align_mode mode;
+    /* By default BLOSUM62, or NUC.4.4, with a notice, if the letters look like nucleotides. */
+    const fwy_matrix *matrix;
+    /* A gap of k letters costs gap_open + (k - 1) * gap_extend, so BLAST's 11 and 1 are 12 and 1
+     * here. Both 0 stands for 11 and 1, unless `free_gaps` is set. */
+    int32_t gap_open;
+    int32_t gap_extend;
+    bool free_gaps;
+    /* The result is a series of fwy_alignment. */
+    bool traceback;
+
+    /* The rest are for searches. */
+
+    /* Also tries each query's reverse complement. A hit is the better strand, or else forward. */
+    bool both_strands;
+    bool has_min_score;
+    double min_score;
+    /* Keeps only this many hits for each query, best first and the earlier target among equals. By
+     * default all hits are kept, in the targets' order. */
+    size_t top;
+} fwy_align_options;
+
+typedef struct fwy_hit {
+    uint32_t query; /* places in their files; both are the pair's number in a batch of pairs */
+    uint32_t target;
+    union {
+        int32_t score;
+        float bits; /* against a profile */
+    };
+    uint32_t is_reverse; /* 1 if it is the query's reverse complement that aligns */
+} fwy_hit;
+
+/* A hit in full. Its CIGAR follows it in memory, and then the next alignment. Ranges count from 0
+ * and leave out their ends. As in SAM, a reverse hit describes the query's reverse complement. */
+typedef struct fwy_alignment {
+    fwy_hit hit;
+    uint32_t query_begin;
+    uint32_t query_end;
+    uint32_t target_begin;
+    uint32_t target_end;
+    uint32_t columns; /* 0 if nothing aligns, and then there is no CIGAR */
+    uint32_t matches; /* identity is matches / columns */
+    uint32_t gap_columns;
+    uint32_t gaps;
+    uint32_t cigar_length;
+} fwy_alignment;
+
+/* As in BAM, a run of the CIGAR is its length * 16 + the place of its letter in "MIDNSHP=X". The
+ * letters used are = X I D, and S for the ends of the query that are left out. */
+static inline const uint32_t *fwy_alignment_cigar(const fwy_alignment *alignment)
+{
+    return (const uint32_t *)(alignment + 1);
+}
+
+static inline uint32_t fwy_cigar_count(uint32_t run)
+{
+    return run >> 4;
+}
+
+static inline char fwy_cigar_letter(uint32_t run)
+{
+    return "MIDNSHP=X???????"[run & 15];
+}
+
+static inline const fwy_alignment *fwy_alignment_next(const fwy_alignment *alignment)
+{
+    return (const fwy_alignment *)(fwy_alignment_cigar(alignment) + alignment->cigar_length);
+}
+
+/* Spells out an alignment of these whole sequences, with '-' for gaps. Each row needs room for
+ * `columns` letters and a NUL. For a reverse hit, pass the query's reverse complement. */
+FWY_API void fwy_alignment_rows(const fwy_alignment *alignment, const char *query,
+                                const char *target, char *query_row, char *target_row);
+
+/* Aligns every query with every target. The result is an array of fwy_hit in the queries' order. A
+ * sink is handed whole hits or alignments. */
+FWY_API fwy_status fwy_align(fwy_engine *engine, const fwy_sequences *queries,
+                             const fwy_sequences *targets, const fwy_align_options *options,
+                             fwy_buffer *output, const fwy_call *call);
+
+/* Aligns separate pairs. `letters` holds a query, its target, the next query and so on: sequence k
+ * runs from starts[k] to starts[k + 1], so there are 2 * count + 1 starts. Any byte that is not a
+ * letter counts as '*'. The result is an int32_t score for each pair. */
+FWY_API fwy_status fwy_align_pairs(fwy_engine *engine, fwy_input letters, const uint64_t *starts,
+                                   size_t count, const fwy_align_options *options,
+                                   fwy_buffer *output, const fwy_call *call);
+
+/* As fwy_align, with profiles for queries and Viterbi bit scores. Of the options it takes `top` and
+ * the minimum score. */
+FWY_API fwy_status fwy_align_profiles(fwy_engine *engine, const fwy_profiles *profiles,
+                                      const fwy_sequences *targets,
+                                      const fwy_align_options *options, fwy_buffer *output,
+                                      const fwy_call *call);
 
 /* ---- For operators -------------------------------------------------------------------------- */
 
@@ -332,9 +798,56 @@ FWY_API const char *fwy_engine_config_file(const fwy_engine *engine);
 /* The folders searched for plugins, in order; NULL past the last. */
 FWY_API const char *fwy_engine_plugin_folder(const fwy_engine *engine, size_t index);
 
-#include "fallway/operator.h"
+/* ---- Settings ------------------------------------------------------------------------------- */
 
-#include "fallway/cache.h"
+typedef enum fwy_section_kind {
+    FWY_SECTION_GLOBAL = 0,   /* [fallway] */
+    FWY_SECTION_BACKEND = 1,  /* named after a backend, such as [cuda] */
+    FWY_SECTION_OPERATION = 2 /* named after an operation, such as [align] */
+} fwy_section_kind;
+
+/* Later releases may add members. */
+typedef struct fwy_setting_info {
+    fwy_section_kind section;
+    const char *key;           /* capitals stand for a name, as in "option.NAME" */
+    const char *default_value; /* empty where `help` explains the default */
+    const char *help;
+} fwy_setting_info;
+
+/* Every key that the configuration takes, grouped by section; NULL past the last. */
+FWY_API const fwy_setting_info *fwy_setting_get(size_t index);
+
+/* ---- Status as JSON ------------------------------------------------------------------------- */
+
+/* Puts in `output` a JSON object with the configuration file, the plugin folders, and under
+ * "backends" all that fwy_engine_backend_info says of each, counters included. */
+FWY_API fwy_status fwy_engine_status_json(fwy_engine *engine, bool start, fwy_buffer *output);
+
+/* ---- The cache ------------------------------------------------------------------------------ */
+
+/* Where the engine keeps compiled kernels and measurements, or NULL if it keeps none. */
+FWY_API const char *fwy_cache_folder(const fwy_engine *engine);
+
+/* Valid during the visit. Later releases may add members. */
+typedef struct fwy_cache_entry {
+    const char *scope;   /* the kind of entry, such as "cuda-kernels" */
+    const char *version; /* of the library that wrote it */
+    uint64_t layout;
+    const char *device;
+    const char *name;
+    uint64_t size;     /* in bytes */
+    int64_t last_used; /* in seconds since 1970 */
+} fwy_cache_entry;
+
+typedef void fwy_cache_visit_fn(void *context, const fwy_cache_entry *entry);
+
+/* Visits the entries of every library version, in the order of their paths. A missing folder is an
+ * empty cache. One that other users can write to is never used, and is FWY_IO_ERROR here. */
+FWY_API fwy_status fwy_cache_list(const fwy_engine *engine, fwy_cache_visit_fn *visit,
+                                  void *context);
+
+/* Removes those entries and nothing else. It is safe while other programs use the cache. */
+FWY_API fwy_status fwy_cache_clear(const fwy_engine *engine);
 
 #ifdef __cplusplus
 }

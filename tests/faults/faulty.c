@@ -146,7 +146,7 @@ static void free_buffer(ComputeBackend *table, uint64_t handle)
 /* Makes a resident span one that the reference can use. Returns the device memory that it needs. */
 static uint64_t expose(faulty *self, fwy_span *span, fwy_memory *memory)
 {
-    if (!span->buffer->resident)
+    if (!span->buffer || !span->buffer->resident)
         return span->length;
     device_buffer *const buffer = *find_buffer(self, span->buffer->resident);
     if (span->offset + span->length > buffer->size)
