@@ -108,7 +108,7 @@ static uint32_t choose_lanes(const gpu_job *gpu, uint64_t count, uint64_t m, uin
     const uint64_t strips = max_u64(divide_up(m, SWEEP_ROWS), 1);
     const uint64_t tiles = divide_up(n, SWEEP_COLUMNS);
     const uint64_t busy = (uint64_t)gpu_device(gpu)->compute_units * GROUPS_PER_UNIT;
-    uint64_t best = 0;
+    uint64_t best = 1;
     uint64_t least_time = UINT64_MAX;
     for (uint64_t lanes = min_u64(strips, FEWEST_LANES); lanes <= min_u64(strips, ALIGN_GROUP);
          lanes++) {
