@@ -159,9 +159,9 @@ typedef struct fwy_call {
  * replaces the buffer's contents and reuses its memory. After a failure the buffer is empty, or
  * untouched if the arguments were refused.
  *
- * A library or resident buffer may be input and output of fwy_replace, fwy_tokenize and
- * fwy_decompress, and a failure then leaves it as it was. Elsewhere, an input that overlaps the
- * output may be refused.
+ * A library or resident buffer may be input and output of fwy_replace, fwy_tokenize,
+ * fwy_tokenize_batch and fwy_decompress, and a failure then leaves it as it was. Elsewhere, an
+ * input that overlaps the output may be refused.
  *
  * Many threads may read a buffer at once. One that is being written belongs to one thread.
  */

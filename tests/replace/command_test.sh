@@ -118,4 +118,9 @@ test_the_pipeline_example() {
     expect_output "$(<expected)" example-pipeline text.gz rules.tsv vocab.json
 }
 
+test_the_example_swaps() {
+    expect_output $'the dog saw the cat\n2 swapped on reference' \
+        env FALLWAY_BACKENDS=reference example-replace cat dog 'the cat saw the dog'
+}
+
 run_tests
