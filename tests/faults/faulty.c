@@ -146,7 +146,7 @@ static void free_buffer(ComputeBackend *table, uint64_t handle)
 /* Makes a resident span one that the reference can use. Returns the device memory that it needs. */
 static uint64_t expose(faulty *self, fwy_span *span, fwy_memory *memory)
 {
-    if (!span->buffer || !span->buffer->resident)
+    if (!span->buffer->resident)
         return span->length;
     device_buffer *const buffer = *find_buffer(self, span->buffer->resident);
     if (span->offset + span->length > buffer->size)
@@ -220,8 +220,10 @@ static fwy_job_status run(faulty *self, fwy_operation_fn *compute, const fwy_job
     fwy_span inputs[FWY_JOB_MAX_INPUTS] = {job->inputs[0]};
     fwy_span outputs[FWY_JOB_MAX_OUTPUTS] = {job->outputs[0]};
     fwy_memory exposed[2];
-    memcpy(inputs, job->inputs, job->input_count * sizeof *inputs);
-    memcpy(outputs, job->outputs, job->output_count * sizeof *outputs);
+    for (uint32_t i = 1; i < job->input_count; i++)
+        inputs[i] = job->inputs[i];
+    for (uint32_t i = 1; i < job->output_count; i++)
+        outputs[i] = job->outputs[i];
     const uint64_t needed = expose(self, inputs, &exposed[0]) + expose(self, outputs, &exposed[1]);
     if (compute != copy_bytes && !has_room(self, needed))
         return explain(&result->reason, FWY_JOB_NO_MEMORY, "the device is full");
