@@ -217,9 +217,11 @@ static fwy_job_status run(faulty *self, fwy_operation_fn *compute, const fwy_job
     if (suffered == FAULT_SCRIBBLE)
         scribble(job);
 
-    fwy_span inputs[FWY_JOB_MAX_INPUTS] = {job->inputs[0]};
-    fwy_span outputs[FWY_JOB_MAX_OUTPUTS] = {job->outputs[0]};
+    fwy_span inputs[FWY_JOB_MAX_INPUTS];
+    fwy_span outputs[FWY_JOB_MAX_OUTPUTS];
     fwy_memory exposed[2];
+    inputs[0] = job->inputs[0];
+    outputs[0] = job->outputs[0];
     for (uint32_t i = 1; i < job->input_count; i++)
         inputs[i] = job->inputs[i];
     for (uint32_t i = 1; i < job->output_count; i++)
