@@ -10,6 +10,7 @@
 #define ONE_THREAD_TEXT_SIZE 20000000
 #define SLOW_PEER_TEXT_SIZE 4000000
 #define RUN_SIZE 1000000
+#define LONG_RUN_SIZE 16000000
 #define NAME_SIZE 64
 
 typedef struct model {
@@ -352,10 +353,30 @@ static fwy_input source_start(void)
     return fwy_from_memory(source_text().data, min_u64(source_text().size, ONE_THREAD_TEXT_SIZE));
 }
 
+static fwy_input run_of(char byte, size_t size)
+{
+    static char text[LONG_RUN_SIZE];
+    return fwy_from_memory(memset(text, byte, size), size);
+}
+
 static fwy_input run_of_spaces(void)
 {
-    static char text[RUN_SIZE];
-    return fwy_from_memory(memset(text, ' ', sizeof text), sizeof text);
+    return run_of(' ', RUN_SIZE);
+}
+
+static fwy_input long_run_of_spaces(void)
+{
+    return run_of(' ', LONG_RUN_SIZE);
+}
+
+static fwy_input run_of_a_letter(void)
+{
+    return run_of('a', RUN_SIZE);
+}
+
+static fwy_input long_run_of_a_letter(void)
+{
+    return run_of('a', LONG_RUN_SIZE);
 }
 
 static const workload workloads[] = {
@@ -364,6 +385,9 @@ static const workload workloads[] = {
     {"source", source_text, .is_resident = true},
     {"lines", large_text, .is_resident = true, .is_batch = true},
     {"spaces", run_of_spaces, .is_resident = true},
+    {"letter", run_of_a_letter, .is_resident = true},
+    {"spaces-16mb", long_run_of_spaces, .is_resident = true},
+    {"letter-16mb", long_run_of_a_letter, .is_resident = true},
     {"one-thread", source_start, .has_one_thread = true, .has_peer = true},
 };
 

@@ -88,7 +88,8 @@ static void with_vocabs(trial *t, fwy_vocab_kind kind, unsigned usual, exercise 
     uint8_t *const text = trial_allocate(t, TEXT_CAPACITY);
     for (unsigned round = 0; text && round < trial_rounds(t, usual) && trial_goes_on(t); round++) {
         const palette fragments = palette_make(&t->random);
-        setting job = {vocab_make(t, kind, &fragments), {sizeof job.options}};
+        const unsigned form = (unsigned)rng_below(&t->random, BPE_FORMS);
+        setting job = {vocab_make(t, kind, &fragments, form), {sizeof job.options}};
         job.options.special = (fwy_special_tokens)rng_below(&t->random, 3);
         trial_describe(t, "vocabulary %u of this seed, special tokens %d", round,
                        (int)job.options.special);
@@ -173,6 +174,81 @@ static void every_buffer(trial *t, setting *job, const palette *fragments, uint8
     trial_compare_all(t, text_job, job, text, TEXT_CAPACITY);
 }
 
+/* ---- Huge pieces ---------------------------------------------------------------------------- */
+
+/* Enough for a backend to share one piece among threads. */
+#define HUGE_RUN (34 * KIB)
+
+static size_t repeat(uint8_t *text, const char *unit, size_t size)
+{
+    const size_t period = strlen(unit);
+    for (size_t i = 0; i < size; i++)
+        text[i] = (uint8_t)unit[i % period];
+    return size;
+}
+
+/* Pieces of one letter, of spaces, of a period, of random letters, and of random letters and runs
+ * by turns. Each starts with a space, which puts a run out of step with its piece. */
+static size_t make_huge_pieces(rng *random, const palette *letters, uint8_t *text)
+{
+    static const char *const units[] = {"a", " ", "ab", "abe", "aabab\u0436"};
+    const char *const chosen[] = {units[0], units[1], units[rng_between(random, 2, 4)]};
+    size_t size = 0;
+    for (size_t i = 0; i < COUNT_OF(chosen); i++) {
+        text[size++] = ' ';
+        size += repeat(text + size, chosen[i], HUGE_RUN + rng_below(random, 4 * KIB));
+    }
+    text[size++] = ' ';
+    for (const size_t end = size + HUGE_RUN; size < end;)
+        text[size++] = (uint8_t) "abe"[rng_below(random, 3)];
+    text[size++] = ' ';
+    for (const size_t end = size + HUGE_RUN; size < end;) {
+        const size_t gap = rng_size(random, 4 * KIB);
+        palette_fill(letters, random, text + size, gap);
+        size += gap + repeat(text + size + gap, "b", rng_size(random, 8 * KIB));
+    }
+    return size;
+}
+
+static void bpe_huge_pieces(trial *t)
+{
+    static const palette letters = {{"a", "b", "ab", "abe"}, 4};
+    static const palette fragments = {{"a", " ", "b", "ab", "abe", "\u0436"}, 6};
+    uint8_t *const text = trial_allocate(t, TEXT_CAPACITY);
+    const unsigned rounds = trial_rounds(t, BPE_FORMS);
+    const unsigned first = (unsigned)rng_below(&t->random, BPE_FORMS);
+    for (unsigned round = 0; text && round < rounds && trial_goes_on(t); round++) {
+        setting job = {vocab_make(t, FWY_VOCAB_BPE, &fragments, first + round),
+                       {sizeof job.options}};
+        trial_describe(t, "vocabulary %u of this seed", round);
+        if (job.vocab)
+            trial_compare(t, text_job, &job, text, make_huge_pieces(&t->random, &letters, text));
+        fwy_vocab_close(job.vocab);
+    }
+    free(text);
+}
+
+/* Huge pieces whose parts cannot be merged alone: of a chain, and with a letter that has no token.
+ */
+static void bpe_far_effects(trial *t)
+{
+    char chain[CHAIN_SIZE + 1];
+    setting job = {chain_vocab_make(t, chain), {sizeof job.options}};
+    uint8_t *const text = trial_allocate(t, 2 * HUGE_RUN);
+    for (unsigned round = 0; job.vocab && text && round < 4 && trial_goes_on(t); round++) {
+        const size_t size = HUGE_RUN + rng_below(&t->random, HUGE_RUN);
+        repeat(text, round % 2 ? "ab" : chain, size);
+        if (round % 2)
+            text[rng_below(&t->random, size)] = UNCHAINED_LETTER;
+        trial_describe(t, "text %u of this seed", round);
+        trial_compare(t, text_job, &job, text, size);
+    }
+    free(text);
+    fwy_vocab_close(job.vocab);
+}
+
+/* ---- The list ------------------------------------------------------------------------------- */
+
 #define FOR_EACH_EXERCISE(X, name, kind) \
     X(name, kind, short_texts, 24, 0)    \
     X(name, kind, boundaries, 1, 0)      \
@@ -194,4 +270,7 @@ static void every_buffer(trial *t, setting *job, const palette *fragments, uint8
 FOR_EACH_CASE(DEFINE_CASE)
 
 #define LIST_CASE(name, kind, run, vocabs, flags) {#name "/" #run, name##_##run, flags},
-const conformance_case tokenize_cases[] = {FOR_EACH_CASE(LIST_CASE){0}};
+const conformance_case tokenize_cases[] = {
+    FOR_EACH_CASE(LIST_CASE){"bpe/huge_pieces", bpe_huge_pieces, CASE_LARGE},
+    {"bpe/far_effects", bpe_far_effects, CASE_LARGE},
+    {0}};

@@ -51,6 +51,7 @@ typedef struct token {
 
 typedef struct maker {
     rng *random;
+    unsigned form;
     FILE *file;
     fwy_vocab_options options;
     uint8_t sample[SAMPLE_SIZE];
@@ -145,7 +146,7 @@ static void write_tiktoken(maker *self)
 {
     static const char *const encodings[] = {"r50k", "cl100k", "o200k"};
     static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    self->options.encoding = encodings[rng_below(self->random, COUNT_OF(encodings))];
+    self->options.encoding = encodings[self->form / 2 % COUNT_OF(encodings)];
     choose_bpe_tokens(self, -1);
     for (size_t rank = 0; rank < self->count; rank++) {
         const token next = self->tokens[rank];
@@ -228,7 +229,7 @@ static void write_tokenizer_json(maker *self)
         SPLIT_AND_BYTE_LEVEL("")};
     choose_bpe_tokens(self, rng_one_in(self->random, 4) ? self->sample[0] : -1);
     fprintf(self->file, "{\"pre_tokenizer\":%s,",
-            pre_tokenizers[rng_below(self->random, COUNT_OF(pre_tokenizers))]);
+            pre_tokenizers[self->form / 2 % COUNT_OF(pre_tokenizers)]);
     if (rng_one_in(self->random, 3))
         fputs("\"normalizer\":{\"type\":\"NFC\"},", self->file);
     fputs("\"added_tokens\":[", self->file);
@@ -250,28 +251,73 @@ static void write_vocab(maker *self, fwy_vocab_kind kind, const palette *fragmen
         write_rwkv(self);
     else if (kind == FWY_VOCAB_WORDPIECE)
         write_bert(self, fragments);
-    else if (rng_one_in(self->random, 2))
+    else if (self->form % 2 == 0)
         write_tiktoken(self);
     else
         write_tokenizer_json(self);
 }
 
-fwy_vocab *vocab_make(trial *t, fwy_vocab_kind kind, const palette *fragments)
+/* Opens what was written to `file`, a memory stream of `contents` and `size`, and frees both. */
+static fwy_vocab *open_written(trial *t, FILE *file, char **contents, const size_t *size,
+                               const fwy_vocab_options *options)
+{
+    fwy_vocab *vocab = NULL;
+    if (file && fclose(file) == 0)
+        trial_ok(t, fwy_vocab_open_memory(*contents, *size, options, &vocab));
+    else
+        trial_fail(t, "out of memory");
+    free(*contents);
+    return vocab;
+}
+
+fwy_vocab *vocab_make(trial *t, fwy_vocab_kind kind, const palette *fragments, unsigned form)
 {
     maker *const self = trial_allocate(t, sizeof *self);
     if (!self)
         return NULL;
     char *contents = NULL;
     size_t size = 0;
-    *self = (maker){&t->random, open_memstream(&contents, &size), {sizeof self->options}};
+    *self = (maker){&t->random, form, open_memstream(&contents, &size), {sizeof self->options}};
     if (self->file)
         write_vocab(self, kind, fragments);
-    fwy_vocab *vocab = NULL;
-    if (self->file && fclose(self->file) == 0)
-        trial_ok(t, fwy_vocab_open_memory(contents, size, &self->options, &vocab));
-    else
-        trial_fail(t, "out of memory");
-    free(contents);
+    fwy_vocab *const vocab = open_written(t, self->file, &contents, &size, &self->options);
     free(self);
     return vocab;
+}
+
+/* ---- Chains --------------------------------------------------------------------------------- */
+
+static const char chain_letters[CHAIN_LETTERS + 1] =
+    "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXY";
+
+static void write_chain_vocab(FILE *file, const char *chain)
+{
+    fputs("{\"pre_tokenizer\":{\"type\":\"ByteLevel\",\"add_prefix_space\":false},"
+          "\"model\":{\"merges\":[",
+          file);
+    for (size_t at = CHAIN_SIZE - 1; at-- > 0;)
+        fprintf(file, "\"%c %c\"%s", chain[at], chain[at + 1], at > 0 ? "," : "],\"vocab\":{");
+    for (size_t at = 0; at + 1 < CHAIN_SIZE; at++)
+        fprintf(file, "\"%.2s\":%zu,", chain + at, CHAIN_LETTERS + at);
+    for (size_t id = CHAIN_LETTERS; id-- > 0;)
+        fprintf(file, "\"%c\":%zu%s", chain_letters[id], id, id > 0 ? "," : "}}}");
+}
+
+fwy_vocab *chain_vocab_make(trial *t, char chain[CHAIN_SIZE + 1])
+{
+    char *next = chain;
+    for (const char *first = chain_letters; *first; first++) {
+        *next++ = *first;
+        for (const char *second = first + 1; *second; second++) {
+            *next++ = *first;
+            *next++ = *second;
+        }
+    }
+    *next = '\0';
+    char *contents = NULL;
+    size_t size = 0;
+    FILE *const file = open_memstream(&contents, &size);
+    if (file)
+        write_chain_vocab(file, chain);
+    return open_written(t, file, &contents, &size, NULL);
 }

@@ -13,8 +13,20 @@ typedef struct palette {
 palette palette_make(rng *random);
 void palette_fill(const palette *self, rng *random, uint8_t *text, size_t size);
 
-/* A vocabulary of that kind whose tokens are parts of such texts, in a random format and with
- * random rules. NULL if the case has failed. */
-fwy_vocab *vocab_make(trial *t, fwy_vocab_kind kind, const palette *fragments);
+/* The pairs of file format and split rule that BPE has. */
+#define BPE_FORMS 6
+
+/* A vocabulary of that kind whose tokens are parts of such texts, with random rules. Successive
+ * values of `form` go through BPE's forms. NULL if the case has failed. */
+fwy_vocab *vocab_make(trial *t, fwy_vocab_kind kind, const palette *fragments, unsigned form);
+
+#define CHAIN_LETTERS 51
+#define CHAIN_SIZE ((size_t)CHAIN_LETTERS * CHAIN_LETTERS)
+#define UNCHAINED_LETTER 'Z'
+
+/* Fills `chain` with a string in which no pair of letters comes twice. In the BPE vocabulary
+ * returned, each of those pairs merges before the one on its left, so the tokens at the start of a
+ * chain depend on where it ends. NULL if the case has failed. */
+fwy_vocab *chain_vocab_make(trial *t, char chain[CHAIN_SIZE + 1]);
 
 #endif

@@ -19,6 +19,10 @@
 #define LONG_GROUP 32
 #define MERGES_PER_LAUNCH 4096
 
+/* A piece of this size gets a group, where a long one gets a thread. */
+#define HUGE_PIECE (32u << 10)
+#define WINDOW_GROUP 128
+
 /* One thread reads an unbroken stretch, so a longer one would take too long. */
 #define MAX_UNBROKEN ((32u << 20) + CELL_SIZE)
 
@@ -38,6 +42,8 @@ typedef struct round_summary {
     u32 long_pieces;
     u32 long_blocks;
     u32 pieces_merged;
+    u32 huge_pieces;
+    u32 huge_settled; /* merged, or added to the long pieces */
     u32 reserved;
 } round_summary;
 
@@ -46,5 +52,14 @@ typedef struct long_piece {
     u32 size; /* 0 once it is merged */
     u32 first_block;
 } long_piece;
+
+typedef struct huge_piece {
+    long_piece piece;
+    u32 width; /* the most windows in the next pass; 0 once it is settled */
+    u32 stride;
+    u32 anchor; /* where the next pass starts */
+    u32 anchor_id;
+    u32 id_count; /* before the anchor */
+} huge_piece;
 
 #endif

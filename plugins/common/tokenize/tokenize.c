@@ -46,6 +46,7 @@ typedef struct workspace {
     gpu_ref is_uncut;
     gpu_ref exits;
     gpu_ref long_pieces;
+    gpu_ref huge_pieces;
     gpu_ref merges;
     u64 merge_blocks;
     gpu_ref aligned_ids;
@@ -124,6 +125,7 @@ static void allocate_workspace(driver *self, u64 capacity)
         .is_uncut = gpu_scratch(gpu, spans + 1),
         .exits = gpu_scratch(gpu, (spans + 1) * self->layout.longest * sizeof(u16)),
         .long_pieces = gpu_scratch(gpu, (pieces + 1) * sizeof(long_piece)),
+        .huge_pieces = gpu_scratch(gpu, (capacity / HUGE_PIECE + 1) * sizeof(huge_piece)),
     };
 }
 
@@ -149,7 +151,7 @@ static void encode(driver *self)
     }
     GPU_LAUNCH(gpu, kernel(self, "encode"), cells, TEXT_ARGUMENTS(self), GPU_BUFFER(space->cuts),
                GPU_BUFFER(space->slots), GPU_BUFFER(space->marks), GPU_BUFFER(space->long_pieces),
-               GPU_BUFFER(space->summary));
+               GPU_BUFFER(space->huge_pieces), GPU_BUFFER(space->summary));
 }
 
 static bool count_ids(driver *self, round_summary *summary)
@@ -166,6 +168,18 @@ static bool count_ids(driver *self, round_summary *summary)
     return gpu_read(gpu, summary, space->summary, sizeof *summary);
 }
 
+static bool run_merge_pass(driver *self, const char *name, gpu_grid grid, gpu_argument last,
+                           round_summary *summary)
+{
+    gpu_job *const gpu = self->gpu;
+    const workspace *const space = &self->space;
+    GPU_LAUNCH(gpu, kernel(self, name), grid, TEXT_ARGUMENTS(self), GPU_BUFFER(space->slots),
+               GPU_BUFFER(space->marks), GPU_BUFFER(space->long_pieces), GPU_BUFFER(space->summary),
+               GPU_BUFFER(space->merges), last);
+    return gpu_read(gpu, summary, space->summary, sizeof *summary) &&
+           gpu_continues(gpu, self->consumed, self->text->length);
+}
+
 static bool merge_long_pieces(driver *self, round_summary *summary)
 {
     gpu_job *const gpu = self->gpu;
@@ -174,15 +188,14 @@ static bool merge_long_pieces(driver *self, round_summary *summary)
         space->merge_blocks = max_u64(summary->long_blocks, 2 * space->merge_blocks);
         space->merges = gpu_scratch(gpu, space->merge_blocks * sizeof(merge_workspace));
     }
-    for (u32 is_first = true; summary->pieces_merged < summary->long_pieces; is_first = false) {
-        GPU_LAUNCH(gpu, kernel(self, "merge_long"), threads(summary->long_pieces, LONG_GROUP),
-                   TEXT_ARGUMENTS(self), GPU_BUFFER(space->slots), GPU_BUFFER(space->marks),
-                   GPU_BUFFER(space->long_pieces), GPU_BUFFER(space->summary),
-                   GPU_BUFFER(space->merges), GPU_U32(is_first));
-        if (!gpu_read(gpu, summary, space->summary, sizeof *summary) ||
-            !gpu_continues(gpu, self->consumed, self->text->length))
+    while (summary->huge_settled < summary->huge_pieces)
+        if (!run_merge_pass(self, "merge_huge", (gpu_grid){summary->huge_pieces, WINDOW_GROUP},
+                            GPU_BUFFER(space->huge_pieces), summary))
             return false;
-    }
+    for (u32 is_first = true; summary->pieces_merged < summary->long_pieces; is_first = false)
+        if (!run_merge_pass(self, "merge_long", threads(summary->long_pieces, LONG_GROUP),
+                            GPU_U32(is_first), summary))
+            return false;
     return count_ids(self, summary);
 }
 
@@ -235,7 +248,7 @@ static bool run_round(driver *self)
     if (summary.is_too_long)
         gpu_fail(gpu, FWY_JOB_DECLINED, "the text has over %u MiB with no place to cut",
                  MAX_UNBROKEN >> 20);
-    if (summary.long_pieces > 0 && !merge_long_pieces(self, &summary))
+    if (summary.long_blocks > 0 && !merge_long_pieces(self, &summary))
         return false;
     if (self->ids && (self->id_count + summary.id_count) * sizeof(u32) > self->ids->length)
         return false;

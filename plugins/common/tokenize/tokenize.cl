@@ -78,6 +78,7 @@ typedef struct sink {
     GLOBAL u32 *slots;
     GLOBAL u32 *marks;
     GLOBAL long_piece *long_pieces;
+    GLOBAL huge_piece *huge_pieces;
     GLOBAL round_summary *summary;
 } sink;
 
@@ -136,7 +137,11 @@ FUNCTION void put_off_long_piece(sink *out, u32 start, u32 size)
 {
     const long_piece piece = {start, size,
                               atomic_add(&out->summary->long_blocks, merge_blocks(size))};
-    out->long_pieces[atomic_add(&out->summary->long_pieces, 1u)] = piece;
+    const huge_piece huge = {piece, 1};
+    if (size < HUGE_PIECE)
+        out->long_pieces[atomic_add(&out->summary->long_pieces, 1u)] = piece;
+    else
+        out->huge_pieces[atomic_add(&out->summary->huge_pieces, 1u)] = huge;
     sink_skip_to(out, start + size);
 }
 
@@ -164,7 +169,7 @@ FUNCTION void encode_stretch(const model *m, GLOBAL const u8 *text, u32 start, u
 KERNEL(CELL_GROUP)
 encode(TEXT_PARAMETERS, GLOBAL const u8 *RESTRICT cuts, GLOBAL u32 *RESTRICT slots,
        GLOBAL u32 *RESTRICT marks, GLOBAL long_piece *RESTRICT long_pieces,
-       GLOBAL round_summary *RESTRICT summary)
+       GLOBAL huge_piece *RESTRICT huge_pieces, GLOBAL round_summary *RESTRICT summary)
 {
     OPEN_TEXT();
     const u32 cell = thread_id(CELL_GROUP);
@@ -188,7 +193,7 @@ encode(TEXT_PARAMETERS, GLOBAL const u8 *RESTRICT cuts, GLOBAL u32 *RESTRICT slo
         return;
     }
 
-    sink out = {slots + at, at, slots, marks, long_pieces, summary};
+    sink out = {slots + at, at, slots, marks, long_pieces, huge_pieces, summary};
     for (u32 document = document_at(ends, round, at); at < stop;) {
         const u32 end = min(stop, document_end(ends, round, document++));
         encode_document(&m, text, at, end, &out);
@@ -200,6 +205,8 @@ encode(TEXT_PARAMETERS, GLOBAL const u8 *RESTRICT cuts, GLOBAL u32 *RESTRICT slo
 }
 
 #if VARIANT == VARIANT_BPE
+
+#include "common/tokenize/windows.clh"
 
 /* A thread for each long piece. The driver launches it again until all are merged. */
 KERNEL(LONG_GROUP)
