@@ -107,10 +107,10 @@ static void print_row(bench_row row, const job *timed)
         bench_print(&row);
 }
 
-/* The job's result must begin with what cpu-avx2 gives for `part`. */
-static void check_on_cpu(const job *whole, job part, const char *name)
+/* The job's result must begin with what `backend` gives for `part`. */
+static void check_on(const char *backend, const job *whole, job part, const char *name)
 {
-    run_on(&part, "cpu-avx2", false, false);
+    run_on(&part, backend, false, false);
     const size_t size = fwy_buffer_size(part.output);
     bench_check(size > 0 && size <= fwy_buffer_size(whole->output) &&
                     memcmp(result_of(whole), result_of(&part), size) == 0,
@@ -185,6 +185,10 @@ static void cpu_cigars(const collection *queries, const collection *targets)
     row.timing = run_on(&ours, "cpu-avx2", true, true);
     if (row.timing.median > 0 && row.peer_timing.median > 0)
         compare_scores(&ours, search.scores, pairs.count, row.name);
+    pair_set first = pairs;
+    first.count = min_u64(pairs.count, 2 * targets->count);
+    if (row.timing.median > 0)
+        check_on("reference", &ours, (job){ours.options, .pairs = &first}, row.name);
     print_row(row, &ours);
     fwy_buffer_close(ours.output);
     free(search.scores);
@@ -257,7 +261,7 @@ static bench_timing checked_row(bench_row row, job *whole, job part)
         return (bench_timing){0};
     row.timing = run_on(whole, row.backend, false, true);
     if (row.timing.median > 0)
-        check_on_cpu(whole, part, row.name);
+        check_on("cpu-avx2", whole, part, row.name);
     print_row(row, whole);
     return row.timing;
 }

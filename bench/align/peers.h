@@ -23,10 +23,12 @@ bench_timing time_ssw(const peer_search *search);
 bench_timing time_hmmer(const char *library, const char *profile_path, const collection *targets,
                         float *bits);
 
-/* These are programs, and report their own search times. CUDASW++ also gives the best score of each
- * query. */
+/* A program, which reports its own search time, and the best score of each query. */
 bench_timing time_cudasw(const char *folder, const collection *queries, const collection *targets,
                          int32_t *best_scores);
+
+/* A program: its CPU time, less that of a run with no queries. That is never more than the wall
+ * time that it reports, which is in hundredths of a second and grows with the machine's load. */
 bench_timing time_swipe(const char *folder, const collection *queries, const collection *targets);
 
 #endif

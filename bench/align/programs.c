@@ -1,7 +1,9 @@
 /* The peers that are programs. They work on files in a temporary folder. */
 #include <ftw.h>
 #include <limits.h>
+#include <math.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -112,8 +114,23 @@ bench_timing time_cudasw(const char *folder, const collection *queries, const co
     return (bench_timing){seconds, seconds, seconds};
 }
 
-/* SWIPE counts in hundredths of a second, and leaves the first gap position out of its open cost.
- */
+static double children_cpu_seconds(void)
+{
+    struct rusage usage = {0};
+    getrusage(RUSAGE_CHILDREN, &usage);
+    return (double)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
+           (double)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6;
+}
+
+/* Its CPU time. SWIPE leaves the first gap position out of its open cost. */
+static double run_swipe(const desk *self, const char *queries)
+{
+    const double before = children_cpu_seconds();
+    const bool has_run = run_program(self, WORDS("swipe", "-i", queries, "-d", "db", "-G", "10",
+                                                 "-E", "1", "-a", "1", "-v", "10", "-b", "0"));
+    return has_run ? children_cpu_seconds() - before : 0;
+}
+
 bench_timing time_swipe(const char *folder, const collection *queries, const collection *targets)
 {
     desk place;
@@ -122,13 +139,9 @@ bench_timing time_swipe(const char *folder, const collection *queries, const col
         return (bench_timing){0};
     if (desk_open(&place, folder, queries, targets) &&
         run_program(&place, WORDS("makeblastdb", "-in", "targets.fa", "-dbtype", "prot",
-                                  "-blastdb_version", "4", "-out", "db")) &&
-        run_program(&place, WORDS("swipe", "-i", "queries.fa", "-d", "db", "-G", "10", "-E", "1",
-                                  "-a", "1", "-v", "10", "-b", "0"))) {
-        char *const log = read_result(&place, "log");
-        for (const char *rest = log; rest;)
-            seconds += number_after(&rest, "Elapsed:");
-        free(log);
+                                  "-blastdb_version", "4", "-out", "db"))) {
+        const double loading = run_swipe(&place, "/dev/null");
+        seconds = fmax(run_swipe(&place, "queries.fa") - loading, 0);
     }
     desk_close(&place);
     return (bench_timing){seconds, seconds, seconds};
