@@ -1,14 +1,13 @@
 /* Shares a job out. A search fills vector lanes with targets wherever enough of them are of a
- * length. Everything else goes pair by pair: first the few that need all threads, then the rest. */
+ * length. Everything else goes pair by pair, within its box if it has one: first the few that need
+ * all threads, then the rest. */
 #include <stdlib.h>
 
+#include "cpu-avx2/align/box.h"
 #include "cpu-avx2/align/bundle.h"
 #include "cpu-avx2/align/pair.h"
 #include "cpu-avx2/align/viterbi.h"
 #include "cpu-avx2/operations.h"
-
-/* A bundle costs as much as about this many of its longest target, done singly. */
-#define BUNDLE_COST 9
 
 #define STEPS_PER_THREAD 256
 
@@ -25,21 +24,15 @@ typedef struct batch {
     item_list sequences;
     uint64_t count;
     uint64_t step; /* pairs */
+    box *boxes;    /* or NULL */
 } batch;
 
 static void form_bundles(search *self)
 {
-    const item_list *const targets = &self->targets;
-    for (uint32_t first = 0; first < targets->count;) {
-        uint32_t count = (uint32_t)min_u64(targets->count - first, BUNDLE_SIZE);
-        while (count > 1 && item_size(targets, first + count - 1) == 0)
-            count--;
-        const uint64_t longest = item_size(targets, first);
-        if (longest > BUNDLE_MAX_LENGTH ||
-            targets->starts[first + count] - targets->starts[first] < BUNDLE_COST * longest)
-            count = 1;
-        self->bundles[self->bundle_count++] = (bundle){targets, first, count};
-        first += count;
+    for (uint32_t first = 0; first < self->targets.count;) {
+        const bundle next = bundle_from(&self->targets, NULL, first, self->targets.count);
+        self->bundles[self->bundle_count++] = next;
+        first += next.count;
     }
 }
 
@@ -100,18 +93,41 @@ static uint32_t *draft_end(const batch *self, uint64_t pair)
     return runs + item_offset(&self->sequences, 2 * pair + 2);
 }
 
+static box box_at(const batch *self, uint64_t pair)
+{
+    if (self->boxes && self->boxes[pair].query_end > 0)
+        return self->boxes[pair];
+    return (box){0, item_size(&self->sequences, 2 * pair), 0,
+                 item_size(&self->sequences, 2 * pair + 1)};
+}
+
+static sequence part_of(const batch *self, uint64_t index, uint32_t begin, uint32_t end)
+{
+    return (sequence){sequence_at(&self->sequences, index).letters + begin, end - begin};
+}
+
+static fwy_align_path moved_to(fwy_align_path path, box place)
+{
+    path.query_begin += place.query_begin;
+    path.query_end += place.query_begin;
+    path.target_begin += place.target_begin;
+    path.target_end += place.target_begin;
+    return path;
+}
+
 /* Does those pairs that are shared, or those that are not. */
 static void align_pairs(const batch *self, hand *own, uint64_t first, uint64_t end, bool shared)
 {
     void *const results = job_results(self->crew->job);
     for (uint64_t pair = first; pair < end && crew_goes_on(self->crew); pair++) {
-        const sequence query = sequence_at(&self->sequences, 2 * pair);
-        const sequence target = sequence_at(&self->sequences, 2 * pair + 1);
+        const box place = box_at(self, pair);
+        const sequence query = part_of(self, 2 * pair, place.query_begin, place.query_end);
+        const sequence target = part_of(self, 2 * pair + 1, place.target_begin, place.target_end);
         if (pair_is_shared(self->crew, query.length, target.length) != shared)
             continue;
         if (self->crew->job->variant == FWY_ALIGN_PATHS)
             ((fwy_align_path *)results)[pair] =
-                pair_path(own, query, target, shared, draft_end(self, pair));
+                moved_to(pair_path(own, query, target, shared, draft_end(self, pair)), place);
         else
             ((int32_t *)results)[pair] = pair_score(own, query, target, shared);
     }
@@ -130,8 +146,11 @@ static uint64_t run_batch(crew *all)
     batch self = {all, job_sequences(all->job)};
     self.count = self.sequences.count / 2;
     self.step = max_u64(self.count / all->host->threads / STEPS_PER_THREAD, 1);
+    if (all->job->variant == FWY_ALIGN_PATHS && job_scoring(all->job)->kind == FWY_ALIGN_KIND_LOCAL)
+        self.boxes = find_boxes(all);
     align_pairs(&self, all->hands, 0, self.count, true);
     all->host->parallel_for(all->host, divide_up(self.count, self.step), batch_step, &self);
+    free(self.boxes);
     if (all->job->variant != FWY_ALIGN_PATHS || !crew_goes_on(all))
         return 0;
 

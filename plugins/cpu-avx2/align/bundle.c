@@ -8,6 +8,9 @@
 /* Fewer targets than this are done faster one by one. */
 #define FEWEST_FOR_HALF 8
 
+/* How closely an end cell's row is located. */
+#define WATCHED_ROWS 16
+
 typedef struct row {
     vector h;
     vector e;
@@ -26,6 +29,48 @@ typedef struct pass {
     uint64_t step_cells;
 } pass;
 
+/* What stays the same down the rows of a step. */
+typedef struct descent {
+    vector open;
+    vector extend;
+    row *rows;
+    const char *profile;
+    const uint16_t *offsets;
+} descent;
+
+/* Follows where the lanes of 8 bits have their best scores. */
+typedef struct lookout {
+    vector best;
+    uint32_t risen; /* a bit for each lane whose best is from this step's columns */
+    uint32_t count;
+    summit *tops;
+} lookout;
+
+/* The end cell is in the first step to reach the best score, but in any of its rows that do. */
+static inline void lookout_note(lookout *self, vector best, box cells)
+{
+    const uint32_t above = (uint32_t)_mm256_movemask_epi8(_mm256_cmpgt_epi8(best, self->best));
+    const uint32_t level = (uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(best, self->best));
+    for (uint32_t rest = above | (level & self->risen); rest; rest &= rest - 1) {
+        const int lane = __builtin_ctz(rest);
+        if (above >> lane & 1)
+            self->tops[lane].ends = cells;
+        else
+            self->tops[lane].ends.query_end = cells.query_end;
+    }
+    self->risen |= above;
+    self->best = _mm256_max_epi8(self->best, best);
+}
+
+/* Ends a step, and says whether enough lanes have yet to overflow. */
+static inline bool lookout_goes_on(lookout *self)
+{
+    const vector is_full = _mm256_cmpeq_epi8(self->best, _mm256_set1_epi8(INT8_MAX));
+    const uint32_t full = (uint32_t)__builtin_popcount((uint32_t)_mm256_movemask_epi8(is_full));
+    self->risen = 0;
+    return self->count - full >= BUNDLE_COST;
+}
+
 /* In 16 bits: `h` where from <= column <= to, and elsewhere the least value. */
 static inline vector within(vector h, uint32_t column, vector from, vector to)
 {
@@ -36,6 +81,7 @@ static inline vector within(vector h, uint32_t column, vector from, vector to)
 }
 
 #define SWEEP sweep_8
+#define DESCEND descend_8
 #define BORDER border_8
 #define ADD _mm256_adds_epi8
 #define SUB _mm256_subs_epi8
@@ -45,6 +91,7 @@ static inline vector within(vector h, uint32_t column, vector from, vector to)
 #include "cpu-avx2/align/bundle_kernel.h"
 
 #define SWEEP sweep_16
+#define DESCEND descend_16
 #define BORDER border_16
 #define ADD _mm256_adds_epi16
 #define SUB _mm256_subs_epi16
@@ -84,8 +131,33 @@ static void transpose_halves(vector *square)
 
 static sequence target_at(const bundle *group, uint32_t lane)
 {
-    return lane < group->count ? sequence_at(group->targets, group->first + lane)
-                               : (sequence){(const uint8_t *)"", 0};
+    if (lane >= group->count)
+        return (sequence){(const uint8_t *)"", 0};
+    const uint32_t rank = group->first + lane;
+    return sequence_at(group->targets, group->places ? group->places[rank] : rank);
+}
+
+/* Whether its longest few targets, done singly, cost less than the columns that they add. */
+static bool is_top_heavy(const bundle *group)
+{
+    const uint64_t longest = target_at(group, 0).length;
+    uint64_t letters = 0;
+    for (uint32_t lane = 0; lane < group->count; lane++) {
+        letters += target_at(group, lane).length;
+        if (letters < BUNDLE_COST * (longest - target_at(group, lane + 1).length))
+            return true;
+    }
+    return false;
+}
+
+bundle bundle_from(const item_list *targets, const uint32_t *places, uint32_t first, uint32_t end)
+{
+    bundle group = {targets, places, first, (uint32_t)min_u64(end - first, BUNDLE_SIZE)};
+    while (group.count > 1 && target_at(&group, group.count - 1).length == 0)
+        group.count--;
+    if (target_at(&group, 0).length > BUNDLE_MAX_LENGTH || is_top_heavy(&group))
+        group.count = 1;
+    return group;
 }
 
 /* Semiglobal targets end together, so that they share their last column. The padding before them
@@ -132,21 +204,26 @@ static bool lay_out_query(pass *self, sequence query)
     return true;
 }
 
+static int32_t score_in_8(int8_t best)
+{
+    return best == INT8_MAX ? SCORE_OVERFLOWED : best - INT8_MIN;
+}
+
 static __attribute__((noinline)) void score_local_8(const pass *self, uint32_t count,
                                                     int32_t *scores)
 {
     const vector floor = _mm256_set1_epi8(INT8_MIN);
     int8_t best[BUNDLE_SIZE];
-    _mm256_storeu_si256((vector *)best, sweep_8(self, true, floor, floor, floor));
+    _mm256_storeu_si256((vector *)best, sweep_8(self, true, floor, floor, floor, NULL));
     for (uint32_t lane = 0; lane < count; lane++)
-        scores[lane] = best[lane] == INT8_MAX ? SCORE_OVERFLOWED : best[lane] - INT8_MIN;
+        scores[lane] = score_in_8(best[lane]);
 }
 
 static void score_local_16(const pass *self, uint32_t count, int32_t *scores)
 {
     const vector floor = _mm256_set1_epi16(INT16_MIN);
     int16_t best[HALF];
-    _mm256_storeu_si256((vector *)best, sweep_16(self, true, floor, floor, floor));
+    _mm256_storeu_si256((vector *)best, sweep_16(self, true, floor, floor, floor, NULL));
     for (uint32_t lane = 0; lane < count; lane++)
         scores[lane] = best[lane] == INT16_MAX ? SCORE_OVERFLOWED : best[lane] - INT16_MIN;
 }
@@ -161,8 +238,9 @@ static void score_to_ends_16(const pass *self, const bundle *group, uint32_t cou
         to[lane] = (int16_t)(padding_of(self, target) + target.length);
         from[lane] = (int16_t)(is_global ? target.length : padding_of(self, target) + 1);
     }
-    vector best = sweep_16(self, false, _mm256_set1_epi16(INT16_MIN),
-                           _mm256_loadu_si256((vector *)from), _mm256_loadu_si256((vector *)to));
+    vector best =
+        sweep_16(self, false, _mm256_set1_epi16(INT16_MIN), _mm256_loadu_si256((vector *)from),
+                 _mm256_loadu_si256((vector *)to), NULL);
     for (uint32_t i = 0; !is_global && i < self->row_count; i++)
         best = _mm256_max_epi16(best, self->rows[i].h);
     int16_t found[HALF];
@@ -179,19 +257,40 @@ static bool suits_16_bits(const pass *self)
            fwy_align_reach(self->scoring, self->row_count, self->column_count) <= INT16_MAX;
 }
 
-void bundle_score(hand *self, sequence query, const bundle *group, int32_t *scores)
+static bool pass_open(pass *work, hand *self, sequence query, const bundle *group)
 {
-    pass work = {
+    *work = (pass){
         .hand = self,
         .scoring = job_scoring(self->crew->job),
         .column_count = (uint32_t)round_up(target_at(group, 0).length, STEP),
         .row_count = query.length,
         .step_cells = (uint64_t)query.length * STEP * group->count,
     };
+    work->columns = lay_out_targets(work, group);
+    return work->columns && lay_out_query(work, query);
+}
+
+bool bundle_locate(hand *self, sequence query, const bundle *group, summit tops[BUNDLE_SIZE])
+{
+    pass work;
+    if (job_scoring(self->crew->job)->open > INT8_MAX || !pass_open(&work, self, query, group))
+        return false;
+    const vector floor = _mm256_set1_epi8(INT8_MIN);
+    lookout watch = {floor, .count = group->count, .tops = tops};
+    sweep_8(&work, true, floor, floor, floor, &watch);
+    int8_t best[BUNDLE_SIZE];
+    _mm256_storeu_si256((vector *)best, watch.best);
+    for (uint32_t lane = 0; lane < group->count; lane++)
+        tops[lane].score = score_in_8(best[lane]);
+    return lookout_goes_on(&watch) && crew_goes_on(self->crew);
+}
+
+void bundle_score(hand *self, sequence query, const bundle *group, int32_t *scores)
+{
     for (uint32_t lane = 0; lane < group->count; lane++)
         scores[lane] = SCORE_OVERFLOWED;
-    work.columns = lay_out_targets(&work, group);
-    if (!work.columns || !lay_out_query(&work, query))
+    pass work;
+    if (!pass_open(&work, self, query, group))
         return;
     const bool is_local = work.scoring->kind == FWY_ALIGN_KIND_LOCAL;
     if (is_local && work.scoring->open <= INT8_MAX)

@@ -1,0 +1,150 @@
+/*
+ * The recurrence run backwards, for the best score from each cell to one of the summit's ends. The
+ * path begins at a cell that has the whole score. Every suffix of the path scores above 0, or else
+ * an earlier cell would have been its end. So 0 stands for a cell that is dropped, nothing starts
+ * afresh from one, and only a band near the path is ever computed.
+ *
+ * A row is blocks of 32 unsigned bytes, which run backwards along the target.
+ */
+#include "cpu-avx2/align/backtrack.h"
+
+typedef struct block {
+    vector codes;
+    vector h;
+    vector f;
+} block;
+
+typedef struct retreat {
+    vector open;
+    vector extend;
+    vector fall_from_middle; /* for each lane of the upper half, the cost of extending to it */
+    vector score;
+    block *blocks;
+    uint32_t block_count;
+    uint32_t from; /* the blocks outside these are 0 */
+    uint32_t to;
+} retreat;
+
+static inline bool is_zero(vector value)
+{
+    return _mm256_testz_si256(value, value);
+}
+
+/* Every lane moves up one, and the last of `before` comes in below. */
+static inline vector shift_after(vector value, vector before)
+{
+    return _mm256_alignr_epi8(value, _mm256_permute2x128_si256(value, before, 0x03), 15);
+}
+
+/* Extends each lane's gap through the lanes above it. */
+static inline vector extend_gaps(const retreat *self, vector e)
+{
+    vector fall = self->extend;
+    e = _mm256_max_epu8(e, _mm256_subs_epu8(_mm256_slli_si256(e, 1), fall));
+    fall = _mm256_adds_epu8(fall, fall);
+    e = _mm256_max_epu8(e, _mm256_subs_epu8(_mm256_slli_si256(e, 2), fall));
+    fall = _mm256_adds_epu8(fall, fall);
+    e = _mm256_max_epu8(e, _mm256_subs_epu8(_mm256_slli_si256(e, 4), fall));
+    fall = _mm256_adds_epu8(fall, fall);
+    e = _mm256_max_epu8(e, _mm256_subs_epu8(_mm256_slli_si256(e, 8), fall));
+    const vector middle =
+        _mm256_shuffle_epi8(_mm256_permute2x128_si256(e, e, 0x08), _mm256_set1_epi8(15));
+    return _mm256_max_epu8(e, _mm256_subs_epu8(middle, self->fall_from_middle));
+}
+
+/* Adds signed scores to the lanes that are above 0 or among the `ends`. */
+static inline vector add_scores(vector diagonal, vector scores, vector ends)
+{
+    const vector bias = _mm256_set1_epi8(INT8_MIN);
+    const vector sum =
+        _mm256_xor_si256(_mm256_adds_epi8(_mm256_xor_si256(diagonal, bias), scores), bias);
+    const vector is_dropped =
+        _mm256_cmpeq_epi8(_mm256_or_si256(diagonal, ends), _mm256_setzero_si256());
+    return _mm256_andnot_si256(is_dropped, sum);
+}
+
+/* Moves up to a row in which a path may end at the first block's `ends`. Returns how many columns
+ * reach back to the furthest that has the whole score, or 0. */
+static uint32_t step_up(retreat *self, const int8_t *scores, vector ends)
+{
+    const vector zero = _mm256_setzero_si256();
+    uint32_t from = is_zero(ends) ? self->from : 0;
+    uint32_t to = from;
+    uint32_t reach = 0;
+    vector below = zero;
+    vector gaps = zero; /* that leave each lane of the block before */
+    for (; to < self->block_count && (to <= self->to || !is_zero(gaps)); to++, ends = zero) {
+        block *const here = &self->blocks[to];
+        const vector matched =
+            add_scores(shift_after(here->h, below), look_up(scores, index_of(here->codes)), ends);
+        below = here->h;
+        here->f = _mm256_max_epu8(_mm256_subs_epu8(here->f, self->extend),
+                                  _mm256_subs_epu8(below, self->open));
+        const vector h = _mm256_max_epu8(matched, here->f);
+        const vector opened = _mm256_subs_epu8(h, self->open);
+        const vector e = extend_gaps(self, shift_after(opened, gaps));
+        gaps = _mm256_max_epu8(opened, _mm256_subs_epu8(e, self->extend));
+        here->h = _mm256_max_epu8(h, e);
+        const uint32_t whole = (uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(h, self->score));
+        if (whole)
+            reach = (to + 1) * VECTOR_SIZE - (uint32_t)__builtin_clz(whole);
+    }
+    while (from < to && is_zero(self->blocks[from].h))
+        from++;
+    while (from < to && is_zero(self->blocks[to - 1].h))
+        to--;
+    self->from = from;
+    self->to = to;
+    return reach;
+}
+
+static bool retreat_open(retreat *self, hand *owner, sequence target, int32_t score)
+{
+    const fwy_align_scoring *const scoring = job_scoring(owner->crew->job);
+    uint8_t falls[VECTOR_SIZE] = {0};
+    for (uint64_t k = 0; k < VECTOR_SIZE / 2; k++)
+        falls[VECTOR_SIZE / 2 + k] =
+            (uint8_t)min_u64((k + 1) * (uint64_t)scoring->extend, UINT8_MAX);
+    const uint32_t count = (uint32_t)divide_up(target.length, VECTOR_SIZE);
+    *self = (retreat){
+        .open = _mm256_set1_epi8((int8_t)scoring->open),
+        .extend = _mm256_set1_epi8((int8_t)scoring->extend),
+        .fall_from_middle = _mm256_loadu_si256((const vector *)falls),
+        .score = _mm256_set1_epi8((int8_t)score),
+        .blocks = hand_room(owner, ROOM_ROWS, count * sizeof(block)),
+        .block_count = count,
+    };
+    for (uint32_t index = 0, left = target.length; self->blocks && index < count; index++) {
+        uint8_t letters[VECTOR_SIZE] = {0};
+        for (size_t k = 0; k < VECTOR_SIZE && left > 0; k++)
+            letters[k] = target.letters[--left];
+        self->blocks[index] = (block){codes_of(_mm256_loadu_si256((const vector *)letters))};
+    }
+    return self->blocks;
+}
+
+box backtrack(hand *self, sequence query, sequence target, const summit *top)
+{
+    const fwy_align_scoring *const scoring = job_scoring(self->crew->job);
+    target.length = (uint32_t)min_u64(top->ends.target_end, target.length);
+    box found = {0, top->ends.query_end, 0, target.length};
+    retreat back;
+    if (!retreat_open(&back, self, target, top->score))
+        return found;
+    uint8_t is_end[VECTOR_SIZE] = {0};
+    memset(is_end, 1, target.length - top->ends.target_begin);
+    const vector ends = _mm256_loadu_si256((const vector *)is_end);
+
+    uint64_t columns = 0;
+    for (uint32_t i = found.query_end; i > 0 && (i > top->ends.query_begin || back.from < back.to);
+         i--) {
+        const uint32_t reach = step_up(&back, scoring->matrix[fwy_align_code(query.letters[i - 1])],
+                                       i > top->ends.query_begin ? ends : _mm256_setzero_si256());
+        columns = max_u64(columns, reach);
+        found.query_begin = reach ? i - 1 : found.query_begin;
+        if (!hand_advance(self, (uint64_t)(back.to - back.from) * VECTOR_SIZE))
+            break;
+    }
+    found.target_begin = target.length - (uint32_t)min_u64(columns, target.length);
+    return found;
+}
