@@ -220,6 +220,20 @@ static void chosen_hits(trial *t)
     }
 }
 
+/* Many paths for one query, some with low scores: a backend may find their ends together. */
+static void traced_searches(trial *t)
+{
+    for (unsigned round = 0; round < trial_rounds(t, 10) && trial_goes_on(t); round++) {
+        recipe from;
+        if (recipe_open(t, &from, 500)) {
+            from.options.mode = FWY_ALIGN_LOCAL;
+            from.options.traceback = true;
+            compare_search(t, &from, (set_shape){1, 200, 500}, (set_shape){70, 60, 300});
+        }
+        recipe_close(&from);
+    }
+}
+
 /* ---- Pairs ---------------------------------------------------------------------------------- */
 
 /* A failing input is shrunk, so the pairs are cut down to it. */
@@ -381,6 +395,7 @@ const conformance_case align_cases[] = {
     {"short-paths", short_paths},
     {"long-paths", long_paths, CASE_LARGE},
     {"chosen-hits", chosen_hits},
+    {"traced-searches", traced_searches},
     {"small-profiles", small_profiles},
     {"large-profiles", large_profiles, CASE_LARGE},
     {0},
