@@ -29,8 +29,12 @@ typedef struct batch {
 
 static void form_bundles(search *self)
 {
+    /* A relay is one step, so it may take only half of a thread's share. */
+    const uint64_t most_letters =
+        item_offset(&self->targets, self->targets.count) / self->crew->host->threads / 2;
     for (uint32_t first = 0; first < self->targets.count;) {
-        const bundle next = bundle_from(&self->targets, NULL, first, self->targets.count);
+        const bundle plain = bundle_from(&self->targets, NULL, first, self->targets.count);
+        const bundle next = bundle_or_relay(plain, job_scoring(self->crew->job), most_letters);
         self->bundles[self->bundle_count++] = next;
         first += next.count;
     }

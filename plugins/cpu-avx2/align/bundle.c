@@ -1,5 +1,8 @@
 /* Local scores are tried in 8 bits, and again in 16 if enough of them overflow. The other modes go
- * straight to 16 bits, where their range is known to fit. */
+ * straight to 16 bits, where their range is known to fit.
+ *
+ * Where lengths are too uneven to fill a bundle, local scores go as a relay: the sweep stops where
+ * a target ends, clears its lane, and goes on with the next target in it. */
 #include "cpu-avx2/align/bundle.h"
 
 #define STEP 4  /* columns */
@@ -11,6 +14,10 @@
 /* How closely an end cell's row is located. */
 #define WATCHED_ROWS 16
 
+#define RELAY_SIZE 256     /* targets, at most */
+#define RELAY_SHORTEST 256 /* a shorter target does not repay the clearing of its lane */
+#define WELL_FILLED 0.875  /* the share of lanes at work that is good enough */
+
 typedef struct row {
     vector h;
     vector e;
@@ -20,6 +27,7 @@ typedef struct pass {
     hand *hand;
     const fwy_align_scoring *scoring;
     const vector *columns; /* the targets' codes */
+    uint32_t first_column; /* if not 0, a local sweep goes on from `rows` */
     uint32_t column_count;
     uint32_t half; /* of the bundle, in 16 bits */
     row *rows;
@@ -160,12 +168,80 @@ bundle bundle_from(const item_list *targets, const uint32_t *places, uint32_t fi
     return group;
 }
 
+/* The columns that each lane of a relay has been given. */
+typedef struct relay {
+    uint32_t ends[BUNDLE_SIZE];
+    uint32_t column_count;
+} relay;
+
+typedef struct leg {
+    uint32_t lane;
+    uint32_t first_column;
+} leg;
+
+/* Gives the next target to the lane that is free first. */
+static leg relay_add(relay *self, sequence target)
+{
+    leg next = {0, self->ends[0]};
+    for (uint32_t lane = 1; lane < BUNDLE_SIZE; lane++)
+        if (self->ends[lane] < next.first_column)
+            next = (leg){lane, self->ends[lane]};
+    self->ends[next.lane] += (uint32_t)round_up(target.length, STEP);
+    self->column_count = (uint32_t)max_u64(self->column_count, self->ends[next.lane]);
+    return next;
+}
+
+static bool suits_8_bits(const fwy_align_scoring *scoring)
+{
+    return scoring->kind == FWY_ALIGN_KIND_LOCAL && scoring->open <= INT8_MAX;
+}
+
+bundle bundle_or_relay(bundle plain, const fwy_align_scoring *scoring, uint64_t most_letters)
+{
+    if (!suits_8_bits(scoring) || target_at(&plain, 0).length > BUNDLE_MAX_LENGTH)
+        return plain;
+    bundle all = plain;
+    all.count = (uint32_t)min_u64(plain.targets->count - plain.first, RELAY_SIZE);
+    relay plan = {0};
+    bundle best = plain;
+    double best_fill = WELL_FILLED;
+    uint64_t letters = 0;
+    for (uint32_t count = 1; count <= all.count; count++) {
+        const sequence target = target_at(&all, count - 1);
+        letters += target.length;
+        if (target.length < RELAY_SHORTEST || letters > most_letters)
+            break;
+        relay_add(&plan, target);
+        const double fill = (double)letters / BUNDLE_SIZE / plan.column_count;
+        if (fill <= best_fill)
+            continue;
+        if (count <= BUNDLE_SIZE)
+            break;
+        best.count = count;
+        best_fill = fill;
+    }
+    return best;
+}
+
 /* Semiglobal targets end together, so that they share their last column. The padding before them
  * scores 0, and so stays like the border. */
 static uint32_t padding_of(const pass *self, sequence target)
 {
     return self->scoring->kind == FWY_ALIGN_KIND_SEMIGLOBAL ? self->column_count - target.length
                                                             : 0;
+}
+
+static void lay_out_relay(vector *columns, uint32_t column_count, const bundle *group)
+{
+    memset(columns, NO_LETTER, column_count * sizeof *columns);
+    relay plan = {0};
+    for (uint32_t k = 0; k < group->count; k++) {
+        const sequence target = target_at(group, k);
+        const leg own = relay_add(&plan, target);
+        for (uint32_t j = 0; j < target.length; j++)
+            ((uint8_t *)&columns[own.first_column + j])[own.lane] =
+                fwy_align_code(target.letters[j]);
+    }
 }
 
 static const vector *lay_out_targets(const pass *self, const bundle *group)
@@ -175,6 +251,10 @@ static const vector *lay_out_targets(const pass *self, const bundle *group)
     if (!columns || self->hand->holds == group)
         return columns;
     self->hand->holds = group;
+    if (group->count > BUNDLE_SIZE) {
+        lay_out_relay(columns, self->column_count, group);
+        return columns;
+    }
     for (int64_t j = 0; j < self->column_count; j += HALF) {
         for (uint32_t lane = 0; lane < HALF; lane++) {
             const sequence low = target_at(group, lane);
@@ -219,6 +299,38 @@ static __attribute__((noinline)) void score_local_8(const pass *self, uint32_t c
         scores[lane] = score_in_8(best[lane]);
 }
 
+/* Goes on to column `end`, and raises the score of the target in each lane. */
+static void run_relay_to(pass *self, uint32_t end, int32_t *const runners[BUNDLE_SIZE])
+{
+    int32_t found[BUNDLE_SIZE];
+    self->column_count = end;
+    score_local_8(self, BUNDLE_SIZE, found);
+    self->first_column = end;
+    for (uint32_t lane = 0; lane < BUNDLE_SIZE; lane++) {
+        int32_t *const score = runners[lane];
+        if (*score != SCORE_OVERFLOWED && (found[lane] == SCORE_OVERFLOWED || found[lane] > *score))
+            *score = found[lane];
+    }
+}
+
+static void score_relay_8(pass work, const bundle *group, int32_t *scores)
+{
+    const uint32_t column_count = work.column_count;
+    int32_t *runners[BUNDLE_SIZE];
+    relay plan = {0};
+    memset(scores, 0, group->count * sizeof *scores);
+    for (uint32_t k = 0; k < BUNDLE_SIZE; k++)
+        runners[relay_add(&plan, target_at(group, k)).lane] = &scores[k];
+    for (uint32_t k = BUNDLE_SIZE; k < group->count; k++) {
+        const leg next = relay_add(&plan, target_at(group, k));
+        run_relay_to(&work, next.first_column, runners);
+        runners[next.lane] = &scores[k];
+        for (row *cell = work.rows; cell < work.rows + work.row_count; cell++)
+            ((int8_t *)&cell->h)[next.lane] = ((int8_t *)&cell->e)[next.lane] = INT8_MIN;
+    }
+    run_relay_to(&work, column_count, runners);
+}
+
 static void score_local_16(const pass *self, uint32_t count, int32_t *scores)
 {
     const vector floor = _mm256_set1_epi16(INT16_MIN);
@@ -257,14 +369,24 @@ static bool suits_16_bits(const pass *self)
            fwy_align_reach(self->scoring, self->row_count, self->column_count) <= INT16_MAX;
 }
 
+static uint32_t columns_of(const bundle *group)
+{
+    if (group->count <= BUNDLE_SIZE)
+        return (uint32_t)round_up(target_at(group, 0).length, STEP);
+    relay plan = {0};
+    for (uint32_t k = 0; k < group->count; k++)
+        relay_add(&plan, target_at(group, k));
+    return plan.column_count;
+}
+
 static bool pass_open(pass *work, hand *self, sequence query, const bundle *group)
 {
     *work = (pass){
         .hand = self,
         .scoring = job_scoring(self->crew->job),
-        .column_count = (uint32_t)round_up(target_at(group, 0).length, STEP),
+        .column_count = columns_of(group),
         .row_count = query.length,
-        .step_cells = (uint64_t)query.length * STEP * group->count,
+        .step_cells = (uint64_t)query.length * STEP * min_u64(group->count, BUNDLE_SIZE),
     };
     work->columns = lay_out_targets(work, group);
     return work->columns && lay_out_query(work, query);
@@ -285,6 +407,44 @@ bool bundle_locate(hand *self, sequence query, const bundle *group, summit tops[
     return lookout_goes_on(&watch) && crew_goes_on(self->crew);
 }
 
+static uint32_t count_overflowed(const int32_t *scores, uint32_t count)
+{
+    uint32_t overflowed = 0;
+    for (uint32_t lane = 0; lane < count; lane++)
+        overflowed += scores[lane] == SCORE_OVERFLOWED;
+    return overflowed;
+}
+
+static void score_rest_16(pass work, const bundle *group, int32_t *scores)
+{
+    work.step_cells /= 2;
+    for (; work.half * HALF < group->count && suits_16_bits(&work); work.half++, scores += HALF) {
+        const uint32_t count = (uint32_t)min_u64(group->count - work.half * HALF, HALF);
+        if (count_overflowed(scores, count) < FEWEST_FOR_HALF)
+            continue;
+        if (work.scoring->kind == FWY_ALIGN_KIND_LOCAL)
+            score_local_16(&work, count, scores);
+        else
+            score_to_ends_16(&work, group, count, scores);
+    }
+}
+
+/* In 16 bits, a relay's targets go in plain bundles. */
+static void score_rest_of_relay(hand *self, sequence query, const bundle *group, int32_t *scores)
+{
+    for (uint32_t done = 0; done < group->count;) {
+        const bundle part = bundle_from(group->targets, group->places, group->first + done,
+                                        group->first + group->count);
+        if (count_overflowed(scores + done, part.count) >= FEWEST_FOR_HALF) {
+            pass work;
+            if (pass_open(&work, self, query, &part))
+                score_rest_16(work, &part, scores + done);
+            self->holds = NULL; /* the next part has the same address */
+        }
+        done += part.count;
+    }
+}
+
 void bundle_score(hand *self, sequence query, const bundle *group, int32_t *scores)
 {
     for (uint32_t lane = 0; lane < group->count; lane++)
@@ -292,19 +452,12 @@ void bundle_score(hand *self, sequence query, const bundle *group, int32_t *scor
     pass work;
     if (!pass_open(&work, self, query, group))
         return;
-    const bool is_local = work.scoring->kind == FWY_ALIGN_KIND_LOCAL;
-    if (is_local && work.scoring->open <= INT8_MAX)
-        score_local_8(&work, group->count, scores);
-
-    work.step_cells /= 2;
-    for (; work.half * HALF < group->count && suits_16_bits(&work); work.half++, scores += HALF) {
-        const uint32_t count = (uint32_t)min_u64(group->count - work.half * HALF, HALF);
-        uint32_t overflowed = 0;
-        for (uint32_t lane = 0; lane < count; lane++)
-            overflowed += scores[lane] == SCORE_OVERFLOWED;
-        if (overflowed >= FEWEST_FOR_HALF && is_local)
-            score_local_16(&work, count, scores);
-        else if (overflowed >= FEWEST_FOR_HALF)
-            score_to_ends_16(&work, group, count, scores);
+    if (group->count > BUNDLE_SIZE) {
+        score_relay_8(work, group, scores);
+        score_rest_of_relay(self, query, group, scores);
+        return;
     }
+    if (suits_8_bits(work.scoring))
+        score_local_8(&work, group->count, scores);
+    score_rest_16(work, group, scores);
 }

@@ -19,7 +19,7 @@ typedef struct bundle {
     const item_list *targets;
     const uint32_t *places; /* in the list, or NULL */
     uint32_t first;
-    uint32_t count;
+    uint32_t count; /* above BUNDLE_SIZE, a relay: a lane takes a new target when its own ends */
 } bundle;
 
 /* Part of a matrix. Ranges count from 0 and leave out their ends. */
@@ -39,6 +39,10 @@ typedef struct summit {
 /* The next bundle from `first`, short of `end`. It has a single target, which is better done as a
  * pair, or else at least BUNDLE_COST, none of them empty. */
 bundle bundle_from(const item_list *targets, const uint32_t *places, uint32_t first, uint32_t end);
+
+/* A relay in place of `plain`, if that leaves lanes idle and a relay of up to `most_letters` would
+ * not. Only bundle_score takes one. */
+bundle bundle_or_relay(bundle plain, const fwy_align_scoring *scoring, uint64_t most_letters);
 
 /* Sets a score, or SCORE_OVERFLOWED, for each target. The query is not empty. */
 void bundle_score(hand *self, sequence query, const bundle *group, int32_t *scores);

@@ -61,15 +61,15 @@ SWEEP(const pass *self, bool is_local, vector floor, vector from, vector to, loo
     const vector open = SPLAT(scoring->open);
     const vector extend = SPLAT(scoring->extend);
     row *const rows = self->rows;
-    for (uint32_t i = 0; i < self->row_count; i++) {
+    for (uint32_t i = 0; self->first_column == 0 && i < self->row_count; i++) {
         rows[i].h = BORDER(scoring, i + 1, is_local, floor);
         rows[i].e = SUB(rows[i].h, open);
     }
 
     vector best = floor;
     vector profile[FWY_ALIGN_CODES][STEP];
-    for (uint32_t j = 0; j < self->column_count && hand_advance(self->hand, self->step_cells);
-         j += STEP) {
+    for (uint32_t j = self->first_column;
+         j < self->column_count && hand_advance(self->hand, self->step_cells); j += STEP) {
         table_index columns[STEP];
         vector above[STEP + 1];
         vector f[STEP];
