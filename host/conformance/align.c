@@ -220,6 +220,19 @@ static void chosen_hits(trial *t)
     }
 }
 
+/* Targets of many lengths, so that a vector's lanes end at different times. */
+static void uneven_searches(trial *t)
+{
+    for (unsigned round = 0; round < trial_rounds(t, 6) && trial_goes_on(t); round++) {
+        recipe from;
+        if (recipe_open(t, &from, 900)) {
+            from.options.mode = FWY_ALIGN_LOCAL;
+            compare_search(t, &from, (set_shape){1, 30, 120}, (set_shape){600, 10, 900});
+        }
+        recipe_close(&from);
+    }
+}
+
 /* Many paths for one query, some with low scores: a backend may find their ends together. */
 static void traced_searches(trial *t)
 {
@@ -396,6 +409,7 @@ const conformance_case align_cases[] = {
     {"long-paths", long_paths, CASE_LARGE},
     {"chosen-hits", chosen_hits},
     {"traced-searches", traced_searches},
+    {"uneven-searches", uneven_searches},
     {"small-profiles", small_profiles},
     {"large-profiles", large_profiles, CASE_LARGE},
     {0},
