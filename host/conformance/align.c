@@ -225,9 +225,9 @@ static void uneven_searches(trial *t)
 {
     for (unsigned round = 0; round < trial_rounds(t, 6) && trial_goes_on(t); round++) {
         recipe from;
-        if (recipe_open(t, &from, 900)) {
+        if (recipe_open(t, &from, 3000)) {
             from.options.mode = FWY_ALIGN_LOCAL;
-            compare_search(t, &from, (set_shape){1, 30, 120}, (set_shape){600, 10, 900});
+            compare_search(t, &from, (set_shape){1, 20, 60}, (set_shape){1000, 200, 3000});
         }
         recipe_close(&from);
     }
