@@ -36,11 +36,6 @@ fwy_status stream_open(fwy_engine *engine, const stream_class *class, void *stat
     return FWY_OK;
 }
 
-void *stream_state(const fwy_stream *self, const stream_class *class)
-{
-    return self && self->class == class ? self->state : NULL;
-}
-
 void fwy_stream_expect(fwy_stream *stream, uint64_t size)
 {
     if (stream)

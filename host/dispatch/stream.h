@@ -18,9 +18,6 @@ typedef struct stream_class {
 fwy_status stream_open(fwy_engine *engine, const stream_class *class, void *state,
                        fwy_stream **stream);
 
-/* The state, or NULL if the stream is of another class. */
-void *stream_state(const fwy_stream *self, const stream_class *class);
-
 /* fwy_stream_write or fwy_stream_finish within a call, appending to `output`: for chaining. */
 fwy_status stream_push(fwy_stream *self, call *call, fwy_input chunk, bool is_last,
                        fwy_buffer *output);
