@@ -60,11 +60,12 @@ void slice_set_rules(slice *next, const fwy_rules *rules, const rule_pass *pass,
     memcpy(next->params, params, sizeof *params);
     next->params_size = sizeof *params;
     next->work = params->stop;
-    next->input_count = 2;
-    next->inputs[1] =
+    next->input_count = FWY_REPLACE_IN_TABLE + 1;
+    next->inputs[FWY_REPLACE_IN_TABLE] =
         (side_input){.blob = rules->tables, .offset = pass->table_offset, .size = pass->table_size};
-    next->output_count = is_counted ? 2 : 1;
-    next->output_sizes[1] = is_counted ? pass->shape.rule_count * sizeof(uint64_t) : 0;
+    next->output_count = is_counted ? FWY_REPLACE_OUT_COUNTS + 1 : 1;
+    next->output_sizes[FWY_REPLACE_OUT_COUNTS] =
+        is_counted ? pass->shape.rule_count * sizeof(uint64_t) : 0;
 }
 
 static fwy_status cut_pass(task *base, uint64_t limit, slice *next)
@@ -112,7 +113,7 @@ static bool counts_add_up(const pass_task *self, const slice *answered, const ui
         kept -= counts[i] * rules[i].pattern_length;
         added += counts[i] * rules[i].replacement_length;
     }
-    return matches == result->state[FWY_REPLACE_MATCHES] &&
+    return matches == result->state[FWY_REPLACE_STATE_MATCHES] &&
            (self->is_count_only || result->produced[0] == kept + added);
 }
 
@@ -120,7 +121,7 @@ static bool counts_add_up(const pass_task *self, const slice *answered, const ui
 static bool is_size_possible(const pass_task *self, const fwy_job_result *result)
 {
     const fwy_replace_table *const shape = &self->pass->shape;
-    const uint64_t matches = result->state[FWY_REPLACE_MATCHES];
+    const uint64_t matches = result->state[FWY_REPLACE_STATE_MATCHES];
     return self->is_count_only ||
            (result->produced[0] + matches * shape->longest_pattern >= result->consumed &&
             result->produced[0] + matches <=
@@ -131,8 +132,10 @@ static bool is_size_possible(const pass_task *self, const fwy_job_result *result
 static const uint64_t *counts_of(const pass_task *self, const slice *answered)
 {
     if (self->pass->shape.rule_count == 1)
-        return &answered->result.state[FWY_REPLACE_MATCHES];
-    return answered->output_count == 2 ? answered->outputs[1] : NULL;
+        return &answered->result.state[FWY_REPLACE_STATE_MATCHES];
+    return answered->output_count > FWY_REPLACE_OUT_COUNTS
+               ? answered->outputs[FWY_REPLACE_OUT_COUNTS]
+               : NULL;
 }
 
 static const char *check_pass(task *base, call *call, const slice *answered)
@@ -142,10 +145,11 @@ static const char *check_pass(task *base, call *call, const slice *answered)
     const fwy_job_result *const result = &answered->result;
     if (result->consumed == 0)
         return "it made no progress";
-    if (result->state[FWY_REPLACE_MATCHES] > result->consumed ||
-        result->state[FWY_REPLACE_LAST_MATCH] >= min_u64(result->consumed, answered->work))
+    if (result->state[FWY_REPLACE_STATE_MATCHES] > result->consumed ||
+        result->state[FWY_REPLACE_STATE_LAST] >= min_u64(result->consumed, answered->work))
         return "its matches lie outside the input that it took";
-    if (answered->output_count == 2 && result->produced[1] != answered->output_sizes[1])
+    if (answered->output_count > FWY_REPLACE_OUT_COUNTS &&
+        result->produced[FWY_REPLACE_OUT_COUNTS] != answered->output_sizes[FWY_REPLACE_OUT_COUNTS])
         return "it did not count every rule";
     const uint64_t *const counts = counts_of(self, answered);
     if (counts ? !counts_add_up(self, answered, counts) : !is_size_possible(self, result))
@@ -157,9 +161,9 @@ static fwy_status commit_pass(task *base, const slice *answered)
 {
     pass_task *const self = pass_of(base);
     const fwy_job_result *const result = &answered->result;
-    if (result->state[FWY_REPLACE_MATCHES] > 0 && self->rules->count > 0) {
-        self->matches.count += result->state[FWY_REPLACE_MATCHES];
-        self->matches.last = self->position + result->state[FWY_REPLACE_LAST_MATCH];
+    if (result->state[FWY_REPLACE_STATE_MATCHES] > 0 && self->rules->count > 0) {
+        self->matches.count += result->state[FWY_REPLACE_STATE_MATCHES];
+        self->matches.last = self->position + result->state[FWY_REPLACE_STATE_LAST];
         const uint64_t *const counts = counts_of(self, answered);
         for (uint32_t i = 0; self->counts && i < self->pass->shape.rule_count; i++)
             self->counts[i] += counts[i];
@@ -182,12 +186,12 @@ static bool is_count_consistent(const slice *a, const slice *b, uint64_t of_a, u
 bool slice_counts_agree(const task *self, const slice *answered, const slice *sample)
 {
     (void)self;
-    const uint64_t *const theirs = answered->outputs[1];
-    const uint64_t *const ours = sample->outputs[1];
-    for (size_t i = 0; i < answered->output_sizes[1] / sizeof *ours; i++)
+    const uint64_t *const theirs = answered->outputs[FWY_REPLACE_OUT_COUNTS];
+    const uint64_t *const ours = sample->outputs[FWY_REPLACE_OUT_COUNTS];
+    for (size_t i = 0; i < answered->output_sizes[FWY_REPLACE_OUT_COUNTS] / sizeof *ours; i++)
         if (!is_count_consistent(answered, sample, theirs[i], ours[i]))
             return false;
-    for (size_t word = FWY_REPLACE_MATCHES; word <= FWY_REPLACE_LAST_MATCH; word++)
+    for (size_t word = FWY_REPLACE_STATE_MATCHES; word <= FWY_REPLACE_STATE_LAST; word++)
         if (!is_count_consistent(answered, sample, answered->result.state[word],
                                  sample->result.state[word]))
             return false;

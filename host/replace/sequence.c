@@ -82,12 +82,12 @@ static const char *check_sequence(task *base, call *call, const slice *answered)
     const sequence_task *const self = sequence_of(base);
     const fwy_job_result *const result = &answered->result;
     if (result->consumed == 0 &&
-        (result->produced[0] > 0 || result->state[FWY_REPLACE_MATCHES] > 0))
+        (result->produced[0] > 0 || result->state[FWY_REPLACE_STATE_MATCHES] > 0))
         return "it made output from no input";
     if (result->consumed > 0 && result->consumed < answered->input_length &&
         pass_has_byte(self->all, self->text[self->position + result->consumed - 1]))
         return "it stopped within a stretch";
-    if (result->produced[1] != answered->output_sizes[1])
+    if (result->produced[FWY_REPLACE_OUT_COUNTS] != answered->output_sizes[FWY_REPLACE_OUT_COUNTS])
         return "it did not count every rule";
     return NULL;
 }
@@ -95,10 +95,10 @@ static const char *check_sequence(task *base, call *call, const slice *answered)
 static fwy_status commit_sequence(task *base, const slice *answered)
 {
     sequence_task *const self = sequence_of(base);
-    const uint64_t *const counts = answered->outputs[1];
+    const uint64_t *const counts = answered->outputs[FWY_REPLACE_OUT_COUNTS];
     for (size_t i = 0; self->counts && i < self->rules->count; i++)
         self->counts[i] += counts[i];
-    self->matches += answered->result.state[FWY_REPLACE_MATCHES];
+    self->matches += answered->result.state[FWY_REPLACE_STATE_MATCHES];
     self->position += answered->result.consumed;
     base->done = self->position - self->begin;
     base->finished = answered->result.consumed == 0 || next_stretch_end(self) == 0;

@@ -128,17 +128,17 @@ static fwy_status cut(task *base, uint64_t limit, slice *next)
 
     self->confirmed = FWY_OK;
     next->is_last = true;
-    next->input_count = 2;
-    next->inputs[FWY_TILES_INPUT_ENTRIES] = side_memory(entries, count * sizeof *entries);
+    next->input_count = FWY_TILES_IN_ENTRIES + 1;
+    next->inputs[FWY_TILES_IN_ENTRIES] = side_memory(entries, count * sizeof *entries);
     next->least_room = next->likely_room = next->most_room = next->work;
-    next->output_count = 2;
-    next->output_sizes[FWY_TILES_OUTPUT_VERDICTS] = count;
+    next->output_count = FWY_TILES_OUT_VERDICTS + 1;
+    next->output_sizes[FWY_TILES_OUT_VERDICTS] = count;
     return FWY_OK;
 }
 
 static size_t tile_count(const slice *answered)
 {
-    return answered->output_sizes[FWY_TILES_OUTPUT_VERDICTS];
+    return answered->output_sizes[FWY_TILES_OUT_VERDICTS];
 }
 
 /* Replaces the backend's causes with the reference's. If that is not installed, they stand. */
@@ -177,10 +177,10 @@ static const char *check(task *base, call *call, const slice *answered)
 {
     batch_task *const self = batch_task_of(base);
     const size_t count = tile_count(answered);
-    const uint8_t *const verdicts = answered->outputs[FWY_TILES_OUTPUT_VERDICTS];
+    const uint8_t *const verdicts = answered->outputs[FWY_TILES_OUT_VERDICTS];
     if (answered->result.consumed != answered->input_length ||
         answered->result.produced[0] != answered->work ||
-        answered->result.produced[FWY_TILES_OUTPUT_VERDICTS] != count)
+        answered->result.produced[FWY_TILES_OUT_VERDICTS] != count)
         return "it did not decode every tile";
     if (self->is_kept)
         return check_replay(self, verdicts, count);
@@ -225,8 +225,7 @@ static fwy_status commit(task *base, const slice *answered)
     batch_task *const self = batch_task_of(base);
     TRY(self->confirmed);
     if (!self->is_kept)
-        TRY(record_statuses(self, answered->outputs[FWY_TILES_OUTPUT_VERDICTS],
-                            tile_count(answered)));
+        TRY(record_statuses(self, answered->outputs[FWY_TILES_OUT_VERDICTS], tile_count(answered)));
     self->next += tile_count(answered);
     base->done += answered->work;
     base->finished = self->next == self->batch.count;
@@ -236,8 +235,8 @@ static fwy_status commit(task *base, const slice *answered)
 static bool agrees(const task *base, const slice *answered, const slice *sample)
 {
     (void)base;
-    const uint8_t *const verdicts = answered->outputs[FWY_TILES_OUTPUT_VERDICTS];
-    const uint8_t *const expected = sample->outputs[FWY_TILES_OUTPUT_VERDICTS];
+    const uint8_t *const verdicts = answered->outputs[FWY_TILES_OUT_VERDICTS];
+    const uint8_t *const expected = sample->outputs[FWY_TILES_OUT_VERDICTS];
     for (size_t index = 0; index < min_u64(tile_count(answered), tile_count(sample)); index++) {
         if ((verdicts[index] == FWY_VERDICT_GOOD) != (expected[index] == FWY_VERDICT_GOOD))
             return false;

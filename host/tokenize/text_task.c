@@ -85,10 +85,10 @@ static fwy_status cut(task *base, uint64_t limit, slice *next)
     next->is_last = documents > 0 || (self->range.is_last && start + length == self->range.end);
     next->work = next->input_length = length;
     next->input_offset = start;
-    next->input_count = FWY_TOKENIZE_INPUTS;
+    next->input_count = FWY_TOKENIZE_IN_ENDS + 1;
     next->inputs[FWY_TOKENIZE_IN_VOCAB] = side_blob(self->vocab);
     next->inputs[FWY_TOKENIZE_IN_ENDS] = side_memory(ends, documents * sizeof *ends);
-    next->output_count = FWY_TOKENIZE_OUTPUTS;
+    next->output_count = FWY_TOKENIZE_OUT_ENDS + 1;
     next->output_sizes[FWY_TOKENIZE_OUT_ENDS] = documents * sizeof *ends;
     if (!only_counts(self)) {
         next->most_room = length * ID_SIZE;
@@ -133,7 +133,7 @@ static const char *check(task *base, call *call, const slice *answered)
 {
     const text_task *const self = text_task_of(base);
     const fwy_job_result *const result = &answered->result;
-    const uint64_t id_count = result->state[0];
+    const uint64_t id_count = result->state[FWY_TOKENIZE_STATE_IDS];
     if (id_count > result->consumed)
         return "it gave more ids than it took bytes";
     if (result->produced[FWY_TOKENIZE_OUT_IDS] != (only_counts(self) ? 0 : id_count * ID_SIZE))
@@ -161,7 +161,7 @@ static fwy_status commit(task *base, const slice *answered)
     for (size_t i = 0; self->range.id_ends && i < ends_in(answered); i++)
         self->range.id_ends[self->documents_done + i] = self->id_count + id_ends[i];
     self->documents_done += ends_in(answered);
-    self->id_count += answered->result.state[0];
+    self->id_count += answered->result.state[FWY_TOKENIZE_STATE_IDS];
     base->done += consumed;
     pass_empty_documents(self);
 
@@ -181,7 +181,8 @@ static bool agrees(const task *base, const slice *answered, const slice *sample)
     (void)base;
     const size_t common = min_u64(ends_in(answered), ends_in(sample));
     if (answered->result.consumed == sample->result.consumed &&
-        answered->result.state[0] != sample->result.state[0])
+        answered->result.state[FWY_TOKENIZE_STATE_IDS] !=
+            sample->result.state[FWY_TOKENIZE_STATE_IDS])
         return false;
     return common == 0 ||
            memcmp(answered->outputs[FWY_TOKENIZE_OUT_ENDS], sample->outputs[FWY_TOKENIZE_OUT_ENDS],

@@ -42,14 +42,14 @@ static fwy_job_status acme_replace(ComputeBackend *self, const fwy_job *job, fwy
 {
     const fwy_host *const host = ((const acme_backend *)self)->host;
     const fwy_replace_params *const params = job->params;
-    const fwy_replace_table *const table = fwy_span_data(&job->inputs[1]);
+    const fwy_replace_table *const table = fwy_span_data(&job->inputs[FWY_REPLACE_IN_TABLE]);
     const fwy_replace_rule *const rule = fwy_replace_rules(table);
     const uint8_t *const pattern = fwy_replace_string(table, rule->pattern_offset);
     const uint8_t *const replacement = fwy_replace_string(table, rule->replacement_offset);
-    const uint8_t *const text = fwy_span_data(&job->inputs[0]);
-    const uint64_t length = job->inputs[0].length;
-    uint8_t *const output = fwy_span_data(&job->outputs[0]);
-    const uint64_t room = job->outputs[0].length;
+    const uint8_t *const text = fwy_span_data(&job->inputs[FWY_REPLACE_IN_TEXT]);
+    const uint64_t length = job->inputs[FWY_REPLACE_IN_TEXT].length;
+    uint8_t *const output = fwy_span_data(&job->outputs[FWY_REPLACE_OUT_TEXT]);
+    const uint64_t room = job->outputs[FWY_REPLACE_OUT_TEXT].length;
     const bool writes = !(params->flags & FWY_REPLACE_COUNT_ONLY);
 
     uint64_t at = 0;
@@ -71,18 +71,18 @@ static fwy_job_status acme_replace(ComputeBackend *self, const fwy_job *job, fwy
             written += size;
         }
         if (matches) {
-            result->state[FWY_REPLACE_MATCHES]++;
-            result->state[FWY_REPLACE_LAST_MATCH] = at;
+            result->state[FWY_REPLACE_STATE_MATCHES]++;
+            result->state[FWY_REPLACE_STATE_LAST] = at;
         }
         at += matches ? rule->pattern_length : 1;
     }
 
     result->consumed = at;
-    result->produced[0] = written;
-    if (job->output_count > 1) {
-        uint64_t *const counts = fwy_span_data(&job->outputs[1]);
-        counts[0] = result->state[FWY_REPLACE_MATCHES];
-        result->produced[1] = sizeof *counts;
+    result->produced[FWY_REPLACE_OUT_TEXT] = written;
+    if (job->output_count > FWY_REPLACE_OUT_COUNTS) {
+        uint64_t *const counts = fwy_span_data(&job->outputs[FWY_REPLACE_OUT_COUNTS]);
+        counts[0] = result->state[FWY_REPLACE_STATE_MATCHES];
+        result->produced[FWY_REPLACE_OUT_COUNTS] = sizeof *counts;
     }
     return FWY_JOB_OK;
 }

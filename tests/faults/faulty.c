@@ -187,8 +187,8 @@ static void spoil(fault suffered, const fwy_job *job, fwy_job_result *result)
     uint8_t *const output = fwy_span_data(&job->outputs[filled]);
     if (suffered == FAULT_OVERCLAIM)
         result->produced[filled] = job->outputs[filled].length + 1;
-    if (suffered == FAULT_BLAME && job->output_count > FWY_TILES_OUTPUT_VERDICTS)
-        memset(fwy_span_data(&job->outputs[FWY_TILES_OUTPUT_VERDICTS]), FWY_VERDICT_DAMAGED, 1);
+    if (suffered == FAULT_BLAME && job->output_count > FWY_TILES_OUT_VERDICTS)
+        memset(fwy_span_data(&job->outputs[FWY_TILES_OUT_VERDICTS]), FWY_VERDICT_DAMAGED, 1);
     if (suffered == FAULT_OVERRUN)
         output[job->outputs[filled].length] ^= 1;
     if (suffered == FAULT_WRONG && result->produced[filled] > 0) {

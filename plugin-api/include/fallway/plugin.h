@@ -8,8 +8,13 @@
  * This file holds what all operations share. The headers in plugin/ define what each operation
  * means and how its data is laid out.
  *
- * Compatibility: a struct that begins with struct_size grows only at its end, so read no member
- * that lies beyond the size its writer gave. Further abilities are tables asked for by name.
+ * Compatibility: a plugin built on these headers works with every later host of this major version.
+ *
+ * - A struct that begins with struct_size grows only at its end, so read no member that lies beyond
+ *   the size its writer gave. No other struct changes.
+ * - A variant's meaning, spans, flags, enum values and limits are fixed. Anything new is a new
+ *   variant, which only a backend that lists it is given.
+ * - Further abilities are tables asked for by name and revision.
  */
 #ifndef FALLWAY_PLUGIN_H
 #define FALLWAY_PLUGIN_H

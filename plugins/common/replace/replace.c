@@ -182,8 +182,8 @@ static bool run_piece(driver *self)
     }
     set_search_accept(self->gpu, &self->set);
     if (measured.notes[NOTE_MATCHES] > 0) {
-        result->state[FWY_REPLACE_MATCHES] += measured.notes[NOTE_MATCHES];
-        result->state[FWY_REPLACE_LAST_MATCH] =
+        result->state[FWY_REPLACE_STATE_MATCHES] += measured.notes[NOTE_MATCHES];
+        result->state[FWY_REPLACE_STATE_LAST] =
             result->consumed + measured.notes[NOTE_LAST_MATCH] - piece->begin;
     }
     result->consumed += end - piece->begin;
@@ -197,7 +197,7 @@ static void fetch_counts(const driver *self)
     if (self->job->variant == FWY_REPLACE_SET)
         gpu_read(self->gpu, counts, self->set.totals, self->result->produced[1]);
     else
-        counts[0] = self->result->state[FWY_REPLACE_MATCHES];
+        counts[0] = self->result->state[FWY_REPLACE_STATE_MATCHES];
 }
 
 static void run(gpu_job *gpu, const fwy_job *job, fwy_job_result *result)

@@ -13,8 +13,8 @@ static inline void report_every_tile(const fwy_job *job, fwy_job_result *result)
 {
     result->consumed = job->inputs[0].length;
     result->produced[0] = job->outputs[0].length;
-    result->produced[FWY_TILES_OUTPUT_VERDICTS] =
-        job->inputs[FWY_TILES_INPUT_ENTRIES].length / sizeof(fwy_tile_entry);
+    result->produced[FWY_TILES_OUT_VERDICTS] =
+        job->inputs[FWY_TILES_IN_ENTRIES].length / sizeof(fwy_tile_entry);
 }
 
 #endif

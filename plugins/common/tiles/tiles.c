@@ -83,7 +83,7 @@ static uint64_t piece_size(gpu_job *gpu, bool is_resident)
 
 static void run(gpu_job *gpu, const fwy_job *job, fwy_job_result *result)
 {
-    const fwy_span *const entry_span = &job->inputs[FWY_TILES_INPUT_ENTRIES];
+    const fwy_span *const entry_span = &job->inputs[FWY_TILES_IN_ENTRIES];
     const fwy_tile_entry *const entries = fwy_span_data(entry_span);
     const uint64_t count = entry_span->length / sizeof *entries;
 
@@ -110,7 +110,7 @@ static void run(gpu_job *gpu, const fwy_job *job, fwy_job_result *result)
         gpu_launch(gpu, finish, groups, arguments, COUNT_OF(arguments));
         gpu_flow_deliver(plain, at.plain_end);
     }
-    gpu_read(gpu, fwy_span_data(&job->outputs[FWY_TILES_OUTPUT_VERDICTS]), verdicts, count);
+    gpu_read(gpu, fwy_span_data(&job->outputs[FWY_TILES_OUT_VERDICTS]), verdicts, count);
 
     report_every_tile(job, result);
 }

@@ -231,7 +231,7 @@ void model_tables_free(model_tables *self)
     self->data = NULL;
 }
 
-model_layout model_layout_for(const model_tables *self, u32 flags)
+model_layout model_layout_for(const model_tables *self, uint64_t flags)
 {
     model_layout layout = self->layout;
     layout.special_is_text = (flags & FWY_TOKENIZE_SPECIAL_AS_TEXT) != 0;

@@ -30,7 +30,7 @@ bool model_tables_build(model_tables *self, const fwy_vocab_header *vocab);
 void model_tables_free(model_tables *self);
 
 /* The layout for a job with these fwy_tokenize_params.flags. */
-model_layout model_layout_for(const model_tables *self, u32 flags);
+model_layout model_layout_for(const model_tables *self, uint64_t flags);
 
 /* Zeroed memory for a table that is read at random: in huge pages, if it is large and the system
  * has them. NULL if memory runs out. */

@@ -74,9 +74,9 @@ static bool place_in_turn(run *self, chunk *part, uint64_t index, uint64_t *plac
     const uint64_t base = index * self->chunk_size;
     result->consumed = base + part->end;
     result->produced[0] = *place + part->output_size;
-    result->state[FWY_REPLACE_MATCHES] += part->count;
+    result->state[FWY_REPLACE_STATE_MATCHES] += part->count;
     if (part->count > 0)
-        result->state[FWY_REPLACE_LAST_MATCH] = base + part->offsets[part->count - 1];
+        result->state[FWY_REPLACE_STATE_LAST] = base + part->offsets[part->count - 1];
     if (fits)
         pass_turn(&self->output_end, index, result->produced[0]);
     else

@@ -203,7 +203,7 @@ static void run_chunk(void *context, uint64_t index, uint32_t lane)
     if (fits) {
         job->result->consumed = begin + done;
         job->result->produced[0] += work->output_size;
-        job->result->state[FWY_REPLACE_MATCHES] += work->match_count;
+        job->result->state[FWY_REPLACE_STATE_MATCHES] += work->match_count;
     }
     if (fits && has_end && done == size)
         pass_turn(&job->output_end, index, place + work->output_size);

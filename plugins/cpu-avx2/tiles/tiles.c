@@ -95,7 +95,7 @@ static void decode_step(void *context, uint64_t step, uint32_t lane)
 {
     batch *const self = context;
     workspace *const space = &self->workspaces[lane];
-    uint8_t *const verdicts = fwy_span_data(&self->job->outputs[FWY_TILES_OUTPUT_VERDICTS]);
+    uint8_t *const verdicts = fwy_span_data(&self->job->outputs[FWY_TILES_OUT_VERDICTS]);
     const uint64_t first = step * self->tiles_per_step;
     const uint64_t end = min_u64(first + self->tiles_per_step, self->count);
     for (uint64_t index = first; index < end && self->status == FWY_JOB_OK; index++) {
@@ -110,7 +110,7 @@ static void decode_step(void *context, uint64_t step, uint32_t lane)
 
 static fwy_job_status run(cpu_backend *self, const fwy_job *job, fwy_job_result *result)
 {
-    const fwy_span *const entries = &job->inputs[FWY_TILES_INPUT_ENTRIES];
+    const fwy_span *const entries = &job->inputs[FWY_TILES_IN_ENTRIES];
     const uint64_t count = entries->length / sizeof(fwy_tile_entry);
     batch tiles = {
         .host = self->host,

@@ -45,8 +45,8 @@ bool rewriter_match(rewriter *self, uint64_t offset, uint32_t rule)
     if (self->has_ended)
         return false;
     self->result->consumed += entry->pattern_length;
-    self->result->state[FWY_REPLACE_MATCHES]++;
-    self->result->state[FWY_REPLACE_LAST_MATCH] = offset;
+    self->result->state[FWY_REPLACE_STATE_MATCHES]++;
+    self->result->state[FWY_REPLACE_STATE_LAST] = offset;
     if (self->counts)
         self->counts[rule]++;
     return true;

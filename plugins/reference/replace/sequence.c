@@ -86,7 +86,7 @@ static bool rewrite_stretch(const trie *patterns, stretch *self, rewriter *out)
         return false;
 
     out->result->consumed += size;
-    out->result->state[FWY_REPLACE_MATCHES] += self->match_count;
+    out->result->state[FWY_REPLACE_STATE_MATCHES] += self->match_count;
     for (size_t i = 0; out->counts && i < self->match_count; i++)
         out->counts[self->matches[i]]++;
     return true;

@@ -48,10 +48,10 @@ static void decode_tile(decoder *self, const fwy_tile_entry *entry,
 static fwy_job_status run(cpu_backend *self, const fwy_job *job, fwy_job_result *result)
 {
     const uint8_t *const packed = fwy_span_data(&job->inputs[0]);
-    const fwy_tile_entry *const entries = fwy_span_data(&job->inputs[FWY_TILES_INPUT_ENTRIES]);
+    const fwy_tile_entry *const entries = fwy_span_data(&job->inputs[FWY_TILES_IN_ENTRIES]);
     uint8_t *const plain = fwy_span_data(&job->outputs[0]);
-    uint8_t *const verdicts = fwy_span_data(&job->outputs[FWY_TILES_OUTPUT_VERDICTS]);
-    const uint64_t count = job->inputs[FWY_TILES_INPUT_ENTRIES].length / sizeof *entries;
+    uint8_t *const verdicts = fwy_span_data(&job->outputs[FWY_TILES_OUT_VERDICTS]);
+    const uint64_t count = job->inputs[FWY_TILES_IN_ENTRIES].length / sizeof *entries;
 
     struct libdeflate_decompressor *const inflater = libdeflate_alloc_decompressor();
     if (!inflater)

@@ -66,7 +66,7 @@
 #ifndef FALLWAY_PLUGIN_ALIGN_H
 #define FALLWAY_PLUGIN_ALIGN_H
 
-#include <stdint.h>
+#include <fallway/plugin.h>
 
 typedef enum fwy_align_variant {
     FWY_ALIGN_SEARCH = 0,

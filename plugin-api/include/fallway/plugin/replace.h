@@ -1,7 +1,15 @@
 /*
  * replace: exchange literal byte strings for others.
  *
- * Meaning of LITERAL and SET: one pass
+ *   params    fwy_replace_params
+ *   input 0   the text
+ *   input 1   a fwy_replace_table, in prepared memory that may hold other tables at other offsets
+ *   output 0  the rewritten text; empty under FWY_REPLACE_COUNT_ONLY
+ *   output 1  only if output_count is 2: a uint64_t for each rule, all to be written, which is
+ *             how often it matched in this job
+ *   state     none comes in; the result's describes the matches
+ *
+ * ---- LITERAL and SET: one pass ----
  *
  * A rule occurs at an offset if its whole pattern lies there in input 0; bytes are opaque. Start at
  * offset 0. If the offset is at least `first` and any rule occurs there, the longest of them (the
@@ -10,31 +18,22 @@
  * `stop` or more. Replacements are never searched.
  *
  * The host leaves enough input after `stop` to decide every offset before it, so is_last tells a
- * backend nothing, and the job's state is not used. No input is bad, and time should be linear in
- * the input whatever the rules.
+ * backend nothing. No input is bad, and time should be linear in the input whatever the rules.
  *
- * Spans
- *
- *   input 0   the text
- *   input 1   a fwy_replace_table, in prepared memory that may hold other tables at other offsets
- *   output 0  the rewritten text; empty under FWY_REPLACE_COUNT_ONLY
- *   output 1  only if output_count is 2: a uint64_t for each rule, all to be written, which is
- *             how often it matched in this job
- *
- * Result
+ * ---- Where a job may stop ----
  *
  * `consumed` is the offset at which the job ended, and the outputs and state describe exactly the
  * steps up to there. A backend may end after any step, and must before output 0 overflows. It takes
  * at least one: output 0 always has room for that.
  *
- * SEQUENCE: a short cut for long lists
+ * ---- SEQUENCE: a short cut for long lists ----
  *
  * The result is that of a LITERAL pass for each rule in turn, each over the output of the one
  * before. A byte that is in no pattern is a barrier: no rule can touch it or reach across it, so
  * the stretches between barriers are independent. `first` is 0, `stop` is the length of input 0,
  * and no match can reach past that. A backend may end after any barrier, and, for a stretch that is
  * too long or grows too much for it, even at offset 0. The host does such a stretch, or everything
- * if no backend offers this variant, by passes. FWY_REPLACE_LAST_MATCH is 0. The known-answer test
+ * if no backend offers this variant, by passes. FWY_REPLACE_STATE_LAST is 0. The known-answer test
  * has stretches of a few bytes, which a backend must take.
  */
 #ifndef FALLWAY_PLUGIN_REPLACE_H
@@ -42,15 +41,18 @@
 
 #include <fallway/plugin.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
 typedef enum fwy_replace_variant {
     FWY_REPLACE_LITERAL = 0, /* the table has one rule */
     FWY_REPLACE_SET = 1,     /* it has several */
     FWY_REPLACE_SEQUENCE = 2
 } fwy_replace_variant;
+
+enum {
+    FWY_REPLACE_IN_TEXT = 0,
+    FWY_REPLACE_IN_TABLE = 1,
+    FWY_REPLACE_OUT_TEXT = 0,
+    FWY_REPLACE_OUT_COUNTS = 1
+};
 
 enum {
     /* Find the matches and write no text: produced[0] is 0. */
@@ -65,8 +67,8 @@ typedef struct fwy_replace_params {
 
 /* The words of fwy_job_result.state. */
 enum {
-    FWY_REPLACE_MATCHES = 0,   /* how many there were */
-    FWY_REPLACE_LAST_MATCH = 1 /* the offset in input 0 at which the last began; 0 if none did */
+    FWY_REPLACE_STATE_MATCHES = 0, /* how many there were */
+    FWY_REPLACE_STATE_LAST = 1 /* the offset in input 0 at which the last began; 0 if none did */
 };
 
 /* No table exceeds these. */
@@ -104,9 +106,5 @@ static inline const uint8_t *fwy_replace_string(const fwy_replace_table *table, 
 {
     return (const uint8_t *)table + offset;
 }
-
-#ifdef __cplusplus
-}
-#endif
 
 #endif

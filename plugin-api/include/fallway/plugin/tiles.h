@@ -74,13 +74,15 @@ typedef enum fwy_tiles_variant {
 } fwy_tiles_variant;
 
 enum {
-    FWY_TILES_INPUT_ENTRIES = 1,
-    FWY_TILES_OUTPUT_VERDICTS = 1
+    FWY_TILES_IN_PACKED = 0,
+    FWY_TILES_IN_ENTRIES = 1,
+    FWY_TILES_OUT_PLAIN = 0,
+    FWY_TILES_OUT_VERDICTS = 1
 };
 
-#define FWY_TILES_MAX_PACKED_SIZE (3U << 20)
-#define FWY_TILES_MAX_PLAIN_SIZE (1U << 20)
-#define FWY_TILES_MAX_GDEFLATE_PLAIN_SIZE (1U << 16)
+#define FWY_TILES_MAX_PACKED_SIZE (UINT32_C(3) << 20)
+#define FWY_TILES_MAX_PLAIN_SIZE (UINT32_C(1) << 20)
+#define FWY_TILES_MAX_GDEFLATE_PLAIN_SIZE (UINT32_C(1) << 16)
 
 enum {
     FWY_ENTRY_HAS_CRC = 1 << 0,

@@ -1,19 +1,19 @@
 /*
  * tokenize: turns text into the ids of a vocabulary.
  *
- *     params     fwy_tokenize_params
- *     input 0    the text: any bytes, at most FWY_TOKENIZE_MAX_TEXT of them
- *     input 1    the vocabulary, PREPARED: a fwy_vocab_header and the tables that it places
- *     input 2    uint64_t[]: where documents end, in rising order. Less params.origin, each is an
- *                offset from 1 to the length of the text. Equal ends make empty documents.
- *     output 0   uint32_t[]: the ids. There are never more ids than bytes of text.
- *     output 1   uint64_t[]: for each document end up to and including `consumed`, how many of this
- *                job's ids come before it. It has room for every end.
- *     state      none comes in. The result's state[0] is the number of ids.
+ *   params    fwy_tokenize_params
+ *   input 0   the text: any bytes, at most FWY_TOKENIZE_MAX_TEXT of them
+ *   input 1   the vocabulary, in prepared memory: a fwy_vocab_header and the tables that it places
+ *   input 2   uint64_t[]: where documents end, in rising order. Less params.origin, each is an
+ *             offset from 1 to the length of the text. Equal ends make empty documents.
+ *   output 0  uint32_t[]: the ids. There are never more ids than bytes of text.
+ *   output 1  uint64_t[]: for each document end up to and including `consumed`, how many of this
+ *             job's ids come before it. It has room for every end.
+ *   state     none comes in; the result's counts the ids
  *
  * Each document is a text of its own. If is_last is set, the end of input 0 ends one too.
  *
- * Where a job may stop
+ * ---- Where a job may stop ----
  *
  * A cut is a place where the text can be split in two, and each half taken as a text of its own,
  * with no change to the ids, whatever may follow input 0. `consumed` is a cut, and the ids are
@@ -32,12 +32,12 @@
  * such a place FWY_TOKENIZE_MAX_TAIL bytes or more from both ends of its text. Otherwise it may
  * consume nothing, and the host comes back with more text and that much room.
  *
- * Greedy
+ * ---- Greedy ----
  *
  * From the start, take the longest token that the remaining text begins with. If there is none,
  * give unknown_id and move on by one byte.
  *
- * Added tokens (WordPiece and BPE)
+ * ---- Added tokens (WordPiece and BPE) ----
  *
  * These are taken out first. From the left, find the longest token under FWY_ROOT_ADDED at each
  * place, and go on after it. It gives its id, and ends the text before it and starts a new one;
@@ -45,14 +45,14 @@
  * text. One marked FWY_TOKEN_EATS_SPACE takes the W off the end of the text before it. Then do the
  * same with FWY_ROOT_ADDED_LATE in each stretch that remains.
  *
- * WordPiece
+ * ---- WordPiece ----
  *
  * Drop each FWY_CHAR_IGNORED, and replace each character that has a replacement. Words end at each
  * FWY_CHAR_SPACE, which is dropped, and round each FWY_CHAR_ALONE, which is a word. Match a word
  * greedily: its first token under FWY_ROOT_TOKENS, the others under FWY_ROOT_SUFFIXES. A word with
  * more than max_word_chars characters, or with a place where nothing matches, gives one unknown_id.
  *
- * BPE
+ * ---- BPE ----
  *
  * Split the text into pieces by the rule that fwy_bpe_split names. Under FWY_VOCAB_WHOLE_PIECES, a
  * piece that is a token gives that token. Any other starts as the tokens of its bytes, leaving out
@@ -74,11 +74,8 @@ enum {
     FWY_TOKENIZE_IN_TEXT = 0,
     FWY_TOKENIZE_IN_VOCAB = 1,
     FWY_TOKENIZE_IN_ENDS = 2,
-    FWY_TOKENIZE_INPUTS = 3,
-
     FWY_TOKENIZE_OUT_IDS = 0,
-    FWY_TOKENIZE_OUT_ENDS = 1,
-    FWY_TOKENIZE_OUTPUTS = 2
+    FWY_TOKENIZE_OUT_ENDS = 1
 };
 
 enum {
@@ -89,9 +86,13 @@ enum {
 
 typedef struct fwy_tokenize_params {
     uint64_t origin;
-    uint32_t flags;
-    uint32_t reserved;
+    uint64_t flags;
 } fwy_tokenize_params;
+
+/* The words of fwy_job_result.state. */
+enum {
+    FWY_TOKENIZE_STATE_IDS = 0 /* how many ids the job found */
+};
 
 #define FWY_TOKENIZE_MAX_TAIL 8192
 
