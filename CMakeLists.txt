@@ -1,5 +1,10 @@
 cmake_minimum_required(VERSION 3.22)
-project(Fallway VERSION 0.1.0 LANGUAGES C
+
+file(STRINGS host/include/fallway.h version_lines REGEX "^#define FWY_VERSION_")
+string(REGEX REPLACE ".*MAJOR ([0-9]+).*MINOR ([0-9]+).*PATCH ([0-9]+)" "\\1.\\2.\\3" version
+       "${version_lines}")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS host/include/fallway.h)
+project(Fallway VERSION ${version} LANGUAGES C
         DESCRIPTION "Replace, tokenize, decompress and align on GPU or CPU, with fallback")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)

@@ -17,8 +17,8 @@ int main(void)
     const void *result = NULL;
     const bool failed =
         fwy_engine_open(NULL, &engine) ||
-        fwy_sequences_open_memory(query_text, strlen(query_text), &queries) ||
-        fwy_sequences_open_memory(database_text, strlen(database_text), &database) ||
+        fwy_sequences_open_memory(query_text, strlen(query_text), NULL, &queries) ||
+        fwy_sequences_open_memory(database_text, strlen(database_text), NULL, &database) ||
         fwy_buffer_open(&output) || fwy_align(engine, queries, database, &options, output, NULL) ||
         fwy_buffer_view(output, &result, NULL);
     if (failed) {
@@ -27,8 +27,8 @@ int main(void)
         const fwy_alignment *const best = result;
         const uint32_t *const cigar = fwy_alignment_cigar(best);
         printf("%s %d ", fwy_sequences_get(database, best->hit.target).id, best->hit.score);
-        for (uint32_t run = 0; run < best->cigar_length; run++)
-            printf("%u%c", fwy_cigar_count(cigar[run]), fwy_cigar_letter(cigar[run]));
+        for (uint32_t run = 0; run < best->cigar_runs; run++)
+            printf("%u%c", fwy_cigar_run_length(cigar[run]), fwy_cigar_run_letter(cigar[run]));
         printf("\n");
     }
     fwy_buffer_close(output);

@@ -17,11 +17,12 @@ int main(int argc, char **argv)
     fwy_engine *engine = NULL;
     fwy_archive *archive = NULL;
     fwy_buffer *output = NULL;
-    const bool is_done = fwy_engine_open(NULL, &engine) == FWY_OK &&
-                         fwy_archive_open(argv[1], NULL, &archive) == FWY_OK &&
-                         fwy_buffer_open_sink(print, stdout, &output) == FWY_OK &&
-                         fwy_decompress_range(engine, archive, strtoull(argv[2], NULL, 10),
-                                              strtoull(argv[3], NULL, 10), output, NULL) == FWY_OK;
+    const bool is_done =
+        fwy_engine_open(NULL, &engine) == FWY_OK &&
+        fwy_archive_open(argv[1], NULL, &archive) == FWY_OK &&
+        fwy_buffer_open_sink(print, stdout, &output) == FWY_OK &&
+        fwy_decompress_range(engine, archive, strtoull(argv[2], NULL, 10),
+                             strtoull(argv[3], NULL, 10), NULL, output, NULL) == FWY_OK;
     if (!is_done)
         fprintf(stderr, "%s\n", fwy_error_message());
     fwy_buffer_close(output);

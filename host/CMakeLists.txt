@@ -12,14 +12,14 @@ target_link_libraries(fallway-core PUBLIC
 add_library(fallway SHARED)
 add_library(Fallway::fallway ALIAS fallway)
 fallway_target(fallway)
-set_target_properties(fallway PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 1)
+set_target_properties(fallway PROPERTIES VERSION ${PROJECT_VERSION}
+                      SOVERSION ${PROJECT_VERSION_MAJOR})
 target_include_directories(fallway PUBLIC
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(fallway PRIVATE fallway-core)
 
-foreach(part worker conformance cli cuda-replace)
-  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${part}/CMakeLists.txt)
-    add_subdirectory(${part})
-  endif()
-endforeach()
+add_subdirectory(worker)
+add_subdirectory(conformance)
+add_subdirectory(cli)
+add_subdirectory(cuda-replace)

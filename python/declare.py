@@ -10,16 +10,8 @@ from pathlib import Path
 import cffi
 
 
-def with_includes(header: Path) -> str:
-    return re.sub(
-        r'#include "(.+)"',
-        lambda found: with_includes(header.parent / found[1]),
-        header.read_text(encoding="utf-8"),
-    )
-
-
 def declarations(header: Path) -> str:
-    text = re.sub(r"/\*.*?\*/", "", with_includes(header), flags=re.DOTALL)
+    text = re.sub(r"/\*.*?\*/", "", header.read_text(encoding="utf-8"), flags=re.DOTALL)
     for unwanted in (r"^#ifdef __cplusplus.*?^#endif", r"^static inline.*?^}", r"^#.*?$"):
         text = re.sub(unwanted, "", text, flags=re.DOTALL | re.MULTILINE)
     return text.replace("FWY_API", "")

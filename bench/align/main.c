@@ -63,7 +63,7 @@ static job profile_job(const fwy_profiles *profiles, const collection *targets, 
     return (job){{sizeof(fwy_align_options), .top = top},
                  .profiles = profiles,
                  .targets = targets,
-                 .cells = (double)fwy_profiles_length(profiles, 0) * (double)targets->letters};
+                 .cells = (double)fwy_profiles_get(profiles, 0).length * (double)targets->letters};
 }
 
 /* Leaves the result in the job's output, for the caller to close. No time if it did not run. */
@@ -331,7 +331,7 @@ static void pair_rows(const char *scores_name, const char *cigars_name, size_t c
     if (!bench_wants(scores_name) && !bench_wants(cigars_name))
         return;
     fwy_matrix *matrix;
-    bench_require(fwy_matrix_open("NUC.4.4", &matrix));
+    bench_require(fwy_matrix_open("NUC.4.4", NULL, &matrix));
     pair_set pairs = make_dna_pairs(count, length);
     pair_set first = pairs;
     first.count = min_u64(count, CHECKED_PAIRS);
@@ -378,11 +378,11 @@ int main(int argc, char **argv)
         });
     if (arguments.queries && arguments.database) {
         fwy_profiles *profiles = NULL;
-        bench_require(fwy_matrix_open("BLOSUM62", &blosum62));
-        bench_require(fwy_sequences_open(arguments.queries, &query_sample));
-        bench_require(fwy_sequences_open(arguments.database, &target_sample));
+        bench_require(fwy_matrix_open("BLOSUM62", NULL, &blosum62));
+        bench_require(fwy_sequences_open(arguments.queries, NULL, &query_sample));
+        bench_require(fwy_sequences_open(arguments.database, NULL, &target_sample));
         if (arguments.profile)
-            bench_require(fwy_profiles_open(arguments.profile, &profiles));
+            bench_require(fwy_profiles_open(arguments.profile, NULL, &profiles));
         collection queries = select_from(query_sample, 0, 1);
         database_rows(&queries, profiles);
         if (is_chosen("cpu-avx2"))

@@ -46,7 +46,7 @@ static collection collect(copying job, size_t copies)
     collection made = {.count = copies * job.per_copy, .text_size = copies * job.copy_size};
     made.text = job.text = bench_allocate(made.text_size + 1);
     bench_parallel_for(copies, write_copy, &job);
-    bench_require(fwy_sequences_open_memory(made.text, made.text_size, &made.set));
+    bench_require(fwy_sequences_open_memory(made.text, made.text_size, NULL, &made.set));
     for (size_t index = 0; index < made.count; index++)
         made.letters += fwy_sequences_get(made.set, index).length;
     return made;

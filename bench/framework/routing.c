@@ -189,9 +189,9 @@ int main(int argc, char **argv)
     bench_require(fwy_buffer_open(&self.output));
     bench_require(fwy_report_open(&self.report));
 
-    fwy_cost cost = {.struct_size = sizeof cost};
-    bench_require(fwy_engine_cost(self.engine, fwy_engine_backend_count(self.engine) - 1,
-                                  FWY_OPERATION_REPLACE, &cost));
+    fwy_backend_cost cost = {.struct_size = sizeof cost};
+    bench_require(fwy_engine_backend_cost(self.engine, fwy_engine_backend_count(self.engine) - 1,
+                                          FWY_OPERATION_REPLACE, &cost));
     if (cost.throughput == 0)
         bench_require(fwy_engine_calibrate(self.engine, NULL));
     for (self.operation = 0; fwy_operation_name(self.operation); self.operation++)

@@ -61,17 +61,17 @@ static fwy_vocab *make_vocab(void)
 
 static bench_timing time_pipeline(pipeline work, bool is_resident, fwy_buffer *expected)
 {
-    fwy_backend_info before = {.struct_size = sizeof before};
-    fwy_backend_info after = before;
+    fwy_backend_counters before = {.struct_size = sizeof before};
+    fwy_backend_counters after = before;
     bench_require(is_resident ? fwy_buffer_open_resident(work.engine, &work.text)
                               : fwy_buffer_open(&work.text));
-    bench_require(fwy_engine_backend_info(work.engine, 0, false, &before));
+    bench_require(fwy_engine_backend_counters(work.engine, 0, &before));
     const bench_timing timing = bench_time(run_pipeline, &work);
-    bench_require(fwy_engine_backend_info(work.engine, 0, false, &after));
+    bench_require(fwy_engine_backend_counters(work.engine, 0, &after));
     bench_note("text %s: %" PRIu64 " bytes up and %" PRIu64 " down in each run",
                is_resident ? "resident" : "in host memory",
-               (after.counters.bytes_uploaded - before.counters.bytes_uploaded) / work.runs,
-               (after.counters.bytes_downloaded - before.counters.bytes_downloaded) / work.runs);
+               (after.bytes_uploaded - before.bytes_uploaded) / work.runs,
+               (after.bytes_downloaded - before.bytes_downloaded) / work.runs);
     const void *ids;
     bench_require(fwy_buffer_view(expected, &ids, NULL));
     if (timing.median > 0)

@@ -90,7 +90,7 @@ static device_address place(nvcomp *self, const void *data, size_t size)
 
 static void place_tiles(nvcomp *self, const workload *tiles)
 {
-    const size_t count = self->count = tiles->batch.count;
+    const size_t count = self->count = tiles->count;
     const size_t room = tiles->packed_size + count * TILE_ALIGNMENT;
     const device_address input = place(self, NULL, room);
     self->output = place(self, NULL, tiles->plain_size);
@@ -102,7 +102,7 @@ static void place_tiles(nvcomp *self, const workload *tiles)
     uint64_t *const plain = packed_sizes + count;
     uint64_t *const rooms = plain + count;
     for (size_t index = 0, offset = 0, plain_offset = 0; index < count; index++) {
-        const fwy_tile *const tile = &tiles->batch.tiles[index];
+        const fwy_tile *const tile = &tiles->list[index];
         memcpy(aligned + offset, tiles->packed + tile->offset, tile->size);
         packed[index] = input + offset;
         packed_sizes[index] = tile->size;
@@ -135,10 +135,10 @@ static fwy_status decompress(void *context)
 bench_timing time_nvcomp(const char *path, const workload *tiles)
 {
     nvcomp self = {0};
-    start(&self, path, tiles->batch.format == FWY_TILE_GDEFLATE);
+    start(&self, path, tiles->format == FWY_TILE_FORMAT_GDEFLATE);
     place_tiles(&self, tiles);
-    require(self.find_scratch_size(self.count, tiles->batch.tiles[0].plain_size,
-                                   (nvcomp_options){0}, &self.scratch_size, tiles->plain_size));
+    require(self.find_scratch_size(self.count, tiles->list[0].plain_size, (nvcomp_options){0},
+                                   &self.scratch_size, tiles->plain_size));
     self.scratch = place(&self, NULL, self.scratch_size);
     const bench_timing timing = bench_time(decompress, &self);
 

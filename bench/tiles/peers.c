@@ -49,11 +49,11 @@ static bool decode_tile(const decoding *self, const fwy_tile *tile, uint8_t *pla
 static fwy_status decode_all(void *context)
 {
     const decoding *const self = context;
-    const fwy_tile_batch *const batch = &self->tiles->batch;
+    const workload *const tiles = self->tiles;
     uint8_t *plain = self->plain;
     bool is_good = true;
-    for (size_t index = 0; index < batch->count; plain += batch->tiles[index++].plain_size)
-        is_good &= decode_tile(self, &batch->tiles[index], plain);
+    for (size_t index = 0; index < tiles->count; plain += tiles->list[index++].plain_size)
+        is_good &= decode_tile(self, &tiles->list[index], plain);
     bench_check(is_good, "the peer's verdict");
     return FWY_OK;
 }

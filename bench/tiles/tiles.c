@@ -31,10 +31,11 @@ typedef struct format {
 } format;
 
 static const format formats[] = {
-    {"gdeflate", FWY_TILE_GDEFLATE, .times_nvcomp = 1.5, .host_speed = 35, .one_thread_ratio = 3},
-    {"bgzf", FWY_TILE_DEFLATE, .times_nvcomp = 1.3},
-    {"crush-v2", FWY_TILE_CRUSH_V2, .resident_speed = 100, .one_thread_ratio = 600.0 / 650},
-    {"crush-v1", FWY_TILE_CRUSH_V1},
+    {"gdeflate", FWY_TILE_FORMAT_GDEFLATE, .times_nvcomp = 1.5, .host_speed = 35,
+     .one_thread_ratio = 3},
+    {"bgzf", FWY_TILE_FORMAT_DEFLATE, .times_nvcomp = 1.3},
+    {"crush-v2", FWY_TILE_FORMAT_CRUSH_V2, .resident_speed = 100, .one_thread_ratio = 600.0 / 650},
+    {"crush-v1", FWY_TILE_FORMAT_CRUSH_V1},
 };
 
 static bool is_gpu(const char *backend)
@@ -70,8 +71,8 @@ typedef struct job {
 static fwy_status decode_batch(void *context)
 {
     const job *const self = context;
-    return fwy_decompress_tiles(self->engine, &self->tiles->batch, fwy_from_buffer(self->input),
-                                self->output, NULL);
+    return fwy_decompress_tiles(self->engine, self->tiles->format, fwy_from_buffer(self->input),
+                                self->tiles->list, self->tiles->count, NULL, self->output, NULL);
 }
 
 static fwy_status decode_container(void *context)
@@ -92,7 +93,7 @@ static bench_timing time_backend(fwy_engine *engine, const workload *tiles, bool
     } else {
         bench_require(fwy_buffer_open(&self.output));
     }
-    const bool is_batch = is_resident || tiles->batch.format == FWY_TILE_CRUSH_V1;
+    const bool is_batch = is_resident || tiles->format == FWY_TILE_FORMAT_CRUSH_V1;
     const bench_timing timing = bench_time(is_batch ? decode_batch : decode_container, &self);
     bench_check_buffer(self.output, tiles->plain, tiles->plain_size, "the plain text");
     fwy_buffer_close(self.output);
@@ -146,12 +147,12 @@ static void large_rows(const format *kind, const char *backend, bench_timing *cu
 
 static void add_one_thread_peer(bench_row *row, const format *kind, uint64_t size)
 {
-    if (kind->tiles == FWY_TILE_GDEFLATE && paths.gdeflate) {
+    if (kind->tiles == FWY_TILE_FORMAT_GDEFLATE && paths.gdeflate) {
         row->peer = "NVIDIA's GDeflate";
         row->peer_timing = time_gdeflate_decoder(paths.gdeflate, workload_for(kind->tiles, size));
-    } else if (kind->tiles == FWY_TILE_DEFLATE || kind->tiles == FWY_TILE_CRUSH_V2) {
+    } else if (kind->tiles == FWY_TILE_FORMAT_DEFLATE || kind->tiles == FWY_TILE_FORMAT_CRUSH_V2) {
         row->peer = "libdeflate on BGZF";
-        row->peer_timing = time_libdeflate(workload_for(FWY_TILE_DEFLATE, size));
+        row->peer_timing = time_libdeflate(workload_for(FWY_TILE_FORMAT_DEFLATE, size));
     }
 }
 
@@ -239,7 +240,7 @@ static void command_row(const char *program, const char *kind, int threads)
     bench_row row;
     if (!begin_row(&row, "bgzf", kind, size))
         return;
-    const workload *const tiles = workload_for(FWY_TILE_DEFLATE, size);
+    const workload *const tiles = workload_for(FWY_TILE_FORMAT_DEFLATE, size);
     const char *const folder = getenv("TMPDIR") ? getenv("TMPDIR") : P_tmpdir;
     char packed[PATH_MAX];
     char plain[PATH_MAX];
@@ -290,7 +291,7 @@ int main(int argc, char **argv)
             if (strcmp(bench_backend(index), "reference") != 0)
                 large_rows(kind, bench_backend(index), &cuda);
         }
-        if (kind->tiles == FWY_TILE_DEFLATE)
+        if (kind->tiles == FWY_TILE_FORMAT_DEFLATE)
             command_rows(argv[0]);
     }
     for (const format *kind = formats; kind < formats + COUNT_OF(formats); kind++)

@@ -14,7 +14,7 @@ static workload current;
 static void release_tiles(void)
 {
     fwy_buffer_close(current.container);
-    free((void *)current.batch.tiles);
+    free((void *)current.list);
     current = (workload){0};
 }
 
@@ -51,22 +51,22 @@ static void pack_bare_tiles(workload *self)
                                                     (uint8_t *)packed + offset);
     }
     bench_require(fwy_buffer_resize(self->container, offset, &packed));
-    self->batch.tiles = tiles;
-    self->batch.count = count;
+    self->list = tiles;
+    self->count = count;
 }
 
 static void compress_text(workload *self)
 {
     static const fwy_compress_options options[] = {
         /* The fastest level is the nearest to crush's own greedy encoder. */
-        [FWY_TILE_CRUSH_V2] = {sizeof *options, FWY_CONTAINER_CGPU, .level = 1},
-        [FWY_TILE_GDEFLATE] = {sizeof *options, FWY_CONTAINER_GDEFLATE, .level = 6},
-        [FWY_TILE_DEFLATE] = {sizeof *options, FWY_CONTAINER_BGZF, .level = 6},
+        [FWY_TILE_FORMAT_CRUSH_V2] = {sizeof *options, FWY_CONTAINER_CGPU, .level = 1},
+        [FWY_TILE_FORMAT_GDEFLATE] = {sizeof *options, FWY_CONTAINER_GDEFLATE, .level = 6},
+        [FWY_TILE_FORMAT_DEFLATE] = {sizeof *options, FWY_CONTAINER_BGZF, .level = 6},
     };
     fwy_engine *engine;
     bench_require(engine_open_alone("reference", NULL, NULL, &engine));
     bench_require(fwy_compress(engine, fwy_from_memory(self->plain, self->plain_size),
-                               &options[self->batch.format], self->container, NULL));
+                               &options[self->format], self->container, NULL));
     fwy_engine_close(engine);
 }
 
@@ -76,29 +76,28 @@ static void list_tiles(workload *self)
     bench_require(fwy_archive_open_memory(self->packed, self->packed_size, NULL, &archive));
     fwy_tile *const tiles = bench_allocate(fwy_archive_tile_count(archive) * sizeof *tiles);
     for (size_t index = 0; index < fwy_archive_tile_count(archive); index++) {
-        bench_require(fwy_archive_tile(archive, index, &tiles[self->batch.count], NULL));
-        self->batch.count += tiles[self->batch.count].plain_size > 0;
+        bench_require(fwy_archive_tile(archive, index, &tiles[self->count], NULL));
+        self->count += tiles[self->count].plain_size > 0;
     }
-    self->batch.tiles = tiles;
+    self->list = tiles;
     fwy_archive_close(archive);
 }
 
 const workload *workload_for(fwy_tile_format format, size_t size)
 {
-    if (current.container && current.batch.format == format && current.plain_size == size)
+    if (current.container && current.format == format && current.plain_size == size)
         return &current;
     release_tiles();
     const uint8_t *const plain = workload_text(size);
-    current =
-        (workload){.plain = plain, .plain_size = size, .batch = {sizeof current.batch, format}};
+    current = (workload){.plain = plain, .plain_size = size, .format = format};
     bench_require(fwy_buffer_open(&current.container));
-    (format == FWY_TILE_CRUSH_V1 ? pack_bare_tiles : compress_text)(&current);
+    (format == FWY_TILE_FORMAT_CRUSH_V1 ? pack_bare_tiles : compress_text)(&current);
 
     const void *packed;
     bench_require(fwy_buffer_view(current.container, &packed, NULL));
     current.packed = packed;
     current.packed_size = fwy_buffer_size(current.container);
-    if (format != FWY_TILE_CRUSH_V1)
+    if (format != FWY_TILE_FORMAT_CRUSH_V1)
         list_tiles(&current);
     return &current;
 }

@@ -10,7 +10,9 @@ typedef struct workload {
     fwy_buffer *container; /* a library buffer; crush v1 has no container, so only its tiles */
     const uint8_t *packed;
     size_t packed_size;
-    fwy_tile_batch batch;
+    fwy_tile_format format;
+    const fwy_tile *list;
+    size_t count;
 } workload;
 
 /* The first `size` bytes of the text that every row uses. */

@@ -170,7 +170,7 @@ static bench_timing time_backend(job *self, const workload *work, const char *ba
         run.text = fwy_from_buffer(resident);
     }
     bench_require(open_vocab(&run));
-    const bool learns = !is_gpu(backend) && fwy_vocab_get_kind(run.vocab) != FWY_VOCAB_GREEDY;
+    const bool learns = !is_gpu(backend) && fwy_vocab_tokenizer(run.vocab) != FWY_TOKENIZER_GREEDY;
     const bench_timing timing =
         learns ? bench_time_prepared(forget_words, tokenize, &run) : bench_time(tokenize, &run);
     *crc = crc_of(run.ids);

@@ -39,7 +39,7 @@ static bool path_is_possible(const fwy_align_path *path, const uint32_t *runs,
     uint64_t j = path->target_begin;
     for (uint32_t index = 0; index < path->run_count; index++) {
         const uint32_t kind = kind_of(runs[index]);
-        const uint32_t count = fwy_cigar_count(runs[index]);
+        const uint32_t count = fwy_cigar_run_length(runs[index]);
         if (!(kinds >> kind & 1) || count == 0)
             return false;
         i += kind != FWY_ALIGN_RUN_DELETION ? count : 0;
@@ -57,22 +57,22 @@ static size_t alignment_write(fwy_alignment *alignment, fwy_hit hit, const fwy_a
     made.hit.score = path->score;
     uint32_t *const cigar = (uint32_t *)(alignment + 1);
     if (path->run_count > 0 && path->query_begin > 0)
-        cigar[made.cigar_length++] = path->query_begin << FWY_ALIGN_RUN_SHIFT | RUN_SOFT_CLIP;
+        cigar[made.cigar_runs++] = path->query_begin << FWY_ALIGN_RUN_SHIFT | RUN_SOFT_CLIP;
     for (uint32_t index = 0; index < path->run_count; index++) {
         const uint32_t kind = kind_of(runs[index]);
-        const uint32_t count = fwy_cigar_count(runs[index]);
+        const uint32_t count = fwy_cigar_run_length(runs[index]);
         const bool is_gap = kind == FWY_ALIGN_RUN_INSERTION || kind == FWY_ALIGN_RUN_DELETION;
         made.columns += count;
         made.matches += kind == FWY_ALIGN_RUN_MATCH ? count : 0;
         made.gap_columns += is_gap ? count : 0;
         made.gaps += is_gap;
-        cigar[made.cigar_length++] = runs[index];
+        cigar[made.cigar_runs++] = runs[index];
     }
     if (path->run_count > 0 && path->query_end < query_length)
-        cigar[made.cigar_length++] =
+        cigar[made.cigar_runs++] =
             (query_length - path->query_end) << FWY_ALIGN_RUN_SHIFT | RUN_SOFT_CLIP;
     *alignment = made;
-    return sizeof made + made.cigar_length * sizeof *cigar;
+    return sizeof made + made.cigar_runs * sizeof *cigar;
 }
 
 static uint64_t length_of(const path_list *list, uint64_t path, bool of_target)
@@ -153,12 +153,12 @@ fwy_status paths_to_alignments(const call *call, const path_list *list, bytes *a
 /* `gap` is the letter of the runs that skip this sequence. */
 static void spell_row(const fwy_alignment *alignment, const char *letters, char gap, char *row)
 {
-    for (uint32_t index = 0; index < alignment->cigar_length; index++) {
+    for (uint32_t index = 0; index < alignment->cigar_runs; index++) {
         const uint32_t run = fwy_alignment_cigar(alignment)[index];
-        const uint32_t count = fwy_cigar_count(run);
+        const uint32_t count = fwy_cigar_run_length(run);
         if (kind_of(run) == RUN_SOFT_CLIP)
             continue;
-        if (fwy_cigar_letter(run) == gap) {
+        if (fwy_cigar_run_letter(run) == gap) {
             memset(row, '-', count);
         } else {
             memcpy(row, letters, count);

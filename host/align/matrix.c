@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "align/text.h"
+#include "base/options.h"
 
 typedef struct listed_scores {
     uint8_t columns[FWY_ALIGN_CODES]; /* codes, in the file's order */
@@ -155,21 +156,24 @@ static fwy_status keep(const fwy_matrix *loaded, fwy_matrix **matrix)
     return FWY_OK;
 }
 
-fwy_status fwy_matrix_open(const char *name, fwy_matrix **matrix)
+fwy_status fwy_matrix_open(const char *name, const fwy_matrix_options *options, fwy_matrix **matrix)
 {
     REQUIRE(matrix);
     *matrix = NULL;
     REQUIRE(name);
+    TRY(options_expect_none(options));
     fwy_matrix loaded;
     TRY(matrix_load(name, &loaded));
     return keep(&loaded, matrix);
 }
 
-fwy_status fwy_matrix_open_memory(const void *data, size_t size, fwy_matrix **matrix)
+fwy_status fwy_matrix_open_memory(const void *data, size_t size, const fwy_matrix_options *options,
+                                  fwy_matrix **matrix)
 {
     REQUIRE(matrix);
     *matrix = NULL;
     REQUIRE(data || size == 0);
+    TRY(options_expect_none(options));
     fwy_matrix loaded;
     TRY(parse_memory(data, size, "matrix", parse_matrix, &loaded));
     return keep(&loaded, matrix);
@@ -203,7 +207,7 @@ void fwy_matrix_close(fwy_matrix *matrix)
     free(matrix);
 }
 
-const char *fwy_matrix_builtin(size_t index)
+const char *fwy_matrix_builtin_name(size_t index)
 {
     return index < builtin_matrix_count ? builtin_matrices[index].name : NULL;
 }

@@ -38,7 +38,7 @@ static fwy_status open_copies(const char *record, size_t copies, fwy_sequences *
     for (size_t copy = 0; copy < copies && status == FWY_OK; copy++)
         status = bytes_append(&text, record, strlen(record));
     if (status == FWY_OK)
-        status = fwy_sequences_open_memory(text.data, text.size, sequences);
+        status = fwy_sequences_open_memory(text.data, text.size, NULL, sequences);
     bytes_free(&text);
     return status;
 }
@@ -60,7 +60,7 @@ static fwy_status search_known_profile(call *call, sample *job, fwy_buffer *outp
 {
     TRY(open_copies(">\nTTACGACTGAGT\n", KNOWN_COPIES, &job->targets));
     fwy_profiles *profiles;
-    TRY(fwy_profiles_open_memory(known_profile, strlen(known_profile), &profiles));
+    TRY(fwy_profiles_open_memory(known_profile, strlen(known_profile), NULL, &profiles));
     const fwy_status status = search_profiles(call, profiles, job->targets, &defaults, output);
     fwy_profiles_close(profiles);
     return status;
@@ -133,7 +133,7 @@ static fwy_status open_proteins(uint64_t count, uint64_t length, uint32_t seed,
         }
         text.data[text.size++] = '\n';
     }
-    const fwy_status status = fwy_sequences_open_memory(text.data, text.size, sequences);
+    const fwy_status status = fwy_sequences_open_memory(text.data, text.size, NULL, sequences);
     bytes_free(&text);
     return status;
 }

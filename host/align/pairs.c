@@ -7,7 +7,7 @@
 #include "align/scoring.h"
 #include "align/sequences.h"
 #include "align/starts.h"
-#include "base/options.h"
+#include "common/util.h"
 #include "dispatch/task.h"
 #include "memory/buffer.h"
 
@@ -83,7 +83,7 @@ static uint64_t cells_between(const pairs_task *self, uint64_t first, uint64_t e
 static fwy_status check_lengths(const pair_batch *batch, uint64_t m, uint64_t n, uint64_t cells)
 {
     if (max_u64(m, n) > INT64_MAX)
-        return fail(FWY_BAD_ARGUMENT, "the starts of the sequences do not rise");
+        return fail(FWY_BAD_ARGUMENT, "the offsets of the sequences do not rise");
     if (max_u64(m, n) > MAX_SEQUENCE_LENGTH)
         return fail(FWY_BAD_INPUT, "a sequence is longer than the limit of %" PRIu32 " letters",
                     MAX_SEQUENCE_LENGTH);
@@ -245,14 +245,14 @@ static fwy_status prepare_and_run(call *call, pair_batch batch, const fwy_align_
                                   fwy_buffer *output)
 {
     fwy_align_options options;
-    TRY(OPTIONS_READ(&options, user));
+    TRY(scoring_read_options(user, &options));
     if (options.top || options.has_min_score || options.both_strands)
         return fail(FWY_BAD_ARGUMENT,
                     "top hits, a minimum score and both strands are for searches, not for pairs");
     const uint64_t first = batch.count ? batch.starts[0] : 0;
     const uint64_t end = batch.count ? batch.starts[2 * batch.count] : 0;
     if (first > end || end > input_size(batch.letters))
-        return fail(FWY_BAD_ARGUMENT, "the starts of the sequences lie outside the letters");
+        return fail(FWY_BAD_ARGUMENT, "the offsets of the sequences lie outside the letters");
     bool are_nucleotides = false;
     if (!options.matrix && first < end) {
         const uint8_t *letters;
@@ -266,32 +266,17 @@ static fwy_status prepare_and_run(call *call, pair_batch batch, const fwy_align_
     return pairs_run(call, &batch, output);
 }
 
-static fwy_status run_in_place(call *call, pair_batch batch, const fwy_align_options *options,
-                               fwy_buffer *output)
-{
-    fwy_buffer *results;
-    TRY(fwy_buffer_open(&results));
-    fwy_status status = prepare_and_run(call, batch, options, results);
-    if (status == FWY_OK)
-        status = buffer_swap(call, output, results);
-    fwy_buffer_close(results);
-    return status;
-}
-
-fwy_status fwy_align_pairs(fwy_engine *engine, fwy_input letters, const uint64_t *starts,
+fwy_status fwy_align_pairs(fwy_engine *engine, fwy_input letters, const uint64_t *offsets,
                            size_t count, const fwy_align_options *options, fwy_buffer *output,
                            const fwy_call *user)
 {
     REQUIRE(output);
-    REQUIRE(starts || count == 0);
+    REQUIRE(offsets || count == 0);
     REQUIRE(count <= UINT32_MAX);
     call call;
     TRY(call_begin(&call, engine, user));
-    const pair_batch batch = {.letters = letters, .starts = starts, .count = count};
-    if (letters.buffer == output && buffer_owns_memory(output))
-        return run_in_place(&call, batch, options, output);
-    if (buffer_overlaps(output, letters))
-        return fail(FWY_BAD_ARGUMENT, "only a library or resident buffer can be input and output");
-    buffer_clear(output);
-    return buffer_settle(output, prepare_and_run(&call, batch, options, output));
+    const pair_batch batch = {.letters = letters, .starts = offsets, .count = count};
+    fwy_buffer *target;
+    TRY(buffer_begin(output, letters, &target));
+    return buffer_end(&call, output, target, prepare_and_run(&call, batch, options, target));
 }

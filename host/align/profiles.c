@@ -7,7 +7,7 @@
 #include <strings.h>
 
 #include "align/text.h"
-#include "common/util.h"
+#include "base/options.h"
 
 #define MAX_ALPHABET_SIZE 20
 
@@ -285,19 +285,23 @@ static fwy_status parse_profiles(line_reader *reader, void *result)
     return status;
 }
 
-fwy_status fwy_profiles_open(const char *path, fwy_profiles **profiles)
+fwy_status fwy_profiles_open(const char *path, const fwy_profiles_options *options,
+                             fwy_profiles **profiles)
 {
     REQUIRE(profiles);
     *profiles = NULL;
     REQUIRE(path);
+    TRY(options_expect_none(options));
     return parse_file(path, parse_profiles, profiles);
 }
 
-fwy_status fwy_profiles_open_memory(const void *data, size_t size, fwy_profiles **profiles)
+fwy_status fwy_profiles_open_memory(const void *data, size_t size,
+                                    const fwy_profiles_options *options, fwy_profiles **profiles)
 {
     REQUIRE(profiles);
     *profiles = NULL;
     REQUIRE(data || size == 0);
+    TRY(options_expect_none(options));
     return parse_memory(data, size, "profiles", parse_profiles, profiles);
 }
 
@@ -317,16 +321,12 @@ size_t fwy_profiles_count(const fwy_profiles *profiles)
     return profiles->count;
 }
 
-const char *fwy_profiles_name(const fwy_profiles *profiles, size_t index)
+fwy_profile fwy_profiles_get(const fwy_profiles *profiles, size_t index)
 {
+    if (index >= profiles->count)
+        return (fwy_profile){0};
     const profile_entry *const entries = (const profile_entry *)profiles->entries.data;
-    return index < profiles->count ? (const char *)profiles->names.data + entries[index].name
-                                   : NULL;
-}
-
-size_t fwy_profiles_length(const fwy_profiles *profiles, size_t index)
-{
     const uint64_t *const starts = (const uint64_t *)profiles->starts.data;
-    return index < profiles->count ? (starts[index + 1] - starts[index]) / sizeof(fwy_align_node)
-                                   : 0;
+    return (fwy_profile){.name = (const char *)profiles->names.data + entries[index].name,
+                         .length = (starts[index + 1] - starts[index]) / sizeof(fwy_align_node)};
 }

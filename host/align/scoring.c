@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "common/util.h"
+#include "base/options.h"
 
 #define DEFAULT_GAP_OPEN 11
 #define DEFAULT_GAP_EXTEND 1
@@ -11,6 +11,13 @@ _Static_assert((int)FWY_ALIGN_LOCAL == FWY_ALIGN_KIND_LOCAL &&
                    (int)FWY_ALIGN_GLOBAL == FWY_ALIGN_KIND_GLOBAL &&
                    (int)FWY_ALIGN_SEMIGLOBAL == FWY_ALIGN_KIND_SEMIGLOBAL,
                "a mode is passed on as a kind");
+
+fwy_status scoring_read_options(const fwy_align_options *theirs, fwy_align_options *ours)
+{
+    TRY(OPTIONS_READ(ours, theirs));
+    ours->has_min_score |= ours->min_score != 0;
+    return FWY_OK;
+}
 
 static fwy_status check_options(const fwy_align_options *options)
 {

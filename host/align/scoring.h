@@ -5,6 +5,9 @@
 #include "align/matrix.h"
 #include "dispatch/call.h"
 
+/* Reads the caller's struct, after which has_min_score alone says whether there is one. */
+fwy_status scoring_read_options(const fwy_align_options *theirs, fwy_align_options *ours);
+
 /* `are_nucleotides` chooses the matrix if the options name none. */
 fwy_status scoring_prepare(call *call, const fwy_align_options *options, bool are_nucleotides,
                            fwy_align_scoring *scoring);

@@ -11,7 +11,7 @@
 #include "align/scoring.h"
 #include "align/sequences.h"
 #include "align/starts.h"
-#include "base/options.h"
+#include "common/util.h"
 #include "memory/buffer.h"
 
 #define BATCH_SCORES (16 * MIB)
@@ -180,7 +180,7 @@ static void warn_of_other_alphabet(call *call, const fwy_profiles *profiles,
     for (uint32_t index = 0; index < profiles->count && sequences_longest(targets); index++) {
         if (entries[index].is_for_nucleotides != targets->are_nucleotides) {
             call_log(call, FWY_LOG_WARN, "profile %.200s is for %s, but the targets do not look it",
-                     fwy_profiles_name(profiles, index),
+                     fwy_profiles_get(profiles, index).name,
                      targets->are_nucleotides ? "proteins" : "nucleotides");
             return;
         }
@@ -209,9 +209,10 @@ static fwy_status begin(call *call, fwy_engine *engine, const fwy_call *user,
                         fwy_align_options *options, const fwy_align_options *user_options,
                         fwy_buffer *output)
 {
-    buffer_clear(output);
     TRY(call_begin(call, engine, user));
-    return OPTIONS_READ(options, user_options);
+    TRY(scoring_read_options(user_options, options));
+    buffer_clear(output);
+    return FWY_OK;
 }
 
 fwy_status fwy_align(fwy_engine *engine, const fwy_sequences *queries, const fwy_sequences *targets,

@@ -4,7 +4,7 @@
 
 #include <fallway/plugin/align.h>
 
-#include "common/util.h"
+#include "base/options.h"
 
 static uint64_t count_of_letters(const uint64_t *counts, const char *letters)
 {
@@ -92,19 +92,24 @@ static fwy_status parse_and_sort(line_reader *reader, void *result)
     return FWY_OK;
 }
 
-fwy_status fwy_sequences_open(const char *path, fwy_sequences **sequences)
+fwy_status fwy_sequences_open(const char *path, const fwy_sequences_options *options,
+                              fwy_sequences **sequences)
 {
     REQUIRE(sequences);
     *sequences = NULL;
     REQUIRE(path);
+    TRY(options_expect_none(options));
     return parse_file(path, parse_and_sort, sequences);
 }
 
-fwy_status fwy_sequences_open_memory(const void *data, size_t size, fwy_sequences **sequences)
+fwy_status fwy_sequences_open_memory(const void *data, size_t size,
+                                     const fwy_sequences_options *options,
+                                     fwy_sequences **sequences)
 {
     REQUIRE(sequences);
     *sequences = NULL;
     REQUIRE(data || size == 0);
+    TRY(options_expect_none(options));
     return parse_memory(data, size, "sequences", parse_and_sort, sequences);
 }
 

@@ -1,23 +1,21 @@
-/* Reading a caller's options struct, which may be older and shorter than ours. */
+/* Structs that begin with struct_size: the caller's may be older and shorter than ours, or newer.
+ */
 #ifndef FALLWAY_BASE_OPTIONS_H
 #define FALLWAY_BASE_OPTIONS_H
 
 #include "base/error.h"
 #include "common/util.h"
 
-/* Fills *ours from `theirs`, which may be NULL. Members that it lacks are zero. */
+/* Fills *ours from `theirs`, which may be NULL. Members that it lacks are zero, and any that we
+ * lack must be. */
 #define OPTIONS_READ(ours, theirs) options_read(ours, sizeof *(ours), theirs)
+fwy_status options_read(void *ours, size_t size, const void *theirs);
 
-static inline fwy_status options_read(void *ours, size_t size, const void *theirs)
-{
-    memset(ours, 0, size);
-    if (!theirs)
-        return FWY_OK;
-    const size_t their_size = *(const size_t *)theirs;
-    if (their_size < sizeof their_size)
-        return fail(FWY_BAD_ARGUMENT, "the struct_size of an options struct is not set");
-    memcpy(ours, theirs, min_u64(size, their_size));
-    return FWY_OK;
-}
+/* The same where there are no options yet. */
+fwy_status options_expect_none(const void *theirs);
+
+/* Fills the caller's struct from *ours, but for its struct_size. Members that we lack are zero. */
+#define RESULT_WRITE(theirs, ours) result_write(theirs, ours, sizeof *(ours))
+fwy_status result_write(void *theirs, const void *ours, size_t size);
 
 #endif

@@ -44,8 +44,11 @@ static bool is_small_integer(double number)
 
 static fwy_status check_usage(const cli *frame)
 {
-    if (strcmp(cli_operand(frame, 0), "-") == 0 && strcmp(cli_operand(frame, 1), "-") == 0)
-        return cli_fail(FWY_BAD_ARGUMENT, "only one of QUERIES and TARGETS can be standard input");
+    if (cli_is_standard(arguments.matrix) + cli_is_standard(cli_operand(frame, 0)) +
+            cli_is_standard(cli_operand(frame, 1)) >
+        1)
+        return cli_fail(FWY_BAD_ARGUMENT,
+                        "only one of QUERIES, TARGETS and the matrix can be standard input");
     if (arguments.has_match != arguments.has_mismatch || (arguments.has_match && arguments.matrix))
         return cli_fail(FWY_BAD_ARGUMENT, "give --match and --mismatch together, or else --matrix");
     if (!is_small_integer(arguments.match) || !is_small_integer(arguments.mismatch) ||
@@ -61,10 +64,10 @@ static fwy_status open_inputs(job *self)
 {
     const char *const queries = cli_operand(self->frame, 0);
     if (arguments.matrix)
-        CLI_TRY(fwy_matrix_open(arguments.matrix, &self->matrix));
-    CLI_TRY(arguments.mode == MODE_VITERBI ? fwy_profiles_open(queries, &self->profiles)
-                                           : fwy_sequences_open(queries, &self->queries));
-    CLI_TRY(fwy_sequences_open(cli_operand(self->frame, 1), &self->targets));
+        CLI_TRY(fwy_matrix_open(arguments.matrix, NULL, &self->matrix));
+    CLI_TRY(arguments.mode == MODE_VITERBI ? fwy_profiles_open(queries, NULL, &self->profiles)
+                                           : fwy_sequences_open(queries, NULL, &self->queries));
+    CLI_TRY(fwy_sequences_open(cli_operand(self->frame, 1), NULL, &self->targets));
     const bool has_no_queries = self->queries && fwy_sequences_count(self->queries) == 0;
     if (has_no_queries || fwy_sequences_count(self->targets) == 0)
         cli_warn("%s holds no sequences", cli_operand(self->frame, !has_no_queries));
@@ -207,18 +210,18 @@ const cli_command align_command = {
             {"mode", "MODE", "local (the default), global, semiglobal or viterbi",
              .choice = &arguments.mode,
              .choices = (const char *const[]){"local", "global", "semiglobal", "viterbi", NULL}},
-            {"matrix", "NAME",
-             "an NCBI matrix file, or BLOSUM45, 50, 62, 80 or 90, PAM30, 70 or 250, or NUC.4.4; by "
-             "default BLOSUM62, or NUC.4.4 for nucleotides",
+            {"matrix", "NAME|FILE",
+             "BLOSUM45, 50, 62, 80 or 90, PAM30, 70 or 250, NUC.4.4, or a file in NCBI's format; "
+             "by default BLOSUM62, or NUC.4.4 for nucleotides",
              .text = &arguments.matrix},
             {"match", "N", "the score of equal letters, in place of a matrix",
              .real = &arguments.match, .given = &arguments.has_match},
             {"mismatch", "N", "the score of different letters, such as -3",
              .real = &arguments.mismatch, .given = &arguments.has_mismatch},
-            {"open", "N", "the cost of a gap's first letter (11)", .number = &arguments.open,
-             .most = INT32_MAX, .given = &arguments.has_gap_cost},
-            {"extend", "N", "the cost of each further one (1)", .number = &arguments.extend,
-             .most = INT32_MAX, .given = &arguments.has_gap_cost},
+            {"open", "N", "the cost of a gap's first letter; 11 by default",
+             .number = &arguments.open, .most = INT32_MAX, .given = &arguments.has_gap_cost},
+            {"extend", "N", "the cost of each further one; 1 by default",
+             .number = &arguments.extend, .most = INT32_MAX, .given = &arguments.has_gap_cost},
             {"top", "N", "keep each query's best N hits, best first", .number = &arguments.top,
              .least = 1},
             {"min-score", "X", "keep hits that score at least X", .real = &arguments.min_score,

@@ -26,10 +26,10 @@ typedef struct spelt {
 static void put_cigar(const fwy_alignment *found, FILE *file)
 {
     const uint32_t *const cigar = fwy_alignment_cigar(found);
-    for (uint32_t index = 0; index < found->cigar_length; index++)
-        fprintf(file, "%" PRIu32 "%c", fwy_cigar_count(cigar[index]),
-                fwy_cigar_letter(cigar[index]));
-    if (found->cigar_length == 0)
+    for (uint32_t index = 0; index < found->cigar_runs; index++)
+        fprintf(file, "%" PRIu32 "%c", fwy_cigar_run_length(cigar[index]),
+                fwy_cigar_run_letter(cigar[index]));
+    if (found->cigar_runs == 0)
         fputc('*', file);
 }
 
@@ -60,8 +60,8 @@ static void print_tsv(const align_printer *self, const fwy_hit *hit, const spelt
 {
     const char *const target = fwy_sequences_get(self->targets, hit->target).id;
     if (self->profiles)
-        fprintf(self->file, "%s\t%s\t%.4f", fwy_profiles_name(self->profiles, hit->query), target,
-                hit->bits);
+        fprintf(self->file, "%s\t%s\t%.4f", fwy_profiles_get(self->profiles, hit->query).name,
+                target, hit->bits);
     else
         fprintf(self->file, "%s\t%s\t%" PRId32, fwy_sequences_get(self->queries, hit->query).id,
                 target, hit->score);
@@ -218,7 +218,7 @@ static void print_pretty(FILE *file, const spelt *full)
             found->hit.score, found->matches, found->columns, identity_of(found), found->gaps,
             found->gap_columns);
     const uint32_t *run = fwy_alignment_cigar(found);
-    run += found->columns > 0 && fwy_cigar_letter(*run) == 'S';
+    run += found->columns > 0 && fwy_cigar_run_letter(*run) == 'S';
     uint32_t used = 0; /* of that run */
     uint32_t query_place = found->query_begin;
     uint32_t target_place = found->target_begin;
@@ -226,13 +226,13 @@ static void print_pretty(FILE *file, const spelt *full)
         const int width = (int)min_u64(found->columns - first, PRETTY_WIDTH);
         char marks[PRETTY_WIDTH];
         for (int column = 0; column < width; column++, used++) {
-            if (used == fwy_cigar_count(*run)) {
+            if (used == fwy_cigar_run_length(*run)) {
                 run++;
                 used = 0;
             }
-            marks[column] = (char)(fwy_cigar_letter(*run) == '='   ? '|'
-                                   : fwy_cigar_letter(*run) == 'X' ? '.'
-                                                                   : ' ');
+            marks[column] = (char)(fwy_cigar_run_letter(*run) == '='   ? '|'
+                                   : fwy_cigar_run_letter(*run) == 'X' ? '.'
+                                                                       : ' ');
         }
         print_row(file, "query", full->query_row + first, width, &query_place);
         fprintf(file, "%16s %.*s\n", "", width, marks);

@@ -56,7 +56,6 @@ static fwy_status clear(const cli *self)
 
 const cli_command cache_list_command = {
     .name = "cache list",
-    .usage = "",
     .summary = "list the cached kernels and measurements",
     .description =
         "Prints a line for each entry: its size in bytes, when it was last used, and its\n"
@@ -68,7 +67,6 @@ const cli_command cache_list_command = {
 
 const cli_command cache_clear_command = {
     .name = "cache clear",
-    .usage = "",
     .summary = "empty the cache",
     .description =
         "Removes the entries of every library version, and no other file. Programs that\n"

@@ -17,8 +17,8 @@ static suite_options suite = {.seed = 1, .effort = 1};
 
 static const option_spec options[] = {
     {"filter", "A,B", "run the cases whose OPERATION/NAME contains A or B", .text = &suite.filter},
-    {"seed", "N", "make other random jobs", .number = &suite.seed},
-    {"effort", "X", "scale the number of jobs; 1 is usual", .real = &suite.effort},
+    {"seed", "N", "make other random jobs; 1 by default", .number = &suite.seed},
+    {"effort", "X", "scale the number of jobs; 1 by default", .real = &suite.effort},
     {0},
 };
 

@@ -72,6 +72,12 @@ fwy_status cli_blame(const char *name, fwy_status status);
 /* The operand at `index`, or "-" if there are not that many. */
 const char *cli_operand(const cli *self, size_t index);
 
+/* Whether `path`, which may be NULL, is "-": standard input or output. */
+bool cli_is_standard(const char *path);
+
+/* For a subcommand whose operands are all files: whether there is none, or one is "-". */
+bool cli_reads_standard_input(const cli *self);
+
 /* A file, pipe or device, or standard input for "-". The bytes are taken as they are. */
 typedef struct cli_input {
     const char *name; /* for messages */

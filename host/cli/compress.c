@@ -19,10 +19,10 @@ static struct {
 } arguments;
 
 static const option_spec options[] = {
-    {"format", "FORMAT", "what to write; bgzf by default", .choice = &arguments.format,
+    {"format", "FORMAT", "bgzf (the default), gdeflate or cgpu", .choice = &arguments.format,
      .choices = format_names},
     {"level", "N", "from 0 (store) and 1 (fastest) to 12 (smallest); 6 by default", 'l',
-     .number = &arguments.level, .most = FWY_LEVEL_BEST, .given = &arguments.has_level},
+     .number = &arguments.level, .most = FWY_COMPRESS_BEST, .given = &arguments.has_level},
     {"index", NULL, "write a BGZF index beside the output, as OUTPUT.gzi", 'i',
      .flag = &arguments.index},
     {"index-file", "FILE", "write that index here instead", .text = &arguments.index_file},
@@ -34,7 +34,7 @@ static const option_spec options[] = {
 static uint64_t size_of_file(const char *path)
 {
     struct stat about;
-    const bool is_known = strcmp(path, "-") != 0 && stat(path, &about) == 0 &&
+    const bool is_known = !cli_is_standard(path) && stat(path, &about) == 0 &&
                           S_ISREG(about.st_mode) &&
                           (about.st_blocks > 0 || about.st_size > (off_t)GIB);
     return is_known ? (uint64_t)about.st_size : 0;
@@ -47,7 +47,7 @@ static fwy_status write_container(const cli *self, fwy_buffer *index)
         .struct_size = sizeof how,
         .container = arguments.format,
         .level =
-            arguments.has_level && arguments.level == 0 ? FWY_LEVEL_STORE : (int)arguments.level,
+            arguments.has_level && arguments.level == 0 ? FWY_COMPRESS_STORE : (int)arguments.level,
         .index = index,
         /* BGZF has no use for it, and so can take a file that is still growing. */
         .plain_size = arguments.format == FWY_CONTAINER_BGZF ? 0 : size_of_file(path),
@@ -76,7 +76,7 @@ static fwy_status run(const cli *self)
 {
     if (!arguments.index && !arguments.index_file)
         return write_container(self, NULL);
-    if (!arguments.index_file && (!self->output_path || strcmp(self->output_path, "-") == 0))
+    if (!arguments.index_file && (!self->output_path || cli_is_standard(self->output_path)))
         return cli_fail(FWY_BAD_ARGUMENT, "--index needs -o FILE, or --index-file FILE");
 
     fwy_buffer *index;

@@ -50,27 +50,29 @@ const cli_command config_check_command = {
 
 static fwy_status list_keys(const cli *self)
 {
-    (void)self;
     static const char *const headings[] = {
         [FWY_SECTION_GLOBAL] = "[fallway]",
         [FWY_SECTION_BACKEND] = "\n[BACKEND], such as [cuda]",
         [FWY_SECTION_OPERATION] = "\n[replace], [tokenize], [decompress] or [align]",
     };
+    cli_output output;
+    CLI_TRY(cli_output_open(self->output_path, &output));
     const fwy_setting_info *setting;
     for (size_t i = 0; (setting = fwy_setting_get(i)); i++) {
         if (i == 0 || fwy_setting_get(i - 1)->section != setting->section)
-            printf("%s\n", headings[setting->section]);
-        printf("  %s%s%s\n%*s", setting->key, *setting->default_value ? " = " : "",
-               setting->default_value, HELP_INDENT, "");
-        print_folded(stdout, setting->help, HELP_INDENT);
+            fprintf(output.file, "%s\n", headings[setting->section]);
+        fprintf(output.file, "  %s%s%s\n%*s", setting->key, *setting->default_value ? " = " : "",
+                setting->default_value, HELP_INDENT, "");
+        print_folded(output.file, setting->help, HELP_INDENT);
     }
-    return FWY_OK;
+    return cli_output_close(&output, FWY_OK);
 }
 
 const cli_command config_keys_command = {
     .name = "config keys",
     .summary = "list every setting, with its default",
     .examples = "fallway config keys",
+    .has_output = true,
     .needs_no_engine = true,
     .run = list_keys,
 };

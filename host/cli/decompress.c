@@ -8,10 +8,10 @@
 #define MOST_SUB_STREAMS 255
 
 static const char *const format_names[] = {
-    [FWY_TILE_CRUSH_V1] = "crush-v1-tile",
-    [FWY_TILE_CRUSH_V2] = "crush-v2-tile",
-    [FWY_TILE_GDEFLATE] = "gdeflate-tile",
-    [FWY_TILE_DEFLATE] = "deflate-tile",
+    [FWY_TILE_FORMAT_CRUSH_V1] = "crush-v1-tile",
+    [FWY_TILE_FORMAT_CRUSH_V2] = "crush-v2-tile",
+    [FWY_TILE_FORMAT_GDEFLATE] = "gdeflate-tile",
+    [FWY_TILE_FORMAT_DEFLATE] = "deflate-tile",
     NULL,
 };
 
@@ -32,8 +32,9 @@ static const option_spec options[] = {
     {"index-file", "FILE", "the .gzi for --range; by default FILE.gzi, if there is one",
      .text = &arguments.index_file},
     {"strict", NULL, "fail on BGZF that lacks its end-of-file marker", .flag = &arguments.strict},
-    {"format", "FORMAT", "the input is one bare tile", .choice = &arguments.format,
-     .choices = format_names, .given = &arguments.has_format},
+    {"format", "FORMAT",
+     "the input is one bare tile: crush-v1-tile, crush-v2-tile, gdeflate-tile or deflate-tile",
+     .choice = &arguments.format, .choices = format_names, .given = &arguments.has_format},
     {"size", "N", "a bare tile's plain size", .number = &arguments.size, .most = UINT32_MAX,
      .given = &arguments.has_size},
     {"sub-streams", "N", "how many a crush v1 tile has; 32 by default",
@@ -78,7 +79,8 @@ static fwy_status check_usage(void)
         return cli_fail(FWY_BAD_ARGUMENT, "a bare tile does not hold its plain size: give --size");
     if (arguments.has_size && !arguments.has_format)
         return cli_fail(FWY_BAD_ARGUMENT, "--size is for a bare tile: give --format too");
-    if (arguments.sub_streams && !(arguments.has_format && arguments.format == FWY_TILE_CRUSH_V1))
+    if (arguments.sub_streams &&
+        !(arguments.has_format && arguments.format == FWY_TILE_FORMAT_CRUSH_V1))
         return cli_fail(FWY_BAD_ARGUMENT, "--sub-streams is for --format crush-v1-tile");
     if (arguments.index_file && !arguments.range)
         return cli_fail(FWY_BAD_ARGUMENT, "--index-file is for --range");
@@ -92,8 +94,8 @@ static fwy_status decode_bare_tile(const cli *self, cli_input *input, fwy_buffer
     const fwy_tile tile = {.size = (uint32_t)min_u64(contents.size, UINT32_MAX),
                            .plain_size = (uint32_t)arguments.size,
                            .sub_streams = (uint16_t)arguments.sub_streams};
-    const fwy_tile_batch batch = {sizeof batch, arguments.format, &tile, 1};
-    return fwy_decompress_tiles(self->engine, &batch, contents, output, self->call);
+    return fwy_decompress_tiles(self->engine, arguments.format, contents, &tile, 1, NULL, output,
+                                self->call);
 }
 
 static fwy_status read_bare_tile(const cli *self, const char *path, fwy_buffer *output)
@@ -106,11 +108,17 @@ static fwy_status read_bare_tile(const cli *self, const char *path, fwy_buffer *
     return status;
 }
 
+static fwy_decompress_options decompress_options(void)
+{
+    return (fwy_decompress_options){sizeof(fwy_decompress_options),
+                                    .require_end_marker = arguments.strict};
+}
+
 static fwy_status read_in_order(const cli *self, const char *path, fwy_buffer *output)
 {
     if (arguments.has_format)
         return read_bare_tile(self, path, output);
-    const fwy_decompress_options how = {sizeof how, .require_end_marker = arguments.strict};
+    const fwy_decompress_options how = decompress_options();
     fwy_stream *stream;
     CLI_TRY(fwy_decompress_stream_open(self->engine, &how, &stream));
     const fwy_status status = cli_feed(self, path, stream, output);
@@ -121,10 +129,12 @@ static fwy_status read_in_order(const cli *self, const char *path, fwy_buffer *o
 static fwy_status seek_range(const cli *self, const char *path, const window *range)
 {
     const fwy_archive_options how = {sizeof how, .index_file = arguments.index_file};
+    const fwy_decompress_options strictness = decompress_options();
     fwy_archive *archive;
     CLI_TRY(fwy_archive_open(path, &how, &archive));
-    const fwy_status status = fwy_decompress_range(self->engine, archive, range->offset,
-                                                   range->length, range->output->sink, self->call);
+    const fwy_status status =
+        fwy_decompress_range(self->engine, archive, range->offset, range->length, &strictness,
+                             range->output->sink, self->call);
     fwy_archive_close(archive);
     return status;
 }
@@ -133,7 +143,7 @@ static fwy_status seek_range(const cli *self, const char *path, const window *ra
 static fwy_status read_range(const cli *self, const char *path, window *range)
 {
     struct stat about;
-    if (!arguments.has_format && strcmp(path, "-") != 0 && stat(path, &about) == 0 &&
+    if (!arguments.has_format && !cli_is_standard(path) && stat(path, &about) == 0 &&
         S_ISREG(about.st_mode))
         return seek_range(self, path, range);
 

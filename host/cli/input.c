@@ -21,6 +21,19 @@ const char *cli_operand(const cli *self, size_t index)
     return index < self->operand_count ? self->operands[index] : "-";
 }
 
+bool cli_is_standard(const char *path)
+{
+    return path && strcmp(path, "-") == 0;
+}
+
+bool cli_reads_standard_input(const cli *self)
+{
+    for (size_t i = 0; i < self->operand_count; i++)
+        if (cli_is_standard(self->operands[i]))
+            return true;
+    return self->operand_count == 0;
+}
+
 void widen_if_pipe(int fd)
 {
     fcntl(fd, F_SETPIPE_SZ, (int)MIB);
@@ -28,7 +41,7 @@ void widen_if_pipe(int fd)
 
 fwy_status cli_input_open(const char *path, cli_input *input)
 {
-    const bool is_standard = strcmp(path, "-") == 0;
+    const bool is_standard = cli_is_standard(path);
     *input = (cli_input){
         .name = is_standard ? "standard input" : path,
         .fd = is_standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)

@@ -171,12 +171,6 @@ void options_print(FILE *stream, const option_spec *table)
         if (column + 2 > HELP_COLUMN)
             column = fprintf(stream, "\n") - 1;
         fprintf(stream, "%*s", HELP_COLUMN - column, "");
-
-        char choices[256] = "";
-        if (spec->choices)
-            list_choices(spec, choices, sizeof choices);
-        char help[1024];
-        snprintf(help, sizeof help, "%s%s%s", spec->help, *choices ? ": " : "", choices);
-        print_folded(stream, help, HELP_COLUMN);
+        print_folded(stream, spec->help, HELP_COLUMN);
     }
 }

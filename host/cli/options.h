@@ -19,7 +19,7 @@ typedef struct option_values {
  * table ends with {0}:
  *
  *     {"top", "N", "keep the best N hits", .number = &arguments.top, .least = 1},
- *     {"mode", "MODE", "how to align", .choice = &arguments.mode, .choices = mode_names},
+ *     {"mode", "MODE", "local or global", .choice = &arguments.mode, .choices = mode_names},
  */
 typedef struct option_spec {
     const char *name;       /* without the dashes */

@@ -91,7 +91,7 @@ static void open_named(const char *path, cli_output *output)
 
 fwy_status cli_output_open(const char *path, cli_output *output)
 {
-    if (!path || strcmp(path, "-") == 0) {
+    if (!path || cli_is_standard(path)) {
         *output = (cli_output){.name = "standard output", .file = stdout};
     } else {
         *output = (cli_output){.name = path};

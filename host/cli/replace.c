@@ -117,7 +117,7 @@ static fwy_status rewrite_all_in_place(const job *self)
     for (size_t i = self->first_file; i < frame->operand_count; i++) {
         const char *const path = frame->operands[i];
         struct stat about;
-        if (strcmp(path, "-") == 0)
+        if (cli_is_standard(path))
             return cli_fail(FWY_BAD_ARGUMENT, "--in-place cannot rewrite standard input");
         if (stat(path, &about) != 0)
             return cli_fail_errno(path);
@@ -148,10 +148,7 @@ static fwy_status check_usage(const job *self)
         return cli_fail(FWY_BAD_ARGUMENT, "--in-place needs a file");
     if (arguments.in_place && frame->output_path)
         return cli_fail(FWY_BAD_ARGUMENT, "--in-place and -o cannot go together");
-    bool reads_standard_input = frame->operand_count == 0;
-    for (size_t i = 0; i < frame->operand_count; i++)
-        reads_standard_input |= strcmp(frame->operands[i], "-") == 0;
-    if (arguments.rules && strcmp(arguments.rules, "-") == 0 && reads_standard_input)
+    if (cli_is_standard(arguments.rules) && cli_reads_standard_input(frame))
         return cli_fail(FWY_BAD_ARGUMENT, "the rules and the text cannot both be standard input");
     return FWY_OK;
 }

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "common/util.h"
+#include "base/units.h"
 
 #define PROGRESS_DELAY (500 * MILLISECOND)
 #define PROGRESS_INTERVAL (100 * MILLISECOND)
@@ -43,6 +43,7 @@ void progress_erase(void)
 
 void progress_turn_off(void)
 {
+    progress_erase();
     progress.is_on = false;
 }
 
@@ -118,30 +119,12 @@ void log_print(void *context, fwy_log_level level, const char *message)
     cli_warn("%s%s", level == FWY_LOG_WARN ? "warning: " : "", message);
 }
 
-/* Such as "1.25 GB" or "310 MCUPS". */
-static const char *scaled(double value, const char *unit, char text[32])
-{
-    static const char *const prefixes[] = {"", "k", "M", "G", "T", "P"};
-    size_t power = 0;
-    for (; value >= 999.5 && power + 1 < COUNT_OF(prefixes); power++)
-        value /= 1000;
-    snprintf(text, 32, "%.3g %s%s", value, prefixes[power], unit);
-    return text;
-}
-
 static void print_work(const fwy_report_entry *entry)
 {
-    const bool in_cells = entry->operation == FWY_OPERATION_ALIGN;
-    const double work = (double)entry->work;
-    char amount[32];
-    char time[32];
-    char rate[32];
-    snprintf(time, sizeof time, entry->seconds < 1 ? "%.3g ms" : "%.1f s",
-             entry->seconds < 1 ? entry->seconds * 1000 : entry->seconds);
-    cli_warn(
-        "%s ran on %s (%s): %s in %s, %s", fwy_operation_name(entry->operation), entry->backend,
-        entry->reason, scaled(work, in_cells ? "cells" : "B", amount), time,
-        scaled(entry->seconds > 0 ? work / entry->seconds : 0, in_cells ? "CUPS" : "B/s", rate));
+    const double rate = entry->seconds > 0 ? (double)entry->work / entry->seconds : 0;
+    cli_warn("%s ran on %s (%s): %s in %s, %s", fwy_operation_name(entry->operation),
+             entry->backend, entry->reason, show_work(entry->operation, entry->work).text,
+             show_time(entry->seconds).text, show_rate(entry->operation, rate).text);
 }
 
 void report_print(const fwy_report *report)

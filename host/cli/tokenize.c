@@ -38,7 +38,7 @@ static fwy_status open_vocab(job *self)
 {
     if (!arguments.vocab)
         return cli_fail(FWY_BAD_ARGUMENT, "name a vocabulary with --vocab FILE");
-    if (strcmp(arguments.vocab, "-") == 0 && strcmp(cli_operand(self->frame, 0), "-") == 0)
+    if (cli_is_standard(arguments.vocab) && cli_reads_standard_input(self->frame))
         return cli_fail(FWY_BAD_ARGUMENT,
                         "the vocabulary and the input cannot both be standard input");
     const fwy_vocab_options options = {.struct_size = sizeof options,
@@ -183,7 +183,7 @@ static fwy_status run_tokenize(const cli *frame)
     {"encoding", "NAME", "for a .tiktoken file: r50k, cl100k or o200k",                          \
      .text = &arguments.encoding},                                                               \
     {"lowercase", NULL, "for a vocab.txt: the model is uncased", .flag = &arguments.lowercase},  \
-    {"format", "FORMAT", "of the ids: decimal (one a line), rows (a document a line), "          \
+    {"format", "FORMAT", "decimal (an id a line; the default), rows (a document a line), "       \
      "little-endian u16 or u32, or npy", .choice = &arguments.format, .choices = id_format_names}
 // clang-format on
 
@@ -205,13 +205,13 @@ const cli_command tokenize_command = {
             {"eod", "ID", "end each document with this id, or with the token of this text",
              .text = &arguments.end_token},
             {"count", NULL, "print the number of ids of each document", .flag = &arguments.count},
-            {"special", "HOW",
-             "special tokens in the text: allow, or text; by default, as the vocabulary's own "
-             "library has it",
+            {"special", "allow|text",
+             "allow special tokens in the text, or take them as text; the default is that of the "
+             "vocabulary's own library",
              .choice = &arguments.special,
              .choices = (const char *const[]){"default", "allow", "text", NULL}},
             {"unknown-id", "ID",
-             "for a greedy vocabulary: the id of a byte that starts no token (1)",
+             "for a greedy vocabulary: the id of a byte that starts no token; 1 by default",
              .number = &arguments.unknown_id, .most = UINT32_MAX,
              .given = &arguments.has_unknown_id},
             {0}},
@@ -225,7 +225,7 @@ const cli_command tokenize_command = {
 static fwy_status write_text(job *self)
 {
     fwy_stream *stream;
-    CLI_TRY(fwy_detokenize_stream_open(self->frame->engine, self->vocab, &stream));
+    CLI_TRY(fwy_detokenize_stream_open(self->frame->engine, self->vocab, NULL, &stream));
     const fwy_status status = id_file_feed(self->frame, cli_operand(self->frame, 0),
                                            (id_format)arguments.format, stream, self->output.sink);
     fwy_stream_close(stream);
@@ -254,7 +254,7 @@ const cli_command detokenize_command = {
 
 static fwy_status open_tokens(job *self)
 {
-    const fwy_vocab_options options = {.struct_size = sizeof options, .is_token_list = true};
+    const fwy_vocab_options options = {.struct_size = sizeof options, .token_list = true};
     return fwy_vocab_open(cli_operand(self->frame, 0), &options, &self->vocab);
 }
 
@@ -271,7 +271,7 @@ static fwy_status run_vocab_build(const cli *frame)
 
 const cli_command vocab_build_command = {
     .name = "vocab build",
-    .usage = "TOKENS -o FILE.dat",
+    .usage = "[TOKENS] -o FILE.dat",
     .summary = "make a Crayon .dat for greedy tokenizing",
     .description = "TOKENS is a JSON array of strings, a JSON object of tokens and their ids, an\n"
                    "RWKV vocabulary, or text with a token on each line, counted from id 0.",

@@ -91,7 +91,7 @@ static bool recipe_open(trial *t, recipe *self, size_t longest)
     rng_fill(&t->random, self->ancestor, longest + 1, self->alphabet);
     const bool is_open =
         trial_ok(t, choices[choice].matrix
-                        ? fwy_matrix_open(choices[choice].matrix, &self->matrix)
+                        ? fwy_matrix_open(choices[choice].matrix, NULL, &self->matrix)
                         : fwy_matrix_open_uniform(choices[choice].match, choices[choice].mismatch,
                                                   true, &self->matrix));
     self->options.matrix = self->matrix;
@@ -136,8 +136,9 @@ static bool open_relatives(trial *t, const recipe *from, size_t count, size_t le
         fputs("\n>\n", text.file);
         write_relative(&t->random, from, draw_length(&t->random, least, most), text.file);
     }
-    const bool is_open = draft_end(t, &text) &&
-                         trial_ok(t, fwy_sequences_open_memory(text.data, text.size, sequences));
+    const bool is_open =
+        draft_end(t, &text) &&
+        trial_ok(t, fwy_sequences_open_memory(text.data, text.size, NULL, sequences));
     trial_describe_bytes(t, "sequences", text.data, text.size);
     free(text.data);
     return is_open;
@@ -377,7 +378,7 @@ static void compare_profiles(trial *t, size_t nodes, size_t target_count)
         from.ancestor_length = nodes + 40;
         const size_t longest = min_u64(nodes + 40, 300);
         if (draft_end(t, &text) &&
-            trial_ok(t, fwy_profiles_open_memory(text.data, text.size, &job.profiles)) &&
+            trial_ok(t, fwy_profiles_open_memory(text.data, text.size, NULL, &job.profiles)) &&
             open_relatives(t, &from, target_count, target_count < 10 ? longest / 2 : 0, longest,
                            &job.targets))
             trial_compare(t, search_job, &job, NULL, 0);

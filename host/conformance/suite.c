@@ -20,7 +20,7 @@ static const struct {
 
     {"tokenize", tokenize_cases},
 
-    {"tiles", tiles_cases},
+    {"decompress", tiles_cases},
 
     {"align", align_cases},
 };

@@ -31,7 +31,7 @@ static void clear_heap(heap *self, fwy_tile_format format)
 static void add_tile(trial *t, heap *self, uint64_t plain_size, forge_flaw flaw)
 {
     const size_t gap = rng_below(&t->random, MOST_GAP + 1);
-    if (self->format == FWY_TILE_GDEFLATE)
+    if (self->format == FWY_TILE_FORMAT_GDEFLATE)
         plain_size = min_u64(plain_size, USUAL_TILE_SIZE);
     if (self->count == MOST_TILES || self->plain_size + plain_size > MOST_PLAIN ||
         self->packed_size + gap + FORGE_ROOM(plain_size) > MOST_PACKED)
@@ -57,8 +57,8 @@ static fwy_status decode_heap(fwy_engine *engine, const void *context, fwy_input
                               fwy_buffer *output, const fwy_call *call)
 {
     const heap *const self = context;
-    const fwy_tile_batch batch = {sizeof batch, self->format, self->tiles, self->count};
-    return fwy_decompress_tiles(engine, &batch, input, output, call);
+    return fwy_decompress_tiles(engine, self->format, input, self->tiles, self->count, NULL, output,
+                                call);
 }
 
 static void expect_plain(trial *t, const heap *self)
@@ -149,9 +149,10 @@ static void damage(rng *random, heap *self, fwy_tile *tile)
 static fwy_status judge_heap(fwy_engine *engine, const heap *self, fwy_input input,
                              fwy_tile_status *statuses, fwy_buffer *output, const fwy_call *call)
 {
-    fwy_tile_batch batch = {sizeof batch, self->format, self->tiles, self->count};
-    batch.statuses = statuses;
-    return fwy_decompress_tiles(engine, &batch, input, output, call);
+    fwy_tiles_options options = {sizeof options};
+    options.statuses = statuses;
+    return fwy_decompress_tiles(engine, self->format, input, self->tiles, self->count, &options,
+                                output, call);
 }
 
 static fwy_status decode_despite_damage(fwy_engine *engine, const void *context, fwy_input input,
@@ -220,10 +221,10 @@ static bool compress_heap(trial *t, heap *self)
 {
     const fwy_compress_options options = {
         .struct_size = sizeof options,
-        .container = self->format == FWY_TILE_DEFLATE    ? FWY_CONTAINER_BGZF
-                     : self->format == FWY_TILE_GDEFLATE ? FWY_CONTAINER_GDEFLATE
-                                                         : FWY_CONTAINER_CGPU,
-        .level = (int)rng_below(&t->random, 8) + FWY_LEVEL_STORE,
+        .container = self->format == FWY_TILE_FORMAT_DEFLATE    ? FWY_CONTAINER_BGZF
+                     : self->format == FWY_TILE_FORMAT_GDEFLATE ? FWY_CONTAINER_GDEFLATE
+                                                                : FWY_CONTAINER_CGPU,
+        .level = (int)rng_below(&t->random, 8) + FWY_COMPRESS_STORE,
     };
     fwy_buffer *packed;
     if (!trial_ok(t, fwy_buffer_open_memory(self->packed, sizeof self->packed, &packed)))
@@ -272,14 +273,14 @@ static void with_heap(trial *t, fwy_tile_format format, void (*run)(trial *t, he
     X(name "-many", format, many_tiles)           \
     X(name "-damaged", format, damaged_tiles)
 
-#define FOR_EACH_CASE(X)                                 \
-    FOR_EACH_TILE_CASE(X, "crush-v1", FWY_TILE_CRUSH_V1) \
-    FOR_EACH_TILE_CASE(X, "crush-v2", FWY_TILE_CRUSH_V2) \
-    FOR_EACH_TILE_CASE(X, "gdeflate", FWY_TILE_GDEFLATE) \
-    FOR_EACH_TILE_CASE(X, "deflate", FWY_TILE_DEFLATE)   \
-    X("cgpu-files", FWY_TILE_CRUSH_V2, containers)       \
-    X("gdeflate-files", FWY_TILE_GDEFLATE, containers)   \
-    X("bgzf-files", FWY_TILE_DEFLATE, containers)
+#define FOR_EACH_CASE(X)                                        \
+    FOR_EACH_TILE_CASE(X, "crush-v1", FWY_TILE_FORMAT_CRUSH_V1) \
+    FOR_EACH_TILE_CASE(X, "crush-v2", FWY_TILE_FORMAT_CRUSH_V2) \
+    FOR_EACH_TILE_CASE(X, "gdeflate", FWY_TILE_FORMAT_GDEFLATE) \
+    FOR_EACH_TILE_CASE(X, "deflate", FWY_TILE_FORMAT_DEFLATE)   \
+    X("cgpu-files", FWY_TILE_FORMAT_CRUSH_V2, containers)       \
+    X("gdeflate-files", FWY_TILE_FORMAT_GDEFLATE, containers)   \
+    X("bgzf-files", FWY_TILE_FORMAT_DEFLATE, containers)
 
 #define DEFINE_CASE(name, format, run)   \
     static void run##_##format(trial *t) \

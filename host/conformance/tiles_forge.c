@@ -29,7 +29,8 @@ typedef struct author {
 
 static author author_for(rng *random, const forge_order *order)
 {
-    const bool is_wide = order->format == FWY_TILE_GDEFLATE || order->format == FWY_TILE_CRUSH_V1;
+    const bool is_wide =
+        order->format == FWY_TILE_FORMAT_GDEFLATE || order->format == FWY_TILE_FORMAT_CRUSH_V1;
     const uint32_t longest = is_wide && rng_one_in(random, 4) ? UINT16_MAX : MAX_MATCH;
     const uint32_t farthest = is_wide ? UINT16_MAX : DEFLATE_WINDOW;
     return (author){
@@ -55,7 +56,7 @@ static void spoil(author *self, token *match)
     if (self->flaw == FLAW_DISTANCE && self->produced < DEFLATE_WINDOW) {
         match->value = self->produced + 1;
         match->distance_symbol = distance_symbol(match->value);
-    } else if (self->flaw == FLAW_SYMBOL && self->format != FWY_TILE_CRUSH_V2) {
+    } else if (self->flaw == FLAW_SYMBOL && self->format != FWY_TILE_FORMAT_CRUSH_V2) {
         match->litlen_symbol = LAST_LENGTH_SYMBOL + (unsigned)rng_between(&self->random, 1, 2);
     } else if (self->flaw == FLAW_SYMBOL) {
         match->distance_symbol = LAST_DISTANCE_SYMBOL + (unsigned)rng_between(&self->random, 1, 2);
@@ -72,7 +73,8 @@ static token next_token(author *self, uint32_t end)
     if (self->produced > 0 && room >= MIN_MATCH && rng_below(random, 100) < self->match_percent) {
         next.length = pick(random, MIN_MATCH, room);
         next.value = pick(random, 1, (uint32_t)min_u64(self->produced, self->farthest));
-        const bool may_be_last = self->format == FWY_TILE_GDEFLATE || next.length == MAX_MATCH;
+        const bool may_be_last =
+            self->format == FWY_TILE_FORMAT_GDEFLATE || next.length == MAX_MATCH;
         next.litlen_symbol = next.length > MAX_MATCH || (may_be_last && rng_one_in(random, 3))
                                  ? LAST_LENGTH_SYMBOL
                                  : length_symbol(next.length);
@@ -285,13 +287,13 @@ static void put_block(rng *random, author *writer, uint32_t end, bool is_final, 
 
 static size_t forge_in_lanes(rng *random, const forge_order *order)
 {
-    static const layout layouts[] = {[FWY_TILE_CRUSH_V2] = LAYOUT_CRUSH_V2,
-                                     [FWY_TILE_GDEFLATE] = LAYOUT_GDEFLATE,
-                                     [FWY_TILE_DEFLATE] = LAYOUT_DEFLATE};
+    static const layout layouts[] = {[FWY_TILE_FORMAT_CRUSH_V2] = LAYOUT_CRUSH_V2,
+                                     [FWY_TILE_FORMAT_GDEFLATE] = LAYOUT_GDEFLATE,
+                                     [FWY_TILE_FORMAT_DEFLATE] = LAYOUT_DEFLATE};
     packer lanes;
     packer_open(&lanes, layouts[order->format], order->packed, FORGE_ROOM(order->plain_size));
     author writer = author_for(random, order);
-    if (order->format == FWY_TILE_CRUSH_V2) {
+    if (order->format == FWY_TILE_FORMAT_CRUSH_V2) {
         const block_codes codes = fixed_codes(CRUSH_V2_SYMBOLS);
         packer_put(&lanes, 0, (step){BLOCK_FIXED << 1 | 1, BLOCK_HEADER_BITS});
         put_body(&writer, order->plain_size, &codes, &lanes, order->plain);
@@ -309,7 +311,7 @@ static size_t forge_in_lanes(rng *random, const forge_order *order)
 fwy_tile forge_tile(rng *random, const forge_order *order)
 {
     fwy_tile tile = {.plain_size = order->plain_size, .has_crc = true};
-    if (order->format == FWY_TILE_CRUSH_V1) {
+    if (order->format == FWY_TILE_FORMAT_CRUSH_V1) {
         tile.sub_streams = rng_one_in(random, 2) ? LANES : (uint16_t)pick(random, 1, UINT8_MAX);
         tile.size = (uint32_t)forge_crush_v1(random, order, tile.sub_streams);
     } else {

@@ -83,7 +83,7 @@ typedef void exercise(trial *t, setting *job, const palette *fragments, uint8_t 
 
 #define TEXT_CAPACITY (320 * KIB)
 
-static void with_vocabs(trial *t, fwy_vocab_kind kind, unsigned usual, exercise *run)
+static void with_vocabs(trial *t, fwy_tokenizer kind, unsigned usual, exercise *run)
 {
     uint8_t *const text = trial_allocate(t, TEXT_CAPACITY);
     for (unsigned round = 0; text && round < trial_rounds(t, usual) && trial_goes_on(t); round++) {
@@ -141,7 +141,8 @@ static size_t make_runs(trial *t, const palette *fragments, uint8_t *text, size_
 static void runs(trial *t, setting *job, const palette *fragments, uint8_t *text)
 {
     /* Greedy runs are cheap, so they can be longer than a thread's share. */
-    const bool is_long = fwy_vocab_get_kind(job->vocab) == FWY_VOCAB_GREEDY && t->is_main_setup;
+    const bool is_long =
+        fwy_vocab_tokenizer(job->vocab) == FWY_TOKENIZER_GREEDY && t->is_main_setup;
     const size_t size = make_runs(t, fragments, text, is_long ? 100 * KIB : 12 * KIB);
     job->batch_seed = rng_next(&t->random);
     trial_compare(t, text_job, job, text, size);
@@ -218,7 +219,7 @@ static void bpe_huge_pieces(trial *t)
     const unsigned rounds = trial_rounds(t, BPE_FORMS);
     const unsigned first = (unsigned)rng_below(&t->random, BPE_FORMS);
     for (unsigned round = 0; text && round < rounds && trial_goes_on(t); round++) {
-        setting job = {vocab_make(t, FWY_VOCAB_BPE, &fragments, first + round),
+        setting job = {vocab_make(t, FWY_TOKENIZER_BPE, &fragments, first + round),
                        {sizeof job.options}};
         trial_describe(t, "vocabulary %u of this seed", round);
         if (job.vocab)
@@ -257,10 +258,10 @@ static void bpe_far_effects(trial *t)
     X(name, kind, streams, 6, 0)         \
     X(name, kind, every_buffer, 1, CASE_LARGE)
 
-#define FOR_EACH_CASE(X)                                 \
-    FOR_EACH_EXERCISE(X, greedy, FWY_VOCAB_GREEDY)       \
-    FOR_EACH_EXERCISE(X, wordpiece, FWY_VOCAB_WORDPIECE) \
-    FOR_EACH_EXERCISE(X, bpe, FWY_VOCAB_BPE)
+#define FOR_EACH_CASE(X)                                     \
+    FOR_EACH_EXERCISE(X, greedy, FWY_TOKENIZER_GREEDY)       \
+    FOR_EACH_EXERCISE(X, wordpiece, FWY_TOKENIZER_WORDPIECE) \
+    FOR_EACH_EXERCISE(X, bpe, FWY_TOKENIZER_BPE)
 
 #define DEFINE_CASE(name, kind, run, vocabs, flags) \
     static void name##_##run(trial *t)              \

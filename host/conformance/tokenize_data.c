@@ -244,12 +244,12 @@ static void write_tokenizer_json(maker *self)
     }
 }
 
-static void write_vocab(maker *self, fwy_vocab_kind kind, const palette *fragments)
+static void write_vocab(maker *self, fwy_tokenizer kind, const palette *fragments)
 {
     palette_fill(fragments, self->random, self->sample, SAMPLE_SIZE);
-    if (kind == FWY_VOCAB_GREEDY)
+    if (kind == FWY_TOKENIZER_GREEDY)
         write_rwkv(self);
-    else if (kind == FWY_VOCAB_WORDPIECE)
+    else if (kind == FWY_TOKENIZER_WORDPIECE)
         write_bert(self, fragments);
     else if (self->form % 2 == 0)
         write_tiktoken(self);
@@ -270,7 +270,7 @@ static fwy_vocab *open_written(trial *t, FILE *file, char **contents, const size
     return vocab;
 }
 
-fwy_vocab *vocab_make(trial *t, fwy_vocab_kind kind, const palette *fragments, unsigned form)
+fwy_vocab *vocab_make(trial *t, fwy_tokenizer kind, const palette *fragments, unsigned form)
 {
     maker *const self = trial_allocate(t, sizeof *self);
     if (!self)

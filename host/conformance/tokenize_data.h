@@ -18,7 +18,7 @@ void palette_fill(const palette *self, rng *random, uint8_t *text, size_t size);
 
 /* A vocabulary of that kind whose tokens are parts of such texts, with random rules. Successive
  * values of `form` go through BPE's forms. NULL if the case has failed. */
-fwy_vocab *vocab_make(trial *t, fwy_vocab_kind kind, const palette *fragments, unsigned form);
+fwy_vocab *vocab_make(trial *t, fwy_tokenizer kind, const palette *fragments, unsigned form);
 
 #define CHAIN_LETTERS 51
 #define CHAIN_SIZE ((size_t)CHAIN_LETTERS * CHAIN_LETTERS)

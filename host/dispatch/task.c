@@ -49,11 +49,6 @@ static fwy_status dispatch_into(call *call, task *task, fwy_input input, fwy_buf
     return status;
 }
 
-static fwy_status refuse_overlap(void)
-{
-    return fail(FWY_BAD_ARGUMENT, "the input overlaps the output");
-}
-
 fwy_status dispatch(call *call, task *task, fwy_input input, fwy_buffer *output)
 {
     if (!output)
@@ -63,8 +58,7 @@ fwy_status dispatch(call *call, task *task, fwy_input input, fwy_buffer *output)
         return buffer_settle(output, dispatch_into(call, task, input, output, &output->current));
     }
 
-    if (!buffer_owns_memory(output))
-        return refuse_overlap();
+    TRY(buffer_check_overlap(output, input));
     const fwy_status status = dispatch_into(call, task, input, output, &output->spare);
     if (status == FWY_OK)
         buffer_promote_spare(output);
@@ -77,7 +71,7 @@ fwy_status dispatch_append(call *call, task *task, fwy_input input, fwy_buffer *
     if (!output)
         return dispatch(call, task, input, NULL);
     if (buffer_overlaps(output, input))
-        return refuse_overlap();
+        return fail(FWY_BAD_ARGUMENT, "the input overlaps the output");
     TRY(buffer_check_engine(output, call));
     TRY(resident_fetch(call, &output->current));
     placement_drop(&output->current.placed);

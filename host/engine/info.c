@@ -1,7 +1,7 @@
 /* What an operator can ask of an engine. */
 #include <stdio.h>
 
-#include "common/util.h"
+#include "base/options.h"
 #include "dispatch/task.h"
 #include "engine/engine.h"
 
@@ -80,36 +80,18 @@ static void copy_description(fwy_backend_info *info, const description *found)
         add_ability(info, "resident", NULL);
 }
 
-static fwy_counters read_counters(const backend_counters *live)
-{
-    fwy_counters counters = {
-        .calls = live->calls,
-        .bytes_in = live->bytes_in,
-        .bytes_out = live->bytes_out,
-        .bytes_uploaded = live->bytes_uploaded,
-        .bytes_downloaded = live->bytes_downloaded,
-        .nanoseconds = live->nanoseconds,
-        .restarts = live->restarts,
-    };
-    for (size_t outcome = 0; outcome < COUNT_OF(live->fallbacks); outcome++)
-        counters.fallbacks[outcome] = live->fallbacks[outcome];
-    return counters;
-}
-
 fwy_status fwy_engine_backend_info(fwy_engine *engine, size_t index, bool start,
                                    fwy_backend_info *info)
 {
     REQUIRE(index < fwy_engine_backend_count(engine));
-    REQUIRE(info && info->struct_size >= sizeof info->struct_size);
+    REQUIRE(info);
     call call;
     TRY(call_begin(&call, engine, NULL));
     backend *const asked = &engine->backends[index];
     if (start)
         TRY(start_and_ask(asked, &call));
 
-    fwy_backend_info whole = {.struct_size = info->struct_size,
-                              .isolated = asked->settings->isolated,
-                              .counters = read_counters(&asked->counters)};
+    fwy_backend_info whole = {.isolated = asked->settings->isolated};
     COPY_TEXT(whole.name, asked->settings->name);
     monitor_lock(&asked->monitor);
     whole.state = asked->state;
@@ -121,8 +103,27 @@ fwy_status fwy_engine_backend_info(fwy_engine *engine, size_t index, bool start,
     COPY_TEXT(whole.plugin_file, asked->plugin_file);
     copy_description(&whole, &asked->description);
     monitor_unlock(&asked->monitor);
-    memcpy(info, &whole, min_u64(info->struct_size, sizeof whole));
-    return FWY_OK;
+    return RESULT_WRITE(info, &whole);
+}
+
+fwy_status fwy_engine_backend_counters(fwy_engine *engine, size_t index,
+                                       fwy_backend_counters *counters)
+{
+    REQUIRE(index < fwy_engine_backend_count(engine));
+    REQUIRE(counters);
+    const backend_counters *const live = &engine->backends[index].counters;
+    fwy_backend_counters whole = {
+        .calls = live->calls,
+        .bytes_in = live->bytes_in,
+        .bytes_out = live->bytes_out,
+        .bytes_uploaded = live->bytes_uploaded,
+        .bytes_downloaded = live->bytes_downloaded,
+        .nanoseconds = live->nanoseconds,
+        .restarts = live->restarts,
+    };
+    for (size_t outcome = 0; outcome < COUNT_OF(live->fallbacks); outcome++)
+        whole.fallbacks[outcome] = live->fallbacks[outcome];
+    return RESULT_WRITE(counters, &whole);
 }
 
 fwy_status fwy_engine_check(fwy_engine *engine)

@@ -6,14 +6,25 @@
  *
  * Conventions
  *
- * - A function that can fail returns a fwy_status, and fwy_error_message() then says why.
- * - Results come last, but for the optional fwy_call. A handle result is NULL after a failure.
- * - Every *_close function accepts NULL.
- * - An options struct begins with struct_size; set it to the struct's size. Zero is the default
- *   of every other member, and a NULL pointer stands for all defaults.
- * - An engine, and prepared things (rules, vocabularies, sequences), may be used by any number of
- *   threads at once. Prepared things belong to no engine and never change.
+ * - A function that can fail returns a fwy_status, and fwy_error_message() then says why. One that
+ *   cannot fail needs a valid handle, except that every *_close function accepts NULL.
+ * - An operation takes, in this order: the engine, a prepared thing, the input, options, the output
+ *   and an optional fwy_call.
+ * - Prepared things (rules, vocabularies, archives, sequences, matrices, profiles) open from a path
+ *   or from memory, and the handle is NULL after a failure. They belong to no engine and never
+ *   change. Archives aside, a file may be gzipped, "-" is standard input, and memory is copied.
+ * - An options struct begins with struct_size; set it to the struct's size. Zero is the default of
+ *   every other member, and NULL stands for all defaults. Where the type is only declared, there
+ *   are no options yet: pass NULL.
+ * - Any number of threads may use an engine or a prepared thing at once. Streams and resident
+ *   buffers keep alive those that they need, so handles may be closed in any order.
  * - There is nothing to set up. The library installs no signal handler and never exits.
+ *
+ * Compatibility
+ *
+ * A program built on this header runs with every later library of the same major version. Those
+ * may add functions, enum values, and members at the end of a struct that has struct_size or says
+ * so. A library refuses an option that is newer than itself, unless it is zero.
  */
 #ifndef FALLWAY_H
 #define FALLWAY_H
@@ -28,7 +39,11 @@ extern "C" {
 
 #define FWY_API __attribute__((visibility("default")))
 
-/* The version of the library that is running, such as "0.1.0". */
+#define FWY_VERSION_MAJOR 1
+#define FWY_VERSION_MINOR 0
+#define FWY_VERSION_PATCH 0
+
+/* The version of the library that is running, such as "1.0.0". */
 FWY_API const char *fwy_version(void);
 
 /* ---- Errors --------------------------------------------------------------------------------- */
@@ -94,8 +109,8 @@ typedef struct fwy_engine_options {
 /* Reads the configuration. Backends start when a call first needs them. */
 FWY_API fwy_status fwy_engine_open(const fwy_engine_options *options, fwy_engine **engine);
 
-/* No call may be in progress. The backends stop once the engine's streams and resident buffers
- * are closed too. */
+/* No call may be in progress. The backends stop once its streams and resident buffers are closed
+ * too. */
 FWY_API void fwy_engine_close(fwy_engine *engine);
 
 /* ---- Calls: cancelling, progress, and what ran ---------------------------------------------- */
@@ -156,12 +171,11 @@ typedef struct fwy_call {
 
 /*
  * Where an operation puts its result. The four kinds below work with every operation. A call
- * replaces the buffer's contents and reuses its memory. After a failure the buffer is empty, or
- * untouched if the arguments were refused.
+ * replaces the buffer's contents and reuses its memory. After a failure the buffer holds no part of
+ * the result: it is empty, or as it was.
  *
- * A library or resident buffer may be input and output of fwy_replace, fwy_tokenize,
- * fwy_tokenize_batch and fwy_decompress, and a failure then leaves it as it was. Elsewhere, an
- * input that overlaps the output may be refused.
+ * A library or resident buffer may be both input and output of a call, and a failure then leaves it
+ * as it was. Any other overlap is refused, as is any in a stream.
  *
  * Many threads may read a buffer at once. One that is being written belongs to one thread.
  */
@@ -311,7 +325,6 @@ FWY_API fwy_status fwy_replace_find(fwy_engine *engine, const fwy_rules *rules, 
                                     uint64_t before, const fwy_replace_options *options,
                                     const fwy_call *call);
 
-/* The stream keeps `rules` alive. */
 FWY_API fwy_status fwy_replace_stream_open(fwy_engine *engine, const fwy_rules *rules,
                                            const fwy_replace_options *options, fwy_stream **stream);
 
@@ -320,11 +333,11 @@ FWY_API fwy_status fwy_replace_stream_open(fwy_engine *engine, const fwy_rules *
 /* A model's tokens and its rules for finding them in text. Ids are uint32_t. */
 typedef struct fwy_vocab fwy_vocab;
 
-typedef enum fwy_vocab_kind {
-    FWY_VOCAB_GREEDY = 0,    /* Crayon .dat and JSON, RWKV World, a list of tokens */
-    FWY_VOCAB_WORDPIECE = 1, /* vocab.txt, tokenizer.json */
-    FWY_VOCAB_BPE = 2        /* .tiktoken, tokenizer.json */
-} fwy_vocab_kind;
+typedef enum fwy_tokenizer {
+    FWY_TOKENIZER_GREEDY = 0,    /* Crayon .dat and JSON, RWKV World, a list of tokens */
+    FWY_TOKENIZER_WORDPIECE = 1, /* vocab.txt, tokenizer.json */
+    FWY_TOKENIZER_BPE = 2        /* .tiktoken, tokenizer.json */
+} fwy_tokenizer;
 
 /* An option that does not apply to the file is an error. */
 typedef struct fwy_vocab_options {
@@ -334,27 +347,28 @@ typedef struct fwy_vocab_options {
     /* For a vocab.txt: the model is uncased. */
     bool lowercase;
     /* Take a text file as greedy tokens, one a line, whatever else it looks like. */
-    bool is_token_list;
-    /* For a greedy vocabulary: the id of a byte that starts no token, if it is not to be 1. */
+    bool token_list;
+    /* For a greedy vocabulary: the id of a byte that starts no token, by default 1. The flag is
+     * needed only to ask for 0. */
     bool has_unknown_id;
     uint32_t unknown_id;
 } fwy_vocab_options;
 
-/* Both recognise the format by content. A file may be gzipped. */
+/* The format is recognised by content. */
 FWY_API fwy_status fwy_vocab_open(const char *path, const fwy_vocab_options *options,
                                   fwy_vocab **vocab);
 FWY_API fwy_status fwy_vocab_open_memory(const void *data, size_t size,
                                          const fwy_vocab_options *options, fwy_vocab **vocab);
 
-/* Streams and resident buffers that still need the vocabulary keep it. */
 FWY_API void fwy_vocab_close(fwy_vocab *vocab);
 
-FWY_API fwy_vocab_kind fwy_vocab_get_kind(const fwy_vocab *vocab);
+FWY_API fwy_tokenizer fwy_vocab_tokenizer(const fwy_vocab *vocab);
 
 /* One more than the highest id that it can give. */
 FWY_API uint32_t fwy_vocab_id_count(const fwy_vocab *vocab);
 
-/* The id of the token with exactly these bytes, such as "<|endoftext|>". */
+/* The id of the token with exactly these bytes, such as "<|endoftext|>"; FWY_BAD_ARGUMENT if there
+ * is none. */
 FWY_API fwy_status fwy_vocab_find(const fwy_vocab *vocab, const void *token, size_t size,
                                   uint32_t *id);
 
@@ -401,11 +415,15 @@ FWY_API fwy_status fwy_tokenize_stream_open(fwy_engine *engine, const fwy_vocab 
                                             const fwy_tokenize_options *options,
                                             fwy_stream **stream);
 
+typedef struct fwy_detokenize_options fwy_detokenize_options;
+
 /* Turns ids back into text, on the host. An id that the vocabulary lacks is bad input. */
 FWY_API fwy_status fwy_detokenize(fwy_engine *engine, const fwy_vocab *vocab, fwy_input ids,
-                                  fwy_buffer *text, const fwy_call *call);
+                                  const fwy_detokenize_options *options, fwy_buffer *text,
+                                  const fwy_call *call);
 
 FWY_API fwy_status fwy_detokenize_stream_open(fwy_engine *engine, const fwy_vocab *vocab,
+                                              const fwy_detokenize_options *options,
                                               fwy_stream **stream);
 
 /* ---- Decompress ----------------------------------------------------------------------------- */
@@ -437,10 +455,10 @@ FWY_API fwy_status fwy_decompress_stream_open(fwy_engine *engine,
 /* ---- Decompress: bare tiles ----------------------------------------------------------------- */
 
 typedef enum fwy_tile_format {
-    FWY_TILE_CRUSH_V1 = 0,
-    FWY_TILE_CRUSH_V2 = 1,
-    FWY_TILE_GDEFLATE = 2,
-    FWY_TILE_DEFLATE = 3 /* RFC 1951, with no gzip or zlib wrapper */
+    FWY_TILE_FORMAT_CRUSH_V1 = 0,
+    FWY_TILE_FORMAT_CRUSH_V2 = 1,
+    FWY_TILE_FORMAT_GDEFLATE = 2,
+    FWY_TILE_FORMAT_DEFLATE = 3 /* RFC 1951, with no gzip or zlib wrapper */
 } fwy_tile_format;
 
 /* Limits: 3 MiB compressed, and 1 MiB plain (GDeflate: 64 KiB). */
@@ -471,24 +489,23 @@ typedef enum fwy_tile_status {
 /* The cause in words, such as "its CRC-32 is wrong"; NULL for any other number. */
 FWY_API const char *fwy_tile_status_name(fwy_tile_status status);
 
-typedef struct fwy_tile_batch {
+typedef struct fwy_tiles_options {
     size_t struct_size;
-    fwy_tile_format format;
-    const fwy_tile *tiles; /* in any order within the input */
-    size_t count;
-    /* Optional: `count` results. With them, a damaged tile does not fail the call, and its place in
-     * the output holds zeros. Without them, the first is bad input. */
+    /* An optional result for each tile. With them, a damaged tile does not fail the call, and its
+     * place in the output holds zeros. Without them, the first is bad input. */
     fwy_tile_status *statuses;
-} fwy_tile_batch;
+} fwy_tiles_options;
 
-/* The output is the plain tiles, back to back in the batch's order. */
-FWY_API fwy_status fwy_decompress_tiles(fwy_engine *engine, const fwy_tile_batch *batch,
-                                        fwy_input input, fwy_buffer *output, const fwy_call *call);
+/* Decodes `count` tiles, which lie in any order within the input. The output is the plain tiles,
+ * back to back in the order of `tiles`. */
+FWY_API fwy_status fwy_decompress_tiles(fwy_engine *engine, fwy_tile_format format, fwy_input input,
+                                        const fwy_tile *tiles, size_t count,
+                                        const fwy_tiles_options *options, fwy_buffer *output,
+                                        const fwy_call *call);
 
 /* ---- Decompress: random access -------------------------------------------------------------- */
 
-/* A container and the places of its tiles. Only the tiles that are asked for are read and checked.
- */
+/* A container and the places of its tiles. Only those that are asked for are read and checked. */
 typedef struct fwy_archive fwy_archive;
 
 typedef struct fwy_archive_options {
@@ -522,18 +539,19 @@ FWY_API fwy_status fwy_archive_tile(const fwy_archive *archive, size_t index, fw
 /* The plain bytes from `offset`: `length` of them, or as many as there are. An offset past the end
  * is bad input. */
 FWY_API fwy_status fwy_decompress_range(fwy_engine *engine, const fwy_archive *archive,
-                                        uint64_t offset, uint64_t length, fwy_buffer *output,
+                                        uint64_t offset, uint64_t length,
+                                        const fwy_decompress_options *options, fwy_buffer *output,
                                         const fwy_call *call);
 
 /* ---- Compress ------------------------------------------------------------------------------- */
 
-#define FWY_LEVEL_STORE (-1)
-#define FWY_LEVEL_BEST 12
+#define FWY_COMPRESS_STORE (-1)
+#define FWY_COMPRESS_BEST 12
 
 typedef struct fwy_compress_options {
     size_t struct_size;
     fwy_container container; /* GDeflate holds at most 65,535 tiles: just under 4 GiB */
-    int level;               /* 1 to FWY_LEVEL_BEST, or FWY_LEVEL_STORE; by default 6 */
+    int level;               /* 1 to FWY_COMPRESS_BEST, or FWY_COMPRESS_STORE; by default 6 */
     /* BGZF, optional: gets the contents of a .gzi file. A stream fills it when it is finished. */
     fwy_buffer *index;
     /* For a stream, optional: exactly how much input will come. */
@@ -564,9 +582,12 @@ typedef struct fwy_sequence {
     const char *qualities; /* one for each letter; NULL from FASTA */
 } fwy_sequence;
 
-/* A file may be gzipped, and "-" is standard input. */
-FWY_API fwy_status fwy_sequences_open(const char *path, fwy_sequences **sequences);
+typedef struct fwy_sequences_options fwy_sequences_options;
+
+FWY_API fwy_status fwy_sequences_open(const char *path, const fwy_sequences_options *options,
+                                      fwy_sequences **sequences);
 FWY_API fwy_status fwy_sequences_open_memory(const void *data, size_t size,
+                                             const fwy_sequences_options *options,
                                              fwy_sequences **sequences);
 FWY_API void fwy_sequences_close(fwy_sequences *sequences);
 
@@ -585,9 +606,13 @@ FWY_API void fwy_reverse_complement(const char *letters, size_t length, char *ot
  * scores as X; in a nucleotide matrix U is T, and the rest are N. */
 typedef struct fwy_matrix fwy_matrix;
 
+typedef struct fwy_matrix_options fwy_matrix_options;
+
 /* `name` is a built-in matrix, in any case, or else the path of a file in NCBI's format. */
-FWY_API fwy_status fwy_matrix_open(const char *name, fwy_matrix **matrix);
-FWY_API fwy_status fwy_matrix_open_memory(const void *data, size_t size, fwy_matrix **matrix);
+FWY_API fwy_status fwy_matrix_open(const char *name, const fwy_matrix_options *options,
+                                   fwy_matrix **matrix);
+FWY_API fwy_status fwy_matrix_open_memory(const void *data, size_t size,
+                                          const fwy_matrix_options *options, fwy_matrix **matrix);
 
 /* One score for equal letters and one for the rest. An unknown letter matches nothing. */
 FWY_API fwy_status fwy_matrix_open_uniform(int match, int mismatch, bool for_nucleotides,
@@ -595,22 +620,32 @@ FWY_API fwy_status fwy_matrix_open_uniform(int match, int mismatch, bool for_nuc
 FWY_API void fwy_matrix_close(fwy_matrix *matrix);
 
 /* The names of the built-in matrices; NULL past the last. */
-FWY_API const char *fwy_matrix_builtin(size_t index);
+FWY_API const char *fwy_matrix_builtin_name(size_t index);
 
 FWY_API int fwy_matrix_score(const fwy_matrix *matrix, char query, char target);
 
 /* The profile hidden Markov models of a HMMER3 text file. */
 typedef struct fwy_profiles fwy_profiles;
 
-FWY_API fwy_status fwy_profiles_open(const char *path, fwy_profiles **profiles);
-FWY_API fwy_status fwy_profiles_open_memory(const void *data, size_t size, fwy_profiles **profiles);
+/* Valid until its set is closed. */
+typedef struct fwy_profile {
+    const char *name;
+    size_t length; /* in nodes */
+} fwy_profile;
+
+typedef struct fwy_profiles_options fwy_profiles_options;
+
+FWY_API fwy_status fwy_profiles_open(const char *path, const fwy_profiles_options *options,
+                                     fwy_profiles **profiles);
+FWY_API fwy_status fwy_profiles_open_memory(const void *data, size_t size,
+                                            const fwy_profiles_options *options,
+                                            fwy_profiles **profiles);
 FWY_API void fwy_profiles_close(fwy_profiles *profiles);
 
 FWY_API size_t fwy_profiles_count(const fwy_profiles *profiles);
 
-/* NULL, and 0 nodes, past the last. */
-FWY_API const char *fwy_profiles_name(const fwy_profiles *profiles, size_t index);
-FWY_API size_t fwy_profiles_length(const fwy_profiles *profiles, size_t index);
+/* By place in the file; all zero past the last. */
+FWY_API fwy_profile fwy_profiles_get(const fwy_profiles *profiles, size_t index);
 
 typedef enum fwy_align_mode {
     FWY_ALIGN_LOCAL = 0,     /* Smith-Waterman */
@@ -635,6 +670,7 @@ typedef struct fwy_align_options {
 
     /* Also tries each query's reverse complement. A hit is the better strand, or else forward. */
     bool both_strands;
+    /* Keeps only hits that score at least this. The flag is needed only to ask for 0. */
     bool has_min_score;
     double min_score;
     /* Keeps only this many hits for each query, best first and the earlier target among equals. By
@@ -664,7 +700,7 @@ typedef struct fwy_alignment {
     uint32_t matches; /* identity is matches / columns */
     uint32_t gap_columns;
     uint32_t gaps;
-    uint32_t cigar_length;
+    uint32_t cigar_runs;
 } fwy_alignment;
 
 /* As in BAM, a run of the CIGAR is its length * 16 + the place of its letter in "MIDNSHP=X". The
@@ -674,19 +710,19 @@ static inline const uint32_t *fwy_alignment_cigar(const fwy_alignment *alignment
     return (const uint32_t *)(alignment + 1);
 }
 
-static inline uint32_t fwy_cigar_count(uint32_t run)
+static inline uint32_t fwy_cigar_run_length(uint32_t run)
 {
     return run >> 4;
 }
 
-static inline char fwy_cigar_letter(uint32_t run)
+static inline char fwy_cigar_run_letter(uint32_t run)
 {
     return "MIDNSHP=X???????"[run & 15];
 }
 
 static inline const fwy_alignment *fwy_alignment_next(const fwy_alignment *alignment)
 {
-    return (const fwy_alignment *)(fwy_alignment_cigar(alignment) + alignment->cigar_length);
+    return (const fwy_alignment *)(fwy_alignment_cigar(alignment) + alignment->cigar_runs);
 }
 
 /* Spells out an alignment of these whole sequences, with '-' for gaps. Each row needs room for
@@ -701,9 +737,10 @@ FWY_API fwy_status fwy_align(fwy_engine *engine, const fwy_sequences *queries,
                              fwy_buffer *output, const fwy_call *call);
 
 /* Aligns separate pairs. `letters` holds a query, its target, the next query and so on: sequence k
- * runs from starts[k] to starts[k + 1], so there are 2 * count + 1 starts. Any byte that is not a
- * letter counts as '*'. The result is an int32_t score for each pair. */
-FWY_API fwy_status fwy_align_pairs(fwy_engine *engine, fwy_input letters, const uint64_t *starts,
+ * runs from offsets[k] up to offsets[k + 1], so there are 2 * count + 1 offsets. Any byte that is
+ * not a letter counts as '*'. The result is an int32_t score for each pair, or its fwy_alignment.
+ */
+FWY_API fwy_status fwy_align_pairs(fwy_engine *engine, fwy_input letters, const uint64_t *offsets,
                                    size_t count, const fwy_align_options *options,
                                    fwy_buffer *output, const fwy_call *call);
 
@@ -727,18 +764,6 @@ typedef enum fwy_backend_state {
 /* One word, such as "running"; NULL for any other number. */
 FWY_API const char *fwy_backend_state_name(fwy_backend_state state);
 
-/* Since the engine was opened. */
-typedef struct fwy_counters {
-    uint64_t calls;
-    uint64_t bytes_in;
-    uint64_t bytes_out;
-    uint64_t bytes_uploaded;   /* bulk data that went from host memory to a device */
-    uint64_t bytes_downloaded; /* and back */
-    uint64_t nanoseconds;
-    uint64_t restarts;
-    uint64_t fallbacks[16]; /* jobs handed on, indexed by fwy_outcome */
-} fwy_counters;
-
 /* Set struct_size before asking. Strings are empty where they do not apply. */
 typedef struct fwy_backend_info {
     size_t struct_size;
@@ -757,7 +782,6 @@ typedef struct fwy_backend_info {
     uint64_t total_memory;
     uint64_t free_memory;
     char abilities[512]; /* such as "replace:literal tokenize:greedy resident" */
-    fwy_counters counters;
 } fwy_backend_info;
 
 /* How many backends the configuration lists, for any operation. */
@@ -768,6 +792,26 @@ FWY_API size_t fwy_engine_backend_count(const fwy_engine *engine);
 FWY_API fwy_status fwy_engine_backend_info(fwy_engine *engine, size_t index, bool start,
                                            fwy_backend_info *info);
 
+/* Set struct_size before asking. They count since the engine was opened. */
+typedef struct fwy_backend_counters {
+    size_t struct_size;
+    uint64_t calls;
+    uint64_t bytes_in;
+    uint64_t bytes_out;
+    uint64_t bytes_uploaded;   /* bulk data that went from host memory to a device */
+    uint64_t bytes_downloaded; /* and back */
+    uint64_t nanoseconds;
+    uint64_t restarts;
+    uint64_t fallbacks[16]; /* jobs handed on, indexed by fwy_outcome */
+} fwy_backend_counters;
+
+FWY_API fwy_status fwy_engine_backend_counters(fwy_engine *engine, size_t index,
+                                               fwy_backend_counters *counters);
+
+/* Puts in `output` a JSON object with the configuration file, the plugin folders, and under
+ * "backends" the information and counters of each. */
+FWY_API fwy_status fwy_engine_status_json(fwy_engine *engine, bool start, fwy_buffer *output);
+
 /* Starts every backend and has its plugin check its own settings. */
 FWY_API fwy_status fwy_engine_check(fwy_engine *engine);
 
@@ -777,7 +821,7 @@ FWY_API fwy_status fwy_engine_calibrate(fwy_engine *engine, const fwy_call *call
 
 /* Set struct_size before asking. All is 0 where there are no figures. Work is in bytes of plain
  * data, or in alignment cells, from host memory to host memory. */
-typedef struct fwy_cost {
+typedef struct fwy_backend_cost {
     size_t struct_size;
     double start_seconds;
     double call_seconds; /* for the least work */
@@ -786,11 +830,11 @@ typedef struct fwy_cost {
      * running, and if it has to be started first. */
     uint64_t overtakes_warm;
     uint64_t overtakes_cold;
-} fwy_cost;
+} fwy_backend_cost;
 
 /* The figures of the latest calibration, by this engine or an earlier one. It starts nothing. */
-FWY_API fwy_status fwy_engine_cost(fwy_engine *engine, size_t index, fwy_operation operation,
-                                   fwy_cost *cost);
+FWY_API fwy_status fwy_engine_backend_cost(fwy_engine *engine, size_t index,
+                                           fwy_operation operation, fwy_backend_cost *cost);
 
 /* The ini file that was read, or NULL. */
 FWY_API const char *fwy_engine_config_file(const fwy_engine *engine);
@@ -816,12 +860,6 @@ typedef struct fwy_setting_info {
 
 /* Every key that the configuration takes, grouped by section; NULL past the last. */
 FWY_API const fwy_setting_info *fwy_setting_get(size_t index);
-
-/* ---- Status as JSON ------------------------------------------------------------------------- */
-
-/* Puts in `output` a JSON object with the configuration file, the plugin folders, and under
- * "backends" all that fwy_engine_backend_info says of each, counters included. */
-FWY_API fwy_status fwy_engine_status_json(fwy_engine *engine, bool start, fwy_buffer *output);
 
 /* ---- The cache ------------------------------------------------------------------------------ */
 

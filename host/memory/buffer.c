@@ -225,6 +225,14 @@ bool buffer_overlaps(const fwy_buffer *self, fwy_input input)
     return start < (uintptr_t)ours->data + ours->size && (uintptr_t)ours->data < start + size;
 }
 
+fwy_status buffer_check_overlap(const fwy_buffer *self, fwy_input input)
+{
+    if (!buffer_owns_memory(self) && buffer_overlaps(self, input))
+        return fail(FWY_BAD_ARGUMENT,
+                    "the input overlaps the output, which only a library or resident buffer may");
+    return FWY_OK;
+}
+
 static fwy_status assign(call *call, fwy_buffer *self, fwy_input input)
 {
     const uint8_t *data;
@@ -237,13 +245,12 @@ static fwy_status assign(call *call, fwy_buffer *self, fwy_input input)
         self->current.size = size;
         return FWY_OK;
     }
+    TRY(buffer_check_overlap(self, input));
     const bool is_inside = buffer_overlaps(self, input);
     buffer_clear(self);
     contents_clear(&self->spare);
     if (!is_inside)
         return contents_append(&self->current, call, data, size);
-    if (!buffer_owns_memory(self))
-        return fail(FWY_BAD_ARGUMENT, "the input overlaps the output");
     TRY(contents_append(&self->spare, call, data, size));
     buffer_promote_spare(self);
     return FWY_OK;
@@ -275,4 +282,24 @@ fwy_status buffer_swap(call *call, fwy_buffer *a, fwy_buffer *b)
     TRY(prepare_for(call, b, &a->current));
     swap_contents(&a->current, &b->current);
     return FWY_OK;
+}
+
+fwy_status buffer_begin(fwy_buffer *output, fwy_input input, fwy_buffer **target)
+{
+    TRY(buffer_check_overlap(output, input));
+    if (buffer_overlaps(output, input))
+        return fwy_buffer_open(target);
+    buffer_clear(output);
+    *target = output;
+    return FWY_OK;
+}
+
+fwy_status buffer_end(call *call, fwy_buffer *output, fwy_buffer *target, fwy_status status)
+{
+    if (target == output)
+        return buffer_settle(output, status);
+    if (status == FWY_OK)
+        status = buffer_swap(call, output, target);
+    fwy_buffer_close(target);
+    return status;
 }

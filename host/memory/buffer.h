@@ -18,6 +18,14 @@ fwy_status buffer_append(call *call, fwy_buffer *self, const void *data, size_t 
 /* Ends a call that built `self` by appending: empties it unless `status` is FWY_OK. */
 fwy_status buffer_settle(fwy_buffer *self, fwy_status status);
 
+/* Brackets a call that appends its result to *target. That is `output`, emptied, or a stand-in if
+ * `output` holds the input, which is then replaced only if `status` is FWY_OK. */
+fwy_status buffer_begin(fwy_buffer *output, fwy_input input, fwy_buffer **target);
+fwy_status buffer_end(call *call, fwy_buffer *output, fwy_buffer *target, fwy_status status);
+
+/* Refuses an input that overlaps an output which cannot be both. */
+fwy_status buffer_check_overlap(const fwy_buffer *self, fwy_input input);
+
 /* Whether it is a library or resident buffer, which can be both input and output of a call. */
 bool buffer_owns_memory(const fwy_buffer *self);
 

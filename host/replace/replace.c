@@ -78,10 +78,9 @@ fwy_status fwy_replace(fwy_engine *engine, const fwy_rules *rules, fwy_input inp
         return run_pass(&call, rules, 0, input, UINT64_MAX, &chosen, output);
 
     call.expected_work = input_size(input);
-    const bool is_in_place = buffer_overlaps(output, input);
-    if (is_in_place && !buffer_owns_memory(output))
-        return fail(FWY_BAD_ARGUMENT, "the input overlaps the output");
-    if (is_in_place || buffer_is_resident(output) || buffer_is_resident(input.buffer))
+    TRY(buffer_check_overlap(output, input));
+    if (buffer_overlaps(output, input) || buffer_is_resident(output) ||
+        buffer_is_resident(input.buffer))
         return run_passes_resident(&call, rules, input, &chosen, output);
     return run_passes_streamed(&call, rules, input, &chosen, output);
 }

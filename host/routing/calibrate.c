@@ -2,7 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "common/util.h"
+#include "base/options.h"
 #include "dispatch/resident.h"
 #include "engine/engine.h"
 #include "routing/costs.h"
@@ -259,26 +259,24 @@ static uint64_t overtaking_work(const calibration *all, size_t count, size_t ind
     return least;
 }
 
-fwy_status fwy_engine_cost(fwy_engine *engine, size_t index, fwy_operation operation,
-                           fwy_cost *cost)
+fwy_status fwy_engine_backend_cost(fwy_engine *engine, size_t index, fwy_operation operation,
+                                   fwy_backend_cost *cost)
 {
     const size_t count = fwy_engine_backend_count(engine);
     REQUIRE(index < count && fwy_operation_name(operation));
-    REQUIRE(cost && cost->struct_size >= sizeof cost->struct_size);
+    REQUIRE(cost);
     engine_follow_fork(engine);
     calibration all[MAX_BACKENDS];
     for (size_t i = 0; i < count; i++)
         costs_get_calibration(&engine->backends[i], &all[i]);
 
     const calibration *const own = &all[index];
-    fwy_cost whole = {.struct_size = cost->struct_size,
-                      .call_seconds = curve_at(&own->curves[operation], 0),
-                      .throughput = curve_throughput(&own->curves[operation])};
+    fwy_backend_cost whole = {.call_seconds = curve_at(&own->curves[operation], 0),
+                              .throughput = curve_throughput(&own->curves[operation])};
     if (whole.throughput > 0) {
         whole.start_seconds = own->start_seconds + own->load_seconds[operation];
         whole.overtakes_warm = overtaking_work(all, count, index, operation, 0);
         whole.overtakes_cold = overtaking_work(all, count, index, operation, whole.start_seconds);
     }
-    memcpy(cost, &whole, min_u64(cost->struct_size, sizeof whole));
-    return FWY_OK;
+    return RESULT_WRITE(cost, &whole);
 }

@@ -1,10 +1,9 @@
 #include "routing/route.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 
-#include "common/util.h"
+#include "base/units.h"
 #include "engine/engine.h"
 #include "routing/costs.h"
 
@@ -34,23 +33,33 @@ static uint64_t whole_work(const assignment *work)
 
 /* ---- policy = priority ---------------------------------------------------------------------- */
 
-static bool is_below_floor(const backend *candidate, const assignment *work)
+static uint64_t floor_of(const backend *candidate, const assignment *work)
 {
     const bool is_resident = work->may_place_source || work->may_place_target;
     const uint64_t floor = candidate->settings->min_work[work->task->operation];
-    return whole_work(work) < (is_resident ? floor / RESIDENT_WORK_FACTOR : floor) &&
-           holder_of(work->source) != candidate;
+    return is_resident ? floor / RESIDENT_WORK_FACTOR : floor;
+}
+
+static bool is_below_floor(const backend *candidate, const assignment *work)
+{
+    return whole_work(work) < floor_of(candidate, work) && holder_of(work->source) != candidate;
 }
 
 static void plan_by_priority(const assignment *work, route *planned)
 {
     const operation_settings *const listed = settings_for(work);
-    planned->count = listed->order_count;
+    bool has_taker = false;
     for (size_t i = 0; i < listed->order_count; i++) {
         backend *const candidate = &work->call->engine->backends[listed->order[i]];
         planned->stops[i] = (route_stop){candidate, is_below_floor(candidate, work)};
-        if (planned->stops[i].is_passed_over)
-            planned->stops[planned->count++] = (route_stop){candidate};
+        has_taker |= !planned->stops[i].is_passed_over;
+    }
+    /* A floor counts only where some other backend could have the job. */
+    planned->count = listed->order_count;
+    for (route_stop *stop = planned->stops; stop < planned->stops + listed->order_count; stop++) {
+        stop->is_passed_over &= has_taker;
+        if (stop->is_passed_over)
+            planned->stops[planned->count++] = (route_stop){stop->backend};
     }
 }
 
@@ -161,16 +170,18 @@ void route_explain(const assignment *work, const route *planned, const route_sto
     while (chosen->is_passed_over)
         chosen++;
     if (chosen->seconds == 0) {
-        set_back(why_not, FWY_OUTCOME_PASSED_OVER, "the job is below its min_work of %" PRIu64,
-                 passed->backend->settings->min_work[work->task->operation]);
+        const fwy_operation operation = work->task->operation;
+        set_back(why_not, FWY_OUTCOME_PASSED_OVER, "the job, of %s, is below its min_work of %s",
+                 show_work(operation, whole_work(work)).text,
+                 show_work(operation, floor_of(passed->backend, work)).text);
     } else if (passed->seconds == 0) {
         set_back(why_not, FWY_OUTCOME_PASSED_OVER, "it has no figures: run `fallway calibrate`");
     } else {
         char start[64] = "";
         if (passed->start_seconds > 0)
-            snprintf(start, sizeof start, " (%.3f ms to start)", passed->start_seconds * 1e3);
-        set_back(why_not, FWY_OUTCOME_PASSED_OVER, "predicted %.3f ms%s, against %.3f ms on %s",
-                 passed->seconds * 1e3, start, chosen->seconds * 1e3,
+            snprintf(start, sizeof start, " (%s to start)", show_time(passed->start_seconds).text);
+        set_back(why_not, FWY_OUTCOME_PASSED_OVER, "predicted %s%s, against %s on %s",
+                 show_time(passed->seconds).text, start, show_time(chosen->seconds).text,
                  chosen->backend->settings->name);
     }
 }

@@ -42,7 +42,7 @@ static json_t *words(const char *list)
     return array;
 }
 
-static json_t *fallbacks(const fwy_counters *counters)
+static json_t *fallbacks(const fwy_backend_counters *counters)
 {
     const uint64_t *const by = counters->fallbacks;
     // clang-format off
@@ -56,7 +56,7 @@ static json_t *fallbacks(const fwy_counters *counters)
         "resting", (json_int_t)by[FWY_OUTCOME_RESTING]);
 }
 
-static json_t *counters(const fwy_counters *self)
+static json_t *counters(const fwy_backend_counters *self)
 {
     return json_pack("{sI sI sI sI sI sI sI so}",
         "calls", (json_int_t)self->calls,
@@ -69,7 +69,7 @@ static json_t *counters(const fwy_counters *self)
         "fallbacks", fallbacks(self));
 }
 
-static json_t *backend(const fwy_backend_info *info)
+static json_t *backend(const fwy_backend_info *info, const fwy_backend_counters *counted)
 {
     return json_pack("{so sb ss so so sb si so so so so so so sI sI so so}",
         "name", text(info->name),
@@ -88,7 +88,7 @@ static json_t *backend(const fwy_backend_info *info)
         "total_memory", (json_int_t)info->total_memory,
         "free_memory", (json_int_t)info->free_memory,
         "abilities", words(info->abilities),
-        "counters", counters(&info->counters));
+        "counters", counters(counted));
     // clang-format on
 }
 
@@ -97,12 +97,15 @@ static fwy_status describe(fwy_engine *engine, bool start, json_t **whole)
     json_t *backends = json_array();
     for (size_t i = 0; i < fwy_engine_backend_count(engine); i++) {
         fwy_backend_info info = {.struct_size = sizeof info};
-        const fwy_status status = fwy_engine_backend_info(engine, i, start, &info);
+        fwy_backend_counters counted = {.struct_size = sizeof counted};
+        fwy_status status = fwy_engine_backend_info(engine, i, start, &info);
+        if (status == FWY_OK)
+            status = fwy_engine_backend_counters(engine, i, &counted);
         if (status != FWY_OK) {
             json_decref(backends);
             return status;
         }
-        backends = appended(backends, backend(&info));
+        backends = appended(backends, backend(&info, &counted));
     }
     json_t *folders = json_array();
     const char *folder;

@@ -107,7 +107,6 @@ static fwy_status load(fwy_archive *self, const char *path, const fwy_archive_op
 static fwy_status open_archive(const char *path, const void *data, size_t size,
                                const fwy_archive_options *options, fwy_archive **archive)
 {
-    *archive = NULL;
     fwy_archive *const self = malloc(sizeof *self);
     if (!self)
         return fail_no_memory();
@@ -123,14 +122,18 @@ static fwy_status open_archive(const char *path, const void *data, size_t size,
 fwy_status fwy_archive_open(const char *path, const fwy_archive_options *options,
                             fwy_archive **archive)
 {
-    REQUIRE(path && archive);
+    REQUIRE(archive);
+    *archive = NULL;
+    REQUIRE(path);
     return open_archive(path, NULL, 0, options, archive);
 }
 
 fwy_status fwy_archive_open_memory(const void *data, size_t size,
                                    const fwy_archive_options *options, fwy_archive **archive)
 {
-    REQUIRE((data || size == 0) && archive);
+    REQUIRE(archive);
+    *archive = NULL;
+    REQUIRE(data || size == 0);
     return open_archive(NULL, data ? data : "", size, options, archive);
 }
 

@@ -10,7 +10,7 @@
 
 #define USUAL_SUB_STREAMS 32
 
-_Static_assert((int)FWY_TILE_DEFLATE == FWY_TILES_DEFLATE &&
+_Static_assert((int)FWY_TILE_FORMAT_DEFLATE == FWY_TILES_DEFLATE &&
                    (int)FWY_TILE_BAD_CRC == FWY_VERDICT_BAD_CRC,
                "formats and statuses are numbered as plugins number them");
 
@@ -34,8 +34,9 @@ const char *fwy_tile_status_name(fwy_tile_status status)
 
 fwy_status check_tile_sizes(fwy_tile_format format, const fwy_tile *tile)
 {
-    const uint32_t most_plain =
-        format == FWY_TILE_GDEFLATE ? FWY_TILES_MAX_GDEFLATE_PLAIN_SIZE : FWY_TILES_MAX_PLAIN_SIZE;
+    const uint32_t most_plain = format == FWY_TILE_FORMAT_GDEFLATE
+                                    ? FWY_TILES_MAX_GDEFLATE_PLAIN_SIZE
+                                    : FWY_TILES_MAX_PLAIN_SIZE;
     if (tile->plain_size > most_plain)
         return fail(FWY_BAD_INPUT, "its plain size of %" PRIu32 " is past the limit of %" PRIu32,
                     tile->plain_size, most_plain);

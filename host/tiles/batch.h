@@ -8,7 +8,7 @@ typedef struct batch {
     fwy_tile_format format;
     const fwy_tile *tiles; /* each has passed check_tile_sizes, and lies within the input */
     size_t count;
-    fwy_tile_status *statuses; /* as in fwy_tile_batch */
+    fwy_tile_status *statuses; /* as in fwy_tiles_options */
     bool is_unconfirmed;       /* takes the backend's word for what is damaged */
 
     /* For messages: the first tile's number, and the input's offset in its file. */

@@ -153,9 +153,9 @@ static fwy_status open_compressor(const fwy_compress_options *theirs, compressor
     const container_class *const class = container_class_of(options.container);
     if (!class)
         return fail(FWY_BAD_ARGUMENT, "no container has the number %d", (int)options.container);
-    if (options.level < FWY_LEVEL_STORE || options.level > FWY_LEVEL_BEST)
+    if (options.level < FWY_COMPRESS_STORE || options.level > FWY_COMPRESS_BEST)
         return fail(FWY_BAD_ARGUMENT, "level %d is not from 1 to %d", options.level,
-                    FWY_LEVEL_BEST);
+                    FWY_COMPRESS_BEST);
     if (options.index && options.container != FWY_CONTAINER_BGZF)
         return fail(FWY_BAD_ARGUMENT, "%s holds its own index; a .gzi is for BGZF", class->name);
     TRY(check_tile_count(class, options.plain_size));
@@ -164,7 +164,7 @@ static fwy_status open_compressor(const fwy_compress_options *theirs, compressor
     if (!*opened)
         return fail_no_memory();
     **opened = (compressor){.writer = {.class = class, .options = options}};
-    if (options.level != FWY_LEVEL_STORE)
+    if (options.level != FWY_COMPRESS_STORE)
         (*opened)->level = options.level == 0 ? DEFAULT_LEVEL : options.level;
     return FWY_OK;
 }
@@ -172,7 +172,6 @@ static fwy_status open_compressor(const fwy_compress_options *theirs, compressor
 static fwy_status compress_into(call *call, fwy_input input, const fwy_compress_options *options,
                                 fwy_buffer *output)
 {
-    buffer_clear(output);
     compressor *self;
     TRY(open_compressor(options, &self));
     self->writer.options.plain_size = input_size(input);
@@ -180,7 +179,7 @@ static fwy_status compress_into(call *call, fwy_input input, const fwy_compress_
     uint64_t consumed;
     const fwy_status status = step(self, call, input, 0, true, output, &consumed);
     release(self);
-    return buffer_settle(output, status);
+    return status;
 }
 
 fwy_status fwy_compress(fwy_engine *engine, fwy_input input, const fwy_compress_options *options,
@@ -189,18 +188,9 @@ fwy_status fwy_compress(fwy_engine *engine, fwy_input input, const fwy_compress_
     REQUIRE(output);
     struct call begun;
     TRY(call_begin(&begun, engine, call));
-    if (!buffer_overlaps(output, input))
-        return compress_into(&begun, input, options, output);
-    if (!buffer_owns_memory(output))
-        return fail(FWY_BAD_ARGUMENT, "the input overlaps the output");
-
-    fwy_buffer *result;
-    TRY(fwy_buffer_open(&result));
-    fwy_status status = compress_into(&begun, input, options, result);
-    if (status == FWY_OK)
-        status = buffer_swap(&begun, output, result);
-    fwy_buffer_close(result);
-    return status;
+    fwy_buffer *target;
+    TRY(buffer_begin(output, input, &target));
+    return buffer_end(&begun, output, target, compress_into(&begun, input, options, target));
 }
 
 fwy_status fwy_compress_stream_open(fwy_engine *engine, const fwy_compress_options *options,

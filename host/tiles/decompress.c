@@ -108,32 +108,32 @@ static fwy_status check_bare_tile(fwy_tile_format format, const fwy_tile *tile, 
     return check_tile_sizes(format, tile);
 }
 
-static fwy_status decompress_tiles(fwy_engine *engine, const fwy_tile_batch *theirs,
-                                   fwy_input input, fwy_buffer *output, const fwy_call *user)
+static fwy_status decompress_tiles(fwy_engine *engine, batch given, fwy_input input,
+                                   const fwy_tiles_options *theirs, fwy_buffer *output,
+                                   const fwy_call *user)
 {
     call call;
     TRY(call_begin(&call, engine, user));
-    fwy_tile_batch given;
-    TRY(OPTIONS_READ(&given, theirs));
-    if ((unsigned)given.format > FWY_TILE_DEFLATE)
+    fwy_tiles_options options;
+    TRY(OPTIONS_READ(&options, theirs));
+    if ((unsigned)given.format > FWY_TILE_FORMAT_DEFLATE)
         return fail(FWY_BAD_ARGUMENT, "no tile format has the number %d", (int)given.format);
-    if (given.count > 0 && !given.tiles)
-        return fail(FWY_BAD_ARGUMENT, "the batch has a count but no tiles");
     const uint64_t size = input_size(input);
     for (size_t index = 0; index < given.count; index++) {
         const fwy_tile *const tile = &given.tiles[index];
         TRY(blame_tile(check_bare_tile(given.format, tile, size), index, tile->offset));
     }
-    const batch tiles = {.format = given.format,
-                         .tiles = given.tiles,
-                         .count = given.count,
-                         .statuses = given.statuses};
-    return batch_decode(&call, &tiles, input, output);
+    given.statuses = options.statuses;
+    return batch_decode(&call, &given, input, output);
 }
 
-fwy_status fwy_decompress_tiles(fwy_engine *engine, const fwy_tile_batch *batch, fwy_input input,
-                                fwy_buffer *output, const fwy_call *call)
+fwy_status fwy_decompress_tiles(fwy_engine *engine, fwy_tile_format format, fwy_input input,
+                                const fwy_tile *tiles, size_t count,
+                                const fwy_tiles_options *options, fwy_buffer *output,
+                                const fwy_call *call)
 {
-    REQUIRE(batch && output);
-    return settle(input, output, decompress_tiles(engine, batch, input, output, call));
+    REQUIRE(output);
+    REQUIRE(tiles || count == 0);
+    const batch given = {.format = format, .tiles = tiles, .count = count};
+    return settle(input, output, decompress_tiles(engine, given, input, options, output, call));
 }

@@ -189,14 +189,14 @@ static void move_blocks(encoder *self)
 size_t encode_tile(encoder *self, fwy_tile_format format, const uint8_t *plain, size_t size,
                    uint8_t *packed, size_t room)
 {
-    if (format == FWY_TILE_DEFLATE)
+    if (format == FWY_TILE_FORMAT_DEFLATE)
         return libdeflate_deflate_compress(self->compressor, plain, size, packed, room);
     /* What does not fit as DEFLATE is not worth laying out in lanes. */
     if (!libdeflate_deflate_compress(self->compressor, plain, size, self->deflated,
                                      min_u64(room, ENCODER_ROOM)))
         return 0;
 
-    const bool is_crush = format == FWY_TILE_CRUSH_V2;
+    const bool is_crush = format == FWY_TILE_FORMAT_CRUSH_V2;
     packer_open(&self->lanes, is_crush ? LAYOUT_CRUSH_V2 : LAYOUT_GDEFLATE, packed, room);
     if (is_crush)
         packer_put(&self->lanes, 0, (step){BLOCK_FIXED << 1 | 1, BLOCK_HEADER_BITS});

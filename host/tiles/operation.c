@@ -46,7 +46,7 @@ static fwy_status fill_sample(sample *self, fwy_tile_format format, size_t size,
     fwy_tile tile = {.plain_size = (uint32_t)size,
                      .crc = libdeflate_crc32(0, self->plain, size),
                      .has_crc = true};
-    if (format == FWY_TILE_CRUSH_V1) {
+    if (format == FWY_TILE_FORMAT_CRUSH_V1) {
         tile.size = (uint32_t)pack_crush_v1(self->plain, size, self->packed);
     } else {
         encoder *const coder = encoder_open(SAMPLE_LEVEL);
@@ -126,8 +126,8 @@ static fwy_status exercise(call *call, uint64_t work, void **fixture, fwy_buffer
 {
     const size_t size = min_u64(max_u64(work, 1), ENCODER_MAX_PLAIN_SIZE);
     if (!*fixture)
-        TRY(make_sample(FWY_TILE_DEFLATE, size, divide_up(work, size), fixture));
-    return run_sample(call, *fixture, (batch){.format = FWY_TILE_DEFLATE}, output);
+        TRY(make_sample(FWY_TILE_FORMAT_DEFLATE, size, divide_up(work, size), fixture));
+    return run_sample(call, *fixture, (batch){.format = FWY_TILE_FORMAT_DEFLATE}, output);
 }
 
 const operation_class tiles_operation = {

@@ -1,6 +1,7 @@
 /* Reading part of an archive: the tiles that cover it are decoded, and their ends trimmed. */
 #include <inttypes.h>
 
+#include "base/options.h"
 #include "memory/buffer.h"
 #include "tiles/archive.h"
 #include "tiles/reader.h"
@@ -64,17 +65,16 @@ static fwy_status decode_until(const fwy_archive *archive, reader *tiles, checkp
 }
 
 static fwy_status read_range(call *call, const fwy_archive *archive, uint64_t offset,
-                             uint64_t length, fwy_buffer *output)
+                             uint64_t length, bool requires_end_marker, fwy_buffer *output)
 {
     const uint64_t plain_size = fwy_archive_plain_size(archive);
     if (offset > plain_size)
         return fail(FWY_BAD_INPUT,
                     "the range starts at %" PRIu64 ", past the end of the %" PRIu64 " plain bytes",
                     offset, plain_size);
-    if (length > plain_size - offset) {
-        length = plain_size - offset;
-        warn_of_end_marker(call, &archive->head);
-    }
+    if (requires_end_marker || length > plain_size - offset)
+        TRY(check_end_marker(call, &archive->head, requires_end_marker));
+    length = min_u64(length, plain_size - offset);
     if (length == 0)
         return FWY_OK;
 
@@ -95,12 +95,16 @@ static fwy_status read_range(call *call, const fwy_archive *archive, uint64_t of
 }
 
 fwy_status fwy_decompress_range(fwy_engine *engine, const fwy_archive *archive, uint64_t offset,
-                                uint64_t length, fwy_buffer *output, const fwy_call *call)
+                                uint64_t length, const fwy_decompress_options *options,
+                                fwy_buffer *output, const fwy_call *call)
 {
     REQUIRE(archive && output);
-    buffer_clear(output);
     struct call begun;
     TRY(call_begin(&begun, engine, call));
-    const fwy_status status = read_range(&begun, archive, offset, length, output);
+    fwy_decompress_options chosen;
+    TRY(OPTIONS_READ(&chosen, options));
+    buffer_clear(output);
+    const fwy_status status =
+        read_range(&begun, archive, offset, length, chosen.require_end_marker, output);
     return buffer_settle(output, archive_blame(archive, status));
 }

@@ -5,22 +5,13 @@
 
 #define LACKS_END_MARKER "the BGZF end-of-file marker is missing, so the file may be truncated"
 
-static bool lacks_end_marker(const scanner *ended)
+fwy_status check_end_marker(const call *call, const scanner *ended, bool is_required)
 {
-    return ended->container == FWY_CONTAINER_BGZF && !ended->is_after_end_marker;
-}
-
-void warn_of_end_marker(const call *call, const scanner *ended)
-{
-    if (lacks_end_marker(ended))
-        call_log(call, FWY_LOG_WARN, LACKS_END_MARKER);
-}
-
-static fwy_status check_end(const reader *self, const call *call)
-{
-    if (self->requires_end_marker && lacks_end_marker(&self->scanner))
+    if (ended->container != FWY_CONTAINER_BGZF || ended->is_after_end_marker)
+        return FWY_OK;
+    if (is_required)
         return fail(FWY_BAD_INPUT, LACKS_END_MARKER);
-    warn_of_end_marker(call, &self->scanner);
+    call_log(call, FWY_LOG_WARN, LACKS_END_MARKER);
     return FWY_OK;
 }
 
@@ -32,7 +23,7 @@ static fwy_status list_tiles(reader *self, const call *call, const uint8_t *data
         if (at == size && (!next.is_last || parts->is_seeking))
             return FWY_OK;
         if (at == size && scanner_may_end(parts))
-            return check_end(self, call);
+            return check_end_marker(call, parts, self->requires_end_marker);
         part found;
         TRY(scanner_read(parts, data + at, size - at, next.is_last, &found));
         if (!part_is_whole(&found))

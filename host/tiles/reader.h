@@ -26,7 +26,7 @@ fwy_status reader_decode(reader *self, call *call, piece next, fwy_buffer *outpu
 
 void reader_clear(reader *self);
 
-/* Logs a warning if the container is BGZF that ended without its marker. */
-void warn_of_end_marker(const call *call, const scanner *ended);
+/* BGZF that ended without its marker is bad input if one is required, and otherwise a warning. */
+fwy_status check_end_marker(const call *call, const scanner *ended, bool is_required);
 
 #endif

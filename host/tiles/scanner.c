@@ -55,9 +55,9 @@ void scanner_clear(scanner *self)
 
 fwy_tile_format scanner_tile_format(const scanner *self)
 {
-    static const fwy_tile_format formats[] = {[FWY_CONTAINER_BGZF] = FWY_TILE_DEFLATE,
-                                              [FWY_CONTAINER_GDEFLATE] = FWY_TILE_GDEFLATE,
-                                              [FWY_CONTAINER_CGPU] = FWY_TILE_CRUSH_V2};
+    static const fwy_tile_format formats[] = {[FWY_CONTAINER_BGZF] = FWY_TILE_FORMAT_DEFLATE,
+                                              [FWY_CONTAINER_GDEFLATE] = FWY_TILE_FORMAT_GDEFLATE,
+                                              [FWY_CONTAINER_CGPU] = FWY_TILE_FORMAT_CRUSH_V2};
     return formats[self->container];
 }
 
@@ -81,9 +81,10 @@ fwy_status scanner_claim_plain_size(scanner *self, uint64_t plain_size)
 static fwy_status check_tile(fwy_tile_format format, const fwy_tile *tile)
 {
     TRY(check_tile_sizes(format, tile));
-    const uint64_t ratio = format == FWY_TILE_CRUSH_V2 ? CRUSH_V2_BEST_RATIO : DEFLATE_BEST_RATIO;
+    const uint64_t ratio =
+        format == FWY_TILE_FORMAT_CRUSH_V2 ? CRUSH_V2_BEST_RATIO : DEFLATE_BEST_RATIO;
     if (tile->plain_size > tile->size * ratio ||
-        (format == FWY_TILE_GDEFLATE && tile->size <= ROW_SIZE))
+        (format == FWY_TILE_FORMAT_GDEFLATE && tile->size <= ROW_SIZE))
         return fail(FWY_BAD_INPUT, "its %" PRIu32 " bytes cannot hold a plain size of %" PRIu32,
                     tile->size, tile->plain_size);
     return FWY_OK;

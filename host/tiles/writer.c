@@ -13,7 +13,7 @@
 static void pack_bgzf(encoder *coder, const uint8_t *plain, slot *tile)
 {
     uint8_t *const packed = tile->data + BGZF_USUAL_HEADER_SIZE;
-    const size_t size = encode_tile(coder, FWY_TILE_DEFLATE, plain, tile->plain_size, packed,
+    const size_t size = encode_tile(coder, FWY_TILE_FORMAT_DEFLATE, plain, tile->plain_size, packed,
                                     BGZF_MAX_SIZE - BGZF_USUAL_HEADER_SIZE - BGZF_TRAILER_SIZE);
     tile->size = size == 0 ? 0 : BGZF_USUAL_HEADER_SIZE + size + BGZF_TRAILER_SIZE;
     memcpy(tile->data, BGZF_HEADER, sizeof BGZF_HEADER - 1);
@@ -50,7 +50,7 @@ static fwy_status finish_bgzf(writer *self, call *call, fwy_buffer *output)
 
 static void pack_gdeflate(encoder *coder, const uint8_t *plain, slot *tile)
 {
-    tile->size = encode_tile(coder, FWY_TILE_GDEFLATE, plain, tile->plain_size, tile->data,
+    tile->size = encode_tile(coder, FWY_TILE_FORMAT_GDEFLATE, plain, tile->plain_size, tile->data,
                              sizeof tile->data);
 }
 
@@ -91,8 +91,8 @@ static void pack_cgpu(encoder *coder, const uint8_t *plain, slot *tile)
                                .plain_size = (uint32_t)tile->plain_size,
                                .crc = libdeflate_crc32(0, plain, tile->plain_size)};
     uint8_t *const packed = tile->data + sizeof header;
-    header.size = (uint32_t)encode_tile(coder, FWY_TILE_CRUSH_V2, plain, tile->plain_size, packed,
-                                        tile->plain_size - 1);
+    header.size = (uint32_t)encode_tile(coder, FWY_TILE_FORMAT_CRUSH_V2, plain, tile->plain_size,
+                                        packed, tile->plain_size - 1);
     if (header.size == 0) {
         header.flags = CGPU_TILE_STORED;
         header.size = header.plain_size;

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/options.h"
 #include "dispatch/stream.h"
 #include "memory/buffer.h"
 #include "tokenize/draft.h"
@@ -89,7 +90,7 @@ static fwy_status decode_step(void *state, call *call, fwy_input input, uint64_t
     const uint8_t *ids;
     TRY(input_view(call, input, &ids));
     call_expect(call, *consumed);
-    const bool is_wordpiece = fwy_vocab_get_kind(self->vocab) == FWY_VOCAB_WORDPIECE;
+    const bool is_wordpiece = fwy_vocab_tokenizer(self->vocab) == FWY_TOKENIZER_WORDPIECE;
     for (uint64_t at = 0; at < *consumed;) {
         const uint64_t start = at;
         size_t filled = 0;
@@ -111,39 +112,27 @@ static fwy_status decode_all(call *call, const fwy_vocab *vocab, fwy_input ids, 
     return status;
 }
 
-static fwy_status decode_in_place(call *call, const fwy_vocab *vocab, fwy_input ids,
-                                  fwy_buffer *buffer)
-{
-    if (!buffer_owns_memory(buffer))
-        return fail(FWY_BAD_ARGUMENT, "the ids overlap the memory for their text");
-    fwy_buffer *text;
-    TRY(fwy_buffer_open(&text));
-    fwy_status status = decode_all(call, vocab, ids, text);
-    if (status == FWY_OK)
-        status = buffer_swap(call, text, buffer);
-    fwy_buffer_close(text);
-    return status;
-}
-
 fwy_status fwy_detokenize(fwy_engine *engine, const fwy_vocab *vocab, fwy_input ids,
-                          fwy_buffer *text, const fwy_call *user)
+                          const fwy_detokenize_options *options, fwy_buffer *text,
+                          const fwy_call *user)
 {
     REQUIRE(vocab && text);
+    TRY(options_expect_none(options));
     call self;
     TRY(call_begin(&self, engine, user));
-    if (buffer_overlaps(text, ids))
-        return decode_in_place(&self, vocab, ids, text);
-    buffer_clear(text);
-    return buffer_settle(text, decode_all(&self, vocab, ids, text));
+    fwy_buffer *target;
+    TRY(buffer_begin(text, ids, &target));
+    return buffer_end(&self, text, target, decode_all(&self, vocab, ids, target));
 }
 
 fwy_status fwy_detokenize_stream_open(fwy_engine *engine, const fwy_vocab *vocab,
-                                      fwy_stream **stream)
+                                      const fwy_detokenize_options *options, fwy_stream **stream)
 {
     static const stream_class decoding = {decode_step, close_decoder};
     REQUIRE(stream);
     *stream = NULL;
     REQUIRE(engine && vocab);
+    TRY(options_expect_none(options));
     decoder *self;
     TRY(open_decoder(vocab, &self));
     return stream_open(engine, &decoding, self, stream);

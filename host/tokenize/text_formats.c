@@ -389,7 +389,7 @@ fwy_status read_text_vocab(draft *self, const char *text, size_t size)
         TRY(draft_begin_greedy(self, "an RWKV vocabulary"));
         return read_lines(self, file, read_rwkv_line);
     }
-    if (self->options.is_token_list || file.start == file.end) {
+    if (self->options.token_list || file.start == file.end) {
         TRY(draft_begin_greedy(self, "a list of tokens"));
         return read_lines(self, file, read_listed_token);
     }

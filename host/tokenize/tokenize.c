@@ -77,22 +77,16 @@ static fwy_status run_task(text_call *self, fwy_buffer *ids, uint64_t *count)
 
 static fwy_status run_text_call(text_call *self, fwy_buffer *ids, uint64_t *count)
 {
-    const bool is_in_place = ids && buffer_overlaps(ids, self->text);
-    if (is_in_place && !buffer_owns_memory(ids))
-        return fail(FWY_BAD_ARGUMENT, "the text overlaps the memory for its ids");
+    const fwy_input given = self->text;
     if (self->vocab->needs_nfc)
         TRY(normalize(self));
-    if (!is_in_place || self->text.buffer == ids)
+    if (!ids || !self->normal_text.data)
         return run_task(self, ids, count);
 
     /* The dispatcher sees only the normalised copy, and would not spare the text on a failure. */
-    fwy_buffer *result;
-    TRY(fwy_buffer_open(&result));
-    fwy_status status = run_task(self, result, count);
-    if (status == FWY_OK)
-        status = buffer_swap(&self->call, result, ids);
-    fwy_buffer_close(result);
-    return status;
+    fwy_buffer *target;
+    TRY(buffer_begin(ids, given, &target));
+    return buffer_end(&self->call, ids, target, run_task(self, target, count));
 }
 
 static fwy_status tokenize(fwy_engine *engine, const fwy_vocab *vocab, fwy_input text,

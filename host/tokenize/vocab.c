@@ -60,6 +60,7 @@ static fwy_status open_named(const char *name, const void *data, size_t size,
 {
     draft self = {.name = name};
     TRY(OPTIONS_READ(&self.options, options));
+    self.options.has_unknown_id |= self.options.unknown_id != 0;
     self.vocab = malloc(sizeof *self.vocab);
     if (!self.vocab)
         return fail_no_memory();
@@ -114,9 +115,9 @@ void fwy_vocab_close(fwy_vocab *vocab)
     free(vocab);
 }
 
-fwy_vocab_kind fwy_vocab_get_kind(const fwy_vocab *vocab)
+fwy_tokenizer fwy_vocab_tokenizer(const fwy_vocab *vocab)
 {
-    return (fwy_vocab_kind)vocab_header(vocab)->variant;
+    return (fwy_tokenizer)vocab_header(vocab)->variant;
 }
 
 uint32_t fwy_vocab_id_count(const fwy_vocab *vocab)

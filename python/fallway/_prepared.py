@@ -24,13 +24,13 @@ class Prepared(Handle):
     _source: bytes | None = None
     _settings: dict[str, Any]
 
-    def _options(self) -> list[CData]:
-        """The arguments that `_settings` makes for the opening function."""
-        return []
+    def _options(self) -> CData:
+        """The struct that `_settings` makes for the opening function."""
+        return ffi.NULL
 
     def _load_file(self, path: Path, **settings: object) -> None:
         self._settings = settings
-        self._open(self._KIND, self._OPEN, self._CLOSE, c_string(path), *self._options())
+        self._open(self._KIND, self._OPEN, self._CLOSE, c_string(path), self._options())
         if os.path.isfile(path):
             with open(path, "rb") as file:
                 self._source = file.read()
@@ -42,7 +42,7 @@ class Prepared(Handle):
         self._source = bytes(ffi.buffer(borrow(data)))
         is_packed = self._source.startswith(_GZIP_SIGNATURE)
         plain = gzip.decompress(self._source) if is_packed else self._source
-        self._open(cls._KIND, cls._OPEN_MEMORY, cls._CLOSE, plain, len(plain), *self._options())
+        self._open(cls._KIND, cls._OPEN_MEMORY, cls._CLOSE, plain, len(plain), self._options())
         return self
 
     def __reduce__(self) -> tuple[Any, ...]:

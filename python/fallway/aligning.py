@@ -56,14 +56,16 @@ class Sequences(Handle):
     """The records of a FASTA or FASTQ file, which may be gzipped."""
 
     def __init__(self, path: Path) -> None:
-        self._open("fwy_sequences", lib.fwy_sequences_open, lib.fwy_sequences_close, c_string(path))
+        self._start(lib.fwy_sequences_open, c_string(path))
 
     @classmethod
     def from_bytes(cls, data: Bytes) -> Sequences:
         self, contents = cls.__new__(cls), borrow(data)
-        opener = lib.fwy_sequences_open_memory
-        self._open("fwy_sequences", opener, lib.fwy_sequences_close, contents, len(contents))
+        self._start(lib.fwy_sequences_open_memory, contents, len(contents))
         return self
+
+    def _start(self, opener: CData, *arguments: object) -> None:
+        self._open("fwy_sequences", opener, lib.fwy_sequences_close, *arguments, ffi.NULL)
 
     @property
     def are_nucleotides(self) -> bool:
@@ -113,7 +115,7 @@ class Matrix(Prepared):
 
     @staticmethod
     def builtin() -> list[str]:
-        return [text(name) for name in until_null(lib.fwy_matrix_builtin)]
+        return [text(name) for name in until_null(lib.fwy_matrix_builtin_name)]
 
     def score(self, query: str, target: str) -> int:
         return int(lib.fwy_matrix_score(self.handle, query.encode(), target.encode()))
@@ -140,11 +142,11 @@ class Profiles(Prepared):
 
     @property
     def names(self) -> list[str]:
-        return [text(lib.fwy_profiles_name(self.handle, index)) for index in range(len(self))]
+        return [text(lib.fwy_profiles_get(self.handle, index).name) for index in range(len(self))]
 
     @property
     def lengths(self) -> list[int]:
-        return [lib.fwy_profiles_length(self.handle, index) for index in range(len(self))]
+        return [lib.fwy_profiles_get(self.handle, index).length for index in range(len(self))]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -298,13 +300,13 @@ def align_profiles(
 
 
 def _align_packed(
-    letters: Input, starts: ArrayLike, scoring: Scoring | None, how: Any, traceback: bool
+    letters: Input, offsets: ArrayLike, scoring: Scoring | None, how: Any, traceback: bool
 ) -> NDArray[Any]:
     struct, _keep, call = _options(scoring, how, traceback=traceback)
-    source, offsets = Source(letters), unsigned(starts, np.uint64, least_size=1)
-    if len(offsets) % 2 == 0:
-        raise BadArgumentError("n pairs need 2 * n + 1 starts")
-    arguments = (call.engine, source.input, pointer_to(offsets, "uint64_t"), len(offsets) // 2)
+    source, bounds = Source(letters), unsigned(offsets, np.uint64, least_size=1)
+    if len(bounds) % 2 == 0:
+        raise BadArgumentError("n pairs need 2 * n + 1 offsets")
+    arguments = (call.engine, source.input, pointer_to(bounds, "uint64_t"), len(bounds) // 2)
     dtype = np.uint32 if traceback else np.int32
     result: NDArray[Any] = call.produce(
         lib.fwy_align_pairs, *arguments, struct, out=None, dtype=dtype
@@ -313,11 +315,11 @@ def _align_packed(
 
 
 def align_packed(
-    letters: Input, starts: ArrayLike, scoring: Scoring | None = None, **how: Unpack[CallOptions]
+    letters: Input, offsets: ArrayLike, scoring: Scoring | None = None, **how: Unpack[CallOptions]
 ) -> NDArray[np.int32]:
-    """Score pairs that lie end to end: letters[starts[k]:starts[k + 1]] is a query for even k, and
+    """Score pairs that lie end to end: letters[offsets[k]:offsets[k + 1]] is a query for even k, and
     its target for the next."""
-    return _align_packed(letters, starts, scoring, how, traceback=False)
+    return _align_packed(letters, offsets, scoring, how, traceback=False)
 
 
 def _join_pairs(pairs: Iterable[tuple[Bytes, Bytes]]) -> tuple[bytes, NDArray[np.uint64]]:

@@ -38,12 +38,12 @@ _CONTAINERS: dict[Container, int] = {
     "cgpu": lib.FWY_CONTAINER_CGPU,
 }
 _TILE_FORMATS: dict[TileFormat, int] = {
-    "crush-v1": lib.FWY_TILE_CRUSH_V1,
-    "crush-v2": lib.FWY_TILE_CRUSH_V2,
-    "gdeflate": lib.FWY_TILE_GDEFLATE,
-    "deflate": lib.FWY_TILE_DEFLATE,
+    "crush-v1": lib.FWY_TILE_FORMAT_CRUSH_V1,
+    "crush-v2": lib.FWY_TILE_FORMAT_CRUSH_V2,
+    "gdeflate": lib.FWY_TILE_FORMAT_GDEFLATE,
+    "deflate": lib.FWY_TILE_FORMAT_DEFLATE,
 }
-_LEVEL_STORE = -1
+_COMPRESS_STORE = -1
 
 
 class DecompressOptions(CallOptions, total=False):
@@ -90,16 +90,16 @@ class TileOptions(CallOptions, total=False):
 
 @overload
 def decompress_tiles(
-    format: TileFormat, tiles: Iterable[Tile], data: Input, *, out: Buffer, **_: Unpack[TileOptions]
+    format: TileFormat, data: Input, tiles: Iterable[Tile], *, out: Buffer, **_: Unpack[TileOptions]
 ) -> Buffer: ...
 @overload
 def decompress_tiles(
-    format: TileFormat, tiles: Iterable[Tile], data: Input, **_: Unpack[TileOptions]
+    format: TileFormat, data: Input, tiles: Iterable[Tile], **_: Unpack[TileOptions]
 ) -> NDArray[np.uint8]: ...
 def decompress_tiles(
     format: TileFormat,
-    tiles: Iterable[Tile],
     data: Input,
+    tiles: Iterable[Tile],
     *,
     out: Buffer | None = None,
     damage: dict[int, str] | None = None,
@@ -119,14 +119,9 @@ def decompress_tiles(
         ],
     )
     statuses = ffi.new("fwy_tile_status[]", len(listed))
-    batch = options(
-        "fwy_tile_batch",
-        format=choice("format", format, _TILE_FORMATS),
-        tiles=listed,
-        count=len(listed),
-        statuses=ffi.NULL if damage is None else statuses,
-    )
-    arguments = (call.engine, batch, source.input)
+    struct = options("fwy_tiles_options", statuses=ffi.NULL if damage is None else statuses)
+    kind = choice("format", format, _TILE_FORMATS)
+    arguments = (call.engine, kind, source.input, listed, len(listed), struct)
     result = call.produce(lib.fwy_decompress_tiles, *arguments, out=out, dtype=np.uint8)
     if damage is not None:
         damage.clear()
@@ -186,16 +181,25 @@ class Archive(Handle):
 
     @overload
     def read(
-        self, offset: int, length: int, *, out: Buffer, **_: Unpack[CallOptions]
+        self, offset: int, length: int, *, out: Buffer, **_: Unpack[DecompressOptions]
     ) -> Buffer: ...
     @overload
-    def read(self, offset: int, length: int, **_: Unpack[CallOptions]) -> NDArray[np.uint8]: ...
     def read(
-        self, offset: int, length: int, *, out: Buffer | None = None, **how: Unpack[CallOptions]
+        self, offset: int, length: int, **_: Unpack[DecompressOptions]
+    ) -> NDArray[np.uint8]: ...
+    def read(
+        self,
+        offset: int,
+        length: int,
+        *,
+        out: Buffer | None = None,
+        require_end_marker: bool = False,
+        **how: Unpack[CallOptions],
     ) -> Any:
         """The plain bytes from `offset`: `length` of them, or as many as there are."""
         call = Call(how)
-        arguments = (call.engine, self.handle, offset, length)
+        struct = options("fwy_decompress_options", require_end_marker=require_end_marker)
+        arguments = (call.engine, self.handle, offset, length, struct)
         return call.produce(lib.fwy_decompress_range, *arguments, out=out, dtype=np.uint8)
 
 
@@ -208,7 +212,7 @@ def _compress_options(container: Container, level: int, index: CData, size: int 
     return options(
         "fwy_compress_options",
         container=choice("container", container, _CONTAINERS),
-        level=choice("level", level, {0: _LEVEL_STORE} | {each: each for each in range(1, 13)}),
+        level=choice("level", level, {0: _COMPRESS_STORE} | {each: each for each in range(1, 13)}),
         index=index,
         plain_size=size,
     )

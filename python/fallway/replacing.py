@@ -48,7 +48,7 @@ class Rules(Prepared):
         listed = [(borrow(old), len(old), borrow(new), len(new)) for old, new in self._pairs]
         array = ffi.new("fwy_rule[]", listed)
         opener = lib.fwy_rules_open_list
-        self._open(self._KIND, opener, self._CLOSE, array, len(array), *self._options())
+        self._open(self._KIND, opener, self._CLOSE, array, len(array), self._options())
 
     @classmethod
     def from_file(cls, path: Path, *, simultaneous: bool = False) -> Rules:
@@ -62,8 +62,8 @@ class Rules(Prepared):
         """The same for a rule file's contents."""
         return cls._load_memory(data, {"simultaneous": simultaneous})
 
-    def _options(self) -> list[CData]:
-        return [options("fwy_rules_options", **self._settings)]
+    def _options(self) -> CData:
+        return options("fwy_rules_options", **self._settings)
 
     def __len__(self) -> int:
         return int(lib.fwy_rules_count(self.handle))

@@ -38,7 +38,7 @@ _SPECIAL = {
 class VocabularyOptions(TypedDict, total=False):
     encoding: Literal["r50k", "cl100k", "o200k"] | None  # a .tiktoken file needs it
     lowercase: bool  # for a vocab.txt of an uncased model
-    is_token_list: bool  # take a text file as greedy tokens, one a line
+    token_list: bool  # take a text file as greedy tokens, one a line
     unknown_id: int | None  # for a greedy vocabulary, if it is not 1
 
 
@@ -55,7 +55,7 @@ class Vocabulary(Prepared):
     def from_bytes(cls, data: Bytes, **settings: Unpack[VocabularyOptions]) -> Vocabulary:
         return cls._load_memory(data, dict(settings))
 
-    def _options(self) -> list[CData]:
+    def _options(self) -> CData:
         members = dict(self._settings)
         for keyword in members.keys() - VocabularyOptions.__optional_keys__:
             raise TypeError(f"unexpected keyword argument {keyword!r}")
@@ -63,13 +63,13 @@ class Vocabulary(Prepared):
         unknown_id = members.pop("unknown_id", None)
         if unknown_id is not None:
             members |= {"has_unknown_id": True, "unknown_id": unknown_id}
-        return [options("fwy_vocab_options", **members)]
+        return options("fwy_vocab_options", **members)
 
     @property
-    def kind(self) -> str:
+    def tokenizer(self) -> str:
         """One of "greedy", "wordpiece" and "bpe"."""
-        name: str = ffi.string(ffi.cast("fwy_vocab_kind", lib.fwy_vocab_get_kind(self.handle)))
-        return name.removeprefix("FWY_VOCAB_").lower()
+        name: str = ffi.string(ffi.cast("fwy_tokenizer", lib.fwy_vocab_tokenizer(self.handle)))
+        return name.removeprefix("FWY_TOKENIZER_").lower()
 
     @property
     def id_count(self) -> int:
@@ -194,7 +194,7 @@ def detokenize(
 ) -> Any:
     """The bytes of the text. Ids of another integer type than uint32 are converted."""
     call, source = Call(how), Source(_as_ids(ids))
-    arguments = (call.engine, vocabulary.handle, source.input)
+    arguments = (call.engine, vocabulary.handle, source.input, ffi.NULL)
     return call.produce(lib.fwy_detokenize, *arguments, out=out, dtype=np.uint8)
 
 
@@ -204,4 +204,6 @@ def _as_ids(ids: Any) -> Input:
 
 def detokenize_stream(vocabulary: Vocabulary, *, engine: Engine | None = None) -> Stream[np.uint8]:
     opener = lib.fwy_detokenize_stream_open
-    return Stream(np.uint8, opener, engine_handle(engine), vocabulary.handle, convert=_as_ids)
+    return Stream(
+        np.uint8, opener, engine_handle(engine), vocabulary.handle, ffi.NULL, convert=_as_ids
+    )

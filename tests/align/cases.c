@@ -29,13 +29,13 @@ static row row_open(manifest *table)
 {
     const char *const mode = manifest_field(table, "mode");
     row self = {{sizeof self.options}, .expected = manifest_path(table, "expected")};
-    assert_ok(fwy_sequences_open(manifest_path(table, "targets"), &self.targets));
+    assert_ok(fwy_sequences_open(manifest_path(table, "targets"), NULL, &self.targets));
     if (strcmp(mode, "viterbi") == 0) {
-        assert_ok(fwy_profiles_open(manifest_path(table, "queries"), &self.profiles));
+        assert_ok(fwy_profiles_open(manifest_path(table, "queries"), NULL, &self.profiles));
         return self;
     }
-    assert_ok(fwy_sequences_open(manifest_path(table, "queries"), &self.queries));
-    assert_ok(fwy_matrix_open(manifest_path(table, "matrix"), &self.matrix));
+    assert_ok(fwy_sequences_open(manifest_path(table, "queries"), NULL, &self.queries));
+    assert_ok(fwy_matrix_open(manifest_path(table, "matrix"), NULL, &self.matrix));
     self.options.mode = strcmp(mode, "local") == 0    ? FWY_ALIGN_LOCAL
                         : strcmp(mode, "global") == 0 ? FWY_ALIGN_GLOBAL
                                                       : FWY_ALIGN_SEMIGLOBAL;
@@ -52,9 +52,9 @@ static int64_t rescore(const row *self, const fwy_alignment *found)
     uint32_t i = found->query_begin;
     uint32_t j = found->target_begin;
     int64_t score = 0;
-    for (uint32_t index = 0; index < found->cigar_length; index++) {
-        const uint32_t count = fwy_cigar_count(fwy_alignment_cigar(found)[index]);
-        const char kind = fwy_cigar_letter(fwy_alignment_cigar(found)[index]);
+    for (uint32_t index = 0; index < found->cigar_runs; index++) {
+        const uint32_t count = fwy_cigar_run_length(fwy_alignment_cigar(found)[index]);
+        const char kind = fwy_cigar_run_letter(fwy_alignment_cigar(found)[index]);
         if (kind == 'I' || kind == 'D') {
             score -= self->options.gap_open + (int64_t)(count - 1) * self->options.gap_extend;
             *(kind == 'I' ? &i : &j) += count;
@@ -91,7 +91,7 @@ static void check_row(fwy_engine *engine, const row *self)
         char *line = strsep(&rest, "\n");
         assert_true(next < end);
         const fwy_hit *const hit = next;
-        expect_field(&line, self->profiles ? fwy_profiles_name(self->profiles, hit->query)
+        expect_field(&line, self->profiles ? fwy_profiles_get(self->profiles, hit->query).name
                                            : fwy_sequences_get(self->queries, hit->query).id);
         expect_field(&line, fwy_sequences_get(self->targets, hit->target).id);
         const double wanted = strtod(line, NULL);
@@ -129,7 +129,7 @@ static void every_row(void **state)
         row self = row_open(table);
         const uint64_t cells =
             letters_in(self.targets) *
-            (self.profiles ? fwy_profiles_length(self.profiles, 0) : letters_in(self.queries));
+            (self.profiles ? fwy_profiles_get(self.profiles, 0).length : letters_in(self.queries));
         if (takes_all || cells <= MOST_SLOW_CELLS) {
             check_row(engine, &self);
             checked++;

@@ -7,7 +7,7 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     fwy_matrix *matrix;
-    if (fwy_matrix_open_memory(data, size, &matrix) != FWY_OK)
+    if (fwy_matrix_open_memory(data, size, NULL, &matrix) != FWY_OK)
         return 0;
     const fwy_align_scoring *const scoring = &matrix->scoring;
     for (size_t row = 0; row < FWY_ALIGN_TABLE_SIZE; row++)

@@ -8,7 +8,7 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     fwy_profiles *profiles;
-    if (fwy_profiles_open_memory(data, size, &profiles) != FWY_OK)
+    if (fwy_profiles_open_memory(data, size, NULL, &profiles) != FWY_OK)
         return 0;
     const float *const numbers = (const float *)profiles->nodes.data;
     for (size_t index = 0; index < profiles->nodes.size / sizeof *numbers; index++)

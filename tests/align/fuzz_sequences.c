@@ -8,7 +8,7 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     fwy_sequences *sequences;
-    if (fwy_sequences_open_memory(data, size, &sequences) != FWY_OK)
+    if (fwy_sequences_open_memory(data, size, NULL, &sequences) != FWY_OK)
         return 0;
     for (size_t index = 0; index < fwy_sequences_count(sequences); index++) {
         const fwy_sequence read = fwy_sequences_get(sequences, index);

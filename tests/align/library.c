@@ -9,7 +9,7 @@ static fwy_engine *engine;
 static fwy_sequences *open_text(const char *text, size_t size)
 {
     fwy_sequences *sequences;
-    assert_ok(fwy_sequences_open_memory(text, size, &sequences));
+    assert_ok(fwy_sequences_open_memory(text, size, NULL, &sequences));
     return sequences;
 }
 
@@ -36,7 +36,7 @@ static void expect_self_score(int32_t score, size_t copies)
     char text[64];
     fwy_matrix *matrix;
     const int size = snprintf(text, sizeof text, "A C\nA 100 -9\nC -9 %d\n", (int)(score % 100));
-    assert_ok(fwy_matrix_open_memory(text, (size_t)size, &matrix));
+    assert_ok(fwy_matrix_open_memory(text, (size_t)size, NULL, &matrix));
     fwy_sequences *const query = open_runs(1, (size_t)score / 100);
     fwy_sequences *const targets = open_runs(copies, (size_t)score / 100);
     fwy_buffer *output;
@@ -124,7 +124,7 @@ static void bad_batches_are_refused(void **state)
     fwy_buffer_close(output);
     assert_ok(fwy_buffer_open_memory(letters + 4, 8, &output));
     assert_fails(fwy_align_pairs(engine, input, (uint64_t[]){0, 4, 8}, 1, NULL, output, NULL),
-                 FWY_BAD_ARGUMENT, "input and output");
+                 FWY_BAD_ARGUMENT, "overlaps the output");
     fwy_buffer_close(output);
 }
 

@@ -12,7 +12,8 @@ static int only_setup = -1;
 static const option_spec options[] = {
     {"backend", "NAME", "the backend to test", .text = &suite.backend},
     {"filter", "A,B", "run the cases whose OPERATION/NAME contains A or B", .text = &suite.filter},
-    {"setup", "NAME", "run one set-up", .choice = &only_setup, .choices = suite_setup_names},
+    {"setup", "NAME", "run one set-up: main, tiny-slices or other-isolation", .choice = &only_setup,
+     .choices = suite_setup_names},
     {"seed", "N", "make other jobs", .number = &suite.seed},
     {"effort", "X", "scale the number of jobs", .real = &suite.effort},
     {"required", NULL, "fail if the backend is absent or declines", .flag = &suite.is_required},

@@ -218,8 +218,8 @@ static void an_empty_part_of_a_shared_blob_reaches_a_worker(void **state)
         memcpy(fasta[i], ">t\n", sizeof fasta[i]);
     fwy_sequences *empty;
     fwy_sequences *query;
-    assert_ok(fwy_sequences_open_memory(fasta, sizeof fasta, &empty));
-    assert_ok(fwy_sequences_open_memory(">q\nMKW\n", 7, &query));
+    assert_ok(fwy_sequences_open_memory(fasta, sizeof fasta, NULL, &empty));
+    assert_ok(fwy_sequences_open_memory(">q\nMKW\n", 7, NULL, &query));
     assert_ok(fwy_align(rig->engine, query, empty, NULL, rig->answer, &rig->call));
     assert_int_equal(fwy_buffer_size(rig->answer), RECORDS * sizeof(fwy_hit));
     assert_int_equal(rig->warnings, 0);

@@ -87,7 +87,7 @@ static void a_panic_is_named_and_logged_once(void **state)
         rig_expect_entry(rig, "faulty", FWY_OUTCOME_RESTING, panics[i].reason);
         assert_int_equal(rig->warnings, 1);
         assert_contains(rig->log, panics[i].reason);
-        assert_int_equal(rig_faulty_info(rig).counters.fallbacks[FWY_OUTCOME_FAILED], 1);
+        assert_int_equal(test_counters(rig->engine, 0).fallbacks[FWY_OUTCOME_FAILED], 1);
     }
 }
 
@@ -130,7 +130,7 @@ static void a_killed_worker_is_replaced_after_its_rest(void **state)
     sleep_for(0.06);
     rig_expect_answer_from(rig, "faulty");
     assert_int_not_equal(rig_faulty_info(rig).worker_pid, first);
-    assert_int_equal(rig_faulty_info(rig).counters.restarts, 1);
+    assert_int_equal(test_counters(rig->engine, 0).restarts, 1);
 }
 
 static void rests_double_until_a_call_succeeds(void **state)
@@ -275,11 +275,15 @@ static void a_small_job_does_not_start_a_backend(void **state)
     (void)state;
     rig *rig = rig_start(SETTINGS("faulty.min_work=1M"));
     rig_expect_answer_from(rig, "reference");
-    rig_expect_entry(rig, "faulty", FWY_OUTCOME_PASSED_OVER, "min_work");
+    rig_expect_entry(rig, "faulty", FWY_OUTCOME_PASSED_OVER, "min_work of 1.05 MB");
     assert_int_equal(rig->ledger->probes, 0);
 
     rig = rig_start(SETTINGS("faulty.min_work=1M", "fallway.backends=faulty,hollow"));
     rig_expect_answer_from(rig, "faulty");
+
+    rig = rig_start(SETTINGS("faulty.min_work=1M", "fallway.backends=faulty"));
+    rig_expect_answer_from(rig, "faulty");
+    assert_null(fwy_report_get(rig->call.report, 1));
 }
 
 static void an_operation_has_its_own_list(void **state)
@@ -315,11 +319,12 @@ static void counters_and_plugin_logs_reach_the_operator(void **state)
     rig *const rig = rig_start(SETTINGS("fallway.log=info"));
     rig_expect_answer_from(rig, "faulty");
     const fwy_backend_info info = rig_faulty_info(rig);
-    assert_int_equal(info.counters.calls, 1);
-    assert_int_equal(info.counters.bytes_in, scenario_text().size);
-    assert_int_equal(info.counters.bytes_out, fwy_buffer_size(rig->answer));
-    assert_int_equal(info.counters.bytes_uploaded, scenario_text().size);
-    assert_true(info.counters.nanoseconds > 0);
+    const fwy_backend_counters counters = test_counters(rig->engine, 0);
+    assert_int_equal(counters.calls, 1);
+    assert_int_equal(counters.bytes_in, scenario_text().size);
+    assert_int_equal(counters.bytes_out, fwy_buffer_size(rig->answer));
+    assert_int_equal(counters.bytes_uploaded, scenario_text().size);
+    assert_true(counters.nanoseconds > 0);
     assert_int_equal(info.total_memory, RIG_DEVICE_MEMORY);
     assert_contains(info.abilities, "replace:literal");
     assert_contains(info.abilities, "resident");

@@ -44,15 +44,15 @@ static void a_chain_crosses_the_bus_once_each_way(void **state)
     apply(rig, "two", "2", text);
     apply(rig, "three", "3", text);
     assert_int_equal(fwy_buffer_size(text), 5);
-    assert_int_equal(rig_faulty_info(rig).counters.bytes_uploaded, 13);
-    assert_int_equal(rig_faulty_info(rig).counters.bytes_downloaded, 0);
+    assert_int_equal(test_counters(rig->engine, 0).bytes_uploaded, 13);
+    assert_int_equal(test_counters(rig->engine, 0).bytes_downloaded, 0);
 
     assert_text(text, "1 2 3");
     assert_text(text, "1 2 3");
     apply(rig, " ", "", text);
     assert_text(text, "123");
-    assert_int_equal(rig_faulty_info(rig).counters.bytes_uploaded, 13);
-    assert_int_equal(rig_faulty_info(rig).counters.bytes_downloaded, 5 + 3);
+    assert_int_equal(test_counters(rig->engine, 0).bytes_uploaded, 13);
+    assert_int_equal(test_counters(rig->engine, 0).bytes_downloaded, 5 + 3);
     fwy_buffer_close(text);
     assert_eventually(rig->ledger->resident_bytes == 0);
 }
@@ -120,9 +120,7 @@ static void a_long_chain_is_replayed_from_a_checkpoint(void **state)
     }
     kill_worker(rig);
     assert_text(text, "<700>");
-    fwy_backend_info reference = {.struct_size = sizeof reference};
-    assert_ok(fwy_engine_backend_info(rig->engine, 1, false, &reference));
-    assert_in_range(reference.counters.calls, 1, STEPS / 2);
+    assert_in_range(test_counters(rig->engine, 1).calls, 1, STEPS / 2);
     fwy_buffer_close(text);
 }
 

@@ -199,7 +199,7 @@ static fwy_status decompress_range(fwy_engine *engine, fwy_buffer *answer, const
          fwy_compress(engine, fwy_from_memory(made.text, CHUNK_SIZE), &quickly, packed, NULL));
     THEN(status, fwy_buffer_view(packed, &data, NULL));
     THEN(status, fwy_archive_open_memory(data, fwy_buffer_size(packed), NULL, &archive));
-    THEN(status, fwy_decompress_range(engine, archive, 1, CHUNK_SIZE - 2, answer, call));
+    THEN(status, fwy_decompress_range(engine, archive, 1, CHUNK_SIZE - 2, NULL, answer, call));
     fwy_archive_close(archive);
     fwy_buffer_close(packed);
     return status;
@@ -221,7 +221,7 @@ static fwy_sequences *make_targets(void)
         fasta[i][RECORD_SIZE - 1] = '\n';
     }
     fwy_sequences *targets;
-    assert_ok(fwy_sequences_open_memory(fasta, sizeof fasta, &targets));
+    assert_ok(fwy_sequences_open_memory(fasta, sizeof fasta, NULL, &targets));
     return targets;
 }
 
@@ -230,7 +230,7 @@ static fwy_status search(fwy_engine *engine, const fwy_align_options *options, f
 {
     static const char fasta[] = ">q\nMKWCHY\n";
     fwy_sequences *queries;
-    fwy_status status = fwy_sequences_open_memory(fasta, sizeof fasta - 1, &queries);
+    fwy_status status = fwy_sequences_open_memory(fasta, sizeof fasta - 1, NULL, &queries);
     THEN(status, fwy_align(engine, queries, made.targets, options, answer, call));
     fwy_sequences_close(queries);
     return status;

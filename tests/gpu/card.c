@@ -42,7 +42,7 @@ static void a_trapping_kernel_costs_one_call_its_speed(void **state)
     trial_falls_back(&self, FWY_OUTCOME_FAILED, "CUDA_ERROR_");
     print_message("%s\n", trial_find(&self, FWY_OUTCOME_FAILED)->reason);
     assert_string_equal(trial_call(&self), "cuda");
-    assert_int_equal(trial_info(&self, false).counters.restarts, 1);
+    assert_int_equal(test_counters(self.engine, 0).restarts, 1);
     trial_close(&self);
 }
 

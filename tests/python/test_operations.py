@@ -50,7 +50,7 @@ def test_tokenize(vocabulary):
     assert (ids.dtype, ids.tolist()) == (np.uint32, [6, 5, 4, 1])
     assert fallway.count_tokens(vocabulary, "abba ab?") == 4
     assert through(fallway.tokenize_stream(vocabulary), b"abba ab?", 1).tolist() == [6, 5, 4, 1]
-    assert (vocabulary.kind, vocabulary.id_count, vocabulary.find("ab")) == ("greedy", 7, 4)
+    assert (vocabulary.tokenizer, vocabulary.id_count, vocabulary.find("ab")) == ("greedy", 7, 4)
 
 
 def test_tokenize_batch(vocabulary):
@@ -92,7 +92,7 @@ def test_containers(container, tmp_path):
         assert (archive.container, archive.plain_size) == (container, len(TEXT))
         assert bytes(archive.read(65_000, 2000)) == TEXT[65_000:67_000]
         tile, start = archive.tile(archive.tile_count // 2)
-        plain = fallway.decompress_tiles(archive.tile_format, [tile], packed)
+        plain = fallway.decompress_tiles(archive.tile_format, packed, [tile])
         assert bytes(plain) == TEXT[start : start + tile.plain_size]
 
 
@@ -107,7 +107,7 @@ def test_damaged_tiles():
     tiles = [fallway.Tile(0, len(raw), 5, crc) for crc in (zlib.crc32(b"hello"), 0)]
     damage = {}
     assert (
-        bytes(fallway.decompress_tiles("deflate", tiles, raw, damage=damage)) == b"hello\0\0\0\0\0"
+        bytes(fallway.decompress_tiles("deflate", raw, tiles, damage=damage)) == b"hello\0\0\0\0\0"
     )
     assert list(damage) == [1]
     assert "CRC-32" in damage[1]

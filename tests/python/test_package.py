@@ -39,6 +39,7 @@ def test_every_c_function_is_bound():
     through_status = {
         "fwy_backend_state_name",
         "fwy_engine_backend_count",
+        "fwy_engine_backend_counters",
         "fwy_engine_backend_info",
         "fwy_engine_config_file",
         "fwy_engine_plugin_folder",

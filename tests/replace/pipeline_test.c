@@ -6,13 +6,6 @@
 
 #define TEXT_SIZE (300 * KIB)
 
-static fwy_counters counters_of(fwy_engine *engine)
-{
-    fwy_backend_info info = {.struct_size = sizeof info};
-    assert_ok(fwy_engine_backend_info(engine, 0, false, &info));
-    return info.counters;
-}
-
 static void only_compressed_bytes_go_up_and_ids_come_down(void **state)
 {
     (void)state;
@@ -37,7 +30,7 @@ static void only_compressed_bytes_go_up_and_ids_come_down(void **state)
     assert_ok(fwy_decompress(engine, fwy_from_buffer(packed), NULL, text, NULL));
     assert_ok(fwy_replace(engine, rules, fwy_from_buffer(text), NULL, text, NULL));
     assert_ok(fwy_tokenize(engine, vocab, fwy_from_buffer(text), NULL, ids, NULL));
-    const fwy_counters moved = counters_of(engine);
+    const fwy_backend_counters moved = test_counters(engine, 0);
     assert_in_range(moved.bytes_uploaded, fwy_buffer_size(packed) * 9 / 10,
                     fwy_buffer_size(packed));
     assert_int_equal(moved.bytes_downloaded, fwy_buffer_size(ids));

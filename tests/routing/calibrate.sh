@@ -9,7 +9,7 @@ test_calibration_feeds_the_fastest_policy() {
     fallway info --backend cpu-avx2 --json | grep -q '"available": true' || skip "no AVX2"
     expect_status 0 fallway calibrate "${engine[@]}"
     for operation in replace tokenize decompress align; do
-        expect_equal "$(grep -cE "^(reference|cpu-avx2) +$operation .*/s" <<<"$out")" 2
+        expect_equal "$(grep -cE "^(reference|cpu-avx2) +$operation .*(B/s|CUPS)" <<<"$out")" 2
     done
 
     head -c 4000000 /dev/zero >zeros

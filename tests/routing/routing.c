@@ -77,8 +77,8 @@ static void the_size_decides_and_the_report_shows_why(void **state)
     give_figures(rig, FAULTY, 0.1, 100, 100);
     give_figures(rig, REFERENCE, 0.1, 1, 1000);
     assert_string_equal(backend_for(rig, 1, rig->answer), "reference");
-    rig_expect_entry(rig, "faulty", FWY_OUTCOME_PASSED_OVER, "predicted 100000.");
-    rig_expect_entry(rig, "faulty", FWY_OUTCOME_PASSED_OVER, "ms on reference");
+    rig_expect_entry(rig, "faulty", FWY_OUTCOME_PASSED_OVER, "predicted 100.0 s");
+    rig_expect_entry(rig, "faulty", FWY_OUTCOME_PASSED_OVER, "against 1.0 s on reference");
     rig_expect_answer_from(rig, "faulty");
 
     rig_order(rig, FAULT_ABORT, 1);
@@ -151,20 +151,20 @@ static void stored_figures_serve_a_later_engine_with_no_probe(void **state)
     rig_close_engine(rig);
 
     assert_ok(fwy_engine_open(&rig->options, &rig->engine));
-    fwy_cost cost = {.struct_size = sizeof cost};
-    assert_ok(fwy_engine_cost(rig->engine, FAULTY, FWY_OPERATION_REPLACE, &cost));
+    fwy_backend_cost cost = {.struct_size = sizeof cost};
+    assert_ok(fwy_engine_backend_cost(rig->engine, FAULTY, FWY_OPERATION_REPLACE, &cost));
     assert_true(cost.start_seconds == 50);
     const uint64_t text = scenario_text().size;
     assert_in_range(cost.overtakes_warm, text * 10 / 100, text * 11 / 100);
     assert_in_range(cost.overtakes_cold, text * 15 / 100, text * 16 / 100);
     assert_string_equal(backend_for(rig, text / 8, rig->answer), "reference");
-    rig_expect_entry(rig, "faulty", FWY_OUTCOME_PASSED_OVER, "(50000.000 ms to start)");
+    rig_expect_entry(rig, "faulty", FWY_OUTCOME_PASSED_OVER, "(50.0 s to start)");
     assert_int_equal(rig->ledger->probes, 1);
 
     /* They are that device's figures, and not the next one's. */
     rig->ledger->model = 2;
     start_both(rig);
-    assert_ok(fwy_engine_cost(rig->engine, FAULTY, FWY_OPERATION_REPLACE, &cost));
+    assert_ok(fwy_engine_backend_cost(rig->engine, FAULTY, FWY_OPERATION_REPLACE, &cost));
     assert_true(cost.throughput == 0);
 }
 

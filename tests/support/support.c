@@ -18,7 +18,6 @@ static struct {
 } arguments = {.backend = "reference"};
 
 static char *scratch_folder;
-static bool has_declined;
 
 void test_start(int argc, char **argv)
 {
@@ -57,9 +56,7 @@ int test_finish(int failures)
         nftw(scratch_folder, remove_entry, MAX_OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
     free(scratch_folder);
     scratch_folder = NULL;
-    if (failures)
-        return EXIT_FAILURE;
-    return has_declined ? EXIT_SKIPPED : EXIT_SUCCESS;
+    return failures ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
 /* _exit, since a test that is cut short has not freed its memory. */
@@ -155,14 +152,11 @@ fwy_engine *test_engine(const char *const *settings)
     return test_engine_on(test_backend(), settings);
 }
 
-bool test_declined(fwy_status status)
+fwy_backend_counters test_counters(fwy_engine *engine, size_t index)
 {
-    if (status != FWY_NO_BACKEND || test_backend_is_required(test_backend()) ||
-        !strstr(fwy_error_message(), fwy_outcome_name(FWY_OUTCOME_DECLINED)))
-        return false;
-    printf("skipped: %s\n", fwy_error_message());
-    has_declined = true;
-    return true;
+    fwy_backend_counters counters = {.struct_size = sizeof counters};
+    assert_ok(fwy_engine_backend_counters(engine, index, &counters));
+    return counters;
 }
 
 /* ---- Paths ---------------------------------------------------------------------------------- */

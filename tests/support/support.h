@@ -68,9 +68,7 @@ fwy_engine *test_engine_on(const char *backend, const char *const *settings);
 /* The same on test_backend(). */
 fwy_engine *test_engine(const char *const *settings);
 
-/* True if the call ended with FWY_NO_BACKEND because test_backend() declined it and may: the
- * program then counts as skipped unless it fails. */
-bool test_declined(fwy_status status);
+fwy_backend_counters test_counters(fwy_engine *engine, size_t index);
 
 /* Paths and contents are the caller's to free. */
 

@@ -8,11 +8,12 @@ static const fwy_tile tiles[] = {{0, 7, 2}, {7, 7, 2}, {0, 7, 2}};
 
 static fwy_status decode(rig *rig, size_t count, fwy_tile_status *statuses, fwy_buffer *output)
 {
-    fwy_tile_batch batch = {sizeof batch, FWY_TILE_DEFLATE, tiles, count};
-    batch.statuses = statuses;
+    fwy_tiles_options options = {sizeof options};
+    options.statuses = statuses;
     fwy_report_clear(rig->call.report);
-    return fwy_decompress_tiles(rig->engine, &batch, fwy_from_memory(packed, sizeof packed), output,
-                                &rig->call);
+    return fwy_decompress_tiles(rig->engine, FWY_TILE_FORMAT_DEFLATE,
+                                fwy_from_memory(packed, sizeof packed), tiles, count, &options,
+                                output, &rig->call);
 }
 
 static rig *start_proven(void)

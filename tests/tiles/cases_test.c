@@ -12,15 +12,15 @@ static fwy_status decode_bare_tile(const manifest *row, fwy_input packed)
     const char *const format = manifest_field(row, "format");
     fwy_tile tile = {.size = (uint32_t)packed.size,
                      .plain_size = (uint32_t)strtoul(manifest_field(row, "plain_bytes"), NULL, 10)};
-    fwy_tile_batch batch = {sizeof batch, FWY_TILE_GDEFLATE, &tile, 1};
+    fwy_tile_format kind = FWY_TILE_FORMAT_GDEFLATE;
     if (strcmp(format, "crush-v1-tile") == 0) {
         const char *const count = strrchr(manifest_field(row, "file"), '-') + strlen("-n");
-        batch.format = FWY_TILE_CRUSH_V1;
+        kind = FWY_TILE_FORMAT_CRUSH_V1;
         tile.sub_streams = (uint16_t)strtoul(count, NULL, 10);
     } else if (strcmp(format, "crush-v2-tile") == 0) {
-        batch.format = FWY_TILE_CRUSH_V2;
+        kind = FWY_TILE_FORMAT_CRUSH_V2;
     }
-    return fwy_decompress_tiles(engine, &batch, packed, output, NULL);
+    return fwy_decompress_tiles(engine, kind, packed, &tile, 1, NULL, output, NULL);
 }
 
 static void check_other_ways(const char *path, fwy_input packed, const file *plain)
@@ -35,8 +35,8 @@ static void check_other_ways(const char *path, fwy_input packed, const file *pla
     fwy_archive *archive;
     assert_ok(fwy_archive_open(path, NULL, &archive));
     assert_int_equal(fwy_archive_plain_size(archive), plain->size);
-    assert_ok(
-        fwy_decompress_range(engine, archive, plain->size / 2, plain->size / 3, output, NULL));
+    assert_ok(fwy_decompress_range(engine, archive, plain->size / 2, plain->size / 3, NULL, output,
+                                   NULL));
     assert_buffer_equal(output, plain->data + plain->size / 2, plain->size / 3);
     fwy_archive_close(archive);
 }
@@ -47,7 +47,7 @@ static void decode_through_index(const char *index_path)
     const fwy_archive_options options = {sizeof options, .index_file = index_path};
     fwy_archive *archive;
     assert_ok(fwy_archive_open(path, &options, &archive));
-    assert_ok(fwy_decompress_range(engine, archive, 0, UINT64_MAX, output, NULL));
+    assert_ok(fwy_decompress_range(engine, archive, 0, UINT64_MAX, NULL, output, NULL));
     fwy_archive_close(archive);
     free(path);
 }

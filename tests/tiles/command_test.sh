@@ -83,6 +83,7 @@ test_a_missing_end_marker_is_a_warning() {
     expect_output words fallway decompress packed
     expect_contains "$err" "end-of-file marker is missing"
     expect_error 1 "end-of-file marker is missing" fallway decompress --strict packed
+    expect_error 1 "end-of-file marker is missing" fallway decompress --strict packed --range 0:1
 }
 
 test_gdeflate_refuses_what_it_cannot_hold() {

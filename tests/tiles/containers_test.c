@@ -26,7 +26,7 @@ static fwy_status decode_range(uint64_t offset, uint64_t length)
     fwy_archive *archive;
     fwy_status status = fwy_archive_open_memory(packed.data, packed.size, NULL, &archive);
     if (status == FWY_OK)
-        status = fwy_decompress_range(engine, archive, offset, length, output, NULL);
+        status = fwy_decompress_range(engine, archive, offset, length, NULL, output, NULL);
     fwy_archive_close(archive);
     return status;
 }
@@ -150,10 +150,11 @@ static void a_range_needs_room(void **state)
     fwy_archive *archive;
     assert_ok(fwy_buffer_open_memory(memory, sizeof memory, &small));
     assert_ok(fwy_archive_open_memory(packed.data, packed.size, NULL, &archive));
-    assert_ok(fwy_decompress_range(engine, archive, 65530, sizeof memory, small, NULL));
+    assert_ok(fwy_decompress_range(engine, archive, 65530, sizeof memory, NULL, small, NULL));
     assert_memory_equal(memory, text + 65530, sizeof memory);
-    assert_status(fwy_decompress_range(engine, archive, 65530, sizeof memory + 1, small, NULL),
-                  FWY_OUTPUT_FULL);
+    assert_status(
+        fwy_decompress_range(engine, archive, 65530, sizeof memory + 1, NULL, small, NULL),
+        FWY_OUTPUT_FULL);
     fwy_archive_close(archive);
     fwy_buffer_close(small);
 }
@@ -260,7 +261,7 @@ static fwy_status read_with_index(const uint64_t *index, size_t size, uint64_t o
     fwy_archive *archive;
     fwy_status status = fwy_archive_open(path, NULL, &archive);
     if (status == FWY_OK)
-        status = fwy_decompress_range(engine, archive, offset, 100, output, NULL);
+        status = fwy_decompress_range(engine, archive, offset, 100, NULL, output, NULL);
     fwy_archive_close(archive);
     free(path);
     return status;

@@ -7,9 +7,9 @@
 #define LITERAL(text) text, sizeof(text) - 1
 #define FINAL_BLOCK(type) ((step){(type) << 1 | 1, BLOCK_HEADER_BITS})
 
-static const layout layouts[] = {[FWY_TILE_CRUSH_V2] = LAYOUT_CRUSH_V2,
-                                 [FWY_TILE_GDEFLATE] = LAYOUT_GDEFLATE,
-                                 [FWY_TILE_DEFLATE] = LAYOUT_DEFLATE};
+static const layout layouts[] = {[FWY_TILE_FORMAT_CRUSH_V2] = LAYOUT_CRUSH_V2,
+                                 [FWY_TILE_FORMAT_GDEFLATE] = LAYOUT_GDEFLATE,
+                                 [FWY_TILE_FORMAT_DEFLATE] = LAYOUT_DEFLATE};
 
 static file packed;
 static packer lanes;
@@ -28,8 +28,8 @@ static void put_fixed_header(bool is_final)
     uint8_t lengths[LITLEN_SYMBOLS];
     for (unsigned symbol = 0; symbol < LITLEN_SYMBOLS; symbol++)
         lengths[symbol] = (uint8_t)fixed_code_length(symbol);
-    assign_codewords(lengths, format == FWY_TILE_CRUSH_V2 ? CRUSH_V2_SYMBOLS : LITLEN_SYMBOLS,
-                     litlen);
+    assign_codewords(
+        lengths, format == FWY_TILE_FORMAT_CRUSH_V2 ? CRUSH_V2_SYMBOLS : LITLEN_SYMBOLS, litlen);
     memset(lengths, FIXED_DISTANCE_BITS, DISTANCE_SYMBOLS);
     assign_codewords(lengths, DISTANCE_SYMBOLS, distance);
     packer_put(&lanes, 0, (step){BLOCK_FIXED << 1 | is_final, BLOCK_HEADER_BITS});
@@ -81,8 +81,8 @@ static fwy_tile end(uint32_t plain_size)
 
 static void expect_plain(fwy_tile tile, const void *plain, size_t size)
 {
-    const fwy_tile_batch batch = {sizeof batch, format, &tile, 1};
-    assert_ok(fwy_decompress_tiles(engine, &batch, from_file(&packed), output, NULL));
+    assert_ok(
+        fwy_decompress_tiles(engine, format, from_file(&packed), &tile, 1, NULL, output, NULL));
     assert_buffer_equal(output, plain, size);
 }
 
@@ -91,28 +91,27 @@ static void expect_damage(fwy_tile tile, fwy_tile_status cause)
 {
     static const uint8_t zeros[64 * KIB];
     fwy_tile_status status;
-    fwy_tile_batch batch = {sizeof batch, format, &tile, 1};
-    assert_fails(fwy_decompress_tiles(engine, &batch, from_file(&packed), output, NULL),
-                 FWY_BAD_INPUT, fwy_tile_status_name(cause));
+    assert_fails(
+        fwy_decompress_tiles(engine, format, from_file(&packed), &tile, 1, NULL, output, NULL),
+        FWY_BAD_INPUT, fwy_tile_status_name(cause));
     assert_contains(fwy_error_message(), "tile 0 at byte 0: ");
     assert_int_equal(fwy_buffer_size(output), 0);
 
-    batch.statuses = &status;
-    assert_ok(fwy_decompress_tiles(engine, &batch, from_file(&packed), output, NULL));
+    const fwy_tiles_options options = {sizeof options, &status};
+    assert_ok(
+        fwy_decompress_tiles(engine, format, from_file(&packed), &tile, 1, &options, output, NULL));
     assert_int_equal(status, cause);
     assert_buffer_equal(output, zeros, tile.plain_size);
 
-    fwy_backend_info info = {.struct_size = sizeof info};
-    assert_ok(fwy_engine_backend_info(engine, 0, false, &info));
-    assert_int_equal(info.counters.fallbacks[FWY_OUTCOME_FAILED], 0);
+    assert_int_equal(test_counters(engine, 0).fallbacks[FWY_OUTCOME_FAILED], 0);
 }
 
 /* Both codes have every length from 1 to 15, and the longest step has 15 + 16 bits. */
 static void codewords_of_15_bits(void **state)
 {
     (void)state;
-    for (fwy_tile_format each = FWY_TILE_GDEFLATE; each <= FWY_TILE_DEFLATE; each++) {
-        const uint32_t length = each == FWY_TILE_GDEFLATE ? 40000 : 257;
+    for (fwy_tile_format each = FWY_TILE_FORMAT_GDEFLATE; each <= FWY_TILE_FORMAT_DEFLATE; each++) {
+        const uint32_t length = each == FWY_TILE_FORMAT_GDEFLATE ? 40000 : 257;
         uint8_t lengths[LITLEN_SYMBOLS + DISTANCE_SYMBOLS] = {[END_SYMBOL] = 14};
         for (uint8_t bits = 1; bits <= 13; bits++)
             lengths['a' + bits - 1] = bits;
@@ -141,7 +140,7 @@ static void gdeflate_reaches_across_its_tile(void **state)
     (void)state;
     static uint8_t plain[64 * KIB] = {'x', 'y', 'z'};
     memset(plain + 3, 'z', sizeof plain - 6);
-    begin(FWY_TILE_GDEFLATE);
+    begin(FWY_TILE_FORMAT_GDEFLATE);
     put_fixed_header(true);
     for (size_t at = 0; at < 3; at++)
         put_literal(plain[sizeof plain - 3 + at] = plain[at]);
@@ -151,13 +150,13 @@ static void gdeflate_reaches_across_its_tile(void **state)
 
     /* Neither fits 16 bits, and neither may wrap round to something harmless. */
     for (uint32_t length = 65536; length <= 65538; length++) {
-        begin(FWY_TILE_GDEFLATE);
+        begin(FWY_TILE_FORMAT_GDEFLATE);
         put_fixed_header(true);
         put_literal('a');
         put_match(length, 1);
         expect_damage(end(1 + length % 65536), FWY_TILE_TOO_LONG);
     }
-    begin(FWY_TILE_GDEFLATE);
+    begin(FWY_TILE_FORMAT_GDEFLATE);
     put_fixed_header(true);
     put_literal('a');
     put_match(3, 65536);
@@ -176,7 +175,7 @@ static fwy_tile make_aaaa(fwy_tile_format chosen, uint32_t back)
 static void each_fault_has_its_name(void **state)
 {
     (void)state;
-    for (fwy_tile_format each = FWY_TILE_CRUSH_V2; each <= FWY_TILE_DEFLATE; each++) {
+    for (fwy_tile_format each = FWY_TILE_FORMAT_CRUSH_V2; each <= FWY_TILE_FORMAT_DEFLATE; each++) {
         expect_damage(make_aaaa(each, 2), FWY_TILE_BAD_DISTANCE);
         const fwy_tile good = make_aaaa(each, 1);
         const uint32_t crc = libdeflate_crc32(0, LITERAL("aaaa"));
@@ -186,7 +185,7 @@ static void each_fault_has_its_name(void **state)
         expect_damage((fwy_tile){0, good.size, 5}, FWY_TILE_TOO_SHORT);
         expect_damage((fwy_tile){0, good.size - 1, 4}, FWY_TILE_TRUNCATED);
         packed.size += WORD_SIZE;
-        if (each != FWY_TILE_CRUSH_V2)
+        if (each != FWY_TILE_FORMAT_CRUSH_V2)
             expect_damage((fwy_tile){0, good.size + WORD_SIZE, 4}, FWY_TILE_TRAILING);
         packed.data[0] |= 3 << 1;
         expect_damage(good, FWY_TILE_BAD_HEADER);
@@ -214,7 +213,7 @@ static void crush_v1_faults_have_their_names(void **state)
         {LITERAL("\0\0\0\0\0a\1\4\0\1\0\xff"), FWY_TILE_TOO_LONG},
         {LITERAL("\0\0\0\0\0a\1\2\0\1\0\xff"), FWY_TILE_TOO_SHORT},
     };
-    format = FWY_TILE_CRUSH_V1;
+    format = FWY_TILE_FORMAT_CRUSH_V1;
     for (size_t index = 0; index < COUNT_OF(tiles); index++) {
         packed.size = 0;
         file_append(&packed, tiles[index].bytes, tiles[index].size);
@@ -229,7 +228,7 @@ static void crush_v1_faults_have_their_names(void **state)
 static void codes_must_be_complete(void **state)
 {
     (void)state;
-    for (fwy_tile_format each = FWY_TILE_GDEFLATE; each <= FWY_TILE_DEFLATE; each++) {
+    for (fwy_tile_format each = FWY_TILE_FORMAT_GDEFLATE; each <= FWY_TILE_FORMAT_DEFLATE; each++) {
         /* With 'b' at 1 bit the code is over-subscribed, at 2 complete, and at 3 incomplete. */
         for (uint8_t bits = 1; bits <= 3; bits++) {
             const uint8_t lengths[LITLEN_SYMBOLS + DISTANCE_SYMBOLS] = {
@@ -256,7 +255,7 @@ static void a_repeat_past_the_end_is_judged_as_libdeflate_does(void **state)
 {
     (void)state;
     const uint8_t lengths[LITLEN_SYMBOLS] = {['a'] = 1, [END_SYMBOL] = 1};
-    for (fwy_tile_format each = FWY_TILE_GDEFLATE; each <= FWY_TILE_DEFLATE; each++) {
+    for (fwy_tile_format each = FWY_TILE_FORMAT_GDEFLATE; each <= FWY_TILE_FORMAT_DEFLATE; each++) {
         step precode[PRECODE_SYMBOLS];
         begin(each);
         put_precode(precode);
@@ -270,7 +269,7 @@ static void a_repeat_past_the_end_is_judged_as_libdeflate_does(void **state)
 
         char plain;
         struct libdeflate_decompressor *const inflater = libdeflate_alloc_decompressor();
-        if (each == FWY_TILE_DEFLATE &&
+        if (each == FWY_TILE_FORMAT_DEFLATE &&
             libdeflate_deflate_decompress(inflater, packed.data, packed.size, &plain, 1, NULL) == 0)
             expect_plain(tile, LITERAL("a"));
         else
@@ -282,19 +281,19 @@ static void a_repeat_past_the_end_is_judged_as_libdeflate_does(void **state)
 static void reserved_symbols(void **state)
 {
     (void)state;
-    begin(FWY_TILE_CRUSH_V2);
+    begin(FWY_TILE_FORMAT_CRUSH_V2);
     put_fixed_header(true);
     packer_put_token(&lanes, (step){reverse_codeword(508, 9), 9}, (step){0});
     expect_damage(end(1), FWY_TILE_BAD_SYMBOL);
 
     char run[1 + MAX_MATCH];
     memset(run, 'a', sizeof run);
-    for (fwy_tile_format each = FWY_TILE_GDEFLATE; each <= FWY_TILE_DEFLATE; each++) {
+    for (fwy_tile_format each = FWY_TILE_FORMAT_GDEFLATE; each <= FWY_TILE_FORMAT_DEFLATE; each++) {
         begin(each);
         put_fixed_header(true);
         put_literal('a');
         packer_put_token(&lanes, litlen[LAST_LENGTH_SYMBOL + 1], distance[0]);
-        if (each == FWY_TILE_DEFLATE)
+        if (each == FWY_TILE_FORMAT_DEFLATE)
             expect_plain(end(sizeof run), run, sizeof run);
         else
             expect_damage(end(sizeof run), FWY_TILE_BAD_SYMBOL);
@@ -305,7 +304,7 @@ static void reserved_symbols(void **state)
 static void empty_blocks_come_to_an_end(void **state)
 {
     (void)state;
-    for (fwy_tile_format each = FWY_TILE_GDEFLATE; each <= FWY_TILE_DEFLATE; each++) {
+    for (fwy_tile_format each = FWY_TILE_FORMAT_GDEFLATE; each <= FWY_TILE_FORMAT_DEFLATE; each++) {
         begin(each);
         for (size_t block = 0; block < 300; block++) {
             put_fixed_header(false);
@@ -326,7 +325,7 @@ static void the_largest_deflate_tile(void **state)
     packed.size =
         libdeflate_deflate_compress(deflater, plain, sizeof plain, packed.data, sizeof packed.data);
     libdeflate_free_compressor(deflater);
-    format = FWY_TILE_DEFLATE;
+    format = FWY_TILE_FORMAT_DEFLATE;
     expect_plain((fwy_tile){0, (uint32_t)packed.size, sizeof plain,
                             libdeflate_crc32(0, plain, sizeof plain), .has_crc = true},
                  plain, sizeof plain);
@@ -347,15 +346,15 @@ static void impossible_batches_are_refused(void **state)
     };
     const fwy_input input = fwy_from_memory(text, 1000);
     for (size_t index = 0; index < COUNT_OF(tiles); index++) {
-        const fwy_tile_batch batch = {sizeof batch, FWY_TILE_GDEFLATE, &tiles[index].tile, 1};
-        assert_fails(fwy_decompress_tiles(engine, &batch, input, output, NULL), FWY_BAD_INPUT,
-                     tiles[index].message);
+        assert_fails(fwy_decompress_tiles(engine, FWY_TILE_FORMAT_GDEFLATE, input,
+                                          &tiles[index].tile, 1, NULL, output, NULL),
+                     FWY_BAD_INPUT, tiles[index].message);
     }
-    fwy_tile_batch none = {.struct_size = sizeof none};
-    assert_ok(fwy_decompress_tiles(engine, &none, input, output, NULL));
+    const fwy_tile_format last = FWY_TILE_FORMAT_DEFLATE;
+    assert_ok(fwy_decompress_tiles(engine, last, input, NULL, 0, NULL, output, NULL));
     assert_int_equal(fwy_buffer_size(output), 0);
-    none.format = FWY_TILE_DEFLATE + 1;
-    assert_status(fwy_decompress_tiles(engine, &none, input, output, NULL), FWY_BAD_ARGUMENT);
+    assert_status(fwy_decompress_tiles(engine, last + 1, input, NULL, 0, NULL, output, NULL),
+                  FWY_BAD_ARGUMENT);
 }
 
 int main(int argc, char **argv)

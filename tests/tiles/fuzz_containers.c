@@ -42,7 +42,7 @@ static void read_as_archive(const uint8_t *data, size_t size, outcome *result)
             insist(tile.offset + tile.size <= size);
     }
     result->status =
-        fwy_decompress_range(fuzz_engine(1), archive, 0, UINT64_MAX, result->sink, NULL);
+        fwy_decompress_range(fuzz_engine(1), archive, 0, UINT64_MAX, NULL, result->sink, NULL);
     fwy_archive_close(archive);
 }
 

@@ -11,17 +11,17 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                            .size = (uint32_t)(size - HEADER_SIZE),
                            .plain_size = load_u16(data + 2) + 1U,
                            .sub_streams = data[1]};
+    const fwy_tile_format format = data[0] % (FWY_TILE_FORMAT_DEFLATE + 1);
     fwy_tile_status statuses[2];
     uint8_t *plain[2];
     for (size_t index = 0; index < 2; index++) {
-        const fwy_tile_batch batch = {sizeof batch, data[0] % (FWY_TILE_DEFLATE + 1), &tile, 1,
-                                      &statuses[index]};
+        const fwy_tiles_options options = {sizeof options, &statuses[index]};
         fwy_buffer *output = NULL;
         plain[index] = malloc(tile.plain_size);
         insist(plain[index] &&
                fwy_buffer_open_memory(plain[index], tile.plain_size, &output) == FWY_OK &&
-               fwy_decompress_tiles(fuzz_engine(index), &batch, fwy_from_memory(data, size), output,
-                                    NULL) == FWY_OK);
+               fwy_decompress_tiles(fuzz_engine(index), format, fwy_from_memory(data, size), &tile,
+                                    1, &options, output, NULL) == FWY_OK);
         fwy_buffer_close(output);
     }
     insist(statuses[0] == statuses[1] && memcmp(plain[0], plain[1], tile.plain_size) == 0);

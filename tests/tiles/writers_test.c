@@ -36,14 +36,14 @@ static void every_size_and_level_comes_back(fwy_container container)
         compress_text(container, sizes[index], &packed);
         expect_round_trip(container, sizes[index]);
     }
-    static const int levels[] = {FWY_LEVEL_STORE, 1, 6, FWY_LEVEL_BEST};
+    static const int levels[] = {FWY_COMPRESS_STORE, 1, 6, FWY_COMPRESS_BEST};
     size_t before = SIZE_MAX;
     for (size_t index = 0; index < COUNT_OF(levels); index++) {
         const fwy_compress_options options = {sizeof options, container, levels[index]};
         write_text(engine, TEXT_SIZE, &options, &packed);
         expect_round_trip(container, TEXT_SIZE);
         assert_true(packed.size < before);
-        assert_true((packed.size > TEXT_SIZE) == (levels[index] == FWY_LEVEL_STORE));
+        assert_true((packed.size > TEXT_SIZE) == (levels[index] == FWY_COMPRESS_STORE));
         before = packed.size;
     }
 }
@@ -158,7 +158,7 @@ static void limits_and_promises_are_kept(void **state)
     assert_fails(feed(stream, fwy_from_memory(text, 10), 10, &packed), FWY_BAD_INPUT, "expected");
     options.index = output;
     assert_fails(fwy_compress_stream_open(engine, &options, &stream), FWY_BAD_ARGUMENT, "for BGZF");
-    options.level = FWY_LEVEL_BEST + 1;
+    options.level = FWY_COMPRESS_BEST + 1;
     assert_fails(fwy_compress_stream_open(engine, &options, &stream), FWY_BAD_ARGUMENT, "level 13");
 }
 

@@ -88,7 +88,7 @@ static void input_and_output_cannot_share_the_callers_memory(void **state)
     assert_ok(fwy_buffer_open_memory(memory, sizeof memory, &output));
     assert_fails(fwy_tokenize(rig->engine, vocab, input, NULL, output, NULL), FWY_BAD_ARGUMENT,
                  "overlap");
-    assert_fails(fwy_detokenize(rig->engine, vocab, input, output, NULL), FWY_BAD_ARGUMENT,
+    assert_fails(fwy_detokenize(rig->engine, vocab, input, NULL, output, NULL), FWY_BAD_ARGUMENT,
                  "overlap");
     fwy_buffer_close(output);
     fwy_vocab_close(vocab);

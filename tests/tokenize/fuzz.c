@@ -24,7 +24,7 @@ static void compare_backends(const fwy_vocab *vocab, fwy_input text)
     const size_t size = fwy_buffer_size(ids[0]);
     if (size != fwy_buffer_size(ids[1]) || (size > 0 && memcmp(data[0], data[1], size) != 0))
         abort();
-    fwy_detokenize(engines[0], vocab, fwy_from_buffer(ids[0]), ids[1], NULL);
+    fwy_detokenize(engines[0], vocab, fwy_from_buffer(ids[0]), NULL, ids[1], NULL);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -34,7 +34,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     const fwy_vocab_options options = {.struct_size = sizeof options,
                                        .encoding = data[0] == 'e' ? "cl100k" : NULL,
                                        .lowercase = data[0] == 'l',
-                                       .is_token_list = data[0] == 't'};
+                                       .token_list = data[0] == 't'};
     fwy_vocab *vocab;
     if (fwy_vocab_open_memory(data + 1, size - 1, &options, &vocab) == FWY_OK)
         compare_backends(vocab, fwy_from_memory(data, size));

@@ -161,7 +161,7 @@ static void a_resident_buffer_can_be_text_then_ids_then_text(void **state)
     assert_ok(fwy_buffer_assign(buffer, from_string(text), NULL));
     assert_ok(fwy_tokenize(engine, vocab, fwy_from_buffer(buffer), NULL, buffer, NULL));
     assert_ids(buffer, 2, 0, 3, 3, 7, 11, 5);
-    assert_ok(fwy_detokenize(engine, vocab, fwy_from_buffer(buffer), buffer, NULL));
+    assert_ok(fwy_detokenize(engine, vocab, fwy_from_buffer(buffer), NULL, buffer, NULL));
     assert_buffer_equal(buffer, text, strlen(text));
     fwy_buffer_close(buffer);
     fwy_vocab_close(vocab);

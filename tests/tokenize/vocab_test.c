@@ -125,7 +125,7 @@ static fwy_status decode(const char *contents, const uint32_t *ids, size_t size)
 {
     fwy_vocab *const vocab = open_sample(contents, NULL);
     const fwy_status status =
-        fwy_detokenize(engine, vocab, fwy_from_memory(ids, size), output, NULL);
+        fwy_detokenize(engine, vocab, fwy_from_memory(ids, size), NULL, output, NULL);
     fwy_vocab_close(vocab);
     return status;
 }
@@ -156,7 +156,7 @@ static void a_built_dat_holds_every_token(void **state)
     assert_non_null(list);
     for (uint32_t id = 0; id < TOKENS; id++)
         snprintf(list + (size_t)id * LINE, LINE + 1, "%08x\n", id * UINT32_C(2654435761));
-    const fwy_vocab_options as_list = {sizeof as_list, .is_token_list = true};
+    const fwy_vocab_options as_list = {sizeof as_list, .token_list = true};
     fwy_vocab *const vocab = open_sample(list, &as_list);
     assert_ok(fwy_vocab_write_dat(engine, vocab, output, NULL));
     fwy_vocab_close(vocab);

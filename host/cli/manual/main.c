@@ -51,10 +51,7 @@ static void print_options(const option_spec *table)
         print_between("\\fB\\-\\-", spec->name, "\\fR");
         if (spec->value_name)
             print_between(" \\fI", spec->value_name, "\\fR");
-        print_between("\n", spec->help, "");
-        for (const char *const *word = spec->choices; word && *word; word++)
-            print_between(word == spec->choices ? ": \\fB" : ", \\fB", *word, "\\fR");
-        putchar('\n');
+        print_between("\n", spec->help, "\n");
     }
 }
 

@@ -192,10 +192,11 @@ static bool run_piece(driver *self)
 
 static void fetch_counts(const driver *self)
 {
-    uint64_t *const counts = fwy_span_data(&self->job->outputs[1]);
-    self->result->produced[1] = self->rules->rule_count * sizeof *counts;
+    uint64_t *const counts = fwy_span_data(&self->job->outputs[FWY_REPLACE_OUT_COUNTS]);
+    self->result->produced[FWY_REPLACE_OUT_COUNTS] = self->rules->rule_count * sizeof *counts;
     if (self->job->variant == FWY_REPLACE_SET)
-        gpu_read(self->gpu, counts, self->set.totals, self->result->produced[1]);
+        gpu_read(self->gpu, counts, self->set.totals,
+                 self->result->produced[FWY_REPLACE_OUT_COUNTS]);
     else
         counts[0] = self->result->state[FWY_REPLACE_STATE_MATCHES];
 }
@@ -205,7 +206,7 @@ static void run(gpu_job *gpu, const fwy_job *job, fwy_job_result *result)
     driver self = {.gpu = gpu,
                    .job = job,
                    .params = job->params,
-                   .rules = fwy_span_data(&job->inputs[1]),
+                   .rules = fwy_span_data(&job->inputs[FWY_REPLACE_IN_TABLE]),
                    .result = result,
                    .in = gpu_inflow(gpu, &job->inputs[0])};
     if (!(self.params->flags & FWY_REPLACE_COUNT_ONLY))
@@ -214,17 +215,17 @@ static void run(gpu_job *gpu, const fwy_job *job, fwy_job_result *result)
     self.piece_size =
         min_u64(is_resident ? RESIDENT_PIECE : gpu_tuned(gpu, &flowing_piece), self.params->stop);
     if (job->variant == FWY_REPLACE_SET) {
-        self.table = gpu_side_input(gpu, &job->inputs[1]);
+        self.table = gpu_side_input(gpu, &job->inputs[FWY_REPLACE_IN_TABLE]);
         switch_to_automaton(&self);
     } else {
         /* Not kept, since a sequential list has thousands that are each used once. */
-        self.table = gpu_scratch_from(gpu, self.rules, job->inputs[1].length);
+        self.table = gpu_scratch_from(gpu, self.rules, job->inputs[FWY_REPLACE_IN_TABLE].length);
         reserve_bitmaps(&self);
     }
     while (result->consumed < self.params->stop &&
            gpu_continues(gpu, result->consumed, self.params->stop) && run_piece(&self)) {
     }
-    if (job->output_count > 1)
+    if (job->output_count > FWY_REPLACE_OUT_COUNTS)
         fetch_counts(&self);
 }
 

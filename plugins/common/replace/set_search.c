@@ -57,17 +57,18 @@ static void open_counts(gpu_job *gpu, set_search *self)
 void set_search_open(gpu_job *gpu, const fwy_job *job, uint64_t piece_size, set_search *self)
 {
     static const gpu_derivation derivation = {sizeof(device_automaton), build_automaton};
-    const fwy_replace_table *const table = fwy_span_data(&job->inputs[1]);
-    *self = (set_search){.automaton = gpu_derive(gpu, &job->inputs[1], &derivation),
-                         .rule_count = table->rule_count,
-                         .exit_width = 1};
+    const fwy_replace_table *const table = fwy_span_data(&job->inputs[FWY_REPLACE_IN_TABLE]);
+    *self =
+        (set_search){.automaton = gpu_derive(gpu, &job->inputs[FWY_REPLACE_IN_TABLE], &derivation),
+                     .rule_count = table->rule_count,
+                     .exit_width = 1};
     if (!self->automaton)
         return;
     self->findings = self->automaton->findings;
     while (self->exit_width < table->longest_pattern)
         self->exit_width *= 2;
     self->segment = max_u64(self->exit_width, SHORTEST_SEGMENT);
-    if (job->output_count > 1 && table->rule_count > 1)
+    if (job->output_count > FWY_REPLACE_OUT_COUNTS && table->rule_count > 1)
         open_counts(gpu, self);
 
     const uint64_t wanted = max_u64(piece_size, (uint64_t)FEWEST_SEGMENTS * self->segment);

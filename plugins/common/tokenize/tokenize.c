@@ -308,7 +308,7 @@ static void tokenize(gpu_job *gpu, const fwy_job *job, fwy_job_result *result)
     result->consumed = self.consumed;
     result->produced[FWY_TOKENIZE_OUT_IDS] = self.ids ? self.id_count * sizeof(u32) : 0;
     result->produced[FWY_TOKENIZE_OUT_ENDS] = self.ends_done * sizeof(u64);
-    result->state[0] = self.id_count;
+    result->state[FWY_TOKENIZE_STATE_IDS] = self.id_count;
 }
 
 const gpu_operation gpu_tokenize = {

@@ -54,7 +54,8 @@ bool run_continues(run *self, uint64_t index)
 const automaton *run_automaton(run *self)
 {
     static const cpu_derivation derivation = {automaton_build, automaton_destroy};
-    const automaton *const tables = cpu_derive(self->backend, &self->job->inputs[1], &derivation);
+    const automaton *const tables =
+        cpu_derive(self->backend, &self->job->inputs[FWY_REPLACE_IN_TABLE], &derivation);
     if (!tables)
         end_run(self, FWY_JOB_NO_MEMORY);
     return tables;
@@ -63,9 +64,9 @@ const automaton *run_automaton(run *self)
 static void sum_counts(const run *self)
 {
     const size_t rule_count = self->table->rule_count;
-    uint64_t *const totals = fwy_span_data(&self->job->outputs[1]);
-    self->result->produced[1] = rule_count * sizeof *totals;
-    memcpy(totals, self->counts, self->result->produced[1]);
+    uint64_t *const totals = fwy_span_data(&self->job->outputs[FWY_REPLACE_OUT_COUNTS]);
+    self->result->produced[FWY_REPLACE_OUT_COUNTS] = rule_count * sizeof *totals;
+    memcpy(totals, self->counts, self->result->produced[FWY_REPLACE_OUT_COUNTS]);
     for (size_t lane = 1; lane < self->lanes; lane++)
         for (size_t rule = 0; rule < rule_count; rule++)
             totals[rule] += self->counts[lane * rule_count + rule];
@@ -78,7 +79,7 @@ void run_chunks(run *self, fwy_loop_body *body)
     self->lanes = chunks >= CHUNKS_WORTH_THREADS ? host->threads : 1;
     _Alignas(LINE) uint8_t small_scratch[SMALL_SCRATCH];
     const bool is_small = self->lanes * self->lane_scratch <= sizeof small_scratch;
-    const bool is_counting = self->job->output_count > 1;
+    const bool is_counting = self->job->output_count > FWY_REPLACE_OUT_COUNTS;
     self->scratch = is_small ? small_scratch : malloc(self->lanes * self->lane_scratch);
     if (is_counting)
         self->counts = calloc((size_t)self->lanes * self->table->rule_count, sizeof *self->counts);
@@ -104,7 +105,7 @@ static fwy_job_status run_job(cpu_backend *backend, const fwy_job *job, fwy_job_
     run self = {.backend = backend,
                 .job = job,
                 .params = job->params,
-                .table = fwy_span_data(&job->inputs[1]),
+                .table = fwy_span_data(&job->inputs[FWY_REPLACE_IN_TABLE]),
                 .result = result};
     if (job->variant != FWY_REPLACE_LITERAL)
         self.set = run_automaton(&self);

@@ -255,7 +255,7 @@ static void run_job(run *self, fwy_job_result *result)
         result->consumed = reached.start;
         result->produced[FWY_TOKENIZE_OUT_IDS] = self->ids ? self->id_count * sizeof(u32) : 0;
         result->produced[FWY_TOKENIZE_OUT_ENDS] = reached.first_document * sizeof(u64);
-        result->state[0] = self->id_count;
+        result->state[FWY_TOKENIZE_STATE_IDS] = self->id_count;
     } else {
         self->team.status = FWY_JOB_NO_MEMORY;
     }

@@ -83,15 +83,16 @@ static fwy_job_status run(cpu_backend *backend, const fwy_job *job, fwy_job_resu
         .host = backend->host,
         .job = job,
         .params = job->params,
-        .table = fwy_span_data(&job->inputs[1]),
+        .table = fwy_span_data(&job->inputs[FWY_REPLACE_IN_TABLE]),
         .text = fwy_span_data(&job->inputs[0]),
         .length = job->inputs[0].length,
         .result = result,
         .next_poll = POLL_INTERVAL,
     };
-    if (job->output_count > 1) {
-        result->produced[1] = out.table->rule_count * sizeof *out.counts;
-        out.counts = memset(fwy_span_data(&job->outputs[1]), 0, result->produced[1]);
+    if (job->output_count > FWY_REPLACE_OUT_COUNTS) {
+        result->produced[FWY_REPLACE_OUT_COUNTS] = out.table->rule_count * sizeof *out.counts;
+        out.counts = memset(fwy_span_data(&job->outputs[FWY_REPLACE_OUT_COUNTS]), 0,
+                            result->produced[FWY_REPLACE_OUT_COUNTS]);
     }
     if (job->variant == FWY_REPLACE_LITERAL)
         search_literal(&out);

@@ -134,7 +134,7 @@ static void *build_trie(const void *prepared, uint64_t size)
 const trie *trie_of(cpu_backend *backend, const fwy_job *job)
 {
     static const cpu_derivation derivation = {build_trie, destroy_trie};
-    return cpu_derive(backend, &job->inputs[1], &derivation);
+    return cpu_derive(backend, &job->inputs[FWY_REPLACE_IN_TABLE], &derivation);
 }
 
 static void walk(const trie *self, rewriter *out, uint32_t *stack)

@@ -1,0 +1,1 @@
+fallway_unit_test(api-conventions SOURCES conventions.c)
