@@ -317,8 +317,8 @@ def _align_packed(
 def align_packed(
     letters: Input, offsets: ArrayLike, scoring: Scoring | None = None, **how: Unpack[CallOptions]
 ) -> NDArray[np.int32]:
-    """Score pairs that lie end to end: letters[offsets[k]:offsets[k + 1]] is a query for even k, and
-    its target for the next."""
+    """Score pairs that lie end to end: letters[offsets[k]:offsets[k + 1]] is a query for even k,
+    and its target for the next."""
     return _align_packed(letters, offsets, scoring, how, traceback=False)
 
 
