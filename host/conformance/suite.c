@@ -17,11 +17,8 @@ static const struct {
     const conformance_case *cases;
 } operations[] = {
     {"replace", replace_cases},
-
     {"tokenize", tokenize_cases},
-
     {"decompress", tiles_cases},
-
     {"align", align_cases},
 };
 
@@ -31,6 +28,12 @@ static uint64_t seed_for(uint64_t seed, const char *name, suite_setup setup)
     for (; *name; name++)
         mixer.state = rng_next(&mixer) + (uint8_t)*name;
     return mixer.state;
+}
+
+static uint64_t calls_served(const trial *t)
+{
+    fwy_backend_counters counters = {.struct_size = sizeof counters};
+    return fwy_engine_backend_counters(t->engine, 0, &counters) == FWY_OK ? counters.calls : 0;
 }
 
 static void run_case(const suite_options *options, trial t, const conformance_case *one,
@@ -48,7 +51,11 @@ static void run_case(const suite_options *options, trial t, const conformance_ca
         return;
     }
     const uint64_t start = clock_now();
+    const uint64_t calls_before = calls_served(&t);
     one->run(&t);
+    /* The host answers some jobs by itself, such as empty ones, and those prove nothing. */
+    if (calls_served(&t) == calls_before)
+        t.compared = 0;
     if (t.declined && options->is_required && !(one->flags & CASE_MAY_DECLINE))
         trial_fail(&t, "%s is required, and declined %u jobs", t.backend, t.declined);
     if (!t.compared && !t.declined)
@@ -62,7 +69,8 @@ static void run_case(const suite_options *options, trial t, const conformance_ca
         printf("skipped: declined\n");
         tally->skipped++;
     } else {
-        printf("ok: %u jobs in %.2f s", t.compared, (double)(clock_now() - start) / SECOND);
+        printf("ok: %u job%s in %.2f s", t.compared, t.compared == 1 ? "" : "s",
+               (double)(clock_now() - start) / SECOND);
         printf(t.declined ? ", %u declined\n" : "\n", t.declined);
         tally->passed++;
     }

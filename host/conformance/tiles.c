@@ -240,7 +240,7 @@ static void containers(trial *t, heap *self)
 {
     for (unsigned round = 0; round < trial_rounds(t, 8) && trial_goes_on(t); round++) {
         clear_heap(self, self->format);
-        for (unsigned piece = 0; piece < round; piece++)
+        for (unsigned piece = 0; piece < (round + 1) % 8; piece++)
             add_tile(t, self, rng_between(&t->random, 0, USUAL_TILE_SIZE), FLAW_NONE);
         if (!compress_heap(t, self))
             return;

@@ -250,28 +250,28 @@ static void bpe_far_effects(trial *t)
 
 /* ---- The list ------------------------------------------------------------------------------- */
 
-#define FOR_EACH_EXERCISE(X, name, kind) \
-    X(name, kind, short_texts, 24, 0)    \
-    X(name, kind, boundaries, 1, 0)      \
-    X(name, kind, runs, 10, 0)           \
-    X(name, kind, batches, 6, 0)         \
-    X(name, kind, streams, 6, 0)         \
-    X(name, kind, every_buffer, 1, CASE_LARGE)
+#define FOR_EACH_EXERCISE(X, name, kind)          \
+    X(name, kind, "short", short_texts, 24, 0)    \
+    X(name, kind, "boundaries", boundaries, 1, 0) \
+    X(name, kind, "runs", runs, 10, 0)            \
+    X(name, kind, "batches", batches, 6, 0)       \
+    X(name, kind, "streams", streams, 6, 0)       \
+    X(name, kind, "every-buffer", every_buffer, 1, CASE_LARGE)
 
 #define FOR_EACH_CASE(X)                                     \
     FOR_EACH_EXERCISE(X, greedy, FWY_TOKENIZER_GREEDY)       \
     FOR_EACH_EXERCISE(X, wordpiece, FWY_TOKENIZER_WORDPIECE) \
     FOR_EACH_EXERCISE(X, bpe, FWY_TOKENIZER_BPE)
 
-#define DEFINE_CASE(name, kind, run, vocabs, flags) \
-    static void name##_##run(trial *t)              \
-    {                                               \
-        with_vocabs(t, kind, vocabs, run);          \
+#define DEFINE_CASE(name, kind, title, run, vocabs, flags) \
+    static void name##_##run(trial *t)                     \
+    {                                                      \
+        with_vocabs(t, kind, vocabs, run);                 \
     }
 FOR_EACH_CASE(DEFINE_CASE)
 
-#define LIST_CASE(name, kind, run, vocabs, flags) {#name "/" #run, name##_##run, flags},
+#define LIST_CASE(name, kind, title, run, vocabs, flags) {#name "-" title, name##_##run, flags},
 const conformance_case tokenize_cases[] = {
-    FOR_EACH_CASE(LIST_CASE){"bpe/huge_pieces", bpe_huge_pieces, CASE_LARGE},
-    {"bpe/far_effects", bpe_far_effects, CASE_LARGE},
+    FOR_EACH_CASE(LIST_CASE){"bpe-huge-pieces", bpe_huge_pieces, CASE_LARGE},
+    {"bpe-far-effects", bpe_far_effects, CASE_LARGE},
     {0}};
