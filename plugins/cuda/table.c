@@ -102,15 +102,17 @@ static void free_pinned(device *base, pinned_memory memory)
     cuda_of(base)->driver.cuMemFreeHost(memory.data);
 }
 
-static bool pin(device *base, void *data, uint64_t size, bool is_writable)
+static bool pin(device *base, void *data, uint64_t size, bool is_writable, pinned_memory *pinned)
 {
+    *pinned = (pinned_memory){data};
     const unsigned flags = is_writable ? 0 : CU_MEMHOSTREGISTER_READ_ONLY;
     return cuda_of(base)->driver.cuMemHostRegister(data, size, flags) == CUDA_SUCCESS;
 }
 
-static void unpin(device *base, void *data)
+static void unpin(device *base, pinned_memory pinned, uint64_t size)
 {
-    cuda_of(base)->driver.cuMemHostUnregister(data);
+    (void)size;
+    cuda_of(base)->driver.cuMemHostUnregister(pinned.data);
 }
 
 /* ---- Queues --------------------------------------------------------------------------------- */

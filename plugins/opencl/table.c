@@ -1,6 +1,7 @@
 /* The device table over OpenCL 1.2. */
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 #include "common/util.h"
 #include "opencl/opencl_device.h"
@@ -128,6 +129,32 @@ static void free_pinned(device *base, pinned_memory memory)
     clEnqueueUnmapMemObject(opencl_of(base)->queues[QUEUE_UPLOAD], memory.handle, memory.data, 0,
                             NULL, NULL);
     clReleaseMemObject(memory.handle);
+}
+
+static void unpin(device *base, pinned_memory pinned, uint64_t size)
+{
+    (void)base;
+    if (pinned.handle)
+        clReleaseMemObject(pinned.handle);
+    munmap(pinned.data, size);
+}
+
+/* OpenCL has no call for this, but a driver such as NVIDIA's pins the pages under a
+ * CL_MEM_USE_HOST_PTR buffer, provided that they are writable. No command ever names that buffer.
+ * It lies over a second mapping of the pages, so that the host's own keeps its protection. */
+static bool pin(device *base, void *data, uint64_t size, bool is_writable, pinned_memory *pinned)
+{
+    *pinned = (pinned_memory){mremap(data, 0, size, MREMAP_MAYMOVE)};
+    if (pinned->data == MAP_FAILED)
+        return false;
+    if (mprotect(pinned->data, size, PROT_READ | PROT_WRITE) == 0)
+        pinned->handle =
+            clCreateBuffer(opencl_of(base)->context, CL_MEM_READ_WRITE | CL_MEM_USE_HOST_PTR, size,
+                           pinned->data, NULL);
+    if (pinned->handle && (is_writable || mprotect(pinned->data, size, PROT_READ) == 0))
+        return true;
+    unpin(base, *pinned, size);
+    return false;
 }
 
 /* ---- Queues --------------------------------------------------------------------------------- */
@@ -304,9 +331,22 @@ static void unload(device *base, device_module module)
 static fwy_job_status find_function(device *base, device_module module, const char *name,
                                     device_function *function)
 {
+    opencl_device *const self = opencl_of(base);
     cl_int error;
-    function->handle = clCreateKernel(module, name, &error);
-    return opencl_check(opencl_of(base), error, name);
+    cl_kernel kernel = clCreateKernel(module, name, &error);
+    DEVICE_TRY(opencl_check(self, error, name));
+    /* A launch would fail as a faulting kernel does. */
+    cl_ulong needed = 0;
+    clGetKernelWorkGroupInfo(kernel, self->id, CL_KERNEL_LOCAL_MEM_SIZE, sizeof needed, &needed,
+                             NULL);
+    if (needed <= base->traits.local_memory) {
+        function->handle = kernel;
+        return FWY_JOB_OK;
+    }
+    clReleaseKernel(kernel);
+    return explain(&base->reason, FWY_JOB_DECLINED,
+                   "%s needs %llu bytes of local memory, and the device has %u", name,
+                   (unsigned long long)needed, base->traits.local_memory);
 }
 
 static void free_function(device *base, device_function function)
@@ -323,6 +363,8 @@ const device_table opencl_table = {
     .free = free_allocation,
     .allocate_pinned = allocate_pinned,
     .free_pinned = free_pinned,
+    .pin = pin,
+    .unpin = unpin,
     .zero = zero,
     .copy = copy,
     .upload = upload,

@@ -100,8 +100,6 @@ static void pins_stay_under_their_cap_until_forgotten(void **state)
 {
     (void)state;
     pins *const held = &shared_rig.gpu->pins;
-    if (!shared_rig.gpu->device->table->pin)
-        skip();
     const fwy_memory source = memory_open(5 * PIN_SIZE, FWY_MEMORY_PINNABLE);
     const fwy_memory target = memory_open(5 * PIN_SIZE, PINNABLE_OUTPUT);
     const uint64_t limit = held->limit;

@@ -59,9 +59,10 @@ static uint8_t *plan_leg(leg *next, const transfer *moving, uint64_t end)
     next->transfer = moving;
     next->start = moving->issued;
     next->size = min_u64(end - moving->issued, full_size - place % full_size);
-    next->is_bounced = !moving->buffer || !pins_cover(gpu, moving->buffer, place);
-    if (!next->is_bounced)
-        return host;
+    uint8_t *const pinned = moving->buffer ? pins_cover(gpu, moving->buffer, place) : NULL;
+    next->is_bounced = !pinned;
+    if (pinned)
+        return pinned;
     if (!next->bounce.data)
         (void)DEVICE_CALL(gpu, allocate_pinned, LEG_SIZE, &next->bounce);
     return next->bounce.data;

@@ -58,9 +58,10 @@ typedef struct device_table {
 
     fwy_job_status (*allocate_pinned)(device *self, uint64_t size, pinned_memory *memory);
     void (*free_pinned)(device *self, pinned_memory memory);
-    /* Makes whole pages of the host's as good as pinned memory, if it can. May be NULL. */
-    bool (*pin)(device *self, void *data, uint64_t size, bool is_writable);
-    void (*unpin)(device *self, void *data);
+    /* Makes whole pages of the host's as good as pinned memory, if it can. Transfers then name
+     * them by pinned->data, which may be another address for the same pages. */
+    bool (*pin)(device *self, void *data, uint64_t size, bool is_writable, pinned_memory *pinned);
+    void (*unpin)(device *self, pinned_memory pinned, uint64_t size);
 
     /* These only queue their work. `data` is pinned, and sizes are never 0. */
     fwy_job_status (*zero)(device *self, gpu_ref target, uint64_t size);

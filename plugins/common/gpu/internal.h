@@ -74,8 +74,9 @@ typedef struct pins {
     uint64_t limit;
 } pins;
 
-/* Pins the piece of `buffer` that holds `offset` until this job ends at least, if it can. */
-bool pins_cover(gpu_job *gpu, const fwy_memory *buffer, uint64_t offset);
+/* Pins the piece of `buffer` that holds `offset` until this job ends at least. Returns the
+ * address to transfer that byte by, or NULL if it cannot. */
+uint8_t *pins_cover(gpu_job *gpu, const fwy_memory *buffer, uint64_t offset);
 void pins_forget(gpu_job *gpu, uint64_t identity);
 void pins_close(gpu_job *gpu);
 

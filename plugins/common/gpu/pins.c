@@ -14,6 +14,7 @@ typedef enum pin_state {
 
 typedef struct pin {
     pin_state state;
+    pinned_memory memory;
     uint64_t last_job;
 } pin;
 
@@ -44,7 +45,7 @@ static void unpin(gpu_job *gpu, pinned_buffer *buffer, uint64_t index)
 {
     if (!is_pinned(&buffer->pieces[index]))
         return;
-    gpu->device->table->unpin(gpu->device, buffer->data + index * PIN_SIZE);
+    gpu->device->table->unpin(gpu->device, buffer->pieces[index].memory, piece_size(buffer, index));
     gpu->pins.bytes -= piece_size(buffer, index);
     buffer->pieces[index].state = PIN_NONE;
 }
@@ -93,7 +94,8 @@ static void pin_piece(gpu_job *gpu, pinned_buffer *buffer, uint64_t index, bool 
         if (!unpin_least_recent(gpu))
             return;
     }
-    if (gpu->device->table->pin(gpu->device, buffer->data + index * PIN_SIZE, size, is_writable)) {
+    if (gpu->device->table->pin(gpu->device, buffer->data + index * PIN_SIZE, size, is_writable,
+                                &buffer->pieces[index].memory)) {
         buffer->pieces[index].state = is_writable ? PIN_WRITABLE : PIN_READ_ONLY;
         gpu->pins.bytes += size;
     } else {
@@ -101,26 +103,26 @@ static void pin_piece(gpu_job *gpu, pinned_buffer *buffer, uint64_t index, bool 
     }
 }
 
-bool pins_cover(gpu_job *gpu, const fwy_memory *memory, uint64_t offset)
+uint8_t *pins_cover(gpu_job *gpu, const fwy_memory *memory, uint64_t offset)
 {
-    if (!gpu->device->table->pin || !(memory->flags & FWY_MEMORY_PINNABLE))
-        return false;
+    if (!(memory->flags & FWY_MEMORY_PINNABLE))
+        return NULL;
     pinned_buffer *const buffer = find_or_add(&gpu->pins, memory);
     if (!buffer)
-        return false;
+        return NULL;
 
     const uint64_t index = offset / PIN_SIZE;
     pin *const piece = &buffer->pieces[index];
     const bool is_writable = memory->flags & FWY_MEMORY_WRITABLE;
     if (is_writable && piece->state == PIN_READ_ONLY) {
         if (piece->last_job == gpu->serial)
-            return false;
+            return NULL;
         unpin(gpu, buffer, index);
     }
     if (piece->state == PIN_NONE)
         pin_piece(gpu, buffer, index, is_writable);
     piece->last_job = gpu->serial;
-    return is_pinned(piece);
+    return is_pinned(piece) ? piece->memory.data + offset % PIN_SIZE : NULL;
 }
 
 static void drop(gpu_job *gpu, pinned_buffer **link)

@@ -32,6 +32,8 @@ static cl_int get_property(cl_device_id device, cl_device_info name, size_t size
         copy_text(value, size, "OpenCL 1.1 stand-in");
     if (value && name == CL_DEVICE_GLOBAL_MEM_SIZE)
         store_u64(value, has_fault("small") ? GIB : 8 * GIB);
+    if (value && name == CL_DEVICE_LOCAL_MEM_SIZE && has_fault("little-local-memory"))
+        store_u64(value, 16);
     return error;
 }
 
