@@ -45,6 +45,9 @@ bool attempt_on_reference(trial *t, attempt *self);
 
 verdict attempt_on_backend(trial *t, attempt *self);
 
+/* The same from several threads at once, for a job that has a result. */
+verdict attempt_together(const trial *t, attempt *self);
+
 /* Whether the latest call ended with FWY_NO_BACKEND only because the backend declined it. */
 bool was_declined(const trial *t, fwy_status status);
 

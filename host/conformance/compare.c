@@ -6,6 +6,10 @@
 
 #define SHRINK_TIME (3 * SECOND)
 
+/* A job that is long enough for threads to meet in it, and short enough to repeat. */
+#define SHORTEST_TOGETHER (30 * MICROSECOND)
+#define LONGEST_TOGETHER (10 * MILLISECOND)
+
 static const char *const route_names[] = {
     [ROUTE_EXACT_MEMORY] = "caller's memory of exactly the result's size",
     [ROUTE_LIBRARY] = "library buffers",
@@ -73,16 +77,30 @@ static bool ask_reference(trial *t, attempt *self)
     return !t->failed;
 }
 
+static void ask_together(trial *t, attempt *self, uint64_t time_alone)
+{
+    if (!t->is_due_together || self->status != FWY_OK || !backend_took_part(t) ||
+        time_alone < SHORTEST_TOGETHER || time_alone > LONGEST_TOGETHER)
+        return;
+    t->is_due_together = false;
+    if (attempt_together(t, self) == VERDICT_WRONG)
+        trial_fail(t, "a job that is right alone is wrong from several threads at once: %s",
+                   self->fault);
+}
+
 static bool ask_backend(trial *t, attempt *self, route way)
 {
     self->route = way;
     /* Not from t->random, so that a case makes the same jobs whatever the backend declines. */
     self->seed = rng_next(&(rng){t->random.state + way});
+    const uint64_t start = clock_now();
     const verdict result = attempt_on_backend(t, self);
     t->declined += result == VERDICT_DECLINED;
     t->compared += result != VERDICT_DECLINED;
     if (result == VERDICT_WRONG)
         report_failure(t, self);
+    else if (result == VERDICT_RIGHT)
+        ask_together(t, self, clock_now() - start);
     return !t->failed;
 }
 

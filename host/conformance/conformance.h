@@ -37,6 +37,7 @@ typedef struct trial {
 
     /* The rest is the suite's. */
     double effort;
+    bool is_due_together; /* once a case, where the backend is in this process */
     unsigned compared;
     unsigned declined;
     bool failed;

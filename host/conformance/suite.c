@@ -135,6 +135,7 @@ bool suite_run(const suite_options *options, suite_setup setup, suite_tally *tal
         tally->failed += info.state != FWY_BACKEND_UNAVAILABLE;
     } else {
         has_started = true;
+        blank.is_due_together = !info.isolated;
         printf("%s on %s, %s%s\n", options->backend, info.device,
                info.isolated ? "in a worker" : "in process",
                blank.slice_size ? ", tiny slices" : "");
