@@ -92,9 +92,16 @@ const assignment *assignments_find(const assignments *list, const char *section,
     return last && *last->value ? last : NULL;
 }
 
+/* "host" stands in reports for the library itself. */
+static bool is_reserved(const char *name)
+{
+    return section_kind(name) != FWY_SECTION_BACKEND || strcmp(name, "host") == 0 ||
+           strcmp(name, "compress") == 0 || strcmp(name, "detokenize") == 0;
+}
+
 static bool is_backend(const assignments *list, const settings *folders, const char *name)
 {
-    if (section_kind(name) != FWY_SECTION_BACKEND)
+    if (is_reserved(name))
         return false;
     if (bundled_plugin(name) || assignments_find(list, name, "plugin"))
         return true;
@@ -106,6 +113,8 @@ static bool is_backend(const assignments *list, const settings *folders, const c
 
 static fwy_status fail_unknown(const assignments *list, const char *name, bool is_section)
 {
+    if (is_reserved(name))
+        return fail(FWY_BAD_CONFIG, "the name \"%s\" is reserved, and cannot be a backend's", name);
     name_list defaults;
     TRY(parse_names(DEFAULT_BACKENDS, &defaults));
     const char *known[MAX_SUGGESTIONS] = {GLOBAL_SECTION};
@@ -116,10 +125,11 @@ static fwy_status fail_unknown(const assignments *list, const char *name, bool i
     FOR_EACH_ASSIGNMENT (each, list)
         if (strcmp(each->key, "plugin") == 0 && *each->value && count < MAX_SUGGESTIONS)
             known[count++] = each->section;
-    return fail(FWY_BAD_CONFIG,
-                "unknown %s \"%s\"; did you mean \"%s\"? (a new backend needs %s.so in "
-                "plugin_path, or a section with plugin = NAME)",
-                is_section ? "section" : "backend", name, nearest_name(name, known, count), name);
+    return fail(
+        FWY_BAD_CONFIG,
+        "unknown %s \"%s\"; did you mean \"%s\"? (a new backend needs %s.so, in lower case, in "
+        "plugin_path, or a section with plugin = NAME)",
+        is_section ? "section" : "backend", name, nearest_name(name, known, count), name);
 }
 
 static fwy_status check_backends_named(const assignments *list, const settings *folders,

@@ -74,7 +74,7 @@ const setting setting_table[SETTING_COUNT] = {
         "The device is given back when unused for this long with nothing resident."},
         parse_duration},
     [SETTING_RESTART_DELAY] = {{FWY_SECTION_BACKEND, "restart_delay", "1s",
-        "The rest after a failure. It doubles with each failure in a row."}, parse_duration},
+        "The rest after a failure. It doubles with each failure in a row."}, parse_delay},
     [SETTING_MIN_WORK] = {{FWY_SECTION_BACKEND, "min_work", "",
         "Smaller jobs, in bytes or alignment cells, go to another backend. 0: no floor. "
         "By default cuda and opencl have a floor for each operation."}, parse_size},

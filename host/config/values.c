@@ -118,6 +118,13 @@ fwy_status parse_duration(const char *text, uint64_t *nanoseconds)
     return parse_quantity(text, &kind, nanoseconds);
 }
 
+fwy_status parse_delay(const char *text, uint64_t *nanoseconds)
+{
+    if (strcasecmp(text, "never") == 0)
+        return fail(FWY_BAD_CONFIG, "a delay must end: give a long one, such as 365d");
+    return parse_duration(text, nanoseconds);
+}
+
 fwy_status parse_share(const char *text, uint64_t *millionths)
 {
     static const unit units[] = {{"|%|", MILLIONTHS / 100.0}, {"||", MILLIONTHS}, {0}};

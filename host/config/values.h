@@ -17,6 +17,9 @@ fwy_status parse_size(const char *text, uint64_t *size);
 /* "30s", "5 min", "250ms", or "never" for 0. A bare number is seconds. */
 fwy_status parse_duration(const char *text, uint64_t *nanoseconds);
 
+/* The same where 0 is at once, and so "never" is refused. */
+fwy_status parse_delay(const char *text, uint64_t *nanoseconds);
+
 /* "5%", "0.05" or "off". */
 fwy_status parse_share(const char *text, uint64_t *millionths);
 
