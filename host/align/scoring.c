@@ -15,6 +15,7 @@ _Static_assert((int)FWY_ALIGN_LOCAL == FWY_ALIGN_KIND_LOCAL &&
 fwy_status scoring_read_options(const fwy_align_options *theirs, fwy_align_options *ours)
 {
     TRY(OPTIONS_READ(ours, theirs));
+    ours->has_gap_costs |= ours->gap_open != 0 && ours->gap_extend != 0;
     ours->has_min_score |= ours->min_score != 0;
     return FWY_OK;
 }
@@ -26,13 +27,13 @@ static fwy_status check_options(const fwy_align_options *options)
     if (options->gap_open < 0 || options->gap_extend < 0)
         return fail(FWY_BAD_ARGUMENT,
                     "gap costs are subtracted, so give them without a minus sign");
+    if (!options->has_gap_costs && (options->gap_open || options->gap_extend))
+        return fail(FWY_BAD_ARGUMENT, "give both gap costs; for a cost of 0, set has_gap_costs");
     if (options->gap_open < options->gap_extend)
         return fail(FWY_BAD_ARGUMENT,
                     "the gap open cost (%" PRId32 ") is less than the extend cost (%" PRId32
                     "): a gap of k letters costs open + (k - 1) * extend",
                     options->gap_open, options->gap_extend);
-    if (options->free_gaps && options->gap_open > 0)
-        return fail(FWY_BAD_ARGUMENT, "gaps cannot both be free and have a cost");
     return FWY_OK;
 }
 
@@ -48,10 +49,9 @@ fwy_status scoring_prepare(call *call, const fwy_align_options *options, bool ar
                      "the sequences look like nucleotides and no matrix is named: using NUC.4.4");
     }
     *scoring = options->matrix ? options->matrix->scoring : chosen.scoring;
-    const bool has_costs = options->gap_open > 0 || options->free_gaps;
     scoring->kind = options->mode;
-    scoring->open = has_costs ? options->gap_open : DEFAULT_GAP_OPEN;
-    scoring->extend = has_costs ? options->gap_extend : DEFAULT_GAP_EXTEND;
+    scoring->open = options->has_gap_costs ? options->gap_open : DEFAULT_GAP_OPEN;
+    scoring->extend = options->has_gap_costs ? options->gap_extend : DEFAULT_GAP_EXTEND;
     return FWY_OK;
 }
 

@@ -5,7 +5,7 @@
 #include "align/matrix.h"
 #include "dispatch/call.h"
 
-/* Reads the caller's struct, after which has_min_score alone says whether there is one. */
+/* Reads the caller's struct, after which its has_ flags say whether values are given. */
 fwy_status scoring_read_options(const fwy_align_options *theirs, fwy_align_options *ours);
 
 /* `are_nucleotides` chooses the matrix if the options name none. */

@@ -191,7 +191,8 @@ fwy_status search_profiles(call *call, const fwy_profiles *profiles, const fwy_s
                            const fwy_align_options *options, fwy_buffer *output)
 {
     if (options->mode != FWY_ALIGN_LOCAL || options->matrix || options->gap_open ||
-        options->gap_extend || options->free_gaps || options->traceback || options->both_strands)
+        options->gap_extend || options->has_gap_costs || options->traceback ||
+        options->both_strands)
         return fail(FWY_BAD_ARGUMENT, "a profile has its own scores and gap costs, and gives a "
                                       "local score on one strand, with no traceback");
     if (sequences_longest(targets) > FWY_ALIGN_MAX_VITERBI_LENGTH)

@@ -89,7 +89,7 @@ static fwy_align_options options_of(const job *self)
         .matrix = self->matrix,
         .gap_open = arguments.has_gap_cost ? (int32_t)arguments.open : 0,
         .gap_extend = arguments.has_gap_cost ? (int32_t)arguments.extend : 0,
-        .free_gaps = arguments.open == 0 && arguments.extend == 0,
+        .has_gap_costs = arguments.has_gap_cost,
         .traceback = arguments.cigar || arguments.aligned || arguments.format != ALIGN_TSV,
         .both_strands = arguments.both_strands,
         .has_min_score = arguments.has_min_score,

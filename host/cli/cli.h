@@ -10,6 +10,7 @@
 
 #include <fallway.h>
 #include <limits.h>
+#include <zlib.h>
 
 #include "cli/options.h"
 
@@ -75,16 +76,20 @@ const char *cli_operand(const cli *self, size_t index);
 /* Whether `path`, which may be NULL, is "-": standard input or output. */
 bool cli_is_standard(const char *path);
 
+bool cli_is_named_gzipped(const char *path);
+
 /* For a subcommand whose operands are all files: whether there is none, or one is "-". */
 bool cli_reads_standard_input(const cli *self);
 
-/* A file, pipe or device, or standard input for "-". The bytes are taken as they are. */
+/* A file, pipe or device, or standard input for "-". */
 typedef struct cli_input {
     const char *name; /* for messages */
     uint64_t size;    /* of a regular file; otherwise 0 */
 
     /* The rest is private. */
     int fd;
+    gzFile packed; /* owns `fd`, if it is not NULL */
+    bool is_text;
     bool at_end;
     uint64_t start;
     uint64_t position;
@@ -94,8 +99,11 @@ typedef struct cli_input {
     size_t capacity;
 } cli_input;
 
-/* Close it whatever the outcome. */
-fwy_status cli_input_open(const char *path, cli_input *input);
+/* Close it whatever the outcome. The first takes the bytes as they are. The second decompresses a
+ * file that is named as gzipped. */
+typedef fwy_status cli_opener(const char *path, cli_input *input);
+cli_opener cli_input_open;
+cli_opener cli_input_open_text;
 void cli_input_close(cli_input *input);
 
 /* Lends the next piece, until the next is asked for. It is empty at the end. */
@@ -106,12 +114,13 @@ fwy_status cli_input_all(cli_input *input, fwy_input *contents);
 
 /* Feeds the file at `path` to `stream` in bounded memory, and finishes the stream. `output` is a
  * sink. Bad input is blamed on the file. */
-fwy_status cli_feed(const cli *self, const char *path, fwy_stream *stream, fwy_buffer *output);
+fwy_status cli_feed(const cli *self, cli_opener *opener, const char *path, fwy_stream *stream,
+                    fwy_buffer *output);
 
 /* ---- Output --------------------------------------------------------------------------------- */
 
 /* A regular file is written beside its place and renamed, so it appears whole or not at all, and
- * may be an input too. One output is open at a time, and it must not be moved. */
+ * may be an input too. At most two are open at a time, and they must not be moved. */
 typedef struct cli_output {
     const char *name; /* for messages */
     FILE *file;       /* for the subcommand's own writing; errors are caught on closing */
@@ -120,10 +129,19 @@ typedef struct cli_output {
 
     /* The rest is private. */
     char target[PATH_MAX];
+    char temporary[PATH_MAX];
 } cli_output;
 
 /* NULL or "-" is standard output. After a failure there is nothing to close. */
 fwy_status cli_output_open(const char *path, cli_output *output);
+
+/* The same for a second result, which `option` names. It may not be the first, or an operand from
+ * `first_file` on. */
+fwy_status cli_output_open_side(const cli *self, const char *option, const char *path,
+                                size_t first_file, cli_output *output);
+
+/* Whether the two name one file, or would. */
+bool cli_is_same_file(const char *a, const char *b);
 
 /* fwrite that prints its failure. It is a fwy_sink_fn, with a cli_output as context. */
 bool cli_output_write(void *output, const void *data, size_t size);

@@ -57,35 +57,43 @@ static fwy_status write_container(const cli *self, fwy_buffer *index)
     cli_output output;
     fwy_status status = cli_output_open(self->output_path, &output);
     if (status == FWY_OK)
-        status = cli_output_close(&output, cli_feed(self, path, stream, output.sink));
+        status =
+            cli_output_close(&output, cli_feed(self, cli_input_open, path, stream, output.sink));
     fwy_stream_close(stream);
     return status;
 }
 
-static fwy_status write_index(const cli *self, fwy_buffer *index)
+static fwy_status write_with_index(const cli *self, const char *index_path)
 {
-    char beside[PATH_MAX + sizeof ".gzi"];
-    if (!arguments.index_file)
-        snprintf(beside, sizeof beside, "%s.gzi", self->output_path);
     cli_output output;
-    CLI_TRY(cli_output_open(arguments.index_file ? arguments.index_file : beside, &output));
-    return cli_output_close(&output, fwy_buffer_assign(output.sink, fwy_from_buffer(index), NULL));
+    CLI_TRY(cli_output_open_side(self, "the index", index_path, 0, &output));
+    fwy_buffer *index;
+    fwy_status status = fwy_buffer_open(&index);
+    if (status == FWY_OK)
+        status = write_container(self, index);
+    if (status == FWY_OK)
+        status = fwy_buffer_assign(output.sink, fwy_from_buffer(index), NULL);
+    fwy_buffer_close(index);
+    return cli_output_close(&output, status);
+}
+
+static bool names_plain_file(const char *path)
+{
+    struct stat about;
+    return path && !cli_is_standard(path) && (stat(path, &about) != 0 || S_ISREG(about.st_mode));
 }
 
 static fwy_status run(const cli *self)
 {
-    if (!arguments.index && !arguments.index_file)
+    if (arguments.index_file)
+        return write_with_index(self, arguments.index_file);
+    if (!arguments.index)
         return write_container(self, NULL);
-    if (!arguments.index_file && (!self->output_path || cli_is_standard(self->output_path)))
+    if (!names_plain_file(self->output_path))
         return cli_fail(FWY_BAD_ARGUMENT, "--index needs -o FILE, or --index-file FILE");
-
-    fwy_buffer *index;
-    CLI_TRY(fwy_buffer_open(&index));
-    fwy_status status = write_container(self, index);
-    if (status == FWY_OK)
-        status = write_index(self, index);
-    fwy_buffer_close(index);
-    return status;
+    char beside[PATH_MAX + sizeof ".gzi"];
+    snprintf(beside, sizeof beside, "%s.gzi", self->output_path);
+    return write_with_index(self, beside);
 }
 
 const cli_command compress_command = {

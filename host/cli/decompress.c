@@ -121,7 +121,7 @@ static fwy_status read_in_order(const cli *self, const char *path, fwy_buffer *o
     const fwy_decompress_options how = decompress_options();
     fwy_stream *stream;
     CLI_TRY(fwy_decompress_stream_open(self->engine, &how, &stream));
-    const fwy_status status = cli_feed(self, path, stream, output);
+    const fwy_status status = cli_feed(self, cli_input_open, path, stream, output);
     fwy_stream_close(stream);
     return status;
 }

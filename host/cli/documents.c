@@ -132,7 +132,7 @@ static fwy_status read_all(reader *self, cli_input *input)
 fwy_status documents_read(const char *path, const char *field, documents_fn *take, void *context)
 {
     cli_input input;
-    fwy_status status = cli_input_open(path, &input);
+    fwy_status status = cli_input_open_text(path, &input);
     reader self = {input.name, field, take, context, .line = 1};
     self.offsets = calloc(BATCH_DOCUMENTS + 1, sizeof *self.offsets);
     if (status == FWY_OK)

@@ -122,12 +122,14 @@ fwy_status id_writer_close(id_writer *self, fwy_status status)
 typedef struct id_reader {
     const cli *frame;
     const char *name;
-    fwy_stream *stream;
-    fwy_buffer *output;
+    const fwy_vocab *vocab;
+    cli_output *output;
+    fwy_stream *stream; /* for the document in hand, once it has begun */
     uint32_t block[BLOCK_IDS];
     size_t filled;
     uint64_t count;
 
+    bool has_rows;
     size_t width; /* of a binary id; 0 for decimal */
     uint64_t value;
     size_t value_size; /* its digits or bytes so far */
@@ -142,9 +144,26 @@ typedef struct id_reader {
 static fwy_status flush_ids(id_reader *self)
 {
     const fwy_input ids = fwy_from_memory(self->block, self->filled * sizeof *self->block);
+    if (self->filled == 0)
+        return FWY_OK;
     self->filled = 0;
-    return cli_blame(self->name,
-                     fwy_stream_write(self->stream, ids, self->output, self->frame->call));
+    if (!self->stream)
+        CLI_TRY(fwy_detokenize_stream_open(self->frame->engine, self->vocab, NULL, &self->stream));
+    const fwy_status status =
+        fwy_stream_write(self->stream, ids, self->output->sink, self->frame->call);
+    if (status == FWY_BAD_INPUT && self->has_rows)
+        return cli_fail(status, "%s:%" PRIu64 ": %s", self->name, self->line, fwy_error_message());
+    return cli_blame(self->name, status);
+}
+
+static fwy_status end_document(id_reader *self)
+{
+    CLI_TRY(flush_ids(self));
+    if (self->stream)
+        CLI_TRY(fwy_stream_finish(self->stream, self->output->sink, self->frame->call));
+    fwy_stream_close(self->stream);
+    self->stream = NULL;
+    return !self->has_rows || cli_output_write(self->output, "\n", 1) ? FWY_OK : FWY_IO_ERROR;
 }
 
 static fwy_status end_id(id_reader *self)
@@ -173,8 +192,12 @@ static fwy_status take_decimal(id_reader *self, uint8_t byte)
         return cli_fail(FWY_BAD_INPUT,
                         "%s:%" PRIu64 ": expected decimal ids; binary ones need --format",
                         self->name, self->line);
+    if (self->value_size > 0)
+        CLI_TRY(end_id(self));
+    if (byte == '\n' && self->has_rows)
+        CLI_TRY(end_document(self));
     self->line += byte == '\n';
-    return self->value_size > 0 ? end_id(self) : FWY_OK;
+    return FWY_OK;
 }
 
 static fwy_status parse_npy_header(id_reader *self)
@@ -228,21 +251,26 @@ static fwy_status read_ids(id_reader *self, cli_input *input)
         return cli_fail(FWY_BAD_INPUT, "%s: the file is cut short", self->name);
     if (self->is_npy && self->count > self->npy_count)
         return cli_fail(FWY_BAD_INPUT, "%s: it has more ids than its header says", self->name);
-    CLI_TRY(flush_ids(self));
-    return fwy_stream_finish(self->stream, self->output, self->frame->call);
+    return self->stream || self->filled > 0 ? end_document(self) : FWY_OK;
 }
 
-fwy_status id_file_feed(const cli *frame, const char *path, id_format format, fwy_stream *stream,
-                        fwy_buffer *output)
+fwy_status id_file_decode(const cli *frame, const char *path, id_format format,
+                          const fwy_vocab *vocab, cli_output *output)
 {
     cli_input input;
-    fwy_status status = cli_input_open(path, &input);
-    id_reader self = {frame,  input.name, stream,
-                      output, .line = 1,  .is_npy = format == ID_FORMAT_NPY};
+    fwy_status status = cli_input_open_text(path, &input);
+    id_reader self = {frame,
+                      input.name,
+                      vocab,
+                      output,
+                      .has_rows = format == ID_FORMAT_ROWS,
+                      .line = 1,
+                      .is_npy = format == ID_FORMAT_NPY};
     if (format == ID_FORMAT_U16 || format == ID_FORMAT_U32)
         self.width = format == ID_FORMAT_U16 ? sizeof(uint16_t) : sizeof(uint32_t);
     if (status == FWY_OK)
         status = read_ids(&self, &input);
+    fwy_stream_close(self.stream);
     cli_input_close(&input);
     return status;
 }

@@ -33,9 +33,9 @@ bool id_writer_end_document(id_writer *self);
 /* Completes the file if `status` is FWY_OK. Returns the final status. */
 fwy_status id_writer_close(id_writer *self, fwy_status status);
 
-/* Feeds the ids of the file at `path` to `stream` as uint32_t, and finishes the stream. A .npy is
- * recognised in place of decimal. */
-fwy_status id_file_feed(const cli *frame, const char *path, id_format format, fwy_stream *stream,
-                        fwy_buffer *output);
+/* Writes the text for the ids of the file at `path`. A .npy is recognised in place of decimal. Each
+ * of its rows, if it has them, is a document of its own, and ends with a newline. */
+fwy_status id_file_decode(const cli *frame, const char *path, id_format format,
+                          const fwy_vocab *vocab, cli_output *output);
 
 #endif

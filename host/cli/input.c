@@ -15,6 +15,7 @@
 #define WINDOW_SIZE (64 * MIB)
 #define FIRST_CAPACITY (64 * KIB)
 #define MOST_READ (16 * MIB)
+#define GZIP_SIGNATURE "\x1f\x8b\x08"
 
 const char *cli_operand(const cli *self, size_t index)
 {
@@ -24,6 +25,12 @@ const char *cli_operand(const cli *self, size_t index)
 bool cli_is_standard(const char *path)
 {
     return path && strcmp(path, "-") == 0;
+}
+
+bool cli_is_named_gzipped(const char *path)
+{
+    const char *const extension = strrchr(path, '.');
+    return extension && strcasecmp(extension, ".gz") == 0;
 }
 
 bool cli_reads_standard_input(const cli *self)
@@ -59,6 +66,17 @@ fwy_status cli_input_open(const char *path, cli_input *input)
     return FWY_OK;
 }
 
+fwy_status cli_input_open_text(const char *path, cli_input *input)
+{
+    CLI_TRY(cli_input_open(path, input));
+    input->is_text = true;
+    if (!cli_is_named_gzipped(path))
+        return FWY_OK;
+    input->size = 0;
+    input->packed = gzdopen(input->fd, "rb");
+    return input->packed ? FWY_OK : cli_fail_no_memory();
+}
+
 static void unmap(cli_input *input)
 {
     if (input->mapping)
@@ -70,7 +88,9 @@ void cli_input_close(cli_input *input)
 {
     unmap(input);
     free(input->memory);
-    if (input->fd >= 0)
+    if (input->packed)
+        gzclose(input->packed);
+    else if (input->fd >= 0)
         close(input->fd);
     *input = (cli_input){.fd = -1};
 }
@@ -114,6 +134,33 @@ static fwy_status grow(cli_input *input)
     return FWY_OK;
 }
 
+/* Adds what one read gives to the `size` bytes in memory. */
+static fwy_status read_plain(cli_input *input, size_t *size)
+{
+    const ssize_t got = read(input->fd, input->memory + *size, input->capacity - *size);
+    if (got < 0 && errno == EAGAIN)
+        is_ready(input, -1);
+    else if (got < 0 && errno != EINTR)
+        return cli_fail_errno(input->name);
+    *size += got > 0 ? (size_t)got : 0;
+    input->at_end = got == 0;
+    return FWY_OK;
+}
+
+static fwy_status read_packed(cli_input *input, size_t *size)
+{
+    const size_t got = gzfread(input->memory + *size, 1, input->capacity - *size, input->packed);
+    *size += got;
+    input->at_end = got == 0;
+    int error;
+    gzerror(input->packed, &error);
+    if (error == Z_ERRNO)
+        return cli_fail_errno(input->name);
+    return error == Z_OK
+               ? FWY_OK
+               : cli_fail(FWY_BAD_INPUT, "%s: the gzip data is damaged or cut short", input->name);
+}
+
 /* Short of reading everything, it takes what has arrived and no more. So pieces are large when
  * the writer is ahead of us, and a slow writer's lines come through at once. */
 static fwy_status read_piece(cli_input *input, bool everything, fwy_input *piece)
@@ -124,13 +171,7 @@ static fwy_status read_piece(cli_input *input, bool everything, fwy_input *piece
             break;
         if (size == input->capacity)
             CLI_TRY(grow(input));
-        const ssize_t got = read(input->fd, input->memory + size, input->capacity - size);
-        if (got < 0 && errno == EAGAIN)
-            is_ready(input, -1);
-        else if (got < 0 && errno != EINTR)
-            return cli_fail_errno(input->name);
-        size += got > 0 ? (size_t)got : 0;
-        input->at_end = got == 0;
+        CLI_TRY(input->packed ? read_packed(input, &size) : read_plain(input, &size));
     }
     input->position += size;
     *piece = fwy_from_memory(input->memory ? (const void *)input->memory : "", size);
@@ -142,7 +183,14 @@ fwy_status cli_input_next(cli_input *input, fwy_input *piece)
     unmap(input);
     if (!input->size && !input->at_end && !is_ready(input, 0))
         fflush(NULL);
-    return map_piece(input, WINDOW_SIZE, piece) ? FWY_OK : read_piece(input, false, piece);
+    const bool is_first = input->position == 0;
+    if (!map_piece(input, WINDOW_SIZE, piece))
+        CLI_TRY(read_piece(input, false, piece));
+    if (input->is_text && is_first && piece->size >= strlen(GZIP_SIGNATURE) &&
+        memcmp(piece->data, GZIP_SIGNATURE, strlen(GZIP_SIGNATURE)) == 0)
+        cli_warn("warning: %s looks gzipped, but only a file named *.gz is decompressed",
+                 input->name);
+    return FWY_OK;
 }
 
 fwy_status cli_input_all(cli_input *input, fwy_input *contents)
@@ -165,10 +213,11 @@ static fwy_status feed(const cli *self, cli_input *input, fwy_stream *stream, fw
     }
 }
 
-fwy_status cli_feed(const cli *self, const char *path, fwy_stream *stream, fwy_buffer *output)
+fwy_status cli_feed(const cli *self, cli_opener *opener, const char *path, fwy_stream *stream,
+                    fwy_buffer *output)
 {
     cli_input input;
-    fwy_status status = cli_input_open(path, &input);
+    fwy_status status = opener(path, &input);
     if (status == FWY_OK)
         status = cli_blame(input.name, feed(self, &input, stream, output));
     progress_set_piece(0, 0, 0);

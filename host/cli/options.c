@@ -83,6 +83,10 @@ static bool set_value(const option_spec *spec, const char *value, char *expected
             return false;
         spec->values->items[spec->values->count++] = value;
     } else if (spec->text) {
+        if (spec->is_single && *spec->text) {
+            snprintf(expected, size, "one value and has '%s' already", *spec->text);
+            return false;
+        }
         *spec->text = value;
     } else {
         *spec->flag = true;
@@ -119,13 +123,21 @@ static int parse(const char *program, int argc, char **argv, const option_spec *
 
     argv[0] = (char *)program; /* getopt_long begins its own messages with this */
     optind = 0;
-    for (int code; (code = getopt_long(argc, argv, all.letters, all.longs, NULL)) != -1;) {
+    for (int code, long_index = -1;
+         (code = getopt_long(argc, argv, all.letters, all.longs, &long_index)) != -1;
+         long_index = -1) {
         int index = 0;
         while (index < all.count && all.longs[index].val != code)
             index++;
         if (index == all.count)
             return -1;
         const option_spec *const spec = all.specs[index];
+        /* An abbreviation would stop working as soon as a later option shared it. */
+        const char *const word = argv[optind - 1 - (optarg == argv[optind - 1])];
+        if (long_index >= 0 && strcspn(word + strlen("--"), "=") != strlen(spec->name)) {
+            fprintf(stderr, "%s: write '%s' in full, as --%s\n", program, word, spec->name);
+            return -1;
+        }
         char expected[256];
         if (!set_value(spec, optarg ? optarg : "", expected, sizeof expected)) {
             fprintf(stderr, "%s: --%s takes %s, not '%s'\n", program, spec->name, expected, optarg);

@@ -1,5 +1,6 @@
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -8,8 +9,6 @@
 #include "common/util.h"
 
 #define NEW_FILE_MODE 0666
-
-static char temporary[PATH_MAX];
 
 bool cli_output_write(void *output, const void *data, size_t size)
 {
@@ -44,36 +43,39 @@ static void inherit(int fd, const struct stat *old)
     fchmod(fd, mode);
 }
 
-static void discard_temporary(void)
+static void discard_temporary(const char *temporary)
 {
     const int cause = errno;
     unlink(temporary);
-    remove_on_signal(NULL);
+    keep_on_signal(temporary);
     errno = cause;
 }
 
 /* A symbolic link is followed, so that it goes on naming the result. */
-static FILE *open_beside(const char *path, const struct stat *old, char *target)
+static FILE *open_beside(const char *path, const struct stat *old, cli_output *output)
 {
+    char *const target = output->target;
+    char *const temporary = output->temporary;
     struct stat link;
-    COPY_TEXT(temporary, path);
-    if (lstat(path, &link) == 0 && S_ISLNK(link.st_mode) && !realpath(path, temporary))
+    copy_text(target, PATH_MAX, path);
+    if (lstat(path, &link) == 0 && S_ISLNK(link.st_mode) && !realpath(path, target))
         return NULL;
-    copy_text(target, PATH_MAX, temporary);
     if (old && access(target, W_OK) != 0)
         return NULL;
     const char *const slash = strrchr(target, '/');
-    snprintf(temporary, sizeof temporary, "%.*s.fallway-XXXXXX",
-             slash ? (int)(slash + 1 - target) : 0, target);
+    snprintf(temporary, PATH_MAX, "%.*s.fallway-XXXXXX", slash ? (int)(slash + 1 - target) : 0,
+             target);
     remove_on_signal(temporary);
     const int fd = mkostemp(temporary, O_CLOEXEC);
-    if (fd < 0)
+    if (fd < 0) {
+        keep_on_signal(temporary);
         return NULL;
+    }
     inherit(fd, old);
     FILE *const file = fdopen(fd, "w");
     if (!file) {
         close(fd);
-        discard_temporary();
+        discard_temporary(temporary);
     }
     return file;
 }
@@ -85,8 +87,8 @@ static void open_named(const char *path, cli_output *output)
     if (!exists && (errno != ENOENT || !*path))
         return;
     output->is_new_file = !names_descriptor(path) && (!exists || S_ISREG(old.st_mode));
-    output->file = output->is_new_file ? open_beside(path, exists ? &old : NULL, output->target)
-                                       : fopen(path, "ae");
+    output->file =
+        output->is_new_file ? open_beside(path, exists ? &old : NULL, output) : fopen(path, "ae");
 }
 
 fwy_status cli_output_open(const char *path, cli_output *output)
@@ -106,6 +108,44 @@ fwy_status cli_output_open(const char *path, cli_output *output)
     return status == FWY_OK ? status : cli_output_close(output, status);
 }
 
+/* Of a file that is yet to be made, only its folder can be looked at. */
+static bool find_folder(const char *path, struct stat *folder)
+{
+    char copy[PATH_MAX];
+    COPY_TEXT(copy, path);
+    return stat(dirname(copy), folder) == 0;
+}
+
+static const char *last_part(const char *path)
+{
+    const char *const slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+bool cli_is_same_file(const char *a, const char *b)
+{
+    struct stat first;
+    struct stat second;
+    if (!a || !b || cli_is_standard(a) || cli_is_standard(b))
+        return false;
+    const bool is_comparable = stat(a, &first) == 0
+                                   ? S_ISREG(first.st_mode) && stat(b, &second) == 0
+                                   : strcmp(last_part(a), last_part(b)) == 0 &&
+                                         find_folder(a, &first) && find_folder(b, &second);
+    return is_comparable && first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
+fwy_status cli_output_open_side(const cli *self, const char *option, const char *path,
+                                size_t first_file, cli_output *output)
+{
+    bool is_taken = cli_is_same_file(path, self->output_path);
+    for (size_t i = first_file; i < self->operand_count; i++)
+        is_taken |= cli_is_same_file(path, self->operands[i]);
+    if (is_taken)
+        return cli_fail(FWY_BAD_ARGUMENT, "%s would overwrite %s", option, path);
+    return cli_output_open(path, output);
+}
+
 fwy_status cli_output_close(cli_output *output, fwy_status status)
 {
     fwy_buffer_close(output->sink);
@@ -113,10 +153,10 @@ fwy_status cli_output_close(cli_output *output, fwy_status status)
     if (output->file != stdout && fclose(output->file) != 0)
         is_written = false;
     if (status == FWY_OK &&
-        (!is_written || (output->is_new_file && rename(temporary, output->target) != 0)))
+        (!is_written || (output->is_new_file && rename(output->temporary, output->target) != 0)))
         status = cli_fail_errno(output->name);
     if (output->is_new_file && status != FWY_OK)
-        discard_temporary();
-    remove_on_signal(NULL);
+        discard_temporary(output->temporary);
+    keep_on_signal(output->temporary);
     return status;
 }

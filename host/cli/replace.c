@@ -26,13 +26,15 @@ typedef struct job {
 
 static fwy_status rewrite(const job *self, const char *path, cli_output *output)
 {
+    if (cli_is_named_gzipped(path))
+        cli_warn("warning: %s is taken as it is; pipe it through zcat for its text", path);
     const fwy_replace_options options = {.struct_size = sizeof options, .counts = self->counts};
     fwy_stream *stream;
     CLI_TRY(fwy_replace_stream_open(self->frame->engine, self->rules, &options, &stream));
     write_behind writer;
     fwy_status status = write_behind_open(&writer, output);
     if (status == FWY_OK)
-        status = cli_feed(self->frame, path, stream, writer.sink);
+        status = cli_feed(self->frame, cli_input_open, path, stream, writer.sink);
     status = write_behind_close(&writer, status);
     fwy_stream_close(stream);
     const size_t count = fwy_rules_count(self->rules);
@@ -119,6 +121,8 @@ static fwy_status rewrite_all_in_place(const job *self)
         struct stat about;
         if (cli_is_standard(path))
             return cli_fail(FWY_BAD_ARGUMENT, "--in-place cannot rewrite standard input");
+        if (cli_is_named_gzipped(path))
+            return cli_fail(FWY_BAD_ARGUMENT, "%s: --in-place would corrupt a gzipped file", path);
         if (stat(path, &about) != 0)
             return cli_fail_errno(path);
         if (!S_ISREG(about.st_mode))
@@ -129,14 +133,24 @@ static fwy_status rewrite_all_in_place(const job *self)
     return FWY_OK;
 }
 
-static fwy_status write_counts(const job *self)
+static fwy_status rewrite_all(const job *self)
 {
-    cli_output output;
-    CLI_TRY(cli_output_open(arguments.counts, &output));
+    return arguments.in_place ? rewrite_all_in_place(self) : rewrite_to_output(self);
+}
+
+static fwy_status rewrite_and_count(job *self)
+{
     const size_t count = fwy_rules_count(self->rules);
-    for (size_t i = 0; i < count; i++)
+    self->counts = calloc(2 * count + 1, sizeof *self->counts);
+    if (!self->counts)
+        return cli_fail_no_memory();
+    cli_output output;
+    CLI_TRY(
+        cli_output_open_side(self->frame, "--counts", arguments.counts, self->first_file, &output));
+    const fwy_status status = rewrite_all(self);
+    for (size_t i = 0; status == FWY_OK && i < count; i++)
         fprintf(output.file, "%zu\t%" PRIu64 "\n", i + 1, self->counts[count + i]);
-    return cli_output_close(&output, FWY_OK);
+    return cli_output_close(&output, status);
 }
 
 static fwy_status check_usage(const job *self)
@@ -148,6 +162,8 @@ static fwy_status check_usage(const job *self)
         return cli_fail(FWY_BAD_ARGUMENT, "--in-place needs a file");
     if (arguments.in_place && frame->output_path)
         return cli_fail(FWY_BAD_ARGUMENT, "--in-place and -o cannot go together");
+    if (cli_is_same_file(arguments.counts, arguments.rules))
+        return cli_fail(FWY_BAD_ARGUMENT, "--counts would overwrite %s", arguments.rules);
     if (cli_is_standard(arguments.rules) && cli_reads_standard_input(frame))
         return cli_fail(FWY_BAD_ARGUMENT, "the rules and the text cannot both be standard input");
     return FWY_OK;
@@ -169,11 +185,7 @@ static fwy_status run_job(job *self)
 {
     CLI_TRY(check_usage(self));
     CLI_TRY(open_rules(self));
-    if (arguments.counts &&
-        !(self->counts = calloc(2 * fwy_rules_count(self->rules) + 1, sizeof *self->counts)))
-        return cli_fail_no_memory();
-    CLI_TRY(arguments.in_place ? rewrite_all_in_place(self) : rewrite_to_output(self));
-    return self->counts ? write_counts(self) : FWY_OK;
+    return arguments.counts ? rewrite_and_count(self) : rewrite_all(self);
 }
 
 static fwy_status run(const cli *frame)
@@ -200,7 +212,7 @@ const cli_command replace_command = {
     .options =
         (const option_spec[]){
             {"rules", "TSV", "apply the rules of this file, each to the output of the one before",
-             .text = &arguments.rules},
+             .text = &arguments.rules, .is_single = true},
             {"simultaneous", NULL, "apply all rules in one pass: leftmost match, then longest",
              .flag = &arguments.simultaneous},
             {"escapes", NULL, "read escapes in PATTERN and REPLACEMENT", .letter = 'e',

@@ -23,7 +23,7 @@ static struct {
     uint64_t total;
 } progress;
 
-static const char *_Atomic unfinished_file;
+static const char *_Atomic unfinished_files[2];
 static bool has_failed;
 
 /* ---- Progress ------------------------------------------------------------------------------- */
@@ -144,14 +144,23 @@ void report_print(const fwy_report *report)
 
 void remove_on_signal(const char *path)
 {
-    unfinished_file = path;
+    unfinished_files[unfinished_files[0] != NULL] = path;
+}
+
+void keep_on_signal(const char *path)
+{
+    for (size_t i = 0; i < COUNT_OF(unfinished_files); i++)
+        if (unfinished_files[i] == path)
+            unfinished_files[i] = NULL;
 }
 
 static void die(int number)
 {
-    const char *const path = unfinished_file;
-    if (path)
-        unlink(path);
+    for (size_t i = 0; i < COUNT_OF(unfinished_files); i++) {
+        const char *const path = unfinished_files[i];
+        if (path)
+            unlink(path);
+    }
     progress_erase();
     if (number == SIGBUS) {
         write_message("fallway: an input file shrank or failed while it was being read\n");

@@ -7,8 +7,10 @@
 /* Installs the signal handlers, and turns progress on if standard error is a terminal. */
 void terminal_start(void);
 
-/* The file for a fatal signal to remove, or NULL. The string must last until the next call. */
+/* Adds a file for a fatal signal to remove, of two at most; and takes it off again, by its address.
+ */
 void remove_on_signal(const char *path);
+void keep_on_signal(const char *path);
 
 /* fwy_call.progress and fwy_engine_options.log. */
 void progress_show(void *context, uint64_t done, uint64_t total);

@@ -142,7 +142,7 @@ static fwy_status tokenize_file(job *self, const char *path)
     fwy_stream *stream;
     CLI_TRY(fwy_tokenize_stream_open(self->frame->engine, self->vocab, &self->options, &stream));
     const uint64_t before = self->writer.count;
-    const fwy_status status = cli_feed(self->frame, path, stream, self->ids);
+    const fwy_status status = cli_feed(self->frame, cli_input_open_text, path, stream, self->ids);
     fwy_stream_close(stream);
     return status == FWY_OK ? end_document(self, self->writer.count - before) : status;
 }
@@ -179,7 +179,7 @@ static fwy_status run_tokenize(const cli *frame)
 // clang-format off
 #define SHARED_OPTIONS                                                                           \
     {"vocab", "FILE", "a Crayon .dat or JSON, an RWKV vocabulary, a vocab.txt, a .tiktoken file " \
-     "or a tokenizer.json, gzipped or not", .text = &arguments.vocab},                           \
+     "or a tokenizer.json, gzipped or not", .text = &arguments.vocab, .is_single = true},        \
     {"encoding", "NAME", "for a .tiktoken file: r50k, cl100k or o200k",                          \
      .text = &arguments.encoding},                                                               \
     {"lowercase", NULL, "for a vocab.txt: the model is uncased", .flag = &arguments.lowercase},  \
@@ -192,7 +192,8 @@ const cli_command tokenize_command = {
     .usage = "--vocab FILE [FILE...]",
     .summary = "turn text into a model's token ids",
     .description = "Each file is one document, unless --lines or --jsonl is given. No id is added\n"
-                   "before or after a document, but for that of --eod.",
+                   "before or after a document, but for that of --eod. A file named *.gz is\n"
+                   "decompressed.",
     .examples = "fallway tokenize --vocab tokenizer.json notes.txt\n"
                 "fallway tokenize --vocab cl100k_base.tiktoken --encoding cl100k --count *.md\n"
                 "fallway tokenize --vocab gpt2.json --jsonl text --eod 50256 --format u16 a.jsonl",
@@ -224,12 +225,8 @@ const cli_command tokenize_command = {
 
 static fwy_status write_text(job *self)
 {
-    fwy_stream *stream;
-    CLI_TRY(fwy_detokenize_stream_open(self->frame->engine, self->vocab, NULL, &stream));
-    const fwy_status status = id_file_feed(self->frame, cli_operand(self->frame, 0),
-                                           (id_format)arguments.format, stream, self->output.sink);
-    fwy_stream_close(stream);
-    return status;
+    return id_file_decode(self->frame, cli_operand(self->frame, 0), (id_format)arguments.format,
+                          self->vocab, &self->output);
 }
 
 static fwy_status run_detokenize(const cli *frame)

@@ -60,7 +60,7 @@ static void choose_gaps(rng *random, fwy_align_options *options)
     const int32_t *const chosen = costs[rng_below(random, COUNT_OF(costs))];
     options->gap_open = chosen[0];
     options->gap_extend = chosen[1];
-    options->free_gaps = chosen[0] == 0;
+    options->has_gap_costs = true;
 }
 
 /* Few letters make ties, and large scores overflow narrow lanes with short sequences. */

@@ -63,7 +63,7 @@ typedef enum fwy_status {
 /* The cause of this thread's latest failure. Valid until the thread next calls the library. */
 FWY_API const char *fwy_error_message(void);
 
-/* A status in a word or two, such as "bad input". */
+/* A status in a word or two, such as "bad input". Never NULL. */
 FWY_API const char *fwy_status_name(fwy_status status);
 
 /* ---- Engines -------------------------------------------------------------------------------- */
@@ -136,8 +136,8 @@ FWY_API const char *fwy_outcome_name(fwy_outcome outcome);
 
 /* Repeats of one outcome on one backend share an entry. Later releases may add members. */
 typedef struct fwy_report_entry {
-    const char *backend; /* the name in the configuration; "host" for the library's own steps */
-    fwy_operation operation;
+    const char *backend;     /* the name in the configuration; "host" for the library's own steps */
+    fwy_operation operation; /* compressing counts as decompress, and detokenizing as tokenize */
     fwy_outcome outcome;
     const char *reason; /* for FWY_OUTCOME_RAN, the device */
     uint64_t work;      /* done here: bytes of plain data, or alignment cells */
@@ -161,7 +161,7 @@ typedef struct fwy_call {
     size_t struct_size;
     /* Return true to end the call with FWY_CANCELLED. */
     bool (*cancelled)(void *context);
-    /* `done` never falls, and reaches `total` when the call succeeds. */
+    /* Neither number falls, but `total` may rise. They meet when a call that had work succeeds. */
     void (*progress)(void *context, uint64_t done, uint64_t total);
     void *context;
     fwy_report *report;
@@ -194,16 +194,18 @@ static inline fwy_input fwy_from_memory(const void *data, size_t size)
     return input;
 }
 
+/* A NULL buffer is not an empty input: the call refuses it. */
 static inline fwy_input fwy_from_buffer(fwy_buffer *buffer)
 {
-    const fwy_input input = {NULL, 0, buffer};
+    const fwy_input input = {NULL, buffer ? 0U : 1U, buffer};
     return input;
 }
 
 /* A library buffer grows as needed, and reaches isolated backends and their GPUs with no copy. */
 FWY_API fwy_status fwy_buffer_open(fwy_buffer **buffer);
 
-/* The caller's own memory, which must outlive the buffer. A call may write to any of it. */
+/* The caller's own memory, which must outlive the buffer. A call may write to any of it. A result
+ * that does not fit is FWY_OUTPUT_FULL, which ends a stream as any failure does. */
 FWY_API fwy_status fwy_buffer_open_memory(void *data, size_t capacity, fwy_buffer **buffer);
 
 /* A resident buffer stays on the device that last worked on it, so that a chain of operations
@@ -552,7 +554,8 @@ typedef struct fwy_compress_options {
     size_t struct_size;
     fwy_container container; /* GDeflate holds at most 65,535 tiles: just under 4 GiB */
     int level;               /* 1 to FWY_COMPRESS_BEST, or FWY_COMPRESS_STORE; by default 6 */
-    /* BGZF, optional: gets the contents of a .gzi file. A stream fills it when it is finished. */
+    /* BGZF, optional: another buffer, which gets the contents of a .gzi file. A stream fills it
+     * when it is finished. */
     fwy_buffer *index;
     /* For a stream, optional: exactly how much input will come. */
     uint64_t plain_size;
@@ -656,13 +659,14 @@ typedef enum fwy_align_mode {
 typedef struct fwy_align_options {
     size_t struct_size;
     fwy_align_mode mode;
-    /* By default BLOSUM62, or NUC.4.4, with a notice, if the letters look like nucleotides. */
+    /* By default BLOSUM62; or NUC.4.4, with a notice, if all of the call's letters, taken together,
+     * look like nucleotides. */
     const fwy_matrix *matrix;
     /* A gap of k letters costs gap_open + (k - 1) * gap_extend, so BLAST's 11 and 1 are 12 and 1
-     * here. Both 0 stands for 11 and 1, unless `free_gaps` is set. */
+     * here. Give both, or neither for 11 and 1. The flag is needed only to ask for 0. */
     int32_t gap_open;
     int32_t gap_extend;
-    bool free_gaps;
+    bool has_gap_costs;
     /* The result is a series of fwy_alignment. */
     bool traceback;
 

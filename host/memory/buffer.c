@@ -108,13 +108,19 @@ uint64_t input_size(fwy_input input)
     return input.buffer ? input.buffer->current.size : input.size;
 }
 
+fwy_status input_check(fwy_input input)
+{
+    if (!input.buffer && !input.data && input.size > 0)
+        return fail(FWY_BAD_ARGUMENT, "the input is NULL");
+    if (buffer_is_sink(input.buffer))
+        return fail(FWY_BAD_ARGUMENT, "a sink keeps nothing to read");
+    return FWY_OK;
+}
+
 fwy_status input_hold(call *call, fwy_input input)
 {
+    TRY(input_check(input));
     fwy_buffer *const self = input.buffer;
-    if (!self && !input.data && input.size > 0)
-        return fail(FWY_BAD_ARGUMENT, "the input is NULL");
-    if (self && self->current.sink)
-        return fail(FWY_BAD_ARGUMENT, "a sink keeps nothing to read");
     if (!buffer_is_resident(self))
         return FWY_OK;
 
@@ -286,6 +292,7 @@ fwy_status buffer_swap(call *call, fwy_buffer *a, fwy_buffer *b)
 
 fwy_status buffer_begin(fwy_buffer *output, fwy_input input, fwy_buffer **target)
 {
+    TRY(input_check(input));
     TRY(buffer_check_overlap(output, input));
     if (buffer_overlaps(output, input))
         return fwy_buffer_open(target);

@@ -6,6 +6,9 @@
 
 uint64_t input_size(fwy_input input);
 
+/* Refuses an input that has no bytes to read. Reading it would too. */
+fwy_status input_check(fwy_input input);
+
 /* The input's bytes in host memory; a resident buffer is fetched. Passing part of a library buffer
  * on with fwy_from_memory costs it the crossing with no copy, so prefer a slice's input_offset. */
 fwy_status input_view(call *call, fwy_input input, const uint8_t **data);

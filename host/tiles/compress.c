@@ -109,11 +109,18 @@ static fwy_status check_total(const writer *self, uint64_t total, bool is_last)
     return check_tile_count(self->class, total);
 }
 
+static fwy_status check_index(const fwy_compress_options *options, const fwy_buffer *output)
+{
+    return options->index == output ? fail(FWY_BAD_ARGUMENT, "the index needs a buffer of its own")
+                                    : FWY_OK;
+}
+
 static fwy_status step(void *state, call *call, fwy_input input, uint64_t offset, bool is_last,
                        fwy_buffer *output, uint64_t *consumed)
 {
     compressor *const self = state;
     writer *const container = &self->writer;
+    TRY(check_index(&container->options, output));
     const uint64_t size = input_size(input) - offset;
     TRY(check_total(container, container->plain_size + size, is_last));
     const uint8_t *plain;
@@ -188,6 +195,9 @@ fwy_status fwy_compress(fwy_engine *engine, fwy_input input, const fwy_compress_
     REQUIRE(output);
     struct call begun;
     TRY(call_begin(&begun, engine, call));
+    fwy_compress_options chosen;
+    TRY(OPTIONS_READ(&chosen, options));
+    TRY(check_index(&chosen, output));
     fwy_buffer *target;
     TRY(buffer_begin(output, input, &target));
     return buffer_end(&begun, output, target, compress_into(&begun, input, options, target));

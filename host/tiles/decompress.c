@@ -118,6 +118,7 @@ static fwy_status decompress_tiles(fwy_engine *engine, batch given, fwy_input in
     TRY(OPTIONS_READ(&options, theirs));
     if ((unsigned)given.format > FWY_TILE_FORMAT_DEFLATE)
         return fail(FWY_BAD_ARGUMENT, "no tile format has the number %d", (int)given.format);
+    TRY(input_check(input));
     const uint64_t size = input_size(input);
     for (size_t index = 0; index < given.count; index++) {
         const fwy_tile *const tile = &given.tiles[index];

@@ -4,6 +4,9 @@
 #include <errno.h>
 #include <jansson.h>
 
+/* " the", as byte-level BPE spells it. Greedy matching would give other ids than that model's. */
+#define BYTE_LEVEL_THE "\xc4\xa0the"
+
 static fwy_status read_array(draft *self, const json_t *tokens)
 {
     for (size_t id = 0; id < json_array_size(tokens); id++) {
@@ -20,6 +23,9 @@ static fwy_status read_array(draft *self, const json_t *tokens)
 
 static fwy_status read_object(draft *self, json_t *tokens)
 {
+    if (json_object_get(tokens, BYTE_LEVEL_THE) && !self->options.token_list)
+        return fail(FWY_BAD_INPUT, "this is the vocab.json of a BPE model, which lacks its merges: "
+                                   "give the model's tokenizer.json");
     const char *text;
     const json_t *id;
     json_object_foreach(tokens, text, id)

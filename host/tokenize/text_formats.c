@@ -354,6 +354,14 @@ static fwy_status read_bert_line(draft *self, line text)
     return FWY_OK;
 }
 
+static bool has_line(line file, const char *string)
+{
+    while (file.start < file.end)
+        if (line_is(trim(take_line(&file)), string))
+            return true;
+    return false;
+}
+
 static fwy_status read_bert(draft *self, line file)
 {
     TRY(draft_accept_options(self, "a vocab.txt", OPTION_LOWERCASE));
@@ -363,15 +371,8 @@ static fwy_status read_bert(draft *self, line file)
     self->vocab->hugs_punctuation = true;
     self->vocab->gaps_are_empty = true;
     const bool uncased = self->options.lowercase;
+    self->vocab->seems_uncased = !uncased && has_line(file, "the") && !has_line(file, "T");
     return draft_describe_bert_chars(self, (bert_rules){uncased, uncased, true});
-}
-
-static bool is_bert(line file)
-{
-    while (file.start < file.end)
-        if (line_is(trim(take_line(&file)), BERT_UNKNOWN))
-            return true;
-    return false;
 }
 
 fwy_status read_text_vocab(draft *self, const char *text, size_t size)
@@ -396,7 +397,7 @@ fwy_status read_text_vocab(draft *self, const char *text, size_t size)
     token_text token;
     if (parse_rank_line(first, &token) >= 0)
         return read_tiktoken(self, file);
-    if (is_bert(file))
+    if (has_line(file, BERT_UNKNOWN))
         return read_bert(self, file);
     return fail(FWY_BAD_INPUT,
                 "%s: not a Crayon .dat, JSON, an RWKV vocabulary, a .tiktoken file or a vocab.txt "

@@ -23,6 +23,13 @@ static fwy_status read_flags(const fwy_vocab *vocab, const fwy_tokenize_options 
     return FWY_OK;
 }
 
+static void warn_if_uncased(const call *call, const fwy_vocab *vocab)
+{
+    if (vocab->seems_uncased && atomic_exchange(&((fwy_vocab *)vocab)->seems_uncased, false))
+        call_log(call, FWY_LOG_WARN,
+                 "the vocabulary has no capitals: an uncased model needs the lowercase option");
+}
+
 static void note_nfc(call *call)
 {
     call_note(call, FWY_OPERATION_TOKENIZE, "the text was normalised to NFC");
@@ -77,6 +84,7 @@ static fwy_status run_task(text_call *self, fwy_buffer *ids, uint64_t *count)
 
 static fwy_status run_text_call(text_call *self, fwy_buffer *ids, uint64_t *count)
 {
+    warn_if_uncased(&self->call, self->vocab);
     const fwy_input given = self->text;
     if (self->vocab->needs_nfc)
         TRY(normalize(self));
@@ -172,6 +180,7 @@ static fwy_status tokenize_step(void *state, call *call, fwy_input input, uint64
                                 bool is_last, fwy_buffer *output, uint64_t *consumed)
 {
     const text_stream *const self = state;
+    warn_if_uncased(call, self->vocab);
     const text_range range = {offset, input_size(input), is_last};
     text_task task = text_task_for(self->vocab->blob, self->flags, input, range);
     TRY(dispatch_append(call, &task.base, input, output));

@@ -19,6 +19,9 @@ struct fwy_vocab {
     /* Why special tokens cannot be allowed; empty if they can. */
     char special_refusal[VOCAB_REFUSAL_SIZE];
 
+    /* A vocab.txt with no capitals, opened as cased. The first call that uses it says so. */
+    atomic_bool seems_uncased;
+
     bool gaps_are_empty;   /* an id with no token decodes to nothing, and is no error */
     bool hugs_punctuation; /* WordPiece decodes with no space before "," or "n't" */
     pthread_mutex_t lock;  /* guards the making of `spelling` */

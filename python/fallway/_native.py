@@ -83,8 +83,8 @@ def c_string(value: Path | None) -> CData:
 
 def borrow(data: Bytes) -> CData:
     """The bytes of any contiguous object, with no copy. A string is taken as UTF-8."""
-    if isinstance(data, np.ndarray) and data.dtype.hasobject:
-        raise TypeError("an array of Python objects has no bytes to read")
+    if isinstance(data, np.ndarray) and (data.dtype.hasobject or data.dtype.kind == "U"):
+        raise TypeError("an array of Python objects or of strings has no bytes to read")
     return ffi.from_buffer(data.encode() if isinstance(data, str) else data)
 
 
@@ -130,7 +130,7 @@ class Handle:
         check(status)
 
     @property
-    def handle(self) -> CData:
+    def _handle(self) -> CData:
         """The C pointer, which keeps the object open for as long as it is held."""
         pointer = self._pointer
         if pointer is None:

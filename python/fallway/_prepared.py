@@ -2,14 +2,26 @@ from __future__ import annotations
 
 import gzip
 import os
+import zlib
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from fallway._native import Bytes, CData, Handle, Path, borrow, c_string, ffi
+from fallway.errors import BadInputError
 
 if TYPE_CHECKING:
     from typing_extensions import Self
 
 _GZIP_SIGNATURE = b"\x1f\x8b"
+
+
+def unpacked(data: Bytes) -> CData:
+    """A file's contents as the library would read that file: gzipped or not."""
+    contents = borrow(data)
+    view = ffi.buffer(contents)
+    try:
+        return borrow(gzip.decompress(view)) if view[:2] == _GZIP_SIGNATURE else contents
+    except (OSError, EOFError, zlib.error) as error:
+        raise BadInputError("the gzip data is damaged or cut short") from error
 
 
 class Prepared(Handle):
@@ -40,8 +52,7 @@ class Prepared(Handle):
         self = cls.__new__(cls)
         self._settings = settings
         self._source = bytes(ffi.buffer(borrow(data)))
-        is_packed = self._source.startswith(_GZIP_SIGNATURE)
-        plain = gzip.decompress(self._source) if is_packed else self._source
+        plain = unpacked(self._source)
         self._open(cls._KIND, cls._OPEN_MEMORY, cls._CLOSE, plain, len(plain), self._options())
         return self
 

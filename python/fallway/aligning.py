@@ -25,7 +25,7 @@ from fallway._native import (
     text,
     until_null,
 )
-from fallway._prepared import Prepared
+from fallway._prepared import Prepared, unpacked
 from fallway.buffers import Buffer, Input, Source, join, unsigned
 from fallway.calls import Call, CallOptions
 from fallway.errors import BadArgumentError
@@ -60,7 +60,7 @@ class Sequences(Handle):
 
     @classmethod
     def from_bytes(cls, data: Bytes) -> Sequences:
-        self, contents = cls.__new__(cls), borrow(data)
+        self, contents = cls.__new__(cls), unpacked(data)
         self._start(lib.fwy_sequences_open_memory, contents, len(contents))
         return self
 
@@ -69,13 +69,13 @@ class Sequences(Handle):
 
     @property
     def are_nucleotides(self) -> bool:
-        return bool(lib.fwy_sequences_are_nucleotides(self.handle))
+        return bool(lib.fwy_sequences_are_nucleotides(self._handle))
 
     def __len__(self) -> int:
-        return int(lib.fwy_sequences_count(self.handle))
+        return int(lib.fwy_sequences_count(self._handle))
 
     def __getitem__(self, index: int) -> Record:
-        handle = self.handle
+        handle = self._handle
         found = lib.fwy_sequences_get(handle, range(len(self))[index])
 
         def string(start: CData) -> str:
@@ -98,7 +98,7 @@ class Matrix(Prepared):
 
     def __init__(self, name: Path) -> None:
         self._load_file(name)
-        if os.fspath(name).upper() in map(str.upper, self.builtin()):
+        if os.fspath(name).upper() in map(str.upper, self.builtin_names()):
             self._recipe = Matrix, (name,)
 
     @classmethod
@@ -114,11 +114,11 @@ class Matrix(Prepared):
         return self
 
     @staticmethod
-    def builtin() -> list[str]:
+    def builtin_names() -> list[str]:
         return [text(name) for name in until_null(lib.fwy_matrix_builtin_name)]
 
     def score(self, query: str, target: str) -> int:
-        return int(lib.fwy_matrix_score(self.handle, query.encode(), target.encode()))
+        return int(lib.fwy_matrix_score(self._handle, query.encode(), target.encode()))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self._recipe or super().__reduce__()
@@ -138,15 +138,15 @@ class Profiles(Prepared):
         return cls._load_memory(data, {})
 
     def __len__(self) -> int:
-        return int(lib.fwy_profiles_count(self.handle))
+        return int(lib.fwy_profiles_count(self._handle))
 
     @property
     def names(self) -> list[str]:
-        return [text(lib.fwy_profiles_get(self.handle, index).name) for index in range(len(self))]
+        return [text(lib.fwy_profiles_get(self._handle, index).name) for index in range(len(self))]
 
     @property
     def lengths(self) -> list[int]:
-        return [lib.fwy_profiles_get(self.handle, index).length for index in range(len(self))]
+        return [lib.fwy_profiles_get(self._handle, index).length for index in range(len(self))]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -155,7 +155,7 @@ class Scoring:
     NUC.4.4 if the letters look like nucleotides."""
 
     mode: Literal["local", "global", "semiglobal"] = "local"
-    matrix: Matrix | None = None
+    matrix: Matrix | str | None = None  # a string is what Matrix takes
     gap_open: int = 11
     gap_extend: int = 1
 
@@ -235,12 +235,13 @@ def _options(scoring: Scoring | None, how: Any, **members: object) -> tuple[CDat
         "both_strands": how.pop("both_strands", False),
     }
     if scoring:
+        matrix = Matrix(scoring.matrix) if isinstance(scoring.matrix, str) else scoring.matrix
         members |= {
             "mode": choice("mode", scoring.mode, _MODES),
-            "matrix": scoring.matrix.handle if scoring.matrix else ffi.NULL,
+            "matrix": matrix._handle if matrix else ffi.NULL,
             "gap_open": scoring.gap_open,
             "gap_extend": scoring.gap_extend,
-            "free_gaps": scoring.gap_open == scoring.gap_extend == 0,
+            "has_gap_costs": True,
         }
     return options("fwy_align_options", **members), members, Call(how)
 
@@ -271,7 +272,7 @@ def align(
 ) -> Any:
     """Score every query against every target: an array of HIT, in the queries' order."""
     struct, _keep, call = _options(scoring, how)
-    arguments = (call.engine, queries.handle, targets.handle, struct)
+    arguments = (call.engine, queries._handle, targets._handle, struct)
     return call.produce(lib.fwy_align, *arguments, out=out, dtype=HIT)
 
 
@@ -283,7 +284,7 @@ def align_in_full(
 ) -> list[Alignment]:
     """The same hits, each with its ranges and CIGAR."""
     struct, _keep, call = _options(scoring, how, traceback=True)
-    arguments = (call.engine, queries.handle, targets.handle, struct)
+    arguments = (call.engine, queries._handle, targets._handle, struct)
     return _unpack(call.produce(lib.fwy_align, *arguments, out=None, dtype=np.uint32))
 
 
@@ -292,7 +293,7 @@ def align_profiles(
 ) -> NDArray[np.void]:
     """Viterbi bit scores of every profile against every target: an array of PROFILE_HIT."""
     struct, _keep, call = _options(None, how)
-    arguments = (call.engine, profiles.handle, targets.handle, struct)
+    arguments = (call.engine, profiles._handle, targets._handle, struct)
     hits: NDArray[np.void] = call.produce(
         lib.fwy_align_profiles, *arguments, out=None, dtype=PROFILE_HIT
     )

@@ -53,35 +53,36 @@ class Buffer(Handle):
 
     @classmethod
     def sink(cls, write: Callable[[bytes], object]) -> Buffer:
-        """Hand a result to `write` piece by piece, so that memory stays bounded."""
+        """Hand a result to `write` piece by piece, so that memory stays bounded. It must take
+        all of each piece, as a buffered file does."""
         return cls._of_kind(lib.fwy_buffer_open_sink, _write_to_sink, ffi.new_handle(write))
 
     @classmethod
     def resident(cls, engine: Engine) -> Buffer:
         """Stay on the device that last worked on it. Use it with this engine only."""
-        return cls._of_kind(lib.fwy_buffer_open_resident, engine.handle)
+        return cls._of_kind(lib.fwy_buffer_open_resident, engine._handle)
 
     @property
     def size(self) -> int:
         """In bytes. It moves no data."""
-        return int(lib.fwy_buffer_size(self.handle))
+        return int(lib.fwy_buffer_size(self._handle))
 
-    def for_writing(self) -> CData:
+    def _for_writing(self) -> CData:
         if any(view() is not None for view in self._views):
             raise BufferError("an array still views this buffer: delete or copy it first")
-        return self.handle
+        return self._handle
 
     def _lend(self, data: CData, dtype: DTypeLike) -> NDArray[Any]:
         if self.size == 0:
             return np.empty(0, dtype)
-        view = ffi.gc(ffi.cast("char *", data), lambda _, _keep=self.handle: None)
+        view = ffi.gc(ffi.cast("char *", data), lambda _, _keep=self._handle: None)
         self._views = [each for each in self._views if each() is not None] + [weakref.ref(view)]
         return np.frombuffer(ffi.buffer(view, self.size), dtype)
 
     def array(self, dtype: DTypeLike = np.uint8) -> NDArray[Any]:
         """A read-only view of the contents. A resident buffer is fetched first."""
         data = ffi.new("void **")
-        check(lib.fwy_buffer_view(self.handle, data, ffi.NULL))
+        check(lib.fwy_buffer_view(self._handle, data, ffi.NULL))
         array = self._lend(data[0], dtype)
         array.flags.writeable = False
         return array
@@ -89,13 +90,13 @@ class Buffer(Handle):
     def resize(self, size: int) -> NDArray[np.uint8]:
         """Set the size, keep what still fits, and lend the memory to be filled."""
         data = ffi.new("void **")
-        check(lib.fwy_buffer_resize(self.for_writing(), size, data))
+        check(lib.fwy_buffer_resize(self._for_writing(), size, data))
         return self._lend(data[0], np.uint8)
 
     def assign(self, data: Input) -> Buffer:
         """Replace the contents with a copy of `data`, and return this buffer."""
         source = Source(data)
-        check(lib.fwy_buffer_assign(self.for_writing(), source.input, ffi.NULL))
+        check(lib.fwy_buffer_assign(self._for_writing(), source.input, ffi.NULL))
         return self
 
     def __bytes__(self) -> bytes:
@@ -110,7 +111,7 @@ class Source:
 
     def __init__(self, data: Input) -> None:
         if isinstance(data, Buffer):
-            self._keep = data.handle
+            self._keep = data._handle
             self.size = data.size
             self.input = {"data": ffi.NULL, "size": 0, "buffer": self._keep}
         else:

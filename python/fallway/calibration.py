@@ -38,7 +38,7 @@ def costs(engine: Engine | None = None) -> dict[tuple[str, str], Cost]:
     for index, backend in enumerate(engine.status()["backends"]):
         for operation, name in enumerate(until_null(lib.fwy_operation_name)):
             found = options("fwy_backend_cost")
-            check(lib.fwy_engine_backend_cost(engine.handle, index, operation, found))
+            check(lib.fwy_engine_backend_cost(engine._handle, index, operation, found))
             if found.throughput:
                 figures = (getattr(found, member.name) for member in fields(Cost))
                 measured[backend["name"], text(name)] = Cost(*figures)

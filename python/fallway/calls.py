@@ -50,10 +50,10 @@ class Report(Handle):
     @property
     def backend(self) -> str | None:
         """The one that did the latest work."""
-        return text(lib.fwy_report_backend(self.handle)) or None
+        return text(lib.fwy_report_backend(self._handle)) or None
 
     def clear(self) -> None:
-        lib.fwy_report_clear(self.handle)
+        lib.fwy_report_clear(self._handle)
 
     def __iter__(self) -> Iterator[ReportEntry]:
         entries = [
@@ -65,7 +65,7 @@ class Report(Handle):
                 entry.work,
                 entry.seconds,
             )
-            for entry in until_null(lambda index: lib.fwy_report_get(self.handle, index))
+            for entry in until_null(lambda index: lib.fwy_report_get(self._handle, index))
         ]
         return iter(entries)
 
@@ -97,19 +97,19 @@ def _show_progress(context: CData, done: int, total: int) -> None:
 
 
 def engine_handle(engine: Engine | None) -> CData:
-    return (engine or default_engine()).handle
+    return (engine or default_engine())._handle
 
 
 class Call:
     """One call's fwy_call, and what it points to."""
 
-    def __init__(self, given: CallOptions | Watch) -> None:
-        for keyword in given.keys() - CallOptions.__optional_keys__:
+    def __init__(self, given: CallOptions | Watch, allowed: Any = CallOptions) -> None:
+        for keyword in given.keys() - allowed.__optional_keys__:
             raise TypeError(f"unexpected keyword argument {keyword!r}")
         self._given: dict[str, Any] = dict(given)
         self._context = ffi.new_handle(self._given)
         report, progress = given.get("report"), given.get("progress")
-        self._report = report.handle if report else ffi.NULL
+        self._report = report._handle if report else ffi.NULL
         # Only the main thread gets signals, so others need not keep taking the GIL.
         can_stop = (
             given.get("cancelled")
@@ -135,8 +135,10 @@ class Call:
         self, function: CData, *arguments: object, out: Buffer | None, dtype: DTypeLike
     ) -> Any:
         """Run a function that ends with an output. Return `out`, or without one an array."""
+        if not isinstance(out, Buffer | None):
+            raise TypeError("out is a Buffer; Buffer.over() makes one of your own memory")
         output = out or Buffer()
-        self.run(function, *arguments, output.for_writing())
+        self.run(function, *arguments, output._for_writing())
         return out or take_array(output, dtype)
 
 
@@ -158,14 +160,17 @@ class Stream(Handle, Generic[Element]):
         *arguments: object,
         keep: object = None,
         convert: Callable[[Any], Input] = lambda chunk: chunk,
+        side: Buffer | None = None,
     ) -> None:
+        """Not for users: each operation has a function that opens its stream."""
+        self._side = side
         self._dtype = dtype
         self._convert = convert
         self._open("fwy_stream", opener, lib.fwy_stream_close, *arguments, keep=(arguments, keep))
 
     def expect(self, size: int) -> None:
         """Say how much input will come in all, so that a backend is chosen for the whole."""
-        lib.fwy_stream_expect(self.handle, size)
+        lib.fwy_stream_expect(self._handle, size)
 
     @overload
     def write(self, chunk: Input, *, out: Buffer, **watch: Unpack[Watch]) -> Buffer: ...
@@ -174,8 +179,9 @@ class Stream(Handle, Generic[Element]):
     def write(self, chunk: Input, *, out: Buffer | None = None, **watch: Unpack[Watch]) -> Any:
         """Take all of `chunk`, and give what is now certain."""
         source = Source(self._convert(chunk))
-        return Call(watch).produce(
-            lib.fwy_stream_write, self.handle, source.input, out=out, dtype=self._dtype
+        call = Call(watch, Watch)
+        return call.produce(
+            lib.fwy_stream_write, self._handle, source.input, out=out, dtype=self._dtype
         )
 
     @overload
@@ -184,4 +190,8 @@ class Stream(Handle, Generic[Element]):
     def finish(self, **watch: Unpack[Watch]) -> NDArray[Element]: ...
     def finish(self, *, out: Buffer | None = None, **watch: Unpack[Watch]) -> Any:
         """End the input, and give the rest of the result."""
-        return Call(watch).produce(lib.fwy_stream_finish, self.handle, out=out, dtype=self._dtype)
+        if self._side is not None:
+            self._side._for_writing()
+        return Call(watch, Watch).produce(
+            lib.fwy_stream_finish, self._handle, out=out, dtype=self._dtype
+        )

@@ -156,26 +156,28 @@ class Archive(Handle):
 
     @property
     def container(self) -> Container:
-        found = lib.fwy_archive_container(self.handle)
+        found = lib.fwy_archive_container(self._handle)
         return next(name for name, value in _CONTAINERS.items() if value == found)
 
     @property
     def tile_format(self) -> TileFormat:
-        found = lib.fwy_archive_tile_format(self.handle)
+        found = lib.fwy_archive_tile_format(self._handle)
         return next(name for name, value in _TILE_FORMATS.items() if value == found)
 
     @property
     def plain_size(self) -> int:
-        return int(lib.fwy_archive_plain_size(self.handle))
+        return int(lib.fwy_archive_plain_size(self._handle))
 
     @property
     def tile_count(self) -> int:
-        return int(lib.fwy_archive_tile_count(self.handle))
+        return int(lib.fwy_archive_tile_count(self._handle))
 
     def tile(self, index: int) -> tuple[Tile, int]:
         """A tile as `decompress_tiles` takes it, and the offset of its plain bytes."""
         found, plain_offset = ffi.new("fwy_tile *"), ffi.new("uint64_t *")
-        check(lib.fwy_archive_tile(self.handle, index, found, plain_offset))
+        check(
+            lib.fwy_archive_tile(self._handle, range(self.tile_count)[index], found, plain_offset)
+        )
         tile = Tile(*(getattr(found, member) for member in Tile._fields))
         return tile if found.has_crc else tile._replace(crc=None), plain_offset[0]
 
@@ -199,7 +201,7 @@ class Archive(Handle):
         """The plain bytes from `offset`: `length` of them, or as many as there are."""
         call = Call(how)
         struct = options("fwy_decompress_options", require_end_marker=require_end_marker)
-        arguments = (call.engine, self.handle, offset, length, struct)
+        arguments = (call.engine, self._handle, offset, length, struct)
         return call.produce(lib.fwy_decompress_range, *arguments, out=out, dtype=np.uint8)
 
 
@@ -220,15 +222,15 @@ def _compress_options(container: Container, level: int, index: CData, size: int 
 
 @overload
 def compress(
-    data: Input, container: Container, *, out: Buffer, **_: Unpack[CompressOptions]
+    data: Input, container: Container = "bgzf", *, out: Buffer, **_: Unpack[CompressOptions]
 ) -> Buffer: ...
 @overload
 def compress(
-    data: Input, container: Container, **_: Unpack[CompressOptions]
+    data: Input, container: Container = "bgzf", **_: Unpack[CompressOptions]
 ) -> NDArray[np.uint8]: ...
 def compress(
     data: Input,
-    container: Container,
+    container: Container = "bgzf",
     *,
     out: Buffer | None = None,
     level: int = 6,
@@ -237,13 +239,13 @@ def compress(
 ) -> Any:
     """Level 0 stores and 12 is the smallest. For BGZF, `index` gets a .gzi file's contents."""
     call, source = Call(how), Source(data)
-    index_handle = index.for_writing() if index else ffi.NULL
+    index_handle = index._for_writing() if index else ffi.NULL
     arguments = (call.engine, source.input, _compress_options(container, level, index_handle))
     return call.produce(lib.fwy_compress, *arguments, out=out, dtype=np.uint8)
 
 
 def compress_stream(
-    container: Container,
+    container: Container = "bgzf",
     *,
     level: int = 6,
     index: Buffer | None = None,
@@ -251,7 +253,7 @@ def compress_stream(
     engine: Engine | None = None,
 ) -> Stream[np.uint8]:
     """GDeflate, and CGPU without an exact `plain_size`, give nothing until they are finished."""
-    index_handle = index.for_writing() if index else ffi.NULL
+    index_handle = index._for_writing() if index else ffi.NULL
     struct = _compress_options(container, level, index_handle, plain_size)
     opener = lib.fwy_compress_stream_open
-    return Stream(np.uint8, opener, engine_handle(engine), struct, keep=index_handle)
+    return Stream(np.uint8, opener, engine_handle(engine), struct, keep=index_handle, side=index)

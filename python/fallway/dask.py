@@ -26,7 +26,7 @@ from fallway.aligning import Matrix, Scoring, Sequences, align
 from fallway.buffers import Buffer
 from fallway.engine import Engine
 from fallway.errors import BadArgumentError, BadInputError
-from fallway.tokenizing import Vocabulary, tokenize_stream
+from fallway.tokenizing import Special, Vocabulary, tokenize_stream
 
 _CHUNK_SIZE = 64 << 20
 _ID_SIZE = 4
@@ -58,7 +58,7 @@ def _shipped(value: object) -> Any:
 
 
 def _tokenize_file(
-    source: str, target: str, run: str, vocabulary: bytes, engine: bytes, special: bool | None
+    source: str, target: str, run: str, vocabulary: bytes, engine: bytes, special: Special
 ) -> Shard:
     partial = pathlib.Path(f"{target}.{run}.{uuid.uuid4().hex}")
     is_packed = source.endswith(".gz")
@@ -93,7 +93,7 @@ def tokenize_files(
     sources: Iterable[Path],
     folder: Path,
     *,
-    special: bool | None = None,
+    special: Special = None,
     engine: Engine | None = None,
 ) -> Delayed:
     """Tokenize each file, in bounded memory, into FOLDER/00000.u32 and so on: a list of Shard.
@@ -154,7 +154,8 @@ def search(
     with Sequences(queries) as asked:
         fasta = os.fsencode("".join(f">{record.id}\n{record.letters}\n" for record in asked))
         # Left to themselves, shards could each guess another matrix.
-        matrix = scoring.matrix or Matrix("NUC.4.4" if asked.are_nucleotides else "BLOSUM62")
+        named = scoring.matrix or ("NUC.4.4" if asked.are_nucleotides else "BLOSUM62")
+    matrix = Matrix(named) if isinstance(named, str) else named
     shared = (
         delayed(fasta, pure=True),
         _shipped(dataclasses.replace(scoring, matrix=matrix)),

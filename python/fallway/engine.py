@@ -75,6 +75,13 @@ def _forward_log(context: CData, level: int, message: CData) -> None:
 _log = ffi.callback("fwy_log_fn", _forward_log)
 
 
+def _spelt(value: object) -> str:
+    """As an ini file has it."""
+    if isinstance(value, bool):
+        return "on" if value else "off"
+    return ",".join(value) if isinstance(value, list | tuple) else str(value)
+
+
 class Engine(Handle):
     """A configuration, and the backends started under it. Any number of threads may use it.
 
@@ -91,11 +98,10 @@ class Engine(Handle):
         log: Log | None = None,
     ) -> None:
         self._arguments = (backends, config, dict(settings or {}), log)
-        names = backends if backends is None or isinstance(backends, str) else ",".join(backends)
-        overrides = [c_string(f"{key}={value}") for key, value in (settings or {}).items()]
+        overrides = [c_string(f"{key}={_spelt(value)}") for key, value in (settings or {}).items()]
         members = {
             "config_file": c_string(config),
-            "backends": c_string(names),
+            "backends": c_string(None if backends is None else _spelt(backends)),
             "settings": ffi.new("char *[]", [*overrides, ffi.NULL]),
             "log": _log if log else ffi.NULL,
             "log_context": ffi.new_handle(log),
@@ -115,31 +121,35 @@ class Engine(Handle):
         With `start`, idle backends are started first, so that it says whether they work.
         """
         with Buffer() as output:
-            check(lib.fwy_engine_status_json(self.handle, start, output.handle))
+            check(lib.fwy_engine_status_json(self._handle, start, output._handle))
             status: dict[str, Any] = json.loads(bytes(output))
         return status
 
     def check(self) -> None:
         """Start every backend, and have its plugin check its own settings."""
-        check(lib.fwy_engine_check(self.handle))
+        check(lib.fwy_engine_check(self._handle))
 
     @property
     def cache_folder(self) -> str | None:
-        return text(lib.fwy_cache_folder(self.handle)) or None
+        return text(lib.fwy_cache_folder(self._handle)) or None
 
     def cache_entries(self) -> list[CacheEntry]:
         entries: list[CacheEntry] = []
-        check(lib.fwy_cache_list(self.handle, _collect_entry, ffi.new_handle(entries)))
+        check(lib.fwy_cache_list(self._handle, _collect_entry, ffi.new_handle(entries)))
         return entries
 
     def clear_cache(self) -> None:
-        check(lib.fwy_cache_clear(self.handle))
+        check(lib.fwy_cache_clear(self._handle))
 
 
-@functools.cache
+_shared_engine = functools.cache(Engine)
+
+
 def default_engine() -> Engine:
-    """The engine of calls that name none. It is opened on first use."""
-    return Engine()
+    """The engine of calls that name none. It is opened on first use, and again if it is closed."""
+    if _shared_engine()._pointer is None:
+        _shared_engine.cache_clear()
+    return _shared_engine()
 
 
 def settings() -> list[Setting]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import os
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, overload
 
@@ -35,15 +36,22 @@ class Rules(Prepared):
 
     def __init__(
         self,
-        rules: Mapping[bytes, bytes] | Mapping[str, str] | Iterable[tuple[Bytes, Bytes]],
+        rules: Path | Mapping[bytes, bytes] | Mapping[str, str] | Iterable[tuple[Bytes, Bytes]],
         *,
         simultaneous: bool = False,
         escapes: bool = False,
     ) -> None:
+        """`rules` is pairs, or the path of a file whose lines are PATTERN<TAB>REPLACEMENT."""
+        if isinstance(rules, str | os.PathLike):
+            self._load_file(rules, simultaneous=simultaneous)
+            return
+        given = list(rules.items() if isinstance(rules, Mapping) else rules)
+        if any(isinstance(pair, str | bytes | int) for pair in given):
+            raise TypeError("each rule is a pair of a pattern and its replacement")
         self._settings = {"simultaneous": simultaneous, "escapes": escapes}
         self._pairs = [
             (ffi.buffer(borrow(pattern))[:], ffi.buffer(borrow(replacement))[:])
-            for pattern, replacement in (rules.items() if isinstance(rules, Mapping) else rules)
+            for pattern, replacement in given
         ]
         listed = [(borrow(old), len(old), borrow(new), len(new)) for old, new in self._pairs]
         array = ffi.new("fwy_rule[]", listed)
@@ -51,22 +59,15 @@ class Rules(Prepared):
         self._open(self._KIND, opener, self._CLOSE, array, len(array), self._options())
 
     @classmethod
-    def from_file(cls, path: Path, *, simultaneous: bool = False) -> Rules:
-        """Read lines of PATTERN<TAB>REPLACEMENT, with escapes."""
-        self = cls.__new__(cls)
-        self._load_file(path, simultaneous=simultaneous)
-        return self
-
-    @classmethod
     def from_bytes(cls, data: Bytes, *, simultaneous: bool = False) -> Rules:
-        """The same for a rule file's contents."""
+        """A rule file's contents."""
         return cls._load_memory(data, {"simultaneous": simultaneous})
 
     def _options(self) -> CData:
         return options("fwy_rules_options", **self._settings)
 
     def __len__(self) -> int:
-        return int(lib.fwy_rules_count(self.handle))
+        return int(lib.fwy_rules_count(self._handle))
 
     def __reduce__(self) -> tuple[Any, ...]:
         if self._pairs is None:
@@ -123,7 +124,7 @@ def replace(
     call, source = Call(how), Source(data)
     struct, _keep = _options(rules, start, matches)
     return call.produce(
-        lib.fwy_replace, call.engine, rules.handle, source.input, struct, out=out, dtype=np.uint8
+        lib.fwy_replace, call.engine, rules._handle, source.input, struct, out=out, dtype=np.uint8
     )
 
 
@@ -139,7 +140,7 @@ def find(
     call, source, matches = Call(how), Source(data), Matches()
     struct, _keep = _options(rules, start, matches)
     end = source.size if before is None else before
-    call.run(lib.fwy_replace_find, call.engine, rules.handle, source.input, end, struct)
+    call.run(lib.fwy_replace_find, call.engine, rules._handle, source.input, end, struct)
     return matches
 
 
@@ -148,4 +149,4 @@ def replace_stream(
 ) -> Stream[np.uint8]:
     struct, keep = _options(rules, start, matches)
     opener = lib.fwy_replace_stream_open
-    return Stream(np.uint8, opener, engine_handle(engine), rules.handle, struct, keep=keep)
+    return Stream(np.uint8, opener, engine_handle(engine), rules._handle, struct, keep=keep)

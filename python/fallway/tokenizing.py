@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, Literal, TypedDict, overload
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -15,6 +15,7 @@ from fallway._native import (
     borrow,
     c_string,
     check,
+    choice,
     ffi,
     lib,
     options,
@@ -28,10 +29,12 @@ from fallway.engine import Engine
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
+Special: TypeAlias = Literal["allow", "text"] | None
+
 _SPECIAL = {
     None: lib.FWY_SPECIAL_DEFAULT,
-    True: lib.FWY_SPECIAL_ALLOW,
-    False: lib.FWY_SPECIAL_AS_TEXT,
+    "allow": lib.FWY_SPECIAL_ALLOW,
+    "text": lib.FWY_SPECIAL_AS_TEXT,
 }
 
 
@@ -68,33 +71,33 @@ class Vocabulary(Prepared):
     @property
     def tokenizer(self) -> str:
         """One of "greedy", "wordpiece" and "bpe"."""
-        name: str = ffi.string(ffi.cast("fwy_tokenizer", lib.fwy_vocab_tokenizer(self.handle)))
+        name: str = ffi.string(ffi.cast("fwy_tokenizer", lib.fwy_vocab_tokenizer(self._handle)))
         return name.removeprefix("FWY_TOKENIZER_").lower()
 
     @property
     def id_count(self) -> int:
         """One more than the highest id."""
-        return int(lib.fwy_vocab_id_count(self.handle))
+        return int(lib.fwy_vocab_id_count(self._handle))
 
     def find(self, token: Bytes) -> int:
         """The id of the token with exactly these bytes."""
         wanted, found = borrow(token), ffi.new("uint32_t *")
-        check(lib.fwy_vocab_find(self.handle, wanted, len(wanted), found))
+        check(lib.fwy_vocab_find(self._handle, wanted, len(wanted), found))
         return int(found[0])
 
     def to_dat(self, **how: Unpack[CallOptions]) -> bytes:
         """A greedy vocabulary as the contents of a Crayon .dat file."""
         call, output = Call(how), Buffer()
-        call.run(lib.fwy_vocab_write_dat, call.engine, self.handle, output.handle)
+        call.run(lib.fwy_vocab_write_dat, call.engine, self._handle, output._handle)
         return bytes(output)
 
 
 class TokenizeOptions(CallOptions, total=False):
-    special: bool | None
+    special: Special
 
 
-def _options(special: bool | None) -> CData:
-    return options("fwy_tokenize_options", special=_SPECIAL[special])
+def _options(special: Special) -> CData:
+    return options("fwy_tokenize_options", special=choice("special", special, _SPECIAL))
 
 
 @overload
@@ -110,24 +113,24 @@ def tokenize(
     text: Input,
     *,
     out: Buffer | None = None,
-    special: bool | None = None,
+    special: Special = None,
     **how: Unpack[CallOptions],
 ) -> Any:
     """The ids of one text, with none added before or after.
 
-    `special` says whether special tokens in the text get their own ids. By default they do as in
-    the file's own library.
+    `special` is "allow" to give special tokens in the text their own ids, or "text" not to. The
+    default is that of the file's own library.
     """
     call, source = Call(how), Source(text)
-    arguments = (call.engine, vocabulary.handle, source.input, _options(special))
+    arguments = (call.engine, vocabulary._handle, source.input, _options(special))
     return call.produce(lib.fwy_tokenize, *arguments, out=out, dtype=np.uint32)
 
 
 def count_tokens(
-    vocabulary: Vocabulary, text: Input, *, special: bool | None = None, **how: Unpack[CallOptions]
+    vocabulary: Vocabulary, text: Input, *, special: Special = None, **how: Unpack[CallOptions]
 ) -> int:
     call, source, count = Call(how), Source(text), ffi.new("uint64_t *")
-    arguments = (call.engine, vocabulary.handle, source.input, _options(special))
+    arguments = (call.engine, vocabulary._handle, source.input, _options(special))
     call.run(lib.fwy_tokenize_count, *arguments, count)
     return int(count[0])
 
@@ -137,25 +140,25 @@ def tokenize_packed(
     text: Input,
     offsets: ArrayLike,
     *,
-    out: Buffer | None,
-    special: bool | None = None,
+    out: Buffer | None = None,
+    special: Special = None,
     **how: Unpack[CallOptions],
 ) -> NDArray[np.uint64]:
     """Tokenize the documents text[offsets[i]:offsets[i + 1]], and return the offsets of their ids.
 
-    The ids go to `out`. With None they are only counted.
+    The ids go to `out`. Without one they are only counted.
     """
     call, source, starts = Call(how), Source(text), unsigned(offsets, np.uint64, least_size=1)
     id_offsets = np.empty_like(starts)
     call.run(
         lib.fwy_tokenize_batch,
         call.engine,
-        vocabulary.handle,
+        vocabulary._handle,
         source.input,
         pointer_to(starts, "uint64_t"),
         len(starts) - 1,
         _options(special),
-        out.for_writing() if out else ffi.NULL,
+        out._for_writing() if out else ffi.NULL,
         pointer_to(id_offsets, "uint64_t"),
     )
     return id_offsets
@@ -171,10 +174,10 @@ def tokenize_batch(
 
 
 def tokenize_stream(
-    vocabulary: Vocabulary, *, special: bool | None = None, engine: Engine | None = None
+    vocabulary: Vocabulary, *, special: Special = None, engine: Engine | None = None
 ) -> Stream[np.uint32]:
     opener = lib.fwy_tokenize_stream_open
-    return Stream(np.uint32, opener, engine_handle(engine), vocabulary.handle, _options(special))
+    return Stream(np.uint32, opener, engine_handle(engine), vocabulary._handle, _options(special))
 
 
 @overload
@@ -194,7 +197,7 @@ def detokenize(
 ) -> Any:
     """The bytes of the text. Ids of another integer type than uint32 are converted."""
     call, source = Call(how), Source(_as_ids(ids))
-    arguments = (call.engine, vocabulary.handle, source.input, ffi.NULL)
+    arguments = (call.engine, vocabulary._handle, source.input, ffi.NULL)
     return call.produce(lib.fwy_detokenize, *arguments, out=out, dtype=np.uint8)
 
 
@@ -205,5 +208,5 @@ def _as_ids(ids: Any) -> Input:
 def detokenize_stream(vocabulary: Vocabulary, *, engine: Engine | None = None) -> Stream[np.uint8]:
     opener = lib.fwy_detokenize_stream_open
     return Stream(
-        np.uint8, opener, engine_handle(engine), vocabulary.handle, ffi.NULL, convert=_as_ids
+        np.uint8, opener, engine_handle(engine), vocabulary._handle, ffi.NULL, convert=_as_ids
     )

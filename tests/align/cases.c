@@ -41,6 +41,7 @@ static row row_open(manifest *table)
                                                       : FWY_ALIGN_SEMIGLOBAL;
     self.options.matrix = self.matrix;
     self.options.gap_open = (int32_t)strtol(manifest_field(table, "open"), NULL, 10);
+    self.options.has_gap_costs = true;
     self.options.gap_extend = (int32_t)strtol(manifest_field(table, "extend"), NULL, 10);
     return self;
 }

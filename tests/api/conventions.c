@@ -115,6 +115,17 @@ static void a_later_option_is_refused_unless_it_is_zero(void **state)
     fwy_buffer_close(output);
 }
 
+static void a_null_buffer_is_no_input(void **state)
+{
+    (void)state;
+    fwy_buffer *output;
+    assert_ok(fwy_buffer_open(&output));
+    for (const struct example *each = examples; each < examples + COUNT_OF(examples); each++)
+        assert_status(each->run(fwy_from_buffer(NULL), NULL, output), FWY_BAD_ARGUMENT);
+    assert_fails(fwy_buffer_assign(output, fwy_from_buffer(NULL), NULL), FWY_BAD_ARGUMENT, "NULL");
+    fwy_buffer_close(output);
+}
+
 static void expect_in_place(const struct example *given, fwy_buffer *both)
 {
     assert_ok(fwy_buffer_assign(both, input_of(given), NULL));
@@ -237,8 +248,26 @@ static void a_value_needs_its_flag_only_to_be_zero(void **state)
     const fwy_align_options search = {sizeof search, .min_score = 20};
     assert_ok(fwy_align(engine, proteins, proteins, &search, output, NULL));
     assert_buffer_equal(output, &(fwy_hit){.score = 22}, sizeof(fwy_hit));
+    const fwy_align_options one_cost = {sizeof one_cost, .gap_open = 5};
+    assert_fails(fwy_align(engine, proteins, proteins, &one_cost, output, NULL), FWY_BAD_ARGUMENT,
+                 "has_gap_costs");
     fwy_sequences_close(proteins);
     fwy_buffer_close(output);
+}
+
+static void two_results_cannot_share_a_buffer(void **state)
+{
+    (void)state;
+    fwy_buffer *both;
+    assert_ok(fwy_buffer_open(&both));
+    assert_ok(fwy_buffer_assign(both, fwy_from_memory(TEXT("hi")), NULL));
+    const fwy_compress_options options = {sizeof options, .index = both};
+    assert_fails(compress(fwy_from_buffer(both), &options, both), FWY_BAD_ARGUMENT, "of its own");
+    fwy_stream *stream;
+    assert_ok(fwy_compress_stream_open(engine, &options, &stream));
+    assert_fails(fwy_stream_finish(stream, both, NULL), FWY_BAD_ARGUMENT, "of its own");
+    fwy_stream_close(stream);
+    fwy_buffer_close(both);
 }
 
 static void a_result_is_as_long_as_the_caller_says(void **state)
@@ -268,11 +297,13 @@ int main(int argc, char **argv)
         fwy_vocab_open_memory(TEXT("[\"<pad>\", \"<unk>\", \"a\", \"b\", \"ab\"]"), NULL, &vocab));
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_later_option_is_refused_unless_it_is_zero),
+        cmocka_unit_test(a_null_buffer_is_no_input),
         cmocka_unit_test(a_library_or_resident_buffer_may_be_input_and_output),
         cmocka_unit_test(the_callers_memory_may_not),
         cmocka_unit_test(a_handle_is_null_after_a_failure),
         cmocka_unit_test(handles_may_be_closed_in_any_order),
         cmocka_unit_test(a_value_needs_its_flag_only_to_be_zero),
+        cmocka_unit_test(two_results_cannot_share_a_buffer),
         cmocka_unit_test(a_result_is_as_long_as_the_caller_says),
     };
     const int failures = cmocka_run_group_tests(tests, NULL, NULL);

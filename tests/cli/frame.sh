@@ -10,6 +10,37 @@ subcommands() {
     fallway --help | sed -n '/^Commands:/,/^$/s/^  \(.\{14\}\).*/\1/p' | sed 's/ *$//'
 }
 
+test_options_are_written_in_full_and_files_named_once() {
+    expect_error 2 "write '--sim' in full, as --simultaneous" fallway replace a b --sim
+    expect_error 2 "as --threads" fallway replace a b --thr 1
+    expect_error 2 "as --threads" fallway --thr=1 replace a b
+    expect_output b fallway replace --threads=1 a --threads 1 b -eo - <<<a
+    expect_error 2 "has 'one' already, not 'two'" fallway replace --rules one --rules two
+}
+
+test_a_second_result_overwrites_nothing() {
+    echo cat >text
+    printf 'a\tb\n' >rules
+    expect_error 2 "would overwrite" fallway replace a b text -o new --counts ./new
+    expect_error 2 "would overwrite" fallway replace a b --in-place text --counts text
+    expect_error 2 "would overwrite" fallway replace --rules rules text --counts rules
+    expect_error 2 "would overwrite" fallway compress text -o new --index-file new
+    expect_error 2 "would overwrite" fallway compress text -o new --index-file text
+    expect_error 1 "No such file" fallway replace a b text -o new --counts no/counts
+    expect_error 1 "No such file" fallway compress text -o new --index-file no/index
+    expect_error 1 "No such file" fallway compress missing -o new --index
+    ln -s /dev/null nowhere
+    expect_error 2 "--index needs" fallway compress text -o nowhere --index
+    expect_files text rules nowhere
+    expect_equal "$(cat text rules)" $'cat\na\tb'
+}
+
+test_replace_takes_a_gzipped_file_as_bytes() {
+    echo cat | gzip >text.gz
+    expect_error 0 "text.gz is taken as it is" fallway replace cat dog text.gz
+    expect_error 2 "would corrupt" fallway replace --in-place c d text.gz
+}
+
 test_every_subcommand_has_help_and_a_manual_entry() {
     local name words count=0
     while read -r name; do

@@ -37,11 +37,11 @@ def test_rule_lists(tmp_path):
     path.write_text("a\tb\nb\ta\n")
     for rules in (
         fallway.Rules([("a", "b"), ("b", r"\x61")], simultaneous=True, escapes=True),
-        fallway.Rules.from_file(path, simultaneous=True),
+        fallway.Rules(path, simultaneous=True),
         fallway.Rules.from_bytes(path.read_bytes(), simultaneous=True),
     ):
         assert bytes(fallway.replace(copied(rules), "abb")) == b"baa"
-    assert bytes(fallway.replace(fallway.Rules.from_file(path), "abb")) == b"aaa"
+    assert bytes(fallway.replace(fallway.Rules(path), "abb")) == b"aaa"
     assert bytes(fallway.replace(fallway.Rules({}), "abb", matches=fallway.Matches())) == b"abb"
 
 
@@ -138,7 +138,7 @@ def test_align_pairs():
 
 
 def test_matrices():
-    assert "BLOSUM62" in fallway.Matrix.builtin()
+    assert "BLOSUM62" in fallway.Matrix.builtin_names()
     assert copied(fallway.Matrix("blosum62")).score("W", "w") == 11
     assert copied(fallway.Matrix.from_bytes("  A  X\nA 7 -1\nX -1 -2\n")).score("A", "A") == 7
     assert fallway.reverse_complement("AACg") == "CGTT"

@@ -1,6 +1,7 @@
 """The wheel's contents, and what all operations share."""
 
 import gc
+import gzip
 import logging
 import os
 import pickle
@@ -174,3 +175,37 @@ def test_the_documented_examples_run():
     examples = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
     assert examples
     exec("".join(examples), {})
+
+
+def test_mistakes_that_could_pass_in_silence_are_refused():
+    with pytest.raises(TypeError, match="pair"):
+        fallway.Rules(["ab", "cd"])
+    with pytest.raises(TypeError, match="out is a Buffer"):
+        fallway.replace(A_TO_BB, "a", out=bytearray())
+    with pytest.raises(TypeError, match="strings"):
+        fallway.replace(A_TO_BB, np.array(["a"]))
+    with pytest.raises(TypeError, match="engine"):
+        fallway.replace_stream(A_TO_BB).write("a", engine=fallway.Engine())
+    with pytest.raises(fallway.BadArgumentError, match="special"):
+        fallway.tokenize(fallway.Vocabulary.from_bytes('["a"]'), "a", special=True)
+    with pytest.raises(fallway.BadInputError, match="cut short"):
+        fallway.Sequences.from_bytes(gzip.compress(b">a\nAC\n")[:-9])
+
+
+def test_a_stream_does_not_write_its_index_under_a_view():
+    index = fallway.Buffer()
+    stream = fallway.compress_stream(index=index)
+    view = index.assign(b"x").array()
+    with pytest.raises(BufferError):
+        stream.finish()
+    assert bytes(view) == b"x"
+
+
+def test_values_may_be_given_as_python_has_them():
+    settings = {"fallway.backends": ["reference"], "reference.self_test": False}
+    with fallway.Engine(config="", settings=settings) as engine:
+        assert [backend["name"] for backend in engine.status()["backends"]] == ["reference"]
+    with fallway.default_engine():
+        pass
+    assert fallway.align_pairs([("W", "W")], fallway.Scoring(matrix="PAM250")).tolist() == [17]
+    assert len(fallway.Sequences.from_bytes(gzip.compress(b">a\nAC\n"))) == 1

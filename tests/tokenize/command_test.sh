@@ -45,7 +45,7 @@ test_every_format_decodes() {
     for format in decimal rows u16 u32 npy; do
         fallway tokenize --vocab v.dat --format $format text -o "ids.$format"
         fallway tokenize --vocab v.dat --format $format text | cmp - "ids.$format"
-        fallway detokenize --vocab v.dat --format $format "ids.$format" | cmp - text
+        expect_output 'ab a<end>' fallway detokenize --vocab v.dat --format $format "ids.$format"
     done
     printf '\2\0\3\0\0\0\4\0' | cmp - ids.u16
     expect_contains "$(head -c 128 ids.npy | tail -c +11)" "'descr': '<u4', 'fortran_order': False, 'shape': (4,)"
@@ -54,6 +54,39 @@ test_every_format_decodes() {
     expect_error 1 'cut short' fallway detokenize --vocab v.dat <(head -c -4 ids.npy)
     expect_error 1 ':2: expected decimal ids' fallway detokenize --vocab v.dat <<<$'2\n-3'
     expect_error 1 'no token 5' fallway detokenize --vocab v.dat <<<5
+}
+
+test_rows_decode_to_lines() {
+    make_vocab
+    printf '2 3 0\r\n\r\n0 0' | fallway detokenize --vocab v.dat --format rows |
+        cmp - <(printf 'ab a\n\naa\n')
+    expect_error 1 'standard input:2: id number 1' fallway detokenize --vocab v.dat --format rows \
+        <<<$'0\n5'
+}
+
+test_a_file_named_gz_is_decompressed() {
+    make_vocab
+    printf 'ab a' | gzip >text.GZ
+    echo '{"t": "ab"}' | gzip >records.jsonl.gz
+    expect_output '2 3 0' fallway tokenize --vocab v.dat --format rows text.GZ
+    expect_output 2 fallway tokenize --vocab v.dat --jsonl t records.jsonl.gz
+    expect_equal "$err" ""
+    expect_error 0 'standard input looks gzipped' fallway tokenize --vocab v.dat <text.GZ
+    head -c -9 text.GZ >cut.gz
+    expect_error 1 'cut.gz: the gzip data is damaged or cut short' \
+        fallway tokenize --vocab v.dat cut.gz -o ids
+    [[ ! -e ids ]]
+}
+
+test_a_vocabulary_that_would_mislead_says_so() {
+    echo '{"a": 0, "\u0120the": 1}' >vocab.json
+    expect_error 1 "give the model's tokenizer.json" fallway tokenize --vocab vocab.json
+    fallway vocab build vocab.json -o greedy.dat
+    printf '[UNK]\nthe\n' >vocab.txt
+    expect_output $'0\n0' fallway tokenize --vocab vocab.txt --lines <<<$'The\nThe'
+    expect_equal "$(grep -c 'has no capitals' <<<"$err")" 1
+    expect_output 1 fallway tokenize --vocab vocab.txt --lowercase <<<The
+    expect_equal "$err" ""
 }
 
 test_u16_needs_a_small_vocabulary() {

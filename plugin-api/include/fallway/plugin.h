@@ -197,8 +197,7 @@ struct fwy_host {
      * longer start-up timeout applies. */
     void (*preparing)(const fwy_job *job, bool is_preparing);
 
-    /* Returns a checked copy of an entry, to be given to free(), or NULL. A miss only costs time.
-     */
+    /* Returns a checked copy of an entry, for free(), or NULL. A miss only costs time. */
     void *(*cache_load)(const fwy_host *host, const fwy_cache_key *key, size_t *size);
 
     /* Stores an entry if it can. With data NULL, drops the entry. */

@@ -2,7 +2,8 @@
  * align: exact pairwise alignment with affine gaps, and Viterbi scores against profiles.
  *
  * There are no parameters and no state, and output 0 is empty. A job does all that it is given: it
- * consumes the whole of input 0. The spans, by variant:
+ * consumes the whole of input 0, and produces the whole of output 1 and, in output 2, the bytes of
+ * its runs. The spans, by variant:
  *
  *               SEARCH             PAIRS              PATHS              VITERBI
  *   input 0     queries' letters   pairs' letters     pairs' letters     (empty)
@@ -14,9 +15,10 @@
  *   output 1    int32_t scores     int32_t scores     fwy_align_path[]   float scores
  *   output 2                                          uint32_t runs
  *
- * Starts divide a span into n items, n at least 1. They are n + 1 rising uint64_t byte positions,
- * of which the last stands for the span's end; the first may lie after its beginning. A span of
- * letters is shorter than 4 GiB, and a sequence may be empty.
+ * Starts divide a span into n items, n at least 1. They are n + 1 uint64_t byte positions that
+ * never fall. The last stands for the span's end, so position p is at offset length - (last - p);
+ * the first may lie after the span's beginning. A span of letters is shorter than 4 GiB, and a
+ * sequence may be empty.
  *
  * SEARCH and VITERBI score every query, or profile, against every target: all the targets for the
  * first, then all for the next. Targets are prepared memory, and come longest first. In PAIRS and

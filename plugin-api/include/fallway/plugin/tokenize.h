@@ -4,7 +4,7 @@
  *   params    fwy_tokenize_params
  *   input 0   the text: any bytes, at most FWY_TOKENIZE_MAX_TEXT of them
  *   input 1   the vocabulary, in prepared memory: a fwy_vocab_header and the tables that it places
- *   input 2   uint64_t[]: where documents end, in rising order. Less params.origin, each is an
+ *   input 2   uint64_t[]: where documents end, never falling. Less params.origin, each is an
  *             offset from 1 to the length of the text. Equal ends make empty documents.
  *   output 0  uint32_t[]: the ids. There are never more ids than bytes of text.
  *   output 1  uint64_t[]: for each document end up to and including `consumed`, how many of this
