@@ -27,9 +27,9 @@ static const option_spec common_options[] = {
     {"backend", "A,B", "measure these backends", .text = &arguments.backends},
     {"size", "N", "the size of the workload, such as 500M", .number = &arguments.size},
     {"threads", "N", "CPU threads for a backend", .number = &arguments.threads},
-    {"repeats", "N", "timed calls after the cold one (5)", .number = &arguments.repeats, .least = 1,
-     .most = MAX_REPEATS},
-    {"seconds", "X", "stop repeating after this long (2)", .real = &arguments.seconds},
+    {"repeats", "N", "timed calls after the cold one; 5 by default", .number = &arguments.repeats,
+     .least = 1, .most = MAX_REPEATS},
+    {"seconds", "X", "stop repeating after this long; 2 by default", .real = &arguments.seconds},
     {"cpu-time", NULL, "on a busy machine: use one thread, and count only its CPU time",
      .flag = &arguments.cpu_time},
     {"text", "FILE", "the text that large inputs are made from", .text = &source_text_path},
@@ -143,8 +143,7 @@ bench_timing bench_time_prepared(bench_fn *prepare, bench_fn *run, void *context
 {
     double cold;
     const fwy_status status = time_once(prepare, run, context, &cold);
-    if (status == FWY_NO_BACKEND &&
-        strstr(fwy_error_message(), fwy_outcome_name(FWY_OUTCOME_DECLINED)))
+    if (!bench_check(status != FWY_NO_BACKEND, fwy_error_message()))
         return (bench_timing){0};
     bench_require(status);
 
@@ -220,7 +219,7 @@ static cell target_cell(const bench_row *row, double ratio)
 void bench_print(const bench_row *row)
 {
     if (row->timing.median <= 0) {
-        printf("%-36s %-10s %16s\n", row->name, row->backend, "declined");
+        printf("%-36s %-10s %16s\n", row->name, row->backend, "no result");
         return;
     }
     cell peer = {""};

@@ -37,7 +37,7 @@ fwy_engine *bench_engine(const char *backend, const char *const *settings);
 
 /* In seconds: on the wall, or under --cpu-time the calling thread's own. */
 typedef struct bench_timing {
-    double median; /* 0 if the backend declined */
+    double median; /* 0 if the backend gave no result */
     double best;
     double cold; /* the first call, which the others leave out */
 } bench_timing;
