@@ -82,6 +82,17 @@ static fwy_status read_index_header(scanner *self, part *next)
 
 static const part_kind index_header = {read_index_header, "index"};
 
+/* A scanner that began in mid-file has no digests to hold an index to, and should end before it. */
+static fwy_status refuse_gap(scanner *self, part *next)
+{
+    (void)next;
+    return fail(FWY_BAD_INPUT,
+                "the last tile ends at byte %" PRIu64 ", but the index is at byte %" PRIu64,
+                self->position, self->index_offset);
+}
+
+static const part_kind gap = {refuse_gap, "index"};
+
 static fwy_status note_tile(scanner *self, const cgpu_tile_header *header)
 {
     if (self->tile_number < MOST_DIGESTS)
@@ -110,7 +121,7 @@ static fwy_status read_tile(scanner *self, part *next)
     if (!part_has(next, cgpu_padded_size(header.size)))
         return FWY_OK;
     if (self->tile_number + 1 == self->tile_count)
-        self->next = &index_header;
+        self->next = self->is_seeking ? &gap : &index_header;
     return self->is_seeking ? FWY_OK : note_tile(self, &header);
 }
 

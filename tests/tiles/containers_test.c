@@ -6,6 +6,8 @@
 
 #define LITERAL(text) text, sizeof(text) - 1
 #define END_MARKER_SIZE 28
+#define CGPU_FOOTER_SIZE 24
+#define CGPU_FOOTER_CRC_AT 12
 #define TWO_TILES 70000
 
 #define FOR_EACH_CONTAINER(name) \
@@ -349,6 +351,26 @@ static void cgpu_lies(void **state)
     expect_lies_caught(FWY_CONTAINER_CGPU, lies, COUNT_OF(lies));
 }
 
+/* The footer vouches for the second, so the first lies within the span of the last tile. */
+static void cgpu_with_its_index_twice(void **state)
+{
+    (void)state;
+    compress_text(FWY_CONTAINER_CGPU, TWO_TILES, &packed);
+    uint8_t footer[CGPU_FOOTER_SIZE];
+    packed.size -= sizeof footer;
+    memcpy(footer, packed.data + packed.size, sizeof footer);
+    const uint64_t index_offset = load_u64(footer);
+    store_u32(footer, (uint32_t)packed.size);
+    store_u32(footer + CGPU_FOOTER_CRC_AT, libdeflate_crc32(0, footer, CGPU_FOOTER_CRC_AT));
+    file_append(&packed, packed.data + index_offset, packed.size - index_offset);
+    file_append(&packed, footer, sizeof footer);
+
+    expect_refusal("footer");
+    assert_ok(decode_range(0, 10));
+    assert_buffer_equal(output, text, 10);
+    assert_fails(decode_range(0, TWO_TILES), FWY_BAD_INPUT, "the last tile ends at byte");
+}
+
 static void crush_wrapper(void **state)
 {
     (void)state;
@@ -386,6 +408,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(gdeflate_lies),
         cmocka_unit_test(gdeflate_from_microsofts_demo),
         cmocka_unit_test(cgpu_lies),
+        cmocka_unit_test(cgpu_with_its_index_twice),
         cmocka_unit_test(crush_wrapper),
     };
     return sample_finish(cmocka_run_group_tests(tests, NULL, NULL));
