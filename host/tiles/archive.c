@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -37,6 +38,15 @@ scanner archive_seek(const fwy_archive *self, size_t index)
     placed.position = archive_checkpoints(self)[index].offset;
     placed.plain_position = archive_checkpoints(self)[index].plain_offset;
     return placed;
+}
+
+fwy_status archive_check_end(const scanner *ended, checkpoint end)
+{
+    if (ended->plain_position == end.plain_offset)
+        return FWY_OK;
+    return fail(FWY_BAD_INPUT,
+                "tile %" PRIu64 ": it ends at plain byte %" PRIu64 ", but the index says %" PRIu64,
+                ended->tile_number - 1, ended->plain_position, end.plain_offset);
 }
 
 fwy_status archive_blame(const fwy_archive *self, fwy_status status)
@@ -178,11 +188,15 @@ static fwy_status describe_tile(const fwy_archive *self, size_t index, bytes *sc
     const uint8_t *data;
     TRY(archive_read(self, start->offset, size, scratch, &data));
     scanner placed = archive_seek(self, index);
-    part found;
-    TRY(scanner_read(&placed, data, size, true, &found));
-    *tile = found.tile;
-    tile->offset += start->offset;
-    return FWY_OK;
+    /* A .gzi may leave out empty members. */
+    do {
+        const uint64_t at = placed.position - start->offset;
+        part found;
+        TRY(scanner_read(&placed, data + at, size - at, true, &found));
+        *tile = found.tile;
+        tile->offset += start->offset + at;
+    } while (tile->plain_size == 0 && placed.position - start->offset < size);
+    return archive_check_end(&placed, start[1]);
 }
 
 fwy_status fwy_archive_tile(const fwy_archive *archive, size_t index, fwy_tile *tile,

@@ -29,6 +29,9 @@ fwy_status archive_read(const fwy_archive *self, uint64_t offset, uint64_t size,
 /* A scanner that stands at a checkpoint. It needs no clearing. */
 scanner archive_seek(const fwy_archive *self, size_t index);
 
+/* Checks that such a scanner has passed as many plain bytes as a later checkpoint says. */
+fwy_status archive_check_end(const scanner *ended, checkpoint end);
+
 /* Puts the file's name before the message of bad input. */
 fwy_status archive_blame(const fwy_archive *self, fwy_status status);
 

@@ -56,12 +56,7 @@ static fwy_status decode_until(const fwy_archive *archive, reader *tiles, checkp
                             .is_last = place->position + size == end.offset};
         TRY(reader_decode(tiles, call, next, sink));
     }
-    if (place->plain_position != end.plain_offset)
-        return fail(FWY_BAD_INPUT,
-                    "tile %" PRIu64 ": it ends at plain byte %" PRIu64
-                    ", but the index says %" PRIu64,
-                    place->tile_number - 1, place->plain_position, end.plain_offset);
-    return FWY_OK;
+    return archive_check_end(place, end);
 }
 
 static fwy_status read_range(call *call, const fwy_archive *archive, uint64_t offset,

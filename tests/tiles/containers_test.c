@@ -295,6 +295,41 @@ static void a_gzi_spares_the_scan_but_is_not_trusted(void **state)
     assert_fails(read_with_index(index, sizeof index, 70000), FWY_BAD_INPUT, "truncated");
 }
 
+static fwy_status describe_with_index(const uint64_t *index, size_t size, fwy_tile *first)
+{
+    char *const path = test_write_file("other.gzi", index, size);
+    const fwy_archive_options options = {sizeof options, path};
+    fwy_archive *archive;
+    assert_ok(fwy_archive_open_memory(packed.data, packed.size, &options, &archive));
+    const fwy_status status = fwy_archive_tile(archive, 0, first, NULL);
+    fwy_archive_close(archive);
+    free(path);
+    return status;
+}
+
+static void a_tile_is_held_to_its_place_in_the_gzi(void **state)
+{
+    (void)state;
+    packed.size = 0;
+    append_member(text, 0);
+    append_member(text, 1000);
+    const uint64_t second = packed.size;
+    append_member(text + 1000, 500);
+    const uint64_t third = packed.size;
+    append_member(text + 1500, 200);
+
+    /* An index may leave out empty members. */
+    fwy_tile tile;
+    assert_ok(describe_with_index((uint64_t[]){1, second, 1000}, 24, &tile));
+    assert_ok(fwy_decompress_tiles(engine, FWY_TILE_FORMAT_DEFLATE, from_file(&packed), &tile, 1,
+                                   NULL, output, NULL));
+    assert_buffer_equal(output, text, 1000);
+    assert_fails(describe_with_index((uint64_t[]){1, second, 999}, 24, &tile), FWY_BAD_INPUT,
+                 "ends at plain byte 1000, but the index says 999");
+    assert_fails(describe_with_index((uint64_t[]){1, third, 1500}, 24, &tile), FWY_BAD_INPUT,
+                 "ends at plain byte 1000, but the index says 1500");
+}
+
 /* ---- GDeflate ------------------------------------------------------------------------------- */
 
 static void gdeflate_lies(void **state)
@@ -405,6 +440,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(bgzf_without_its_end_marker_draws_a_warning),
         cmocka_unit_test(bgzf_lies),
         cmocka_unit_test(a_gzi_spares_the_scan_but_is_not_trusted),
+        cmocka_unit_test(a_tile_is_held_to_its_place_in_the_gzi),
         cmocka_unit_test(gdeflate_lies),
         cmocka_unit_test(gdeflate_from_microsofts_demo),
         cmocka_unit_test(cgpu_lies),
