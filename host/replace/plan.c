@@ -24,6 +24,8 @@
 /* Checking a rule takes time in the square of its length. */
 #define LONGEST_MERGED 128
 #define FIRST_SLOTS 256
+/* XXH3 folds its seed into a short string, so close seeds make similar strings collide. */
+#define SEED_SPACING UINT64_C(0x9e3779b97f4a7c15)
 
 /* What a remembered string is to the rules of the run. */
 typedef enum role {
@@ -55,7 +57,7 @@ static uint64_t *find_slot(const run *self, uint64_t hash)
 
 static uint64_t hash_of(role kind, const uint8_t *data, size_t size)
 {
-    return XXH3_64bits_withSeed(data, size, kind) | 1;
+    return XXH3_64bits_withSeed(data, size, kind * SEED_SPACING) | 1;
 }
 
 static bool knows(const run *self, role kind, const uint8_t *data, size_t size)

@@ -117,6 +117,22 @@ static void unrelated_rules_share_a_pass(void **state)
     check_applied(rules, "user255;user99999; user7", "<ff+1869f> user7", 16);
 }
 
+static void patterns_that_begin_alike_share_a_pass(void **state)
+{
+    (void)state;
+    enum {
+        COUNT = 1000
+    };
+    static char names[COUNT][NAME_SIZE];
+    static fwy_rule list[COUNT];
+    for (size_t i = 0; i < COUNT; i++)
+        list[i] = (fwy_rule){names[i], snprintf(names[i], NAME_SIZE, "{%03zu}", i), "-", 1};
+    fwy_rules *rules;
+    assert_ok(fwy_rules_open_list(list, COUNT, NULL, &rules));
+    assert_int_equal(rules->pass_count, 1);
+    check_applied(rules, "{000}{999}{1000}", "--{1000}", 8);
+}
+
 /* Two random rules, with enough that never match between them for a shared pass to pay. */
 static void sharing_a_pass_never_changes_the_result(void **state)
 {
@@ -163,6 +179,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(a_bad_line_is_named),
         cmocka_unit_test(lists_past_the_limits_are_refused),
         cmocka_unit_test(unrelated_rules_share_a_pass),
+        cmocka_unit_test(patterns_that_begin_alike_share_a_pass),
         cmocka_unit_test(sharing_a_pass_never_changes_the_result),
     };
     const int failures = cmocka_run_group_tests(tests, NULL, NULL);
