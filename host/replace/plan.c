@@ -24,6 +24,8 @@
 /* Checking a rule takes time in the square of its length. */
 #define LONGEST_MERGED 128
 #define FIRST_SLOTS 256
+/* In the filter, for each byte of the patterns. */
+#define FILTER_BITS 16
 /* XXH3 folds its seed into a short string, so close seeds make similar strings collide. */
 #define SEED_SPACING UINT64_C(0x9e3779b97f4a7c15)
 
@@ -45,6 +47,8 @@ typedef struct run {
     /* Of any rule in the whole list: substrings of other lengths need no looking at. */
     bool is_pattern_length[LONGEST_MERGED + 1];
     bool is_replacement_length[LONGEST_MERGED + 1];
+    uint8_t *filter;      /* has the bit of every string that one of their patterns begins with */
+    uint64_t filter_bits; /* a power of two */
 } run;
 
 static uint64_t *find_slot(const run *self, uint64_t hash)
@@ -101,6 +105,26 @@ static void restart(run *self)
     self->has_deletion = false;
 }
 
+static uint64_t filter_bit(const run *self, const uint8_t *data, size_t size)
+{
+    return XXH3_64bits(data, size) & (self->filter_bits - 1);
+}
+
+static bool may_begin_pattern(const run *self, const uint8_t *data, size_t size)
+{
+    const uint64_t bit = filter_bit(self, data, size);
+    return self->filter[bit / 8] >> (bit % 8) & 1;
+}
+
+/* Only parts that could be a pattern: all of them would take memory in the square of the length. */
+static fwy_status remember_parts_at(run *self, const uint8_t *text, size_t size)
+{
+    for (size_t length = 1; length <= size && may_begin_pattern(self, text, length); length++)
+        if (self->is_pattern_length[length])
+            TRY(remember(self, REPLACEMENT_PART, text, length));
+    return FWY_OK;
+}
+
 static fwy_status add_rule(run *self, const fwy_rule *rule)
 {
     TRY(remember(self, PATTERN_WHOLE, rule->pattern, rule->pattern_size));
@@ -113,8 +137,7 @@ static fwy_status add_rule(run *self, const fwy_rule *rule)
     for (size_t length = 1; length <= size; length++) {
         TRY(remember(self, length == size ? REPLACEMENT_WHOLE : REPLACEMENT_PREFIX, text, length));
         TRY(remember(self, REPLACEMENT_SUFFIX, text + size - length, length));
-        for (size_t at = 0; self->is_pattern_length[length] && at + length <= size; at++)
-            TRY(remember(self, REPLACEMENT_PART, text + at, length));
+        TRY(remember_parts_at(self, text + size - length, length));
     }
     return FWY_OK;
 }
@@ -168,16 +191,39 @@ static fwy_status cut_runs(run *self, const fwy_rule *list, size_t count, bytes 
     return FWY_OK;
 }
 
+static void note_rule(run *self, const fwy_rule *rule)
+{
+    self->is_pattern_length[rule->pattern_size] = true;
+    self->is_replacement_length[rule->replacement_size] = true;
+    for (size_t length = 1; length <= rule->pattern_size; length++) {
+        const uint64_t bit = filter_bit(self, rule->pattern, length);
+        self->filter[bit / 8] |= 1U << (bit % 8);
+    }
+}
+
+static fwy_status note_list(run *self, const fwy_rule *list, size_t count)
+{
+    uint64_t total = 0;
+    for (const fwy_rule *rule = list; rule < list + count; rule++)
+        total += is_short(rule) ? rule->pattern_size : 0;
+    self->filter_bits = FILTER_BITS;
+    while (self->filter_bits < total * FILTER_BITS)
+        self->filter_bits *= 2;
+    self->filter = calloc(self->filter_bits / 8, 1);
+    if (!self->filter)
+        return fail_no_memory();
+    for (const fwy_rule *rule = list; rule < list + count; rule++)
+        if (is_short(rule))
+            note_rule(self, rule);
+    return FWY_OK;
+}
+
 fwy_status rules_plan(const fwy_rule *list, size_t count, bytes *lengths)
 {
     run self = {0};
-    for (const fwy_rule *rule = list; rule < list + count; rule++) {
-        if (is_short(rule)) {
-            self.is_pattern_length[rule->pattern_size] = true;
-            self.is_replacement_length[rule->replacement_size] = true;
-        }
-    }
+    TRY(note_list(&self, list, count));
     const fwy_status status = cut_runs(&self, list, count, lengths);
     restart(&self);
+    free(self.filter);
     return status;
 }

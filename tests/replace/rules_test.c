@@ -1,6 +1,7 @@
 /* Reading rules, and planning a sequential list's passes. */
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 
 #include "model.h"
 #include "replace/rules.h"
@@ -133,6 +134,38 @@ static void patterns_that_begin_alike_share_a_pass(void **state)
     check_applied(rules, "{000}{999}{1000}", "--{1000}", 8);
 }
 
+static uint64_t peak_memory(void)
+{
+    struct rusage usage;
+    assert_int_equal(getrusage(RUSAGE_SELF, &usage), 0);
+    return (uint64_t)usage.ru_maxrss * KIB;
+}
+
+/* The replacements have ten million substrings that are as long as some pattern. */
+static void planning_takes_memory_in_step_with_the_rules(void **state)
+{
+    (void)state;
+    enum {
+        COUNT = 1500,
+        LONGEST = 128
+    };
+    static char strings[COUNT][2][LONGEST + 1];
+    static fwy_rule list[COUNT + 1];
+    rng random = {1};
+    for (size_t i = 0; i < COUNT; i++) {
+        const int size = snprintf(strings[i][0], LONGEST, "{%*zu}", (int)(i % (LONGEST - 2)), i);
+        rng_fill(&random, strings[i][1], LONGEST, "abcdefghijklmnopqrstuvwxyz");
+        list[i] = (fwy_rule){strings[i][0], size, strings[i][1], LONGEST};
+    }
+    list[COUNT] = (fwy_rule){strings[0][1] + 1, LONGEST - 2, "", 0};
+    const uint64_t before = peak_memory();
+    fwy_rules *rules;
+    assert_ok(fwy_rules_open_list(list, COUNT + 1, NULL, &rules));
+    assert_in_range(peak_memory() - before, 0, 200 * MIB);
+    assert_int_equal(rules->pass_count, 2);
+    check_applied(rules, "{0}", (char[]){strings[0][1][0], strings[0][1][LONGEST - 1]}, 2);
+}
+
 /* Two random rules, with enough that never match between them for a shared pass to pay. */
 static void sharing_a_pass_never_changes_the_result(void **state)
 {
@@ -178,6 +211,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(escapes_and_spaces_are_kept_exactly),
         cmocka_unit_test(a_bad_line_is_named),
         cmocka_unit_test(lists_past_the_limits_are_refused),
+        cmocka_unit_test(planning_takes_memory_in_step_with_the_rules),
         cmocka_unit_test(unrelated_rules_share_a_pass),
         cmocka_unit_test(patterns_that_begin_alike_share_a_pass),
         cmocka_unit_test(sharing_a_pass_never_changes_the_result),
