@@ -94,15 +94,15 @@ static fwy_status parse_line(rule_list *list, const uint8_t *line, size_t size)
         line += strlen(UTF8_BOM);
         size -= strlen(UTF8_BOM);
     }
+    const uint8_t *const tab = memchr(line, '\t', size);
     /* A spreadsheet pads its rows with empty columns. */
-    while (size > 1 && line[size - 1] == '\t' && memchr(line, '\t', size - 1))
+    while (tab && line + size - 1 > tab && line[size - 1] == '\t')
         size--;
     size_t spaces = 0;
     while (spaces < size && line[spaces] == ' ')
         spaces++;
     if (spaces == size || (size == 1 && line[0] == '\t'))
         return FWY_OK;
-    const uint8_t *const tab = memchr(line, '\t', size);
     if (!tab)
         return fail(FWY_BAD_INPUT, "no tab between the pattern and its replacement");
     const fwy_rule rule = {line, tab - line, tab + 1, line + size - (tab + 1)};

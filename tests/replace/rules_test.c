@@ -46,6 +46,20 @@ static void files_read_alike_however_they_were_saved(void **state)
     }
 }
 
+/* Looking for the first tab anew for each column would take minutes. */
+static void empty_columns_are_dropped_in_linear_time(void **state)
+{
+    (void)state;
+    static char file[16 * MIB];
+    memset(file, '\t', sizeof file - 1);
+    memset(file, 'a', MIB);
+    file[MIB + 1] = 'b';
+    fwy_rules *rules;
+    assert_ok(parse(file, &rules));
+    file[MIB] = '\0';
+    check_applied(rules, file, "b", 1);
+}
+
 static void escapes_and_spaces_are_kept_exactly(void **state)
 {
     (void)state;
@@ -208,6 +222,7 @@ int main(int argc, char **argv)
     engine = test_engine(NULL);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(files_read_alike_however_they_were_saved),
+        cmocka_unit_test(empty_columns_are_dropped_in_linear_time),
         cmocka_unit_test(escapes_and_spaces_are_kept_exactly),
         cmocka_unit_test(a_bad_line_is_named),
         cmocka_unit_test(lists_past_the_limits_are_refused),
