@@ -80,8 +80,7 @@ static fwy_buffer **buffers_of(const chain *self)
     return (fwy_buffer **)self->buffers.data;
 }
 
-/* Takes a buffer for the input of `pass`, which starts with what that pass held back. */
-static fwy_status take_buffer(chain *self, call *call, size_t pass, fwy_buffer **buffer)
+static fwy_status take_buffer(chain *self, fwy_buffer **buffer)
 {
     if (self->buffers_out == self->buffers.size / sizeof(fwy_buffer *)) {
         TRY(bytes_reserve(&self->buffers, sizeof(fwy_buffer *)));
@@ -90,10 +89,16 @@ static fwy_status take_buffer(chain *self, call *call, size_t pass, fwy_buffer *
     }
     *buffer = buffers_of(self)[self->buffers_out++];
     buffer_clear(*buffer);
-    bytes *const held = &self->passes[pass].held;
+    return FWY_OK;
+}
+
+/* Makes what a pass held back the contents of `buffer`. */
+static fwy_status resume(call *call, bytes *held, fwy_buffer *buffer)
+{
     const size_t size = held->size;
     held->size = 0;
-    return buffer_append(call, *buffer, held->data, size);
+    buffer_clear(buffer);
+    return buffer_append(call, buffer, held->data, size);
 }
 
 /* The buffer of the frame that has ended is the last one out, or the last but one. */
@@ -144,15 +149,45 @@ static fwy_status end_frame(chain *self, const frame *ended)
     return bytes_append(&self->passes[ended->pass].held, ended->data + ended->position, left);
 }
 
+static fwy_status feed(chain *self, call *call, size_t pass, fwy_buffer *text, bool is_last)
+{
+    const frame fed = {pass, fwy_from_buffer(text), .end = fwy_buffer_size(text),
+                       .is_last = is_last};
+    return push_frame(self, call, fed);
+}
+
+/* Adds `text` to what `pass` held back, and feeds it only once that decides something. */
+static fwy_status add_to_tail(chain *self, call *call, size_t pass, fwy_buffer *text)
+{
+    bytes *const held = &self->passes[pass].held;
+    const uint8_t *data;
+    TRY(input_view(call, fwy_from_buffer(text), &data));
+    TRY(bytes_append(held, data, fwy_buffer_size(text)));
+    const frame tail = {.data = held->data, .end = held->size};
+    if (decided_stop(&self->rules->passes[pass], &tail) == 0) {
+        return_buffer(self, text);
+        return FWY_OK;
+    }
+    TRY(resume(call, held, text));
+    bytes_free(held); /* it may have grown to a whole piece */
+    return feed(self, call, pass, text, false);
+}
+
 static fwy_status advance(chain *self, call *call, fwy_buffer *output)
 {
     frame *const top = (frame *)(self->frames.data + self->frames.size) - 1;
     const size_t next = top->pass + 1;
     const bool has_work = top->position < top->stop;
     const bool feeds_next = next < self->rules->pass_count && (has_work || top->is_last);
+    /* A long tail is not copied again for every few bytes that join it. */
+    const bool is_trickle =
+        feeds_next && !top->is_last &&
+        self->passes[next].held.size > max_u64(top->stop - top->position, TAIL_SEARCH);
     fwy_buffer *target = output;
     if (feeds_next)
-        TRY(take_buffer(self, call, next, &target));
+        TRY(take_buffer(self, &target));
+    if (feeds_next && !is_trickle)
+        TRY(resume(call, &self->passes[next].held, target));
     if (has_work)
         TRY(run_piece(self, call, top, target));
     const bool has_ended = top->position >= top->stop;
@@ -162,9 +197,8 @@ static fwy_status advance(chain *self, call *call, fwy_buffer *output)
     }
     if (!feeds_next)
         return FWY_OK;
-    const frame fed = {next, fwy_from_buffer(target), .end = fwy_buffer_size(target),
-                       .is_last = has_ended && top->is_last};
-    return push_frame(self, call, fed);
+    return is_trickle ? add_to_tail(self, call, next, target)
+                      : feed(self, call, next, target, has_ended && top->is_last);
 }
 
 fwy_status chain_push(chain *self, call *call, fwy_input text, uint64_t *position, uint64_t end,

@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
+#include <time.h>
 
 #include "model.h"
 #include "replace/rules.h"
@@ -216,6 +217,47 @@ static void sharing_a_pass_never_changes_the_result(void **state)
     assert_in_range(shared, 500, 10000);
 }
 
+static bool count_bytes(void *total, const void *data, size_t size)
+{
+    (void)data;
+    *(size_t *)total += size;
+    return true;
+}
+
+/* Streams zeros in small chunks, through a second pass whose pattern is `length` of them. */
+static clock_t time_trickle(size_t length)
+{
+    enum {
+        CHUNK = 64
+    };
+    static char zeros[MIB];
+    const fwy_rule list[] = {RULE("x", "y"), {zeros, length, "z", 1}};
+    size_t total = 0;
+    fwy_rules *rules;
+    fwy_stream *stream;
+    fwy_buffer *sink;
+    assert_ok(fwy_rules_open_list(list, COUNT_OF(list), NULL, &rules));
+    assert_ok(fwy_replace_stream_open(engine, rules, NULL, &stream));
+    assert_ok(fwy_buffer_open_sink(count_bytes, &total, &sink));
+    const clock_t start = clock();
+    for (size_t done = 0; done < 3 * MIB; done += CHUNK)
+        assert_ok(fwy_stream_write(stream, fwy_from_memory(zeros, CHUNK), sink, NULL));
+    assert_ok(fwy_stream_write(stream, fwy_from_memory("\0\n", 2), sink, NULL));
+    const clock_t taken = clock() - start;
+    assert_int_equal(total, 3 * MIB / length + 2);
+    fwy_buffer_close(sink);
+    fwy_stream_close(stream);
+    fwy_rules_close(rules);
+    return taken;
+}
+
+static void a_long_tail_is_not_copied_for_every_chunk(void **state)
+{
+    (void)state;
+    const clock_t usual = time_trickle(4);
+    assert_in_range(time_trickle(MIB), 0, 10 * usual + CLOCKS_PER_SEC / 2);
+}
+
 int main(int argc, char **argv)
 {
     test_start(argc, argv);
@@ -230,6 +272,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(unrelated_rules_share_a_pass),
         cmocka_unit_test(patterns_that_begin_alike_share_a_pass),
         cmocka_unit_test(sharing_a_pass_never_changes_the_result),
+        cmocka_unit_test(a_long_tail_is_not_copied_for_every_chunk),
     };
     const int failures = cmocka_run_group_tests(tests, NULL, NULL);
     fwy_engine_close(engine);
