@@ -94,19 +94,20 @@ static void decode_gdeflate_body(decoder *self, const code *litlen, const code *
     }
 }
 
-static void decode_coded(decoder *self, unsigned type)
+static void decode_body(decoder *self, const code *litlen, const code *distance)
+{
+    if (self->variant == FWY_TILES_GDEFLATE)
+        decode_gdeflate_body(self, litlen, distance);
+    else
+        decode_tokens(self, litlen, distance, 1);
+}
+
+static void decode_dynamic(decoder *self)
 {
     code litlen;
     code distance;
-    if (type == BLOCK_FIXED)
-        list_fixed_codes(&litlen, &distance, LITLEN_SYMBOLS);
-    else
-        read_dynamic_codes(self, &litlen, &distance);
-
-    if (self->variant == FWY_TILES_GDEFLATE)
-        decode_gdeflate_body(self, &litlen, &distance);
-    else
-        decode_tokens(self, &litlen, &distance, 1);
+    read_dynamic_codes(self, &litlen, &distance);
+    decode_body(self, &litlen, &distance);
 }
 
 void decode_blocks(decoder *self)
@@ -114,14 +115,20 @@ void decode_blocks(decoder *self)
     for (unsigned lane = 0; lane < LANES && self->variant == FWY_TILES_GDEFLATE; lane++)
         take_word(self, lane);
 
+    /* Once, since a tile can hold millions of empty blocks. */
+    code fixed_litlen;
+    code fixed_distance;
+    list_fixed_codes(&fixed_litlen, &fixed_distance, LITLEN_SYMBOLS);
     for (bool is_final = false; !is_final && is_sound(self);) {
         const unsigned header = read_step(self, 0, BLOCK_HEADER_BITS);
         const unsigned type = header >> 1;
         is_final = header & 1;
         if (type == BLOCK_STORED)
             decode_stored(self);
-        else if (type <= BLOCK_DYNAMIC)
-            decode_coded(self, type);
+        else if (type == BLOCK_FIXED)
+            decode_body(self, &fixed_litlen, &fixed_distance);
+        else if (type == BLOCK_DYNAMIC)
+            decode_dynamic(self);
         else
             reject(self, FWY_VERDICT_BAD_HEADER);
     }

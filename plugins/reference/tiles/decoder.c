@@ -5,14 +5,19 @@
 void list_code(code *listed, const uint8_t *lengths, unsigned count)
 {
     *listed = (code){0};
+    for (unsigned symbol = 0; symbol < count; symbol++) {
+        if (lengths[symbol] != 0)
+            listed->counts[lengths[symbol]]++;
+    }
+    unsigned places[MAX_CODE_LENGTH + 1] = {0};
     unsigned used = 0;
     for (unsigned length = 1; length <= MAX_CODE_LENGTH; length++) {
-        for (unsigned symbol = 0; symbol < count; symbol++) {
-            if (lengths[symbol] == length) {
-                listed->symbols[used++] = (uint16_t)symbol;
-                listed->counts[length]++;
-            }
-        }
+        places[length] = used;
+        used += listed->counts[length];
+    }
+    for (unsigned symbol = 0; symbol < count; symbol++) {
+        if (lengths[symbol] != 0)
+            listed->symbols[places[lengths[symbol]]++] = (uint16_t)symbol;
     }
     if (used == listed->counts[1] && used < 2) {
         listed->counts[1] = 2;
