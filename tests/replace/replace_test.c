@@ -174,6 +174,29 @@ static void long_sequential_lists_agree_with_the_model(void **state)
     }
 }
 
+/* As in a table exported with a row for each record. Visiting every copy would take minutes. */
+static void copies_of_a_rule_cost_nothing_where_it_occurs(void **state)
+{
+    (void)state;
+    if (is_isolated)
+        skip(); /* a GPU makes a pass for each */
+    enum {
+        COUNT = 200000
+    };
+    static fwy_rule list[COUNT];
+    static char text[2 * COUNT];
+    static char expected[2 * COUNT];
+    for (size_t i = 0; i < COUNT; i++) {
+        list[i] = (fwy_rule)RULE("a", "b");
+        memcpy(text + 2 * i, (char[]){'a', '\n'}, 2);
+        memcpy(expected + 2 * i, (char[]){'b', '\n'}, 2);
+    }
+    fwy_rules *const rules = open_rules(list, COUNT, false);
+    check_stream(rules, NULL, text, sizeof text, sizeof text, 0,
+                 &(model_result){expected, sizeof expected});
+    fwy_rules_close(rules);
+}
+
 static void check_find(const fwy_rules *rules, fwy_buffer *text, uint64_t start, uint64_t before,
                        uint64_t count, uint64_t last)
 {
@@ -329,6 +352,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(lists_give_the_same_at_every_cut),
         cmocka_unit_test(random_lists_agree_with_the_model),
         cmocka_unit_test(long_sequential_lists_agree_with_the_model),
+        cmocka_unit_test(copies_of_a_rule_cost_nothing_where_it_occurs),
         cmocka_unit_test(find_counts_matches_that_begin_before_an_offset),
         cmocka_unit_test(a_stream_lets_a_whole_line_out),
         cmocka_unit_test(a_list_never_spoils_an_input_that_overlaps_its_output),

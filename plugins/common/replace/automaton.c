@@ -113,9 +113,9 @@ static void expand(builder *self, uint32_t state, uint32_t depth)
     while (begin < range.end && length_of(self, self->order[begin]) == depth)
         begin++;
     const finding *const shorter = &built->findings[built->states[state].fallback];
-    uint32_t next_rule = shorter->pattern_length > 0 ? shorter->rule : NO_RULE;
-    for (uint32_t i = begin; i-- > range.begin; next_rule = self->order[i])
-        built->next_rules[self->order[i]] = next_rule;
+    rule_links links = {NO_RULE, shorter->pattern_length > 0 ? shorter->rule : NO_RULE};
+    for (uint32_t i = begin; i-- > range.begin; links.same = self->order[i])
+        built->links[self->order[i]] = links;
     while (begin < range.end) {
         const uint32_t class = class_from_end(self, self->order[begin], depth);
         uint32_t end = begin + 1;
@@ -156,10 +156,10 @@ void *automaton_build(const void *table, uint64_t size)
     built->rows = calloc(built->dense_count, row_bytes);
     built->states = calloc(most_states + 1, sizeof *built->states);
     built->findings = calloc(most_states, sizeof *built->findings);
-    built->next_rules = calloc(self.table->rule_count, sizeof *built->next_rules);
+    built->links = calloc(self.table->rule_count, sizeof *built->links);
     self.order = calloc(self.table->rule_count, sizeof *self.order);
     self.ranges = calloc(most_states, sizeof *self.ranges);
-    const bool has_memory = built->rows && built->states && built->findings && built->next_rules &&
+    const bool has_memory = built->rows && built->states && built->findings && built->links &&
                             self.order && self.ranges;
     if (has_memory)
         add_states(&self);
@@ -176,6 +176,6 @@ void automaton_destroy(void *tables)
     free(self->rows);
     free(self->states);
     free(self->findings);
-    free(self->next_rules);
+    free(self->links);
     free(self);
 }

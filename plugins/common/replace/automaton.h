@@ -22,6 +22,12 @@ typedef struct finding {
 
 #define NO_RULE UINT32_MAX
 
+/* Other rules that occur wherever one does, or NO_RULE. */
+typedef struct rule_links {
+    uint32_t same;    /* the next with the same pattern */
+    uint32_t shorter; /* the earliest with the longest of the patterns that begin this one */
+} rule_links;
+
 typedef struct automaton {
     uint8_t classes[256]; /* bytes that are in no pattern share one */
     uint32_t class_count;
@@ -30,7 +36,7 @@ typedef struct automaton {
     uint32_t *rows;          /* of a step for each class */
     automaton_state *states; /* state_count + 1 */
     finding *findings;
-    uint32_t *next_rules; /* by rule: another that occurs wherever it does, down to NO_RULE */
+    rule_links *links; /* by rule */
 } automaton;
 
 /* NULL if memory runs out. The signatures are those of a cpu_derivation. */

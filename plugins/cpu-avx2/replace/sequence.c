@@ -47,8 +47,12 @@ static uint32_t label_of(const automaton *tables, uint32_t step, uint32_t first)
     if (STEP_LENGTH(step) == 0)
         return label;
     for (uint32_t rule = tables->findings[STEP_STATE(step)].rule; rule != NO_RULE;
-         rule = tables->next_rules[rule])
-        label = rule >= first && rule < label ? rule : label;
+         rule = tables->links[rule].shorter) {
+        uint32_t same = rule;
+        while (same < first)
+            same = tables->links[same].same;
+        label = same < label ? same : label;
+    }
     return label;
 }
 
