@@ -124,7 +124,6 @@ static fwy_status run_piece(chain *self, call *call, frame *waiting, fwy_buffer 
                               .stop = is_whole ? waiting->stop : begin + PIECE,
                               .end = waiting->end};
     pass_task task = pass_task_for(self->rules, waiting->pass, range);
-    task.is_count_only = !target;
     task.counts = self->counts;
     task.enough = is_final ? UINT64_MAX : 6 * PIECE;
     TRY(dispatch_append(call, &task.base, waiting->text, target));

@@ -11,8 +11,7 @@ fwy_status chain_open(const fwy_rules *rules, const fwy_replace_options *options
 void chain_close(chain *self);
 
 /* Appends to `output` what is certain from the text between *position and `end`, and moves
- * *position past what that took. After a text that `is_last`, the chain is ready for another. With
- * no output it only counts. */
+ * *position past what that took. After a text that `is_last`, the chain is ready for another. */
 fwy_status chain_push(chain *self, call *call, fwy_input text, uint64_t *position, uint64_t end,
                       bool is_last, fwy_buffer *output);
 

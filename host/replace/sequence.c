@@ -62,17 +62,14 @@ static fwy_status cut_sequence(task *base, uint64_t limit, slice *next)
         end = max_u64(
             next_stretch_end(self),
             after_last_barrier(self->all, self->text, self->position, self->position + limit));
-    const fwy_replace_params params = {.stop = end - self->position,
-                                       .flags = self->is_count_only ? FWY_REPLACE_COUNT_ONLY : 0};
+    const fwy_replace_params params = {.stop = end - self->position};
     slice_set_rules(next, self->rules, self->all, &params, self->counts);
     next->is_last = end == self->end;
     next->input_offset = self->position;
     next->input_length = params.stop;
-    if (!self->is_count_only) {
-        next->most_room = ROOMY_GROWTH * params.stop + SMALLEST_ROOM;
-        next->least_room = min_u64(next->most_room, USEFUL_ROOM);
-        next->likely_room = max_u64(likely_output(params.stop), next->least_room);
-    }
+    next->most_room = ROOMY_GROWTH * params.stop + SMALLEST_ROOM;
+    next->least_room = min_u64(next->most_room, USEFUL_ROOM);
+    next->likely_room = max_u64(likely_output(params.stop), next->least_room);
     return FWY_OK;
 }
 

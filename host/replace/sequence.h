@@ -11,8 +11,7 @@ typedef struct sequence_task {
     const rule_pass *all;
     const uint8_t *text; /* the task's input */
     uint64_t begin;
-    uint64_t end; /* after a barrier, or the end of the text */
-    bool is_count_only;
+    uint64_t end;     /* after a barrier, or the end of the text */
     uint64_t *counts; /* may be NULL */
 
     uint64_t position;

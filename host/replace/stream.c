@@ -39,7 +39,6 @@ static fwy_status run_sequence(replace_stream *self, call *call, portion *work, 
     const fwy_replace_options *const options = &self->options;
     sequence_task task =
         sequence_task_for(self->rules, &self->rules->sequence, work->text, work->position, end);
-    task.is_count_only = !work->output;
     task.counts = options->counts ? self->counts : NULL;
     const fwy_status status = dispatch_append(call, &task.base, work->input, work->output);
     if (status == FWY_NO_BACKEND)
