@@ -233,17 +233,29 @@ fwy_status nfc_append(call *call, const fwy_vocab *vocab, uint32_t flags, const 
     return status;
 }
 
+static bool starts_idle(const uint8_t *text, size_t size, size_t at)
+{
+    return !is_continuation(text[at]) && !takes_active(text, size, &at);
+}
+
+/* Before an idle character, and not inside what may be an added token. The end of one is not
+ * enough: if it is taken as text, a mark may join its last character. */
 size_t nfc_certain_size(const fwy_vocab *vocab, const uint8_t *text, size_t size)
 {
     const fwy_vocab_header *const header = vocab_header(vocab);
     const size_t limit = size - min_u64(size, header->longest + UTF8_MAX_SIZE);
     size_t after_added = 0;
+    size_t certain = 0;
     for (added_token token;
-         (token = next_added(header, 0, text, size, after_added, limit)).start < limit;)
+         (token = next_added(header, 0, text, size, after_added, limit)).start < limit;) {
         after_added = token.end;
-    /* Before an idle character, and not inside what may be an added token. */
+        if (starts_idle(text, size, token.end))
+            certain = token.end;
+        else if (starts_idle(text, size, token.start))
+            certain = token.start;
+    }
     for (size_t at = limit; at > after_added; at--)
-        if (!is_continuation(text[at]) && !takes_active(text, size, &(size_t){at}))
+        if (starts_idle(text, size, at))
             return at;
-    return after_added;
+    return certain;
 }

@@ -72,6 +72,40 @@ static void nfc_leaves_added_tokens_alone(void **state)
                  FWY_BAD_INPUT, "only NFC turns into an added token");
 }
 
+static size_t take_ids(uint32_t *gathered, size_t count)
+{
+    const void *data;
+    assert_ok(fwy_buffer_view(ids, &data, NULL));
+    if (fwy_buffer_size(ids) > 0)
+        memcpy(gathered + count, data, fwy_buffer_size(ids));
+    return count + fwy_buffer_size(ids) / sizeof *gathered;
+}
+
+/* ">" and U+0338 make a character that has no tokens, wherever the stream is cut. */
+static void nfc_joins_a_mark_to_a_special_token_taken_as_text(void **state)
+{
+    (void)state;
+    fwy_vocab *const vocab =
+        open_sample(BPE_WITH(NFC_MEMBER ADDED("<a>", "\"special\": true"), ""), NULL);
+    const fwy_tokenize_options options = {sizeof options, FWY_SPECIAL_AS_TEXT};
+    const char text[] = "1<a>\u0338aaaaaaaaaaaa";
+    const uint32_t expected[] = {10, 8, 0, 2, 2, 2};
+    for (size_t cut = 0; cut < sizeof text; cut++) {
+        uint32_t found[sizeof text];
+        fwy_stream *stream;
+        assert_ok(fwy_tokenize_stream_open(engine, vocab, &options, &stream));
+        assert_ok(fwy_stream_write(stream, fwy_from_memory(text, cut), ids, NULL));
+        size_t count = take_ids(found, 0);
+        assert_ok(fwy_stream_write(stream, from_string(text + cut), ids, NULL));
+        count = take_ids(found, count);
+        assert_ok(fwy_stream_finish(stream, ids, NULL));
+        assert_int_equal(take_ids(found, count), COUNT_OF(expected));
+        assert_memory_equal(found, expected, sizeof expected);
+        fwy_stream_close(stream);
+    }
+    fwy_vocab_close(vocab);
+}
+
 /* U+1DF6 is newer than Hugging Face's NFC, so the dot below does not move before it. */
 static void nfc_knows_no_newer_marks(void **state)
 {
@@ -177,6 +211,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(wordpiece_follows_the_case_option),
         cmocka_unit_test(special_tokens_are_the_callers_choice),
         cmocka_unit_test(nfc_leaves_added_tokens_alone),
+        cmocka_unit_test(nfc_joins_a_mark_to_a_special_token_taken_as_text),
         cmocka_unit_test(nfc_knows_no_newer_marks),
         cmocka_unit_test(a_batch_keeps_its_documents_apart),
         cmocka_unit_test(a_batch_may_have_millions_of_documents),
