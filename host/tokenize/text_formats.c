@@ -354,11 +354,15 @@ static fwy_status read_bert_line(draft *self, line text)
     return FWY_OK;
 }
 
-static bool has_line(line file, const char *string)
+static bool has_bert_token(line file, const char *string)
 {
-    while (file.start < file.end)
-        if (line_is(trim(take_line(&file)), string))
+    const size_t size = strlen(string);
+    while (file.start < file.end) {
+        const line next = take_line(&file);
+        if (line_size(next) >= size && memcmp(next.start, string, size) == 0 &&
+            line_is(trim_bert_token(next), string))
             return true;
+    }
     return false;
 }
 
@@ -371,7 +375,8 @@ static fwy_status read_bert(draft *self, line file)
     self->vocab->hugs_punctuation = true;
     self->vocab->gaps_are_empty = true;
     const bool uncased = self->options.lowercase;
-    self->vocab->seems_uncased = !uncased && has_line(file, "the") && !has_line(file, "T");
+    self->vocab->seems_uncased =
+        !uncased && has_bert_token(file, "the") && !has_bert_token(file, "T");
     return draft_describe_bert_chars(self, (bert_rules){uncased, uncased, true});
 }
 
@@ -397,7 +402,7 @@ fwy_status read_text_vocab(draft *self, const char *text, size_t size)
     token_text token;
     if (parse_rank_line(first, &token) >= 0)
         return read_tiktoken(self, file);
-    if (has_line(file, BERT_UNKNOWN))
+    if (has_bert_token(file, BERT_UNKNOWN))
         return read_bert(self, file);
     return fail(FWY_BAD_INPUT,
                 "%s: not a Crayon .dat, JSON, an RWKV vocabulary, a .tiktoken file or a vocab.txt "

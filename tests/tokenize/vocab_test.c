@@ -24,6 +24,7 @@ static void what_is_wrong_or_unsupported_is_named(void **state)
         {"", "no tokens"},
         {"[UNK]\ra\r", "CR alone"},
         {"plain\nwords\n", "not a Crayon .dat"},
+        {"a\n [UNK]\n", "a vocab.txt with [UNK]"},
         {"\xff\xfe[", "UTF-16"},
         {"[\"a\", 3]", "item 1: it is not a string"},
         {"[\"a\",\n\"b\"", "vocabulary:2:"},
