@@ -96,13 +96,33 @@ static const char *unsupported_option(const draft *self, const json_t *added, bo
     return NULL;
 }
 
-static fwy_status read_added_token(draft *self, const json_t *added)
+typedef struct numbering {
+    json_t *known; /* the model's tokens, and those added so far */
+    int64_t next;
+} numbering;
+
+/* Hugging Face ignores the id in the file: a known token keeps its own, and the others count on
+ * from the number of the model's tokens. */
+static fwy_status number_added_token(numbering *ids, const char *text, size_t size, int64_t *id)
+{
+    const bool can_be_key = strlen(text) == size;
+    const json_t *const known = can_be_key ? json_object_get(ids->known, text) : NULL;
+    *id = known ? json_integer_value(known) : ids->next++;
+    if (can_be_key && !known && json_object_set_new(ids->known, text, json_integer(*id)) != 0)
+        return fail_no_memory();
+    return FWY_OK;
+}
+
+static fwy_status read_added_token(draft *self, const json_t *added, numbering *ids)
 {
     const char *const text = string_of(added, "content", NULL);
     if (!text)
         return fail(FWY_BAD_INPUT, "an added token has no content");
+    const size_t size = json_string_length(member(added, "content"));
+    if (size == 0)
+        return FWY_OK;
     int64_t id;
-    TRY(id_of(member(added, "id"), text, &id));
+    TRY(number_added_token(ids, text, size, &id));
     const bool is_special = flag_of(added, "special", false);
     const bool is_normalized = flag_of(added, "normalized", !is_special);
 
@@ -116,8 +136,8 @@ static fwy_status read_added_token(draft *self, const json_t *added)
     uint32_t marks = is_special ? FWY_TOKEN_SPECIAL : 0;
     if (self->header.variant == FWY_TOKENIZE_BPE && flag_of(added, "lstrip", false))
         marks |= FWY_TOKEN_EATS_SPACE;
-    return draft_add(self, is_normalized ? FWY_ROOT_ADDED_LATE : FWY_ROOT_ADDED, text,
-                     json_string_length(member(added, "content")), id, marks);
+    return draft_add(self, is_normalized ? FWY_ROOT_ADDED_LATE : FWY_ROOT_ADDED, text, size, id,
+                     marks);
 }
 
 /* ---- WordPiece ------------------------------------------------------------------------------ */
@@ -413,7 +433,8 @@ fwy_status read_tokenizer_json(draft *self, const json_t *root)
     TRY(is_bpe ? read_bpe(self, root, model) : read_wordpiece(self, root, model));
 
     const json_t *const added = member(root, "added_tokens");
+    numbering ids = {member(model, "vocab"), (int64_t)json_object_size(member(model, "vocab"))};
     for (size_t i = 0; i < json_array_size(added); i++)
-        TRY(read_added_token(self, json_array_get(added, i)));
+        TRY(read_added_token(self, json_array_get(added, i), &ids));
     return FWY_OK;
 }

@@ -61,6 +61,20 @@ static void special_tokens_are_the_callers_choice(void **state)
     assert_ids(ids, 0);
 }
 
+/* The ids are those of tokenizers 0.23, for a file that was edited by hand. */
+static void added_tokens_are_numbered_in_order(void **state)
+{
+    (void)state;
+    const char *const vocab = BPE_WITH("\"added_tokens\": [{\"id\": 20, \"content\": \"x\"},"
+                                       "{\"id\": 21, \"content\": \"\"},"
+                                       "{\"id\": 22, \"content\": \"1\"},"
+                                       "{\"id\": 23, \"content\": \"x\"},"
+                                       "{\"id\": 11, \"content\": \"y\"}],",
+                                       "");
+    assert_ok(tokenize(vocab, NULL, 0, from_string("x1y")));
+    assert_ids(ids, 11, 10, 12);
+}
+
 static void nfc_leaves_added_tokens_alone(void **state)
 {
     (void)state;
@@ -210,6 +224,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(greedy_backs_up_and_marks_unknown_bytes),
         cmocka_unit_test(wordpiece_follows_the_case_option),
         cmocka_unit_test(special_tokens_are_the_callers_choice),
+        cmocka_unit_test(added_tokens_are_numbered_in_order),
         cmocka_unit_test(nfc_leaves_added_tokens_alone),
         cmocka_unit_test(nfc_joins_a_mark_to_a_special_token_taken_as_text),
         cmocka_unit_test(nfc_knows_no_newer_marks),
