@@ -65,6 +65,31 @@ static void scores_round_each_lane_limit(void **state)
                 expect_self_score(score, copies);
 }
 
+/* With free extension a query of any length may suit 16 bits, and this one's best scores add up to
+ * over 2^31. Only cpu-avx2 takes that sum, and the job is slow on the reference. */
+static void a_very_long_query_gets_wide_lanes(void **state)
+{
+    (void)state;
+    if (strcmp(test_backend(), "cpu-avx2") != 0)
+        skip();
+    const uint64_t starts[] = {0, 17000000, 17000000 + 260};
+    char *const letters = malloc(starts[2]);
+    assert_non_null(letters);
+    memset(letters, 'A', starts[2]);
+    fwy_matrix *matrix;
+    fwy_buffer *output;
+    assert_ok(fwy_matrix_open_uniform(127, -1, true, &matrix));
+    assert_ok(fwy_buffer_open(&output));
+    const fwy_align_options options = {sizeof options, .matrix = matrix, .gap_open = 5,
+                                       .has_gap_costs = true};
+    assert_ok(fwy_align_pairs(engine, fwy_from_memory(letters, starts[2]), starts, 1, &options,
+                              output, NULL));
+    assert_buffer_equal(output, &(int32_t){260 * 127}, sizeof(int32_t));
+    fwy_buffer_close(output);
+    fwy_matrix_close(matrix);
+    free(letters);
+}
+
 static void expect_path(fwy_align_mode mode, const char *query, const char *target,
                         const char *wanted)
 {
@@ -193,6 +218,7 @@ int main(int argc, char **argv)
     engine = test_engine(NULL);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(scores_round_each_lane_limit),
+        cmocka_unit_test(a_very_long_query_gets_wide_lanes),
         cmocka_unit_test(ties_follow_the_rule),
         cmocka_unit_test(nothing_to_align),
         cmocka_unit_test(bad_batches_are_refused),

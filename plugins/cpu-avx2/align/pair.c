@@ -58,7 +58,7 @@ static bool needs_32_bits(const fwy_align_scoring *scoring, sequence query, sequ
             if (scoring->matrix[row][column] > best[row])
                 best[row] = scoring->matrix[row][column];
     int32_t most = 0;
-    for (uint32_t i = 0; i < query.length; i++)
+    for (uint32_t i = 0; i < query.length && most <= INT16_MAX; i++)
         most += best[fwy_align_code(query.letters[i])];
     return most > INT16_MAX;
 }
