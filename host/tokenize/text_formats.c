@@ -385,6 +385,8 @@ fwy_status read_text_vocab(draft *self, const char *text, size_t size)
     line file = {text, text + size};
     while (file.end > file.start && (file.end[-1] == '\n' || file.end[-1] == '\r'))
         file.end--;
+    if (file.start == file.end)
+        return fail(FWY_BAD_INPUT, "%s: there are no tokens", self->name);
     if (memchr(text, '\r', line_size(file)) && !memchr(text, '\n', line_size(file)))
         return fail(FWY_BAD_INPUT, "%s: its lines end with CR alone; save it with LF or CRLF",
                     self->name);
@@ -395,7 +397,7 @@ fwy_status read_text_vocab(draft *self, const char *text, size_t size)
         TRY(draft_begin_greedy(self, "an RWKV vocabulary"));
         return read_lines(self, file, read_rwkv_line);
     }
-    if (self->options.token_list || file.start == file.end) {
+    if (self->options.token_list) {
         TRY(draft_begin_greedy(self, "a list of tokens"));
         return read_lines(self, file, read_listed_token);
     }

@@ -105,6 +105,7 @@ static void options_must_suit_the_file(void **state)
     const fwy_vocab_options named = {sizeof named, "CL100K_base"};
     assert_fails(fwy_vocab_open_memory("YQ== 0", 6, &named, &vocab), FWY_BAD_INPUT,
                  "byte 0x00 has no token");
+    assert_fails(fwy_vocab_open_memory("\n", 1, &named, &vocab), FWY_BAD_INPUT, "no tokens");
     assert_fails(fwy_vocab_open_memory("YQ== 50255", 10, &named, &vocab), FWY_BAD_ARGUMENT,
                  "are those of r50k");
 }
