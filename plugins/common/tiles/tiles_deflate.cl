@@ -32,6 +32,9 @@ typedef struct reader {
 
 #include "blocks.clh"
 
+/* PoCL 5 cannot compile the walk over blocks if only some kinds of turn hold a barrier. */
+#define meet_for_compiler() team_sync()
+
 FUNCTION u32 peek(LOCAL const block_memory *memory, u32 position)
 {
     LOCAL const u32 *const word = &memory->stage[position / WORD_BITS];
@@ -86,6 +89,7 @@ FUNCTION u32 copy_stored(reader *self, LOCAL block_memory *memory, tile_words wo
 #pragma unroll 8
     for (u32 index = local_id(); index < present; index += LANES)
         target[index] = source[index];
+    meet_for_compiler();
     self->position += 8 * count;
     return count;
 }
@@ -93,6 +97,7 @@ FUNCTION u32 copy_stored(reader *self, LOCAL block_memory *memory, tile_words wo
 FUNCTION u32 read_precode_length(reader *self, LOCAL block_memory *memory, u32 count)
 {
     const u32 bits = peek(memory, self->position + local_id() * PRECODE_LENGTH_BITS);
+    meet_for_compiler();
     self->position += count * PRECODE_LENGTH_BITS;
     return local_id() < count ? low_bits(bits, PRECODE_LENGTH_BITS) : 0;
 }
@@ -118,6 +123,7 @@ FUNCTION bool read_code_lengths(reader *self, LOCAL block_memory *memory, LOCAL 
             lengths[filled + index] = length;
         filled += run;
     }
+    meet_for_compiler();
     return !is_bad && (filled == total || REPEAT_MAY_OVERRUN);
 }
 

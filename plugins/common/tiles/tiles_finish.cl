@@ -80,7 +80,11 @@ FUNCTION u32 crc_of(LOCAL finish_memory *memory, GLOBAL const u8 *bytes, u32 siz
         atomic_xor(&memory->sum, multiply(share, my_shift));
     group_barrier();
     const u32 summed = head + count * WORD_SIZE;
-    return add_bytes(memory->sum, bytes + summed, size - summed) ^ CRC_INVERSION;
+    /* PoCL 6 cannot compile this if every thread adds the last bytes for itself. */
+    if (local_id() == 0)
+        memory->sum = add_bytes(memory->sum, bytes + summed, size - summed);
+    group_barrier();
+    return memory->sum ^ CRC_INVERSION;
 }
 
 KERNEL(FINISH_THREADS) finish_tiles(TILE_PARAMETERS, u32 tile_count)
