@@ -36,7 +36,7 @@ static const scenario scenarios[] = {
      "do not compile: kernel.cl(1): error"},
     {"small_vram", NULL, "small", NULL, FWY_OUTCOME_LOW_VRAM, "min_vram"},
     {"little_local_memory", "opencl", "little-local-memory", NULL, FWY_OUTCOME_DECLINED,
-     "bytes of local memory, and the device has 16"},
+     "bytes of local memory"},
     {"crash_while_loading", NULL, "crash", NULL, FWY_OUTCOME_FAILED, "Segmentation fault"},
     {"hang_while_loading", "cuda", "hang", "cuda.startup_timeout=300ms", FWY_OUTCOME_FAILED,
      "no progress"},

@@ -32,8 +32,17 @@ static cl_int get_property(cl_device_id device, cl_device_info name, size_t size
         copy_text(value, size, "OpenCL 1.1 stand-in");
     if (value && name == CL_DEVICE_GLOBAL_MEM_SIZE)
         store_u64(value, has_fault("small") ? GIB : 8 * GIB);
-    if (value && name == CL_DEVICE_LOCAL_MEM_SIZE && has_fault("little-local-memory"))
-        store_u64(value, 16);
+    return error;
+}
+
+static cl_int get_kernel_property(cl_kernel kernel, cl_device_id device,
+                                  cl_kernel_work_group_info name, size_t size, void *value,
+                                  size_t *size_used)
+{
+    const cl_int error =
+        below->clGetKernelWorkGroupInfo(kernel, device, name, size, value, size_used);
+    if (value && name == CL_KERNEL_LOCAL_MEM_SIZE && has_fault("little-local-memory"))
+        store_u64(value, GIB);
     return error;
 }
 
@@ -72,6 +81,7 @@ cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch *target_dispatch,
 {
     static const cl_icd_dispatch layer = {.clGetDeviceIDs = get_devices,
                                           .clGetDeviceInfo = get_property,
+                                          .clGetKernelWorkGroupInfo = get_kernel_property,
                                           .clEnqueueWriteBuffer = write_buffer,
                                           .clFinish = finish};
     below = target_dispatch;
