@@ -3,7 +3,7 @@
 #   BACKENDS a b        the same for these only
 #   LABELS ...          "threads" also runs it under ThreadSanitizer
 #   ENVIRONMENT X=Y...  added to the usual
-#   TIMEOUT seconds
+#   TIMEOUT seconds     but for a unit test
 # A test that exits with 77 is skipped.
 
 foreach(outside cases clients)
@@ -84,7 +84,7 @@ endfunction()
 
 # fallway_unit_test(NAME SOURCES ... [INTERNAL] [LIBRARIES ...]): a cmocka program; see support.h.
 function(fallway_unit_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "INTERNAL;PER_BACKEND" TIMEOUT
+  cmake_parse_arguments(PARSE_ARGV 1 arg "INTERNAL;PER_BACKEND" ""
                         "SOURCES;LIBRARIES;BACKENDS;LABELS;ENVIRONMENT")
   set(internal "")
   if(arg_INTERNAL)
@@ -102,7 +102,7 @@ function(fallway_unit_test name)
     list(APPEND command --backend <BACKEND>)
   endif()
   fallway_add_test(${name} COMMAND ${command} BACKENDS ${arg_BACKENDS} LABELS ${arg_LABELS}
-                   ENVIRONMENT ${arg_ENVIRONMENT} TIMEOUT ${arg_TIMEOUT})
+                   ENVIRONMENT ${arg_ENVIRONMENT})
 endfunction()
 
 # fallway_command_test(NAME SCRIPT): a bash script; see command.sh.
