@@ -488,7 +488,7 @@ typedef enum fwy_tile_status {
     FWY_TILE_BAD_CRC = 10
 } fwy_tile_status;
 
-/* The cause in words, such as "its CRC-32 is wrong"; NULL for any other number. */
+/* The cause in words, such as "its data is truncated"; NULL for any other number. */
 FWY_API const char *fwy_tile_status_name(fwy_tile_status status);
 
 typedef struct fwy_tiles_options {
@@ -534,7 +534,8 @@ FWY_API uint64_t fwy_archive_plain_size(const fwy_archive *archive);
 FWY_API size_t fwy_archive_tile_count(const fwy_archive *archive);
 
 /* Describes a tile as fwy_decompress_tiles takes it, with the container as input. `plain_offset`
- * is optional, and is where fwy_decompress_range finds the tile. */
+ * is optional, and is where fwy_decompress_range finds the tile. One that disagrees with the index
+ * is bad input. */
 FWY_API fwy_status fwy_archive_tile(const fwy_archive *archive, size_t index, fwy_tile *tile,
                                     uint64_t *plain_offset);
 
@@ -659,8 +660,8 @@ typedef enum fwy_align_mode {
 typedef struct fwy_align_options {
     size_t struct_size;
     fwy_align_mode mode;
-    /* By default BLOSUM62; or NUC.4.4, with a notice, if all of the call's letters, taken together,
-     * look like nucleotides. */
+    /* By default BLOSUM62; or NUC.4.4, with a notice, if queries and targets both look like
+     * nucleotides. Pairs are judged all together. */
     const fwy_matrix *matrix;
     /* A gap of k letters costs gap_open + (k - 1) * gap_extend, so BLAST's 11 and 1 are 12 and 1
      * here. Give both, or neither for 11 and 1. The flag is needed only to ask for 0. */

@@ -13,7 +13,7 @@ test_the_installed_wheel() {
     rm -rf source
     expect_status 0 "${pip[@]}" install --no-deps --target site fallway-*.whl
     PATH=$PWD/site/bin:$PATH PYTHONPATH=$PWD/site PYTHONDONTWRITEBYTECODE=1 \
-        "$FALLWAY_PYTHON" -m pytest -q -p no:cacheprovider "$FALLWAY_SOURCE_DIR/tests/python"
+        "$FALLWAY_PYTHON" -m pytest -q -p no:cacheprovider "$FALLWAY_SOURCE_DIR"/tests/{python,v1}
 }
 
 run_tests

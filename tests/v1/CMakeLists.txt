@@ -1,0 +1,20 @@
+# What was written for version 1.0, and what it stored, must work with every later 1.x. So nothing
+# in include/ or stored/ ever changes, and the programs here see only those headers.
+
+add_library(test-plugin-v1 MODULE plugin.c operations.c)
+fallway_target(test-plugin-v1)
+set_target_properties(test-plugin-v1 PROPERTIES
+  PREFIX "" OUTPUT_NAME v1 LIBRARY_OUTPUT_DIRECTORY ${FALLWAY_LIB_DIR}/test-plugins)
+target_include_directories(test-plugin-v1 PRIVATE include)
+target_link_libraries(test-plugin-v1 PRIVATE PkgConfig::zlib)
+
+# By its file, since the target would bring today's header with it.
+add_executable(test-v1-application application.c)
+fallway_target(test-v1-application)
+target_include_directories(test-v1-application PRIVATE include)
+target_link_libraries(test-v1-application PRIVATE $<TARGET_LINKER_FILE:fallway>)
+add_dependencies(test-v1-application fallway)
+set_target_properties(test-v1-application PROPERTIES BUILD_RPATH ${FALLWAY_LIB_DIR})
+
+fallway_command_test(v1-programs programs.sh)
+fallway_command_test(v1-command command.sh)
