@@ -28,8 +28,10 @@ install(FILES ${PROJECT_BINARY_DIR}/fallway.pc DESTINATION ${pkgconfig_folder})
 
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME documentation)
 install(DIRECTORY conf/ DESTINATION ${CMAKE_INSTALL_DATADIR}/fallway/conf)
-install(DIRECTORY docs/ DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/fallway
-        FILES_MATCHING PATTERN *.md PATTERN man EXCLUDE)
-install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/fallway RENAME copyright)
+set(manual_folder ${CMAKE_INSTALL_DATADIR}/doc/fallway)
+install(DIRECTORY docs examples DESTINATION ${manual_folder}
+        PATTERN man EXCLUDE PATTERN CMakeLists.txt EXCLUDE)
+install(FILES README.md LICENSE DESTINATION ${manual_folder})
+install(FILES LICENSE DESTINATION ${manual_folder} RENAME copyright)
 install(FILES ${PROJECT_BINARY_DIR}/man/fallway.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES ${PROJECT_BINARY_DIR}/man/fallway.ini.5 DESTINATION ${CMAKE_INSTALL_MANDIR}/man5)

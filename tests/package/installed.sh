@@ -74,6 +74,15 @@ test_manual_pages_format_cleanly() {
     expect_equal "$err" ""
 }
 
+test_every_link_of_the_manual_leads_somewhere() {
+    local page link count=0
+    while IFS=: read -r page link; do
+        [[ -e ${page%/*}/$link ]] || fail "$page links to $link"
+        count=$((count + 1))
+    done < <(grep -roP --include='*.md' '\]\(\K(?!https:)[^)#]+' "$prefix/share/doc/fallway")
+    ((count > 20))
+}
+
 test_packages() {
     need_program dpkg-deb
     expect_status 0 cpack --config "$FALLWAY_BUILD_DIR/CPackConfig.cmake" -B .
