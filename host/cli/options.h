@@ -26,6 +26,7 @@ typedef struct option_spec {
     const char *value_name; /* for help; NULL for a flag */
     const char *help;
     char letter;
+    bool is_single; /* for a text: a second is refused, where otherwise the last counts */
 
     bool *flag;
     const char **text;
@@ -37,8 +38,7 @@ typedef struct option_spec {
     uint64_t least;
     uint64_t most;              /* 0: no limit */
     const char *const *choices; /* ended by NULL */
-    bool is_single; /* for a text: a second is refused, where otherwise the last counts */
-    bool *given;    /* optional: set if the option appears */
+    bool *given;                /* optional: set if the option appears */
 } option_spec;
 
 /* `tables` ends with NULL. Returns the index of the first operand, having moved all operands to

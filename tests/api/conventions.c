@@ -203,7 +203,10 @@ static void handles_may_be_closed_in_any_order(void **state)
     fwy_engine *const own = test_engine(NULL);
     fwy_rules *rules;
     fwy_vocab *tokens;
-    fwy_stream *streams[3];
+    enum {
+        STREAM_COUNT = 3
+    };
+    fwy_stream *streams[STREAM_COUNT];
     fwy_buffer *text;
     fwy_buffer *result;
     assert_ok(fwy_rules_open_memory(TEXT("c\ta"), NULL, &rules));
@@ -218,7 +221,7 @@ static void handles_may_be_closed_in_any_order(void **state)
     fwy_vocab_close(tokens);
 
     assert_ok(fwy_buffer_assign(text, fwy_from_memory(TEXT("cc")), NULL));
-    for (size_t i = 0; i < COUNT_OF(streams); i++) {
+    for (size_t i = 0; i < STREAM_COUNT; i++) {
         assert_ok(fwy_stream_write(streams[i], fwy_from_buffer(text), result, NULL));
         assert_ok(fwy_buffer_assign(text, fwy_from_buffer(result), NULL));
         fwy_stream_close(streams[i]);

@@ -76,7 +76,7 @@ typedef struct pins {
 
 /* Pins the piece of `buffer` that holds `offset` until this job ends at least. Returns the
  * address to transfer that byte by, or NULL if it cannot. */
-uint8_t *pins_cover(gpu_job *gpu, const fwy_memory *buffer, uint64_t offset);
+uint8_t *pins_cover(gpu_job *gpu, const fwy_memory *memory, uint64_t offset);
 void pins_forget(gpu_job *gpu, uint64_t identity);
 void pins_close(gpu_job *gpu);
 
