@@ -234,6 +234,34 @@ static void uneven_searches(trial *t)
     }
 }
 
+/* Any small costs, and targets whose scores rise in steps through the most that a lane can hold,
+ * wherever the costs put that. */
+static void rising_searches(trial *t)
+{
+    for (unsigned round = 0; round < trial_rounds(t, 60) && trial_goes_on(t); round++) {
+        const bool is_wide = round % 30 == 29;
+        const int match = is_wide ? 127 : 1 + (int)rng_size(&t->random, 40);
+        const int mismatch = -1 - (int)rng_size(&t->random, 127);
+        const size_t most = is_wide ? UINT16_MAX / match + 4 : UINT8_MAX / match + 24;
+        recipe from;
+        if (recipe_open(t, &from, most)) {
+            fwy_align_options *const options = &from.options;
+            options->mode = FWY_ALIGN_LOCAL;
+            options->gap_open = (int32_t)rng_size(&t->random, 127);
+            options->gap_extend = (int32_t)rng_size(&t->random, (uint64_t)options->gap_open);
+            trial_describe(t, "then local, with scores %d and %d, gaps %d and %d", match, mismatch,
+                           options->gap_open, options->gap_extend);
+            fwy_matrix_close(from.matrix);
+            if (trial_ok(t, fwy_matrix_open_uniform(match, mismatch, false, &from.matrix))) {
+                options->matrix = from.matrix;
+                compare_search(t, &from, (set_shape){1, most, most},
+                               (set_shape){96, most - min_u64(most, 48), most});
+            }
+        }
+        recipe_close(&from);
+    }
+}
+
 /* Many paths for one query, some with low scores: a backend may find their ends together. */
 static void traced_searches(trial *t)
 {
@@ -411,6 +439,7 @@ const conformance_case align_cases[] = {
     {"chosen-hits", chosen_hits},
     {"traced-searches", traced_searches},
     {"uneven-searches", uneven_searches},
+    {"rising-searches", rising_searches},
     {"small-profiles", small_profiles},
     {"large-profiles", large_profiles, CASE_LARGE},
     {0},

@@ -10,6 +10,8 @@
 /* How closely an end cell's row is located. */
 #define WATCHED_ROWS 16
 
+#define NO_COLUMN _mm256_setzero_si256()
+
 typedef struct row {
     vector h;
     vector e;
@@ -18,6 +20,7 @@ typedef struct row {
 typedef struct pass {
     hand *hand;
     const fwy_align_scoring *scoring;
+    scale scale;           /* if local */
     const vector *columns; /* the targets' codes */
     uint32_t first_column; /* if not 0, a local sweep goes on from `rows` */
     uint32_t column_count;
@@ -31,8 +34,9 @@ typedef struct pass {
 
 /* What stays the same down the rows of a step. */
 typedef struct descent {
-    vector open;
-    vector extend;
+    vector open_less_extend;
+    vector lifts[STEP + 1];
+    vector floors[STEP]; /* 0, lifted */
     row *rows;
     const char *profile;
     const uint16_t *offsets;
@@ -41,6 +45,7 @@ typedef struct descent {
 /* Follows where the lanes of 8 bits have their best scores. */
 typedef struct lookout {
     vector best;
+    vector top;
     uint32_t risen; /* a bit for each lane whose best is from this step's columns */
     uint32_t count;
     summit *tops;
@@ -65,7 +70,7 @@ static inline void lookout_note(lookout *self, vector best, box cells)
 /* Ends a step, and says whether enough lanes have yet to overflow. */
 static inline bool lookout_goes_on(lookout *self)
 {
-    const vector is_full = _mm256_cmpeq_epi8(self->best, _mm256_set1_epi8(INT8_MAX));
+    const vector is_full = _mm256_cmpgt_epi8(self->best, self->top);
     const uint32_t full = (uint32_t)__builtin_popcount((uint32_t)_mm256_movemask_epi8(is_full));
     self->risen = 0;
     return self->count - full >= BUNDLE_COST;
@@ -80,21 +85,23 @@ static inline vector within(vector h, uint32_t column, vector from, vector to)
     return _mm256_blendv_epi8(h, _mm256_set1_epi16(INT16_MIN), is_outside);
 }
 
-#define SWEEP sweep_8
+#define BEGIN begin_8
+#define SCORE_COLUMNS score_columns_8
 #define DESCEND descend_8
-#define BORDER border_8
-#define ADD _mm256_adds_epi8
-#define SUB _mm256_subs_epi8
+#define SWEEP sweep_8
+#define ADD _mm256_add_epi8
+#define SUB _mm256_sub_epi8
 #define MAX _mm256_max_epi8
 #define SPLAT(value) _mm256_set1_epi8((int8_t)(value))
 #define WIDEN(bytes) bytes
 #include "cpu-avx2/align/bundle_kernel.h"
 
-#define SWEEP sweep_16
+#define BEGIN begin_16
+#define SCORE_COLUMNS score_columns_16
 #define DESCEND descend_16
-#define BORDER border_16
-#define ADD _mm256_adds_epi16
-#define SUB _mm256_subs_epi16
+#define SWEEP sweep_16
+#define ADD _mm256_add_epi16
+#define SUB _mm256_sub_epi16
 #define MAX _mm256_max_epi16
 #define SPLAT(value) _mm256_set1_epi16((int16_t)(value))
 #define WIDEN(bytes)                                                     \
@@ -119,19 +126,19 @@ static bool lay_out_query(pass *self, sequence query)
     return true;
 }
 
-static int32_t score_in_8(int8_t best)
+static int32_t local_score(const pass *self, int32_t best)
 {
-    return best == INT8_MAX ? SCORE_OVERFLOWED : best - INT8_MIN;
+    return best > self->scale.top ? SCORE_OVERFLOWED : best - self->scale.zero;
 }
 
 static __attribute__((noinline)) void score_local_8(const pass *self, uint32_t count,
                                                     int32_t *scores)
 {
-    const vector floor = _mm256_set1_epi8(INT8_MIN);
     int8_t best[BUNDLE_SIZE];
-    _mm256_storeu_si256((vector *)best, sweep_8(self, true, floor, floor, floor, NULL));
+    _mm256_storeu_si256((vector *)best,
+                        sweep_8(self, true, self->scale.zero, NO_COLUMN, NO_COLUMN, NULL));
     for (uint32_t lane = 0; lane < count; lane++)
-        scores[lane] = score_in_8(best[lane]);
+        scores[lane] = local_score(self, best[lane]);
 }
 
 /* Goes on to column `end`, and raises the score of the target in each lane. */
@@ -152,6 +159,7 @@ static void score_relay_8(pass work, const bundle *group, int32_t *scores)
 {
     const uint32_t column_count = work.column_count;
     int32_t *runners[BUNDLE_SIZE];
+    const int8_t border = (int8_t)(work.scale.zero + lift_of(work.scoring, STEP - 1));
     relay plan = {0};
     memset(scores, 0, group->count * sizeof *scores);
     for (uint32_t k = 0; k < BUNDLE_SIZE; k++)
@@ -160,19 +168,21 @@ static void score_relay_8(pass work, const bundle *group, int32_t *scores)
         const leg next = relay_add(&plan, target_at(group, k));
         run_relay_to(&work, next.first_column, runners);
         runners[next.lane] = &scores[k];
-        for (row *cell = work.rows; cell < work.rows + work.row_count; cell++)
-            ((int8_t *)&cell->h)[next.lane] = ((int8_t *)&cell->e)[next.lane] = INT8_MIN;
+        for (row *cell = work.rows; cell < work.rows + work.row_count; cell++) {
+            ((int8_t *)&cell->h)[next.lane] = border;
+            ((int8_t *)&cell->e)[next.lane] = INT8_MIN;
+        }
     }
     run_relay_to(&work, column_count, runners);
 }
 
 static void score_local_16(const pass *self, uint32_t count, int32_t *scores)
 {
-    const vector floor = _mm256_set1_epi16(INT16_MIN);
     int16_t best[HALF];
-    _mm256_storeu_si256((vector *)best, sweep_16(self, true, floor, floor, floor, NULL));
+    _mm256_storeu_si256((vector *)best,
+                        sweep_16(self, true, self->scale.zero, NO_COLUMN, NO_COLUMN, NULL));
     for (uint32_t lane = 0; lane < count; lane++)
-        scores[lane] = best[lane] == INT16_MAX ? SCORE_OVERFLOWED : best[lane] - INT16_MIN;
+        scores[lane] = local_score(self, best[lane]);
 }
 
 static void score_to_ends_16(const pass *self, const bundle *group, uint32_t count, int32_t *scores)
@@ -186,21 +196,21 @@ static void score_to_ends_16(const pass *self, const bundle *group, uint32_t cou
         to[lane] = (int16_t)(padding + target.length);
         from[lane] = (int16_t)(is_global ? target.length : padding + 1);
     }
-    vector best =
-        sweep_16(self, false, _mm256_set1_epi16(INT16_MIN), _mm256_loadu_si256((vector *)from),
-                 _mm256_loadu_si256((vector *)to), NULL);
+    vector best = sweep_16(self, false, 0, _mm256_loadu_si256((vector *)from),
+                           _mm256_loadu_si256((vector *)to), NULL);
+    const vector lift = _mm256_set1_epi16((int16_t)lift_of(self->scoring, STEP - 1));
     for (uint32_t i = 0; !is_global && i < self->row_count; i++)
-        best = _mm256_max_epi16(best, self->rows[i].h);
+        best = _mm256_max_epi16(best, _mm256_sub_epi16(self->rows[i].h, lift));
     int16_t found[HALF];
     _mm256_storeu_si256((vector *)found, best);
     for (uint32_t lane = 0; lane < count; lane++)
         scores[lane] = found[lane];
 }
 
-static bool suits_16_bits(const pass *self)
+static bool widen_to_16_bits(pass *self)
 {
     if (self->scoring->kind == FWY_ALIGN_KIND_LOCAL)
-        return self->scoring->open <= INT16_MAX;
+        return scale_for(self->scoring, INT16_MAX, &self->scale);
     return self->column_count < INT16_MAX &&
            fwy_align_reach(self->scoring, self->row_count, self->column_count) <= INT16_MAX;
 }
@@ -221,15 +231,15 @@ static bool pass_open(pass *work, hand *self, sequence query, const bundle *grou
 bool bundle_locate(hand *self, sequence query, const bundle *group, summit tops[BUNDLE_SIZE])
 {
     pass work;
-    if (job_scoring(self->crew->job)->open > INT8_MAX || !pass_open(&work, self, query, group))
+    if (!pass_open(&work, self, query, group) || !scale_for(work.scoring, INT8_MAX, &work.scale))
         return false;
-    const vector floor = _mm256_set1_epi8(INT8_MIN);
-    lookout watch = {floor, .count = group->count, .tops = tops};
-    sweep_8(&work, true, floor, floor, floor, &watch);
+    lookout watch = {_mm256_set1_epi8((int8_t)work.scale.zero),
+                     _mm256_set1_epi8((int8_t)work.scale.top), .count = group->count, .tops = tops};
+    sweep_8(&work, true, work.scale.zero, NO_COLUMN, NO_COLUMN, &watch);
     int8_t best[BUNDLE_SIZE];
     _mm256_storeu_si256((vector *)best, watch.best);
     for (uint32_t lane = 0; lane < group->count; lane++)
-        tops[lane].score = score_in_8(best[lane]);
+        tops[lane].score = local_score(&work, best[lane]);
     return lookout_goes_on(&watch) && crew_goes_on(self->crew);
 }
 
@@ -243,8 +253,10 @@ static uint32_t count_overflowed(const int32_t *scores, uint32_t count)
 
 static void score_rest_16(pass work, const bundle *group, int32_t *scores)
 {
+    if (count_overflowed(scores, group->count) < FEWEST_FOR_HALF || !widen_to_16_bits(&work))
+        return;
     work.step_cells /= 2;
-    for (; work.half * HALF < group->count && suits_16_bits(&work); work.half++, scores += HALF) {
+    for (; work.half * HALF < group->count; work.half++, scores += HALF) {
         const uint32_t count = (uint32_t)min_u64(group->count - work.half * HALF, HALF);
         if (count_overflowed(scores, count) < FEWEST_FOR_HALF)
             continue;
@@ -278,12 +290,13 @@ void bundle_score(hand *self, sequence query, const bundle *group, int32_t *scor
     pass work;
     if (!pass_open(&work, self, query, group))
         return;
+    const bool suits_8_bits = scale_for(work.scoring, INT8_MAX, &work.scale);
     if (group->count > BUNDLE_SIZE) {
         score_relay_8(work, group, scores);
         score_rest_of_relay(self, query, group, scores);
         return;
     }
-    if (suits_8_bits(work.scoring))
+    if (suits_8_bits)
         score_local_8(&work, group->count, scores);
     score_rest_16(work, group, scores);
 }

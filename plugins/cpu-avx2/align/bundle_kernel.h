@@ -6,109 +6,124 @@
  * No gap opens from E, which shortens the chain along a row. H is the same for it: a gap along a
  * row and then one down a column cost what they do in the other order.
  *
+ * Column c of a step holds its values lifted by c * extend, so E crosses a step without falling.
+ * The operation that this saves applies the local floor, and then nothing has to saturate. Intel's
+ * cores add on three ports, but saturate only on the two that also take every MAX.
+ *
  * Included once for each lane width, with:
  *
- *   SWEEP, DESCEND, BORDER  the functions' names
- *   ADD, SUB                saturating arithmetic
- *   MAX, SPLAT
- *   WIDEN(bytes)            the scores of the lanes in hand
- *
- * In local mode the least value of a lane stands for 0, so that saturation applies the floor.
+ *   BEGIN, SCORE_COLUMNS, DESCEND, SWEEP  the functions' names
+ *   ADD, SUB, MAX, SPLAT
+ *   WIDEN(bytes)                          the scores of the lanes in hand
  */
 
-static inline vector BORDER(const fwy_align_scoring *scoring, uint32_t k, bool is_local,
-                            vector floor)
+/* Sets all but the profile, and unless the sweep goes on from another, the rows' border. */
+static inline void BEGIN(const pass *self, int32_t zero, descent *step)
 {
-    return is_local ? floor : SPLAT(fwy_align_border(scoring, k));
+    const fwy_align_scoring *const scoring = self->scoring;
+    step->open_less_extend = SPLAT(scoring->open - scoring->extend);
+    for (uint32_t c = 0; c <= STEP; c++)
+        step->lifts[c] = SPLAT(lift_of(scoring, c));
+    for (uint32_t c = 0; c < STEP; c++)
+        step->floors[c] = SPLAT(zero + lift_of(scoring, c));
+    step->rows = self->rows;
+    step->offsets = self->offsets;
+    for (uint32_t i = 0; self->first_column == 0 && i < self->row_count; i++) {
+        const vector h = SPLAT(zero + fwy_align_border(scoring, i + 1));
+        step->rows[i] = (row){ADD(h, step->lifts[STEP - 1]), SUB(h, SPLAT(scoring->open))};
+    }
 }
 
-/* Takes a step's columns down from row `first` to row `end`, and returns `best`, updated if local.
- */
-static inline __attribute__((always_inline)) vector DESCEND(const descent *step, bool is_local,
-                                                            vector *above, vector *f, size_t first,
-                                                            size_t end, vector best)
+/* Each score also takes its sum from the lift of the column before to that of its own. */
+static inline void SCORE_COLUMNS(const pass *self, uint32_t first, const descent *step,
+                                 vector profile[][STEP])
 {
-    const vector open = step->open;
-    const vector extend = step->extend;
+    table_index columns[STEP];
+    for (uint32_t c = 0; c < STEP; c++)
+        columns[c] = index_of(self->columns[first + c]);
+    for (uint32_t rest = self->query_codes; rest; rest &= rest - 1) {
+        const uint32_t code = (uint32_t)__builtin_ctz(rest);
+        for (uint32_t c = 0; c < STEP; c++) {
+            const vector score = WIDEN(look_up(self->scoring->matrix[code], columns[c]));
+            profile[code][c] = c ? ADD(score, step->lifts[1]) : SUB(score, step->lifts[STEP - 1]);
+        }
+    }
+}
+
+/* Takes a step's columns down from row `first` to row `end`. If local, returns their best H. */
+static inline __attribute__((always_inline)) vector
+DESCEND(const descent *step, bool is_local, vector *above, vector *f, size_t first, size_t end)
+{
     row *const rows = step->rows;
+    /* Two columns share each, since four would not stay in registers. */
+    vector best[STEP / 2] = {step->floors[0], step->floors[2]};
 #pragma GCC unroll 2
     for (size_t i = first; i < end; i++) {
         const vector *const scores = (const vector *)(step->profile + step->offsets[i]);
         vector left = rows[i].h;
         vector e = rows[i].e;
         for (uint32_t c = 0; c < STEP; c++) {
-            const vector without_e = MAX(ADD(above[c], scores[c]), f[c]);
-            const vector opened = SUB(without_e, open);
-            const vector h = MAX(without_e, e);
-            best = is_local ? MAX(best, without_e) : best;
-            e = MAX(SUB(e, extend), opened);
-            f[c] = MAX(SUB(f[c], extend), opened);
+            const vector sum = ADD(above[c], scores[c]);
+            const vector without_e = MAX(is_local ? MAX(sum, step->floors[c]) : sum, f[c]);
+            const vector opened = SUB(without_e, step->open_less_extend);
+            best[c / 2] = MAX(best[c / 2], c % 2 ? SUB(without_e, step->lifts[1]) : without_e);
             above[c] = left;
-            left = h;
+            left = MAX(without_e, e);
+            e = MAX(e, opened);
+            f[c] = SUB(MAX(f[c], opened), step->lifts[1]);
         }
-        rows[i] = (row){left, e};
+        rows[i] = (row){left, SUB(e, step->lifts[STEP])};
     }
-    return best;
+    return MAX(best[0], SUB(best[1], step->lifts[2]));
 }
 
-/* Returns the best H if local, unless there is a `watch` to tell it to. Otherwise it leaves the
- * last column in `rows`, and returns for each lane the best H in the last row, from column `from`
- * to column `to`. */
+/* Returns the best H if local, where `zero` stands for 0, and also tells it to a `watch`. Otherwise
+ * it leaves the last column in `rows`, and returns for each lane the best H in the last row, from
+ * column `from` to column `to`. */
 static inline __attribute__((always_inline)) vector
-SWEEP(const pass *self, bool is_local, vector floor, vector from, vector to, lookout *watch)
+SWEEP(const pass *self, bool is_local, int32_t zero, vector from, vector to, lookout *watch)
 {
     const fwy_align_scoring *const scoring = self->scoring;
     const vector open = SPLAT(scoring->open);
-    const vector extend = SPLAT(scoring->extend);
-    row *const rows = self->rows;
-    for (uint32_t i = 0; self->first_column == 0 && i < self->row_count; i++) {
-        rows[i].h = BORDER(scoring, i + 1, is_local, floor);
-        rows[i].e = SUB(rows[i].h, open);
-    }
-
-    vector best = floor;
     vector profile[FWY_ALIGN_CODES][STEP];
+    descent step = {.profile = (const char *)profile};
+    BEGIN(self, zero, &step);
+
+    vector best = is_local ? step.floors[0] : _mm256_set1_epi16(INT16_MIN);
     for (uint32_t j = self->first_column;
          j < self->column_count && hand_advance(self->hand, self->step_cells); j += STEP) {
-        table_index columns[STEP];
         vector above[STEP + 1];
         vector f[STEP];
-        above[0] = BORDER(scoring, j, is_local, floor);
+        above[0] = ADD(step.floors[STEP - 1], SPLAT(fwy_align_border(scoring, j)));
         for (uint32_t c = 0; c < STEP; c++) {
-            columns[c] = index_of(self->columns[j + c]);
-            above[c + 1] = BORDER(scoring, j + c + 1, is_local, floor);
+            above[c + 1] = ADD(step.floors[c], SPLAT(fwy_align_border(scoring, j + c + 1)));
             f[c] = SUB(above[c + 1], open);
         }
-        for (uint32_t rest = self->query_codes; rest; rest &= rest - 1) {
-            const uint32_t code = (uint32_t)__builtin_ctz(rest);
-            for (uint32_t c = 0; c < STEP; c++)
-                profile[code][c] = WIDEN(look_up(scoring->matrix[code], columns[c]));
-        }
+        SCORE_COLUMNS(self, j, &step, profile);
 
-        const descent step = {open, extend, rows, (const char *)profile, self->offsets};
         const size_t row_count = self->row_count;
         const size_t stretch = watch ? WATCHED_ROWS : row_count;
         for (size_t first = 0; first < row_count; first += stretch) {
             const size_t end = min_u64(first + stretch, row_count);
-            best = DESCEND(&step, is_local, above, f, first, end, best);
-            if (watch) {
-                lookout_note(watch, best, (box){(uint32_t)first, (uint32_t)end, j, j + STEP});
-                best = floor;
-            }
+            const vector found = DESCEND(&step, is_local, above, f, first, end);
+            best = is_local ? MAX(best, found) : best;
+            if (watch)
+                lookout_note(watch, found, (box){(uint32_t)first, (uint32_t)end, j, j + STEP});
         }
         if (watch && !lookout_goes_on(watch))
             break;
 
-        above[STEP] = rows[row_count - 1].h;
-        for (uint32_t c = 1; !is_local && c <= STEP; c++)
-            best = MAX(best, within(above[c], j + c, from, to));
+        above[STEP] = step.rows[row_count - 1].h;
+        for (uint32_t c = 0; !is_local && c < STEP; c++)
+            best = MAX(best, within(SUB(above[c + 1], step.lifts[c]), j + c + 1, from, to));
     }
     return best;
 }
 
-#undef SWEEP
+#undef BEGIN
+#undef SCORE_COLUMNS
 #undef DESCEND
-#undef BORDER
+#undef SWEEP
 #undef ADD
 #undef SUB
 #undef MAX

@@ -43,9 +43,23 @@ leg relay_add(relay *self, sequence target)
     return next;
 }
 
+bool scale_for(const fwy_align_scoring *scoring, int32_t largest, scale *found)
+{
+    if (scoring->kind != FWY_ALIGN_KIND_LOCAL || scoring->open > largest)
+        return false;
+    int8_t worst = 0;
+    for (size_t query = 0; query < FWY_ALIGN_CODES; query++)
+        for (size_t target = 0; target < FWY_ALIGN_TABLE_SIZE; target++)
+            worst = scoring->matrix[query][target] < worst ? scoring->matrix[query][target] : worst;
+    found->zero = -largest - 1 + (scoring->open > -worst ? scoring->open : -worst);
+    found->top = largest - scoring->best - lift_of(scoring, STEP - 1);
+    return found->top - found->zero >= largest / 2;
+}
+
 bundle bundle_or_relay(bundle plain, const fwy_align_scoring *scoring, uint64_t most_letters)
 {
-    if (!suits_8_bits(scoring) || target_at(&plain, 0).length > BUNDLE_MAX_LENGTH)
+    if (target_at(&plain, 0).length > BUNDLE_MAX_LENGTH ||
+        !scale_for(scoring, INT8_MAX, &(scale){0}))
         return plain;
     bundle all = plain;
     all.count = (uint32_t)min_u64(plain.targets->count - plain.first, RELAY_SIZE);

@@ -30,10 +30,20 @@ static inline sequence target_at(const bundle *group, uint32_t lane)
     return sequence_at(group->targets, group->places ? group->places[rank] : rank);
 }
 
-static inline bool suits_8_bits(const fwy_align_scoring *scoring)
+/* What the kernel adds to the values in this column of a step. */
+static inline int32_t lift_of(const fwy_align_scoring *scoring, uint32_t column)
 {
-    return scoring->kind == FWY_ALIGN_KIND_LOCAL && scoring->open <= INT8_MAX;
+    return (int32_t)column * scoring->extend;
 }
+
+/* The values of a lane that stand for local scores. Nothing wraps until an H has passed `top`. */
+typedef struct scale {
+    int32_t zero;
+    int32_t top;
+} scale;
+
+/* For lanes that hold up to `largest`. False unless the scoring is local and leaves them useful. */
+bool scale_for(const fwy_align_scoring *scoring, int32_t largest, scale *found);
 
 /* Semiglobal targets end together, so that they share their last column. The padding before them
  * scores 0, and so stays like the border. */
