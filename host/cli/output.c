@@ -51,6 +51,12 @@ static void discard_temporary(const char *temporary)
     errno = cause;
 }
 
+static const char *last_part(const char *path)
+{
+    const char *const slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
 /* A symbolic link is followed, so that it goes on naming the result. */
 static FILE *open_beside(const char *path, const struct stat *old, cli_output *output)
 {
@@ -62,9 +68,7 @@ static FILE *open_beside(const char *path, const struct stat *old, cli_output *o
         return NULL;
     if (old && access(target, W_OK) != 0)
         return NULL;
-    const char *const slash = strrchr(target, '/');
-    snprintf(temporary, PATH_MAX, "%.*s.fallway-XXXXXX", slash ? (int)(slash + 1 - target) : 0,
-             target);
+    snprintf(temporary, PATH_MAX, "%.*s.fallway-XXXXXX", (int)(last_part(target) - target), target);
     remove_on_signal(temporary);
     const int fd = mkostemp(temporary, O_CLOEXEC);
     if (fd < 0) {
@@ -114,12 +118,6 @@ static bool find_folder(const char *path, struct stat *folder)
     char copy[PATH_MAX];
     COPY_TEXT(copy, path);
     return stat(dirname(copy), folder) == 0;
-}
-
-static const char *last_part(const char *path)
-{
-    const char *const slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
 }
 
 bool cli_is_same_file(const char *a, const char *b)

@@ -153,10 +153,8 @@ static void release(void *state)
     free(self);
 }
 
-static fwy_status open_compressor(const fwy_compress_options *theirs, compressor **opened)
+static fwy_status open_compressor(fwy_compress_options options, compressor **opened)
 {
-    fwy_compress_options options;
-    TRY(OPTIONS_READ(&options, theirs));
     const container_class *const class = container_class_of(options.container);
     if (!class)
         return fail(FWY_BAD_ARGUMENT, "no container has the number %d", (int)options.container);
@@ -176,7 +174,7 @@ static fwy_status open_compressor(const fwy_compress_options *theirs, compressor
     return FWY_OK;
 }
 
-static fwy_status compress_into(call *call, fwy_input input, const fwy_compress_options *options,
+static fwy_status compress_into(call *call, fwy_input input, fwy_compress_options options,
                                 fwy_buffer *output)
 {
     compressor *self;
@@ -200,7 +198,7 @@ fwy_status fwy_compress(fwy_engine *engine, fwy_input input, const fwy_compress_
     TRY(check_index(&chosen, output));
     fwy_buffer *target;
     TRY(buffer_begin(output, input, &target));
-    return buffer_end(&begun, output, target, compress_into(&begun, input, options, target));
+    return buffer_end(&begun, output, target, compress_into(&begun, input, chosen, target));
 }
 
 fwy_status fwy_compress_stream_open(fwy_engine *engine, const fwy_compress_options *options,
@@ -209,8 +207,10 @@ fwy_status fwy_compress_stream_open(fwy_engine *engine, const fwy_compress_optio
     static const stream_class class = {step, release};
     REQUIRE(stream);
     *stream = NULL;
+    fwy_compress_options chosen;
+    TRY(OPTIONS_READ(&chosen, options));
     compressor *self;
-    TRY(open_compressor(options, &self));
+    TRY(open_compressor(chosen, &self));
     self->writer.tiles.may_use_file = true;
     self->writer.table.may_use_file = true;
     return stream_open(engine, &class, self, stream);

@@ -38,9 +38,8 @@ typedef struct checkpoint {
 /* ---- GDeflate: a header, a table of 32-bit starts, then the tiles --------------------------- */
 
 #define GDEFLATE_SIGNATURE "\x04\xfb"
-#define GDEFLATE_DEMO_SIGNATURE                                      \
-    "GDEFLATE" /* Microsoft's demo puts this and a 64-bit size first \
-                */
+/* Microsoft's demo puts this and a 64-bit size first. */
+#define GDEFLATE_DEMO_SIGNATURE "GDEFLATE"
 
 enum {
     GDEFLATE_DEMO_PREFIX_SIZE = 16,
