@@ -11,6 +11,14 @@ static fwy_status read_size(const void *theirs, size_t *size)
     return FWY_OK;
 }
 
+fwy_status options_check_flags(uint64_t flags, uint64_t known)
+{
+    if (flags & ~known)
+        return fail(FWY_BAD_ARGUMENT, "an option is set that is newer than Fallway %s",
+                    FALLWAY_VERSION);
+    return FWY_OK;
+}
+
 fwy_status options_read(void *ours, size_t size, const void *theirs)
 {
     memset(ours, 0, size);
@@ -19,9 +27,7 @@ fwy_status options_read(void *ours, size_t size, const void *theirs)
     size_t their_size;
     TRY(read_size(theirs, &their_size));
     for (size_t at = size; at < their_size; at++)
-        if (((const uint8_t *)theirs)[at] != 0)
-            return fail(FWY_BAD_ARGUMENT, "an option is set that is newer than Fallway %s",
-                        FALLWAY_VERSION);
+        TRY(options_check_flags(((const uint8_t *)theirs)[at], 0));
     memcpy(ours, theirs, min_u64(size, their_size));
     return FWY_OK;
 }

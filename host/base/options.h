@@ -11,7 +11,10 @@
 #define OPTIONS_READ(ours, theirs) options_read(ours, sizeof *(ours), theirs)
 fwy_status options_read(void *ours, size_t size, const void *theirs);
 
-/* The same where there are no options yet. */
+/* Refuses a flag that is not among the `known` ones, as OPTIONS_READ refuses a newer member. */
+fwy_status options_check_flags(uint64_t flags, uint64_t known);
+
+/* The same as OPTIONS_READ where there are no options yet. */
 fwy_status options_expect_none(const void *theirs);
 
 /* Fills the caller's struct from *ours, but for its struct_size. Members that we lack are zero. */

@@ -171,8 +171,7 @@ typedef struct fwy_call {
 
 /*
  * Where an operation puts its result. The four kinds below work with every operation. A call
- * replaces the buffer's contents and reuses its memory. After a failure the buffer holds no part of
- * the result: it is empty, or as it was.
+ * replaces the buffer's contents and reuses its memory. After a failure the buffer is empty.
  *
  * A library or resident buffer may be both input and output of a call, and a failure then leaves it
  * as it was. Any other overlap is refused, as is any in a stream.
@@ -274,6 +273,13 @@ typedef struct fwy_rule {
     size_t replacement_size; /* 0 deletes */
 } fwy_rule;
 
+enum {
+    /* Apply a rule file in order even where its rules interfere. With neither this nor
+     * `simultaneous`, a file is refused if a pattern contains an earlier rule's pattern, or a
+     * replacement contains a later rule's pattern. */
+    FWY_RULES_SEQUENTIAL = 1
+};
+
 typedef struct fwy_rules_options {
     size_t struct_size;
     /* By default the list is sequential: each rule sees the output of the one before. A
@@ -282,6 +288,7 @@ typedef struct fwy_rules_options {
     bool simultaneous;
     /* For fwy_rules_open_list: read \n, \r, \t, \0, \\ and \xHH, as a rule file always does. */
     bool escapes;
+    uint64_t flags; /* FWY_RULES_* */
 } fwy_rules_options;
 
 /* Reads a rule file, in which each line is PATTERN<TAB>REPLACEMENT, with escapes. */
@@ -341,6 +348,11 @@ typedef enum fwy_tokenizer {
     FWY_TOKENIZER_BPE = 2        /* .tiktoken, tokenizer.json */
 } fwy_tokenizer;
 
+enum {
+    /* For a vocab.txt: the model is cased, whatever its files suggest. */
+    FWY_VOCAB_KEEP_CASE = 1
+};
+
 /* An option that does not apply to the file is an error. */
 typedef struct fwy_vocab_options {
     size_t struct_size;
@@ -354,6 +366,7 @@ typedef struct fwy_vocab_options {
      * needed only to ask for 0. */
     bool has_unknown_id;
     uint32_t unknown_id;
+    uint64_t flags; /* FWY_VOCAB_* */
 } fwy_vocab_options;
 
 /* The format is recognised by content. */
@@ -437,11 +450,16 @@ typedef enum fwy_container {
     FWY_CONTAINER_CGPU = 2      /* crush's, bare or within a .crush file */
 } fwy_container;
 
+enum {
+    /* BGZF that lacks its end marker was cut between two tiles, which is bad input. This reads as
+     * much as there is. */
+    FWY_DECOMPRESS_ALLOW_NO_END_MARKER = 1
+};
+
 typedef struct fwy_decompress_options {
     size_t struct_size;
-    /* BGZF that lacks its end marker may have been cut between two tiles. By default that is logged
-     * as a warning; this makes it bad input. */
-    bool require_end_marker;
+    bool require_end_marker; /* the default, so it has no effect */
+    uint64_t flags;          /* FWY_DECOMPRESS_* */
 } fwy_decompress_options;
 
 /* Decodes a whole container, checking every size and checksum that it has. The message of
