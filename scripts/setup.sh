@@ -66,7 +66,7 @@ run_ctest() {
 # PoCL runs the OpenCL kernels on the CPU, and qemu-user stands in for a CPU without AVX2.
 install_test_packages() {
     install_build_packages g++ make git file jq groff-base dpkg-dev pocl-opencl-icd qemu-user \
-        tabix samtools python3 python3-venv
+        tabix samtools acl attr python3 python3-venv
     cmp -s python/requirements-dev.txt "$venv/requirements.txt" && return
     step "Installing Python packages into $venv"
     python3 -m venv "$venv"
