@@ -12,6 +12,7 @@
 static struct {
     const char *rules;
     const char *counts;
+    bool sequential;
     bool simultaneous;
     bool escapes;
     bool in_place;
@@ -158,6 +159,8 @@ static fwy_status check_usage(const job *self)
     const cli *const frame = self->frame;
     if (frame->operand_count < self->first_file)
         return cli_fail(FWY_BAD_ARGUMENT, "replace needs a pattern and a replacement, or --rules");
+    if (arguments.sequential && arguments.simultaneous)
+        return cli_fail(FWY_BAD_ARGUMENT, "--sequential and --simultaneous cannot go together");
     if (arguments.in_place && frame->operand_count == self->first_file)
         return cli_fail(FWY_BAD_ARGUMENT, "--in-place needs a file");
     if (arguments.in_place && frame->output_path)
@@ -173,7 +176,8 @@ static fwy_status open_rules(job *self)
 {
     const fwy_rules_options options = {.struct_size = sizeof options,
                                        .simultaneous = arguments.simultaneous,
-                                       .escapes = arguments.escapes};
+                                       .escapes = arguments.escapes,
+                                       .flags = arguments.sequential ? FWY_RULES_SEQUENTIAL : 0};
     if (arguments.rules)
         return fwy_rules_open(arguments.rules, &options, &self->rules);
     char *const *const words = self->frame->operands;
@@ -200,7 +204,7 @@ static fwy_status run(const cli *frame)
 const cli_command replace_command = {
     .name = "replace",
     .usage = "PATTERN REPLACEMENT [FILE...]\n"
-             "--rules TSV [--simultaneous] [FILE...]",
+             "--rules TSV [--sequential|--simultaneous] [FILE...]",
     .summary = "replace literal strings",
     .description =
         "Matches are taken from the left and never overlap. Each file is done on its own.\n"
@@ -211,8 +215,10 @@ const cli_command replace_command = {
                 "fallway replace --rules names.tsv --simultaneous dump.sql -o masked.sql",
     .options =
         (const option_spec[]){
-            {"rules", "TSV", "apply the rules of this file, each to the output of the one before",
+            {"rules", "TSV", "apply the rules of this file; if they interfere, choose a mode below",
              .text = &arguments.rules, .is_single = true},
+            {"sequential", NULL, "apply each rule to the output of the one before",
+             .flag = &arguments.sequential},
             {"simultaneous", NULL, "apply all rules in one pass: leftmost match, then longest",
              .flag = &arguments.simultaneous},
             {"escapes", NULL, "read escapes in PATTERN and REPLACEMENT", .letter = 'e',
