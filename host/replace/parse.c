@@ -1,18 +1,22 @@
 /* Rules as people write them: escapes, and files of PATTERN<TAB>REPLACEMENT lines. */
 #include <ctype.h>
+#include <inttypes.h>
 #include <stdlib.h>
 
 #include "base/file.h"
 #include "base/options.h"
+#include "replace/conflicts.h"
 #include "replace/rules.h"
 
 #define MAX_FILE_SIZE (2 * GIB)
+#define MAX_SHOWN 60 /* bytes of a pattern, in a message */
 #define UTF8_BOM "\xef\xbb\xbf"
 
 /* Rules whose escapes have been read. `text` is reserved once, so they can point into it. */
 typedef struct rule_list {
     bytes rules;
     bytes text;
+    bytes lines; /* from a file: a uint32_t for each rule */
 } rule_list;
 
 /* Reads the escape whose backslash is just before *cursor. */
@@ -70,16 +74,19 @@ static fwy_status add_escaped(rule_list *list, fwy_rule rule, fwy_status complai
     return bytes_append(&list->rules, &rule, sizeof rule);
 }
 
-/* Prepares the list if all has gone well so far, and frees it. */
-static fwy_status finish_list(rule_list *list, fwy_status status, const fwy_rules_options *options,
-                              fwy_rules **rules)
+static void free_list(rule_list *list)
 {
-    if (status == FWY_OK)
-        status = rules_prepare((const fwy_rule *)list->rules.data,
-                               list->rules.size / sizeof(fwy_rule), options->simultaneous, rules);
     bytes_free(&list->rules);
     bytes_free(&list->text);
-    return status;
+    bytes_free(&list->lines);
+}
+
+static fwy_status read_options(const fwy_rules_options *theirs, fwy_rules_options *ours)
+{
+    TRY(OPTIONS_READ(ours, theirs));
+    if (ours->simultaneous && ours->flags & FWY_RULES_SEQUENTIAL)
+        return fail(FWY_BAD_ARGUMENT, "rules cannot be both sequential and simultaneous");
+    return options_check_flags(ours->flags, FWY_RULES_SEQUENTIAL);
 }
 
 static bool starts_with(const uint8_t *data, size_t size, const char *prefix)
@@ -87,7 +94,12 @@ static bool starts_with(const uint8_t *data, size_t size, const char *prefix)
     return size >= strlen(prefix) && memcmp(data, prefix, strlen(prefix)) == 0;
 }
 
-static fwy_status parse_line(rule_list *list, const uint8_t *line, size_t size)
+static bool is_quoted(const char *field, size_t size)
+{
+    return size >= 2 && field[0] == '"' && field[size - 1] == '"';
+}
+
+static fwy_status parse_line(rule_list *list, const uint8_t *line, size_t size, uint32_t number)
 {
     /* On any line, since files that each begin with one get joined. */
     if (starts_with(line, size, UTF8_BOM)) {
@@ -108,7 +120,12 @@ static fwy_status parse_line(rule_list *list, const uint8_t *line, size_t size)
     const fwy_rule rule = {line, tab - line, tab + 1, line + size - (tab + 1)};
     if (memchr(rule.replacement, '\t', rule.replacement_size))
         return fail(FWY_BAD_INPUT, "more than one tab; write \\t for a tab within a rule");
-    return add_escaped(list, rule, FWY_BAD_INPUT);
+    if (is_quoted(rule.pattern, rule.pattern_size) ||
+        is_quoted(rule.replacement, rule.replacement_size))
+        return fail(FWY_BAD_INPUT, "a field is in quotes, as spreadsheets export it: remove them, "
+                                   "or write \\x22 for a quote that is part of the text");
+    TRY(add_escaped(list, rule, FWY_BAD_INPUT));
+    return bytes_append(&list->lines, &number, sizeof number);
 }
 
 static fwy_status parse_lines(rule_list *list, const char *name, const uint8_t *data, size_t size)
@@ -120,7 +137,7 @@ static fwy_status parse_lines(rule_list *list, const char *name, const uint8_t *
         size_t end = at;
         while (end < size && data[end] != '\n' && data[end] != '\r')
             end++;
-        const fwy_status status = parse_line(list, data + at, end - at);
+        const fwy_status status = parse_line(list, data + at, end - at, number);
         if (status != FWY_OK)
             return fail_within(status, "%s:%zu", name, number);
         at = end + (starts_with(data + end, size - end, "\r\n") ? 2 : 1);
@@ -128,14 +145,58 @@ static fwy_status parse_lines(rule_list *list, const char *name, const uint8_t *
     return FWY_OK;
 }
 
+static fwy_status fail_on_conflict(const rule_list *list, rule_conflict found)
+{
+    const uint32_t earlier = ((const uint32_t *)list->lines.data)[found.earlier];
+    const uint32_t later = ((const uint32_t *)list->lines.data)[found.later];
+    const bool is_chained = found.kind == CONFLICT_CHAINED;
+    const fwy_rule *const shared =
+        (const fwy_rule *)list->rules.data + (is_chained ? found.later : found.earlier);
+    char shown[MAX_SHOWN + 1] = "";
+    for (size_t i = 0; i < min_u64(shared->pattern_size, MAX_SHOWN); i++) {
+        const uint8_t byte = ((const uint8_t *)shared->pattern)[i];
+        shown[i] = (char)(byte < ' ' ? '?' : byte);
+    }
+    if (found.kind == CONFLICT_REPEATED)
+        return fail(FWY_BAD_INPUT,
+                    "lines %" PRIu32 " and %" PRIu32 " give \"%s\" two replacements: remove one",
+                    earlier, later, shown);
+    return fail(FWY_BAD_INPUT,
+                "the %s on line %" PRIu32 " contains \"%s\", the pattern on line %" PRIu32
+                ": choose --sequential to apply each rule to the output of the one before, or "
+                "--simultaneous for one pass in which the longest match wins",
+                is_chained ? "replacement" : "pattern", is_chained ? earlier : later, shown,
+                is_chained ? later : earlier);
+}
+
+/* Whoever chose the order may mean any of it, even a pattern that an earlier rule brings back. */
+static fwy_status prepare_file(const rule_list *list, const fwy_rules_options *options,
+                               fwy_rules **rules)
+{
+    const fwy_rule *const parsed = (const fwy_rule *)list->rules.data;
+    const size_t count = list->rules.size / sizeof *parsed;
+    if (count == 0)
+        return fail(FWY_BAD_INPUT, "the file holds no rules");
+    TRY(rules_check_totals(parsed, count));
+    const bool is_sequential = options->flags & FWY_RULES_SEQUENTIAL;
+    rule_conflict found = {CONFLICT_NONE};
+    if (!is_sequential)
+        TRY(conflicts_find_repeated(parsed, count, &found));
+    if (!is_sequential && !options->simultaneous && !found.kind)
+        TRY(conflicts_find_contained(parsed, count, &found));
+    return found.kind ? fail_on_conflict(list, found)
+                      : rules_prepare(parsed, count, options->simultaneous, rules);
+}
+
 static fwy_status open_text(const char *name, const void *data, size_t size,
                             const fwy_rules_options *options, fwy_rules **rules)
 {
     fwy_rules_options chosen;
-    TRY(OPTIONS_READ(&chosen, options));
+    TRY(read_options(options, &chosen));
     rule_list list = {0};
     const fwy_status parsed = parse_lines(&list, name, data, size);
-    const fwy_status status = finish_list(&list, parsed, &chosen, rules);
+    const fwy_status status = parsed == FWY_OK ? prepare_file(&list, &chosen, rules) : parsed;
+    free_list(&list);
     return status == parsed ? status : fail_within(status, "%s", name);
 }
 
@@ -180,7 +241,7 @@ fwy_status fwy_rules_open_list(const fwy_rule *list, size_t count, const fwy_rul
     *rules = NULL;
     REQUIRE(list || count == 0);
     fwy_rules_options chosen;
-    TRY(OPTIONS_READ(&chosen, options));
+    TRY(read_options(options, &chosen));
     size_t text_size = 0;
     for (const fwy_rule *rule = list; count > 0 && rule < list + count; rule++) {
         REQUIRE(rule->pattern || rule->pattern_size == 0);
@@ -196,5 +257,10 @@ fwy_status fwy_rules_open_list(const fwy_rule *list, size_t count, const fwy_rul
         return fail(FWY_BAD_INPUT, "the rules are longer than the limit of 2 GiB");
     rule_list escaped = {0};
     TRY(bytes_reserve(&escaped.text, text_size));
-    return finish_list(&escaped, check_list(list, count, &escaped), &chosen, rules);
+    fwy_status status = check_list(list, count, &escaped);
+    if (status == FWY_OK)
+        status =
+            rules_prepare((const fwy_rule *)escaped.rules.data, count, chosen.simultaneous, rules);
+    free_list(&escaped);
+    return status;
 }

@@ -10,7 +10,8 @@
  *   one, so the earlier rule makes no new matches.
  *
  * Both are questions about substrings, which a set of hashes answers. A collision can only end a
- * run early.
+ * run early. The set keeps only strings that a pattern could ask about, which a filter of all the
+ * patterns' beginnings and ends tells, so long replacements take little memory.
  */
 #include <stdlib.h>
 #include <xxhash.h>
@@ -25,7 +26,7 @@
 #define LONGEST_MERGED 128
 #define FIRST_SLOTS 256
 /* In the filter, for each byte of the patterns. */
-#define FILTER_BITS 16
+#define FILTER_BITS 32
 /* XXH3 folds its seed into a short string, so close seeds make similar strings collide. */
 #define SEED_SPACING UINT64_C(0x9e3779b97f4a7c15)
 
@@ -33,6 +34,7 @@
 typedef enum role {
     PATTERN_WHOLE,
     PATTERN_PREFIX,
+    PATTERN_SUFFIX,
     REPLACEMENT_WHOLE,
     REPLACEMENT_PREFIX,
     REPLACEMENT_SUFFIX,
@@ -47,7 +49,8 @@ typedef struct run {
     /* Of any rule in the whole list: substrings of other lengths need no looking at. */
     bool is_pattern_length[LONGEST_MERGED + 1];
     bool is_replacement_length[LONGEST_MERGED + 1];
-    uint8_t *filter;      /* has the bit of every string that one of their patterns begins with */
+    size_t longest_pattern;
+    uint8_t *filter;      /* has the bit of every prefix and suffix of their patterns */
     uint64_t filter_bits; /* a power of two */
 } run;
 
@@ -105,21 +108,24 @@ static void restart(run *self)
     self->has_deletion = false;
 }
 
-static uint64_t filter_bit(const run *self, const uint8_t *data, size_t size)
+static uint64_t filter_bit(const run *self, role kind, const uint8_t *data, size_t size)
 {
-    return XXH3_64bits(data, size) & (self->filter_bits - 1);
+    return hash_of(kind, data, size) >> 1 & (self->filter_bits - 1);
 }
 
-static bool may_begin_pattern(const run *self, const uint8_t *data, size_t size)
+/* Whether the string may be a PATTERN_PREFIX or a PATTERN_SUFFIX of any rule in the list. */
+static bool may_be(const run *self, role kind, const uint8_t *data, size_t size)
 {
-    const uint64_t bit = filter_bit(self, data, size);
+    if (size > self->longest_pattern)
+        return false;
+    const uint64_t bit = filter_bit(self, kind, data, size);
     return self->filter[bit / 8] >> (bit % 8) & 1;
 }
 
 /* Only parts that could be a pattern: all of them would take memory in the square of the length. */
 static fwy_status remember_parts_at(run *self, const uint8_t *text, size_t size)
 {
-    for (size_t length = 1; length <= size && may_begin_pattern(self, text, length); length++)
+    for (size_t length = 1; length <= size && may_be(self, PATTERN_PREFIX, text, length); length++)
         if (self->is_pattern_length[length])
             TRY(remember(self, REPLACEMENT_PART, text, length));
     return FWY_OK;
@@ -129,15 +135,20 @@ static fwy_status add_rule(run *self, const fwy_rule *rule)
 {
     TRY(remember(self, PATTERN_WHOLE, rule->pattern, rule->pattern_size));
     for (size_t length = 1; length < rule->pattern_size; length++)
-        TRY(remember(self, PATTERN_PREFIX, rule->pattern, length));
+        if (may_be(self, PATTERN_SUFFIX, rule->pattern, length))
+            TRY(remember(self, PATTERN_PREFIX, rule->pattern, length));
 
     const uint8_t *const text = rule->replacement;
     const size_t size = rule->replacement_size;
     self->has_deletion |= size == 0;
     for (size_t length = 1; length <= size; length++) {
-        TRY(remember(self, length == size ? REPLACEMENT_WHOLE : REPLACEMENT_PREFIX, text, length));
-        TRY(remember(self, REPLACEMENT_SUFFIX, text + size - length, length));
-        TRY(remember_parts_at(self, text + size - length, length));
+        const uint8_t *const tail = text + size - length;
+        if (length == size || may_be(self, PATTERN_SUFFIX, text, length))
+            TRY(remember(self, length == size ? REPLACEMENT_WHOLE : REPLACEMENT_PREFIX, text,
+                         length));
+        if (may_be(self, PATTERN_PREFIX, tail, length))
+            TRY(remember(self, REPLACEMENT_SUFFIX, tail, length));
+        TRY(remember_parts_at(self, tail, length));
     }
     return FWY_OK;
 }
@@ -195,9 +206,13 @@ static void note_rule(run *self, const fwy_rule *rule)
 {
     self->is_pattern_length[rule->pattern_size] = true;
     self->is_replacement_length[rule->replacement_size] = true;
+    self->longest_pattern = max_u64(self->longest_pattern, rule->pattern_size);
+    const uint8_t *const end = (const uint8_t *)rule->pattern + rule->pattern_size;
     for (size_t length = 1; length <= rule->pattern_size; length++) {
-        const uint64_t bit = filter_bit(self, rule->pattern, length);
-        self->filter[bit / 8] |= 1U << (bit % 8);
+        const uint64_t prefix = filter_bit(self, PATTERN_PREFIX, rule->pattern, length);
+        const uint64_t suffix = filter_bit(self, PATTERN_SUFFIX, end - length, length);
+        self->filter[prefix / 8] |= 1U << (prefix % 8);
+        self->filter[suffix / 8] |= 1U << (suffix % 8);
     }
 }
 

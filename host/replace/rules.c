@@ -22,7 +22,7 @@ fwy_status rule_check(const fwy_rule *rule, fwy_status status)
     return FWY_OK;
 }
 
-static fwy_status check_totals(const fwy_rule *list, size_t count)
+fwy_status rules_check_totals(const fwy_rule *list, size_t count)
 {
     if (count > FWY_REPLACE_MAX_RULES)
         return fail(FWY_BAD_INPUT, "more than the limit of %u rules", FWY_REPLACE_MAX_RULES);
@@ -145,7 +145,7 @@ static fwy_status build_one_pass(const fwy_rule *list, uint32_t count, fwy_rules
 fwy_status rules_prepare(const fwy_rule *list, size_t count, bool is_simultaneous,
                          fwy_rules **rules)
 {
-    TRY(check_totals(list, count));
+    TRY(rules_check_totals(list, count));
     if (is_simultaneous || count <= 1)
         return build_one_pass(list, count, rules);
     bytes lengths = {0};

@@ -36,6 +36,9 @@ static inline bool pass_has_byte(const rule_pass *pass, uint8_t byte)
 /* Fails with `status` if a rule cannot be used. */
 fwy_status rule_check(const fwy_rule *rule, fwy_status status);
 
+/* Fails if the rules together are past a limit. */
+fwy_status rules_check_totals(const fwy_rule *list, size_t count);
+
 /* Prepares rules that have passed rule_check. */
 fwy_status rules_prepare(const fwy_rule *list, size_t count, bool is_simultaneous,
                          fwy_rules **rules);

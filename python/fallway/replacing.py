@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import functools
 import os
 from collections.abc import Iterable, Mapping
@@ -11,13 +12,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fallway._native import Bytes, CData, Path, borrow, ffi, lib, options, pointer_to
-from fallway._prepared import Prepared
+from fallway._prepared import Prepared, unpacked
 from fallway.buffers import Buffer, Input, Source
 from fallway.calls import Call, CallOptions, Stream, engine_handle
 from fallway.engine import Engine
 
 if TYPE_CHECKING:
-    from typing_extensions import Unpack
+    from typing_extensions import Self, Unpack
 
 _NO_OFFSET = 2**64 - 1
 
@@ -25,8 +26,10 @@ _NO_OFFSET = 2**64 - 1
 class Rules(Prepared):
     """Patterns and their replacements.
 
-    By default each rule sees the output of the one before. Simultaneous rules make one pass, in
-    which the leftmost match wins, then the longest, then the earliest rule.
+    Sequential rules each see the output of the one before. Simultaneous rules make one pass, in
+    which the leftmost match wins, then the longest, then the earliest rule. Pairs are sequential
+    by default. A file needs a choice if a pattern contains an earlier rule's pattern, or a
+    replacement contains a later rule's.
     """
 
     _KIND, _CLOSE = "fwy_rules", lib.fwy_rules_close
@@ -38,17 +41,22 @@ class Rules(Prepared):
         self,
         rules: Path | Mapping[bytes, bytes] | Mapping[str, str] | Iterable[tuple[Bytes, Bytes]],
         *,
+        sequential: bool = False,
         simultaneous: bool = False,
         escapes: bool = False,
     ) -> None:
         """`rules` is pairs, or the path of a file whose lines are PATTERN<TAB>REPLACEMENT."""
         if isinstance(rules, str | os.PathLike):
-            self._load_file(rules, simultaneous=simultaneous)
+            self._load_file(rules, sequential=sequential, simultaneous=simultaneous)
             return
         given = list(rules.items() if isinstance(rules, Mapping) else rules)
         if any(isinstance(pair, str | bytes | int) for pair in given):
             raise TypeError("each rule is a pair of a pattern and its replacement")
-        self._settings = {"simultaneous": simultaneous, "escapes": escapes}
+        self._settings = {
+            "sequential": sequential,
+            "simultaneous": simultaneous,
+            "escapes": escapes,
+        }
         self._pairs = [
             (ffi.buffer(borrow(pattern))[:], ffi.buffer(borrow(replacement))[:])
             for pattern, replacement in given
@@ -59,12 +67,27 @@ class Rules(Prepared):
         self._open(self._KIND, opener, self._CLOSE, array, len(array), self._options())
 
     @classmethod
-    def from_bytes(cls, data: Bytes, *, simultaneous: bool = False) -> Rules:
+    def from_bytes(
+        cls, data: Bytes, *, sequential: bool = False, simultaneous: bool = False
+    ) -> Rules:
         """A rule file's contents."""
-        return cls._load_memory(data, {"simultaneous": simultaneous})
+        return cls._load_memory(data, {"sequential": sequential, "simultaneous": simultaneous})
+
+    @classmethod
+    def _load_memory(cls, data: Bytes, settings: dict[str, Any]) -> Self:
+        if "sequential" in settings:
+            return super()._load_memory(data, settings)
+        # A pickle from version 1.0 may hold a file that is now refused. As pairs, its rules keep
+        # their meaning.
+        contents = ffi.buffer(unpacked(data))[:]
+        lines = (line.removeprefix(codecs.BOM_UTF8) for line in contents.splitlines())
+        pairs = [line.split(b"\t")[:2] for line in lines if line.find(b"\t") > 0]
+        return cls(pairs, escapes=True, **settings)
 
     def _options(self) -> CData:
-        return options("fwy_rules_options", **self._settings)
+        members = dict(self._settings)
+        flags = lib.FWY_RULES_SEQUENTIAL if members.pop("sequential") else 0
+        return options("fwy_rules_options", flags=flags, **members)
 
     def __len__(self) -> int:
         return int(lib.fwy_rules_count(self._handle))

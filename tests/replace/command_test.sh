@@ -20,7 +20,9 @@ test_escapes() {
 test_rule_files() {
     printf '\xef\xbb\xbfa\tb\r\n\r\nb\ta\r\n' >rules.tsv
     printf aab >text
-    expect_output aaa fallway replace --rules rules.tsv text
+    expect_error 1 'rules.tsv: the replacement on line 1 contains "b", the pattern on line 3' \
+        fallway replace --rules rules.tsv text
+    expect_output aaa fallway replace --rules rules.tsv --sequential text
     expect_output bbabba fallway replace --rules rules.tsv --simultaneous --counts counts text text
     expect_equal "$(<counts)" $'1\t4\n2\t2'
     printf 'a\tb\n\nno tab\n' >bad.tsv
@@ -89,7 +91,7 @@ test_in_place_survives_being_killed() {
     head -c 1000000 /dev/zero >text
     # Gigabytes between the rules and nothing after them, so the work is long and the disk is spared.
     printf '\\0\t%0100000d\n0\t\n' 0 >"$scratch/slow.tsv"
-    fallway replace --in-place --rules "$scratch/slow.tsv" text &
+    fallway replace --in-place --sequential --rules "$scratch/slow.tsv" text &
     sleep 0.3
     kill -KILL $!
     expect_status 137 wait $!
@@ -104,9 +106,18 @@ test_memory_stays_bounded() {
     truncate -s $size sparse
     expect_equal "$("${peak[@]}" a b sparse | wc -c)" $size
     expect_equal "$(head -c $size sparse | "${peak[@]}" a b | wc -c)" $size
-    printf '\\0\t%01024d\nx\ty\ny\tz\n' 0 >grow.tsv
+    printf '\\0\t%01024d\ny\tz\nx\ty\n' 0 >grow.tsv
     expect_equal "$(head -c $((size / 1024)) sparse | "${peak[@]}" --rules grow.tsv | wc -c)" $size
     (($(sort -n peaks | tail -1) < 256000000 / 1024)) || fail "peaks in KiB: $(<peaks)"
+}
+
+test_many_long_replacements_fit_in_memory() {
+    [[ -z $FALLWAY_SANITIZE ]] || return 0
+    need_program /usr/bin/time
+    head -c 15000000 /dev/urandom | base64 -w 100 | awk '{ print "<" NR ">\t" $0 }' >rules.tsv
+    expect_output "$(tail -1 rules.tsv | cut -f2)" \
+        /usr/bin/time -f %M -o peak fallway replace --rules rules.tsv <(echo '<200000>')
+    (($(<peak) < 600000000 / 1024)) || fail "the peak was $(<peak) KiB"
 }
 
 test_the_pipeline_example() {

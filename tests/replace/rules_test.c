@@ -88,12 +88,81 @@ static void a_bad_line_is_named(void **state)
         {"\\x4\tb", "rules:1: the pattern: \\x needs two"},
         {"\\xg0\tb", "rules:1: the pattern: \\x needs two"},
         {"\xff\xfe\x61", "UTF-16"},
+        {"", "rules: the file holds no rules"},
+        {"\357\273\277\r\n\t\n", "rules: the file holds no rules"},
+        {"a\tb\n\"c\"\td", "rules:2: a field is in quotes"},
+        {"a\t\"b, c\"\r\n", "rules:1: a field is in quotes"},
+        {"red\tblue\n\nred\tgreen", "lines 1 and 3 give \"red\" two replacements"},
+        {"York\tY\nNew York\tNY", "pattern on line 2 contains \"York\", the pattern on line 1"},
+        {"\ncat\tdogs\ndog\tfox", "replacement on line 2 contains \"dog\", the pattern on line 3"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         fwy_rules *rules;
         assert_fails(parse(cases[i][0], &rules), FWY_BAD_INPUT, cases[i][1]);
         assert_null(rules);
     }
+}
+
+static void a_chosen_mode_settles_what_a_file_means(void **state)
+{
+    (void)state;
+    static const char chain[] = "cat\tdog\ndog\tfox\n";
+    static const char repeat[] = "a\tb\nc\ta\na\td\n";
+    fwy_rules_options options = {sizeof options, .flags = FWY_RULES_SEQUENTIAL};
+    fwy_rules *rules;
+    assert_ok(fwy_rules_open_memory(chain, strlen(chain), &options, &rules));
+    check_applied(rules, "cat dog", "fox fox", 7);
+    assert_ok(fwy_rules_open_memory(repeat, strlen(repeat), &options, &rules));
+    check_applied(rules, "ac", "bd", 2);
+    options.simultaneous = true;
+    assert_fails(fwy_rules_open_list(NULL, 0, &options, &rules), FWY_BAD_ARGUMENT, "both");
+    options.flags = UINT64_C(1) << 63;
+    assert_status(fwy_rules_open_list(NULL, 0, &options, &rules), FWY_BAD_ARGUMENT);
+    options.flags = 0;
+    assert_ok(fwy_rules_open_memory(chain, strlen(chain), &options, &rules));
+    check_applied(rules, "cat dog", "dog fox", 7);
+    assert_fails(fwy_rules_open_memory(repeat, strlen(repeat), &options, &rules), FWY_BAD_INPUT,
+                 "two replacements");
+}
+
+static void harmless_files_need_no_mode(void **state)
+{
+    (void)state;
+    fwy_rules *rules;
+    assert_ok(parse("New York\tNY\nYork\tYorkshire\nNew York\tNY\n\\x22a\"\t\"\n", &rules));
+    check_applied(rules, "New York, York, \"a\"", "NY, Yorkshire, \"", 16);
+}
+
+static void interference_is_found_exactly(void **state)
+{
+    (void)state;
+    enum {
+        COUNT = 5,
+        LONGEST = 7
+    };
+    rng random = {1};
+    unsigned refused = 0;
+    for (unsigned round = 0; round < 5000; round++) {
+        char strings[COUNT][2][LONGEST + 1] = {0};
+        char file[sizeof strings + 1];
+        char *end = file;
+        bool interferes = false;
+        for (size_t i = 0; i < COUNT; i++) {
+            rng_fill(&random, strings[i][0], rng_between(&random, 3, LONGEST), "ab");
+            rng_fill(&random, strings[i][1], rng_between(&random, 1, LONGEST), "abc");
+            end = stpcpy(stpcpy(stpcpy(stpcpy(end, strings[i][0]), "\t"), strings[i][1]), "\n");
+            for (size_t j = 0; j < i; j++) {
+                const bool is_copy = memcmp(strings[i], strings[j], sizeof strings[i]) == 0;
+                interferes |= (!is_copy && strstr(strings[i][0], strings[j][0])) ||
+                              strstr(strings[j][1], strings[i][0]);
+            }
+        }
+        fwy_rules *rules;
+        assert_status(parse(file, &rules), interferes ? FWY_BAD_INPUT : FWY_OK);
+        fwy_rules_close(rules);
+        refused += interferes;
+    }
+    assert_in_range(refused, 1000, 4000);
 }
 
 static void lists_past_the_limits_are_refused(void **state)
@@ -267,6 +336,9 @@ int main(int argc, char **argv)
         cmocka_unit_test(empty_columns_are_dropped_in_linear_time),
         cmocka_unit_test(escapes_and_spaces_are_kept_exactly),
         cmocka_unit_test(a_bad_line_is_named),
+        cmocka_unit_test(a_chosen_mode_settles_what_a_file_means),
+        cmocka_unit_test(harmless_files_need_no_mode),
+        cmocka_unit_test(interference_is_found_exactly),
         cmocka_unit_test(lists_past_the_limits_are_refused),
         cmocka_unit_test(planning_takes_memory_in_step_with_the_rules),
         cmocka_unit_test(unrelated_rules_share_a_pass),
