@@ -25,7 +25,6 @@ typedef struct gpu_traits {
 } gpu_traits;
 
 const gpu_traits *gpu_device(const gpu_job *gpu);
-const fwy_host *gpu_host(const gpu_job *gpu);
 
 /* ---- Errors and progress -------------------------------------------------------------------- */
 
@@ -40,7 +39,7 @@ bool gpu_continues(gpu_job *gpu, uint64_t done, uint64_t total);
 
 /* ---- Memory --------------------------------------------------------------------------------- */
 
-/* A place in device memory. An allocation starts on a multiple of 256 bytes, and GPU_SLACK more
+/* A place in device memory. An allocation starts on a multiple of 128 bytes, and GPU_SLACK more
  * bytes can be read after its end, so a kernel may load the aligned vectors round any span. */
 typedef struct gpu_ref {
     uint64_t handle;

@@ -10,11 +10,6 @@ const gpu_traits *gpu_device(const gpu_job *gpu)
     return &gpu->device->traits;
 }
 
-const fwy_host *gpu_host(const gpu_job *gpu)
-{
-    return gpu->host;
-}
-
 bool gpu_ok(const gpu_job *gpu)
 {
     return gpu->now.status == FWY_JOB_OK;

@@ -45,7 +45,6 @@ typedef long long i64;
 #define atomic_max atomicMax
 #define atomic_or atomicOr
 #define atomic_xor atomicXor
-#define atomic_cmpxchg atomicCAS
 
 #else
 
