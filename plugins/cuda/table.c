@@ -205,8 +205,10 @@ static fwy_job_status wait_for_queue(device *base, device_queue queue)
 
 /* ---- Programs ------------------------------------------------------------------------------- */
 
-static fwy_job_status load(device *base, device_binary binary, device_module *module)
+static fwy_job_status load(device *base, device_binary binary, const char *defines,
+                           device_module *module)
 {
+    (void)defines;
     CUmodule loaded;
     DEVICE_TRY(CUDA(cuda_of(base), cuModuleLoadData, &loaded, binary.data));
     *module = loaded;
@@ -217,7 +219,7 @@ static fwy_job_status build(device *base, const char *text, const char *defines,
                             device_module *module, device_binary *binary, char **log)
 {
     DEVICE_TRY(cuda_compile(&cuda_of(base)->compiler, text, defines, binary, log, &base->reason));
-    return load(base, *binary, module);
+    return load(base, *binary, defines, module);
 }
 
 static void unload(device *base, device_module module)

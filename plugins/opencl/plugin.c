@@ -103,6 +103,17 @@ static fwy_job_status check_version(device *base, const char *version)
                    base->info.api);
 }
 
+/* llvmpipe leaves any loop after 65,535 turns and reports nothing. The host's known-answer test
+ * is too small to tell. */
+static fwy_job_status check_loops(device *base)
+{
+    if (!strstr(base->info.device, "llvmpipe"))
+        return FWY_JOB_OK;
+    COPY_TEXT(base->reason.remedy, "set device to another OpenCL device, such as PoCL's");
+    return explain(&base->reason, FWY_JOB_DECLINED,
+                   "%s cuts long loops short, which gives wrong answers", base->info.device);
+}
+
 static fwy_job_status describe(opencl_device *self)
 {
     device *const base = &self->base;
@@ -114,6 +125,7 @@ static fwy_job_status describe(opencl_device *self)
         read_text(self, CL_DRIVER_VERSION, info->driver_version, sizeof info->driver_version));
     DEVICE_TRY(read_text(self, CL_DEVICE_VERSION, version, sizeof version));
     DEVICE_TRY(check_version(base, version));
+    DEVICE_TRY(check_loops(base));
     snprintf(base->identity, sizeof base->identity, "%s %s %s", info->device, info->api,
              info->driver_version);
     snprintf(base->compiler, sizeof base->compiler, "%s " OPENCL_FIXED_OPTIONS, version);
@@ -125,6 +137,10 @@ static fwy_job_status make_context(opencl_device *self)
     cl_platform_id platform;
     DEVICE_TRY(OPENCL(self, clGetDeviceInfo, self->id, CL_DEVICE_PLATFORM, sizeof(cl_platform_id),
                       &platform, NULL));
+    char vendor[MAX_TEXT] = "";
+    DEVICE_TRY(
+        OPENCL(self, clGetPlatformInfo, platform, CL_PLATFORM_VENDOR, sizeof vendor, vendor, NULL));
+    self->is_nvidia = strstr(vendor, "NVIDIA") != NULL;
     const cl_context_properties properties[] = {CL_CONTEXT_PLATFORM,
                                                 (cl_context_properties)platform, 0};
     cl_int error;

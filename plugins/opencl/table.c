@@ -61,15 +61,84 @@ fwy_job_status opencl_check(opencl_device *self, cl_int error, const char *funct
                    error);
 }
 
+/* ---- Commands that fail after they are queued ------------------------------------------------ */
+
+/* Only a command's own event is sure to show that it failed: clFinish and later markers may still
+ * succeed. So each command is watched until it ends. NVIDIA's driver fails every later call
+ * instead, and is spared the cost of the events. */
+
+static cl_event *next_watched(opencl_device *self)
+{
+    return self->is_nvidia ? NULL : &self->watched[self->watched_count];
+}
+
+static void release_watched(opencl_device *self)
+{
+    while (self->watched_count > 0)
+        clReleaseEvent(self->watched[--self->watched_count]);
+}
+
+/* Whatever the error was, OpenCL no longer promises that the context works. */
+static fwy_job_status check_outcome(opencl_device *self, cl_int outcome)
+{
+    return opencl_check(self, outcome, "queued work") == FWY_JOB_OK ? FWY_JOB_OK : FWY_JOB_FAILED;
+}
+
+/* Follows a call that was given next_watched. */
+static fwy_job_status watch(opencl_device *self, cl_int error, const char *function)
+{
+    DEVICE_TRY(opencl_check(self, error, function));
+    if (self->is_nvidia || ++self->watched_count < OPENCL_MAX_WATCHED)
+        return FWY_JOB_OK;
+    error = clWaitForEvents(self->watched_count, self->watched);
+    release_watched(self);
+    return check_outcome(self, error);
+}
+
+/* Calls a clEnqueue function, less its last three arguments, and watches the command. */
+#define ENQUEUE(self, function, ...) \
+    watch(self, function(__VA_ARGS__, 0, NULL, next_watched(self)), #function)
+
+static fwy_job_status read_state(opencl_device *self, cl_event event, bool *is_done)
+{
+    cl_int state;
+    DEVICE_TRY(OPENCL(self, clGetEventInfo, event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state,
+                      &state, NULL));
+    *is_done = state == CL_COMPLETE;
+    return state < 0 ? check_outcome(self, state) : FWY_JOB_OK;
+}
+
+/* Fails if any command has, and stops watching those that are done. */
+static fwy_job_status review_watched(opencl_device *self)
+{
+    for (cl_uint index = self->watched_count; index-- > 0;) {
+        bool is_done = false;
+        DEVICE_TRY(read_state(self, self->watched[index], &is_done));
+        if (is_done) {
+            clReleaseEvent(self->watched[index]);
+            self->watched[index] = self->watched[--self->watched_count];
+        }
+    }
+    return FWY_JOB_OK;
+}
+
+static fwy_job_status wait_for_queue(device *base, device_queue queue)
+{
+    opencl_device *const self = opencl_of(base);
+    DEVICE_TRY(OPENCL(self, clFinish, self->queues[queue]));
+    return review_watched(self);
+}
+
 static void close_device(device *base)
 {
-    const opencl_device *const self = opencl_of(base);
+    opencl_device *const self = opencl_of(base);
     for (size_t queue = 0; queue < QUEUE_COUNT; queue++) {
         if (self->queues[queue]) {
             clFinish(self->queues[queue]);
             clReleaseCommandQueue(self->queues[queue]);
         }
     }
+    release_watched(self);
     if (self->context)
         clReleaseContext(self->context);
 }
@@ -93,11 +162,15 @@ static fwy_job_status allocate(device *base, uint64_t size, uint64_t *handle)
     const uint32_t word = 0;
     error = clEnqueueWriteBuffer(self->queues[QUEUE_UPLOAD], buffer, CL_TRUE, 0, sizeof word, &word,
                                  0, NULL, NULL);
-    if (error == CL_SUCCESS)
+    /* A blocking write may return as soon as `word` is copied. It would then land on top of what
+     * another queue has put in the buffer since. */
+    const fwy_job_status status =
+        error == CL_SUCCESS ? wait_for_queue(base, QUEUE_UPLOAD) : check_allocation(self, error);
+    if (status == FWY_JOB_OK)
         *handle = (uintptr_t)buffer;
     else
         clReleaseMemObject(buffer);
-    return check_allocation(self, error);
+    return status;
 }
 
 static void free_allocation(device *base, uint64_t handle)
@@ -106,7 +179,9 @@ static void free_allocation(device *base, uint64_t handle)
     clReleaseMemObject(buffer_of(handle));
 }
 
-/* Mapping a buffer that the driver allocated on the host is OpenCL's way to pinned memory. */
+/* A mapped buffer that the driver allocated on the host is pinned by most drivers, and is ordinary
+ * memory under the rest. No command names the buffer while it is mapped. The host reads downloads
+ * from it, which NVIDIA's driver allows even under the flag that saves a copy when mapping. */
 static fwy_job_status allocate_pinned(device *base, uint64_t size, pinned_memory *memory)
 {
     opencl_device *const self = opencl_of(base);
@@ -114,9 +189,10 @@ static fwy_job_status allocate_pinned(device *base, uint64_t size, pinned_memory
     cl_mem buffer = clCreateBuffer(self->context, CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, size,
                                    NULL, &error);
     DEVICE_TRY(check_allocation(self, error));
-    void *const data =
-        clEnqueueMapBuffer(self->queues[QUEUE_UPLOAD], buffer, CL_TRUE,
-                           CL_MAP_WRITE_INVALIDATE_REGION, 0, size, 0, NULL, NULL, &error);
+    const cl_map_flags access =
+        self->is_nvidia ? CL_MAP_WRITE_INVALIDATE_REGION : CL_MAP_READ | CL_MAP_WRITE;
+    void *const data = clEnqueueMapBuffer(self->queues[QUEUE_UPLOAD], buffer, CL_TRUE, access, 0,
+                                          size, 0, NULL, NULL, &error);
     if (error == CL_SUCCESS)
         *memory = (pinned_memory){data, buffer};
     else
@@ -133,17 +209,25 @@ static void free_pinned(device *base, pinned_memory memory)
 
 static void unpin(device *base, pinned_memory pinned, uint64_t size)
 {
-    (void)base;
+    if (!opencl_of(base)->is_nvidia)
+        return;
     if (pinned.handle)
         clReleaseMemObject(pinned.handle);
     munmap(pinned.data, size);
 }
 
-/* OpenCL has no call for this, but a driver such as NVIDIA's pins the pages under a
- * CL_MEM_USE_HOST_PTR buffer, provided that they are writable. No command ever names that buffer.
- * It lies over a second mapping of the pages, so that the host's own keeps its protection. */
+/* OpenCL has no call for this, but NVIDIA's driver pins the pages under a CL_MEM_USE_HOST_PTR
+ * buffer, provided that they are writable. No command ever names that buffer. It lies over a second
+ * mapping of the pages, so that the host's own keeps its protection.
+ *
+ * Another driver may keep a copy of such a buffer and write it back over the pages. It is given
+ * them as they are, since a transfer may name any host memory. */
 static bool pin(device *base, void *data, uint64_t size, bool is_writable, pinned_memory *pinned)
 {
+    if (!opencl_of(base)->is_nvidia) {
+        *pinned = (pinned_memory){data};
+        return true;
+    }
     *pinned = (pinned_memory){mremap(data, 0, size, MREMAP_MAYMOVE)};
     if (pinned->data == MAP_FAILED)
         return false;
@@ -164,31 +248,31 @@ static fwy_job_status zero(device *base, gpu_ref target, uint64_t size)
     static const uint32_t pattern = 0;
     opencl_device *const self = opencl_of(base);
     const size_t pattern_size = (target.offset | size) % sizeof pattern == 0 ? sizeof pattern : 1;
-    return OPENCL(self, clEnqueueFillBuffer, self->queues[QUEUE_COMPUTE], buffer_of(target.handle),
-                  &pattern, pattern_size, target.offset, size, 0, NULL, NULL);
+    return ENQUEUE(self, clEnqueueFillBuffer, self->queues[QUEUE_COMPUTE], buffer_of(target.handle),
+                   &pattern, pattern_size, target.offset, size);
 }
 
 static fwy_job_status copy(device *base, gpu_ref target, gpu_ref source, uint64_t size)
 {
     opencl_device *const self = opencl_of(base);
-    return OPENCL(self, clEnqueueCopyBuffer, self->queues[QUEUE_COMPUTE], buffer_of(source.handle),
-                  buffer_of(target.handle), source.offset, target.offset, size, 0, NULL, NULL);
+    return ENQUEUE(self, clEnqueueCopyBuffer, self->queues[QUEUE_COMPUTE], buffer_of(source.handle),
+                   buffer_of(target.handle), source.offset, target.offset, size);
 }
 
 static fwy_job_status upload(device *base, device_queue queue, gpu_ref target, const void *data,
                              uint64_t size)
 {
     opencl_device *const self = opencl_of(base);
-    return OPENCL(self, clEnqueueWriteBuffer, self->queues[queue], buffer_of(target.handle),
-                  CL_FALSE, target.offset, size, data, 0, NULL, NULL);
+    return ENQUEUE(self, clEnqueueWriteBuffer, self->queues[queue], buffer_of(target.handle),
+                   CL_FALSE, target.offset, size, data);
 }
 
 static fwy_job_status download(device *base, device_queue queue, void *data, gpu_ref source,
                                uint64_t size)
 {
     opencl_device *const self = opencl_of(base);
-    return OPENCL(self, clEnqueueReadBuffer, self->queues[queue], buffer_of(source.handle),
-                  CL_FALSE, source.offset, size, data, 0, NULL, NULL);
+    return ENQUEUE(self, clEnqueueReadBuffer, self->queues[queue], buffer_of(source.handle),
+                   CL_FALSE, source.offset, size, data);
 }
 
 static fwy_job_status launch(device *base, device_function *function, gpu_grid grid,
@@ -210,8 +294,8 @@ static fwy_job_status launch(device *base, device_function *function, gpu_grid g
     }
     const size_t group_size = grid.group_size;
     const size_t threads = grid.groups * group_size;
-    return OPENCL(self, clEnqueueNDRangeKernel, self->queues[QUEUE_COMPUTE], kernel, 1, NULL,
-                  &threads, &group_size, 0, NULL, NULL);
+    return ENQUEUE(self, clEnqueueNDRangeKernel, self->queues[QUEUE_COMPUTE], kernel, 1, NULL,
+                   &threads, &group_size);
 }
 
 static fwy_job_status record(device *base, device_queue queue, device_event *event)
@@ -236,23 +320,19 @@ static fwy_job_status follow(device *base, device_queue queue, device_event even
 static fwy_job_status poll_event(device *base, device_event event, bool *is_done)
 {
     opencl_device *const self = opencl_of(base);
-    cl_int state;
-    DEVICE_TRY(OPENCL(self, clGetEventInfo, event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state,
-                      &state, NULL));
-    *is_done = state == CL_COMPLETE;
-    return state < 0 ? opencl_check(self, state, "queued work") : FWY_JOB_OK;
+    cl_event polled = event;
+    DEVICE_TRY(read_state(self, polled, is_done));
+    if (!*is_done)
+        return FWY_JOB_OK;
+    /* Reading an event's state does not synchronise memory. Waiting does, and now takes no time. */
+    DEVICE_TRY(OPENCL(self, clWaitForEvents, 1, &polled));
+    return review_watched(self);
 }
 
 static void free_event(device *base, device_event event)
 {
     (void)base;
     clReleaseEvent(event);
-}
-
-static fwy_job_status wait_for_queue(device *base, device_queue queue)
-{
-    opencl_device *const self = opencl_of(base);
-    return OPENCL(self, clFinish, self->queues[queue]);
 }
 
 /* ---- Programs ------------------------------------------------------------------------------- */
@@ -311,7 +391,9 @@ static fwy_job_status build(device *base, const char *text, const char *defines,
     return FWY_JOB_OK;
 }
 
-static fwy_job_status load(device *base, device_binary binary, device_module *module)
+/* OpenCL leaves open what a binary does if it is built with other options than it was made with. */
+static fwy_job_status load(device *base, device_binary binary, const char *defines,
+                           device_module *module)
 {
     opencl_device *const self = opencl_of(base);
     const unsigned char *data = binary.data;
@@ -319,7 +401,7 @@ static fwy_job_status load(device *base, device_binary binary, device_module *mo
     cl_program program =
         clCreateProgramWithBinary(self->context, 1, &self->id, &binary.size, &data, NULL, &error);
     DEVICE_TRY(opencl_check(self, error, "clCreateProgramWithBinary"));
-    return finish_program(self, program, "", module, NULL);
+    return finish_program(self, program, defines, module, NULL);
 }
 
 static void unload(device *base, device_module module)

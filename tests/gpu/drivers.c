@@ -28,6 +28,8 @@ static const scenario scenarios[] = {
     {"no_such_device", "opencl", "", "opencl.device=99", FWY_OUTCOME_UNAVAILABLE,
      "no OpenCL device 99", "device setting"},
     {"old_driver", NULL, "old-driver", NULL, FWY_OUTCOME_UNAVAILABLE, "too old", "install"},
+    {"short_loops", "opencl", "llvmpipe", NULL, FWY_OUTCOME_UNAVAILABLE, "cuts long loops short",
+     "another OpenCL device"},
     {"old_device", "cuda", "old-device", NULL, FWY_OUTCOME_UNAVAILABLE, "cannot compile for sm_50",
      "NVRTC"},
     {"no_compiler", "cuda", "no-compiler", NULL, FWY_OUTCOME_UNAVAILABLE, "libnvrtc.so.12",
@@ -47,6 +49,7 @@ static const scenario scenarios[] = {
      "no memory"},
     {"fatal_error_midway", "opencl", "fatal midway", NULL, FWY_OUTCOME_FAILED,
      "CL_OUT_OF_RESOURCES"},
+    {"lost_kernel_midway", "opencl", "lost-kernel midway", NULL, FWY_OUTCOME_FAILED, "queued work"},
 };
 
 static void play(void **state)

@@ -8,7 +8,8 @@ rig shared_rig;
 
 bool has_stand_in(void)
 {
-    return strcmp(shared_rig.gpu->device->info.device, STAND_IN_DEVICE) == 0;
+    const device *const used = shared_rig.gpu->device;
+    return used->traits.is_cuda && strcmp(used->info.device, STAND_IN_DEVICE) == 0;
 }
 
 void check_job(const rig *subject, fwy_job_status status, fwy_job_status expected, const char *file,

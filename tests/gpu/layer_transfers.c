@@ -182,7 +182,7 @@ static void writes_take_their_data_at_once_and_keep_their_order(void **state)
     (void)state;
     const uint64_t length = 5 * MIB + 1;
     const fwy_memory source = memory_open(length, 0);
-    uint64_t pieces[] = {20001, 256 * KIB, 256 * KIB + 1, length};
+    uint64_t pieces[] = {3001, 256 * KIB, 256 * KIB + 1, length};
     for (size_t index = 0; index < COUNT_OF(pieces); index++) {
         const fwy_memory target = memory_open(length, PINNABLE_OUTPUT);
         assert_job_ok(&shared_rig,

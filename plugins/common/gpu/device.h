@@ -51,6 +51,7 @@ typedef struct device_table {
     void (*leave)(device *self);
     void (*close)(device *self);
 
+    /* The memory is ready for any queue when this returns. */
     fwy_job_status (*allocate)(device *self, uint64_t size, uint64_t *handle);
     void (*free)(device *self, uint64_t handle);
     /* NULL where the API cannot tell. */
@@ -77,6 +78,7 @@ typedef struct device_table {
     fwy_job_status (*record)(device *self, device_queue queue, device_event *event);
     /* Holds back a queue's later work until the event. */
     fwy_job_status (*follow)(device *self, device_queue queue, device_event event);
+    /* Once it says done, the host and every queue see what the work before the event wrote. */
     fwy_job_status (*poll)(device *self, device_event event, bool *is_done);
     void (*free_event)(device *self, device_event event);
     fwy_job_status (*wait)(device *self, device_queue queue);
@@ -85,7 +87,9 @@ typedef struct device_table {
      * come back in *log, for free(). */
     fwy_job_status (*build)(device *self, const char *text, const char *defines,
                             device_module *module, device_binary *binary, char **log);
-    fwy_job_status (*load)(device *self, device_binary binary, device_module *module);
+    /* `defines` are those that the binary was built with. */
+    fwy_job_status (*load)(device *self, device_binary binary, const char *defines,
+                           device_module *module);
     void (*unload)(device *self, device_module module);
     fwy_job_status (*find_function)(device *self, device_module module, const char *name,
                                     device_function *function);

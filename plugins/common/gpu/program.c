@@ -43,7 +43,8 @@ static bool load_cached(gpu_job *gpu, built_program *wanted, const fwy_cache_key
     device_binary binary = {0};
     binary.data = gpu->host->cache_load(gpu->host, key, &binary.size);
     const bool is_loaded =
-        binary.data && gpu->device->table->load(gpu->device, binary, &wanted->module) == FWY_JOB_OK;
+        binary.data && gpu->device->table->load(gpu->device, binary, wanted->defines,
+                                                &wanted->module) == FWY_JOB_OK;
     free(binary.data);
     if (is_loaded)
         log_program(gpu, wanted, "loaded cached");

@@ -160,6 +160,8 @@ select_matches(piece p, GLOBAL const u32 *occurrences, GLOBAL u32 *matches, SPAN
     OPEN_SPAN(notes);
     const u32 block = group_id() * PIECE_GROUP + local_id();
     tally mine = {0, 0, 0};
+    /* Other threads may be setting this flag. Either reading is right: it only saves work on a
+     * piece that will be measured again. */
     if (block < p.blocks && notes[NOTE_TANGLED] == 0) {
         select_block(&mine, block, p, occurrences, matches, notes);
         sums[block] = mine.matches * ((u64)p.replacement_length - p.longest_pattern);

@@ -10,7 +10,7 @@ endfunction()
 
 add_custom_target(stand-in-drivers)
 find_package(OpenCL REQUIRED)
-stand_in_library(stand-in-opencl layer.so opencl_layer.c)
+stand_in_library(stand-in-opencl layer.so opencl_layer.c opencl_order.c)
 target_compile_definitions(stand-in-opencl PRIVATE CL_TARGET_OPENCL_VERSION=300)
 
 if(TARGET fallway-cuda)
