@@ -63,13 +63,18 @@ run_ctest() {
     "${ctest[@]}" --test-dir "$1" --parallel "$(nproc)" --output-on-failure --no-tests=error "${@:2}"
 }
 
+# install_python_packages FOLDER REQUIREMENTS: into a virtual environment, unless it has them.
+install_python_packages() {
+    cmp -s "$2" "$1/requirements.txt" && return
+    step "Installing Python packages into $1"
+    python3 -m venv "$1"
+    "$1/bin/pip" install --quiet --disable-pip-version-check -r "$2"
+    cp "$2" "$1/requirements.txt"
+}
+
 # PoCL runs the OpenCL kernels on the CPU, and qemu-user stands in for a CPU without AVX2.
 install_test_packages() {
     install_build_packages g++ make git file jq groff-base dpkg-dev pocl-opencl-icd qemu-user \
         tabix samtools acl attr python3 python3-venv
-    cmp -s python/requirements-dev.txt "$venv/requirements.txt" && return
-    step "Installing Python packages into $venv"
-    python3 -m venv "$venv"
-    "$venv/bin/pip" install --quiet --disable-pip-version-check -r python/requirements-dev.txt
-    cp python/requirements-dev.txt "$venv/requirements.txt"
+    install_python_packages "$venv" python/requirements-dev.txt
 }

@@ -2,6 +2,7 @@ set(STAND_IN_DIR ${CMAKE_CURRENT_BINARY_DIR}/drivers)
 add_subdirectory(stand-in)
 # What a stand-in compiles must not be cached where a real driver's tests look.
 set(stand_in_cuda LD_LIBRARY_PATH=${STAND_IN_DIR} XDG_CACHE_HOME=${STAND_IN_DIR})
+set(stand_in_opencl OPENCL_LAYERS=${STAND_IN_DIR}/layer.so)
 
 add_library(gpu-layer-tests OBJECT
   layer.c layer_kernels.c layer_memory.c layer_transfers.c layer_tuning.c rig.c)
@@ -17,8 +18,15 @@ endfunction()
 fallway_unit_test(bulk-copy SOURCES bulk_copy.c)
 gpu_layer_test(opencl)
 fallway_unit_test(gpu-drivers SOURCES drivers.c fallback.c BACKENDS opencl
-                  ENVIRONMENT OPENCL_LAYERS=${STAND_IN_DIR}/layer.so)
+                  ENVIRONMENT ${stand_in_opencl})
 add_dependencies(test-gpu-drivers stand-in-drivers)
+# The plugin treats NVIDIA's driver apart, so the stand-in plays both.
+foreach(vendor other nvidia)
+  fallway_add_test(gpu-layer-stand-in-opencl-${vendor}
+    COMMAND test-gpu-layer-opencl --backend opencl LABELS opencl
+    ENVIRONMENT ${stand_in_opencl} STAND_IN_FAULT=${vendor})
+endforeach()
+include(vendors.cmake)
 
 if(NOT TARGET fallway-cuda)
   fallway_add_test(cuda-compile COMMAND sh -c "echo skipped: no CUDA Toolkit && exit 77")

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 #include "cache/cache.h"
-#include "common/gpu/internal.h"
 #include "cuda/libraries.h"
+#include "programs.h"
 
 #define EXIT_SKIPPED 77
 
@@ -50,13 +50,8 @@ int main(int argc, char **argv)
         return EXIT_SKIPPED;
     }
     const cache_place cache = {argv[2], 64 * MIB};
-    const gpu_operation layer = {.programs = &gpu_prefix_sum_program, .program_count = 1};
-    const gpu_operation operations[] = {layer, gpu_replace, gpu_tokenize, gpu_decompress_tiles,
-                                        gpu_align};
     unsigned failures = 0;
-    for (size_t slot = 0; slot < COUNT_OF(operations); slot++) {
-        for (size_t index = 0; index < operations[slot].program_count; index++)
-            failures += !compiles(&compiler, &cache, &operations[slot].programs[index]);
-    }
+    for (size_t index = 0; program_at(index); index++)
+        failures += !compiles(&compiler, &cache, program_at(index));
     return failures > 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }
