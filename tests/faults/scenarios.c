@@ -18,9 +18,11 @@ static const fwy_rule rule_list[] = {{"ab", 2, "<ab>", 4}, {"ca", 2, "", 0}, {"b
 
 static struct {
     char text[TEXT_SIZE];
+    char accented_text[SHORT_TEXT_SIZE];
     fwy_buffer *shared_text;
     fwy_rules *rule;
     fwy_vocab *vocab;
+    fwy_vocab *bpe_vocab;
     fwy_buffer *compressed;
     fwy_sequences *targets;
     fwy_buffer **answers;
@@ -135,7 +137,8 @@ static fwy_status replace_resident(fwy_engine *engine, fwy_buffer *answer, const
 
 static fwy_status open_vocab(fwy_vocab **vocab)
 {
-    static const char tokens[] = "[\"?\", \"!\", \"a\", \"b\", \"ab\", \"aab\", \"bc\", \" a\"]";
+    static const char tokens[] =
+        "[\"?\", \"<unk>\", \"a\", \"b\", \"ab\", \"aab\", \"bc\", \" a\"]";
     return fwy_vocab_open_memory(tokens, sizeof tokens - 1, NULL, vocab);
 }
 
@@ -156,6 +159,50 @@ static fwy_status tokenize_stream(fwy_engine *engine, fwy_buffer *answer, const 
     fwy_stream *stream;
     const fwy_status status = fwy_tokenize_stream_open(engine, made.vocab, NULL, &stream);
     return feed(status, stream, short_text(), answer, call);
+}
+
+/* With no <unk>, the host checks the ids for a byte that was not covered. */
+static fwy_status tokenize_covered(fwy_engine *engine, fwy_buffer *answer, const fwy_call *call)
+{
+    static const char tokens[] = "[\"a\", \"b\", \"c\", \" \", \"\\n\", \"ab\"]";
+    fwy_vocab *vocab;
+    fwy_status status = fwy_vocab_open_memory(tokens, sizeof tokens - 1, NULL, &vocab);
+    THEN(status, fwy_tokenize(engine, vocab, short_text(), NULL, answer, call));
+    fwy_vocab_close(vocab);
+    return status;
+}
+
+/* The accents give NFC work to do. */
+static fwy_input accented_text(void)
+{
+    return fwy_from_memory(made.accented_text, SHORT_TEXT_SIZE);
+}
+
+static fwy_status open_bpe_vocab(fwy_vocab **vocab)
+{
+    static const char json[] =
+        "{\"normalizer\": {\"type\": \"NFC\"},"
+        " \"pre_tokenizer\": {\"type\": \"ByteLevel\", \"add_prefix_space\": false},"
+        " \"added_tokens\": [{\"content\": \"cab\", \"special\": true}],"
+        " \"model\": {\"merges\": [\"a b\", \"\u00c3 \u00a9\"], \"vocab\": {\"a\": 0, \"b\": 1,"
+        " \"c\": 2, \"ab\": 3, \"\u00c3\": 4, \"\u00a9\": 5, \"\u00c3\u00a9\": 6}}}";
+    return fwy_vocab_open_memory(json, sizeof json - 1, NULL, vocab);
+}
+
+static fwy_status tokenize_bpe(fwy_engine *engine, fwy_buffer *answer, const fwy_call *call)
+{
+    fwy_vocab *vocab;
+    fwy_status status = open_bpe_vocab(&vocab);
+    THEN(status, fwy_tokenize(engine, vocab, accented_text(), NULL, answer, call));
+    fwy_vocab_close(vocab);
+    return status;
+}
+
+static fwy_status tokenize_nfc_stream(fwy_engine *engine, fwy_buffer *answer, const fwy_call *call)
+{
+    fwy_stream *stream;
+    const fwy_status status = fwy_tokenize_stream_open(engine, made.bpe_vocab, NULL, &stream);
+    return feed(status, stream, accented_text(), answer, call);
 }
 
 /* ---- Decompress ----------------------------------------------------------------------------- */
@@ -261,6 +308,24 @@ static fwy_status align_pairs(fwy_engine *engine, fwy_buffer *answer, const fwy_
     return fwy_align_pairs(engine, scenario_text(), starts, PAIRS, &options, answer, call);
 }
 
+static fwy_status align_profiles(fwy_engine *engine, fwy_buffer *answer, const fwy_call *call)
+{
+#define EVEN_FIVE " 2.99573 2.99573 2.99573 2.99573 2.99573"
+#define EVEN_EMISSIONS EVEN_FIVE EVEN_FIVE EVEN_FIVE EVEN_FIVE "\n"
+    static const char hmm[] =
+        "HMMER3/f\nNAME p\nLENG 1\nALPH amino\n"
+        "HMM A C D E F G H I K L M N P Q R S T V W Y\n"
+        "m->m m->i m->d i->m i->i d->m d->d\n" EVEN_EMISSIONS
+        "0.10536 2.99573 2.99573 0.69315 0.69315 0.00000 *\n"
+        "1 2.30259 * 2.99573 2.99573 2.99573" EVEN_FIVE EVEN_FIVE EVEN_FIVE "\n" EVEN_EMISSIONS
+        "0.05129 2.99573 * 0.69315 0.69315 0.00000 *\n//\n";
+    fwy_profiles *profiles;
+    fwy_status status = fwy_profiles_open_memory(hmm, sizeof hmm - 1, NULL, &profiles);
+    THEN(status, fwy_align_profiles(engine, profiles, made.targets, NULL, answer, call));
+    fwy_profiles_close(profiles);
+    return status;
+}
+
 /* ---- All of them ---------------------------------------------------------------------------- */
 
 const scenario scenarios[] = {
@@ -270,6 +335,9 @@ const scenario scenarios[] = {
     {"replace-resident", replace_resident},
     {"tokenize-batch", tokenize_batch},
     {"tokenize-stream", tokenize_stream},
+    {"tokenize-covered", tokenize_covered},
+    {"tokenize-bpe", tokenize_bpe},
+    {"tokenize-nfc-stream", tokenize_nfc_stream},
     {"decompress", decompress_shared},
     {"decompress-stream", decompress_stream},
     {"decompress-range", decompress_range},
@@ -277,12 +345,17 @@ const scenario scenarios[] = {
     {"align", align_all},
     {"align-top", align_top},
     {"align-pairs", align_pairs},
+    {"align-profiles", align_profiles},
 };
 const size_t scenario_count = COUNT_OF(scenarios);
 
 void scenarios_start(void)
 {
     make_text(made.text);
+    static const char accent[] = {'e', '\xcc', '\x81'};
+    memcpy(made.accented_text, made.text, SHORT_TEXT_SIZE);
+    for (size_t at = 0; at + sizeof accent < SHORT_TEXT_SIZE; at += 40 * KIB)
+        memcpy(made.accented_text + at, accent, sizeof accent);
     assert_ok(fwy_buffer_open(&made.shared_text));
     assert_ok(fwy_buffer_assign(made.shared_text, scenario_text(), NULL));
     assert_ok(fwy_rules_open_list(rule_list, 1, NULL, &made.rule));
@@ -293,6 +366,7 @@ void scenarios_start(void)
     assert_ok(fwy_compress(reference, short_text(), &as_cgpu, made.compressed, NULL));
     made.targets = make_targets();
     assert_ok(open_vocab(&made.vocab));
+    assert_ok(open_bpe_vocab(&made.bpe_vocab));
     made.answers = calloc(scenario_count, sizeof(fwy_buffer *));
     assert_non_null(made.answers);
     for (size_t i = 0; i < scenario_count; i++) {
@@ -311,6 +385,7 @@ void scenarios_finish(void)
     fwy_buffer_close(made.compressed);
     fwy_sequences_close(made.targets);
     fwy_vocab_close(made.vocab);
+    fwy_vocab_close(made.bpe_vocab);
     fwy_buffer_close(made.shared_text);
     fwy_rules_close(made.rule);
 }
