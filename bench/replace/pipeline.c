@@ -54,7 +54,8 @@ static fwy_vocab *make_vocab(void)
     fputc(']', file);
     fclose(file);
     fwy_vocab *vocab;
-    bench_require(fwy_vocab_open_memory(list, size, NULL, &vocab));
+    const fwy_vocab_options options = {sizeof options, .unknown_id = 1};
+    bench_require(fwy_vocab_open_memory(list, size, &options, &vocab));
     free(list);
     return vocab;
 }

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <inttypes.h>
 #include <jansson.h>
+#include <setjmp.h>
 #include <stdlib.h>
 
 #include "common/util.h"
@@ -24,6 +25,7 @@ typedef struct reader {
     size_t size;
     size_t capacity;
     uint64_t *offsets;
+    uint64_t *lines;
     size_t count;
 } reader;
 
@@ -48,22 +50,62 @@ static fwy_status extend_line(reader *self, const char *data, size_t size)
 /* The documents must not be followed by part of a line. */
 static fwy_status hand_over(reader *self)
 {
-    const size_t count = self->count;
-    const fwy_input text = fwy_from_memory(self->text, self->size);
+    const document_batch batch = {self->name, fwy_from_memory(self->text, self->size),
+                                  self->offsets, self->lines, self->count};
     self->count = self->size = 0;
-    return count > 0 ? cli_blame(self->name, self->take(self->context, text, self->offsets, count))
-                     : FWY_OK;
+    return batch.count > 0 ? self->take(self->context, batch) : FWY_OK;
+}
+
+/* When malloc fails, Jansson blames the syntax or drops part of a string. So its allocator jumps
+ * out of the parser instead. That leaks the record, but the command is about to exit. */
+static jmp_buf out_of_memory;
+
+static void *allocate_or_jump(size_t size)
+{
+    void *const memory = malloc(size);
+    if (!memory)
+        longjmp(out_of_memory, 1);
+    return memory;
+}
+
+/* Jansson's own message quotes the record. */
+static const char *describe(const json_error_t *error)
+{
+    switch (json_error_code(error)) {
+    case json_error_invalid_utf8:
+        return "is not UTF-8";
+    case json_error_premature_end_of_input:
+        return "is cut short; a record must be one object on one line";
+    case json_error_end_of_input_expected:
+        return "has more text after it; a record must be one object on one line";
+    case json_error_numeric_overflow:
+        return "has a number that is too large";
+    default:
+        return "is not valid JSON";
+    }
+}
+
+static fwy_status parse_record(const reader *self, const char *line, size_t size, json_t **record)
+{
+    if (setjmp(out_of_memory)) {
+        json_set_alloc_funcs(malloc, free);
+        return cli_fail_no_memory();
+    }
+    json_error_t error;
+    json_set_alloc_funcs(allocate_or_jump, free);
+    *record = json_loadb(line, size, JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL, &error);
+    json_set_alloc_funcs(malloc, free);
+    if (!*record)
+        return cli_fail(FWY_BAD_INPUT, "%s:%" PRIu64 ":%d: the record %s", self->name, self->line,
+                        error.column, describe(&error));
+    return FWY_OK;
 }
 
 /* Puts the field in the line's place; it cannot be longer. */
 static fwy_status extract_field(const reader *self, char *line, size_t *size)
 {
-    json_error_t error;
-    json_t *const record =
-        json_loadb(line, *size, JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL, &error);
-    if (!record)
-        return cli_fail(FWY_BAD_INPUT, "%s:%" PRIu64 ":%d: %s", self->name, self->line,
-                        error.column, error.text);
+    json_t *record;
+    CLI_TRY(parse_record(self, line, *size, &record));
     const json_t *const value = json_object_get(record, self->field);
     const bool is_string = json_is_string(value);
     if (is_string) {
@@ -84,7 +126,8 @@ static bool is_blank(const char *line, size_t size)
     return size == 0;
 }
 
-static fwy_status end_line(reader *self)
+/* `is_last` means that the file ended before any LF did. */
+static fwy_status end_line(reader *self, bool is_last)
 {
     const size_t start = self->offsets[self->count];
     char *const line = self->text + start;
@@ -94,6 +137,9 @@ static fwy_status end_line(reader *self)
         size -= mark_size;
         memmove(line, line + mark_size, size);
     }
+    if (self->line == 1 && !self->field && is_last && size > 0 && memchr(line, '\r', size - 1))
+        return cli_fail(FWY_BAD_INPUT, "%s: its lines end with CR alone; save it with LF or CRLF",
+                        self->name);
     size -= size > 0 && line[size - 1] == '\r';
 
     self->size = start;
@@ -101,6 +147,7 @@ static fwy_status end_line(reader *self)
         if (self->field)
             CLI_TRY(extract_field(self, line, &size));
         self->size += size;
+        self->lines[self->count] = self->line;
         self->offsets[++self->count] = self->size;
     }
     self->line++;
@@ -117,7 +164,7 @@ static fwy_status read_all(reader *self, cli_input *input)
             const size_t size = newline ? (size_t)(newline - rest) : piece.size - at;
             CLI_TRY(extend_line(self, rest, size));
             if (newline)
-                CLI_TRY(end_line(self));
+                CLI_TRY(end_line(self, false));
             at += size + 1;
         }
         /* Someone may be waiting for the answer before they send the next line. */
@@ -125,7 +172,7 @@ static fwy_status read_all(reader *self, cli_input *input)
             CLI_TRY(hand_over(self));
     }
     if (self->size > self->offsets[self->count])
-        CLI_TRY(end_line(self));
+        CLI_TRY(end_line(self, true));
     return hand_over(self);
 }
 
@@ -135,9 +182,11 @@ fwy_status documents_read(const char *path, const char *field, documents_fn *tak
     fwy_status status = cli_input_open_text(path, &input);
     reader self = {input.name, field, take, context, .line = 1};
     self.offsets = calloc(BATCH_DOCUMENTS + 1, sizeof *self.offsets);
+    self.lines = calloc(BATCH_DOCUMENTS, sizeof *self.lines);
     if (status == FWY_OK)
-        status = self.offsets ? read_all(&self, &input) : cli_fail_no_memory();
+        status = self.offsets && self.lines ? read_all(&self, &input) : cli_fail_no_memory();
     free(self.offsets);
+    free(self.lines);
     free(self.text);
     cli_input_close(&input);
     return status;

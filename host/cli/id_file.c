@@ -10,7 +10,9 @@
 #define MAX_DECIMAL_SIZE sizeof "4294967295"
 
 #define NPY_MAGIC "\x93NUMPY"
-#define NPY_PREAMBLE_SIZE 10 /* the magic, a version of two bytes, and the size of the rest */
+#define NPY_VERSION_AT (sizeof NPY_MAGIC - 1)
+#define NPY_LENGTH_AT (NPY_VERSION_AT + 2)
+#define NPY_PREAMBLE_SIZE (NPY_LENGTH_AT + sizeof(uint16_t)) /* in version 1, which we write */
 #define NPY_HEADER_SIZE 128
 
 const char *const id_format_names[] = {"decimal", "rows", "u16", "u32", "npy", NULL};
@@ -22,7 +24,7 @@ static bool write_npy_header(id_writer *self)
     char header[NPY_HEADER_SIZE + 1] = NPY_MAGIC "\x01";
     char fields[NPY_HEADER_SIZE];
     const int rest = NPY_HEADER_SIZE - NPY_PREAMBLE_SIZE;
-    store_u16(header + NPY_PREAMBLE_SIZE - sizeof(uint16_t), rest);
+    store_u16(header + NPY_LENGTH_AT, rest);
     snprintf(fields, sizeof fields,
              "{'descr': '<u4', 'fortran_order': False, 'shape': (%" PRIu64 ",), }", self->count);
     snprintf(header + NPY_PREAMBLE_SIZE, rest + 1, "%-*s\n", rest - 1, fields);
@@ -131,9 +133,11 @@ typedef struct id_reader {
 
     bool has_rows;
     size_t width; /* of a binary id; 0 for decimal */
+    bool is_signed;
     uint64_t value;
     size_t value_size; /* its digits or bytes so far */
     uint64_t line;
+    bool follows_cr;
     uint64_t position;
 
     bool is_npy;
@@ -168,7 +172,8 @@ static fwy_status end_document(id_reader *self)
 
 static fwy_status end_id(id_reader *self)
 {
-    if (self->value > UINT32_MAX)
+    const bool is_negative = self->is_signed && self->value >> (CHAR_BIT * self->width - 1);
+    if (is_negative || self->value > UINT32_MAX)
         return cli_fail(FWY_BAD_INPUT, "%s: id number %" PRIu64 " is negative or too large",
                         self->name, self->count + 1);
     self->block[self->filled++] = (uint32_t)self->value;
@@ -181,6 +186,8 @@ static fwy_status end_id(id_reader *self)
 static fwy_status take_decimal(id_reader *self, uint8_t byte)
 {
     static const uint8_t byte_order_mark[] = {0xef, 0xbb, 0xbf};
+    const bool follows_cr = self->follows_cr;
+    self->follows_cr = byte == '\r';
     if (isdigit(byte)) {
         self->value = min_u64(self->value * 10 + (byte - '0'), (uint64_t)UINT32_MAX + 1);
         self->value_size++;
@@ -194,46 +201,66 @@ static fwy_status take_decimal(id_reader *self, uint8_t byte)
                         self->name, self->line);
     if (self->value_size > 0)
         CLI_TRY(end_id(self));
-    if (byte == '\n' && self->has_rows)
+    const bool ends_line = byte == '\r' || (byte == '\n' && !follows_cr);
+    if (ends_line && self->has_rows)
         CLI_TRY(end_document(self));
-    self->line += byte == '\n';
+    self->line += ends_line;
     return FWY_OK;
 }
 
-static fwy_status parse_npy_header(id_reader *self)
+static fwy_status parse_npy_fields(id_reader *self, const char *fields)
 {
-    static const char type_key[] = "'descr': '<";
+    static const char type_key[] = "'descr': '";
     static const char shape_key[] = "'shape': (";
-    const char *const fields = self->header + NPY_PREAMBLE_SIZE;
     const char *const type = strstr(fields, type_key);
     const char *const shape = strstr(fields, shape_key);
     char *rest = NULL;
     if (shape)
         self->npy_count = strtoull(shape + strlen(shape_key), &rest, 10);
-    if (memcmp(self->header, NPY_MAGIC "\x01", sizeof NPY_MAGIC) == 0 && type && rest &&
-        strncmp(rest, ",)", 2) == 0 &&
-        (type[strlen(type_key)] == 'u' || type[strlen(type_key)] == 'i'))
-        self->width = strtoul(type + strlen(type_key) + 1, NULL, 10);
-    if (self->width < sizeof(uint16_t) || self->width > sizeof(uint64_t))
+    char kind[2];
+    char width[2];
+    if (!type || !rest || strncmp(rest, ",)", 2) != 0 ||
+        sscanf(type + strlen(type_key), "%*1[<|]%1[iu]%1[1248]", kind, width) != 2)
         return cli_fail(FWY_BAD_INPUT, "%s: not a .npy of little-endian integers in one dimension",
                         self->name);
+    self->is_signed = *kind == 'i';
+    self->width = (size_t)(*width - '0');
     return FWY_OK;
+}
+
+/* After the magic and the version comes the length of the fields: 16 bits of it in version 1, and
+ * 32 in versions 2 and 3. */
+static fwy_status take_npy_header(id_reader *self, uint8_t byte)
+{
+    char *const header = self->header;
+    header[self->position] = (char)byte;
+    const char version = header[NPY_VERSION_AT];
+    const size_t start = NPY_LENGTH_AT + (version == 1 ? sizeof(uint16_t) : sizeof(uint32_t));
+    if (self->position + 1 < start)
+        return FWY_OK;
+    const uint64_t end = start + (version == 1 ? load_u16(header + NPY_LENGTH_AT)
+                                               : load_u32(header + NPY_LENGTH_AT));
+    if (memcmp(header, NPY_MAGIC, NPY_VERSION_AT) != 0 || version < 1 || version > 3 ||
+        end > MAX_NPY_HEADER_SIZE)
+        return cli_fail(FWY_BAD_INPUT,
+                        "%s: not a .npy of version 1 to 3 with a header of at most %d bytes",
+                        self->name, MAX_NPY_HEADER_SIZE);
+    return self->position + 1 == end ? parse_npy_fields(self, header + start) : FWY_OK;
 }
 
 static fwy_status take_byte(id_reader *self, uint8_t byte)
 {
     if (self->width > 0) {
+        /* Read as raw ids, the header of a .npy would decode to nonsense. */
+        if (self->position < NPY_VERSION_AT)
+            self->header[self->position] = (char)byte;
+        if (self->position + 1 == NPY_VERSION_AT && strcmp(self->header, NPY_MAGIC) == 0)
+            return cli_fail(FWY_BAD_INPUT, "%s: this is a .npy; leave out --format", self->name);
         self->value |= (uint64_t)byte << CHAR_BIT * self->value_size++;
         return self->value_size == self->width ? end_id(self) : FWY_OK;
     }
     self->is_npy |= self->position == 0 && byte == (uint8_t)NPY_MAGIC[0];
-    if (!self->is_npy)
-        return take_decimal(self, byte);
-    self->header[self->position] = (char)byte;
-    const size_t size =
-        NPY_PREAMBLE_SIZE + load_u16(self->header + NPY_PREAMBLE_SIZE - sizeof(uint16_t));
-    return self->position + 1 == min_u64(size, MAX_NPY_HEADER_SIZE) ? parse_npy_header(self)
-                                                                    : FWY_OK;
+    return self->is_npy ? take_npy_header(self, byte) : take_decimal(self, byte);
 }
 
 static fwy_status read_ids(id_reader *self, cli_input *input)

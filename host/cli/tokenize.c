@@ -1,6 +1,7 @@
 /* fallway tokenize, detokenize and vocab build. */
 #include <inttypes.h>
 #include <stdlib.h>
+#include <wchar.h>
 
 #include "cli/commands.h"
 #include "cli/documents.h"
@@ -11,6 +12,7 @@ static struct {
     const char *vocab;
     const char *encoding;
     bool lowercase;
+    bool keep_case;
     uint64_t unknown_id;
     bool has_unknown_id;
     int special;
@@ -26,6 +28,8 @@ typedef struct job {
     fwy_vocab *vocab;
     fwy_tokenize_options options;
     uint32_t end_id;
+    bool guards_end_id; /* no document may contain it */
+    const char *path;   /* of the file that is being read as a stream */
     cli_output output;
     id_writer writer;
     fwy_buffer *ids;
@@ -45,7 +49,8 @@ static fwy_status open_vocab(job *self)
                                        .encoding = arguments.encoding,
                                        .lowercase = arguments.lowercase,
                                        .has_unknown_id = arguments.has_unknown_id,
-                                       .unknown_id = (uint32_t)arguments.unknown_id};
+                                       .unknown_id = (uint32_t)arguments.unknown_id,
+                                       .flags = arguments.keep_case ? FWY_VOCAB_KEEP_CASE : 0};
     return fwy_vocab_open(arguments.vocab, &options, &self->vocab);
 }
 
@@ -92,7 +97,24 @@ static fwy_status prepare_tokenize(job *self)
                         fwy_vocab_id_count(self->vocab) - 1);
     self->options =
         (fwy_tokenize_options){sizeof self->options, (fwy_special_tokens)arguments.special};
-    return arguments.end_token ? find_end_id(self) : FWY_OK;
+    if (!arguments.end_token)
+        return FWY_OK;
+    /* A document that mentions the end token must not seem to end there. */
+    self->guards_end_id = arguments.special != FWY_SPECIAL_ALLOW && !arguments.count;
+    if (arguments.special == FWY_SPECIAL_DEFAULT)
+        self->options.special = FWY_SPECIAL_AS_TEXT;
+    return find_end_id(self);
+}
+
+#define FORGED_END                                                                             \
+    "the text itself gives the id of --eod, which would end the document early; choose an id " \
+    "that text cannot give, or pass --special allow"
+
+/* An end token that is not special, as in any greedy vocabulary, cannot be taken as text. */
+static bool forges_end(const job *self, const void *ids, size_t count)
+{
+    _Static_assert(sizeof(wchar_t) == sizeof(uint32_t), "wmemchr searches ids");
+    return self->guards_end_id && count > 0 && wmemchr(ids, (wchar_t)self->end_id, count);
 }
 
 /* `count` is the number of its ids, which under --count have not been written. */
@@ -107,33 +129,64 @@ static fwy_status end_document(job *self, uint64_t count)
     return id_writer_end_document(&self->writer) ? FWY_OK : FWY_IO_ERROR;
 }
 
-static fwy_status tokenize_batch(void *context, fwy_input text, const uint64_t *offsets,
-                                 size_t count)
+static fwy_status write_batch(job *self, document_batch batch)
 {
-    job *const self = context;
-    free(self->id_offsets);
-    uint64_t *const bounds = self->id_offsets = malloc((count + 1) * sizeof *bounds);
-    if (!bounds)
-        return cli_fail_no_memory();
-    CLI_TRY(fwy_tokenize_batch(self->frame->engine, self->vocab, text, offsets, count,
-                               &self->options, self->ids, bounds, self->frame->call));
-    const void *ids = NULL;
+    const uint64_t *const bounds = self->id_offsets;
+    const void *data = NULL;
     if (self->ids)
-        CLI_TRY(fwy_buffer_view(self->ids, &ids, self->frame->call));
-    for (size_t i = 0; i < count; i++) {
+        CLI_TRY(fwy_buffer_view(self->ids, &data, self->frame->call));
+    for (size_t i = 0; i < batch.count; i++) {
         const uint64_t length = bounds[i + 1] - bounds[i];
-        if (ids && !id_writer_write(&self->writer, (const uint32_t *)ids + bounds[i],
-                                    length * sizeof(uint32_t)))
+        const uint32_t *const ids = data ? (const uint32_t *)data + bounds[i] : NULL;
+        if (ids && forges_end(self, ids, length))
+            return cli_fail(FWY_BAD_INPUT, "%s:%" PRIu64 ": " FORGED_END, batch.file_name,
+                            batch.lines[i]);
+        if (ids && !id_writer_write(&self->writer, ids, length * sizeof *ids))
             return FWY_IO_ERROR;
         CLI_TRY(end_document(self, length));
     }
     return FWY_OK;
 }
 
-static bool count_ids(void *writer, const void *ids, size_t size)
+/* The library does not say which document is bad, so halves of the batch are tried to find it. */
+static fwy_status tokenize_batch(void *context, document_batch batch)
 {
-    (void)ids;
-    ((id_writer *)writer)->count += size / sizeof(uint32_t);
+    job *const self = context;
+    free(self->id_offsets);
+    self->id_offsets = malloc((batch.count + 1) * sizeof *self->id_offsets);
+    if (!self->id_offsets)
+        return cli_fail_no_memory();
+    for (size_t left = batch.count; left > 0; batch.count = min_u64(batch.count, left)) {
+        const fwy_status status = fwy_tokenize_batch(
+            self->frame->engine, self->vocab, batch.text, batch.offsets, batch.count,
+            &self->options, self->ids, self->id_offsets, self->frame->call);
+        if (status == FWY_BAD_INPUT && batch.count == 1)
+            return cli_fail(status, "%s:%" PRIu64 ": %s", batch.file_name, batch.lines[0],
+                            fwy_error_message());
+        if (status == FWY_BAD_INPUT) {
+            batch.count /= 2;
+            continue;
+        }
+        CLI_TRY(status == FWY_OK ? write_batch(self, batch) : status);
+        batch.offsets += batch.count;
+        batch.lines += batch.count;
+        left -= batch.count;
+    }
+    return FWY_OK;
+}
+
+/* The sink for a file that is one document. */
+static bool take_ids(void *context, const void *ids, size_t size)
+{
+    job *const self = context;
+    if (forges_end(self, ids, size / sizeof(uint32_t))) {
+        cli_print_failure("%s: " FORGED_END,
+                          cli_is_standard(self->path) ? "standard input" : self->path);
+        return false;
+    }
+    if (!arguments.count)
+        return id_writer_write(&self->writer, ids, size);
+    self->writer.count += size / sizeof(uint32_t);
     return true;
 }
 
@@ -141,6 +194,7 @@ static fwy_status tokenize_file(job *self, const char *path)
 {
     fwy_stream *stream;
     CLI_TRY(fwy_tokenize_stream_open(self->frame->engine, self->vocab, &self->options, &stream));
+    self->path = path;
     const uint64_t before = self->writer.count;
     const fwy_status status = cli_feed(self->frame, cli_input_open_text, path, stream, self->ids);
     fwy_stream_close(stream);
@@ -151,8 +205,7 @@ static fwy_status tokenize_files(job *self)
 {
     const bool has_lines = arguments.lines || arguments.field;
     if (!has_lines)
-        CLI_TRY(fwy_buffer_open_sink(arguments.count ? count_ids : id_writer_write, &self->writer,
-                                     &self->ids));
+        CLI_TRY(fwy_buffer_open_sink(take_ids, self, &self->ids));
     else if (!arguments.count)
         CLI_TRY(fwy_buffer_open(&self->ids));
     for (size_t i = 0; i < max_u64(self->frame->operand_count, 1); i++) {
@@ -182,7 +235,9 @@ static fwy_status run_tokenize(const cli *frame)
      "or a tokenizer.json, gzipped or not", .text = &arguments.vocab, .is_single = true},        \
     {"encoding", "NAME", "for a .tiktoken file: r50k, cl100k or o200k",                          \
      .text = &arguments.encoding},                                                               \
-    {"lowercase", NULL, "for a vocab.txt: the model is uncased", .flag = &arguments.lowercase},  \
+    {"lowercase", NULL, "for a vocab.txt: the model is uncased; by default its "                 \
+     "tokenizer_config.json or its tokens decide", .flag = &arguments.lowercase},                \
+    {"no-lowercase", NULL, "for a vocab.txt: the model is cased", .flag = &arguments.keep_case}, \
     {"format", "FORMAT", "decimal (an id a line; the default), rows (a document a line), "       \
      "little-endian u16 or u32, or npy", .choice = &arguments.format, .choices = id_format_names}
 // clang-format on
@@ -207,12 +262,13 @@ const cli_command tokenize_command = {
              .text = &arguments.end_token},
             {"count", NULL, "print the number of ids of each document", .flag = &arguments.count},
             {"special", "allow|text",
-             "allow special tokens in the text, or take them as text; the default is that of the "
-             "vocabulary's own library",
+             "allow special tokens in the text, or take them as text; the default is text under "
+             "--eod, and otherwise that of the vocabulary's own library",
              .choice = &arguments.special,
              .choices = (const char *const[]){"default", "allow", "text", NULL}},
             {"unknown-id", "ID",
-             "for a greedy vocabulary: the id of a byte that starts no token; 1 by default",
+             "for a greedy vocabulary: the id of a byte that starts no token; by default that of "
+             "its <unk>",
              .number = &arguments.unknown_id, .most = UINT32_MAX,
              .given = &arguments.has_unknown_id},
             {0}},

@@ -108,7 +108,7 @@ static void choose_bpe_tokens(maker *self, int missing)
 
 static void write_rwkv(maker *self)
 {
-    self->options.has_unknown_id = rng_one_in(self->random, 2);
+    self->options.has_unknown_id = true;
     self->options.unknown_id = (uint32_t)rng_size(self->random, 100000);
     for (size_t id = 1 + rng_size(self->random, MOST_TOKENS); id-- > 0;) {
         const token part = random_part(self);
@@ -130,6 +130,7 @@ static bool is_listable(const char *fragment)
 static void write_bert(maker *self, const palette *fragments)
 {
     self->options.lowercase = rng_one_in(self->random, 2);
+    self->options.flags = self->options.lowercase ? 0 : FWY_VOCAB_KEEP_CASE;
     fputs("[PAD]\n[UNK]\n[MASK]\ni\n##i\n=\n\u11ab\n##\u1161\n##\u11ab\n\u1112\n", self->file);
     for (size_t count = rng_between(self->random, 1, MOST_TOKENS); count > 0; count--) {
         fputs(rng_one_in(self->random, 2) ? "##" : "", self->file);

@@ -1,4 +1,8 @@
-/* Crayon's .dat: a header, then the arrays base, check and values, as the ABI has them. */
+/* Crayon's .dat: a header, then the arrays base, check and values, as the ABI has them.
+ *
+ * The format has no field for the unknown id: Crayon always uses 1, and so do we for its files. A
+ * .dat that we write from a vocabulary whose <unk> is elsewhere, or missing, must not take on that
+ * meaning. We mark it by giving a value to a free slot, which Crayon neither reads nor writes. */
 #include "tokenize/draft.h"
 
 #include <inttypes.h>
@@ -14,6 +18,7 @@ typedef struct dat_header {
 
 #define DAT_VERSION 2
 #define DAT_ARRAYS 3
+#define MARK_SLOT FWY_ROOT_SUFFIXES /* always free in a greedy trie that we build */
 
 typedef struct trie {
     const uint32_t *base;
@@ -71,7 +76,7 @@ static fwy_status validate(draft *self, fwy_vocab_header *header, uint16_t *dept
         if (fault)
             return fail(FWY_BAD_INPUT, "%s: slot %" PRIu32 ": %s", self->name, slot, fault);
     }
-    uint64_t id_count = header->unknown_id + 1;
+    uint64_t id_count = 0;
     uint64_t longest = 1;
     depths[0] = 1;
     for (uint32_t slot = 1; slot < dat.slots; slot++) {
@@ -87,7 +92,7 @@ static fwy_status validate(draft *self, fwy_vocab_header *header, uint16_t *dept
     }
     header->longest = (uint32_t)longest;
     self->vocab->id_count = (uint32_t)id_count;
-    return FWY_OK;
+    return draft_choose_unknown_id(self, header);
 }
 
 static fwy_status read_header(const draft *self, const uint8_t *data, size_t size, dat_header *dat)
@@ -115,8 +120,6 @@ fwy_status read_crayon_dat(draft *self, const uint8_t *data, size_t size)
     TRY(draft_begin_greedy(self, "a Crayon .dat"));
     TRY(read_header(self, data, size, &dat));
     TRY(draft_finish_bare(self, dat.slots, &header));
-    /* The file leaves out a token that a later one repeats, so a gap may hide text. */
-    self->vocab->gaps_are_empty = false;
 
     /* The copy is what is checked: the caller's memory could still change. */
     const size_t array_size = dat.slots * sizeof(uint32_t);
@@ -129,6 +132,12 @@ fwy_status read_crayon_dat(draft *self, const uint8_t *data, size_t size)
     uint32_t *const check = (uint32_t *)((uint8_t *)header + header->check.offset);
     if (check[0] == 0 && trie_of(header).base[0] != 0)
         check[0] = FWY_NO_TOKEN;
+
+    uint32_t *const values = (uint32_t *)((uint8_t *)header + header->values.offset);
+    if (dat.slots > MARK_SLOT && check[MARK_SLOT] == FWY_NO_TOKEN && values[MARK_SLOT] == 0)
+        values[MARK_SLOT] = FWY_NO_TOKEN;
+    else
+        self->vocab->has_crayon_unknown_id = true;
 
     uint16_t *const depths = calloc(dat.slots, sizeof *depths);
     const fwy_status status = depths ? validate(self, header, depths) : fail_no_memory();
@@ -151,15 +160,20 @@ fwy_status list_trie_tokens(const fwy_vocab_header *header, token_list *list)
     return FWY_OK;
 }
 
-static fwy_status append_dat(call *call, const fwy_vocab_header *header, fwy_buffer *output)
+static fwy_status append_dat(call *call, const fwy_vocab *vocab, fwy_buffer *output)
 {
-    const trie source = trie_of(header);
+    const trie source = trie_of(vocab_header(vocab));
     const dat_header dat = {{'C', 'R', 'A', 'Y'}, DAT_VERSION, source.slots};
     const size_t array_size = source.slots * sizeof(uint32_t);
     TRY(buffer_append(call, output, &dat, sizeof dat));
     TRY(buffer_append(call, output, source.base, array_size));
     TRY(buffer_append(call, output, source.check, array_size));
-    return buffer_append(call, output, source.values, array_size);
+    if (vocab->has_crayon_unknown_id)
+        return buffer_append(call, output, source.values, array_size);
+    const uint32_t marked[MARK_SLOT + 1] = {source.values[0], [MARK_SLOT] = 0};
+    TRY(buffer_append(call, output, marked, sizeof marked));
+    return buffer_append(call, output, source.values + COUNT_OF(marked),
+                         array_size - sizeof marked);
 }
 
 fwy_status fwy_vocab_write_dat(fwy_engine *engine, const fwy_vocab *vocab, fwy_buffer *output,
@@ -172,5 +186,5 @@ fwy_status fwy_vocab_write_dat(fwy_engine *engine, const fwy_vocab *vocab, fwy_b
     if (vocab_header(vocab)->variant != FWY_TOKENIZE_GREEDY)
         return fail(FWY_BAD_ARGUMENT, "only a greedy vocabulary can be a .dat: greedy matching "
                                       "does not give a WordPiece or BPE model's ids");
-    return buffer_settle(output, append_dat(&self, vocab_header(vocab), output));
+    return buffer_settle(output, append_dat(&self, vocab, output));
 }

@@ -49,7 +49,7 @@ static bool follows_space(const fwy_vocab *vocab, const uint8_t *text, size_t si
     for (size_t i = 0; vocab->hugs_punctuation && i < COUNT_OF(clinging); i++)
         if (begins_with(text, size, clinging[i]))
             return false;
-    return size > 0;
+    return true;
 }
 
 static fwy_status spell(decoder *self, bool is_wordpiece, uint32_t id, size_t *filled)
@@ -58,7 +58,7 @@ static fwy_status spell(decoder *self, bool is_wordpiece, uint32_t id, size_t *f
     const bool is_listed = id < self->tokens->starts.size / sizeof *starts - 1;
     const uint8_t *text = self->tokens->text.data + (is_listed ? starts[id] : 0);
     size_t size = is_listed ? starts[id + 1] - starts[id] : 0;
-    if (size == 0 && !(is_listed && self->vocab->gaps_are_empty))
+    if (size == 0)
         return fail(FWY_BAD_INPUT, "id number %" PRIu64 ": the vocabulary has no token %" PRIu32,
                     self->ids_done + 1, id);
 

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #define TABLE_ALIGNMENT 64
-#define DEFAULT_UNKNOWN_ID 1
 
 typedef struct table_source {
     fwy_vocab_table *table;
@@ -39,7 +38,7 @@ fwy_status draft_finish(draft *self)
 
     fwy_vocab_header *const header = &self->header;
     header->longest = self->spelt.longest;
-    self->vocab->id_count = (uint32_t)max_u64(self->spelt.id_count, header->unknown_id + 1);
+    self->vocab->id_count = self->spelt.id_count;
     const spelling *const tokens = &self->bpe_tokens;
     const table_source sources[] = {
         {&header->base, self->base.data, self->base.size, sizeof(uint32_t)},
@@ -53,7 +52,8 @@ fwy_status draft_finish(draft *self)
         {&header->merges, self->merges.data, self->merges.size, sizeof(fwy_bpe_merge)},
     };
     void *data;
-    return make_blob(self, sources, COUNT_OF(sources), &data);
+    TRY(make_blob(self, sources, COUNT_OF(sources), &data));
+    return header->variant == FWY_TOKENIZE_GREEDY ? draft_choose_unknown_id(self, data) : FWY_OK;
 }
 
 fwy_status draft_finish_bare(draft *self, uint32_t slots, fwy_vocab_header **header)
@@ -92,8 +92,9 @@ fwy_status draft_accept_options(const draft *self, const char *format, unsigned 
     const char *unwanted = NULL;
     if (self->options.encoding && !(accepted & OPTION_ENCODING))
         unwanted = "an encoding is for a .tiktoken file";
-    if (self->options.lowercase && !(accepted & OPTION_LOWERCASE))
-        unwanted = "lowercase is for a vocab.txt";
+    if ((self->options.lowercase || self->options.flags & FWY_VOCAB_KEEP_CASE) &&
+        !(accepted & OPTION_CASE))
+        unwanted = "the choice of lowercase is for a vocab.txt";
     if (self->options.has_unknown_id && !(accepted & OPTION_UNKNOWN_ID))
         unwanted = "an unknown id is for a greedy vocabulary";
     if (unwanted)
@@ -103,14 +104,42 @@ fwy_status draft_accept_options(const draft *self, const char *format, unsigned 
 
 fwy_status draft_begin_greedy(draft *self, const char *format)
 {
-    const uint32_t id =
-        self->options.has_unknown_id ? self->options.unknown_id : DEFAULT_UNKNOWN_ID;
-    if (id >= FWY_VOCAB_MAX_IDS)
+    if (self->options.unknown_id >= FWY_VOCAB_MAX_IDS)
         return fail(FWY_BAD_ARGUMENT, "the unknown id must be below %" PRIu32, FWY_VOCAB_MAX_IDS);
     self->header.variant = FWY_TOKENIZE_GREEDY;
-    self->header.unknown_id = id;
-    self->vocab->gaps_are_empty = true;
     return draft_accept_options(self, format, OPTION_UNKNOWN_ID);
+}
+
+/* Returns FWY_NO_TOKEN if the text is not a token. */
+static uint32_t find_token(const fwy_vocab_header *header, const void *text, size_t size)
+{
+    const trie_match match = trie_longest_match(header, FWY_ROOT_TOKENS, text, size);
+    return match.size == size ? match.value : FWY_NO_TOKEN;
+}
+
+fwy_status draft_choose_unknown_id(draft *self, fwy_vocab_header *header)
+{
+    static const char *const names[] = {"<unk>", "<UNK>", "[UNK]", "[unk]", "<|unk|>"};
+    fwy_vocab *const vocab = self->vocab;
+    uint32_t id = vocab->has_crayon_unknown_id ? CRAYON_UNKNOWN_ID : FWY_NO_TOKEN;
+    for (size_t i = 0; i < COUNT_OF(names) && id == FWY_NO_TOKEN; i++)
+        id = find_token(header, names[i], strlen(names[i]));
+    vocab->has_crayon_unknown_id = id == CRAYON_UNKNOWN_ID;
+    if (self->options.has_unknown_id)
+        id = self->options.unknown_id;
+    if (id != FWY_NO_TOKEN) {
+        header->unknown_id = id;
+        vocab->id_count = (uint32_t)max_u64(vocab->id_count, id + 1);
+        return FWY_OK;
+    }
+
+    for (unsigned byte = 0; byte <= UINT8_MAX; byte++)
+        vocab->refuses_uncovered_bytes |= find_token(header, &(uint8_t){byte}, 1) == FWY_NO_TOKEN;
+    header->unknown_id = vocab->refuses_uncovered_bytes ? vocab->id_count : 0;
+    if (header->unknown_id == FWY_VOCAB_MAX_IDS)
+        return fail(FWY_BAD_INPUT, "%s: it uses the highest id, so it needs an <unk> token",
+                    self->name);
+    return FWY_OK;
 }
 
 fwy_status draft_add(draft *self, fwy_vocab_root root, const void *text, size_t size, int64_t id,

@@ -9,6 +9,7 @@
 
 typedef struct draft {
     const char *name; /* of the file, for messages */
+    const char *path; /* NULL for memory or standard input */
     fwy_vocab_options options;
     fwy_vocab *vocab;
     fwy_vocab_header header;
@@ -38,13 +39,17 @@ void draft_free(draft *self);
 /* Fail if the caller gave an option that a vocabulary in `format` has no use for. */
 enum {
     OPTION_ENCODING = 1 << 0,
-    OPTION_LOWERCASE = 1 << 1,
+    OPTION_CASE = 1 << 1,
     OPTION_UNKNOWN_ID = 1 << 2
 };
 fwy_status draft_accept_options(const draft *self, const char *format, unsigned accepted);
 
 /* Makes it a greedy vocabulary. */
 fwy_status draft_begin_greedy(draft *self, const char *format);
+
+/* Decides what a greedy vocabulary does with a byte that starts no token. `header` is the blob's,
+ * with its trie and the vocabulary's id_count complete. */
+fwy_status draft_choose_unknown_id(draft *self, fwy_vocab_header *header);
 
 /* These add a token to the trie and the spelling. An empty one never matches. */
 fwy_status draft_add(draft *self, fwy_vocab_root root, const void *text, size_t size, int64_t id,
@@ -71,6 +76,8 @@ fwy_status read_text_vocab(draft *self, const char *text, size_t size);
 struct json_t;
 fwy_status read_tokenizer_json(draft *self, const struct json_t *root);
 
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define CRAYON_UNKNOWN_ID 1
 #define WORDPIECE_PREFIX "##"
 #define WORDPIECE_DEFAULT_WORD_CHARS 100
 

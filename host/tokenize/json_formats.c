@@ -1,11 +1,52 @@
 /* JSON vocabularies. Crayon's are read here; a tokenizer.json is handed on. */
 #include "tokenize/draft.h"
 
-#include <errno.h>
-#include <jansson.h>
+#include <ctype.h>
 
-/* " the", as byte-level BPE spells it. Greedy matching would give other ids than that model's. */
-#define BYTE_LEVEL_THE "\xc4\xa0the"
+#include "tokenize/json_parse.h"
+
+/* A model's settings have at most this many keys. A larger object may hold one as a token. */
+#define MOST_SETTINGS 200
+
+static bool is_settings(const json_t *object)
+{
+    static const char *const keys[] = {"architectures",   "bos_token_id",     "do_lower_case",
+                                       "eos_token",       "eos_token_id",     "hidden_size",
+                                       "model_type",      "model_max_length", "pad_token_id",
+                                       "tokenizer_class", "unk_token",        "vocab_size"};
+    for (size_t i = 0; i < COUNT_OF(keys) && json_object_size(object) <= MOST_SETTINGS; i++)
+        if (json_object_get(object, keys[i]))
+            return true;
+    return false;
+}
+
+static bool token_is(const uint8_t *text, size_t size, const char *string)
+{
+    return size == strlen(string) && memcmp(text, string, size) == 0;
+}
+
+/* Greedy matching over the tokens of another kind of model would not give that model's ids. */
+static fwy_status refuse_other_models(const token_list *list)
+{
+    const size_t prefix = strlen(WORDPIECE_PREFIX);
+    bool has_bert_unknown = false;
+    bool has_suffix = false;
+    for (uint32_t i = 0; i < token_list_count(list); i++) {
+        const size_t size = token_list_entries(list)[i].size;
+        const uint8_t *const text = list->text.data + token_list_entries(list)[i].offset;
+        /* Byte-level BPE spells a space as U+0120, and SentencePiece as U+2581. */
+        if (token_is(text, size, "\u0120the") || token_is(text, size, "\u2581the"))
+            return fail(FWY_BAD_INPUT, "these are the tokens of a BPE or SentencePiece model, "
+                                       "without its rules: give the model's tokenizer.json");
+        has_bert_unknown |= token_is(text, size, "[UNK]");
+        has_suffix |= size > prefix && memcmp(text, WORDPIECE_PREFIX, prefix) == 0 &&
+                      (isalnum(text[prefix]) || !isascii(text[prefix]));
+    }
+    if (has_bert_unknown && has_suffix)
+        return fail(FWY_BAD_INPUT, "these are the tokens of a WordPiece model: give the model's "
+                                   "tokenizer.json or vocab.txt");
+    return FWY_OK;
+}
 
 static fwy_status read_array(draft *self, const json_t *tokens)
 {
@@ -23,9 +64,9 @@ static fwy_status read_array(draft *self, const json_t *tokens)
 
 static fwy_status read_object(draft *self, json_t *tokens)
 {
-    if (json_object_get(tokens, BYTE_LEVEL_THE) && !self->options.token_list)
-        return fail(FWY_BAD_INPUT, "this is the vocab.json of a BPE model, which lacks its merges: "
-                                   "give the model's tokenizer.json");
+    if (is_settings(tokens))
+        return fail(FWY_BAD_INPUT, "these are a model's settings, not its tokens: give the model's "
+                                   "tokenizer.json or vocab.txt");
     const char *text;
     const json_t *id;
     json_object_foreach(tokens, text, id)
@@ -54,20 +95,15 @@ static fwy_status read_document(draft *self, json_t *root)
         status = read_tokenizer_json(self, root);
     else
         status = json_is_array(tokens) ? read_array(self, tokens) : read_object(self, tokens);
+    if (status == FWY_OK && !is_tokenizer && !self->options.token_list)
+        status = refuse_other_models(&self->roots[FWY_ROOT_TOKENS]);
     return status == FWY_OK ? FWY_OK : fail_within(status, "%s", self->name);
 }
 
 fwy_status read_json_vocab(draft *self, const char *text, size_t size)
 {
-    json_error_t error;
-    errno = 0;
-    json_t *const root = json_loadb(text, size, JSON_ALLOW_NUL, &error);
-    /* Jansson reports most failed allocations as bad syntax. */
-    if (!root && errno == ENOMEM)
-        return fail_no_memory();
-    if (!root)
-        return fail(FWY_BAD_INPUT, "%s:%d:%d: %s", self->name, error.line, error.column,
-                    error.text);
+    json_t *root;
+    TRY(parse_json(self->name, text, size, JSON_ALLOW_NUL, &root));
     const fwy_status status = read_document(self, root);
     json_decref(root);
     return status;

@@ -176,27 +176,13 @@ typedef struct added_token {
 static added_token next_added(const fwy_vocab_header *vocab, uint32_t as_text, const uint8_t *text,
                               size_t size, size_t at, size_t limit)
 {
-    const uint32_t *const base = fwy_vocab_data(vocab, vocab->base);
-    const uint32_t *const check = fwy_vocab_data(vocab, vocab->check);
-    const uint32_t *const values = fwy_vocab_data(vocab, vocab->values);
     if (vocab->roots[FWY_ROOT_ADDED] == FWY_NO_TOKEN)
         at = max_u64(at, limit);
     while (at < limit) {
-        added_token found = {at, at + 1};
-        uint32_t value = FWY_NO_TOKEN;
-        for (uint32_t slot = vocab->roots[FWY_ROOT_ADDED]; at < size; at++) {
-            const uint32_t child = base[slot] + text[at];
-            if (child >= vocab->check.count || check[child] != slot)
-                break;
-            slot = child;
-            if (values[slot] != FWY_NO_TOKEN) {
-                value = values[slot];
-                found.end = at + 1;
-            }
-        }
-        if (value != FWY_NO_TOKEN && !(value & as_text))
-            return found;
-        at = found.end;
+        const trie_match match = trie_longest_match(vocab, FWY_ROOT_ADDED, text + at, size - at);
+        if (match.size > 0 && !(match.value & as_text))
+            return (added_token){at, at + match.size};
+        at += max_u64(match.size, 1);
     }
     return (added_token){at, at};
 }

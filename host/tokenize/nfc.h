@@ -5,6 +5,9 @@
 #include "dispatch/call.h"
 #include "tokenize/vocab.h"
 
+/* NFC never makes text shorter by more than this factor. */
+#define NFC_MOST_SHRINKAGE 4
+
 /* The first character from `at` on that NFC may change, move or join to the one before; or `size`.
  */
 size_t nfc_find_active(const uint8_t *text, size_t size, size_t at);

@@ -17,7 +17,7 @@ typedef struct known_answer {
 } known_answer;
 
 static const known_answer known_answers[] = {
-    [FWY_TOKENIZE_GREEDY] = {"[\"a\", \"?\", \"b\", \"ab\", \"abab \", \" \", \"ba\"]",
+    [FWY_TOKENIZE_GREEDY] = {"[\"a\", \"<unk>\", \"b\", \"ab\", \"abab \", \" \", \"ba\"]",
                              "ababb abab \xff"
                              "baa ",
                              9,
@@ -114,7 +114,7 @@ static fwy_status fill_sample(sample *job, uint64_t work)
     char token[SAMPLE_TOKEN_SIZE + 1];
     for (uint32_t i = 0; i < SAMPLE_TOKENS; i++)
         TRY(bytes_append(&job->text, token, spell_sample_token(i, token) + 1));
-    const fwy_vocab_options as_list = {sizeof as_list, .token_list = true};
+    const fwy_vocab_options as_list = {sizeof as_list, .token_list = true, .unknown_id = 1};
     TRY(fwy_vocab_open_memory(job->text.data, job->text.size, &as_list, &job->vocab));
 
     job->text.size = 0;

@@ -2,10 +2,16 @@
 #include "tokenize/draft.h"
 
 #include <ctype.h>
+#include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
 #include <strings.h>
+#include <unistd.h>
 #include <utf8proc.h>
 
+#include "base/file.h"
+#include "tokenize/json_parse.h"
 #include "tokenize/unicode.h"
 
 #define MAX_DIGITS 10
@@ -172,6 +178,7 @@ typedef struct encoding {
     const char *name;
     fwy_bpe_split split;
     uint32_t rank_count;
+    const char *first_merges; /* tokens 256 to 271 end to end, which tell the published file */
     struct {
         const char *text;
         uint32_t id;
@@ -179,16 +186,25 @@ typedef struct encoding {
 } encoding;
 
 static const encoding encodings[] = {
-    {"r50k", FWY_SPLIT_R50K, 50256, {{"<|endoftext|>", 50256}}},
+    {"r50k",
+     FWY_SPLIT_R50K,
+     50256,
+     " t aheinreon theer sat w oen citis",
+     {{"<|endoftext|>", 50256}}},
     {"cl100k",
      FWY_SPLIT_CL100K,
      100256,
+     "      in t        er   on areatstenor th\n\n",
      {{"<|endoftext|>", 100257},
       {"<|fim_prefix|>", 100258},
       {"<|fim_middle|>", 100259},
       {"<|fim_suffix|>", 100260},
       {"<|endofprompt|>", 100276}}},
-    {"o200k", FWY_SPLIT_O200K, 199998, {{"<|endoftext|>", 199999}, {"<|endofprompt|>", 200018}}},
+    {"o200k",
+     FWY_SPLIT_O200K,
+     199998,
+     "      iner t aenonre satores        an   ",
+     {{"<|endoftext|>", 199999}, {"<|endofprompt|>", 200018}}},
 };
 
 /* Stops once the token is past the size limit. */
@@ -230,7 +246,8 @@ static fwy_status read_rank_line(draft *self, line text)
     token_text token;
     const int64_t rank = parse_rank_line(text, &token);
     if (rank < 0)
-        return fail(FWY_BAD_INPUT, "expected a token in base64 and its rank");
+        return fail(FWY_BAD_INPUT,
+                    "expected a token in base64 and its rank; the line is damaged or cut short");
     return token_list_add(&self->spelt, token.data, token.size, rank, 0);
 }
 
@@ -255,16 +272,32 @@ static fwy_status list_merges(draft *self, const token_index *index)
     return FWY_OK;
 }
 
+/* Anyone may train a smaller vocabulary for an encoding's split rule, so a short file is an error
+ * only if it begins as a published one does. */
+static fwy_status check_ranks(const token_list *ranks, const encoding *chosen)
+{
+    const size_t single_bytes = UINT8_MAX + 1;
+    for (const encoding *known = encodings; known < encodings + COUNT_OF(encodings); known++) {
+        const size_t size = strlen(known->first_merges);
+        if (known != chosen && known->rank_count == ranks->id_count)
+            return fail(FWY_BAD_ARGUMENT, "its %" PRIu32 " ranks are those of %s, not %s",
+                        ranks->id_count, known->name, chosen->name);
+        if (token_list_count(ranks) < known->rank_count &&
+            ranks->text.size >= single_bytes + size &&
+            memcmp(ranks->text.data + single_bytes, known->first_merges, size) == 0)
+            return fail(FWY_BAD_INPUT,
+                        "it is cut short: it has %" PRIu32 " of the %" PRIu32 " ranks of %s",
+                        token_list_count(ranks), known->rank_count, known->name);
+    }
+    if (ranks->id_count > chosen->rank_count)
+        return fail(FWY_BAD_ARGUMENT, "it has %" PRIu32 " ranks, and %s only %" PRIu32,
+                    ranks->id_count, chosen->name, chosen->rank_count);
+    return FWY_OK;
+}
+
 static fwy_status apply_encoding(draft *self, const encoding *chosen, token_index *index)
 {
-    const uint32_t rank_count = self->spelt.id_count;
-    for (const encoding *other = encodings; other < encodings + COUNT_OF(encodings); other++)
-        if (other != chosen && other->rank_count == rank_count)
-            return fail(FWY_BAD_ARGUMENT, "its %" PRIu32 " ranks are those of %s, not %s",
-                        rank_count, other->name, chosen->name);
-    if (rank_count > chosen->rank_count)
-        return fail(FWY_BAD_ARGUMENT, "it has %" PRIu32 " ranks, and %s only %" PRIu32, rank_count,
-                    chosen->name, chosen->rank_count);
+    TRY(check_ranks(&self->spelt, chosen));
     TRY(spelling_build(&self->bpe_tokens, &self->spelt, true));
     TRY(token_index_build(index, &self->spelt));
     TRY(list_merges(self, index));
@@ -318,6 +351,8 @@ static fwy_status read_listed_token(draft *self, line text)
 }
 
 #define BERT_UNKNOWN "[UNK]"
+#define CONFIG_NAME "tokenizer_config.json"
+#define MAX_CONFIG_SIZE (16 * MIB)
 
 static bool line_is(line text, const char *string)
 {
@@ -366,18 +401,76 @@ static bool has_bert_token(line file, const char *string)
     return false;
 }
 
+/* Markers such as [CLS] and <S> do not count: uncased vocabularies have them too. */
+static bool has_capitals(const token_list *list)
+{
+    for (uint32_t i = 0; i < token_list_count(list); i++) {
+        const token entry = token_list_entries(list)[i];
+        const uint8_t *const text = list->text.data + entry.offset;
+        for (size_t at = 0; at < entry.size && text[0] != '[' && text[0] != '<';) {
+            const uint32_t code = utf8_next(text, entry.size, &at);
+            if (unicode_to_lower(code) != code)
+                return true;
+        }
+    }
+    return false;
+}
+
+/* Leaves *config alone if the vocabulary has no tokenizer_config.json beside it. */
+static fwy_status read_config(const char *vocab_path, json_t **config)
+{
+    char path[PATH_MAX + sizeof CONFIG_NAME];
+    const char *const slash = strrchr(vocab_path, '/');
+    (void)snprintf(path, sizeof path, "%.*s" CONFIG_NAME, slash ? (int)(slash + 1 - vocab_path) : 0,
+                   vocab_path);
+    if (faccessat(AT_FDCWD, path, F_OK, AT_SYMLINK_NOFOLLOW) != 0)
+        return FWY_OK;
+    bytes text = {0};
+    fwy_status status = file_read_all(path, MAX_CONFIG_SIZE, &text);
+    const size_t mark = strlen(BYTE_ORDER_MARK);
+    if (text.size >= mark && memcmp(text.data, BYTE_ORDER_MARK, mark) == 0)
+        bytes_drop_front(&text, mark);
+    /* Its model_max_length is often 10^30, which is too large for an integer. */
+    if (status == FWY_OK)
+        status = parse_json(path, (const char *)text.data, text.size,
+                            JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL, config);
+    bytes_free(&text);
+    return status;
+}
+
+static bool setting_of(const json_t *config, const char *key, bool otherwise)
+{
+    const json_t *const value = json_object_get(config, key);
+    return json_is_boolean(value) ? json_is_true(value) : otherwise;
+}
+
+/* The caller's option decides. Without one the model's settings do, and failing those the tokens.
+ */
+static fwy_status choose_bert_rules(const draft *self, bert_rules *rules)
+{
+    json_t *config = NULL;
+    bool lowercase = self->options.lowercase;
+    if (!lowercase && !(self->options.flags & FWY_VOCAB_KEEP_CASE)) {
+        if (self->path)
+            TRY(read_config(self->path, &config));
+        lowercase = setting_of(config, "do_lower_case", !has_capitals(&self->spelt));
+    }
+    *rules = (bert_rules){lowercase, setting_of(config, "strip_accents", lowercase),
+                          setting_of(config, "tokenize_chinese_chars", true)};
+    json_decref(config);
+    return FWY_OK;
+}
+
 static fwy_status read_bert(draft *self, line file)
 {
-    TRY(draft_accept_options(self, "a vocab.txt", OPTION_LOWERCASE));
+    TRY(draft_accept_options(self, "a vocab.txt", OPTION_CASE));
     TRY(read_lines(self, file, read_bert_line));
     self->header.variant = FWY_TOKENIZE_WORDPIECE;
     self->header.max_word_chars = WORDPIECE_DEFAULT_WORD_CHARS;
     self->vocab->hugs_punctuation = true;
-    self->vocab->gaps_are_empty = true;
-    const bool uncased = self->options.lowercase;
-    self->vocab->seems_uncased =
-        !uncased && has_bert_token(file, "the") && !has_bert_token(file, "T");
-    return draft_describe_bert_chars(self, (bert_rules){uncased, uncased, true});
+    bert_rules rules;
+    TRY(choose_bert_rules(self, &rules));
+    return draft_describe_bert_chars(self, rules);
 }
 
 fwy_status read_text_vocab(draft *self, const char *text, size_t size)

@@ -4,6 +4,7 @@
 #include "base/options.h"
 #include "dispatch/stream.h"
 #include "memory/buffer.h"
+#include "tokenize/coverage.h"
 #include "tokenize/nfc.h"
 #include "tokenize/text_task.h"
 
@@ -21,13 +22,6 @@ static fwy_status read_flags(const fwy_vocab *vocab, const fwy_tokenize_options 
         return fail(FWY_BAD_INPUT, "%s; take special tokens as text", vocab->special_refusal);
     *flags = as_text ? FWY_TOKENIZE_SPECIAL_AS_TEXT : 0;
     return FWY_OK;
-}
-
-static void warn_if_uncased(const call *call, const fwy_vocab *vocab)
-{
-    if (vocab->seems_uncased && atomic_exchange(&((fwy_vocab *)vocab)->seems_uncased, false))
-        call_log(call, FWY_LOG_WARN,
-                 "the vocabulary has no capitals: an uncased model needs the lowercase option");
 }
 
 static void note_nfc(call *call)
@@ -75,23 +69,25 @@ static fwy_status normalize(text_call *self)
 
 static fwy_status run_task(text_call *self, fwy_buffer *ids, uint64_t *count)
 {
-    const uint32_t flags = self->flags | (ids ? 0 : FWY_TOKENIZE_COUNT_ONLY);
+    const bool is_checked = self->vocab->refuses_uncovered_bytes;
+    const uint32_t flags = self->flags | (ids || is_checked ? 0 : FWY_TOKENIZE_COUNT_ONLY);
     text_task task = text_task_for(self->vocab->blob, flags, self->text, self->range);
-    TRY(dispatch(&self->call, &task.base, self->text, ids));
+    TRY(is_checked ? coverage_dispatch(&self->call, &task, 0, ids)
+                   : dispatch(&self->call, &task.base, self->text, ids));
     *count = task.id_count;
     return FWY_OK;
 }
 
 static fwy_status run_text_call(text_call *self, fwy_buffer *ids, uint64_t *count)
 {
-    warn_if_uncased(&self->call, self->vocab);
     const fwy_input given = self->text;
     if (self->vocab->needs_nfc)
         TRY(normalize(self));
-    if (!ids || !self->normal_text.data)
+    if (!ids || !(self->normal_text.data || self->vocab->refuses_uncovered_bytes))
         return run_task(self, ids, count);
 
-    /* The dispatcher sees only the normalised copy, and would not spare the text on a failure. */
+    /* If `ids` is also the input, a failure must leave it as it was. The dispatcher cannot see to
+     * that when it is given a normalised copy, or when the failure comes after it has finished. */
     fwy_buffer *target;
     TRY(buffer_begin(ids, given, &target));
     return buffer_end(&self->call, ids, target, run_task(self, target, count));
@@ -160,6 +156,7 @@ fwy_status fwy_tokenize_batch(fwy_engine *engine, const fwy_vocab *vocab, fwy_in
 typedef struct text_stream {
     fwy_vocab *vocab;
     uint32_t flags;
+    uint64_t bytes_done;
 
     /* The first of two stages, for a vocabulary with NFC, feeds this second one. */
     fwy_stream *next_stage;
@@ -179,12 +176,14 @@ static fwy_status hold_back(uint64_t size)
 static fwy_status tokenize_step(void *state, call *call, fwy_input input, uint64_t offset,
                                 bool is_last, fwy_buffer *output, uint64_t *consumed)
 {
-    const text_stream *const self = state;
-    warn_if_uncased(call, self->vocab);
+    text_stream *const self = state;
     const text_range range = {offset, input_size(input), is_last};
     text_task task = text_task_for(self->vocab->blob, self->flags, input, range);
-    TRY(dispatch_append(call, &task.base, input, output));
+    TRY(self->vocab->refuses_uncovered_bytes
+            ? coverage_dispatch(call, &task, self->bytes_done, output)
+            : dispatch_append(call, &task.base, input, output));
     *consumed = task.base.done;
+    self->bytes_done += *consumed;
     return hold_back(range.end - offset - *consumed);
 }
 
@@ -198,13 +197,24 @@ static fwy_status normalize_step(void *state, call *call, fwy_input input, uint6
         TRY(input_view(call, input, &text));
         text += offset;
     }
-    *consumed = is_last ? length : nfc_certain_size(self->vocab, text, length);
+    /* NFC may make an added token that spans the cut. To refuse it as one call does, the text is
+     * normalised a token's length further than it is passed on. */
+    const size_t lookahead = NFC_MOST_SHRINKAGE * (size_t)vocab_header(self->vocab)->longest;
+    const size_t checked = is_last ? length : nfc_certain_size(self->vocab, text, length);
+    *consumed = is_last
+                    ? length
+                    : nfc_certain_size(self->vocab, text, checked - min_u64(checked, lookahead));
     fwy_input normal = fwy_from_memory(text, *consumed);
-    if (!nfc_is_idle(call, text, *consumed)) {
+    if (!nfc_is_idle(call, text, checked)) {
+        bytes *const result = &self->normal_text;
         note_nfc(call);
-        self->normal_text.size = 0;
-        TRY(nfc_append(call, self->vocab, self->flags, text, *consumed, &self->normal_text));
-        normal = fwy_from_memory(self->normal_text.data, self->normal_text.size);
+        result->size = 0;
+        TRY(nfc_append(call, self->vocab, self->flags, text + *consumed, checked - *consumed,
+                       result));
+        const size_t excess = result->size;
+        result->size = 0;
+        TRY(nfc_append(call, self->vocab, self->flags, text, checked, result));
+        normal = fwy_from_memory(result->data, result->size - excess);
     }
     TRY(stream_push(self->next_stage, call, normal, is_last, output));
     return hold_back(length - *consumed);

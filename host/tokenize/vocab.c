@@ -8,7 +8,6 @@
 #include "tokenize/draft.h"
 
 #define MAX_FILE_SIZE (256 * MIB)
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 static bool starts_with(const char *text, size_t size, const char *prefix)
 {
@@ -43,7 +42,8 @@ static fwy_status read_any(draft *self, const char *text, size_t size)
         return read_crayon_dat(self, (const uint8_t *)text, size);
     if (is_binary && starts_with(text, size, "CRYN"))
         return fail(FWY_BAD_INPUT, "%s: Crayon's early CRYN format is not supported", self->name);
-    if (starts_with(text, size, "\xff\xfe") || starts_with(text, size, "\xfe\xff"))
+    if (starts_with(text, size, "\xff\xfe") || starts_with(text, size, "\xfe\xff") ||
+        (size >= 4 && ((!text[0] && !text[2]) || (!text[1] && !text[3]))))
         return fail(FWY_BAD_INPUT, "%s: this is UTF-16; save it as UTF-8", self->name);
 
     if (starts_with(text, size, BYTE_ORDER_MARK)) {
@@ -55,11 +55,15 @@ static fwy_status read_any(draft *self, const char *text, size_t size)
     return draft_finish(self);
 }
 
-static fwy_status open_named(const char *name, const void *data, size_t size,
-                             const fwy_vocab_options *options, fwy_vocab **vocab)
+static fwy_status open_contents(const char *path, const void *data, size_t size,
+                                const fwy_vocab_options *options, fwy_vocab **vocab)
 {
-    draft self = {.name = name};
+    draft self = {.name = path ? file_display_name(path) : "vocabulary"};
+    self.path = path && strcmp(path, "-") != 0 ? path : NULL;
     TRY(OPTIONS_READ(&self.options, options));
+    TRY(options_check_flags(self.options.flags, FWY_VOCAB_KEEP_CASE));
+    if (self.options.lowercase && self.options.flags & FWY_VOCAB_KEEP_CASE)
+        return fail(FWY_BAD_ARGUMENT, "a vocabulary cannot both lowercase text and keep its case");
     self.options.has_unknown_id |= self.options.unknown_id != 0;
     self.vocab = malloc(sizeof *self.vocab);
     if (!self.vocab)
@@ -84,7 +88,7 @@ fwy_status fwy_vocab_open(const char *path, const fwy_vocab_options *options, fw
     bytes contents = {0};
     fwy_status status = file_read_all(path, MAX_FILE_SIZE, &contents);
     if (status == FWY_OK)
-        status = open_named(file_display_name(path), contents.data, contents.size, options, vocab);
+        status = open_contents(path, contents.data, contents.size, options, vocab);
     bytes_free(&contents);
     return status;
 }
@@ -95,7 +99,7 @@ fwy_status fwy_vocab_open_memory(const void *data, size_t size, const fwy_vocab_
     REQUIRE(vocab);
     *vocab = NULL;
     REQUIRE(data || size == 0);
-    return open_named("vocabulary", data, size, options, vocab);
+    return open_contents(NULL, data, size, options, vocab);
 }
 
 fwy_vocab *vocab_retain(const fwy_vocab *self)

@@ -19,10 +19,10 @@ struct fwy_vocab {
     /* Why special tokens cannot be allowed; empty if they can. */
     char special_refusal[VOCAB_REFUSAL_SIZE];
 
-    /* A vocab.txt with no capitals, opened as cased. The first call that uses it says so. */
-    atomic_bool seems_uncased;
+    /* Greedy. See coverage.h for the first, and crayon.c for the second. */
+    bool refuses_uncovered_bytes;
+    bool has_crayon_unknown_id;
 
-    bool gaps_are_empty;   /* an id with no token decodes to nothing, and is no error */
     bool hugs_punctuation; /* WordPiece decodes with no space before "," or "n't" */
     pthread_mutex_t lock;  /* guards the making of `spelling` */
     spelling spelling;     /* for a .dat, made on first use */
@@ -37,6 +37,15 @@ static inline const fwy_vocab_header *vocab_header(const fwy_vocab *self)
 fwy_vocab *vocab_retain(const fwy_vocab *self);
 
 fwy_status vocab_spelling(const fwy_vocab *self, const spelling **result);
+
+typedef struct trie_match {
+    size_t size; /* 0 if no token matches */
+    uint32_t value;
+} trie_match;
+
+/* trie.c: finds the longest token under `root` that the text begins with. */
+trie_match trie_longest_match(const fwy_vocab_header *header, fwy_vocab_root root,
+                              const uint8_t *text, size_t size);
 
 /* crayon.c: lists the tokens of a greedy vocabulary's trie. */
 fwy_status list_trie_tokens(const fwy_vocab_header *header, token_list *list);

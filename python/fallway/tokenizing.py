@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import os
+import pathlib
+import tempfile
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict, overload
 
@@ -25,11 +28,14 @@ from fallway._prepared import Prepared
 from fallway.buffers import Buffer, Input, Source, join, unsigned
 from fallway.calls import Call, CallOptions, Stream, engine_handle, take_array
 from fallway.engine import Engine
+from fallway.errors import BadArgumentError
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 Special: TypeAlias = Literal["allow", "text"] | None
+
+_CONFIG_NAME = "tokenizer_config.json"
 
 _SPECIAL = {
     None: lib.FWY_SPECIAL_DEFAULT,
@@ -40,9 +46,9 @@ _SPECIAL = {
 
 class VocabularyOptions(TypedDict, total=False):
     encoding: Literal["r50k", "cl100k", "o200k"] | None  # a .tiktoken file needs it
-    lowercase: bool  # for a vocab.txt of an uncased model
+    lowercase: bool | None  # for a vocab.txt; by default its tokenizer_config.json or tokens decide
     token_list: bool  # take a text file as greedy tokens, one a line
-    unknown_id: int | None  # for a greedy vocabulary, if it is not 1
+    unknown_id: int | None  # for a greedy vocabulary, in place of that of its <unk>
 
 
 class Vocabulary(Prepared):
@@ -51,18 +57,55 @@ class Vocabulary(Prepared):
     _KIND, _CLOSE = "fwy_vocab", lib.fwy_vocab_close
     _OPEN, _OPEN_MEMORY = lib.fwy_vocab_open, lib.fwy_vocab_open_memory
 
+    _config: bytes | None = None  # the tokenizer_config.json beside a WordPiece vocabulary
+
     def __init__(self, path: Path, **settings: Unpack[VocabularyOptions]) -> None:
         self._load_file(path, **settings)
+        config = pathlib.Path(os.fsdecode(path)).with_name(_CONFIG_NAME)
+        if self.tokenizer == "wordpiece" and config.is_file():
+            self._config = config.read_bytes()
 
     @classmethod
     def from_bytes(cls, data: Bytes, **settings: Unpack[VocabularyOptions]) -> Vocabulary:
         return cls._load_memory(data, dict(settings))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        loader, arguments = super().__reduce__()
+        if self._config is None:
+            return loader, arguments
+        return type(self)._load_with_config, (*arguments, self._config)
+
+    @classmethod
+    def _load_with_config(
+        cls, data: bytes, settings: VocabularyOptions, config: bytes
+    ) -> Vocabulary:
+        """The library reads a model's settings only from a file beside the vocabulary."""
+        with tempfile.TemporaryDirectory() as folder:
+            pathlib.Path(folder, _CONFIG_NAME).write_bytes(config)
+            path = pathlib.Path(folder, "vocab.txt")
+            path.write_bytes(data)
+            return cls(path, **settings)
+
+    def _open(
+        self, kind: str, opener: CData, closer: CData, *arguments: object, keep: object = None
+    ) -> None:
+        """Any vocabulary takes lowercase=False, though the library's flag is for a vocab.txt."""
+        try:
+            super()._open(kind, opener, closer, *arguments, keep=keep)
+        except BadArgumentError:
+            if self._settings.get("lowercase") is not False:
+                raise
+            self._settings = self._settings | {"lowercase": None}
+            super()._open(kind, opener, closer, *arguments[:-1], self._options(), keep=keep)
 
     def _options(self) -> CData:
         members = dict(self._settings)
         for keyword in members.keys() - VocabularyOptions.__optional_keys__:
             raise TypeError(f"unexpected keyword argument {keyword!r}")
         self._encoding = members["encoding"] = c_string(members.get("encoding"))
+        lowercase = members.pop("lowercase", None)
+        if lowercase is not None:
+            members |= {"lowercase": True} if lowercase else {"flags": lib.FWY_VOCAB_KEEP_CASE}
         unknown_id = members.pop("unknown_id", None)
         if unknown_id is not None:
             members |= {"has_unknown_id": True, "unknown_id": unknown_id}

@@ -24,8 +24,7 @@ static fwy_vocab *vocab_for(manifest *rows)
         const char *const prefix = "tiktoken-";
         const fwy_vocab_options options = {.struct_size = sizeof options,
                                            .encoding =
-                                               strstr(kind, prefix) ? kind + strlen(prefix) : NULL,
-                                           .lowercase = strcmp(kind, "wordpiece-uncased") == 0};
+                                               strstr(kind, prefix) ? kind + strlen(prefix) : NULL};
         assert_ok(fwy_vocab_open(path, &options, &vocabs[i].vocab));
         vocabs[i].path = path;
     }

@@ -4,7 +4,7 @@
 
 #include "support/support.h"
 
-#define GREEDY_SAMPLE "[\"a\", \"?\", \"aaa\", \" \", \"ab\"]"
+#define GREEDY_SAMPLE "[\"a\", \"<unk>\", \"aaa\", \" \", \"ab\"]"
 #define BERT_SAMPLE "[PAD]\n[UNK]\n[CLS]\ncafe\n##s\n,\nCaf\u00e9\nis\n"
 
 /* A tokenizer.json with `members` and `model_members` added, each with a comma after it. */

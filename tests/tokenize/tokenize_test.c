@@ -33,6 +33,60 @@ static void greedy_backs_up_and_marks_unknown_bytes(void **state)
     assert_ids(ids, 0, 3);
 }
 
+static bool count_bytes(void *total, const void *data, size_t size)
+{
+    (void)data;
+    *(size_t *)total += size;
+    return true;
+}
+
+/* "b" is covered only after an "a" of the same document. */
+static void greedy_with_no_unknown_token_refuses_an_uncovered_byte(void **state)
+{
+    (void)state;
+    static const char cause[] = "byte 0x62 at offset 3";
+    fwy_vocab *const vocab = open_sample("[\"a\", \"ab\"]", NULL);
+    const fwy_input covered = from_string("abaab");
+    const fwy_input uncovered = from_string("aabb");
+    uint64_t count;
+    uint64_t id_offsets[3];
+    assert_int_equal(fwy_vocab_id_count(vocab), 2);
+    assert_ok(fwy_tokenize(engine, vocab, covered, NULL, ids, NULL));
+    assert_ids(ids, 1, 0, 1);
+    assert_ok(fwy_tokenize_count(engine, vocab, covered, NULL, &count, NULL));
+    assert_int_equal(count, 3);
+    assert_fails(fwy_tokenize(engine, vocab, uncovered, NULL, ids, NULL), FWY_BAD_INPUT, cause);
+    assert_int_equal(fwy_buffer_size(ids), 0);
+    assert_fails(fwy_tokenize_count(engine, vocab, uncovered, NULL, &count, NULL), FWY_BAD_INPUT,
+                 cause);
+    assert_fails(fwy_tokenize_batch(engine, vocab, covered, (uint64_t[]){0, 4, 5}, 2, NULL, NULL,
+                                    id_offsets, NULL),
+                 FWY_BAD_INPUT, "byte 0x62 at offset 4");
+
+    size_t total = 0;
+    fwy_buffer *sink;
+    fwy_stream *stream;
+    assert_ok(fwy_buffer_open_sink(count_bytes, &total, &sink));
+    assert_ok(fwy_tokenize(engine, vocab, covered, NULL, sink, NULL));
+    assert_int_equal(total, 3 * sizeof(uint32_t));
+    assert_ok(fwy_tokenize_stream_open(engine, vocab, NULL, &stream));
+    assert_ok(fwy_stream_write(stream, from_string("aab"), sink, NULL));
+    const fwy_status status = fwy_stream_write(stream, from_string("b"), sink, NULL);
+    assert_fails(status == FWY_OK ? fwy_stream_finish(stream, sink, NULL) : status, FWY_BAD_INPUT,
+                 cause);
+    fwy_stream_close(stream);
+    fwy_buffer_close(sink);
+
+    fwy_buffer *both;
+    assert_ok(fwy_buffer_open_resident(engine, &both));
+    assert_ok(fwy_buffer_assign(both, uncovered, NULL));
+    assert_fails(fwy_tokenize(engine, vocab, fwy_from_buffer(both), NULL, both, NULL),
+                 FWY_BAD_INPUT, cause);
+    assert_buffer_equal(both, uncovered.data, uncovered.size);
+    fwy_buffer_close(both);
+    fwy_vocab_close(vocab);
+}
+
 static void wordpiece_follows_the_case_option(void **state)
 {
     (void)state;
@@ -102,8 +156,8 @@ static void nfc_joins_a_mark_to_a_special_token_taken_as_text(void **state)
     fwy_vocab *const vocab =
         open_sample(BPE_WITH(NFC_MEMBER ADDED("<a>", "\"special\": true"), ""), NULL);
     const fwy_tokenize_options options = {sizeof options, FWY_SPECIAL_AS_TEXT};
-    const char text[] = "1<a>\u0338aaaaaaaaaaaa";
-    const uint32_t expected[] = {10, 8, 0, 2, 2, 2};
+    const char text[] = "1<a>\u0338aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa";
+    const uint32_t expected[] = {10, 8, 0, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2};
     for (size_t cut = 0; cut < sizeof text; cut++) {
         uint32_t found[sizeof text];
         fwy_stream *stream;
@@ -115,6 +169,27 @@ static void nfc_joins_a_mark_to_a_special_token_taken_as_text(void **state)
         assert_ok(fwy_stream_finish(stream, ids, NULL));
         assert_int_equal(take_ids(found, count), COUNT_OF(expected));
         assert_memory_equal(found, expected, sizeof expected);
+        fwy_stream_close(stream);
+    }
+    fwy_vocab_close(vocab);
+}
+
+static void a_stream_refuses_an_added_token_made_by_nfc_wherever_it_is_cut(void **state)
+{
+    (void)state;
+    fwy_vocab *const vocab =
+        open_sample(BPE_WITH(NFC_MEMBER ADDED("<K>", "\"special\": true"), ""), NULL);
+    const char text[] =
+        "a a a a a a a a a a a a a a<\u212a>a a a a a a a a a a a a a a a a a a a a";
+    for (size_t cut = 0; cut < sizeof text; cut++) {
+        fwy_stream *stream;
+        assert_ok(fwy_tokenize_stream_open(engine, vocab, NULL, &stream));
+        fwy_status status = fwy_stream_write(stream, fwy_from_memory(text, cut), ids, NULL);
+        if (status == FWY_OK)
+            status = fwy_stream_write(stream, from_string(text + cut), ids, NULL);
+        if (status == FWY_OK)
+            status = fwy_stream_finish(stream, ids, NULL);
+        assert_fails(status, FWY_BAD_INPUT, "only NFC turns into an added token");
         fwy_stream_close(stream);
     }
     fwy_vocab_close(vocab);
@@ -222,11 +297,13 @@ int main(int argc, char **argv)
     assert_ok(fwy_buffer_open(&ids));
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(greedy_backs_up_and_marks_unknown_bytes),
+        cmocka_unit_test(greedy_with_no_unknown_token_refuses_an_uncovered_byte),
         cmocka_unit_test(wordpiece_follows_the_case_option),
         cmocka_unit_test(special_tokens_are_the_callers_choice),
         cmocka_unit_test(added_tokens_are_numbered_in_order),
         cmocka_unit_test(nfc_leaves_added_tokens_alone),
         cmocka_unit_test(nfc_joins_a_mark_to_a_special_token_taken_as_text),
+        cmocka_unit_test(a_stream_refuses_an_added_token_made_by_nfc_wherever_it_is_cut),
         cmocka_unit_test(nfc_knows_no_newer_marks),
         cmocka_unit_test(a_batch_keeps_its_documents_apart),
         cmocka_unit_test(a_batch_may_have_millions_of_documents),

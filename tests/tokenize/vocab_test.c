@@ -26,6 +26,11 @@ static void what_is_wrong_or_unsupported_is_named(void **state)
         {"plain\nwords\n", "not a Crayon .dat"},
         {"a\n [UNK]\n", "a vocab.txt with [UNK]"},
         {"\xff\xfe[", "UTF-16"},
+        {"{\"[UNK]\": 0, \"##s\": 1}", "tokens of a WordPiece model"},
+        {"[\"[UNK]\", \"##s\"]", "tokens of a WordPiece model"},
+        {"[\"\u0120the\"]", "tokens of a BPE"},
+        {"{\"vocab_size\": 30522, \"n_layer\": 12}", "a model's settings"},
+        {"{\"name\": \"bert\", \"do_lower_case\": true}", "a model's settings"},
         {"[\"a\", 3]", "item 1: it is not a string"},
         {"[\"a\",\n\"b\"", "vocabulary:2:"},
         {"{\"a\": -1}", "id -1 is not between"},
@@ -51,6 +56,7 @@ static void what_is_wrong_or_unsupported_is_named(void **state)
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         assert_refused(cases[i][0], strlen(cases[i][0]), cases[i][1]);
+    assert_refused("[\0\"\0", 4, "UTF-16");
 }
 
 /* The one token "\x01", as Crayon's Python builder writes it. */
@@ -101,6 +107,11 @@ static void options_must_suit_the_file(void **state)
     const fwy_vocab_options uncased = {sizeof uncased, .lowercase = true};
     assert_fails(fwy_vocab_open_memory(BPE_SAMPLE, strlen(BPE_SAMPLE), &uncased, &vocab),
                  FWY_BAD_ARGUMENT, "lowercase is for a vocab.txt");
+    const fwy_vocab_options cased = {sizeof cased, .flags = FWY_VOCAB_KEEP_CASE};
+    assert_fails(fwy_vocab_open_memory("[\"a\"]", 5, &cased, &vocab), FWY_BAD_ARGUMENT,
+                 "lowercase is for a vocab.txt");
+    const fwy_vocab_options newer = {sizeof newer, .flags = UINT64_C(1) << 63};
+    assert_status(fwy_vocab_open_memory("[\"a\"]", 5, &newer, &vocab), FWY_BAD_ARGUMENT);
     assert_fails(fwy_vocab_open_memory("YQ== 0", 6, NULL, &vocab), FWY_BAD_ARGUMENT, "encoding");
     const fwy_vocab_options named = {sizeof named, "CL100K_base"};
     assert_fails(fwy_vocab_open_memory("YQ== 0", 6, &named, &vocab), FWY_BAD_INPUT,
@@ -138,8 +149,8 @@ static void ids_decode(void **state)
     const uint32_t ids[] = {3, 4, 5, 7, 8};
     assert_ok(decode(BERT_SAMPLE, ids, 4 * sizeof *ids));
     assert_buffer_equal(output, "cafes, is", 9);
-    assert_ok(decode("{\"vocab\": {\"x\": 3, \"y\": 5}}", ids, 3 * sizeof *ids));
-    assert_buffer_equal(output, "xy", 2);
+    assert_fails(decode("{\"vocab\": {\"x\": 3, \"y\": 5}}", ids, 3 * sizeof *ids), FWY_BAD_INPUT,
+                 "number 2: the vocabulary has no token 4");
     assert_fails(decode(BERT_SAMPLE, ids, sizeof ids), FWY_BAD_INPUT,
                  "number 5: the vocabulary has no token 8");
     assert_int_equal(fwy_buffer_size(output), 0);
