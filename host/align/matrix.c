@@ -26,7 +26,7 @@ static char letter_of(uint8_t code)
 
 static bool lists(const listed_scores *listed, char letter)
 {
-    return listed->has_column[fwy_align_code((uint8_t)letter)];
+    return listed->has_row[fwy_align_code((uint8_t)letter)];
 }
 
 static bool lists_nucleotides(const listed_scores *listed)
@@ -54,11 +54,14 @@ static void complete_matrix(const listed_scores *listed, fwy_matrix *matrix)
     for (uint8_t code = 0; code < FWY_ALIGN_CODES; code++)
         scoring->symbol[code] =
             fwy_align_code((uint8_t)stand_in(listed, matrix->is_for_nucleotides, letter_of(code)));
+    /* A letter with a row but no column is an unknown one in the target. */
+    const uint8_t unknown = fwy_align_code(matrix->is_for_nucleotides ? 'N' : 'X');
     for (size_t query = 0; query < FWY_ALIGN_CODES; query++) {
         for (size_t target = 0; target < FWY_ALIGN_CODES; target++) {
             const uint8_t row = scoring->symbol[query];
-            const uint8_t column = scoring->symbol[target];
-            const bool is_listed = listed->has_column[row] && listed->has_column[column];
+            const uint8_t symbol = scoring->symbol[target];
+            const uint8_t column = listed->has_column[symbol] ? symbol : unknown;
+            const bool is_listed = listed->has_row[row] && listed->has_column[column];
             const int score = is_listed ? listed->scores[row][column] : listed->worst;
             scoring->matrix[query][target] = (int8_t)score;
             if (score > scoring->best)
@@ -92,8 +95,6 @@ static fwy_status read_row(line_reader *reader, listed_scores *listed)
 {
     uint8_t row;
     TRY(read_letter(reader, take_field(&reader->line), &row));
-    if (!listed->has_column[row])
-        return fail_at(reader, "there is a row for %c but no column", letter_of(row));
     if (listed->has_row[row])
         return fail_at(reader, "there are two rows for %c", letter_of(row));
     listed->has_row[row] = true;
@@ -197,6 +198,7 @@ fwy_status fwy_matrix_open_uniform(int match, int mismatch, bool for_nucleotides
         listed.scores[code][code] = (int8_t)match;
     }
     listed.has_column[fwy_align_code(for_nucleotides ? 'N' : 'X')] = true;
+    memcpy(listed.has_row, listed.has_column, sizeof listed.has_row);
     fwy_matrix made;
     complete_matrix(&listed, &made);
     return keep(&made, matrix);

@@ -257,6 +257,14 @@ static fwy_status prepare_and_run(call *call, pair_batch batch, const fwy_align_
     if (!options.matrix && first < end) {
         const uint8_t *letters;
         TRY(input_view(call, batch.letters, &letters));
+        bool queries_are;
+        bool targets_are;
+        const bool has_queries =
+            judge_side_of_pairs(letters, end, batch.starts, batch.count, &queries_are);
+        const bool has_targets =
+            judge_side_of_pairs(letters, end, batch.starts + 1, batch.count, &targets_are);
+        if (has_queries && has_targets && queries_are != targets_are)
+            return scoring_fail_on_alphabets(queries_are);
         are_nucleotides = look_like_nucleotides(letters + first, end - first);
     }
     fwy_align_scoring scoring;

@@ -37,6 +37,15 @@ static fwy_status check_options(const fwy_align_options *options)
     return FWY_OK;
 }
 
+fwy_status scoring_fail_on_alphabets(bool are_queries_nucleotides)
+{
+    return fail(FWY_BAD_INPUT,
+                "the %s look like nucleotides and the %s like protein: translate the one, or name "
+                "a matrix, such as BLOSUM62 or NUC.4.4, if they are of one kind",
+                are_queries_nucleotides ? "queries" : "targets",
+                are_queries_nucleotides ? "targets" : "queries");
+}
+
 fwy_status scoring_prepare(call *call, const fwy_align_options *options, bool are_nucleotides,
                            fwy_align_scoring *scoring)
 {

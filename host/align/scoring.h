@@ -8,6 +8,9 @@
 /* Reads the caller's struct, after which its has_ flags say whether values are given. */
 fwy_status scoring_read_options(const fwy_align_options *theirs, fwy_align_options *ours);
 
+/* For queries and targets that differ in this, when the options name no matrix. */
+fwy_status scoring_fail_on_alphabets(bool are_queries_nucleotides);
+
 /* `are_nucleotides` chooses the matrix if the options name none. */
 fwy_status scoring_prepare(call *call, const fwy_align_options *options, bool are_nucleotides,
                            fwy_align_scoring *scoring);

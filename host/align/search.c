@@ -156,6 +156,8 @@ fwy_status search_sequences(call *call, const fwy_sequences *queries, const fwy_
                             const fwy_align_options *options, fwy_buffer *output)
 {
     const bool look_alike = queries->are_nucleotides == targets->are_nucleotides;
+    if (!options->matrix && !look_alike && sequences_longest(queries) && sequences_longest(targets))
+        return scoring_fail_on_alphabets(queries->are_nucleotides);
     const bool are_nucleotides = options->matrix ? options->matrix->is_for_nucleotides
                                                  : look_alike && queries->are_nucleotides;
     fwy_align_scoring scoring;
@@ -163,9 +165,6 @@ fwy_status search_sequences(call *call, const fwy_sequences *queries, const fwy_
     if (options->both_strands && !are_nucleotides)
         return fail(FWY_BAD_ARGUMENT,
                     "only nucleotides have two strands, and the matrix is for proteins");
-    if (!options->matrix && !look_alike && sequences_longest(queries) && sequences_longest(targets))
-        call_log(call, FWY_LOG_WARN, "only the %s look like nucleotides: using BLOSUM62",
-                 queries->are_nucleotides ? "queries" : "targets");
     TRY(scoring_check_range(&scoring, sequences_longest(queries), sequences_longest(targets)));
     if (options->traceback && !options->top && !options->has_min_score)
         TRY(pairs_check_traceable(sequences_longest(queries), sequences_longest(targets)));
@@ -173,18 +172,17 @@ fwy_status search_sequences(call *call, const fwy_sequences *queries, const fwy_
     return run_search(&self, queries->count, sequences_letter_count(queries));
 }
 
-static void warn_of_other_alphabet(call *call, const fwy_profiles *profiles,
-                                   const fwy_sequences *targets)
+static fwy_status check_alphabets(const fwy_profiles *profiles, const fwy_sequences *targets)
 {
     const profile_entry *const entries = (const profile_entry *)profiles->entries.data;
-    for (uint32_t index = 0; index < profiles->count && sequences_longest(targets); index++) {
-        if (entries[index].is_for_nucleotides != targets->are_nucleotides) {
-            call_log(call, FWY_LOG_WARN, "profile %.200s is for %s, but the targets do not look it",
-                     fwy_profiles_get(profiles, index).name,
-                     targets->are_nucleotides ? "proteins" : "nucleotides");
-            return;
-        }
-    }
+    for (uint32_t index = 0; index < profiles->count; index++)
+        if (entries[index].is_for_nucleotides != targets->are_nucleotides &&
+            targets->is_alphabet_clear)
+            return fail(FWY_BAD_INPUT, "profile %.200s is for %s, but the targets are %s",
+                        fwy_profiles_get(profiles, index).name,
+                        targets->are_nucleotides ? "protein" : "nucleotides",
+                        targets->are_nucleotides ? "nucleotides" : "protein");
+    return FWY_OK;
 }
 
 fwy_status search_profiles(call *call, const fwy_profiles *profiles, const fwy_sequences *targets,
@@ -201,7 +199,7 @@ fwy_status search_profiles(call *call, const fwy_profiles *profiles, const fwy_s
                     "cut it into windows",
                     fwy_sequences_get(targets, targets->places[0]).id, sequences_longest(targets),
                     FWY_ALIGN_MAX_VITERBI_LENGTH);
-    warn_of_other_alphabet(call, profiles, targets);
+    TRY(check_alphabets(profiles, targets));
     search self = {call, options, .profiles = profiles, .targets = targets, .output = output};
     return run_search(&self, profiles->count, profiles->nodes.size / sizeof(fwy_align_node));
 }

@@ -1,10 +1,13 @@
 #include "align/sequences.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include <fallway/plugin/align.h>
 
 #include "base/options.h"
+
+#define FEWEST_TELLING_LETTERS 16
 
 static uint64_t count_of_letters(const uint64_t *counts, const char *letters)
 {
@@ -28,6 +31,33 @@ bool look_like_nucleotides(const uint8_t *letters, size_t count)
     const uint64_t ambiguous = count_of_letters(counts, "RYMKSWHBVDX");
     return total > 0 &&
            (plain * 10 >= total * 9 || (plain + ambiguous == total && plain > ambiguous));
+}
+
+bool judge_side_of_pairs(const uint8_t *letters, uint64_t size, const uint64_t *starts,
+                         uint64_t pair_count, bool *are_nucleotides)
+{
+    enum {
+        SAMPLED_PAIRS = 128,
+        SAMPLED_LETTERS = 128 /* of each */
+    };
+    uint8_t sample[SAMPLED_PAIRS * SAMPLED_LETTERS];
+    size_t count = 0;
+    for (uint64_t pair = 0; pair < pair_count; pair += pair_count / SAMPLED_PAIRS + 1) {
+        const uint64_t end = min_u64(starts[2 * pair + 1], size);
+        for (uint64_t at = starts[2 * pair]; at < end;
+             at += (end - starts[2 * pair]) / SAMPLED_LETTERS + 1)
+            sample[count++] = letters[at];
+    }
+    *are_nucleotides = count > 0 && look_like_nucleotides(sample, count);
+    return count > 0;
+}
+
+/* A short peptide can be spelt with the letters of DNA, and so can a linker such as GGGGAGGGGA. */
+static bool is_alphabet_clear(const bytes *letters, bool are_nucleotides)
+{
+    return letters->size >= FEWEST_TELLING_LETTERS &&
+           (!are_nucleotides || (memchr(letters->data, 'C', letters->size) &&
+                                 memchr(letters->data, 'G', letters->size)));
 }
 
 void fwy_reverse_complement(const char *letters, size_t length, char *other_strand)
@@ -87,6 +117,7 @@ static fwy_status parse_and_sort(line_reader *reader, void *result)
         return status;
     }
     self->are_nucleotides = look_like_nucleotides(self->unsorted.data, self->unsorted.size);
+    self->is_alphabet_clear = is_alphabet_clear(&self->unsorted, self->are_nucleotides);
     bytes_free(&self->unsorted);
     *(fwy_sequences **)result = self;
     return FWY_OK;

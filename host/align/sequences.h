@@ -19,10 +19,11 @@ typedef struct record {
 struct fwy_sequences {
     uint32_t count;
     bool are_nucleotides;
-    bytes records;   /* in the file's order */
-    bytes ids;       /* each ended by NUL */
-    bytes qualities; /* no data unless from FASTQ */
-    bytes unsorted;  /* the letters, until they are in `sorted` */
+    bool is_alphabet_clear; /* they cannot be taken for the other kind */
+    bytes records;          /* in the file's order */
+    bytes ids;              /* each ended by NUL */
+    bytes qualities;        /* no data unless from FASTQ */
+    bytes unsorted;         /* the letters, until they are in `sorted` */
 
     blob *sorted;     /* count + 1 starts within the blob, then the letters, longest first */
     uint32_t *places; /* in the file, by rank */
@@ -47,5 +48,10 @@ static inline uint64_t sequences_letter_count(const fwy_sequences *self)
 text_parser parse_sequences;
 
 bool look_like_nucleotides(const uint8_t *letters, size_t count);
+
+/* The same for every other sequence of `pair_count` pairs, from starts[0] on. Offsets past `size`
+ * are ignored. Returns false if it finds no letters to judge by. */
+bool judge_side_of_pairs(const uint8_t *letters, uint64_t size, const uint64_t *starts,
+                         uint64_t pair_count, bool *are_nucleotides);
 
 #endif

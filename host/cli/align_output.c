@@ -84,7 +84,7 @@ static void print_tsv(const align_printer *self, const fwy_hit *hit, const spelt
 static bool sam_allows(const char *id, size_t place, bool is_target)
 {
     const char character = id[place];
-    if (character < '!' || character > '~' || character == '%')
+    if (character < '!' || character > '~')
         return false;
     if (!is_target)
         return character != '@' && strcmp(id, "*") != 0;
@@ -106,11 +106,32 @@ static size_t put_sam_name(const char *id, bool is_target, FILE *file)
     return length;
 }
 
-static int compare_ids(const void *left, const void *right)
+static int compare_names(const void *left, const void *right)
 {
     return strcmp(*(const char *const *)left, *(const char *const *)right);
 }
 
+/* `text` holds `count` names, each ended by NUL. */
+static fwy_status check_distinct(const char *text, size_t count)
+{
+    const char **const names = calloc(count + 1, sizeof *names);
+    if (!names)
+        return cli_fail_no_memory();
+    for (size_t index = 0; index < count; index++, text += strlen(text) + 1)
+        names[index] = text;
+    qsort(names, count, sizeof *names, compare_names);
+    const char *repeated = NULL;
+    for (size_t index = 1; index < count && !repeated; index++)
+        repeated = strcmp(names[index - 1], names[index]) == 0 ? names[index] : NULL;
+    free(names);
+    if (repeated)
+        return cli_fail(FWY_BAD_INPUT,
+                        "SAM needs a different id for each target, and \"%s\" is repeated",
+                        repeated);
+    return FWY_OK;
+}
+
+/* Targets are compared as they will be written, since "a(" and "a%28" come out the same. */
 static fwy_status check_sam_names(const align_printer *self)
 {
     for (size_t index = 0; index < fwy_sequences_count(self->queries); index++)
@@ -118,20 +139,25 @@ static fwy_status check_sam_names(const align_printer *self)
             return cli_fail(FWY_BAD_INPUT, "the id of query %zu is longer than SAM's %d characters",
                             index + 1, SAM_MAX_NAME);
     const size_t count = fwy_sequences_count(self->targets);
-    const char **const ids = malloc((count + 1) * sizeof *ids);
-    if (!ids)
-        return cli_fail_no_memory();
-    for (size_t index = 0; index < count; index++)
-        ids[index] = fwy_sequences_get(self->targets, index).id;
-    qsort(ids, count, sizeof *ids, compare_ids);
-    const char *bad = count > 0 && !*ids[0] ? ids[0] : NULL;
-    for (size_t index = 1; index < count && !bad; index++)
-        bad = strcmp(ids[index - 1], ids[index]) == 0 ? ids[index] : NULL;
-    free(ids);
-    if (bad)
-        return cli_fail(FWY_BAD_INPUT, "SAM needs a different id for each target, and \"%s\" is %s",
-                        bad, *bad ? "repeated" : "empty");
-    return FWY_OK;
+    size_t size = 1;
+    for (size_t index = 0; index < count; index++) {
+        const size_t length = put_sam_name(fwy_sequences_get(self->targets, index).id, true, NULL);
+        if (length == 0)
+            return cli_fail(FWY_BAD_INPUT,
+                            "SAM needs an id for each target, and that of target %zu is empty",
+                            index + 1);
+        size += length + 1;
+    }
+    char *const text = malloc(size);
+    FILE *const file = text ? fmemopen(text, size, "w") : NULL;
+    for (size_t index = 0; file && index < count; index++) {
+        put_sam_name(fwy_sequences_get(self->targets, index).id, true, file);
+        fputc('\0', file);
+    }
+    const fwy_status status =
+        file && fclose(file) == 0 ? check_distinct(text, count) : cli_fail_no_memory();
+    free(text);
+    return status;
 }
 
 static void print_sam_header(const align_printer *self)
@@ -175,6 +201,22 @@ static void print_unmapped(align_printer *self, size_t end)
     }
 }
 
+/* SAM's NM. Only A, C, G and T can match, so N against N is a difference. SAM says nothing of
+ * proteins, which get the plain count. */
+static uint32_t count_differences(const align_printer *self, const spelt *full)
+{
+    if (!fwy_sequences_are_nucleotides(self->queries) &&
+        !fwy_sequences_are_nucleotides(self->targets))
+        return full->found->columns - full->found->matches;
+    uint32_t count = 0;
+    for (uint32_t column = 0; column < full->found->columns; column++) {
+        const int base = full->query_row[column] == 'U' ? 'T' : full->query_row[column];
+        const int other = full->target_row[column] == 'U' ? 'T' : full->target_row[column];
+        count += base != other || !strchr("ACGT", base);
+    }
+    return count;
+}
+
 /* A query's hits come best first. */
 static void print_sam(align_printer *self, const spelt *full)
 {
@@ -193,7 +235,7 @@ static void print_sam(align_printer *self, const spelt *full)
     fputs("\t*\t0\t0\t", self->file);
     put_sam_letters(self, full->query, found->hit.is_reverse);
     fprintf(self->file, "\tAS:i:%" PRId32 "\tNM:i:%" PRIu32 "\n", found->hit.score,
-            found->columns - found->matches);
+            count_differences(self, full));
 }
 
 /* ---- Side by side --------------------------------------------------------------------------- */

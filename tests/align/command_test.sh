@@ -99,6 +99,63 @@ lost 4 * 0 0 * * 0 0 NNN III"
     expect_error 1 'is repeated' align q.fq t.fa --format sam
 }
 
+test_sam_follows_its_specification() {
+    need_program samtools
+    fasta q.fa 'r%1' ACGTACGTNNNNACGTCCRACGTAAGG '' ACGTCCRACGTTAGG
+    fasta t.fa 'chr%1' ACGTACGTNNNNACGTCCRACGTAAGG
+    fallway align q.fa t.fa --matrix NUC.4.4 --format sam -o out.sam
+    expect_equal "$(samtools view out.sam | cut -f1,3,13)" $'r%1\tchr%1\tNM:i:5\n*\tchr%1\tNM:i:2'
+    fasta t.fa 'a(' ACGT a%28 ACGT
+    expect_error 1 '"a%28" is repeated' align q.fa t.fa --matrix NUC.4.4 --format sam
+    fasta t.fa a ACGT '' ACGT
+    expect_error 1 'target 2 is empty' align q.fa t.fa --matrix NUC.4.4 --format sam
+}
+
+test_headers_and_comments() {
+    printf '# exported\n; by hand\n>  q the query\nWW\n' >q.fa
+    printf '# exported\n@ t 1\nWW\n+\n#I\n' >t.fq
+    expect_output 'q t 22' align q.fa t.fq
+}
+
+test_numbers_are_not_a_sequence() {
+    printf '>q\n        10\n1001 WW 1002\n' >q.fa
+    printf '>a\nWW\n>b\n30 31\n28 40\n' >t.qual
+    expect_error 1 't.qual:3: b has numbers in place of letters' align q.fa t.qual
+    fasta t.csfasta a T0120312301203120312031203
+    expect_error 1 'numbers in place of letters' align q.fa t.csfasta
+    expect_output 'q q 22' align q.fa q.fa
+}
+
+test_short_qualities_do_not_swallow_a_read() {
+    fasta t.fa t ACGT
+    local rest
+    for rest in 'IIII\n@r2\nACGT\n+\nIIII' 'III\n@r2\nACG\n+r2\nIIII' '@r2345\nACGT\n+\nIIIII' \
+        'IIIIIIIIIIII\n@r2\n\n+\n'; do
+        printf '@r1\nACGTACGTACGTACGT\n+\n%b\n' "$rest" >q.fq
+        expect_error 1 'q.fq:4: r1 has 16 letters but not as many' align q.fq t.fa
+    done
+    printf '@r1\nACGTACGTACGTACGT\n+\nIIIII\n@IIII\nACGTA\n+\n' >q.fq
+    expect_output 'r1 t 20' align q.fq t.fa
+}
+
+test_a_matrix_may_have_a_further_row() {
+    printf 'A C G T\nA 2 -3 -3 -3\nC -3 2 -3 -3\nG -3 -3 2 -3\nT -3 -3 -3 2\nN -1 -1 -1 -1\n' >tall
+    fasta n.fa n ACGNACG
+    fasta t.fa t ACGTACG
+    expect_output 'n t 11' align n.fa t.fa --matrix tall
+    expect_output 't n 9' align t.fa n.fa --matrix tall
+}
+
+test_dna_against_protein_needs_a_matrix() {
+    fasta dna.fa d TTGACCGTAGGCATCA
+    fasta protein.fa p $QUERY
+    expect_error 1 'queries look like nucleotides and the targets like protein' align dna.fa protein.fa
+    expect_error 1 'targets look like nucleotides' align protein.fa dna.fa --pairs
+    expect_status 0 align dna.fa protein.fa --matrix BLOSUM62
+    expect_error 1 'is for nucleotides, but the targets are protein' \
+        align --mode viterbi "$FALLWAY_SOURCE_DIR/tests/v1/stored/motif.hmm" protein.fa
+}
+
 test_built_in_matrices_are_ncbis() {
     need_cases
     local name letters=$FALLWAY_CASES/align/edge/ambiguous.fa
