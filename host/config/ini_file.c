@@ -1,8 +1,7 @@
 /*
- * inih cuts long lines, joins indented ones and says nothing of a section without keys, and the
- * options that change this are process-wide. So it is fed a tamed file: lines with no indentation
- * or comment, each cut after its "=", and a marker key after every heading. Values, of any length,
- * are taken from the real line.
+ * inih finds the sections, keys and comment lines. It is handed one line at a time with no
+ * indentation, which it would take for a continuation. It knows no quotes and holds only 200 bytes
+ * of a line, so a value is read from the line itself.
  */
 #include "config/ini_file.h"
 
@@ -15,18 +14,15 @@
 #include "common/util.h"
 
 #define MAX_FILE_SIZE MIB
-#define MAX_SECTION_LENGTH 49 /* inih silently cuts longer names */
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 #define NO_BREAK_SPACE "\xC2\xA0"
 #define SPACE " \t\r\n\v\f"
-#define HEADING_MARKER "heading="
 
 typedef struct ini_feed {
     const char *name;
     char *rest; /* the lines still to read */
     unsigned line_number;
-    bool marker_is_due;
-    const char *value; /* of the line that inih is parsing; NULL for a marker */
+    char *line; /* the one that inih is parsing, in full */
     ini_entry_fn *on_entry;
     void *context;
     fwy_status status;
@@ -83,34 +79,6 @@ static fwy_status read_value(char *text, const char **value)
     return FWY_OK;
 }
 
-static fwy_status tame_heading(ini_feed *feed, char *line, char *tamed, size_t size)
-{
-    char *const closing = strchr(line, ']');
-    if (!closing)
-        return fail(FWY_BAD_CONFIG, "the heading has no closing ]");
-    if (!is_blank_or_comment(closing + 1))
-        return fail(FWY_BAD_CONFIG, "only a comment may follow a heading on its line");
-    *closing = '\0';
-    const char *const name = trim_space(line + 1);
-    if (!*name || strlen(name) > MAX_SECTION_LENGTH || strpbrk(name, ";#"))
-        return fail(FWY_BAD_CONFIG, "a section needs a name of 1 to %d characters, without ; or #",
-                    MAX_SECTION_LENGTH);
-    snprintf(tamed, size, "[%s]", name);
-    feed->marker_is_due = true;
-    return FWY_OK;
-}
-
-static fwy_status tame_setting(ini_feed *feed, char *line, char *tamed, size_t size)
-{
-    char *const separator = strpbrk(line, "=:;#");
-    if (!separator || separator == line || strchr(";#", *separator))
-        return fail(FWY_BAD_CONFIG, "expected KEY = VALUE or [SECTION], not \"%.60s\"", line);
-    *separator = '\0';
-    if ((size_t)snprintf(tamed, size, "%s=", trim_space(line)) >= size - 1)
-        return fail(FWY_BAD_CONFIG, "the key is too long");
-    return read_value(separator + 1, &feed->value);
-}
-
 /* They come with text that is pasted from a web page. From the first quote on, they stay. */
 static void blank_no_break_spaces(char *line)
 {
@@ -133,25 +101,19 @@ static char *take_line(ini_feed *feed)
     return trim_space(line);
 }
 
-static char *next_tamed_line(char *tamed, int size, void *stream)
+static char *next_line(char *copy, int size, void *stream)
 {
     ini_feed *const feed = stream;
-    feed->value = NULL;
-    if (feed->marker_is_due) {
-        feed->marker_is_due = false;
-        copy_text(tamed, (size_t)size, HEADING_MARKER);
-        return tamed;
-    }
-    while (feed->status == FWY_OK && *feed->rest) {
-        char *const line = take_line(feed);
-        if (is_blank_or_comment(line))
-            continue;
-        feed->status =
-            (*line == '[' ? tame_heading : tame_setting)(feed, line, tamed, (size_t)size);
-        if (feed->status == FWY_OK)
-            return tamed;
-    }
-    return NULL;
+    if (feed->status != FWY_OK || !*feed->rest)
+        return NULL;
+    feed->line = take_line(feed);
+    /* inih would drop a setting here in silence. */
+    const char *const closing = *feed->line == '[' ? strchr(feed->line, ']') : NULL;
+    if (closing && !is_blank_or_comment(closing + 1))
+        feed->status = fail(FWY_BAD_CONFIG, "only a comment may follow a heading on its line");
+    /* The spare byte keeps inih from looking for the rest of a long line. */
+    copy_text(copy, (size_t)size - 1, feed->line);
+    return copy;
 }
 
 static int take_entry(void *user, const char *section, const char *key, const char *cut_value)
@@ -160,15 +122,21 @@ static int take_entry(void *user, const char *section, const char *key, const ch
     ini_feed *const feed = user;
     char origin[PATH_MAX];
     snprintf(origin, sizeof origin, "%s:%u", feed->name, feed->line_number);
-    feed->status =
-        feed->on_entry(feed->context, section, feed->value ? key : NULL, feed->value, origin);
-    return feed->status == FWY_OK;
+    char name[INI_MAX_LINE];
+    COPY_TEXT(name, section);
+    const char *value;
+    feed->status = read_value(strpbrk(feed->line, "=:") + 1, &value);
+    if (feed->status == FWY_OK)
+        feed->status = feed->on_entry(feed->context, trim_space(name), key, value, origin);
+    return true;
 }
 
 static fwy_status parse(ini_feed *feed)
 {
-    if (ini_parse_stream(next_tamed_line, feed, take_entry, feed) != 0 && feed->status == FWY_OK)
-        return fail(FWY_BAD_CONFIG, "%s: not an ini file", feed->name);
+    const int bad_line = ini_parse_stream(next_line, feed, take_entry, feed);
+    if (bad_line != 0)
+        return fail(FWY_BAD_CONFIG, "%s:%d: expected KEY = VALUE or [SECTION]", feed->name,
+                    bad_line);
     if (feed->status != FWY_OK)
         return fail_within(feed->status, "%s:%u", feed->name, feed->line_number);
     return FWY_OK;

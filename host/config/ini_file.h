@@ -4,7 +4,7 @@
 
 #include <fallway.h>
 
-/* Gets each setting, and each heading with `key` and `value` NULL. `origin` is "FILE:LINE". */
+/* Gets each setting. `origin` is "FILE:LINE". */
 typedef fwy_status ini_entry_fn(void *context, const char *section, const char *key,
                                 const char *value, const char *origin);
 

@@ -1,5 +1,6 @@
 #include "config/machine.h"
 
+#include <ctype.h>
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <link.h>
@@ -32,13 +33,26 @@ static bool user_path(const char *variable, const char *in_home, const char *tai
            snprintf(path, PATH_MAX, "%s/%s/%s", home, in_home, tail) < PATH_MAX;
 }
 
-bool find_config_file(char *path)
+/* A link to nothing, as the file or as its folder, means that settings were meant to be there. */
+static fwy_status check_not_dangling(const char *file)
 {
-    if (user_path("XDG_CONFIG_HOME", ".config", "fallway/fallway.ini", path) &&
-        access(path, F_OK) == 0)
-        return true;
-    copy_text(path, PATH_MAX, SYSTEM_CONFIG_FILE);
-    return access(path, F_OK) == 0;
+    char path[PATH_MAX];
+    COPY_TEXT(path, file);
+    for (int level = 0; level < 2; level++, *strrchr(path, '/') = '\0')
+        if (access(path, F_OK) != 0 && faccessat(AT_FDCWD, path, F_OK, AT_SYMLINK_NOFOLLOW) == 0)
+            return fail(FWY_BAD_CONFIG, "%s is a dangling link: mend it or remove it", path);
+    return FWY_OK;
+}
+
+fwy_status find_config_file(char *path)
+{
+    if (user_path("XDG_CONFIG_HOME", ".config", "fallway/fallway.ini", path)) {
+        if (access(path, F_OK) == 0)
+            return FWY_OK;
+        TRY(check_not_dangling(path));
+    }
+    copy_text(path, PATH_MAX, access(SYSTEM_CONFIG_FILE, F_OK) == 0 ? SYSTEM_CONFIG_FILE : "");
+    return check_not_dangling(SYSTEM_CONFIG_FILE);
 }
 
 bool find_cache_folder(char *path)
@@ -69,8 +83,16 @@ fwy_status find_installed_folder(char *path)
 
 fwy_status expand_path(const char *text, char *path)
 {
+    for (const char *sign = strchr(text, '$'); sign; sign = strchr(sign + 1, '$'))
+        if (isalpha((unsigned char)sign[1]) || (sign[1] && strchr("_{(", sign[1])))
+            return fail(FWY_BAD_CONFIG,
+                        "\"%s\" holds a variable, which is not expanded: write the path out, or "
+                        "start it with ~/",
+                        text);
     const char *home = "";
-    if (text[0] == '~' && (text[1] == '/' || !text[1])) {
+    if (text[0] == '~') {
+        if (text[1] && text[1] != '/')
+            return fail(FWY_BAD_CONFIG, "\"%s\": only ~/ is expanded, so write the path out", text);
         home = environment_value("HOME");
         if (!home)
             return fail(FWY_BAD_CONFIG, "\"%s\" needs $HOME, which is not set", text);

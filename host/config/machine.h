@@ -9,14 +9,17 @@
 /* NULL if it is unset or empty. */
 const char *environment_value(const char *name);
 
-/* Each returns false if there is none. */
-bool find_config_file(char *path);
+/* Leaves `path` empty if there is none. */
+fwy_status find_config_file(char *path);
+
+/* Returns false if there is none. */
 bool find_cache_folder(char *path);
 
 /* The folder of the bundled plugins and the worker. */
 fwy_status find_installed_folder(char *path);
 
-/* Copies a path, with "~/" standing for the home folder. */
+/* Copies a path, with "~/" standing for the home folder. It refuses what else a shell would expand.
+ */
 fwy_status expand_path(const char *text, char *path);
 
 /* What the affinity mask and the cgroup quota allow; at least 1. */

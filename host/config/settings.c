@@ -1,4 +1,4 @@
-/* Turns checked assignments and the table's defaults into an engine's settings. */
+/* Turns checked given_settings and the table's defaults into an engine's settings. */
 #include "config/settings.h"
 
 #include <inttypes.h>
@@ -7,7 +7,7 @@
 
 #include "base/error.h"
 #include "base/options.h"
-#include "config/assignments.h"
+#include "config/given.h"
 #include "config/ini_file.h"
 #include "config/machine.h"
 
@@ -20,15 +20,15 @@ static fwy_status duplicate(const char *text, char **copy)
     return *copy ? FWY_OK : fail_no_memory();
 }
 
-static const assignment *find(const assignments *list, const char *section, setting_id id)
+static const given_setting *find(const given_settings *list, const char *section, setting_id id)
 {
-    return assignments_find(list, section, setting_table[id].about.key);
+    return given_settings_find(list, section, setting_table[id].about.key);
 }
 
 /* For a setting that has a default in the table. */
-static uint64_t number_of(const assignments *list, const char *section, setting_id id)
+static uint64_t number_of(const given_settings *list, const char *section, setting_id id)
 {
-    const assignment *const found = find(list, section, id);
+    const given_setting *const found = find(list, section, id);
     uint64_t number = found ? found->number : 0;
     if (!found)
         setting_parse(id, setting_table[id].about.default_value, &number);
@@ -42,18 +42,15 @@ static fwy_status choose_file(const fwy_engine_options *options, settings *self)
     char found[PATH_MAX];
     const char *file =
         options->config_file ? options->config_file : environment_value("FALLWAY_CONFIG");
-    if (!file && find_config_file(found))
+    if (!file) {
+        TRY(find_config_file(found));
         file = found;
-    return file && *file ? duplicate(file, &self->file) : FWY_OK;
+    }
+    return *file ? duplicate(file, &self->file) : FWY_OK;
 }
 
-static fwy_status add_plugin_folder(settings *self, const char *text)
+static fwy_status add_plugin_folder(settings *self, const char *folder)
 {
-    char folder[PATH_MAX];
-    TRY(expand_path(text, folder));
-    if (*folder != '/')
-        return fail(FWY_BAD_CONFIG,
-                    "\"%s\" must be absolute: plugins never load from the working directory", text);
     char **const grown =
         reallocarray(self->plugin_folders, self->plugin_folder_count + 1, sizeof *grown);
     if (!grown)
@@ -62,21 +59,31 @@ static fwy_status add_plugin_folder(settings *self, const char *text)
     return duplicate(folder, &grown[self->plugin_folder_count++]);
 }
 
-static fwy_status add_plugin_path(settings *self, const assignment *path)
+static fwy_status add_named_folder(settings *self, const char *text)
+{
+    char folder[PATH_MAX];
+    TRY(expand_path(text, folder));
+    if (*folder != '/')
+        return fail(FWY_BAD_CONFIG,
+                    "\"%s\" must be absolute: plugins never load from the working directory", text);
+    return add_plugin_folder(self, folder);
+}
+
+static fwy_status add_plugin_path(settings *self, const given_setting *path)
 {
     char *copy;
     TRY(duplicate(path->value, &copy));
     fwy_status status = FWY_OK;
     for (char *rest = copy, *item; status == FWY_OK && (item = strsep(&rest, ":,\""));)
         if (*(item = trim_space(item)))
-            status = add_plugin_folder(self, item);
+            status = add_named_folder(self, item);
     free(copy);
     return status == FWY_OK ? status : fail_within(status, "%s: %s", path->origin, path->key);
 }
 
-static fwy_status resolve_plugin_folders(const assignments *list, settings *self)
+static fwy_status resolve_plugin_folders(const given_settings *list, settings *self)
 {
-    const assignment *const plugin_path = find(list, GLOBAL_SECTION, SETTING_PLUGIN_PATH);
+    const given_setting *const plugin_path = find(list, GLOBAL_SECTION, SETTING_PLUGIN_PATH);
     if (plugin_path)
         TRY(add_plugin_path(self, plugin_path));
     char installed[PATH_MAX];
@@ -87,22 +94,22 @@ static fwy_status resolve_plugin_folders(const assignments *list, settings *self
     return duplicate(worker, &self->worker_program);
 }
 
-static fwy_status assigned_path(const assignment *from, char *path)
+static fwy_status given_path(const given_setting *from, char *path)
 {
     const fwy_status status = expand_path(from->value, path);
     return status == FWY_OK ? status : fail_within(status, "%s: %s", from->origin, from->key);
 }
 
 /* A relative folder starts from the file that names it, or else from the working directory. */
-static fwy_status resolve_cache_dir(const assignments *list, settings *self)
+static fwy_status resolve_cache_dir(const given_settings *list, settings *self)
 {
     char path[PATH_MAX];
-    const assignment *const given = find(list, GLOBAL_SECTION, SETTING_CACHE_DIR);
+    const given_setting *const given = find(list, GLOBAL_SECTION, SETTING_CACHE_DIR);
     if (!given)
         return find_cache_folder(path) ? duplicate(path, &self->cache_dir) : FWY_OK;
     if (strcasecmp(given->value, "off") == 0 || strcasecmp(given->value, "none") == 0)
         return FWY_OK;
-    TRY(assigned_path(given, path));
+    TRY(given_path(given, path));
     if (*path == '/')
         return duplicate(path, &self->cache_dir);
     char base[PATH_MAX];
@@ -117,13 +124,13 @@ static fwy_status resolve_cache_dir(const assignments *list, settings *self)
 
 /* ---- Backends ------------------------------------------------------------------------------- */
 
-static fwy_status resolve_plugin(const assignments *list, backend_settings *backend)
+static fwy_status resolve_plugin(const given_settings *list, backend_settings *backend)
 {
-    const assignment *const given = find(list, backend->name, SETTING_PLUGIN);
+    const given_setting *const given = find(list, backend->name, SETTING_PLUGIN);
     if (!given)
         return duplicate(backend->name, &backend->plugin);
     char plugin[PATH_MAX];
-    TRY(assigned_path(given, plugin));
+    TRY(given_path(given, plugin));
     if (*plugin != '/') {
         char *const suffix = strrchr(plugin, '.');
         if (suffix && strcmp(suffix, PLUGIN_SUFFIX) == 0)
@@ -138,7 +145,7 @@ static fwy_status resolve_plugin(const assignments *list, backend_settings *back
 }
 
 /* An override beats the file; between equals, the narrower setting wins. */
-static uint64_t resolve_min_work(const assignments *list, const char *backend,
+static uint64_t resolve_min_work(const given_settings *list, const char *backend,
                                  const char *operation, uint64_t by_default)
 {
     enum {
@@ -146,12 +153,12 @@ static uint64_t resolve_min_work(const assignments *list, const char *backend,
     };
     char key[sizeof "min_work." + BACKEND_NAME_SIZE];
     snprintf(key, sizeof key, "min_work.%s", backend);
-    const assignment *const candidates[CANDIDATE_COUNT] = {
-        assignments_find(list, operation, key),
+    const given_setting *const candidates[CANDIDATE_COUNT] = {
+        given_settings_find(list, operation, key),
         find(list, backend, SETTING_MIN_WORK),
         by_default ? find(list, operation, SETTING_OPERATION_MIN_WORK) : NULL,
     };
-    const assignment *best = NULL;
+    const given_setting *best = NULL;
     for (size_t i = 0; i < CANDIDATE_COUNT; i++)
         if (candidates[i] && (!best || candidates[i]->is_override > best->is_override))
             best = candidates[i];
@@ -159,7 +166,7 @@ static uint64_t resolve_min_work(const assignments *list, const char *backend,
 }
 
 /* The plugin gets numbers and choices in one spelling. */
-static fwy_status add_plugin_setting(backend_settings *backend, const assignment *from)
+static fwy_status add_plugin_setting(backend_settings *backend, const given_setting *from)
 {
     char number[sizeof "18446744073709551615"];
     snprintf(number, sizeof number, "%" PRIu64, from->number);
@@ -180,13 +187,13 @@ static fwy_status add_plugin_setting(backend_settings *backend, const assignment
     return duplicate(from->origin, &added->origin);
 }
 
-static bool is_for_plugin(const assignment *self)
+static bool is_for_plugin(const given_setting *self)
 {
     return self->id == SETTING_DEVICE || self->id == SETTING_DEVICE_TYPE ||
            self->id == SETTING_OPTION || (self->id == SETTING_MAX_VRAM && self->number > 0);
 }
 
-static fwy_status resolve_backend(const assignments *list, backend_settings *backend)
+static fwy_status resolve_backend(const given_settings *list, backend_settings *backend)
 {
     static const plugin_defaults foreign = {.isolated = true};
     const char *const name = backend->name;
@@ -195,7 +202,7 @@ static fwy_status resolve_backend(const assignments *list, backend_settings *bac
     if (!defaults)
         defaults = &foreign;
 
-    const assignment *const isolation = find(list, name, SETTING_ISOLATION);
+    const given_setting *const isolation = find(list, name, SETTING_ISOLATION);
     backend->isolated = isolation ? isolation->number == ISOLATION_PROCESS : defaults->isolated;
     backend->has_self_test = number_of(list, name, SETTING_SELF_TEST);
     backend->min_vram = number_of(list, name, SETTING_MIN_VRAM);
@@ -207,8 +214,8 @@ static fwy_status resolve_backend(const assignments *list, backend_settings *bac
     for (size_t i = 0; i < OPERATION_COUNT; i++)
         backend->min_work[i] =
             resolve_min_work(list, name, operation_sections[i], defaults->min_work[i]);
-    FOR_EACH_ASSIGNMENT (each, list)
-        if (is_for_plugin(each) && each == assignments_find(list, name, each->key))
+    FOR_EACH_GIVEN (each, list)
+        if (is_for_plugin(each) && each == given_settings_find(list, name, each->key))
             TRY(add_plugin_setting(backend, each));
     return FWY_OK;
 }
@@ -216,15 +223,15 @@ static fwy_status resolve_backend(const assignments *list, backend_settings *bac
 /* ---- The whole ------------------------------------------------------------------------------ */
 
 /* Adds the backends that only this operation lists to `all`. */
-static fwy_status resolve_operation(const assignments *list, const char *section,
+static fwy_status resolve_operation(const given_settings *list, const char *section,
                                     const name_list *common, name_list *all,
                                     operation_settings *operation)
 {
-    const assignment *const policy = find(list, section, SETTING_OPERATION_POLICY);
+    const given_setting *const policy = find(list, section, SETTING_OPERATION_POLICY);
     operation->policy =
         (routing_policy)(policy ? policy->number : number_of(list, GLOBAL_SECTION, SETTING_POLICY));
     name_list order = *common;
-    const assignment *const own = find(list, section, SETTING_OPERATION_BACKENDS);
+    const given_setting *const own = find(list, section, SETTING_OPERATION_BACKENDS);
     if (own)
         TRY(parse_names(own->value, &order));
     for (size_t i = 0; i < order.count; i++) {
@@ -234,9 +241,9 @@ static fwy_status resolve_operation(const assignments *list, const char *section
     return FWY_OK;
 }
 
-static fwy_status resolve_routing(const assignments *list, settings *self)
+static fwy_status resolve_routing(const given_settings *list, settings *self)
 {
-    const assignment *const listed = find(list, GLOBAL_SECTION, SETTING_BACKENDS);
+    const given_setting *const listed = find(list, GLOBAL_SECTION, SETTING_BACKENDS);
     name_list common;
     TRY(parse_names(listed ? listed->value : DEFAULT_BACKENDS, &common));
     name_list all = common;
@@ -250,14 +257,14 @@ static fwy_status resolve_routing(const assignments *list, settings *self)
     return FWY_OK;
 }
 
-static fwy_status load(const fwy_engine_options *given, assignments *list, settings *self)
+static fwy_status load(const fwy_engine_options *given, given_settings *list, settings *self)
 {
     fwy_engine_options options;
     TRY(OPTIONS_READ(&options, given));
     TRY(choose_file(&options, self));
-    TRY(assignments_gather(list, self->file, &options));
+    TRY(given_settings_gather(list, self->file, &options));
     TRY(resolve_plugin_folders(list, self));
-    TRY(assignments_check(list, self));
+    TRY(given_settings_check(list, self));
 
     const uint64_t threads = number_of(list, GLOBAL_SECTION, SETTING_THREADS);
     self->threads = threads ? (uint32_t)threads : allowed_threads();
@@ -272,9 +279,9 @@ static fwy_status load(const fwy_engine_options *given, assignments *list, setti
 fwy_status settings_load(const fwy_engine_options *options, settings *loaded)
 {
     *loaded = (settings){0};
-    assignments list = {0};
+    given_settings list = {0};
     const fwy_status status = load(options, &list, loaded);
-    assignments_free(&list);
+    given_settings_free(&list);
     if (status != FWY_OK)
         settings_free(loaded);
     return status;

@@ -151,7 +151,7 @@ static void long_lines(void **state)
     assert_string_equal(loaded.plugin_folders[0], filler);
     assert_string_equal(loaded.plugin_folders[1], "/c#/lib");
     snprintf(text, sizeof text, "[fallway]\n%s = 1\n", filler);
-    assert_fails(load(text), FWY_BAD_CONFIG, "test.ini:2: the key is too long");
+    assert_fails(load(text), FWY_BAD_CONFIG, "test.ini:2: expected KEY = VALUE");
 }
 
 static void mistakes_are_named(void **state)
@@ -160,8 +160,9 @@ static void mistakes_are_named(void **state)
     static const char *const cases[][2] = {
         {"[cuda]\n\nmin_varm = 1G",
          "test.ini:3: unknown key \"min_varm\" in [cuda]; did you mean \"min_vram\"?"},
-        {"\r\n[cdua]\r\n", "test.ini:2: unknown section \"cdua\"; did you mean \"cuda\"?"},
-        {"[tokenise]", "did you mean \"tokenize\"?"},
+        {"\r\n[cdua]\r\ndevice = 1",
+         "test.ini:3: unknown section \"cdua\"; did you mean \"cuda\"?"},
+        {"[tokenise]\npolicy = fastest", "did you mean \"tokenize\"?"},
         {"[fallway]\nbackends = cuda, avx2",
          ":2: unknown backend \"avx2\"; did you mean \"cpu-avx2"},
         {"[fallway]\nbackends = align", "\"align\" is reserved"},
@@ -185,7 +186,12 @@ static void mistakes_are_named(void **state)
         {"threads = 1", ":1: \"threads\" comes before any heading"},
         {"[fallway]\nbackends = cuda,\n  opencl", ":3: expected KEY = VALUE"},
         {"[cuda] device = 1", "only a comment may follow"},
-        {"[cuda\n", "no closing ]"},
+        {"[cuda\n", ":1: expected KEY = VALUE or [SECTION]"},
+        {"[cuda]\n= 1", ":2: unknown key"},
+        {"[fallway]\ncache_dir = $HOME/cache", ":2: cache_dir: \"$HOME/cache\" holds a variable"},
+        {"[fallway]\nplugin_path = /a:/opt/${USER}", "\"/opt/${USER}\" holds a variable"},
+        {"[cuda]\nplugin = /opt/$USER/cuda.so", "holds a variable"},
+        {"[fallway]\ncache_dir = ~me/cache", "only ~/ is expanded"},
         {"[cuda]\nplugin = \"cuda", ":2: the quote is not closed"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
@@ -298,6 +304,23 @@ static void the_file_is_found(void **state)
     unsetenv("FALLWAY_CONFIG");
 }
 
+static void a_dangling_link_is_not_taken_for_no_file(void **state)
+{
+    (void)state;
+    settings_free(&loaded);
+    const char *const folder = make_folder("linked", 0755);
+    setenv("XDG_CONFIG_HOME", folder, 1);
+    assert_int_equal(chdir(folder), 0);
+    assert_int_equal(symlink("gone", "fallway"), 0);
+    assert_fails(settings_load(NULL, &loaded), FWY_BAD_CONFIG, "/fallway is a dangling link");
+    make_folder("linked/gone", 0755);
+    assert_ok(settings_load(NULL, &loaded));
+    settings_free(&loaded);
+    assert_int_equal(symlink("missing.ini", "fallway/fallway.ini"), 0);
+    assert_fails(settings_load(NULL, &loaded), FWY_BAD_CONFIG, "fallway.ini is a dangling link");
+    assert_int_equal(chdir("/"), 0);
+}
+
 static void threads_follow_affinity_and_quota(void **state)
 {
     (void)state;
@@ -340,6 +363,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(plugins_get_their_settings),
         cmocka_unit_test(plugins_load_from_safe_places_only),
         cmocka_unit_test(the_file_is_found),
+        cmocka_unit_test(a_dangling_link_is_not_taken_for_no_file),
         cmocka_unit_test(threads_follow_affinity_and_quota),
     };
     const int failures = cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,4 +1,4 @@
-#include "config/assignments.h"
+#include "config/given.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -8,16 +8,16 @@
 #include "config/ini_file.h"
 #include "config/machine.h"
 
-#define MAX_ASSIGNMENTS 2000
+#define MAX_SETTINGS 2000
 #define MAX_SUGGESTIONS 64
 
-static fwy_status add(assignments *list, const char *section, const char *key, const char *value,
+static fwy_status add(given_settings *list, const char *section, const char *key, const char *value,
                       const char *origin, bool is_override)
 {
-    if (list->array.size / sizeof(assignment) == MAX_ASSIGNMENTS)
-        return fail(FWY_BAD_CONFIG, "more than %d settings", MAX_ASSIGNMENTS);
-    TRY(bytes_reserve(&list->array, sizeof(assignment)));
-    assignment added = {.is_override = is_override, .id = SETTING_COUNT};
+    if (list->array.size / sizeof(given_setting) == MAX_SETTINGS)
+        return fail(FWY_BAD_CONFIG, "more than %d settings", MAX_SETTINGS);
+    TRY(bytes_reserve(&list->array, sizeof(given_setting)));
+    given_setting added = {.is_override = is_override, .id = SETTING_COUNT};
     added.section = malloc(strlen(section) + strlen(key) + strlen(value) + strlen(origin) + 4);
     if (!added.section)
         return fail_no_memory();
@@ -38,11 +38,11 @@ static fwy_status add_from_file(void *list, const char *section, const char *key
     if (!*section)
         return fail(FWY_BAD_CONFIG, "\"%s\" comes before any heading, such as [%s]", key,
                     GLOBAL_SECTION);
-    return add(list, section, key ? key : "", value ? value : "", origin, false);
+    return add(list, section, key, value, origin, false);
 }
 
 /* A list that overrides the file also displaces the operations' own. */
-static fwy_status add_backend_list(assignments *list, const char *names, const char *origin)
+static fwy_status add_backend_list(given_settings *list, const char *names, const char *origin)
 {
     if (!names)
         return FWY_OK;
@@ -53,7 +53,7 @@ static fwy_status add_backend_list(assignments *list, const char *names, const c
     return add(list, GLOBAL_SECTION, "backends", names, origin, true);
 }
 
-static fwy_status add_override(assignments *list, const char *text)
+static fwy_status add_override(given_settings *list, const char *text)
 {
     const size_t dot = strcspn(text, ".=");
     if (dot == 0 || text[dot] != '.' || text[dot + 1] == '=' || !strchr(text, '='))
@@ -72,8 +72,8 @@ static fwy_status add_override(assignments *list, const char *text)
     return status;
 }
 
-fwy_status assignments_gather(assignments *list, const char *file,
-                              const fwy_engine_options *options)
+fwy_status given_settings_gather(given_settings *list, const char *file,
+                                 const fwy_engine_options *options)
 {
     if (file)
         TRY(ini_file_read(file, add_from_file, list));
@@ -83,10 +83,11 @@ fwy_status assignments_gather(assignments *list, const char *file,
     return add_backend_list(list, options->backends, "the backend list");
 }
 
-const assignment *assignments_find(const assignments *list, const char *section, const char *key)
+const given_setting *given_settings_find(const given_settings *list, const char *section,
+                                         const char *key)
 {
-    const assignment *last = NULL;
-    FOR_EACH_ASSIGNMENT (each, list)
+    const given_setting *last = NULL;
+    FOR_EACH_GIVEN (each, list)
         if (strcmp(each->key, key) == 0 && strcmp(each->section, section) == 0)
             last = each;
     return last && *last->value ? last : NULL;
@@ -99,11 +100,11 @@ static bool is_reserved(const char *name)
            strcmp(name, "compress") == 0 || strcmp(name, "detokenize") == 0;
 }
 
-static bool is_backend(const assignments *list, const settings *folders, const char *name)
+static bool is_backend(const given_settings *list, const settings *folders, const char *name)
 {
     if (is_reserved(name))
         return false;
-    if (bundled_plugin(name) || assignments_find(list, name, "plugin"))
+    if (bundled_plugin(name) || given_settings_find(list, name, "plugin"))
         return true;
     /* A plugin that is there but unsafe is no misspelling: its backend will say what is wrong. */
     char path[PATH_MAX] = "";
@@ -111,7 +112,7 @@ static bool is_backend(const assignments *list, const settings *folders, const c
            (settings_find_plugin(folders, name, path, sizeof path) == FWY_OK || *path);
 }
 
-static fwy_status fail_unknown(const assignments *list, const char *name, bool is_section)
+static fwy_status fail_unknown(const given_settings *list, const char *name, bool is_section)
 {
     if (is_reserved(name))
         return fail(FWY_BAD_CONFIG, "the name \"%s\" is reserved, and cannot be a backend's", name);
@@ -122,7 +123,7 @@ static fwy_status fail_unknown(const assignments *list, const char *name, bool i
     size_t count = is_section ? 1 + OPERATION_COUNT : 0;
     for (size_t i = 0; i < defaults.count; i++)
         known[count++] = defaults.names[i];
-    FOR_EACH_ASSIGNMENT (each, list)
+    FOR_EACH_GIVEN (each, list)
         if (strcmp(each->key, "plugin") == 0 && *each->value && count < MAX_SUGGESTIONS)
             known[count++] = each->section;
     return fail(
@@ -132,8 +133,8 @@ static fwy_status fail_unknown(const assignments *list, const char *name, bool i
         is_section ? "section" : "backend", name, nearest_name(name, known, count), name);
 }
 
-static fwy_status check_backends_named(const assignments *list, const settings *folders,
-                                       const assignment *self)
+static fwy_status check_backends_named(const given_settings *list, const settings *folders,
+                                       const given_setting *self)
 {
     name_list named = {0};
     if (self->id == SETTING_OPERATION_BACKEND_MIN_WORK)
@@ -146,13 +147,12 @@ static fwy_status check_backends_named(const assignments *list, const settings *
     return FWY_OK;
 }
 
-static fwy_status check_one(const assignments *list, const settings *folders, assignment *self)
+static fwy_status check_one(const given_settings *list, const settings *folders,
+                            given_setting *self)
 {
     if (section_kind(self->section) == FWY_SECTION_BACKEND &&
         !is_backend(list, folders, self->section))
         return fail_unknown(list, self->section, true);
-    if (!*self->key)
-        return FWY_OK;
     TRY(setting_find(self->section, self->key, &self->id));
     if (!*self->value)
         return FWY_OK;
@@ -165,9 +165,9 @@ static fwy_status check_one(const assignments *list, const settings *folders, as
     return check_backends_named(list, folders, self);
 }
 
-fwy_status assignments_check(assignments *list, const settings *plugin_folders)
+fwy_status given_settings_check(given_settings *list, const settings *plugin_folders)
 {
-    FOR_EACH_ASSIGNMENT (each, list) {
+    FOR_EACH_GIVEN (each, list) {
         const fwy_status status = check_one(list, plugin_folders, each);
         if (status != FWY_OK)
             return fail_within(status, "%s", each->origin);
@@ -175,9 +175,9 @@ fwy_status assignments_check(assignments *list, const settings *plugin_folders)
     return FWY_OK;
 }
 
-void assignments_free(assignments *list)
+void given_settings_free(given_settings *list)
 {
-    FOR_EACH_ASSIGNMENT (each, list)
+    FOR_EACH_GIVEN (each, list)
         free(each->section);
     bytes_free(&list->array);
 }

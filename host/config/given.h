@@ -1,0 +1,51 @@
+/* What the file, the environment and the caller said, in that order, each checked on its own. */
+#ifndef FALLWAY_CONFIG_GIVEN_H
+#define FALLWAY_CONFIG_GIVEN_H
+
+#include "base/bytes.h"
+#include "config/table.h"
+
+typedef struct given_setting {
+    char *section; /* owns the memory of the other strings */
+    char *key;
+    char *value; /* empty asks for the default */
+    char *origin;
+    bool is_override; /* not from the file */
+    setting_id id;    /* SETTING_COUNT until the key has been checked */
+    uint64_t number;
+} given_setting;
+
+typedef struct given_settings {
+    bytes array;
+} given_settings;
+
+static inline given_setting *given_setting_at(const given_settings *list, size_t index)
+{
+    const bool exists = index < list->array.size / sizeof(given_setting);
+    return exists ? (given_setting *)list->array.data + index : NULL;
+}
+
+static inline given_setting *given_setting_after(const given_settings *list,
+                                                 const given_setting *one)
+{
+    return given_setting_at(list, (size_t)(one + 1 - (const given_setting *)list->array.data));
+}
+
+#define FOR_EACH_GIVEN(each, list)                                   \
+    for (given_setting * (each) = given_setting_at(list, 0); (each); \
+         (each) = given_setting_after(list, each))
+
+/* `file` may be NULL. Free the list whatever the outcome. */
+fwy_status given_settings_gather(given_settings *list, const char *file,
+                                 const fwy_engine_options *options);
+
+/* The setting that is in force, or NULL where the default is. */
+const given_setting *given_settings_find(const given_settings *list, const char *section,
+                                         const char *key);
+
+/* Checks that every section, key and backend exists, and reads every value. */
+fwy_status given_settings_check(given_settings *list, const settings *plugin_folders);
+
+void given_settings_free(given_settings *list);
+
+#endif
