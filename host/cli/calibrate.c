@@ -40,6 +40,8 @@ static fwy_status print_figures(fwy_engine *engine, FILE *file)
 
 static fwy_status run(const cli *self)
 {
+    if (!fwy_cache_folder(self->engine))
+        return cli_fail(FWY_BAD_CONFIG, "cannot save the figures with no cache: set cache_dir");
     CLI_TRY(fwy_engine_calibrate(self->engine, self->call));
     cli_output output;
     CLI_TRY(cli_output_open(self->output_path, &output));

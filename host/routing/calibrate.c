@@ -187,7 +187,7 @@ static fwy_status time_start(survey *self, subject *timed)
         set_size(self, SMALLEST_WORK);
         TRY(status);
     }
-    return costs_set_calibration(timed->backend, &timed->figures);
+    return costs_save_calibration(timed->backend, &timed->figures);
 }
 
 static fwy_status take_survey(survey *self)
@@ -195,11 +195,18 @@ static fwy_status take_survey(survey *self)
     const uint64_t end = clock_now() + TIME_ALLOWED;
     call_expect(&self->call, OPERATION_COUNT + 1);
     TRY(fwy_buffer_open(&self->output));
+    bool has_started_any = false;
     for (; self->subject_count < self->call.engine->settings.backend_count; self->subject_count++) {
         subject *const added = &self->subjects[self->subject_count];
         added->backend = &self->call.engine->backends[self->subject_count];
         TRY(excuse(start_subject(self, added)));
+        if (added->figures.start_seconds > 0) {
+            has_started_any = true;
+            TRY(costs_save_calibration(added->backend, NULL));
+        }
     }
+    if (!has_started_any)
+        return fail(FWY_NO_BACKEND, "no listed backend can run here, so none was measured");
     for (self->operation = 0; self->operation < OPERATION_COUNT; self->operation++) {
         const uint64_t now = clock_now();
         const uint64_t share = (end - min_u64(end, now)) / (OPERATION_COUNT - self->operation);

@@ -72,16 +72,18 @@ static fwy_cache_key key_for(const backend *self, const char *device, char *text
 }
 
 /* With `device` NULL, these two load and store the entry that names the device. */
-static void load_entry(const backend *self, const char *device, void *data, size_t size)
+static bool load_entry(const backend *self, const char *device, void *data, size_t size)
 {
     char text[KEY_SIZE];
     const fwy_cache_key key = key_for(self, device, text);
     const cache_place place = place_of(self);
     size_t found_size = 0;
     void *const found = cache_load(&place, &key, &found_size);
-    if (found && found_size == size)
+    const bool is_found = found && found_size == size;
+    if (is_found)
         memcpy(data, found, size);
     free(found);
+    return is_found;
 }
 
 static void store_entry(const backend *self, const char *device, const void *data, size_t size)
@@ -90,6 +92,20 @@ static void store_entry(const backend *self, const char *device, const void *dat
     const fwy_cache_key key = key_for(self, device, text);
     const cache_place place = place_of(self);
     cache_store(&place, &key, data, size);
+}
+
+/* The cache hides its troubles, so only reading an entry back shows that it was kept. */
+static fwy_status save_entry(const backend *self, const char *device, const void *data, size_t size)
+{
+    store_entry(self, device, data, size);
+    uint8_t kept[sizeof(calibration) + IDENTITY_SIZE];
+    const char *const folder = place_of(self).folder;
+    if (!folder || (load_entry(self, device, kept, size) && memcmp(kept, data, size) == 0))
+        return FWY_OK;
+    return fail(FWY_IO_ERROR,
+                "cannot save the figures in the cache, %s: it must be a folder that only you can "
+                "write to, with room on the disk and under cache_size",
+                folder);
 }
 
 static void follow_device(backend *self, costs *known)
@@ -137,16 +153,18 @@ void costs_get_calibration(backend *self, calibration *figures)
     monitor_unlock(&self->monitor);
 }
 
-fwy_status costs_set_calibration(backend *self, const calibration *figures)
+fwy_status costs_save_calibration(backend *self, const calibration *figures)
 {
     costs *const known = lock_costs(self);
-    if (known) {
+    fwy_status status =
+        known ? save_entry(self, NULL, known->device, IDENTITY_SIZE) : fail_no_memory();
+    if (status == FWY_OK && figures) {
         known->calibrated = *figures;
         memset(known->learnt, 0, sizeof known->learnt);
-        store_entry(self, known->device, figures, sizeof *figures);
+        status = save_entry(self, known->device, figures, sizeof *figures);
     }
     monitor_unlock(&self->monitor);
-    return known ? FWY_OK : fail_no_memory();
+    return status;
 }
 
 /* ---- Predicting and learning ---------------------------------------------------------------- */

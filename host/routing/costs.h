@@ -41,8 +41,9 @@ void costs_pass_over(backend *self, const job_shape *job, double seconds_there);
 /* Zeroes *figures if there are none. */
 void costs_get_calibration(backend *self, calibration *figures);
 
-/* For the device that the backend last ran on. */
-fwy_status costs_set_calibration(backend *self, const calibration *figures);
+/* For the device that the backend last ran on. It fails if there is a cache that will not keep
+ * them; with `figures` NULL it only finds that out. */
+fwy_status costs_save_calibration(backend *self, const calibration *figures);
 
 void costs_free(backend *self);
 

@@ -26,7 +26,8 @@ class Cost:
 
 
 def calibrate(**how: Unpack[CallOptions]) -> None:
-    """Measure and tune every listed backend, and keep the figures in the cache."""
+    """Measure and tune every listed backend, and keep the figures in the cache. It fails if the
+    cache will not take them. With `cache_dir = off` they last as long as the engine."""
     call = Call(how)
     call.run(lib.fwy_engine_calibrate, call.engine)
 

@@ -21,4 +21,16 @@ test_calibration_feeds_the_fastest_policy() {
     cmp zeros same
 }
 
+test_figures_that_cannot_be_saved_are_an_error() {
+    local calibrate=(fallway calibrate --backend reference --set)
+    touch file
+    mkdir -m 777 shared
+    expect_error 1 "cannot save the figures in the cache, $PWD/file" \
+        "${calibrate[@]}" "fallway.cache_dir=$PWD/file"
+    expect_error 1 'cannot save' "${calibrate[@]}" "fallway.cache_dir=$PWD/shared"
+    expect_error 1 'cannot save' "${calibrate[@]}" "fallway.cache_dir=$PWD/new" --set fallway.cache_size=1
+    expect_error 2 'cannot save' "${calibrate[@]}" fallway.cache_dir=off
+    expect_error 3 'none was measured' "${calibrate[@]}" "reference.plugin=$PWD/missing.so"
+}
+
 run_tests

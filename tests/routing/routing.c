@@ -29,7 +29,7 @@ static void give_figures(rig *rig, int index, double start, double fixed, double
     for (uint64_t work = 1; work < GIB; work *= 4)
         curve_set(&figures.curves[FWY_OPERATION_REPLACE], work,
                   fixed + text_seconds * (double)work / (double)text);
-    assert_ok(costs_set_calibration(&rig->engine->backends[index], &figures));
+    assert_ok(costs_save_calibration(&rig->engine->backends[index], &figures));
 }
 
 static void start_both(const rig *rig)
