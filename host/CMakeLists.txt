@@ -1,5 +1,5 @@
 # The library's insides are an object library, so that the worker and unit tests can reach them.
-fallway_sources(sources base memory config cache backend dispatch routing engine status
+fallway_sources(sources os base memory config cache backend dispatch io routing engine status
                         replace tokenize tiles align)
 add_library(fallway-core OBJECT ${sources})
 fallway_target(fallway-core)

@@ -1,16 +1,15 @@
 /*
  * What a subcommand of `fallway` is, and what the frame does for it.
  *
- * The frame parses the options, opens the engine, runs the subcommand, prints its failure and
- * --explain, and turns its status into the exit status. On a signal it removes the unfinished
- * output file and dies at once, so a subcommand need not look for Ctrl-C.
+ * The frame parses the options, opens the engine, runs the subcommand, commits its outputs, prints
+ * its failure and --explain, and turns its status into the exit status. On a signal it dies at
+ * once and leaves no output, so a subcommand need not look for Ctrl-C.
  */
 #ifndef FALLWAY_CLI_CLI_H
 #define FALLWAY_CLI_CLI_H
 
 #include <fallway.h>
 #include <limits.h>
-#include <zlib.h>
 
 #include "cli/options.h"
 
@@ -76,41 +75,32 @@ const char *cli_operand(const cli *self, size_t index);
 /* Whether `path`, which may be NULL, is "-": standard input or output. */
 bool cli_is_standard(const char *path);
 
-bool cli_is_named_gzipped(const char *path);
-
 /* For a subcommand whose operands are all files: whether there is none, or one is "-". */
 bool cli_reads_standard_input(const cli *self);
 
 /* A file, pipe or device, or standard input for "-". */
 typedef struct cli_input {
     const char *name; /* for messages */
-    uint64_t size;    /* of a regular file; otherwise 0 */
+    uint64_t size;    /* of a regular file, as it is stored; otherwise 0 */
 
     /* The rest is private. */
-    int fd;
-    gzFile packed; /* owns `fd`, if it is not NULL */
-    bool is_text;
-    bool at_end;
-    uint64_t start;
-    uint64_t position;
-    void *mapping;
-    size_t mapping_size;
-    uint8_t *memory;
-    size_t capacity;
+    fwy_reader *reader;
+    const char *remedy; /* for bad input */
 } cli_input;
 
-/* Close it whatever the outcome. The first takes the bytes as they are. The second decompresses a
- * file that is named as gzipped. */
+/* The FWY_READER_* flags that the common options ask for. */
+uint64_t cli_reader_flags(void);
+
+/* Close it whatever the outcome. */
 typedef fwy_status cli_opener(const char *path, cli_input *input);
-cli_opener cli_input_open;
-cli_opener cli_input_open_text;
+cli_opener cli_input_open;        /* the bytes as they are */
+cli_opener cli_input_open_text;   /* gzipped or not; other compression and UTF-16 are refused */
+cli_opener cli_input_open_plain;  /* the same, but gzip is refused too, in favour of --raw */
+cli_opener cli_input_open_binary; /* it may begin with any bytes, so only a *.gz is decoded */
 void cli_input_close(cli_input *input);
 
 /* Lends the next piece, until the next is asked for. It is empty at the end. */
 fwy_status cli_input_next(cli_input *input, fwy_input *piece);
-
-/* Lends all the rest, until the input is closed. A regular file is mapped, not copied. */
-fwy_status cli_input_all(cli_input *input, fwy_input *contents);
 
 /* Feeds the file at `path` to `stream` in bounded memory, and finishes the stream. `output` is a
  * sink. Bad input is blamed on the file. */
@@ -119,8 +109,11 @@ fwy_status cli_feed(const cli *self, cli_opener *opener, const char *path, fwy_s
 
 /* ---- Output --------------------------------------------------------------------------------- */
 
-/* A regular file is written beside its place and renamed, so it appears whole or not at all, and
- * may be an input too. At most two are open at a time, and they must not be moved. */
+/* Names the files that outputs are made from, ended by NULL; see fwy_output_options. The frame has
+ * named the operands, so it is for a subcommand that has operands of other kinds. */
+void cli_set_inputs(const char *const *paths);
+
+/* A fwy_output with a stream. It must not be moved. */
 typedef struct cli_output {
     const char *name; /* for messages */
     FILE *file;       /* for the subcommand's own writing; errors are caught on closing */
@@ -128,17 +121,18 @@ typedef struct cli_output {
     bool is_new_file; /* so `file` can seek, to mend a header */
 
     /* The rest is private. */
-    char target[PATH_MAX];
-    char temporary[PATH_MAX];
+    fwy_output *handle;
 } cli_output;
 
 /* NULL or "-" is standard output. After a failure there is nothing to close. */
 fwy_status cli_output_open(const char *path, cli_output *output);
 
-/* The same for a second result, which `option` names. It may not be the first, or an operand from
- * `first_file` on. */
+/* The same for a second result, which `option` names. It may not be the first, or an input. */
 fwy_status cli_output_open_side(const cli *self, const char *option, const char *path,
-                                size_t first_file, cli_output *output);
+                                cli_output *output);
+
+/* The same for a file that is made from itself alone. */
+fwy_status cli_output_open_in_place(const char *path, cli_output *output);
 
 /* Whether the two name one file, or would. */
 bool cli_is_same_file(const char *a, const char *b);
@@ -146,7 +140,8 @@ bool cli_is_same_file(const char *a, const char *b);
 /* fwrite that prints its failure. It is a fwy_sink_fn, with a cli_output as context. */
 bool cli_output_write(void *output, const void *data, size_t size);
 
-/* Keeps the output if `status` is FWY_OK, and otherwise discards it. Returns the final status. */
+/* Discards the output unless `status` is FWY_OK, and returns the final status. Those that are kept
+ * appear together, once the subcommand has succeeded. */
 fwy_status cli_output_close(cli_output *output, fwy_status status);
 
 #endif

@@ -19,6 +19,8 @@ const option_spec common_options[] = {
      .values = &common_values.settings},
     {"threads", "N", "use N CPU threads; 0 is all that are allowed",
      .number = &common_values.threads, .most = MAX_THREADS, .given = &common_values.has_threads},
+    {"no-strict", NULL, "read BGZF that lacks its end-of-file marker, as far as it goes",
+     .flag = &common_values.no_strict},
     {"explain", NULL, "say which backend ran, and why those before it did not",
      .flag = &common_values.explain},
     {"help", NULL, "show this help", 'h', .flag = &common_values.help},

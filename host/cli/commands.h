@@ -37,6 +37,7 @@ typedef struct common_arguments {
     option_values settings;
     uint64_t threads;
     bool has_threads;
+    bool no_strict;
     bool explain;
     bool help;
     bool version;

@@ -66,7 +66,7 @@ static fwy_status write_container(const cli *self, fwy_buffer *index)
 static fwy_status write_with_index(const cli *self, const char *index_path)
 {
     cli_output output;
-    CLI_TRY(cli_output_open_side(self, "the index", index_path, 0, &output));
+    CLI_TRY(cli_output_open_side(self, "the index", index_path, &output));
     fwy_buffer *index;
     fwy_status status = fwy_buffer_open(&index);
     if (status == FWY_OK)

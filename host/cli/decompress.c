@@ -1,4 +1,5 @@
 #include <inttypes.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 
 #include "cli/commands.h"
@@ -6,6 +7,7 @@
 #include "common/util.h"
 
 #define MOST_SUB_STREAMS 255
+#define MOST_TILE_SIZE (3 * MIB)
 
 static const char *const format_names[] = {
     [FWY_TILE_FORMAT_CRUSH_V1] = "crush-v1-tile",
@@ -31,7 +33,8 @@ static const option_spec options[] = {
      .text = &arguments.range},
     {"index-file", "FILE", "the .gzi for --range; by default FILE.gzi, if there is one",
      .text = &arguments.index_file},
-    {"strict", NULL, "fail on BGZF that lacks its end-of-file marker", .flag = &arguments.strict},
+    {"strict", NULL, "fail on BGZF that lacks its end-of-file marker, as is the default",
+     .flag = &arguments.strict},
     {"format", "FORMAT",
      "the input is one bare tile: crush-v1-tile, crush-v2-tile, gdeflate-tile or deflate-tile",
      .choice = &arguments.format, .choices = format_names, .given = &arguments.has_format},
@@ -82,16 +85,25 @@ static fwy_status check_usage(void)
     if (arguments.sub_streams &&
         !(arguments.has_format && arguments.format == FWY_TILE_FORMAT_CRUSH_V1))
         return cli_fail(FWY_BAD_ARGUMENT, "--sub-streams is for --format crush-v1-tile");
+    if (arguments.strict && common_values.no_strict)
+        return cli_fail(FWY_BAD_ARGUMENT, "--strict and --no-strict cannot go together");
     if (arguments.index_file && !arguments.range)
         return cli_fail(FWY_BAD_ARGUMENT, "--index-file is for --range");
     return FWY_OK;
 }
 
-static fwy_status decode_bare_tile(const cli *self, cli_input *input, fwy_buffer *output)
+/* `data` has room for the largest tile. */
+static fwy_status decode_bare_tile(const cli *self, cli_input *input, uint8_t *data,
+                                   fwy_buffer *output)
 {
-    fwy_input contents;
-    CLI_TRY(cli_input_all(input, &contents));
-    const fwy_tile tile = {.size = (uint32_t)min_u64(contents.size, UINT32_MAX),
+    fwy_input contents = fwy_from_memory(data, 0);
+    for (fwy_input piece = {.size = 1}; piece.size > 0; contents.size += piece.size) {
+        CLI_TRY(cli_input_next(input, &piece));
+        if (contents.size + piece.size > MOST_TILE_SIZE)
+            return cli_fail(FWY_BAD_INPUT, "%s: past a tile's limit of 3 MiB", input->name);
+        memcpy(data + contents.size, piece.data, piece.size);
+    }
+    const fwy_tile tile = {.size = (uint32_t)contents.size,
                            .plain_size = (uint32_t)arguments.size,
                            .sub_streams = (uint16_t)arguments.sub_streams};
     return fwy_decompress_tiles(self->engine, arguments.format, contents, &tile, 1, NULL, output,
@@ -100,18 +112,23 @@ static fwy_status decode_bare_tile(const cli *self, cli_input *input, fwy_buffer
 
 static fwy_status read_bare_tile(const cli *self, const char *path, fwy_buffer *output)
 {
+    uint8_t *const data = malloc(MOST_TILE_SIZE);
+    if (!data)
+        return cli_fail_no_memory();
     cli_input input;
     fwy_status status = cli_input_open(path, &input);
     if (status == FWY_OK)
-        status = cli_blame(input.name, decode_bare_tile(self, &input, output));
+        status = cli_blame(input.name, decode_bare_tile(self, &input, data, output));
     cli_input_close(&input);
+    free(data);
     return status;
 }
 
 static fwy_decompress_options decompress_options(void)
 {
-    return (fwy_decompress_options){sizeof(fwy_decompress_options),
-                                    .require_end_marker = arguments.strict};
+    return (fwy_decompress_options){
+        sizeof(fwy_decompress_options),
+        .flags = common_values.no_strict ? FWY_DECOMPRESS_ALLOW_NO_END_MARKER : 0};
 }
 
 static fwy_status read_in_order(const cli *self, const char *path, fwy_buffer *output)

@@ -4,7 +4,8 @@
 #include <unistd.h>
 
 #include "cli/commands.h"
-#include "cli/terminal.h"
+#include "cli/frame.h"
+#include "cli/progress.h"
 #include "common/util.h"
 
 enum exit_status {
@@ -114,11 +115,16 @@ static fwy_status run_with_engine(const cli_command *command, char *const *opera
                 .operand_count = count,
                 .output_path = common_values.output};
 
+    /* The first optional operand is standard input, if it is left out. */
+    const char *const implied[] = {cli_operand(&self, 0), count > 0 ? "-" : NULL, NULL};
+    const bool has_implied = count == command->least_operands && count < command->most_operands;
+    cli_set_inputs(has_implied ? implied : (const char *const *)operands);
+
     fwy_status status = command->needs_no_engine ? FWY_OK : fwy_engine_open(&options, &self.engine);
     if (status == FWY_OK && common_values.explain)
         status = fwy_report_open(&call.report);
     if (status == FWY_OK)
-        status = command->run(&self);
+        status = outputs_finish(command->run(&self));
     if (status != FWY_OK)
         cli_print_failure("%s", fwy_error_message());
     progress_erase();
@@ -240,7 +246,8 @@ static void plug_standard_descriptors(void)
 int main(int argc, char **argv)
 {
     plug_standard_descriptors();
-    terminal_start();
+    signals_install();
+    progress_start();
     const int status = dispatch(argc, argv);
     if (status == EXIT_DONE && (fflush(stdout) != 0 || ferror(stdout)))
         return exit_status(cli_fail_errno("standard output"));

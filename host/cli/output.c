@@ -1,14 +1,26 @@
-#include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "cli/terminal.h"
+#include "cli/frame.h"
+#include "cli/progress.h"
 #include "common/util.h"
 
-#define NEW_FILE_MODE 0666
+static const char *const *inputs;
+
+/* Outputs that are written, and wait for the rest of the subcommand to succeed. */
+static struct {
+    fwy_output **items;
+    size_t count;
+} written;
+
+void cli_set_inputs(const char *const *paths)
+{
+    inputs = paths;
+}
 
 bool cli_output_write(void *output, const void *data, size_t size)
 {
@@ -19,97 +31,52 @@ bool cli_output_write(void *output, const void *data, size_t size)
     return false;
 }
 
-/* Such a name stands for an open descriptor, whatever file is behind it. */
-static bool names_descriptor(const char *path)
+static fwy_status open_with(const char *path, const fwy_output_options *options, cli_output *output)
 {
-    static const char *const prefixes[] = {"/dev/std", "/dev/fd/", "/proc/"};
-    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-        if (strncmp(path, prefixes[i], strlen(prefixes[i])) == 0)
-            return true;
-    return false;
+    const bool is_standard = cli_is_standard(path);
+    *output = (cli_output){.name = is_standard ? "standard output" : path};
+    CLI_TRY(fwy_output_open(path, options, &output->handle));
+    output->is_new_file = fwy_output_is_staged(output->handle);
+    const int fd = fwy_output_descriptor(output->handle);
+    if (isatty(fd))
+        progress_turn_off();
+    output->file = is_standard ? stdout : fdopen(fcntl(fd, F_DUPFD_CLOEXEC, 0), "w");
+    const fwy_status status = output->file
+                                  ? fwy_buffer_open_sink(cli_output_write, output, &output->sink)
+                                  : cli_fail_errno(output->name);
+    return status == FWY_OK ? status : cli_output_close(output, status);
 }
 
-/* The new file takes the old one's owner, as far as we may give it, and its mode. */
-static void inherit(int fd, const struct stat *old)
+fwy_status cli_output_open(const char *path, cli_output *output)
 {
-    const mode_t mask = umask(0);
-    umask(mask);
-    mode_t mode = old ? old->st_mode & ALLPERMS : NEW_FILE_MODE & ~mask;
-    if (old && fchown(fd, old->st_uid, old->st_gid) != 0) {
-        mode &= ACCESSPERMS;
-        if (fchown(fd, (uid_t)-1, old->st_gid) != 0)
-            mode &= ~(mode_t)S_IRWXG | ~mask;
-    }
-    fchmod(fd, mode);
+    const fwy_output_options options = {sizeof options, .inputs = inputs};
+    return open_with(path ? path : "-", &options, output);
 }
 
-static void discard_temporary(const char *temporary)
+/* Each output that waits holds a descriptor. Half of all that we may have are left to the engine.
+ */
+static bool can_hold_another(void)
 {
-    const int cause = errno;
-    unlink(temporary);
-    keep_on_signal(temporary);
-    errno = cause;
+    struct rlimit limit = {0};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    return written.count < limit.rlim_cur / 2 ||
+           (limit.rlim_cur < limit.rlim_max &&
+            setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max}) == 0);
+}
+
+fwy_status cli_output_open_in_place(const char *path, cli_output *output)
+{
+    if (!can_hold_another())
+        CLI_TRY(outputs_finish(FWY_OK));
+    const fwy_output_options options = {sizeof options, FWY_OUTPUT_REQUIRE_STAGED,
+                                        (const char *const[]){path, NULL}};
+    return open_with(path, &options, output);
 }
 
 static const char *last_part(const char *path)
 {
     const char *const slash = strrchr(path, '/');
     return slash ? slash + 1 : path;
-}
-
-/* A symbolic link is followed, so that it goes on naming the result. */
-static FILE *open_beside(const char *path, const struct stat *old, cli_output *output)
-{
-    char *const target = output->target;
-    char *const temporary = output->temporary;
-    struct stat link;
-    copy_text(target, PATH_MAX, path);
-    if (lstat(path, &link) == 0 && S_ISLNK(link.st_mode) && !realpath(path, target))
-        return NULL;
-    if (old && access(target, W_OK) != 0)
-        return NULL;
-    snprintf(temporary, PATH_MAX, "%.*s.fallway-XXXXXX", (int)(last_part(target) - target), target);
-    remove_on_signal(temporary);
-    const int fd = mkostemp(temporary, O_CLOEXEC);
-    if (fd < 0) {
-        keep_on_signal(temporary);
-        return NULL;
-    }
-    inherit(fd, old);
-    FILE *const file = fdopen(fd, "w");
-    if (!file) {
-        close(fd);
-        discard_temporary(temporary);
-    }
-    return file;
-}
-
-static void open_named(const char *path, cli_output *output)
-{
-    struct stat old;
-    const bool exists = stat(path, &old) == 0;
-    if (!exists && (errno != ENOENT || !*path))
-        return;
-    output->is_new_file = !names_descriptor(path) && (!exists || S_ISREG(old.st_mode));
-    output->file =
-        output->is_new_file ? open_beside(path, exists ? &old : NULL, output) : fopen(path, "ae");
-}
-
-fwy_status cli_output_open(const char *path, cli_output *output)
-{
-    if (!path || cli_is_standard(path)) {
-        *output = (cli_output){.name = "standard output", .file = stdout};
-    } else {
-        *output = (cli_output){.name = path};
-        open_named(path, output);
-    }
-    if (!output->file)
-        return cli_fail_errno(output->name);
-    widen_if_pipe(fileno(output->file));
-    if (isatty(fileno(output->file)))
-        progress_turn_off();
-    const fwy_status status = fwy_buffer_open_sink(cli_output_write, output, &output->sink);
-    return status == FWY_OK ? status : cli_output_close(output, status);
 }
 
 /* Of a file that is yet to be made, only its folder can be looked at. */
@@ -134,27 +101,50 @@ bool cli_is_same_file(const char *a, const char *b)
 }
 
 fwy_status cli_output_open_side(const cli *self, const char *option, const char *path,
-                                size_t first_file, cli_output *output)
+                                cli_output *output)
 {
-    bool is_taken = cli_is_same_file(path, self->output_path);
-    for (size_t i = first_file; i < self->operand_count; i++)
-        is_taken |= cli_is_same_file(path, self->operands[i]);
-    if (is_taken)
-        return cli_fail(FWY_BAD_ARGUMENT, "%s would overwrite %s", option, path);
-    return cli_output_open(path, output);
+    CLI_TRY(cli_output_open(path, output));
+    const bool has_file = self->output_path && !cli_is_standard(self->output_path);
+    bool is_taken = cli_is_same_file(path, has_file ? self->output_path : "/dev/stdout");
+    for (const char *const *input = inputs; *input; input++)
+        is_taken |= cli_is_same_file(path, cli_is_standard(*input) ? "/dev/stdin" : *input);
+    if (is_taken && output->is_new_file)
+        return cli_output_close(output,
+                                cli_fail(FWY_BAD_ARGUMENT, "%s would overwrite %s", option, path));
+    return FWY_OK;
+}
+
+static fwy_status keep(fwy_output *output)
+{
+    fwy_output **const items = reallocarray(written.items, written.count + 1, sizeof(fwy_output *));
+    if (!items)
+        return cli_fail_no_memory();
+    written.items = items;
+    items[written.count++] = output;
+    return FWY_OK;
 }
 
 fwy_status cli_output_close(cli_output *output, fwy_status status)
 {
     fwy_buffer_close(output->sink);
-    bool is_written = fflush(output->file) == 0 && !ferror(output->file);
-    if (output->file != stdout && fclose(output->file) != 0)
+    FILE *const file = output->file;
+    bool is_written = file && fflush(file) == 0 && !ferror(file);
+    if (file && file != stdout && fclose(file) != 0)
         is_written = false;
-    if (status == FWY_OK &&
-        (!is_written || (output->is_new_file && rename(output->temporary, output->target) != 0)))
-        status = cli_fail_errno(output->name);
-    if (output->is_new_file && status != FWY_OK)
-        discard_temporary(output->temporary);
-    keep_on_signal(output->temporary);
+    if (status == FWY_OK)
+        status = is_written ? keep(output->handle) : cli_fail_errno(output->name);
+    if (status != FWY_OK)
+        fwy_output_close(output->handle);
+    return status;
+}
+
+fwy_status outputs_finish(fwy_status status)
+{
+    if (status == FWY_OK)
+        status = fwy_output_commit(written.items, written.count);
+    while (written.count > 0)
+        fwy_output_close(written.items[--written.count]);
+    free(written.items);
+    written.items = NULL;
     return status;
 }

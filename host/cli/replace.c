@@ -16,26 +16,26 @@ static struct {
     bool simultaneous;
     bool escapes;
     bool in_place;
+    bool raw;
 } arguments;
 
 typedef struct job {
     const cli *frame;
     fwy_rules *rules;
+    cli_opener *open_input;
     size_t first_file; /* among the operands */
     uint64_t *counts;  /* under --counts: for the file in hand, and then for all so far */
 } job;
 
 static fwy_status rewrite(const job *self, const char *path, cli_output *output)
 {
-    if (cli_is_named_gzipped(path))
-        cli_warn("warning: %s is taken as it is; pipe it through zcat for its text", path);
     const fwy_replace_options options = {.struct_size = sizeof options, .counts = self->counts};
     fwy_stream *stream;
     CLI_TRY(fwy_replace_stream_open(self->frame->engine, self->rules, &options, &stream));
     write_behind writer;
     fwy_status status = write_behind_open(&writer, output);
     if (status == FWY_OK)
-        status = cli_feed(self->frame, cli_input_open, path, stream, writer.sink);
+        status = cli_feed(self->frame, self->open_input, path, stream, writer.sink);
     status = write_behind_close(&writer, status);
     fwy_stream_close(stream);
     const size_t count = fwy_rules_count(self->rules);
@@ -85,7 +85,7 @@ static fwy_status look_for_match(const job *self, const char *path, fwy_matches 
     fwy_stream *stream = NULL;
     fwy_buffer *nowhere = NULL;
     cli_input input;
-    fwy_status status = cli_input_open(path, &input);
+    fwy_status status = self->open_input(path, &input);
     if (status == FWY_OK)
         status = fwy_replace_stream_open(self->frame->engine, self->rules, &options, &stream);
     if (status == FWY_OK)
@@ -98,40 +98,45 @@ static fwy_status look_for_match(const job *self, const char *path, fwy_matches 
     return status;
 }
 
-static fwy_status rewrite_in_place(const job *self, const char *path)
+/* Finds whether the file must change, and if so whether it can. */
+static fwy_status check_in_place(const job *self, const char *path, bool *has_match)
 {
-    fwy_matches matches;
-    CLI_TRY(look_for_match(self, path, &matches));
-    if (matches.count == 0)
-        return FWY_OK;
-    cli_output output;
-    CLI_TRY(cli_output_open(path, &output));
-    const fwy_status status =
-        output.is_new_file
-            ? rewrite(self, path, &output)
-            : cli_fail(FWY_BAD_ARGUMENT, "%s: --in-place needs a file's own name", path);
-    return cli_output_close(&output, status);
+    if (cli_is_standard(path))
+        return cli_fail(FWY_BAD_ARGUMENT, "--in-place cannot rewrite standard input");
+    /* Searching a pipe would drain it, so the output is left to refuse such a thing. */
+    struct stat about;
+    fwy_matches matches = {.count = 1};
+    if (stat(path, &about) != 0 || S_ISREG(about.st_mode))
+        CLI_TRY(look_for_match(self, path, &matches));
+    *has_match = matches.count > 0;
+    if (*has_match) {
+        cli_output trial;
+        CLI_TRY(cli_output_open_in_place(path, &trial));
+        cli_output_close(&trial, FWY_CANCELLED); /* which discards it */
+    }
+    return FWY_OK;
 }
 
-/* Looks at every file first, so that a misspelt name does not leave the job half done. */
+static fwy_status rewrite_in_place(const job *self, const char *path)
+{
+    cli_output output;
+    CLI_TRY(cli_output_open_in_place(path, &output));
+    return cli_output_close(&output, rewrite(self, path, &output));
+}
+
+/* Every file is checked first, so that one bad one does not leave the job half done. */
 static fwy_status rewrite_all_in_place(const job *self)
 {
     const cli *const frame = self->frame;
-    for (size_t i = self->first_file; i < frame->operand_count; i++) {
-        const char *const path = frame->operands[i];
-        struct stat about;
-        if (cli_is_standard(path))
-            return cli_fail(FWY_BAD_ARGUMENT, "--in-place cannot rewrite standard input");
-        if (cli_is_named_gzipped(path))
-            return cli_fail(FWY_BAD_ARGUMENT, "%s: --in-place would corrupt a gzipped file", path);
-        if (stat(path, &about) != 0)
-            return cli_fail_errno(path);
-        if (!S_ISREG(about.st_mode))
-            return cli_fail(FWY_IO_ERROR, "%s: --in-place needs a regular file", path);
-    }
-    for (size_t i = self->first_file; i < frame->operand_count; i++)
-        CLI_TRY(rewrite_in_place(self, frame->operands[i]));
-    return FWY_OK;
+    bool *const has_match = calloc(frame->operand_count, sizeof *has_match);
+    fwy_status status = has_match ? FWY_OK : cli_fail_no_memory();
+    for (size_t i = self->first_file; status == FWY_OK && i < frame->operand_count; i++)
+        status = check_in_place(self, frame->operands[i], &has_match[i]);
+    for (size_t i = self->first_file; status == FWY_OK && i < frame->operand_count; i++)
+        if (has_match[i])
+            status = rewrite_in_place(self, frame->operands[i]);
+    free(has_match);
+    return status;
 }
 
 static fwy_status rewrite_all(const job *self)
@@ -146,8 +151,7 @@ static fwy_status rewrite_and_count(job *self)
     if (!self->counts)
         return cli_fail_no_memory();
     cli_output output;
-    CLI_TRY(
-        cli_output_open_side(self->frame, "--counts", arguments.counts, self->first_file, &output));
+    CLI_TRY(cli_output_open_side(self->frame, "--counts", arguments.counts, &output));
     const fwy_status status = rewrite_all(self);
     for (size_t i = 0; status == FWY_OK && i < count; i++)
         fprintf(output.file, "%zu\t%" PRIu64 "\n", i + 1, self->counts[count + i]);
@@ -188,13 +192,18 @@ static fwy_status open_rules(job *self)
 static fwy_status run_job(job *self)
 {
     CLI_TRY(check_usage(self));
+    static const char *const standard_input[] = {"-", NULL};
+    char *const *const files = self->frame->operands + self->first_file;
+    cli_set_inputs(*files ? (const char *const *)files : standard_input);
     CLI_TRY(open_rules(self));
     return arguments.counts ? rewrite_and_count(self) : rewrite_all(self);
 }
 
 static fwy_status run(const cli *frame)
 {
-    job self = {.frame = frame, .first_file = arguments.rules ? 0 : 2};
+    job self = {.frame = frame,
+                .open_input = arguments.raw ? cli_input_open : cli_input_open_plain,
+                .first_file = arguments.rules ? 0 : 2};
     const fwy_status status = run_job(&self);
     free(self.counts);
     fwy_rules_close(self.rules);
@@ -225,6 +234,8 @@ const cli_command replace_command = {
              .flag = &arguments.escapes},
             {"in-place", NULL, "rewrite each FILE that has a match", .letter = 'i',
              .flag = &arguments.in_place},
+            {"raw", NULL, "take compressed or UTF-16 input as the bytes that it is",
+             .flag = &arguments.raw},
             {"counts", "FILE", "write each rule's number and how often it matched",
              .text = &arguments.counts},
             {0},

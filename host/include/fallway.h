@@ -12,7 +12,8 @@
  *   and an optional fwy_call.
  * - Prepared things (rules, vocabularies, archives, sequences, matrices, profiles) open from a path
  *   or from memory, and the handle is NULL after a failure. They belong to no engine and never
- *   change. Archives aside, a file may be gzipped, "-" is standard input, and memory is copied.
+ *   change. Archives aside, a file is read as by a fwy_reader, so it may be gzipped and "-" is
+ *   standard input; memory is copied.
  * - An options struct begins with struct_size; set it to the struct's size. Zero is the default of
  *   every other member, and NULL stands for all defaults. Where the type is only declared, there
  *   are no options yet: pass NULL.
@@ -254,6 +255,110 @@ FWY_API fwy_status fwy_stream_write(fwy_stream *stream, fwy_input chunk, fwy_buf
 FWY_API fwy_status fwy_stream_finish(fwy_stream *stream, fwy_buffer *output, const fwy_call *call);
 
 FWY_API void fwy_stream_close(fwy_stream *stream);
+
+/* ---- Reading files -------------------------------------------------------------------------- */
+
+/*
+ * Gives the contents of a file, pipe or device in order, a piece at a time and in bounded memory.
+ * One thread at a time. After a failure, a reader can only be closed.
+ *
+ * Compression is told by content, never by name. gzip is decoded, BGZF included. It may have any
+ * number of members, with zeros between and after them; anything else there is bad input, as is
+ * BGZF without its end marker. Any other compression is bad input that names the format, though
+ * later releases may decode it. So is text in UTF-16 or UTF-32, which no operation understands.
+ */
+typedef struct fwy_reader fwy_reader;
+
+enum {
+    /* Give the bytes as they are stored: decode nothing and refuse nothing. */
+    FWY_READER_RAW = 1,
+    /* The contents are not text, so do not refuse them for what they look like once decoded. */
+    FWY_READER_BINARY = 2,
+    /* Refuse every compression, as a caller must that writes the contents back. */
+    FWY_READER_REFUSE_COMPRESSED = 4,
+    /* As FWY_DECOMPRESS_ALLOW_NO_END_MARKER. */
+    FWY_READER_ALLOW_NO_END_MARKER = 8,
+    /* Map a large file, which is faster than copying it. If the file then shrinks or its disk
+     * fails, reading a piece raises SIGBUS. */
+    FWY_READER_MAP = 16
+};
+
+typedef struct fwy_reader_options {
+    size_t struct_size;
+    uint64_t flags; /* FWY_READER_* */
+    /* The most bytes in a piece, from 4096 up. By default, enough to keep a backend busy. */
+    size_t piece_size;
+} fwy_reader_options;
+
+/* "-" is standard input, from where it now stands. Nothing is read yet. */
+FWY_API fwy_status fwy_reader_open(const char *path, const fwy_reader_options *options,
+                                   fwy_reader **reader);
+
+/* The memory is not copied, so it must outlive the reader. */
+FWY_API fwy_status fwy_reader_open_memory(const void *data, size_t size,
+                                          const fwy_reader_options *options, fwy_reader **reader);
+
+FWY_API void fwy_reader_close(fwy_reader *reader);
+
+/* Lends the next piece, as memory, until the reader is next read or closed. From a pipe it is what
+ * has arrived, so a slow writer's lines come through at once. An empty piece is the end, and only
+ * then is the whole known to be sound. Cancelling `call` ends a wait for a pipe. */
+FWY_API fwy_status fwy_reader_next(fwy_reader *reader, fwy_input *piece, const fwy_call *call);
+
+/* In bytes as they are stored: how many there are, or 0 if that is not known, as of a pipe; and how
+ * many went into the pieces so far. */
+FWY_API uint64_t fwy_reader_stored_size(const fwy_reader *reader);
+FWY_API uint64_t fwy_reader_stored_position(const fwy_reader *reader);
+
+/* ---- Writing files -------------------------------------------------------------------------- */
+
+/*
+ * A file that appears whole or not at all. It is staged: it has no name until it is committed, so
+ * a program that fails or is killed leaves nothing behind. One thread at a time.
+ *
+ * It may replace a file, even one of its inputs, and then keeps that file's mode, ACL and extended
+ * attributes, and its owner and group as far as this process may give them. A symbolic link goes
+ * on naming it. A file with a second hard link is refused, since that would keep the old contents.
+ *
+ * What has no place to be staged is written directly: a pipe, a device, "-" for standard output,
+ * or a descriptor's name such as /dev/fd/3. That is refused if it leads to one of the inputs.
+ */
+typedef struct fwy_output fwy_output;
+
+enum {
+    /* Refuse a path that would be written directly. */
+    FWY_OUTPUT_REQUIRE_STAGED = 1
+};
+
+typedef struct fwy_output_options {
+    size_t struct_size;
+    uint64_t flags; /* FWY_OUTPUT_REQUIRE_STAGED, or 0 */
+    /* The paths that the result is made from, ended by NULL; "-" is standard input. A staged output
+     * is closed to each user and group, but for its owner, that might not read all of them. */
+    const char *const *inputs;
+} fwy_output_options;
+
+FWY_API fwy_status fwy_output_open(const char *path, const fwy_output_options *options,
+                                   fwy_output **output);
+
+/* Discards a staged output that has not been committed. */
+FWY_API void fwy_output_close(fwy_output *output);
+
+/* A sink that appends to the output, which must outlive it. fwy_buffer_assign writes plain bytes
+ * to it. Once a write has failed, so does the commit. */
+FWY_API fwy_status fwy_output_open_sink(fwy_output *output, fwy_buffer **sink);
+
+/* Lends the descriptor until the commit, for a caller that does its own writing and checks it. */
+FWY_API int fwy_output_descriptor(const fwy_output *output);
+
+/* Whether it is staged. Its descriptor is then a new file's, which can seek and be read back. */
+FWY_API bool fwy_output_is_staged(const fwy_output *output);
+
+/* Gives `count` outputs their names, none until all are known to be written. Only a kill or a
+ * failed rename can then come between two of them. The thread's signals wait meanwhile. It does not
+ * wait for the disk: to outlast a power cut, fsync each descriptor first. Whatever the outcome, the
+ * outputs can then only be closed. */
+FWY_API fwy_status fwy_output_commit(fwy_output *const *outputs, size_t count);
 
 /* ---- Replace -------------------------------------------------------------------------------- */
 
@@ -553,7 +658,7 @@ FWY_API size_t fwy_archive_tile_count(const fwy_archive *archive);
 
 /* Describes a tile as fwy_decompress_tiles takes it, with the container as input. `plain_offset`
  * is optional, and is where fwy_decompress_range finds the tile. One that disagrees with the index
- * is bad input. */
+ * is bad input, as is every tile of BGZF that lacks its end marker. */
 FWY_API fwy_status fwy_archive_tile(const fwy_archive *archive, size_t index, fwy_tile *tile,
                                     uint64_t *plain_offset);
 

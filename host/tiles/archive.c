@@ -183,16 +183,20 @@ uint64_t fwy_archive_plain_size(const fwy_archive *archive)
 static fwy_status describe_tile(const fwy_archive *self, size_t index, bytes *scratch,
                                 fwy_tile *tile)
 {
+    TRY(scanner_check_end_marker(&self->head));
     const checkpoint *const start = &archive_checkpoints(self)[index];
     const uint64_t size = min_u64(start[1].offset - start->offset, ARCHIVE_WINDOW_SIZE);
     const uint8_t *data;
     TRY(archive_read(self, start->offset, size, scratch, &data));
     scanner placed = archive_seek(self, index);
+    *tile = (fwy_tile){0};
     /* A .gzi may leave out empty members. */
     do {
         const uint64_t at = placed.position - start->offset;
         part found;
         TRY(scanner_read(&placed, data + at, size - at, true, &found));
+        if (!found.is_tile)
+            continue;
         *tile = found.tile;
         tile->offset += start->offset + at;
     } while (tile->plain_size == 0 && placed.position - start->offset < size);

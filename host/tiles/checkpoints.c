@@ -27,7 +27,7 @@ static fwy_status add(fwy_archive *self, checkpoint next)
 static fwy_status read_gzi(fwy_archive *self, bytes *contents)
 {
     const size_t limit = sizeof(uint64_t) + (self->size / SMALLEST_MEMBER + 1) * sizeof(checkpoint);
-    TRY(file_read_all(self->index_file, limit, contents));
+    TRY(file_read_all_with(self->index_file, FWY_READER_RAW, limit, contents));
     if (contents->size % sizeof(checkpoint) != sizeof(uint64_t) ||
         load_u64(contents->data) != contents->size / sizeof(checkpoint))
         return fail(FWY_BAD_INPUT, "its size does not match its count of entries");
@@ -37,6 +37,9 @@ static fwy_status read_gzi(fwy_archive *self, bytes *contents)
         TRY(add(self, next));
     }
     contents->size = 0;
+    /* The last member must be scanned, to see whether it is the end marker. */
+    if (archive_checkpoints(self)[fwy_archive_tile_count(self)].offset == self->size)
+        self->checkpoints.size -= sizeof(checkpoint);
     return FWY_OK;
 }
 
@@ -58,6 +61,9 @@ static fwy_status find_bgzf_tiles(fwy_archive *self, bytes *scratch)
                              end == self->size, &found));
             if (!part_is_whole(&found))
                 break;
+            /* Padding counts with the member before it. */
+            if (!found.is_tile)
+                self->checkpoints.size -= sizeof(checkpoint);
             TRY(add(self, (checkpoint){members.position, members.plain_position}));
         }
     }

@@ -22,15 +22,6 @@ static fwy_status settle(fwy_input input, fwy_buffer *output, fwy_status status)
                                                               : buffer_settle(output, status);
 }
 
-static fwy_status start_reader(const fwy_decompress_options *theirs, reader *started)
-{
-    fwy_decompress_options options;
-    TRY(OPTIONS_READ(&options, theirs));
-    *started =
-        (reader){.scanner = scanner_start(), .requires_end_marker = options.require_end_marker};
-    return FWY_OK;
-}
-
 static fwy_status decompress(fwy_engine *engine, fwy_input input,
                              const fwy_decompress_options *options, fwy_buffer *output,
                              const fwy_call *user)
@@ -38,7 +29,7 @@ static fwy_status decompress(fwy_engine *engine, fwy_input input,
     call call;
     TRY(call_begin(&call, engine, user));
     reader container;
-    TRY(start_reader(options, &container));
+    TRY(reader_start(&container, options));
     const piece whole = {.input = input, .is_last = true, .is_whole = true};
     const fwy_status status = reader_decode(&container, &call, whole, output);
     reader_clear(&container);
@@ -89,7 +80,7 @@ fwy_status fwy_decompress_stream_open(fwy_engine *engine, const fwy_decompress_o
     REQUIRE(stream);
     *stream = NULL;
     reader started;
-    TRY(start_reader(options, &started));
+    TRY(reader_start(&started, options));
     reader *const container = malloc(sizeof *container);
     if (!container)
         return fail_no_memory();

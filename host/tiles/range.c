@@ -1,7 +1,6 @@
 /* Reading part of an archive: the tiles that cover it are decoded, and their ends trimmed. */
 #include <inttypes.h>
 
-#include "base/options.h"
 #include "memory/buffer.h"
 #include "tiles/archive.h"
 #include "tiles/reader.h"
@@ -60,20 +59,22 @@ static fwy_status decode_until(const fwy_archive *archive, reader *tiles, checkp
 }
 
 static fwy_status read_range(call *call, const fwy_archive *archive, uint64_t offset,
-                             uint64_t length, bool requires_end_marker, fwy_buffer *output)
+                             uint64_t length, const fwy_decompress_options *options,
+                             fwy_buffer *output)
 {
+    reader tiles;
+    TRY(reader_start(&tiles, options));
+    TRY(reader_check_end(&tiles, call, &archive->head));
     const uint64_t plain_size = fwy_archive_plain_size(archive);
     if (offset > plain_size)
         return fail(FWY_BAD_INPUT,
                     "the range starts at %" PRIu64 ", past the end of the %" PRIu64 " plain bytes",
                     offset, plain_size);
-    if (requires_end_marker || length > plain_size - offset)
-        TRY(check_end_marker(call, &archive->head, requires_end_marker));
     length = min_u64(length, plain_size - offset);
     if (length == 0)
         return FWY_OK;
 
-    reader tiles = {.scanner = archive_seek(archive, find_tile(archive, offset))};
+    tiles.scanner = archive_seek(archive, find_tile(archive, offset));
     const checkpoint end =
         archive_checkpoints(archive)[find_tile(archive, offset + length - 1) + 1];
     call->expected_work = end.plain_offset - tiles.scanner.plain_position;
@@ -96,10 +97,7 @@ fwy_status fwy_decompress_range(fwy_engine *engine, const fwy_archive *archive, 
     REQUIRE(archive && output);
     struct call begun;
     TRY(call_begin(&begun, engine, call));
-    fwy_decompress_options chosen;
-    TRY(OPTIONS_READ(&chosen, options));
     buffer_clear(output);
-    const fwy_status status =
-        read_range(&begun, archive, offset, length, chosen.require_end_marker, output);
+    const fwy_status status = read_range(&begun, archive, offset, length, options, output);
     return buffer_settle(output, archive_blame(archive, status));
 }

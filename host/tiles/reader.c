@@ -1,17 +1,25 @@
 #include "tiles/reader.h"
 
+#include "base/options.h"
 #include "memory/buffer.h"
 #include "tiles/batch.h"
 
-#define LACKS_END_MARKER "the BGZF end-of-file marker is missing, so the file may be truncated"
-
-fwy_status check_end_marker(const call *call, const scanner *ended, bool is_required)
+fwy_status reader_start(reader *self, const fwy_decompress_options *theirs)
 {
-    if (ended->container != FWY_CONTAINER_BGZF || ended->is_after_end_marker)
-        return FWY_OK;
-    if (is_required)
-        return fail(FWY_BAD_INPUT, LACKS_END_MARKER);
-    call_log(call, FWY_LOG_WARN, LACKS_END_MARKER);
+    fwy_decompress_options options;
+    TRY(OPTIONS_READ(&options, theirs));
+    TRY(options_check_flags(options.flags, FWY_DECOMPRESS_ALLOW_NO_END_MARKER));
+    *self = (reader){.scanner = scanner_start(),
+                     .allows_no_end_marker = options.flags & FWY_DECOMPRESS_ALLOW_NO_END_MARKER};
+    return FWY_OK;
+}
+
+fwy_status reader_check_end(const reader *self, const call *call, const scanner *ended)
+{
+    const fwy_status status = scanner_check_end_marker(ended);
+    if (status == FWY_OK || !self->allows_no_end_marker)
+        return status;
+    call_log(call, FWY_LOG_WARN, "the BGZF end-of-file marker is missing");
     return FWY_OK;
 }
 
@@ -23,7 +31,7 @@ static fwy_status list_tiles(reader *self, const call *call, const uint8_t *data
         if (at == size && (!next.is_last || parts->is_seeking))
             return FWY_OK;
         if (at == size && scanner_may_end(parts))
-            return check_end_marker(call, parts, self->requires_end_marker);
+            return reader_check_end(self, call, parts);
         part found;
         TRY(scanner_read(parts, data + at, size - at, next.is_last, &found));
         if (!part_is_whole(&found))

@@ -7,7 +7,7 @@
 
 typedef struct reader {
     scanner scanner;
-    bool requires_end_marker;
+    bool allows_no_end_marker;
     bytes tiles; /* of the piece in hand */
 } reader;
 
@@ -19,6 +19,8 @@ typedef struct piece {
     bool is_whole; /* it is the whole container, and its result replaces the output's contents */
 } piece;
 
+fwy_status reader_start(reader *self, const fwy_decompress_options *theirs);
+
 /* Decodes the piece's whole tiles, and moves the scanner past all its whole parts. Of several
  * faults the first in the file is reported, so the message does not depend on where pieces are cut.
  */
@@ -26,7 +28,7 @@ fwy_status reader_decode(reader *self, call *call, piece next, fwy_buffer *outpu
 
 void reader_clear(reader *self);
 
-/* BGZF that ended without its marker is bad input if one is required, and otherwise a warning. */
-fwy_status check_end_marker(const call *call, const scanner *ended, bool is_required);
+/* BGZF that ended without its marker is bad input, or a warning if the options allow it. */
+fwy_status reader_check_end(const reader *self, const call *call, const scanner *ended);
 
 #endif

@@ -1,5 +1,6 @@
 #include <inttypes.h>
 
+#include "io/gzip.h"
 #include "tiles/scanner.h"
 
 static fwy_status refuse_plain_gzip(void)
@@ -8,21 +9,13 @@ static fwy_status refuse_plain_gzip(void)
                                "`gzip -dc FILE | fallway compress --format bgzf`, or with bgzip");
 }
 
-/* The member's size from its "BC" subfield, or 0 if it has none. */
-static size_t find_member_size(const uint8_t *extra, size_t extra_size)
-{
-    for (size_t at = 0; at + BGZF_SUBFIELD_DATA_AT + sizeof(uint16_t) <= extra_size;
-         at += BGZF_SUBFIELD_DATA_AT + load_u16(extra + at + BGZF_SUBFIELD_SIZE_AT)) {
-        if (BEGINS_WITH(extra + at, BGZF_SIZE_SUBFIELD))
-            return (size_t)load_u16(extra + at + BGZF_SUBFIELD_DATA_AT) + 1;
-    }
-    return 0;
-}
-
 static fwy_status read_member(scanner *self, part *next)
 {
     const uint8_t *const data = next->data;
-    if (!part_has(next, BGZF_EXTRA_AT))
+    /* Zeros between and after members are padding, as from a tape, and a part of their own. */
+    while (next->size < next->available && data[next->size] == 0)
+        next->size++;
+    if (next->size > 0 || !part_has(next, BGZF_EXTRA_AT))
         return FWY_OK;
     if (!BEGINS_WITH(data, GZIP_SIGNATURE))
         return fail(FWY_BAD_INPUT, "unknown header: no BGZF member starts here");
@@ -33,7 +26,7 @@ static fwy_status read_member(scanner *self, part *next)
     const size_t header_size = BGZF_EXTRA_AT + extra_size;
     if (!part_has(next, header_size))
         return FWY_OK;
-    const size_t size = find_member_size(data + BGZF_EXTRA_AT, extra_size);
+    const size_t size = gzip_bgzf_member_size(data + BGZF_EXTRA_AT, extra_size);
     if (size == 0)
         return refuse_plain_gzip();
     if (size < header_size + BGZF_TRAILER_SIZE)

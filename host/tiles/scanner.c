@@ -4,6 +4,7 @@
 #include <libdeflate.h>
 
 #include "common/tiles/format.h"
+#include "io/gzip.h"
 #include "tiles/batch.h"
 
 /* The most plain bytes that one compressed byte can yield: a longest match in 2 bits, or in 13. */
@@ -66,6 +67,12 @@ bool scanner_may_end(const scanner *self)
     return !self->next || (self->next == &bgzf_member && self->position > 0);
 }
 
+fwy_status scanner_check_end_marker(const scanner *self)
+{
+    const bool is_cut = self->container == FWY_CONTAINER_BGZF && !self->is_after_end_marker;
+    return is_cut ? fail(FWY_BAD_INPUT, BGZF_LACKS_END_MARKER) : FWY_OK;
+}
+
 fwy_status scanner_claim_plain_size(scanner *self, uint64_t plain_size)
 {
     if (self->has_plain_size && self->plain_size != plain_size)
@@ -123,7 +130,7 @@ fwy_status scanner_read(scanner *self, const uint8_t *data, uint64_t size, bool 
         return FWY_OK;
 
     self->position += next->size;
-    self->tile_number += is_tile;
+    self->tile_number += next->is_tile;
     self->plain_position += next->tile.plain_size;
     if (is_summed)
         self->running_crc = libdeflate_crc32(self->running_crc, data, next->size);

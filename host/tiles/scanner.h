@@ -82,6 +82,9 @@ fwy_status scanner_read(scanner *self, const uint8_t *data, uint64_t size, bool 
 /* Whether the container may end at the scanner's position. */
 bool scanner_may_end(const scanner *self);
 
+/* Bad input if it is BGZF, and the latest member was not the end marker. */
+fwy_status scanner_check_end_marker(const scanner *self);
+
 /* For the readers of parts. */
 extern const part_kind bgzf_member;
 extern const part_kind gdeflate_demo_prefix;

@@ -6,6 +6,7 @@
 
 #include "common/util.h"
 #include "memory/buffer.h"
+#include "os/file.h"
 
 #define MOST_IN_MEMORY (8 * MIB)
 
@@ -22,16 +23,12 @@ static fwy_status fail_on_file(void)
 
 static fwy_status open_file(spool *self)
 {
-    char *path;
-    if (asprintf(&path, "%s/fallway-XXXXXX", folder()) < 0)
-        return fail_no_memory();
-    const int fd = mkostemp(path, O_CLOEXEC);
-    if (fd >= 0 && unlink(path) == 0)
+    const int fd = os_file_open_unnamed(AT_FDCWD, folder(), S_IRUSR | S_IWUSR);
+    if (fd >= 0)
         self->earlier = fdopen(fd, "w+");
     const fwy_status status = self->earlier ? FWY_OK : fail_on_file();
     if (status != FWY_OK && fd >= 0)
         close(fd);
-    free(path);
     return status;
 }
 

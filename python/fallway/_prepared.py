@@ -1,27 +1,25 @@
 from __future__ import annotations
 
-import gzip
 import os
-import zlib
 from typing import TYPE_CHECKING, Any, ClassVar
 
+from fallway._files import Reader
 from fallway._native import Bytes, CData, Handle, Path, borrow, c_string, ffi
-from fallway.errors import BadInputError
 
 if TYPE_CHECKING:
     from typing_extensions import Self
-
-_GZIP_SIGNATURE = b"\x1f\x8b"
 
 
 def unpacked(data: Bytes) -> CData:
     """A file's contents as the library would read that file: gzipped or not."""
     contents = borrow(data)
-    view = ffi.buffer(contents)
-    try:
-        return borrow(gzip.decompress(view)) if view[:2] == _GZIP_SIGNATURE else contents
-    except (OSError, EOFError, zlib.error) as error:
-        raise BadInputError("the gzip data is damaged or cut short") from error
+    plain = bytearray()
+    with Reader.from_bytes(ffi.buffer(contents)) as reader:
+        for piece in reader:
+            if borrow(piece) == contents:  # The reader lends plain bytes where they lie.
+                return contents
+            plain += piece
+    return borrow(plain)
 
 
 class Prepared(Handle):

@@ -47,7 +47,12 @@ _COMPRESS_STORE = -1
 
 
 class DecompressOptions(CallOptions, total=False):
-    require_end_marker: bool
+    require_end_marker: bool  # False reads BGZF that was cut between two tiles
+
+
+def _decompress_options(require_end_marker: bool) -> CData:
+    flags = 0 if require_end_marker else lib.FWY_DECOMPRESS_ALLOW_NO_END_MARKER
+    return options("fwy_decompress_options", flags=flags)
 
 
 @overload
@@ -58,20 +63,20 @@ def decompress(
     data: Input,
     *,
     out: Buffer | None = None,
-    require_end_marker: bool = False,
+    require_end_marker: bool = True,
     **how: Unpack[CallOptions],
 ) -> Any:
     """Decode a whole container, checking every size and checksum that it has."""
     call, source = Call(how), Source(data)
-    struct = options("fwy_decompress_options", require_end_marker=require_end_marker)
+    struct = _decompress_options(require_end_marker)
     arguments = (call.engine, source.input, struct)
     return call.produce(lib.fwy_decompress, *arguments, out=out, dtype=np.uint8)
 
 
 def decompress_stream(
-    *, require_end_marker: bool = False, engine: Engine | None = None
+    *, require_end_marker: bool = True, engine: Engine | None = None
 ) -> Stream[np.uint8]:
-    struct = options("fwy_decompress_options", require_end_marker=require_end_marker)
+    struct = _decompress_options(require_end_marker)
     return Stream(np.uint8, lib.fwy_decompress_stream_open, engine_handle(engine), struct)
 
 
@@ -195,12 +200,12 @@ class Archive(Handle):
         length: int,
         *,
         out: Buffer | None = None,
-        require_end_marker: bool = False,
+        require_end_marker: bool = True,
         **how: Unpack[CallOptions],
     ) -> Any:
         """The plain bytes from `offset`: `length` of them, or as many as there are."""
         call = Call(how)
-        struct = options("fwy_decompress_options", require_end_marker=require_end_marker)
+        struct = _decompress_options(require_end_marker)
         arguments = (call.engine, self._handle, offset, length, struct)
         return call.produce(lib.fwy_decompress_range, *arguments, out=out, dtype=np.uint8)
 

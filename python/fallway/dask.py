@@ -7,28 +7,25 @@ is lost with its worker is simply run again.
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import functools
-import gzip
 import heapq
 import itertools
 import os
-import pathlib
 import pickle
-import uuid
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from dask.delayed import Delayed, delayed
 
+from fallway._files import Output, Reader
 from fallway._native import Path
 from fallway.aligning import Matrix, Scoring, Sequences, align
-from fallway.buffers import Buffer
 from fallway.engine import Engine
 from fallway.errors import BadArgumentError, BadInputError
 from fallway.tokenizing import Special, Vocabulary, tokenize_stream
 
-_CHUNK_SIZE = 64 << 20
 _ID_SIZE = 4
 
 
@@ -57,34 +54,34 @@ def _shipped(value: object) -> Any:
     return delayed(pickle.dumps(value), pure=True)
 
 
-def _tokenize_file(
-    source: str, target: str, run: str, vocabulary: bytes, engine: bytes, special: Special
-) -> Shard:
-    partial = pathlib.Path(f"{target}.{run}.{uuid.uuid4().hex}")
-    is_packed = source.endswith(".gz")
+@contextlib.contextmanager
+def _blaming(source: str) -> Iterator[None]:
     try:
-        with (
-            gzip.open(source) if is_packed else open(source, "rb") as text,
-            open(partial, "wb") as ids,
-            Buffer.sink(ids.write) as sink,
-            tokenize_stream(_loaded(vocabulary), special=special, engine=_loaded(engine)) as stream,
-        ):
-            stream.expect(os.path.getsize(source))
-            while chunk := text.read(_CHUNK_SIZE):
-                stream.write(chunk, out=sink)
-            stream.finish(out=sink)
-        partial.replace(target)
-    except (BadInputError, gzip.BadGzipFile, EOFError) as error:
+        yield
+    except BadInputError as error:
         raise BadInputError(f"{source}: {error}") from error
-    finally:
-        partial.unlink(missing_ok=True)
+
+
+def _tokenize_file(
+    source: str, target: str, vocabulary: bytes, engine: bytes, special: Special
+) -> Shard:
+    with (
+        Reader(source) as text,
+        Output(target, [source]) as ids,
+        ids.sink() as sink,
+        tokenize_stream(_loaded(vocabulary), special=special, engine=_loaded(engine)) as stream,
+    ):
+        stream.expect(text.stored_size)
+        for piece in text:
+            with _blaming(source):
+                stream.write(piece, out=sink)
+        with _blaming(source):
+            stream.finish(out=sink)
+        ids.commit()
     return Shard(source, target, os.path.getsize(target) // _ID_SIZE)
 
 
-def _sweep(shards: list[Shard], folder: str, run: str) -> list[Shard]:
-    """Remove what workers that were killed left half written."""
-    for partial in pathlib.Path(folder).glob(f"*.{run}.*"):
-        partial.unlink(missing_ok=True)
+def _gather(shards: list[Shard]) -> list[Shard]:
     return [Shard(*shard) for shard in shards]
 
 
@@ -98,17 +95,17 @@ def tokenize_files(
 ) -> Delayed:
     """Tokenize each file, in bounded memory, into FOLDER/00000.u32 and so on: a list of Shard.
 
-    A file named *.gz is decompressed. A shard appears whole or not at all.
+    A file may be gzipped. A shard appears whole or not at all, and is no more readable than its
+    source.
     """
     folder = os.path.abspath(folder)
     os.makedirs(folder, exist_ok=True)
-    run = f"partial-{uuid.uuid4().hex}"
-    shared = (run, _shipped(vocabulary), _shipped(engine), special)
+    shared = (_shipped(vocabulary), _shipped(engine), special)
     shards = [
         delayed(_tokenize_file)(os.path.abspath(source), f"{folder}/{number:05}.u32", *shared)
         for number, source in enumerate(sources)
     ]
-    result: Delayed = delayed(_sweep)(shards, folder, run)
+    result: Delayed = delayed(_gather)(shards)
     return result
 
 

@@ -35,12 +35,6 @@ test_a_second_result_overwrites_nothing() {
     expect_equal "$(cat text rules)" $'cat\na\tb'
 }
 
-test_replace_takes_a_gzipped_file_as_bytes() {
-    echo cat | gzip >text.gz
-    expect_error 0 "text.gz is taken as it is" fallway replace cat dog text.gz
-    expect_error 2 "would corrupt" fallway replace --in-place c d text.gz
-}
-
 test_every_subcommand_has_help_and_a_manual_entry() {
     local name words count=0
     while read -r name; do
@@ -71,6 +65,7 @@ test_bad_usage_exits_with_2() {
     expect_error 2 "config check" fallway config
     expect_error 2 "unrecognized option '--jsn'" fallway info --jsn
     expect_error 2 "extra operand 'x'" fallway info x
+    expect_error 2 "cannot go together" fallway replace a b --sequential --simultaneous
     expect_error 2 "an operand is missing" fallway check
     expect_error 2 "--threads takes a whole number from 0 to 4096, not '-1'" fallway info --threads -1
     expect_error 2 'did you mean "cuda"' fallway info --backend cdua
@@ -152,9 +147,9 @@ test_a_signal_leaves_no_partial_file() {
     local signal status
     mkfifo in
     exec 3<>in
-    for signal in INT TERM; do
+    for signal in INT TERM KILL; do
         env --default-signal "${a_to_b[@]}" in -o out &
-        until compgen -G '.fallway-*' >/dev/null; do
+        until [[ $(readlink /proc/$!/fd/*) == *"$PWD/"*" (deleted)"* ]]; do
             kill -0 $!
             sleep 0.01
         done

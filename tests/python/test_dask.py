@@ -51,6 +51,7 @@ def test_tokenize_files(killed, vocabulary, tmp_path):
     sources = [tmp_path / f"{number}.txt" for number in range(7)] + [tmp_path / "7.txt.gz"]
     for source, text in zip(sources, [*texts[:7], gzip.compress(texts[7])], strict=True):
         source.write_bytes(text)
+        source.chmod(0o600)
 
     shards = fallway.dask.tokenize_files(vocabulary, sources, tmp_path / "ids").compute()
 
@@ -58,6 +59,7 @@ def test_tokenize_files(killed, vocabulary, tmp_path):
     assert sorted(os.listdir(tmp_path / "ids")) == [f"{number:05}.u32" for number in range(8)]
     for shard, text in zip(shards, texts, strict=True):
         expected = fallway.tokenize(vocabulary, text)
+        assert os.stat(shard.path).st_mode & 0o077 == 0
         assert shard.id_count == len(expected)
         assert np.array_equal(np.fromfile(shard.path, "<u4"), expected)
 
@@ -88,7 +90,7 @@ def test_search(killed, tmp_path):
 
 @pytest.mark.usefixtures("client")
 def test_bad_input_names_its_file(vocabulary, tmp_path):
-    (tmp_path / "broken.gz").write_text("not gzip")
+    (tmp_path / "broken.gz").write_bytes(gzip.compress(b"ab") + b"not gzip")
     with pytest.raises(fallway.BadInputError, match=r"broken\.gz"):
         fallway.dask.tokenize_files(
             vocabulary, [tmp_path / "broken.gz"], tmp_path / "ids"

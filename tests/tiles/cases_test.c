@@ -23,11 +23,12 @@ static fwy_status decode_bare_tile(const manifest *row, fwy_input packed)
     return fwy_decompress_tiles(engine, kind, packed, &tile, 1, NULL, output, NULL);
 }
 
-static void check_other_ways(const char *path, fwy_input packed, const file *plain)
+static void check_other_ways(const char *path, fwy_input packed,
+                             const fwy_decompress_options *options, const file *plain)
 {
     static file streamed;
     fwy_stream *stream;
-    assert_ok(fwy_decompress_stream_open(engine, NULL, &stream));
+    assert_ok(fwy_decompress_stream_open(engine, options, &stream));
     assert_ok(feed(stream, packed, packed.size / 3 + 1, &streamed));
     assert_int_equal(streamed.size, plain->size);
     assert_memory_equal(streamed.data, plain->data, plain->size);
@@ -35,8 +36,8 @@ static void check_other_ways(const char *path, fwy_input packed, const file *pla
     fwy_archive *archive;
     assert_ok(fwy_archive_open(path, NULL, &archive));
     assert_int_equal(fwy_archive_plain_size(archive), plain->size);
-    assert_ok(fwy_decompress_range(engine, archive, plain->size / 2, plain->size / 3, NULL, output,
-                                   NULL));
+    assert_ok(fwy_decompress_range(engine, archive, plain->size / 2, plain->size / 3, options,
+                                   output, NULL));
     assert_buffer_equal(output, plain->data + plain->size / 2, plain->size / 3);
     fwy_archive_close(archive);
 }
@@ -61,18 +62,24 @@ static void decode_row(manifest *row, file *plain)
     size_t size;
     char *const data = test_read_file(path, &size);
     const fwy_input packed = fwy_from_memory(data, size);
+    fwy_decompress_options options = {sizeof options};
+    if (strstr(manifest_field(row, "written_by"), "--no-strict")) {
+        assert_fails(fwy_decompress(engine, packed, NULL, output, NULL), FWY_BAD_INPUT,
+                     "truncated");
+        options.flags = FWY_DECOMPRESS_ALLOW_NO_END_MARKER;
+    }
     if (is_index)
         decode_through_index(path);
     else if (is_bare)
         assert_ok(decode_bare_tile(row, packed));
     else
-        assert_ok(fwy_decompress(engine, packed, NULL, output, NULL));
+        assert_ok(fwy_decompress(engine, packed, &options, output, NULL));
 
     fwy_buffer *const sink = file_sink(plain);
     assert_ok(fwy_buffer_assign(sink, fwy_from_buffer(output), NULL));
     fwy_buffer_close(sink);
     if (!is_index && !is_bare)
-        check_other_ways(path, packed, plain);
+        check_other_ways(path, packed, &options, plain);
     free(data);
 }
 

@@ -65,6 +65,8 @@ test_bare_tiles() {
         fallway decompress tile --format deflate-tile --size 9
     expect_error 2 "give --size" fallway decompress tile --format gdeflate-tile
 
+    expect_error 1 "limit of 3 MiB" fallway decompress /dev/zero --format deflate-tile --size 8
+
     printf '\0\0\0\0\3\0\0\0\0a\377\0b\377' >tile
     expect_output ab fallway decompress tile --format crush-v1-tile --size 2 --sub-streams 2
 }
@@ -78,12 +80,12 @@ test_damage_leaves_no_output() {
     done
 }
 
-test_a_missing_end_marker_is_a_warning() {
+test_a_missing_end_marker_is_an_error() {
     echo words | fallway compress | head -c -28 >packed
-    expect_output words fallway decompress packed
-    expect_contains "$err" "end-of-file marker is missing"
-    expect_error 1 "end-of-file marker is missing" fallway decompress --strict packed
+    expect_error 1 "end-of-file marker is missing" fallway decompress packed
     expect_error 1 "end-of-file marker is missing" fallway decompress --strict packed --range 0:1
+    expect_output words fallway decompress --no-strict packed
+    expect_output w fallway decompress --no-strict packed --range 0:1
 }
 
 test_gdeflate_refuses_what_it_cannot_hold() {

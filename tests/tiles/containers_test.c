@@ -79,8 +79,6 @@ static void every_truncation_is_an_error(void **state)
         compress_text(container, 700, &packed);
         const size_t whole = packed.size;
         for (packed.size = 1; packed.size < whole; packed.size++) {
-            if (container == FWY_CONTAINER_BGZF && packed.size == whole - END_MARKER_SIZE)
-                continue;
             expect_refusal("truncated");
             assert_fails(decode_range(0, 1), FWY_BAD_INPUT, "truncated");
         }
@@ -196,12 +194,28 @@ static void bgzf_with_other_subfields_and_empty_members(void **state)
     assert_buffer_equal(output, text + 1000, 1);
 }
 
+static void bgzf_with_zeros_between_and_after_members(void **state)
+{
+    (void)state;
+    compress_text(FWY_CONTAINER_BGZF, 1000, &packed);
+    file_append(&packed, LITERAL("\0\0\0"));
+    append_member(text + 1000, 10);
+    file_append(&packed, LITERAL("\0"));
+    append_member(text, 0);
+    file_append(&packed, LITERAL("\0\0"));
+    expect_text(1010);
+    assert_ok(decode_range(995, 15));
+    assert_buffer_equal(output, text + 995, 15);
+    assert_int_equal(find_tile(1).size, 2);
+    assert_int_equal(find_tile(2).plain_size, 10);
+}
+
 static void note_warning(void *noted, fwy_log_level level, const char *message)
 {
     *(unsigned *)noted += level == FWY_LOG_WARN && strstr(message, "end-of-file marker");
 }
 
-static void bgzf_without_its_end_marker_draws_a_warning(void **state)
+static void bgzf_without_its_end_marker_is_read_only_on_request(void **state)
 {
     (void)state;
     unsigned warnings = 0;
@@ -210,16 +224,22 @@ static void bgzf_without_its_end_marker_draws_a_warning(void **state)
     fwy_engine *watched;
     assert_ok(fwy_engine_open(&options, &watched));
     compress_text(FWY_CONTAINER_BGZF, 1000, &packed);
-    const fwy_decompress_options strict = {sizeof strict, .require_end_marker = true};
-    assert_ok(fwy_decompress(watched, from_file(&packed), &strict, output, NULL));
+    const fwy_decompress_options lenient = {sizeof lenient,
+                                            .flags = FWY_DECOMPRESS_ALLOW_NO_END_MARKER};
+    assert_ok(fwy_decompress(watched, from_file(&packed), &lenient, output, NULL));
     assert_int_equal(warnings, 0);
 
     packed.size -= END_MARKER_SIZE;
-    assert_ok(fwy_decompress(watched, from_file(&packed), NULL, output, NULL));
+    assert_ok(fwy_decompress(watched, from_file(&packed), &lenient, output, NULL));
     assert_buffer_equal(output, text, 1000);
     assert_int_equal(warnings, 1);
-    assert_fails(fwy_decompress(watched, from_file(&packed), &strict, output, NULL), FWY_BAD_INPUT,
-                 "end-of-file marker");
+    expect_refusal("end-of-file marker");
+
+    fwy_archive *archive;
+    fwy_tile tile;
+    assert_ok(fwy_archive_open_memory(packed.data, packed.size, NULL, &archive));
+    assert_fails(fwy_archive_tile(archive, 0, &tile, NULL), FWY_BAD_INPUT, "end-of-file marker");
+    fwy_archive_close(archive);
     fwy_engine_close(watched);
 }
 
@@ -249,7 +269,7 @@ static void bgzf_lies(void **state)
         {-32, 4719, "more than its stated size"},
         {-32, 4721, "less than its stated size"},
         {-32, UINT32_MAX, "past BGZF's limit"},
-        {-28, 0, "tile 2 at byte"},
+        {-28, 1, "tile 2 at byte"},
         {-4, 65536, "its 2 bytes cannot hold a plain size of 65536"},
         {-8, 1, "its CRC-32 checksum is wrong"},
     };
@@ -317,6 +337,7 @@ static void a_tile_is_held_to_its_place_in_the_gzi(void **state)
     append_member(text + 1000, 500);
     const uint64_t third = packed.size;
     append_member(text + 1500, 200);
+    append_member(text, 0);
 
     /* An index may leave out empty members. */
     fwy_tile tile;
@@ -437,7 +458,8 @@ int main(int argc, char **argv)
         cmocka_unit_test(a_range_decodes_only_its_tiles),
         cmocka_unit_test(a_range_needs_room),
         cmocka_unit_test(bgzf_with_other_subfields_and_empty_members),
-        cmocka_unit_test(bgzf_without_its_end_marker_draws_a_warning),
+        cmocka_unit_test(bgzf_with_zeros_between_and_after_members),
+        cmocka_unit_test(bgzf_without_its_end_marker_is_read_only_on_request),
         cmocka_unit_test(bgzf_lies),
         cmocka_unit_test(a_gzi_spares_the_scan_but_is_not_trusted),
         cmocka_unit_test(a_tile_is_held_to_its_place_in_the_gzi),

@@ -16,8 +16,7 @@ static void write_text(fwy_engine *writer, size_t size, const fwy_compress_optio
 
 static void expect_round_trip(fwy_container container, size_t size)
 {
-    const fwy_decompress_options strict = {sizeof strict, .require_end_marker = true};
-    assert_ok(fwy_decompress(engine, from_file(&packed), &strict, output, NULL));
+    assert_ok(fwy_decompress(engine, from_file(&packed), NULL, output, NULL));
     assert_buffer_equal(output, text, size);
     if (container != FWY_CONTAINER_BGZF)
         return;

@@ -1,0 +1,90 @@
+#include "os/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <stdio.h>
+#include <sys/random.h>
+#include <sys/sendfile.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define DESCRIPTORS "/proc/self/fd"
+#define NEW_FILE (O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC)
+#define COPY_STEP (1 << 30)
+#define PIPE_SIZE (1 << 20)
+
+bool os_file_temporary_path(char path[PATH_MAX], const char *folder)
+{
+    uint64_t number;
+    if (getrandom(&number, sizeof number, 0) < 0)
+        return false;
+    errno = ENAMETOOLONG;
+    return snprintf(path, PATH_MAX, "%s/.fallway-%016" PRIx64, folder, number) < PATH_MAX;
+}
+
+int os_file_open_unnamed(int at, const char *folder, mode_t mode)
+{
+    int fd = openat(at, folder, O_RDWR | O_TMPFILE | O_CLOEXEC, mode);
+    char path[PATH_MAX];
+    if (fd < 0 && errno == EOPNOTSUPP && os_file_temporary_path(path, folder)) {
+        fd = openat(at, path, NEW_FILE, mode);
+        if (fd >= 0)
+            unlinkat(at, path, 0);
+    }
+    return fd;
+}
+
+bool os_file_can_link(int unnamed)
+{
+    return (fcntl(unnamed, F_GETFL) & O_TMPFILE) == O_TMPFILE && access(DESCRIPTORS, X_OK) == 0;
+}
+
+/* By way of /proc, since linking the descriptor itself needs privilege before Linux 6.10. */
+bool os_file_link(int unnamed, int at, const char *path)
+{
+    char link[sizeof DESCRIPTORS "/2147483647"];
+    snprintf(link, sizeof link, DESCRIPTORS "/%d", unnamed);
+    return linkat(AT_FDCWD, link, at, path, AT_SYMLINK_FOLLOW) == 0;
+}
+
+int os_file_copy(int unnamed, int at, const char *path)
+{
+    const int copy = openat(at, path, NEW_FILE, S_IRUSR | S_IWUSR);
+    if (copy < 0)
+        return -1;
+    /* The first call lets a file server do the copying, but not every file system has it. */
+    off_t done = 0;
+    ssize_t step = 1;
+    while (step > 0)
+        step = copy_file_range(unnamed, &done, copy, NULL, COPY_STEP, 0);
+    while (step != 0 && (step = sendfile(copy, unnamed, &done, COPY_STEP)) > 0)
+        continue;
+    if (step == 0)
+        return copy;
+    const int cause = errno;
+    close(copy);
+    unlinkat(at, path, 0);
+    errno = cause;
+    return -1;
+}
+
+bool os_file_write(int fd, const void *data, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        const ssize_t step = write(fd, (const char *)data + done, size - done);
+        if (step >= 0)
+            done += (size_t)step;
+        else if (errno == EAGAIN)
+            poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, -1);
+        else if (errno != EINTR)
+            return false;
+    }
+    return true;
+}
+
+void os_file_widen_pipe(int fd)
+{
+    fcntl(fd, F_SETPIPE_SZ, PIPE_SIZE);
+}
