@@ -120,12 +120,15 @@ static int take_entry(void *user, const char *section, const char *key, const ch
 {
     (void)cut_value;
     ini_feed *const feed = user;
+    char *const separator = strpbrk(feed->line, "=:");
+    if (!separator)
+        return false;
     char origin[PATH_MAX];
     snprintf(origin, sizeof origin, "%s:%u", feed->name, feed->line_number);
     char name[INI_MAX_LINE];
     COPY_TEXT(name, section);
     const char *value;
-    feed->status = read_value(strpbrk(feed->line, "=:") + 1, &value);
+    feed->status = read_value(separator + 1, &value);
     if (feed->status == FWY_OK)
         feed->status = feed->on_entry(feed->context, trim_space(name), key, value, origin);
     return true;
