@@ -29,6 +29,10 @@ class Reader(Handle):
         """0 if it is not known."""
         return int(lib.fwy_reader_stored_size(self._handle))
 
+    @property
+    def stored_position(self) -> int:
+        return int(lib.fwy_reader_stored_position(self._handle))
+
     def __iter__(self) -> Iterator[CData]:
         piece = ffi.new("fwy_input *")
         while True:
@@ -46,6 +50,14 @@ class Output(Handle):
         listed = ffi.new("char *[]", [*names, ffi.NULL])
         struct = options("fwy_output_options", inputs=listed)
         self._open("fwy_output", lib.fwy_output_open, lib.fwy_output_close, c_string(path), struct)
+
+    @property
+    def is_staged(self) -> bool:
+        """False for a pipe or device, which is written directly."""
+        return bool(lib.fwy_output_is_staged(self._handle))
+
+    def fileno(self) -> int:
+        return int(lib.fwy_output_descriptor(self._handle))
 
     def sink(self) -> Buffer:
         return Buffer._of_kind(lib.fwy_output_open_sink, self._handle)
