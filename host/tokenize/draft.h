@@ -68,10 +68,10 @@ typedef struct bert_rules {
 fwy_status draft_describe_bpe_chars(draft *self, bool marks_are_letters);
 fwy_status draft_describe_bert_chars(draft *self, bert_rules rules); /* after the tokens */
 
-/* The formats. Each takes the file's contents, less any byte-order mark. */
+/* Each of these reads a file's contents, without any byte-order mark. vocab_lines.h has the other
+ * formats. */
 fwy_status read_crayon_dat(draft *self, const uint8_t *data, size_t size);
 fwy_status read_json_vocab(draft *self, const char *text, size_t size);
-fwy_status read_text_vocab(draft *self, const char *text, size_t size);
 
 struct json_t;
 fwy_status read_tokenizer_json(draft *self, const struct json_t *root);

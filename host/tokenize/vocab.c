@@ -5,7 +5,7 @@
 
 #include "base/file.h"
 #include "base/options.h"
-#include "tokenize/draft.h"
+#include "tokenize/vocab_lines.h"
 
 #define MAX_FILE_SIZE (256 * MIB)
 
@@ -29,6 +29,33 @@ static bool is_json(const char *text, size_t size)
         return false;
     const size_t second = skip_space(text, size, first + 1);
     return second < size && strchr("\"]}", text[second]);
+}
+
+static fwy_status read_text_vocab(draft *self, const char *text, size_t size)
+{
+    vocab_line file = {text, text + size};
+    while (file.end > file.start && (file.end[-1] == '\n' || file.end[-1] == '\r'))
+        file.end--;
+    if (file.start == file.end)
+        return fail(FWY_BAD_INPUT, "%s: there are no tokens", self->name);
+    if (memchr(text, '\r', line_size(file)) && !memchr(text, '\n', line_size(file)))
+        return fail(FWY_BAD_INPUT, "%s: its lines end with CR alone; save it with LF or CRLF",
+                    self->name);
+    vocab_line content = line_trim(file);
+    const vocab_line first = line_trim(line_take(&content));
+
+    if (is_rwkv(first))
+        return read_rwkv(self, file);
+    if (self->options.token_list)
+        return read_plain_list(self, file);
+    if (is_tiktoken(first))
+        return read_tiktoken(self, file);
+    if (is_vocab_txt(file))
+        return read_vocab_txt(self, file);
+    return fail(FWY_BAD_INPUT,
+                "%s: not a Crayon .dat, JSON, an RWKV vocabulary, a .tiktoken file or a vocab.txt "
+                "with [UNK]; for a plain list of tokens, build a .dat from it",
+                self->name);
 }
 
 static fwy_status read_any(draft *self, const char *text, size_t size)
