@@ -13,7 +13,7 @@
 #define MAX_LINE_SIZE GIB
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
-typedef struct reader {
+typedef struct document_reader {
     const char *name;
     const char *field;
     documents_fn *take;
@@ -27,9 +27,9 @@ typedef struct reader {
     uint64_t *offsets;
     uint64_t *lines;
     size_t count;
-} reader;
+} document_reader;
 
-static fwy_status extend_line(reader *self, const char *data, size_t size)
+static fwy_status extend_line(document_reader *self, const char *data, size_t size)
 {
     if (self->size - self->offsets[self->count] + size > MAX_LINE_SIZE)
         return cli_fail(FWY_BAD_INPUT, "%s:%" PRIu64 ": the line is longer than the limit of 1 GiB",
@@ -47,8 +47,8 @@ static fwy_status extend_line(reader *self, const char *data, size_t size)
     return FWY_OK;
 }
 
-/* The documents must not be followed by part of a line. */
-static fwy_status hand_over(reader *self)
+/* Passes the batch to the callback and empties it. No partial line may be in the buffer. */
+static fwy_status hand_over(document_reader *self)
 {
     const document_batch batch = {self->name, fwy_from_memory(self->text, self->size),
                                   self->offsets, self->lines, self->count};
@@ -85,7 +85,8 @@ static const char *describe(const json_error_t *error)
     }
 }
 
-static fwy_status parse_record(const reader *self, const char *line, size_t size, json_t **record)
+static fwy_status parse_record(const document_reader *self, const char *line, size_t size,
+                               json_t **record)
 {
     if (setjmp(out_of_memory)) {
         json_set_alloc_funcs(malloc, free);
@@ -101,8 +102,8 @@ static fwy_status parse_record(const reader *self, const char *line, size_t size
     return FWY_OK;
 }
 
-/* Puts the field in the line's place; it cannot be longer. */
-static fwy_status extract_field(const reader *self, char *line, size_t *size)
+/* Overwrites the line with the text of its field, which is never longer than the line. */
+static fwy_status extract_field(const document_reader *self, char *line, size_t *size)
 {
     json_t *record;
     CLI_TRY(parse_record(self, line, *size, &record));
@@ -127,7 +128,7 @@ static bool is_blank(const char *line, size_t size)
 }
 
 /* `is_last` means that the file ended before any LF did. */
-static fwy_status end_line(reader *self, bool is_last)
+static fwy_status end_line(document_reader *self, bool is_last)
 {
     const size_t start = self->offsets[self->count];
     char *const line = self->text + start;
@@ -154,7 +155,7 @@ static fwy_status end_line(reader *self, bool is_last)
     return self->size >= BATCH_SIZE || self->count == BATCH_DOCUMENTS ? hand_over(self) : FWY_OK;
 }
 
-static fwy_status read_all(reader *self, cli_input *input)
+static fwy_status read_all(document_reader *self, cli_input *input)
 {
     for (fwy_input piece = {.size = 1}; piece.size > 0;) {
         CLI_TRY(cli_input_next(input, &piece));
@@ -180,7 +181,7 @@ fwy_status documents_read(const char *path, const char *field, documents_fn *tak
 {
     cli_input input;
     fwy_status status = cli_input_open_text(path, &input);
-    reader self = {input.name, field, take, context, .line = 1};
+    document_reader self = {input.name, field, take, context, .line = 1};
     self.offsets = calloc(BATCH_DOCUMENTS + 1, sizeof *self.offsets);
     self.lines = calloc(BATCH_DOCUMENTS, sizeof *self.lines);
     if (status == FWY_OK)

@@ -120,13 +120,13 @@ fwy_status id_writer_close(id_writer *self, fwy_status status)
 
 #define MAX_NPY_HEADER_SIZE 1024
 
-/* It takes a byte at a time, so it does not matter how the input arrives. */
+/* The reader takes one byte at a time, so an id or a header may span pieces of the input. */
 typedef struct id_reader {
     const cli *frame;
     const char *name;
     const fwy_vocab *vocab;
     cli_output *output;
-    fwy_stream *stream; /* for the document in hand, once it has begun */
+    fwy_stream *stream; /* decodes the current document; NULL until its first id */
     uint32_t block[BLOCK_IDS];
     size_t filled;
     uint64_t count;

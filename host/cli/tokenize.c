@@ -23,7 +23,7 @@ static struct {
     bool count;
 } arguments;
 
-typedef struct job {
+typedef struct tokenize_job {
     const cli *frame;
     fwy_vocab *vocab;
     fwy_tokenize_options options;
@@ -34,11 +34,11 @@ typedef struct job {
     id_writer writer;
     fwy_buffer *ids;
     uint64_t *id_offsets;
-} job;
+} tokenize_job;
 
-typedef fwy_status job_fn(job *self);
+typedef fwy_status job_fn(tokenize_job *self);
 
-static fwy_status open_vocab(job *self)
+static fwy_status open_vocab(tokenize_job *self)
 {
     if (!arguments.vocab)
         return cli_fail(FWY_BAD_ARGUMENT, "name a vocabulary with --vocab FILE");
@@ -57,7 +57,7 @@ static fwy_status open_vocab(job *self)
 /* The output is opened only once `prepare` has found nothing wrong. */
 static fwy_status run_job(const cli *frame, job_fn *prepare, job_fn *write)
 {
-    job self = {frame};
+    tokenize_job self = {frame};
     fwy_status status = prepare(&self);
     if (status == FWY_OK)
         status = cli_output_open(frame->output_path, &self.output);
@@ -71,7 +71,7 @@ static fwy_status run_job(const cli *frame, job_fn *prepare, job_fn *write)
 
 /* ---- tokenize ------------------------------------------------------------------------------- */
 
-static fwy_status find_end_id(job *self)
+static fwy_status find_end_id(tokenize_job *self)
 {
     const char *const token = arguments.end_token;
     if (token[0] == '\0' || token[strspn(token, "0123456789")] != '\0')
@@ -84,7 +84,7 @@ static fwy_status find_end_id(job *self)
     return FWY_OK;
 }
 
-static fwy_status prepare_tokenize(job *self)
+static fwy_status prepare_tokenize(tokenize_job *self)
 {
     if (arguments.lines && arguments.field)
         return cli_fail(FWY_BAD_ARGUMENT, "--lines and --jsonl cannot go together");
@@ -111,14 +111,14 @@ static fwy_status prepare_tokenize(job *self)
     "that text cannot give, or pass --special allow"
 
 /* An end token that is not special, as in any greedy vocabulary, cannot be taken as text. */
-static bool forges_end(const job *self, const void *ids, size_t count)
+static bool forges_end(const tokenize_job *self, const void *ids, size_t count)
 {
     _Static_assert(sizeof(wchar_t) == sizeof(uint32_t), "wmemchr searches ids");
     return self->guards_end_id && count > 0 && wmemchr(ids, (wchar_t)self->end_id, count);
 }
 
 /* `count` is the number of its ids, which under --count have not been written. */
-static fwy_status end_document(job *self, uint64_t count)
+static fwy_status end_document(tokenize_job *self, uint64_t count)
 {
     if (arguments.count) {
         fprintf(self->output.file, "%" PRIu64 "\n", count + (arguments.end_token != NULL));
@@ -129,7 +129,7 @@ static fwy_status end_document(job *self, uint64_t count)
     return id_writer_end_document(&self->writer) ? FWY_OK : FWY_IO_ERROR;
 }
 
-static fwy_status write_batch(job *self, document_batch batch)
+static fwy_status write_batch(tokenize_job *self, document_batch batch)
 {
     const uint64_t *const bounds = self->id_offsets;
     const void *data = NULL;
@@ -151,7 +151,7 @@ static fwy_status write_batch(job *self, document_batch batch)
 /* The library does not say which document is bad, so halves of the batch are tried to find it. */
 static fwy_status tokenize_batch(void *context, document_batch batch)
 {
-    job *const self = context;
+    tokenize_job *const self = context;
     free(self->id_offsets);
     self->id_offsets = malloc((batch.count + 1) * sizeof *self->id_offsets);
     if (!self->id_offsets)
@@ -178,7 +178,7 @@ static fwy_status tokenize_batch(void *context, document_batch batch)
 /* The sink for a file that is one document. */
 static bool take_ids(void *context, const void *ids, size_t size)
 {
-    job *const self = context;
+    tokenize_job *const self = context;
     if (forges_end(self, ids, size / sizeof(uint32_t))) {
         cli_print_failure("%s: " FORGED_END,
                           cli_is_standard(self->path) ? "standard input" : self->path);
@@ -190,7 +190,7 @@ static bool take_ids(void *context, const void *ids, size_t size)
     return true;
 }
 
-static fwy_status tokenize_file(job *self, const char *path)
+static fwy_status tokenize_file(tokenize_job *self, const char *path)
 {
     fwy_stream *stream;
     CLI_TRY(fwy_tokenize_stream_open(self->frame->engine, self->vocab, &self->options, &stream));
@@ -201,7 +201,7 @@ static fwy_status tokenize_file(job *self, const char *path)
     return status == FWY_OK ? end_document(self, self->writer.count - before) : status;
 }
 
-static fwy_status tokenize_files(job *self)
+static fwy_status tokenize_files(tokenize_job *self)
 {
     const bool has_lines = arguments.lines || arguments.field;
     if (!has_lines)
@@ -216,7 +216,7 @@ static fwy_status tokenize_files(job *self)
     return FWY_OK;
 }
 
-static fwy_status write_ids(job *self)
+static fwy_status write_ids(tokenize_job *self)
 {
     fwy_status status = id_writer_open(&self->writer, &self->output, (id_format)arguments.format);
     if (status == FWY_OK)
@@ -279,7 +279,7 @@ const cli_command tokenize_command = {
 
 /* ---- detokenize ----------------------------------------------------------------------------- */
 
-static fwy_status write_text(job *self)
+static fwy_status write_text(tokenize_job *self)
 {
     return id_file_decode(self->frame, cli_operand(self->frame, 0), (id_format)arguments.format,
                           self->vocab, &self->output);
@@ -305,13 +305,13 @@ const cli_command detokenize_command = {
 
 /* ---- vocab build ---------------------------------------------------------------------------- */
 
-static fwy_status open_tokens(job *self)
+static fwy_status open_tokens(tokenize_job *self)
 {
     const fwy_vocab_options options = {.struct_size = sizeof options, .token_list = true};
     return fwy_vocab_open(cli_operand(self->frame, 0), &options, &self->vocab);
 }
 
-static fwy_status write_dat(job *self)
+static fwy_status write_dat(tokenize_job *self)
 {
     return fwy_vocab_write_dat(self->frame->engine, self->vocab, self->output.sink,
                                self->frame->call);

@@ -10,13 +10,13 @@
 #define CAPITAL_I_WITH_DOT 0x130
 #define COMBINING_DOT_ABOVE 0x307
 
-/* Pages of one kind throughout are stored once. */
-typedef struct page_writer {
-    draft *draft;
+/* A page whose characters are all of one kind is stored once, and shared. */
+typedef struct char_page_writer {
+    vocab_draft *draft;
     uint16_t uniform_pages[FWY_CHAR_CASELESS + 1]; /* by kind, counted from 1 */
-} page_writer;
+} char_page_writer;
 
-static fwy_status add_page(page_writer *self, const uint32_t *page, bool is_uniform)
+static fwy_status add_page(char_page_writer *self, const uint32_t *page, bool is_uniform)
 {
     bytes *const chars = &self->draft->chars;
     const size_t page_size = FWY_CHAR_PAGE * sizeof *page;
@@ -37,9 +37,9 @@ static bool is_one_run(unicode_table runs, uint32_t first)
     return unicode_run_end(runs, first) >= first + FWY_CHAR_PAGE;
 }
 
-fwy_status draft_describe_bpe_chars(draft *self, bool marks_are_letters)
+fwy_status draft_describe_bpe_chars(vocab_draft *self, bool marks_are_letters)
 {
-    page_writer writer = {self};
+    char_page_writer writer = {self};
     const uint32_t *run = unicode_split_kinds.data;
     const uint32_t *const last_run = run + unicode_split_kinds.count - 1;
     for (uint32_t first = 0; first < CODE_POINTS; first += FWY_CHAR_PAGE) {
@@ -84,7 +84,8 @@ static uint32_t bert_kind(bert_rules rules, uint32_t code)
     return rules.isolate_ideographs ? FWY_CHAR_ALONE : FWY_CHAR_OTHER;
 }
 
-static fwy_status describe(draft *self, bert_rules rules, uint32_t code, uint32_t *description)
+static fwy_status describe(vocab_draft *self, bert_rules rules, uint32_t code,
+                           uint32_t *description)
 {
     *description = bert_kind(rules, code);
     if (*description == FWY_CHAR_IGNORED || *description == FWY_CHAR_SPACE)
@@ -120,9 +121,11 @@ static bool is_plain_page(uint32_t first)
            unicode_lookup(unicode_accent_kinds, first) == ACCENT_INERT && !has_capitals(first);
 }
 
-/* NFD also sorts neighbouring marks, and a few of those outlast the stripping. Their order cannot
- * matter unless the tokens have two of different classes: any other makes its word unknown. */
-static fwy_status check_mark_order(const draft *self)
+/* Stripping accents starts with NFD, which also sorts neighbouring marks by combining class. A
+ * table of single characters cannot do that. The order matters only if the tokens hold two marks of
+ * different classes that survive the stripping, since any other such mark makes its word unknown.
+ * So that case is refused. */
+static fwy_status check_mark_order(const vocab_draft *self)
 {
     const bytes *const text = &self->roots[FWY_ROOT_TOKENS].text;
     uint32_t first_mark = 0;
@@ -141,11 +144,11 @@ static fwy_status check_mark_order(const draft *self)
     return FWY_OK;
 }
 
-fwy_status draft_describe_bert_chars(draft *self, bert_rules rules)
+fwy_status draft_describe_bert_chars(vocab_draft *self, bert_rules rules)
 {
     if (rules.strip_accents)
         TRY(check_mark_order(self));
-    page_writer writer = {self};
+    char_page_writer writer = {self};
     for (uint32_t first = 0; first < CODE_POINTS; first += FWY_CHAR_PAGE) {
         uint32_t page[FWY_CHAR_PAGE];
         const bool is_plain = is_plain_page(first);

@@ -20,21 +20,21 @@ typedef struct dat_header {
 #define DAT_ARRAYS 3
 #define MARK_SLOT FWY_ROOT_SUFFIXES /* always free in a greedy trie that we build */
 
-typedef struct trie {
+typedef struct dat_trie {
     const uint32_t *base;
     const uint32_t *check;
     const uint32_t *values;
     uint32_t slots;
-} trie;
+} dat_trie;
 
-static trie trie_of(const fwy_vocab_header *header)
+static dat_trie trie_of(const fwy_vocab_header *header)
 {
-    return (trie){fwy_vocab_data(header, header->base), fwy_vocab_data(header, header->check),
-                  fwy_vocab_data(header, header->values), header->base.count};
+    return (dat_trie){fwy_vocab_data(header, header->base), fwy_vocab_data(header, header->check),
+                      fwy_vocab_data(header, header->values), header->base.count};
 }
 
-/* What is wrong with a slot, or NULL. */
-static const char *slot_fault(const trie *self, uint32_t slot)
+/* Returns what is wrong with the slot, or NULL if nothing is. */
+static const char *slot_fault(const dat_trie *self, uint32_t slot)
 {
     const uint32_t parent = self->check[slot];
     if (self->base[slot] > INT32_MAX)
@@ -56,7 +56,7 @@ static const char *slot_fault(const trie *self, uint32_t slot)
 
 /* Notes the depth of `slot` and of its ancestors, and returns it. Depths count from 1 at the root,
  * so that 0 is unknown. A loop shows as a depth past the limit. */
-static uint32_t measure_depth(const trie *self, uint32_t slot, uint16_t *depths)
+static uint32_t measure_depth(const dat_trie *self, uint32_t slot, uint16_t *depths)
 {
     uint32_t steps = 0;
     uint32_t known = slot;
@@ -68,9 +68,9 @@ static uint32_t measure_depth(const trie *self, uint32_t slot, uint16_t *depths)
     return depth;
 }
 
-static fwy_status validate(draft *self, fwy_vocab_header *header, uint16_t *depths)
+static fwy_status validate(vocab_draft *self, fwy_vocab_header *header, uint16_t *depths)
 {
-    const trie dat = trie_of(header);
+    const dat_trie dat = trie_of(header);
     for (uint32_t slot = 0; slot < dat.slots; slot++) {
         const char *const fault = slot_fault(&dat, slot);
         if (fault)
@@ -95,7 +95,8 @@ static fwy_status validate(draft *self, fwy_vocab_header *header, uint16_t *dept
     return draft_choose_unknown_id(self, header);
 }
 
-static fwy_status read_header(const draft *self, const uint8_t *data, size_t size, dat_header *dat)
+static fwy_status read_header(const vocab_draft *self, const uint8_t *data, size_t size,
+                              dat_header *dat)
 {
     if (size < sizeof *dat)
         return fail(FWY_BAD_INPUT, "%s: the header is cut short", self->name);
@@ -113,7 +114,7 @@ static fwy_status read_header(const draft *self, const uint8_t *data, size_t siz
     return FWY_OK;
 }
 
-fwy_status read_crayon_dat(draft *self, const uint8_t *data, size_t size)
+fwy_status read_crayon_dat(vocab_draft *self, const uint8_t *data, size_t size)
 {
     dat_header dat;
     fwy_vocab_header *header;
@@ -121,7 +122,8 @@ fwy_status read_crayon_dat(draft *self, const uint8_t *data, size_t size)
     TRY(read_header(self, data, size, &dat));
     TRY(draft_finish_bare(self, dat.slots, &header));
 
-    /* The copy is what is checked: the caller's memory could still change. */
+    /* The arrays are checked after they are copied, since the caller's memory could still change.
+     */
     const size_t array_size = dat.slots * sizeof(uint32_t);
     const fwy_vocab_table tables[DAT_ARRAYS] = {header->base, header->check, header->values};
     for (size_t i = 0; i < DAT_ARRAYS; i++)
@@ -147,7 +149,7 @@ fwy_status read_crayon_dat(draft *self, const uint8_t *data, size_t size)
 
 fwy_status list_trie_tokens(const fwy_vocab_header *header, token_list *list)
 {
-    const trie dat = trie_of(header);
+    const dat_trie dat = trie_of(header);
     for (uint32_t slot = 1; slot < dat.slots; slot++) {
         if (dat.check[slot] == FWY_NO_TOKEN || dat.values[slot] == FWY_NO_TOKEN)
             continue;
@@ -162,7 +164,7 @@ fwy_status list_trie_tokens(const fwy_vocab_header *header, token_list *list)
 
 static fwy_status append_dat(call *call, const fwy_vocab *vocab, fwy_buffer *output)
 {
-    const trie source = trie_of(vocab_header(vocab));
+    const dat_trie source = trie_of(vocab_header(vocab));
     const dat_header dat = {{'C', 'R', 'A', 'Y'}, DAT_VERSION, source.slots};
     const size_t array_size = source.slots * sizeof(uint32_t);
     TRY(buffer_append(call, output, &dat, sizeof dat));

@@ -1,4 +1,4 @@
-/* Turning ids back into text, which is copying, and so stays on the host. */
+/* Turns ids back into text. That is only copying, so it runs on the host. */
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -10,25 +10,25 @@
 #define ID_SIZE sizeof(uint32_t)
 #define BLOCK_SIZE (64 * KIB)
 
-typedef struct decoder {
+typedef struct token_decoder {
     fwy_vocab *vocab;
-    const spelling *tokens;
+    const decode_table *tokens;
     uint64_t ids_done;
-    uint8_t block[BLOCK_SIZE + 1 + FWY_VOCAB_MAX_TOKEN_SIZE + SPELLING_SLACK];
-} decoder;
+    uint8_t block[BLOCK_SIZE + 1 + FWY_VOCAB_MAX_TOKEN_SIZE + DECODE_TABLE_PADDING];
+} token_decoder;
 
 static void close_decoder(void *state)
 {
-    decoder *const self = state;
+    token_decoder *const self = state;
     fwy_vocab_close(self->vocab);
     free(self);
 }
 
-static fwy_status open_decoder(const fwy_vocab *vocab, decoder **opened)
+static fwy_status open_decoder(const fwy_vocab *vocab, token_decoder **opened)
 {
-    const spelling *tokens;
-    TRY(vocab_spelling(vocab, &tokens));
-    decoder *const self = *opened = malloc(sizeof *self);
+    const decode_table *tokens;
+    TRY(vocab_decode_table(vocab, &tokens));
+    token_decoder *const self = *opened = malloc(sizeof *self);
     if (!self)
         return fail_no_memory();
     self->vocab = vocab_retain(vocab);
@@ -42,17 +42,17 @@ static bool begins_with(const uint8_t *text, size_t size, const char *prefix)
     return size >= strlen(prefix) && memcmp(text, prefix, strlen(prefix)) == 0;
 }
 
-/* As Hugging Face's WordPiece decoder has it. */
+/* Whether Hugging Face's WordPiece decoder puts a space before this token. */
 static bool follows_space(const fwy_vocab *vocab, const uint8_t *text, size_t size)
 {
-    static const char *const clinging[] = {".", "?", "!", ",", "n't", "'m", "'s", "'ve", "'re"};
-    for (size_t i = 0; vocab->hugs_punctuation && i < COUNT_OF(clinging); i++)
-        if (begins_with(text, size, clinging[i]))
+    static const char *const joined[] = {".", "?", "!", ",", "n't", "'m", "'s", "'ve", "'re"};
+    for (size_t i = 0; vocab->cleans_up_spaces && i < COUNT_OF(joined); i++)
+        if (begins_with(text, size, joined[i]))
             return false;
     return true;
 }
 
-static fwy_status spell(decoder *self, bool is_wordpiece, uint32_t id, size_t *filled)
+static fwy_status decode_id(token_decoder *self, bool is_wordpiece, uint32_t id, size_t *filled)
 {
     const uint32_t *const starts = (const uint32_t *)self->tokens->starts.data;
     const bool is_listed = id < self->tokens->starts.size / sizeof *starts - 1;
@@ -71,8 +71,8 @@ static fwy_status spell(decoder *self, bool is_wordpiece, uint32_t id, size_t *f
         }
     }
     /* A copy of fixed size is one instruction, and covers nearly every token. */
-    memcpy(self->block + *filled, text, SPELLING_SLACK);
-    if (size > SPELLING_SLACK)
+    memcpy(self->block + *filled, text, DECODE_TABLE_PADDING);
+    if (size > DECODE_TABLE_PADDING)
         memcpy(self->block + *filled, text, size);
     *filled += size;
     self->ids_done++;
@@ -82,7 +82,7 @@ static fwy_status spell(decoder *self, bool is_wordpiece, uint32_t id, size_t *f
 static fwy_status decode_step(void *state, call *call, fwy_input input, uint64_t offset,
                               bool is_last, fwy_buffer *output, uint64_t *consumed)
 {
-    decoder *const self = state;
+    token_decoder *const self = state;
     const uint64_t size = input_size(input) - offset;
     if (is_last && size % ID_SIZE != 0)
         return fail(FWY_BAD_INPUT, "the last id is cut short");
@@ -96,7 +96,7 @@ static fwy_status decode_step(void *state, call *call, fwy_input input, uint64_t
         const uint64_t start = at;
         size_t filled = 0;
         for (; at < *consumed && filled < BLOCK_SIZE; at += ID_SIZE)
-            TRY(spell(self, is_wordpiece, load_u32(ids + offset + at), &filled));
+            TRY(decode_id(self, is_wordpiece, load_u32(ids + offset + at), &filled));
         TRY(buffer_append(call, output, self->block, filled));
         TRY(call_advance(call, at - start));
     }
@@ -105,7 +105,7 @@ static fwy_status decode_step(void *state, call *call, fwy_input input, uint64_t
 
 static fwy_status decode_all(call *call, const fwy_vocab *vocab, fwy_input ids, fwy_buffer *text)
 {
-    decoder *self;
+    token_decoder *self;
     TRY(open_decoder(vocab, &self));
     uint64_t consumed;
     const fwy_status status = decode_step(self, call, ids, 0, true, text, &consumed);
@@ -134,7 +134,7 @@ fwy_status fwy_detokenize_stream_open(fwy_engine *engine, const fwy_vocab *vocab
     *stream = NULL;
     REQUIRE(engine && vocab);
     TRY(options_expect_none(options));
-    decoder *self;
+    token_decoder *self;
     TRY(open_decoder(vocab, &self));
     return stream_open(engine, &decoding, self, stream);
 }

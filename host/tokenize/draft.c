@@ -11,7 +11,8 @@ typedef struct table_source {
     size_t element_size;
 } table_source;
 
-static fwy_status make_blob(draft *self, const table_source *sources, size_t count, void **data)
+static fwy_status make_blob(vocab_draft *self, const table_source *sources, size_t count,
+                            void **data)
 {
     uint64_t size = round_up(sizeof self->header, TABLE_ALIGNMENT);
     for (const table_source *source = sources; source < sources + count; source++) {
@@ -27,19 +28,19 @@ static fwy_status make_blob(draft *self, const table_source *sources, size_t cou
     return FWY_OK;
 }
 
-fwy_status draft_finish(draft *self)
+fwy_status draft_finish(vocab_draft *self)
 {
-    if (self->spelt.text.size == 0)
+    if (self->decoded.text.size == 0)
         return fail(FWY_BAD_INPUT, "%s: there are no tokens", self->name);
     const fwy_status status = draft_build_trie(self);
     if (status != FWY_OK)
         return fail_within(status, "%s", self->name);
-    TRY(spelling_build(&self->vocab->spelling, &self->spelt, false));
+    TRY(decode_table_build(&self->vocab->decode_table, &self->decoded, false));
 
     fwy_vocab_header *const header = &self->header;
-    header->longest = self->spelt.longest;
-    self->vocab->id_count = self->spelt.id_count;
-    const spelling *const tokens = &self->bpe_tokens;
+    header->longest = self->decoded.longest;
+    self->vocab->id_count = self->decoded.id_count;
+    const decode_table *const tokens = &self->bpe_tokens;
     const table_source sources[] = {
         {&header->base, self->base.data, self->base.size, sizeof(uint32_t)},
         {&header->check, self->check.data, self->check.size, sizeof(uint32_t)},
@@ -56,7 +57,7 @@ fwy_status draft_finish(draft *self)
     return header->variant == FWY_TOKENIZE_GREEDY ? draft_choose_unknown_id(self, data) : FWY_OK;
 }
 
-fwy_status draft_finish_bare(draft *self, uint32_t slots, fwy_vocab_header **header)
+fwy_status draft_finish_bare(vocab_draft *self, uint32_t slots, fwy_vocab_header **header)
 {
     for (size_t root = 0; root < FWY_ROOT_COUNT; root++)
         self->header.roots[root] = root == FWY_ROOT_TOKENS ? 0 : FWY_NO_TOKEN;
@@ -72,12 +73,12 @@ fwy_status draft_finish_bare(draft *self, uint32_t slots, fwy_vocab_header **hea
     return FWY_OK;
 }
 
-void draft_free(draft *self)
+void draft_free(vocab_draft *self)
 {
     for (size_t root = 0; root < FWY_ROOT_COUNT; root++)
         token_list_free(&self->roots[root]);
-    token_list_free(&self->spelt);
-    spelling_free(&self->bpe_tokens);
+    token_list_free(&self->decoded);
+    decode_table_free(&self->bpe_tokens);
     bytes_free(&self->base);
     bytes_free(&self->check);
     bytes_free(&self->values);
@@ -87,7 +88,7 @@ void draft_free(draft *self)
     bytes_free(&self->merges);
 }
 
-fwy_status draft_accept_options(const draft *self, const char *format, unsigned accepted)
+fwy_status draft_accept_options(const vocab_draft *self, const char *format, unsigned accepted)
 {
     const char *unwanted = NULL;
     if (self->options.encoding && !(accepted & OPTION_ENCODING))
@@ -102,7 +103,7 @@ fwy_status draft_accept_options(const draft *self, const char *format, unsigned 
     return FWY_OK;
 }
 
-fwy_status draft_begin_greedy(draft *self, const char *format)
+fwy_status draft_begin_greedy(vocab_draft *self, const char *format)
 {
     if (self->options.unknown_id >= FWY_VOCAB_MAX_IDS)
         return fail(FWY_BAD_ARGUMENT, "the unknown id must be below %" PRIu32, FWY_VOCAB_MAX_IDS);
@@ -117,7 +118,7 @@ static uint32_t find_token(const fwy_vocab_header *header, const void *text, siz
     return match.size == size ? match.value : FWY_NO_TOKEN;
 }
 
-fwy_status draft_choose_unknown_id(draft *self, fwy_vocab_header *header)
+fwy_status draft_choose_unknown_id(vocab_draft *self, fwy_vocab_header *header)
 {
     static const char *const names[] = {"<unk>", "<UNK>", "[UNK]", "[unk]", "<|unk|>"};
     fwy_vocab *const vocab = self->vocab;
@@ -142,14 +143,14 @@ fwy_status draft_choose_unknown_id(draft *self, fwy_vocab_header *header)
     return FWY_OK;
 }
 
-fwy_status draft_add(draft *self, fwy_vocab_root root, const void *text, size_t size, int64_t id,
-                     uint32_t marks)
+fwy_status draft_add(vocab_draft *self, fwy_vocab_root root, const void *text, size_t size,
+                     int64_t id, uint32_t marks)
 {
-    TRY(token_list_add(&self->spelt, text, size, id, 0));
+    TRY(token_list_add(&self->decoded, text, size, id, 0));
     return size > 0 ? token_list_add(&self->roots[root], text, size, id, marks) : FWY_OK;
 }
 
-fwy_status draft_add_wordpiece(draft *self, const char *text, size_t size, int64_t id)
+fwy_status draft_add_wordpiece(vocab_draft *self, const char *text, size_t size, int64_t id)
 {
     TRY(draft_add(self, FWY_ROOT_TOKENS, text, size, id, 0));
     const size_t prefix = strlen(WORDPIECE_PREFIX);

@@ -7,7 +7,7 @@
 #include "tokenize/token_list.h"
 #include "tokenize/vocab.h"
 
-typedef struct draft {
+typedef struct vocab_draft {
     const char *name; /* of the file, for messages */
     const char *path; /* NULL for memory or standard input */
     fwy_vocab_options options;
@@ -15,7 +15,7 @@ typedef struct draft {
     fwy_vocab_header header;
 
     token_list roots[FWY_ROOT_COUNT]; /* what the trie is to hold */
-    token_list spelt;                 /* what each id decodes to */
+    token_list decoded;               /* what each id decodes to */
 
     /* The header's tables, or what they are made from. */
     bytes base;
@@ -24,40 +24,41 @@ typedef struct draft {
     bytes char_pages;
     bytes chars;
     bytes replacements;
-    spelling bpe_tokens;
+    decode_table bpe_tokens;
     bytes merges;
-} draft;
+} vocab_draft;
 
-/* Builds the trie, and gives the vocabulary its blob and spelling. */
-fwy_status draft_finish(draft *self);
+/* Builds the trie, and gives the vocabulary its blob and its decode table. */
+fwy_status draft_finish(vocab_draft *self);
 
-/* For a trie that comes ready-made: makes a blob with `slots` zeroed slots, and nothing else. */
-fwy_status draft_finish_bare(draft *self, uint32_t slots, fwy_vocab_header **header);
+/* Use this in place of draft_finish when the file holds a finished trie. It makes a blob with
+ * `slots` zeroed slots for the caller to fill. */
+fwy_status draft_finish_bare(vocab_draft *self, uint32_t slots, fwy_vocab_header **header);
 
-void draft_free(draft *self);
+void draft_free(vocab_draft *self);
 
-/* Fail if the caller gave an option that a vocabulary in `format` has no use for. */
+/* draft_accept_options fails if the caller gave an option that is not among the `accepted` ones. */
 enum {
     OPTION_ENCODING = 1 << 0,
     OPTION_CASE = 1 << 1,
     OPTION_UNKNOWN_ID = 1 << 2
 };
-fwy_status draft_accept_options(const draft *self, const char *format, unsigned accepted);
+fwy_status draft_accept_options(const vocab_draft *self, const char *format, unsigned accepted);
 
 /* Makes it a greedy vocabulary. */
-fwy_status draft_begin_greedy(draft *self, const char *format);
+fwy_status draft_begin_greedy(vocab_draft *self, const char *format);
 
 /* Decides what a greedy vocabulary does with a byte that starts no token. `header` is the blob's,
  * with its trie and the vocabulary's id_count complete. */
-fwy_status draft_choose_unknown_id(draft *self, fwy_vocab_header *header);
+fwy_status draft_choose_unknown_id(vocab_draft *self, fwy_vocab_header *header);
 
-/* These add a token to the trie and the spelling. An empty one never matches. */
-fwy_status draft_add(draft *self, fwy_vocab_root root, const void *text, size_t size, int64_t id,
-                     uint32_t marks);
-fwy_status draft_add_wordpiece(draft *self, const char *text, size_t size, int64_t id);
+/* These add a token to the trie and the decode table. An empty token never matches. */
+fwy_status draft_add(vocab_draft *self, fwy_vocab_root root, const void *text, size_t size,
+                     int64_t id, uint32_t marks);
+fwy_status draft_add_wordpiece(vocab_draft *self, const char *text, size_t size, int64_t id);
 
 /* trie.c: makes base, check and values from `roots`. */
-fwy_status draft_build_trie(draft *self);
+fwy_status draft_build_trie(vocab_draft *self);
 
 /* chars.c: these make char_pages, chars and replacements. */
 typedef struct bert_rules {
@@ -65,16 +66,16 @@ typedef struct bert_rules {
     bool strip_accents;
     bool isolate_ideographs;
 } bert_rules;
-fwy_status draft_describe_bpe_chars(draft *self, bool marks_are_letters);
-fwy_status draft_describe_bert_chars(draft *self, bert_rules rules); /* after the tokens */
+fwy_status draft_describe_bpe_chars(vocab_draft *self, bool marks_are_letters);
+fwy_status draft_describe_bert_chars(vocab_draft *self, bert_rules rules); /* after the tokens */
 
 /* Each of these reads a file's contents, without any byte-order mark. vocab_lines.h has the other
  * formats. */
-fwy_status read_crayon_dat(draft *self, const uint8_t *data, size_t size);
-fwy_status read_json_vocab(draft *self, const char *text, size_t size);
+fwy_status read_crayon_dat(vocab_draft *self, const uint8_t *data, size_t size);
+fwy_status read_json_vocab(vocab_draft *self, const char *text, size_t size);
 
 struct json_t;
-fwy_status read_tokenizer_json(draft *self, const struct json_t *root);
+fwy_status read_tokenizer_json(vocab_draft *self, const struct json_t *root);
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define CRAYON_UNKNOWN_ID 1

@@ -6,7 +6,7 @@
 #include "tokenize/json_parse.h"
 
 /* A model's settings have at most this many keys. A larger object may hold one as a token. */
-#define MOST_SETTINGS 200
+#define MAX_SETTINGS 200
 
 static bool is_settings(const json_t *object)
 {
@@ -14,7 +14,7 @@ static bool is_settings(const json_t *object)
                                        "eos_token",       "eos_token_id",     "hidden_size",
                                        "model_type",      "model_max_length", "pad_token_id",
                                        "tokenizer_class", "unk_token",        "vocab_size"};
-    for (size_t i = 0; i < COUNT_OF(keys) && json_object_size(object) <= MOST_SETTINGS; i++)
+    for (size_t i = 0; i < COUNT_OF(keys) && json_object_size(object) <= MAX_SETTINGS; i++)
         if (json_object_get(object, keys[i]))
             return true;
     return false;
@@ -48,7 +48,7 @@ static fwy_status refuse_other_models(const token_list *list)
     return FWY_OK;
 }
 
-static fwy_status read_array(draft *self, const json_t *tokens)
+static fwy_status read_array(vocab_draft *self, const json_t *tokens)
 {
     for (size_t id = 0; id < json_array_size(tokens); id++) {
         const json_t *const item = json_array_get(tokens, id);
@@ -62,7 +62,7 @@ static fwy_status read_array(draft *self, const json_t *tokens)
     return FWY_OK;
 }
 
-static fwy_status read_object(draft *self, json_t *tokens)
+static fwy_status read_object(vocab_draft *self, json_t *tokens)
 {
     if (is_settings(tokens))
         return fail(FWY_BAD_INPUT, "these are a model's settings, not its tokens: give the model's "
@@ -81,7 +81,7 @@ static fwy_status read_object(draft *self, json_t *tokens)
     return FWY_OK;
 }
 
-static fwy_status read_document(draft *self, json_t *root)
+static fwy_status read_document(vocab_draft *self, json_t *root)
 {
     const bool is_tokenizer = json_is_object(json_object_get(root, "model"));
     TRY(is_tokenizer ? draft_accept_options(self, "a tokenizer.json", 0)
@@ -100,7 +100,7 @@ static fwy_status read_document(draft *self, json_t *root)
     return status == FWY_OK ? FWY_OK : fail_within(status, "%s", self->name);
 }
 
-fwy_status read_json_vocab(draft *self, const char *text, size_t size)
+fwy_status read_json_vocab(vocab_draft *self, const char *text, size_t size)
 {
     json_t *root;
     TRY(parse_json(self->name, text, size, JSON_ALLOW_NUL, &root));

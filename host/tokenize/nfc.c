@@ -6,7 +6,7 @@
 #include "common/util.h"
 #include "tokenize/unicode.h"
 
-/* Nothing below U+0300 is active. */
+/* No character below U+0300, whose UTF-8 starts with this byte, is active. */
 #define FIRST_ACTIVE_LEAD 0xcc
 #define HIGH_BITS UINT64_C(0x8080808080808080)
 #define MAX_DECOMPOSITION 4
@@ -17,7 +17,7 @@ static bool is_continuation(uint8_t byte)
     return (byte & 0xc0) == 0x80;
 }
 
-/* Moves past the character. */
+/* Returns whether the character at *at is active, and moves past it. */
 static bool takes_active(const uint8_t *text, size_t size, size_t *at)
 {
     const uint32_t code = utf8_next(text, size, at);
@@ -26,9 +26,10 @@ static bool takes_active(const uint8_t *text, size_t size, size_t *at)
 
 size_t nfc_find_active(const uint8_t *text, size_t size, size_t at)
 {
-    /* A script's letters lie together, so one idle run of the table answers for most of them. */
-    uint32_t idle_first = 0;
-    uint32_t idle_end = 0;
+    /* A script's letters lie together in Unicode, so remembering the last inert range saves most
+     * lookups. */
+    uint32_t inert_first = 0;
+    uint32_t inert_end = 0;
     while (at < size) {
         if (size - at >= sizeof(uint64_t) && !(load_u64(text + at) & HIGH_BITS)) {
             at += sizeof(uint64_t);
@@ -37,47 +38,47 @@ size_t nfc_find_active(const uint8_t *text, size_t size, size_t at)
         } else {
             const size_t start = at;
             const uint32_t code = utf8_next(text, size, &at);
-            if (code == NOT_A_CHAR || (code >= idle_first && code < idle_end))
+            if (code == NOT_A_CHAR || (code >= inert_first && code < inert_end))
                 continue;
             if (unicode_lookup(unicode_nfc_active, code))
                 return start;
-            idle_first = code;
-            idle_end = unicode_run_end(unicode_nfc_active, code);
+            inert_first = code;
+            inert_end = unicode_run_end(unicode_nfc_active, code);
         }
     }
     return size;
 }
 
-typedef struct search {
+typedef struct nfc_search {
     const uint8_t *text;
     size_t size;
     atomic_bool has_found;
-} search;
+} nfc_search;
 
 static void search_part(void *context, uint64_t index, uint32_t lane)
 {
     (void)lane;
-    search *const self = context;
+    nfc_search *const self = context;
     const size_t end = min_u64(self->size, (index + 1) * SEARCH_STEP + UTF8_MAX_SIZE);
     if (!self->has_found && nfc_find_active(self->text, end, index * SEARCH_STEP) < end)
         self->has_found = true;
 }
 
-bool nfc_is_idle(const call *call, const uint8_t *text, size_t size)
+bool nfc_is_inert(const call *call, const uint8_t *text, size_t size)
 {
-    search self = {text, size};
+    nfc_search self = {text, size};
     call_parallel_for(call, divide_up(size, SEARCH_STEP), search_part, &self);
     return !self.has_found;
 }
 
 /* ---- Normalising ---------------------------------------------------------------------------- */
 
-typedef struct normalizer {
+typedef struct nfc_normalizer {
     call *call;
     bytes *result;
     bytes codes; /* int32_t */
     bytes keys;  /* uint64_t: a class, a place and a code */
-} normalizer;
+} nfc_normalizer;
 
 #define CODE_BITS 21
 #define CLASS_SHIFT 56
@@ -88,7 +89,7 @@ static int compare_keys(const void *left, const void *right)
 }
 
 /* Sorts each run of marks by class. utf8proc's own sort takes quadratic time on a long run. */
-static fwy_status order_marks(normalizer *self, int32_t *codes, size_t count)
+static fwy_status order_marks(nfc_normalizer *self, int32_t *codes, size_t count)
 {
     TRY(bytes_reserve(&self->keys, count * sizeof(uint64_t)));
     uint64_t *const keys = (uint64_t *)self->keys.data;
@@ -108,8 +109,8 @@ static fwy_status order_marks(normalizer *self, int32_t *codes, size_t count)
     return FWY_OK;
 }
 
-/* Takes active characters, and perhaps one idle character before them. */
-static fwy_status append_cluster(normalizer *self, const uint8_t *text, size_t size)
+/* Normalises a run of active characters, which may have one inert character in front. */
+static fwy_status append_cluster(nfc_normalizer *self, const uint8_t *text, size_t size)
 {
     self->codes.size = 0;
     TRY(bytes_reserve(&self->codes, size * sizeof(int32_t)));
@@ -132,7 +133,8 @@ static fwy_status append_cluster(normalizer *self, const uint8_t *text, size_t s
     return call_advance(self->call, 0);
 }
 
-/* The start of the character before `at`, if Hugging Face may join something to it; else `at`. */
+/* Returns the start of the character before `at` if Hugging Face may join marks to it, and
+ * otherwise `at`. */
 static size_t cluster_start(const uint8_t *text, size_t least, size_t at)
 {
     size_t start = at;
@@ -142,7 +144,8 @@ static size_t cluster_start(const uint8_t *text, size_t least, size_t at)
     const uint32_t code = start < at ? utf8_next(text, at, &end) : NOT_A_CHAR;
     if (code == NOT_A_CHAR || end != at)
         return at;
-    /* Newer versions of Unicode than its own have more marks, and more that decomposes. */
+    /* utf8proc knows a newer Unicode than Hugging Face, which leaves alone the marks and
+     * decompositions that were added since. */
     int32_t parts[MAX_DECOMPOSITION];
     utf8proc_decompose_char((int32_t)code, parts, MAX_DECOMPOSITION, UTF8PROC_DECOMPOSE, NULL);
     const bool is_newer =
@@ -151,7 +154,7 @@ static size_t cluster_start(const uint8_t *text, size_t least, size_t at)
     return is_newer ? at : start;
 }
 
-static fwy_status append_stretch(normalizer *self, const uint8_t *text, size_t size)
+static fwy_status append_stretch(nfc_normalizer *self, const uint8_t *text, size_t size)
 {
     size_t done = 0;
     for (size_t end; (end = nfc_find_active(text, size, done)) < size; done = end) {
@@ -171,8 +174,8 @@ typedef struct added_token {
     size_t end;
 } added_token;
 
-/* The next early added token that starts before `limit`, passing over those with the marks
- * `as_text`. Failing that it is empty, and lies where the search stopped. */
+/* Finds the next token under FWY_ROOT_ADDED that starts before `limit`, skipping any that has a
+ * mark in `as_text`. If there is none, the result is an empty range where the search stopped. */
 static added_token next_added(const fwy_vocab_header *vocab, uint32_t as_text, const uint8_t *text,
                               size_t size, size_t at, size_t limit)
 {
@@ -187,7 +190,7 @@ static added_token next_added(const fwy_vocab_header *vocab, uint32_t as_text, c
     return (added_token){at, at};
 }
 
-static fwy_status append_text(normalizer *self, const fwy_vocab_header *vocab, uint32_t as_text,
+static fwy_status append_text(nfc_normalizer *self, const fwy_vocab_header *vocab, uint32_t as_text,
                               const uint8_t *text, size_t size)
 {
     bytes *const result = self->result;
@@ -211,7 +214,7 @@ fwy_status nfc_append(call *call, const fwy_vocab *vocab, uint32_t flags, const 
 {
     if (nfc_find_active(text, size, 0) == size)
         return bytes_append(result, text, size);
-    normalizer self = {call, result};
+    nfc_normalizer self = {call, result};
     const uint32_t as_text = flags & FWY_TOKENIZE_SPECIAL_AS_TEXT ? FWY_TOKEN_SPECIAL : 0;
     const fwy_status status = append_text(&self, vocab_header(vocab), as_text, text, size);
     bytes_free(&self.codes);
@@ -219,29 +222,30 @@ fwy_status nfc_append(call *call, const fwy_vocab *vocab, uint32_t flags, const 
     return status;
 }
 
-static bool starts_idle(const uint8_t *text, size_t size, size_t at)
+static bool starts_inert(const uint8_t *text, size_t size, size_t at)
 {
     return !is_continuation(text[at]) && !takes_active(text, size, &at);
 }
 
-/* Before an idle character, and not inside what may be an added token. The end of one is not
- * enough: if it is taken as text, a mark may join its last character. */
-size_t nfc_certain_size(const fwy_vocab *vocab, const uint8_t *text, size_t size)
+/* A safe prefix ends before an inert character, and not inside an added token. Even the end of an
+ * added token needs an inert character after it: if the token is taken as text, a mark may join its
+ * last character. */
+size_t nfc_safe_prefix_size(const fwy_vocab *vocab, const uint8_t *text, size_t size)
 {
     const fwy_vocab_header *const header = vocab_header(vocab);
     const size_t limit = size - min_u64(size, header->longest + UTF8_MAX_SIZE);
     size_t after_added = 0;
-    size_t certain = 0;
+    size_t safe = 0;
     for (added_token token;
          (token = next_added(header, 0, text, size, after_added, limit)).start < limit;) {
         after_added = token.end;
-        if (starts_idle(text, size, token.end))
-            certain = token.end;
-        else if (starts_idle(text, size, token.start))
-            certain = token.start;
+        if (starts_inert(text, size, token.end))
+            safe = token.end;
+        else if (starts_inert(text, size, token.start))
+            safe = token.start;
     }
     for (size_t at = limit; at > after_added; at--)
-        if (starts_idle(text, size, at))
+        if (starts_inert(text, size, at))
             return at;
-    return certain;
+    return safe;
 }

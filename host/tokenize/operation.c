@@ -5,18 +5,19 @@
 #include "tokenize/draft.h"
 #include "tokenize/text_task.h"
 
-/* Enough copies of a known answer's text to cross strips, cells and tiles. */
+/* A known answer's text is repeated until it spans several of the blocks that a backend divides its
+ * work into. */
 #define KNOWN_COPIES 500
-#define MOST_KNOWN_IDS 16
+#define MAX_KNOWN_IDS 16
 
-typedef struct known_answer {
+typedef struct tokenize_known_answer {
     const char *vocab;
     const char *text;
     size_t id_count;
-    uint32_t ids[MOST_KNOWN_IDS];
-} known_answer;
+    uint32_t ids[MAX_KNOWN_IDS];
+} tokenize_known_answer;
 
-static const known_answer known_answers[] = {
+static const tokenize_known_answer known_answers[] = {
     [FWY_TOKENIZE_GREEDY] = {"[\"a\", \"<unk>\", \"b\", \"ab\", \"abab \", \" \", \"ba\"]",
                              "ababb abab \xff"
                              "baa ",
@@ -35,14 +36,14 @@ static const known_answer known_answers[] = {
          {0, 3, 2, 4, 1, 2, 5, 3, 2}},
 };
 
-typedef struct sample {
+typedef struct tokenize_sample {
     fwy_vocab *vocab;
     bytes text;
-} sample;
+} tokenize_sample;
 
 static void release_sample(void *fixture)
 {
-    sample *const self = fixture;
+    tokenize_sample *const self = fixture;
     if (self) {
         fwy_vocab_close(self->vocab);
         bytes_free(&self->text);
@@ -50,7 +51,7 @@ static void release_sample(void *fixture)
     free(self);
 }
 
-static fwy_status run_sample(call *call, const sample *job, fwy_buffer *output)
+static fwy_status run_sample(call *call, const tokenize_sample *job, fwy_buffer *output)
 {
     const text_range all = {.end = job->text.size, .is_last = true};
     const fwy_input text = fwy_from_memory(job->text.data, all.end);
@@ -58,8 +59,8 @@ static fwy_status run_sample(call *call, const sample *job, fwy_buffer *output)
     return dispatch(call, &task.base, text, output);
 }
 
-static fwy_status compare(call *call, const known_answer *known, sample *job, fwy_buffer *output,
-                          bool *is_right)
+static fwy_status compare(call *call, const tokenize_known_answer *known, tokenize_sample *job,
+                          fwy_buffer *output, bool *is_right)
 {
     TRY(fwy_vocab_open_memory(known->vocab, strlen(known->vocab), NULL, &job->vocab));
     for (size_t i = 0; i < KNOWN_COPIES; i++)
@@ -78,7 +79,7 @@ static fwy_status self_test(call *call, uint32_t variant, bool *is_right)
 {
     fwy_buffer *output;
     TRY(fwy_buffer_open(&output));
-    sample *const job = calloc(1, sizeof *job);
+    tokenize_sample *const job = calloc(1, sizeof *job);
     const fwy_status status =
         job ? compare(call, &known_answers[variant], job, output, is_right) : fail_no_memory();
     release_sample(job);
@@ -98,8 +99,8 @@ static uint32_t next_random(uint64_t *state)
     return (uint32_t)(*state >> 33);
 }
 
-/* Each token is a space and letters, with a newline after it. Returns its size without that. */
-static size_t spell_sample_token(uint64_t number, char *text)
+/* Writes a space, some letters and a newline. Returns the size without the newline. */
+static size_t write_sample_token(uint64_t number, char *text)
 {
     const size_t size = 3 + next_random(&number) % (SAMPLE_TOKEN_SIZE - 2);
     text[0] = ' ';
@@ -109,11 +110,11 @@ static size_t spell_sample_token(uint64_t number, char *text)
     return size;
 }
 
-static fwy_status fill_sample(sample *job, uint64_t work)
+static fwy_status fill_sample(tokenize_sample *job, uint64_t work)
 {
     char token[SAMPLE_TOKEN_SIZE + 1];
     for (uint32_t i = 0; i < SAMPLE_TOKENS; i++)
-        TRY(bytes_append(&job->text, token, spell_sample_token(i, token) + 1));
+        TRY(bytes_append(&job->text, token, write_sample_token(i, token) + 1));
     const fwy_vocab_options as_list = {sizeof as_list, .token_list = true, .unknown_id = 1};
     TRY(fwy_vocab_open_memory(job->text.data, job->text.size, &as_list, &job->vocab));
 
@@ -122,7 +123,7 @@ static fwy_status fill_sample(sample *job, uint64_t work)
     for (uint64_t state = 0; job->text.size < min_u64(work, SAMPLE_PERIOD);) {
         /* Low ids are the common ones. */
         const uint32_t number = next_random(&state) % SAMPLE_TOKENS >> next_random(&state) % 16;
-        job->text.size += spell_sample_token(number, (char *)job->text.data + job->text.size);
+        job->text.size += write_sample_token(number, (char *)job->text.data + job->text.size);
     }
     for (uint64_t at = SAMPLE_PERIOD; at < work; at += SAMPLE_PERIOD)
         memcpy(job->text.data + at, job->text.data, min_u64(SAMPLE_PERIOD, work - at));
@@ -133,7 +134,7 @@ static fwy_status fill_sample(sample *job, uint64_t work)
 static fwy_status exercise(call *call, uint64_t work, void **fixture, fwy_buffer *output)
 {
     if (!*fixture) {
-        sample *const job = calloc(1, sizeof *job);
+        tokenize_sample *const job = calloc(1, sizeof *job);
         const fwy_status status = job ? fill_sample(job, work) : fail_no_memory();
         if (status != FWY_OK) {
             release_sample(job);

@@ -41,7 +41,7 @@ static bool open_literal(vocab_line *text, bool *is_bytes)
     return *text->start++ == *--text->end;
 }
 
-static fwy_status read_rwkv_line(draft *self, vocab_line text)
+static fwy_status read_rwkv_line(vocab_draft *self, vocab_line text)
 {
     text = line_trim(text);
     if (text.start == text.end)
@@ -76,7 +76,7 @@ bool is_rwkv(vocab_line text)
            open_literal(&text, &is_bytes);
 }
 
-fwy_status read_rwkv(draft *self, vocab_line file)
+fwy_status read_rwkv(vocab_draft *self, vocab_line file)
 {
     TRY(draft_begin_greedy(self, "an RWKV vocabulary"));
     return lines_parse(self, file, read_rwkv_line);

@@ -42,7 +42,8 @@ static size_t documents_until(const text_task *self, size_t most, uint64_t place
     return low;
 }
 
-/* A backend sees no end at the very start of its text. */
+/* The ABI allows no document end at offset 0 of a job, so the host completes such empty documents
+ * itself. */
 static void pass_empty_documents(text_task *self)
 {
     const text_range *const range = &self->range;
@@ -109,8 +110,9 @@ static size_t ends_in(const slice *answered)
     return answered->result.produced[FWY_TOKENIZE_OUT_ENDS] / sizeof(uint64_t);
 }
 
-/* Asks the reference whether text that a backend could not cut has a cut. It looks at the start
- * only, until the text is so long that the user would be told that it has none. */
+/* A backend may consume nothing only if the text has no place to cut, so the reference is asked
+ * whether it finds one. To save time it gets only the start of the text, unless the text is so long
+ * that the call is about to fail for lack of a cut. */
 static bool has_missed_a_cut(const text_task *self, call *parent, const slice *answered)
 {
     const uint64_t length = answered->input_length;
@@ -189,7 +191,7 @@ static bool agrees(const task *base, const slice *answered, const slice *sample)
                   common * sizeof(uint64_t)) == 0;
 }
 
-/* The copy's document ends follow it. */
+/* The document ends are stored after the task, in the same allocation. */
 static task *keep(const task *base)
 {
     const text_task *const self = text_task_of(base);

@@ -20,13 +20,13 @@ typedef struct text_task {
     task base;
     blob *vocab;
     uint32_t flags;
-    fwy_input input; /* empty in a kept task */
+    fwy_input input; /* empty in the copy that task_class.keep makes */
     text_range range;
 
-    /* So far. */
+    /* These record the progress so far. */
     uint64_t id_count;
     size_t documents_done;
-    uint64_t stalled_length; /* of the latest slice, if it got nowhere */
+    uint64_t stalled_length; /* the length of the latest slice, if it consumed nothing */
     bool needs_full_room;
 } text_task;
 

@@ -7,7 +7,7 @@
 
 #define MAX_SPECIAL_TOKENS 5
 
-typedef struct encoding {
+typedef struct tiktoken_encoding {
     const char *name;
     fwy_bpe_split split;
     uint32_t rank_count;
@@ -16,9 +16,9 @@ typedef struct encoding {
         const char *text;
         uint32_t id;
     } special[MAX_SPECIAL_TOKENS];
-} encoding;
+} tiktoken_encoding;
 
-static const encoding encodings[] = {
+static const tiktoken_encoding encodings[] = {
     {"r50k",
      FWY_SPLIT_R50K,
      50256,
@@ -77,7 +77,7 @@ bool is_tiktoken(vocab_line first)
     return parse_rank_line(first, &token) >= 0;
 }
 
-static fwy_status read_rank_line(draft *self, vocab_line text)
+static fwy_status read_rank_line(vocab_draft *self, vocab_line text)
 {
     text = line_trim(text);
     if (text.start == text.end)
@@ -87,17 +87,18 @@ static fwy_status read_rank_line(draft *self, vocab_line text)
     if (rank < 0)
         return fail(FWY_BAD_INPUT,
                     "expected a token in base64 and its rank; the line is damaged or cut short");
-    return token_list_add(&self->spelt, token.data, token.size, rank, 0);
+    return token_list_add(&self->decoded, token.data, token.size, rank, 0);
 }
 
-/* tiktoken joins any two neighbours that make a token, so each way to halve one is a merge. */
-static fwy_status list_merges(draft *self, const token_index *index)
+/* tiktoken joins any two neighbours that make a token, so each way to split a token into two others
+ * is a merge. */
+static fwy_status list_merges(vocab_draft *self, const token_index *index)
 {
     for (unsigned byte = 0; byte <= UINT8_MAX; byte++)
         if (token_index_find(index, &(uint8_t){byte}, 1) == FWY_NO_TOKEN)
             return fail(FWY_BAD_INPUT, "byte 0x%02x has no token", byte);
     for (uint32_t i = 0; i < token_list_count(index->list); i++) {
-        const token whole = token_list_entries(index->list)[i];
+        const token_entry whole = token_list_entries(index->list)[i];
         const uint8_t *const text = index->list->text.data + whole.offset;
         for (uint32_t cut = 1; cut < whole.size; cut++) {
             fwy_bpe_merge merge = {token_index_find(index, text, cut), FWY_NO_TOKEN, whole.value,
@@ -113,10 +114,11 @@ static fwy_status list_merges(draft *self, const token_index *index)
 
 /* Anyone may train a smaller vocabulary for an encoding's split rule, so a short file is an error
  * only if it begins as a published one does. */
-static fwy_status check_ranks(const token_list *ranks, const encoding *chosen)
+static fwy_status check_ranks(const token_list *ranks, const tiktoken_encoding *chosen)
 {
     const size_t single_bytes = UINT8_MAX + 1;
-    for (const encoding *known = encodings; known < encodings + COUNT_OF(encodings); known++) {
+    for (const tiktoken_encoding *known = encodings; known < encodings + COUNT_OF(encodings);
+         known++) {
         const size_t size = strlen(known->first_merges);
         if (known != chosen && known->rank_count == ranks->id_count)
             return fail(FWY_BAD_ARGUMENT, "its %" PRIu32 " ranks are those of %s, not %s",
@@ -134,11 +136,12 @@ static fwy_status check_ranks(const token_list *ranks, const encoding *chosen)
     return FWY_OK;
 }
 
-static fwy_status apply_encoding(draft *self, const encoding *chosen, token_index *index)
+static fwy_status apply_encoding(vocab_draft *self, const tiktoken_encoding *chosen,
+                                 token_index *index)
 {
-    TRY(check_ranks(&self->spelt, chosen));
-    TRY(spelling_build(&self->bpe_tokens, &self->spelt, true));
-    TRY(token_index_build(index, &self->spelt));
+    TRY(check_ranks(&self->decoded, chosen));
+    TRY(decode_table_build(&self->bpe_tokens, &self->decoded, true));
+    TRY(token_index_build(index, &self->decoded));
     TRY(list_merges(self, index));
     for (size_t i = 0; i < MAX_SPECIAL_TOKENS && chosen->special[i].text; i++)
         TRY(draft_add(self, FWY_ROOT_ADDED, chosen->special[i].text,
@@ -150,11 +153,11 @@ static fwy_status apply_encoding(draft *self, const encoding *chosen, token_inde
     return draft_describe_bpe_chars(self, false);
 }
 
-/* tiktoken's own names end in "_base". */
-static const encoding *find_encoding(const char *name)
+/* The name may end in "_base", as tiktoken's own names do. */
+static const tiktoken_encoding *find_encoding(const char *name)
 {
-    for (const encoding *known = encodings; name && known < encodings + COUNT_OF(encodings);
-         known++) {
+    for (const tiktoken_encoding *known = encodings;
+         name && known < encodings + COUNT_OF(encodings); known++) {
         const size_t size = strlen(known->name);
         if (strncasecmp(name, known->name, size) == 0 &&
             (!name[size] || strcasecmp(name + size, "_base") == 0))
@@ -163,10 +166,10 @@ static const encoding *find_encoding(const char *name)
     return NULL;
 }
 
-fwy_status read_tiktoken(draft *self, vocab_line file)
+fwy_status read_tiktoken(vocab_draft *self, vocab_line file)
 {
     TRY(draft_accept_options(self, "a .tiktoken file", OPTION_ENCODING));
-    const encoding *const chosen = find_encoding(self->options.encoding);
+    const tiktoken_encoding *const chosen = find_encoding(self->options.encoding);
     if (!chosen)
         return fail(FWY_BAD_ARGUMENT,
                     "%s: a .tiktoken file needs its encoding named: r50k, cl100k or o200k",

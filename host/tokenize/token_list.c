@@ -17,7 +17,7 @@ fwy_status token_list_add(token_list *self, const void *text, size_t size, int64
     if (id < 0 || id >= FWY_VOCAB_MAX_IDS)
         return fail(FWY_BAD_INPUT, "id %" PRId64 " is not between 0 and %" PRIu32, id,
                     FWY_VOCAB_MAX_IDS - 1);
-    const token added = {(uint32_t)self->text.size, (uint32_t)size, (uint32_t)id | marks};
+    const token_entry added = {(uint32_t)self->text.size, (uint32_t)size, (uint32_t)id | marks};
     TRY(bytes_append(&self->text, text, size));
     TRY(bytes_append(&self->entries, &added, sizeof added));
     self->id_count = (uint32_t)max_u64(self->id_count, (uint64_t)id + 1);
@@ -42,7 +42,7 @@ static uint64_t *probe(const token_index *self, const uint8_t *text, size_t size
             return slot;
         if (*slot >> 32 != hash >> 32)
             continue;
-        const token *const found = &token_list_entries(self->list)[(uint32_t)*slot - 1];
+        const token_entry *const found = &token_list_entries(self->list)[(uint32_t)*slot - 1];
         if (found->size == size && memcmp(self->list->text.data + found->offset, text, size) == 0)
             return slot;
     }
@@ -51,7 +51,7 @@ static uint64_t *probe(const token_index *self, const uint8_t *text, size_t size
 fwy_status token_index_build(token_index *self, const token_list *list)
 {
     const uint32_t count = token_list_count(list);
-    const token *const entries = token_list_entries(list);
+    const token_entry *const entries = token_list_entries(list);
     size_t capacity = 1;
     while (capacity < 2 * (size_t)count)
         capacity *= 2;
@@ -82,15 +82,16 @@ void token_index_free(token_index *self)
     self->slots = NULL;
 }
 
-fwy_status spelling_build(spelling *self, const token_list *list, bool ids_are_unique)
+fwy_status decode_table_build(decode_table *self, const token_list *list, bool ids_are_unique)
 {
     const size_t starts_size = ((size_t)list->id_count + 1) * sizeof(uint32_t);
     TRY(bytes_reserve(&self->starts, starts_size));
-    TRY(bytes_reserve(&self->text, list->text.size + SPELLING_SLACK));
+    TRY(bytes_reserve(&self->text, list->text.size + DECODE_TABLE_PADDING));
     uint32_t *const starts = memset(self->starts.data, 0, starts_size);
-    const token *const entries = token_list_entries(list);
+    const token_entry *const entries = token_list_entries(list);
 
-    /* At first each element names the id's entry, counted from 1. */
+    /* In the first pass, starts[id] holds the position of that id in the list, counted from 1. The
+     * second pass replaces it with an offset. */
     for (uint32_t i = 0; i < token_list_count(list); i++) {
         const uint32_t id = FWY_TOKEN_ID(entries[i].value);
         if (starts[id] && ids_are_unique)
@@ -99,19 +100,19 @@ fwy_status spelling_build(spelling *self, const token_list *list, bool ids_are_u
     }
     uint32_t size = 0;
     for (uint32_t id = 0; id <= list->id_count; id++) {
-        const token entry = starts[id] ? entries[starts[id] - 1] : (token){0};
+        const token_entry entry = starts[id] ? entries[starts[id] - 1] : (token_entry){0};
         starts[id] = size;
         if (entry.size > 0)
             memcpy(self->text.data + size, list->text.data + entry.offset, entry.size);
         size += entry.size;
     }
-    memset(self->text.data + size, 0, SPELLING_SLACK);
+    memset(self->text.data + size, 0, DECODE_TABLE_PADDING);
     self->starts.size = starts_size;
     self->text.size = size;
     return FWY_OK;
 }
 
-void spelling_free(spelling *self)
+void decode_table_free(decode_table *self)
 {
     bytes_free(&self->starts);
     bytes_free(&self->text);

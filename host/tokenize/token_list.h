@@ -6,13 +6,13 @@
 
 #include "base/bytes.h"
 
-typedef struct token {
+typedef struct token_entry {
     uint32_t offset; /* into the list's text */
     uint32_t size;
     uint32_t value; /* its id, and for an added token its marks */
-} token;
+} token_entry;
 
-/* Zeroed, it is empty. */
+/* A zeroed list is empty. */
 typedef struct token_list {
     bytes entries;
     bytes text;
@@ -22,12 +22,12 @@ typedef struct token_list {
 
 static inline uint32_t token_list_count(const token_list *self)
 {
-    return (uint32_t)(self->entries.size / sizeof(token));
+    return (uint32_t)(self->entries.size / sizeof(token_entry));
 }
 
-static inline const token *token_list_entries(const token_list *self)
+static inline const token_entry *token_list_entries(const token_list *self)
 {
-    return (const token *)self->entries.data;
+    return (const token_entry *)self->entries.data;
 }
 
 /* Checks the token against the ABI's limits. The caller says where a failure happened. */
@@ -43,7 +43,7 @@ typedef struct token_index {
     uint32_t mask;
 } token_index;
 
-/* Two equal tokens are bad input. Free the index either way. */
+/* Two equal tokens are bad input. Free the index even after a failure. */
 fwy_status token_index_build(token_index *self, const token_list *list);
 
 /* The token's id, or FWY_NO_TOKEN. */
@@ -51,18 +51,18 @@ uint32_t token_index_find(const token_index *self, const uint8_t *text, size_t s
 
 void token_index_free(token_index *self);
 
-/* Token i is `text` from starts[i] up to starts[i + 1]. */
-typedef struct spelling {
+/* The bytes of each id: token i is `text` from starts[i] up to starts[i + 1]. */
+typedef struct decode_table {
     bytes starts; /* uint32_t */
-    bytes text;   /* SPELLING_SLACK more bytes can be read after its end */
-} spelling;
+    bytes text;   /* DECODE_TABLE_PADDING more bytes can be read after its end */
+} decode_table;
 
-#define SPELLING_SLACK 16
+#define DECODE_TABLE_PADDING 16
 
-/* Of several tokens with one id, the last is kept, or with `ids_are_unique` they are bad input.
- * Free it either way. */
-fwy_status spelling_build(spelling *self, const token_list *list, bool ids_are_unique);
+/* If several tokens share an id, the last is kept; with `ids_are_unique` that is bad input. Free
+ * the table even after a failure. */
+fwy_status decode_table_build(decode_table *self, const token_list *list, bool ids_are_unique);
 
-void spelling_free(spelling *self);
+void decode_table_free(decode_table *self);
 
 #endif

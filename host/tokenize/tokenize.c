@@ -49,7 +49,7 @@ static fwy_status normalize(text_call *self)
     TRY(input_view(&self->call, self->text, &text));
     text_range *const range = &self->range;
     if (range->start == range->end ||
-        nfc_is_idle(&self->call, text + range->start, range->end - range->start))
+        nfc_is_inert(&self->call, text + range->start, range->end - range->start))
         return FWY_OK;
     note_nfc(&self->call);
     TRY(bytes_reserve(&self->normal_text, range->end - range->start));
@@ -98,7 +98,7 @@ static fwy_status tokenize(fwy_engine *engine, const fwy_vocab *vocab, fwy_input
                            uint64_t *count, const fwy_call *user)
 {
     text_call self = {.vocab = vocab, .text = text, .range = range};
-    const bool is_apart = ids && !buffer_overlaps(ids, text);
+    const bool has_separate_output = ids && !buffer_overlaps(ids, text);
     fwy_status status = call_begin(&self.call, engine, user);
     if (status == FWY_OK)
         status = read_flags(vocab, options, &self.flags);
@@ -106,7 +106,7 @@ static fwy_status tokenize(fwy_engine *engine, const fwy_vocab *vocab, fwy_input
         status = run_text_call(&self, ids, count);
     bytes_free(&self.normal_text);
     bytes_free(&self.normal_ends);
-    return is_apart ? buffer_settle(ids, status) : status;
+    return has_separate_output ? buffer_settle(ids, status) : status;
 }
 
 static text_range all_of(fwy_input text)
@@ -151,21 +151,22 @@ fwy_status fwy_tokenize_batch(fwy_engine *engine, const fwy_vocab *vocab, fwy_in
 
 /* ---- Streams -------------------------------------------------------------------------------- */
 
-#define MOST_HELD_BACK (FWY_TOKENIZE_MAX_UNBROKEN + FWY_TOKENIZE_MAX_TAIL)
+#define MAX_HELD_BACK (FWY_TOKENIZE_MAX_UNBROKEN + FWY_TOKENIZE_MAX_TAIL)
 
 typedef struct text_stream {
     fwy_vocab *vocab;
     uint32_t flags;
     uint64_t bytes_done;
 
-    /* The first of two stages, for a vocabulary with NFC, feeds this second one. */
+    /* A vocabulary with NFC has two streams in a chain: one normalises, and feeds this one, which
+     * tokenizes. */
     fwy_stream *next_stage;
     bytes normal_text;
 } text_stream;
 
-static fwy_status hold_back(uint64_t size)
+static fwy_status check_held_back(uint64_t size)
 {
-    if (size > MOST_HELD_BACK)
+    if (size > MAX_HELD_BACK)
         return fail(FWY_BAD_INPUT,
                     "the text has over %zu MiB with no place to cut, which is the "
                     "limit for a stream",
@@ -184,7 +185,7 @@ static fwy_status tokenize_step(void *state, call *call, fwy_input input, uint64
             : dispatch_append(call, &task.base, input, output));
     *consumed = task.base.done;
     self->bytes_done += *consumed;
-    return hold_back(range.end - offset - *consumed);
+    return check_held_back(range.end - offset - *consumed);
 }
 
 static fwy_status normalize_step(void *state, call *call, fwy_input input, uint64_t offset,
@@ -200,12 +201,12 @@ static fwy_status normalize_step(void *state, call *call, fwy_input input, uint6
     /* NFC may make an added token that spans the cut. To refuse it as one call does, the text is
      * normalised a token's length further than it is passed on. */
     const size_t lookahead = NFC_MOST_SHRINKAGE * (size_t)vocab_header(self->vocab)->longest;
-    const size_t checked = is_last ? length : nfc_certain_size(self->vocab, text, length);
-    *consumed = is_last
-                    ? length
-                    : nfc_certain_size(self->vocab, text, checked - min_u64(checked, lookahead));
+    const size_t checked = is_last ? length : nfc_safe_prefix_size(self->vocab, text, length);
+    *consumed =
+        is_last ? length
+                : nfc_safe_prefix_size(self->vocab, text, checked - min_u64(checked, lookahead));
     fwy_input normal = fwy_from_memory(text, *consumed);
-    if (!nfc_is_idle(call, text, checked)) {
+    if (!nfc_is_inert(call, text, checked)) {
         bytes *const result = &self->normal_text;
         note_nfc(call);
         result->size = 0;
@@ -217,7 +218,7 @@ static fwy_status normalize_step(void *state, call *call, fwy_input input, uint6
         normal = fwy_from_memory(result->data, result->size - excess);
     }
     TRY(stream_push(self->next_stage, call, normal, is_last, output));
-    return hold_back(length - *consumed);
+    return check_held_back(length - *consumed);
 }
 
 static void release_stream(void *state)

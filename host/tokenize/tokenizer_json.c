@@ -11,7 +11,7 @@
 
 #define unsupported(format, ...) fail(FWY_BAD_INPUT, format " is not supported", __VA_ARGS__)
 
-/* NULL for a member that is null, too. */
+/* Returns NULL if the member is missing or is JSON's null. */
 static json_t *member(const json_t *object, const char *key)
 {
     json_t *const value = json_object_get(object, key);
@@ -40,7 +40,8 @@ static bool has_type(const json_t *part, const char *type)
     return strcmp(type_of(part), type) == 0;
 }
 
-/* A normaliser or pre-tokenizer as a list, whether or not it is a Sequence. NULL past the end. */
+/* Returns step number `index` of a normaliser or pre-tokenizer, or NULL past the end. A part that
+ * is not a Sequence has one step. */
 static const json_t *step_of(const json_t *part, const char *list_key, size_t index)
 {
     if (has_type(part, "Sequence"))
@@ -79,7 +80,8 @@ static fwy_status id_of(const json_t *value, const char *token, int64_t *id)
 /* ---- Added tokens --------------------------------------------------------------------------- */
 
 /* The option of an added token that cannot be honoured, or NULL. */
-static const char *unsupported_option(const draft *self, const json_t *added, bool is_normalized)
+static const char *unsupported_option(const vocab_draft *self, const json_t *added,
+                                      bool is_normalized)
 {
     const json_t *const content = member(added, "content");
     if (flag_of(added, "single_word", false))
@@ -96,14 +98,15 @@ static const char *unsupported_option(const draft *self, const json_t *added, bo
     return NULL;
 }
 
-typedef struct numbering {
+typedef struct added_token_ids {
     json_t *known; /* the model's tokens, and those added so far */
     int64_t next;
-} numbering;
+} added_token_ids;
 
 /* Hugging Face ignores the id in the file: a known token keeps its own, and the others count on
  * from the number of the model's tokens. */
-static fwy_status number_added_token(numbering *ids, const char *text, size_t size, int64_t *id)
+static fwy_status number_added_token(added_token_ids *ids, const char *text, size_t size,
+                                     int64_t *id)
 {
     const bool can_be_key = strlen(text) == size;
     const json_t *const known = can_be_key ? json_object_get(ids->known, text) : NULL;
@@ -113,7 +116,7 @@ static fwy_status number_added_token(numbering *ids, const char *text, size_t si
     return FWY_OK;
 }
 
-static fwy_status read_added_token(draft *self, const json_t *added, numbering *ids)
+static fwy_status read_added_token(vocab_draft *self, const json_t *added, added_token_ids *ids)
 {
     const char *const text = string_of(added, "content", NULL);
     if (!text)
@@ -142,7 +145,8 @@ static fwy_status read_added_token(draft *self, const json_t *added, numbering *
 
 /* ---- WordPiece ------------------------------------------------------------------------------ */
 
-static fwy_status read_wordpiece_settings(draft *self, const json_t *root, const json_t *model)
+static fwy_status read_wordpiece_settings(vocab_draft *self, const json_t *root,
+                                          const json_t *model)
 {
     const bool normalizes = has_type(normalizer(root, 0), "BertNormalizer");
     const bool splits = has_type(pre_tokenizer(root, 0), "BertPreTokenizer");
@@ -167,11 +171,11 @@ static fwy_status read_wordpiece_settings(draft *self, const json_t *root, const
     self->header.variant = FWY_TOKENIZE_WORDPIECE;
     self->header.max_word_chars = (uint32_t)word_chars;
     self->header.unknown_id = (uint32_t)json_integer_value(unknown_id);
-    self->vocab->hugs_punctuation = flag_of(member(root, "decoder"), "cleanup", true);
+    self->vocab->cleans_up_spaces = flag_of(member(root, "decoder"), "cleanup", true);
     return FWY_OK;
 }
 
-static fwy_status read_wordpiece(draft *self, const json_t *root, const json_t *model)
+static fwy_status read_wordpiece(vocab_draft *self, const json_t *root, const json_t *model)
 {
     TRY(read_wordpiece_settings(self, root, model));
     json_t *const tokens = member(model, "vocab");
@@ -205,7 +209,7 @@ typedef struct split_pattern {
     bool marks_are_letters;
 } split_pattern;
 
-/* The first is ByteLevel's own. */
+/* The first pattern is the one that ByteLevel uses when there is no Split. */
 static const split_pattern patterns[] = {
     {"'s|'t|'re|'ve|'m|'ll|'d| ?\\p{L}+| ?\\p{N}+|" SYMBOLS "|\\s+(?!\\S)|\\s+", FWY_SPLIT_R50K},
     {CONTRACTIONS "|" PREFIX "\\p{L}+|\\p{N}{1,3}|" SYMBOLS "[\\r\\n]*" SPACES, FWY_SPLIT_LLAMA3},
@@ -231,7 +235,7 @@ static fwy_status read_split(const json_t *split, const split_pattern **pattern)
     return unsupported("the Split pattern \"%.400s\"", string_of(given, "String", regex));
 }
 
-static fwy_status read_bpe_steps(draft *self, const json_t *root)
+static fwy_status read_bpe_steps(vocab_draft *self, const json_t *root)
 {
     const split_pattern *pattern = patterns;
     const bool has_split = has_type(pre_tokenizer(root, 0), "Split");
@@ -253,7 +257,7 @@ static fwy_status read_bpe_steps(draft *self, const json_t *root)
     return draft_describe_bpe_chars(self, pattern->marks_are_letters);
 }
 
-static fwy_status read_bpe_settings(draft *self, const json_t *model)
+static fwy_status read_bpe_settings(vocab_draft *self, const json_t *model)
 {
     if (flag_of(model, "byte_fallback", false))
         return unsupported("%s", "byte_fallback");
@@ -283,7 +287,8 @@ static int byte_of(uint32_t code)
     return -1;
 }
 
-/* Appends the bytes that `text` stands for, which must have room. False if it stands for none. */
+/* Appends the bytes that `text` stands for to `result`, which must have room. Returns false if it
+ * is not a byte-level token. */
 static bool append_bytes_of(bytes *result, const char *text, size_t size)
 {
     for (size_t at = 0; at < size;) {
@@ -296,7 +301,7 @@ static bool append_bytes_of(bytes *result, const char *text, size_t size)
 }
 
 typedef struct bpe_reader {
-    draft *draft;
+    vocab_draft *draft;
     token_list tokens;
     token_index index;
     bytes scratch;
@@ -314,12 +319,13 @@ static fwy_status read_bpe_tokens(bpe_reader *self, json_t *tokens)
         TRY(bytes_reserve(&self->scratch, strlen(text)));
         if (append_bytes_of(&self->scratch, text, strlen(text))) {
             TRY(token_list_add(&self->tokens, self->scratch.data, self->scratch.size, id, 0));
-            TRY(token_list_add(&self->draft->spelt, self->scratch.data, self->scratch.size, id, 0));
+            TRY(token_list_add(&self->draft->decoded, self->scratch.data, self->scratch.size, id,
+                               0));
         } else {
-            TRY(token_list_add(&self->draft->spelt, text, strlen(text), id, 0));
+            TRY(token_list_add(&self->draft->decoded, text, strlen(text), id, 0));
         }
     }
-    TRY(spelling_build(&self->draft->bpe_tokens, &self->tokens, true));
+    TRY(decode_table_build(&self->draft->bpe_tokens, &self->tokens, true));
     return token_index_build(&self->index, &self->tokens);
 }
 
@@ -352,7 +358,7 @@ static fwy_status read_merge(bpe_reader *self, const json_t *item, uint32_t rank
     return bytes_append(&self->draft->merges, &merge, sizeof merge);
 }
 
-/* By pair, and within a pair the latest first. */
+/* Sorts by pair, and puts the highest rank of each pair first. */
 static int compare_merges(const void *left, const void *right)
 {
     const fwy_bpe_merge *const a = left;
@@ -397,7 +403,7 @@ static fwy_status read_bpe_model(bpe_reader *self, const json_t *model)
     return FWY_OK;
 }
 
-static fwy_status read_bpe(draft *self, const json_t *root, const json_t *model)
+static fwy_status read_bpe(vocab_draft *self, const json_t *root, const json_t *model)
 {
     TRY(read_bpe_settings(self, model));
     TRY(read_bpe_steps(self, root));
@@ -409,7 +415,7 @@ static fwy_status read_bpe(draft *self, const json_t *root, const json_t *model)
     return status;
 }
 
-fwy_status read_tokenizer_json(draft *self, const json_t *root)
+fwy_status read_tokenizer_json(vocab_draft *self, const json_t *root)
 {
     static const char *const refused[] = {"truncation", "padding"};
     for (size_t i = 0; i < COUNT_OF(refused); i++)
@@ -433,7 +439,8 @@ fwy_status read_tokenizer_json(draft *self, const json_t *root)
     TRY(is_bpe ? read_bpe(self, root, model) : read_wordpiece(self, root, model));
 
     const json_t *const added = member(root, "added_tokens");
-    numbering ids = {member(model, "vocab"), (int64_t)json_object_size(member(model, "vocab"))};
+    added_token_ids ids = {member(model, "vocab"),
+                           (int64_t)json_object_size(member(model, "vocab"))};
     for (size_t i = 0; i < json_array_size(added); i++)
         TRY(read_added_token(self, json_array_get(added, i), &ids));
     return FWY_OK;

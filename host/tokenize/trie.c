@@ -7,18 +7,18 @@
 
 #include "common/tokenize/slot_map.h"
 
-typedef struct node {
+typedef struct trie_node {
     uint32_t slot;
     uint32_t depth;
     uint32_t first; /* its range of tokens */
     uint32_t end;
-} node;
+} trie_node;
 
 /* Equal tokens stay in the order in which they were added. */
 static int compare_tokens(const void *left, const void *right, void *text)
 {
-    const token *const a = left;
-    const token *const b = right;
+    const token_entry *const a = left;
+    const token_entry *const b = right;
     const int order = memcmp((const uint8_t *)text + a->offset, (const uint8_t *)text + b->offset,
                              min_u64(a->size, b->size));
     if (order != 0)
@@ -36,7 +36,7 @@ static fwy_status extend(bytes *array, size_t size, int filler)
     return FWY_OK;
 }
 
-static fwy_status cover_slots(draft *self, const slot_map *map)
+static fwy_status cover_slots(vocab_draft *self, const slot_map *map)
 {
     if (map->top > FWY_VOCAB_MAX_SLOTS)
         return fail(FWY_BAD_INPUT, "the tokens need more than the limit of %" PRIu32 " trie slots",
@@ -53,10 +53,10 @@ static void set_slot(bytes *array, uint32_t slot, uint32_t value)
 }
 
 /* Gives `parent` its value, and places its children and puts them on the stack. */
-static fwy_status expand(draft *self, slot_map *map, const token_list *list, node parent,
+static fwy_status expand(vocab_draft *self, slot_map *map, const token_list *list, trie_node parent,
                          bytes *stack)
 {
-    const token *const tokens = token_list_entries(list);
+    const token_entry *const tokens = token_list_entries(list);
     uint32_t next = parent.first;
     for (; next < parent.end && tokens[next].size == parent.depth; next++)
         set_slot(&self->values, parent.slot, tokens[next].value);
@@ -79,15 +79,15 @@ static fwy_status expand(draft *self, slot_map *map, const token_list *list, nod
     TRY(cover_slots(self, map));
     set_slot(&self->base, parent.slot, base);
     while (count-- > 0) {
-        const node child = {base + labels[count], parent.depth + 1, firsts[count],
-                            firsts[count + 1]};
+        const trie_node child = {base + labels[count], parent.depth + 1, firsts[count],
+                                 firsts[count + 1]};
         set_slot(&self->check, child.slot, parent.slot);
         TRY(bytes_append(stack, &child, sizeof child));
     }
     return FWY_OK;
 }
 
-static fwy_status build(draft *self, slot_map *map, bytes *stack)
+static fwy_status build(vocab_draft *self, slot_map *map, bytes *stack)
 {
     /* Root number i is slot i, so a greedy trie starts at slot 0, as Crayon's does. */
     for (uint32_t root = 0; root < FWY_ROOT_COUNT; root++)
@@ -96,11 +96,11 @@ static fwy_status build(draft *self, slot_map *map, bytes *stack)
 
     for (uint32_t root = 0; root < FWY_ROOT_COUNT; root++) {
         token_list *const list = &self->roots[root];
-        node next = {.slot = root, .end = token_list_count(list)};
+        trie_node next = {.slot = root, .end = token_list_count(list)};
         self->header.roots[root] = next.end > 0 ? root : FWY_NO_TOKEN;
         if (next.end == 0)
             continue;
-        qsort_r(list->entries.data, next.end, sizeof(token), compare_tokens, list->text.data);
+        qsort_r(list->entries.data, next.end, sizeof(token_entry), compare_tokens, list->text.data);
         TRY(bytes_append(stack, &next, sizeof next));
         while (stack->size > 0) {
             stack->size -= sizeof next;
@@ -111,7 +111,7 @@ static fwy_status build(draft *self, slot_map *map, bytes *stack)
     return FWY_OK;
 }
 
-fwy_status draft_build_trie(draft *self)
+fwy_status draft_build_trie(vocab_draft *self)
 {
     slot_map *const map = calloc(1, sizeof *map);
     if (!map)

@@ -21,7 +21,7 @@ static size_t skip_space(const char *text, size_t size, size_t at)
     return at;
 }
 
-/* A bracket is not enough: vocab.txt starts with "[PAD]". */
+/* An opening bracket does not prove that it is JSON, since a vocab.txt starts with "[PAD]". */
 static bool is_json(const char *text, size_t size)
 {
     const size_t first = skip_space(text, size, 0);
@@ -31,7 +31,7 @@ static bool is_json(const char *text, size_t size)
     return second < size && strchr("\"]}", text[second]);
 }
 
-static fwy_status read_text_vocab(draft *self, const char *text, size_t size)
+static fwy_status read_text_vocab(vocab_draft *self, const char *text, size_t size)
 {
     vocab_line file = {text, text + size};
     while (file.end > file.start && (file.end[-1] == '\n' || file.end[-1] == '\r'))
@@ -58,7 +58,7 @@ static fwy_status read_text_vocab(draft *self, const char *text, size_t size)
                 self->name);
 }
 
-static fwy_status read_any(draft *self, const char *text, size_t size)
+static fwy_status read_any(vocab_draft *self, const char *text, size_t size)
 {
     if (size > MAX_FILE_SIZE)
         return fail(FWY_BAD_INPUT, "%s: larger than the limit of %zu bytes", self->name,
@@ -85,7 +85,7 @@ static fwy_status read_any(draft *self, const char *text, size_t size)
 static fwy_status open_contents(const char *path, const void *data, size_t size,
                                 const fwy_vocab_options *options, fwy_vocab **vocab)
 {
-    draft self = {.name = path ? file_display_name(path) : "vocabulary"};
+    vocab_draft self = {.name = path ? file_display_name(path) : "vocabulary"};
     self.path = path && strcmp(path, "-") != 0 ? path : NULL;
     TRY(OPTIONS_READ(&self.options, options));
     TRY(options_check_flags(self.options.flags, FWY_VOCAB_KEEP_CASE));
@@ -141,7 +141,7 @@ void fwy_vocab_close(fwy_vocab *vocab)
     if (!vocab || atomic_fetch_sub(&vocab->references, 1) > 1)
         return;
     blob_release(vocab->blob);
-    spelling_free(&vocab->spelling);
+    decode_table_free(&vocab->decode_table);
     pthread_mutex_destroy(&vocab->lock);
     free(vocab);
 }
@@ -156,30 +156,30 @@ uint32_t fwy_vocab_id_count(const fwy_vocab *vocab)
     return vocab->id_count;
 }
 
-fwy_status vocab_spelling(const fwy_vocab *self, const spelling **result)
+fwy_status vocab_decode_table(const fwy_vocab *self, const decode_table **result)
 {
     fwy_vocab *const shared = (fwy_vocab *)self;
     fwy_status status = FWY_OK;
     pthread_mutex_lock(&shared->lock);
-    if (self->spelling.starts.size == 0) {
+    if (self->decode_table.starts.size == 0) {
         token_list list = {0};
         status = list_trie_tokens(vocab_header(self), &list);
         if (status == FWY_OK)
-            status = spelling_build(&shared->spelling, &list, false);
+            status = decode_table_build(&shared->decode_table, &list, false);
         token_list_free(&list);
     }
     pthread_mutex_unlock(&shared->lock);
-    *result = &self->spelling;
+    *result = &self->decode_table;
     return status;
 }
 
 fwy_status fwy_vocab_find(const fwy_vocab *vocab, const void *token, size_t size, uint32_t *id)
 {
     REQUIRE(vocab && token && size > 0 && id);
-    const spelling *tokens;
-    TRY(vocab_spelling(vocab, &tokens));
+    const decode_table *tokens;
+    TRY(vocab_decode_table(vocab, &tokens));
     const uint32_t *const starts = (const uint32_t *)tokens->starts.data;
-    /* From the end, since the later of two equal tokens is the one that matches. */
+    /* The search runs backwards, since the later of two equal tokens is the one that matches. */
     for (size_t i = tokens->starts.size / sizeof *starts - 1; i-- > 0;) {
         if (starts[i + 1] - starts[i] == size &&
             memcmp(tokens->text.data + starts[i], token, size) == 0) {

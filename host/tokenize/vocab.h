@@ -16,16 +16,16 @@ struct fwy_vocab {
 
     bool needs_nfc;
     bool special_is_text; /* by default */
-    /* Why special tokens cannot be allowed; empty if they can. */
+    /* This says why special tokens cannot be allowed. It is empty if they can. */
     char special_refusal[VOCAB_REFUSAL_SIZE];
 
-    /* Greedy. See coverage.h for the first, and crayon.c for the second. */
+    /* These are for greedy vocabularies. coverage.h explains the first, and crayon.c the second. */
     bool refuses_uncovered_bytes;
     bool has_crayon_unknown_id;
 
-    bool hugs_punctuation; /* WordPiece decodes with no space before "," or "n't" */
-    pthread_mutex_t lock;  /* guards the making of `spelling` */
-    spelling spelling;     /* for a .dat, made on first use */
+    bool cleans_up_spaces;     /* WordPiece decodes with no space before "," or "n't" */
+    pthread_mutex_t lock;      /* guards the making of `decode_table` */
+    decode_table decode_table; /* for a .dat, made on first use */
 };
 
 static inline const fwy_vocab_header *vocab_header(const fwy_vocab *self)
@@ -36,7 +36,7 @@ static inline const fwy_vocab_header *vocab_header(const fwy_vocab *self)
 /* Keeps it open until a matching fwy_vocab_close. */
 fwy_vocab *vocab_retain(const fwy_vocab *self);
 
-fwy_status vocab_spelling(const fwy_vocab *self, const spelling **result);
+fwy_status vocab_decode_table(const fwy_vocab *self, const decode_table **result);
 
 typedef struct trie_match {
     size_t size; /* 0 if no token matches */

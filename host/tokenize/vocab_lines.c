@@ -23,7 +23,7 @@ vocab_line line_trim(vocab_line text)
     return text;
 }
 
-fwy_status lines_parse(draft *self, vocab_line file, line_parser *parse)
+fwy_status lines_parse(vocab_draft *self, vocab_line file, line_parser *parse)
 {
     while (file.start < file.end) {
         const fwy_status status = parse(self, line_take(&file));

@@ -28,22 +28,21 @@ vocab_line line_take(vocab_line *rest);
 
 vocab_line line_trim(vocab_line text);
 
-/* These remove a number, and the blanks beside it, from one end. They return -1 if there is none.
- */
+/* These remove a number and the blanks beside it from one end, or else return -1. */
 int64_t line_take_first_number(vocab_line *text);
 int64_t line_take_last_number(vocab_line *text);
 
 /* Calls `parse` on each line, and puts the file and line in front of its error. */
-typedef fwy_status line_parser(draft *self, vocab_line text);
-fwy_status lines_parse(draft *self, vocab_line file, line_parser *parse);
+typedef fwy_status line_parser(vocab_draft *self, vocab_line text);
+fwy_status lines_parse(vocab_draft *self, vocab_line file, line_parser *parse);
 
 /* The formats, each in a file of its own. */
 bool is_rwkv(vocab_line first);
 bool is_tiktoken(vocab_line first);
 bool is_vocab_txt(vocab_line file);
-fwy_status read_rwkv(draft *self, vocab_line file);
-fwy_status read_tiktoken(draft *self, vocab_line file);
-fwy_status read_vocab_txt(draft *self, vocab_line file);
-fwy_status read_plain_list(draft *self, vocab_line file);
+fwy_status read_rwkv(vocab_draft *self, vocab_line file);
+fwy_status read_tiktoken(vocab_draft *self, vocab_line file);
+fwy_status read_vocab_txt(vocab_draft *self, vocab_line file);
+fwy_status read_plain_list(vocab_draft *self, vocab_line file);
 
 #endif

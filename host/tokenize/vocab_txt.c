@@ -41,7 +41,7 @@ static vocab_line trim_bert_token(vocab_line text)
     return text;
 }
 
-static fwy_status read_bert_line(draft *self, vocab_line text)
+static fwy_status read_bert_line(vocab_draft *self, vocab_line text)
 {
     static const char *const special[] = {BERT_UNKNOWN, "[PAD]", "[CLS]", "[SEP]", "[MASK]"};
     const int64_t id = (int64_t)text.number - 1;
@@ -72,7 +72,7 @@ bool is_vocab_txt(vocab_line file)
 static bool has_capitals(const token_list *list)
 {
     for (uint32_t i = 0; i < token_list_count(list); i++) {
-        const token entry = token_list_entries(list)[i];
+        const token_entry entry = token_list_entries(list)[i];
         const uint8_t *const text = list->text.data + entry.offset;
         for (size_t at = 0; at < entry.size && text[0] != '[' && text[0] != '<';) {
             const uint32_t code = utf8_next(text, entry.size, &at);
@@ -113,14 +113,14 @@ static bool setting_of(const json_t *config, const char *key, bool otherwise)
 
 /* The caller's option decides. Without one the model's settings do, and failing those the tokens.
  */
-static fwy_status choose_bert_rules(const draft *self, bert_rules *rules)
+static fwy_status choose_bert_rules(const vocab_draft *self, bert_rules *rules)
 {
     json_t *config = NULL;
     bool lowercase = self->options.lowercase;
     if (!lowercase && !(self->options.flags & FWY_VOCAB_KEEP_CASE)) {
         if (self->path)
             TRY(read_config(self->path, &config));
-        lowercase = setting_of(config, "do_lower_case", !has_capitals(&self->spelt));
+        lowercase = setting_of(config, "do_lower_case", !has_capitals(&self->decoded));
     }
     *rules = (bert_rules){lowercase, setting_of(config, "strip_accents", lowercase),
                           setting_of(config, "tokenize_chinese_chars", true)};
@@ -128,13 +128,13 @@ static fwy_status choose_bert_rules(const draft *self, bert_rules *rules)
     return FWY_OK;
 }
 
-fwy_status read_vocab_txt(draft *self, vocab_line file)
+fwy_status read_vocab_txt(vocab_draft *self, vocab_line file)
 {
     TRY(draft_accept_options(self, "a vocab.txt", OPTION_CASE));
     TRY(lines_parse(self, file, read_bert_line));
     self->header.variant = FWY_TOKENIZE_WORDPIECE;
     self->header.max_word_chars = WORDPIECE_DEFAULT_WORD_CHARS;
-    self->vocab->hugs_punctuation = true;
+    self->vocab->cleans_up_spaces = true;
     bert_rules rules;
     TRY(choose_bert_rules(self, &rules));
     return draft_describe_bert_chars(self, rules);
