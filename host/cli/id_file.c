@@ -284,8 +284,10 @@ static fwy_status read_ids(id_reader *self, cli_input *input)
 fwy_status id_file_decode(const cli *frame, const char *path, id_format format,
                           const fwy_vocab *vocab, cli_output *output)
 {
+    /* Raw ids may begin with any bytes, even those that mark gzip or UTF-16. */
+    const bool is_raw = format == ID_FORMAT_U16 || format == ID_FORMAT_U32;
     cli_input input;
-    fwy_status status = cli_input_open_text(path, &input);
+    fwy_status status = (is_raw ? cli_input_open_binary : cli_input_open_text)(path, &input);
     id_reader self = {frame,
                       input.name,
                       vocab,
@@ -293,7 +295,7 @@ fwy_status id_file_decode(const cli *frame, const char *path, id_format format,
                       .has_rows = format == ID_FORMAT_ROWS,
                       .line = 1,
                       .is_npy = format == ID_FORMAT_NPY};
-    if (format == ID_FORMAT_U16 || format == ID_FORMAT_U32)
+    if (is_raw)
         self.width = format == ID_FORMAT_U16 ? sizeof(uint16_t) : sizeof(uint32_t);
     if (status == FWY_OK)
         status = read_ids(&self, &input);

@@ -247,7 +247,7 @@ const cli_command tokenize_command = {
     .usage = "--vocab FILE [FILE...]",
     .summary = "turn text into a model's token ids",
     .description = "Each file is one document, unless --lines or --jsonl is given. No id is added\n"
-                   "before or after a document, but for that of --eod. A file named *.gz is\n"
+                   "before or after a document, but for that of --eod. A gzipped file is\n"
                    "decompressed.",
     .examples = "fallway tokenize --vocab tokenizer.json notes.txt\n"
                 "fallway tokenize --vocab cl100k_base.tiktoken --encoding cl100k --count *.md\n"

@@ -56,6 +56,15 @@ test_every_format_decodes() {
     expect_error 1 'no token 5' fallway detokenize --vocab v.dat <<<5
 }
 
+test_raw_ids_may_look_like_gzip_or_utf16() {
+    echo '{"a": 35615, "b": 8, "c": 65279}' >v.json
+    printf '\x1f\x8b\x08\x00' >gzip.u16
+    printf '\xff\xfe\x08\x00' >utf16.u16
+    expect_output ab fallway detokenize --vocab v.json --format u16 gzip.u16
+    expect_output cb fallway detokenize --vocab v.json --format u16 utf16.u16
+    expect_error 1 UTF-16 fallway tokenize --vocab v.json utf16.u16
+}
+
 test_rows_decode_to_lines() {
     make_vocab
     printf '2 3 0\r\n\r\n0 0' | fallway detokenize --vocab v.dat --format rows |
@@ -64,16 +73,16 @@ test_rows_decode_to_lines() {
         <<<$'0\n5'
 }
 
-test_a_file_named_gz_is_decompressed() {
+test_gzip_is_decompressed() {
     make_vocab
     printf 'ab a' | gzip >text.GZ
     echo '{"t": "ab"}' | gzip >records.jsonl.gz
     expect_output '2 3 0' fallway tokenize --vocab v.dat --format rows text.GZ
     expect_output 2 fallway tokenize --vocab v.dat --jsonl t records.jsonl.gz
     expect_equal "$err" ""
-    expect_error 0 'standard input looks gzipped' fallway tokenize --vocab v.dat <text.GZ
+    expect_output '2 3 0' fallway tokenize --vocab v.dat --format rows <text.GZ
     head -c -9 text.GZ >cut.gz
-    expect_error 1 'cut.gz: the gzip data is damaged or cut short' \
+    expect_error 1 'cut short' \
         fallway tokenize --vocab v.dat cut.gz -o ids
     [[ ! -e ids ]]
 }
