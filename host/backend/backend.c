@@ -7,6 +7,8 @@
 /* With the default restart_delay, a little over an hour. */
 #define MOST_DOUBLINGS 12
 
+#define SLOWEST_TENDING SECOND
+
 void backend_init(backend *self, fwy_engine *engine, const backend_settings *settings)
 {
     self->engine = engine;
@@ -25,6 +27,12 @@ static void end_session(session *ended, bool is_blameless)
 
 void backend_destroy(backend *self)
 {
+    monitor_lock(&self->monitor);
+    self->is_closing = true;
+    monitor_notify(&self->monitor);
+    monitor_unlock(&self->monitor);
+    if (self->has_supervisor)
+        pthread_join(self->supervisor, NULL);
     end_session(self->session, true);
     monitor_destroy(&self->monitor);
 }
@@ -32,7 +40,7 @@ void backend_destroy(backend *self)
 void backend_adopt(backend *self)
 {
     monitor_init(&self->monitor);
-    self->is_starting = false;
+    self->is_starting = self->has_supervisor = self->is_overdue = false;
     if (self->session)
         descriptor_close(&self->session->worker.socket);
     self->session = NULL;
@@ -63,44 +71,117 @@ static void warn_of_failure(const backend *self, const setback *failure, double 
                     rest, failure->reason.message);
 }
 
+static bool is_closing(void *self)
+{
+    return ((backend *)self)->is_closing;
+}
+
+/* A call for the backend's own needs, which only the closing of the engine cancels. */
+static call own_call(backend *self)
+{
+    return (call){.engine = self->engine, .user = {.cancelled = is_closing, .context = self}};
+}
+
 /* With the lock held, which it drops meanwhile. */
-static fwy_status start(backend *self, call *call, setback *why_not)
+static void start(backend *self)
+{
+    monitor_unlock(&self->monitor);
+    probe found;
+    setback why_not = {.outcome = FWY_OUTCOME_RAN};
+    call starting = own_call(self);
+    const uint64_t began = clock_now();
+    if (probe_backend(self, &starting, &found, &why_not) != FWY_OK && !has_setback(&why_not))
+        set_back(&why_not, FWY_OUTCOME_OUT_OF_MEMORY, "%s", fwy_error_message());
+
+    monitor_lock(&self->monitor);
+    if (self->state == FWY_BACKEND_RETIRED) {
+        end_session(found.session, false);
+    } else {
+        self->session = found.session;
+        self->description = found.description;
+        self->has_bad_setting = found.has_bad_setting;
+        COPY_TEXT(self->plugin_file, found.plugin_file);
+        self->last_used = clock_now();
+        self->start_seconds = (double)(self->last_used - began) / (double)SECOND;
+        self->why = why_not;
+        if (why_not.outcome == FWY_OUTCOME_FAILED) {
+            const double rest = blame(self, &why_not);
+            monitor_unlock(&self->monitor);
+            warn_of_failure(self, &why_not, rest);
+            monitor_lock(&self->monitor);
+        } else if (why_not.outcome != FWY_OUTCOME_OUT_OF_MEMORY) {
+            self->state = found.session ? FWY_BACKEND_RUNNING : FWY_BACKEND_UNAVAILABLE;
+        }
+    }
+    self->probes++;
+    self->is_starting = self->is_overdue = false;
+    monitor_notify(&self->monitor);
+}
+
+/* Has the backend drop what is no longer needed, and stops it after idle_timeout. */
+static void tend(backend *self, session *entered)
+{
+    call chores = own_call(self);
+    session_attend_orphan(entered);
+    while (session_wants_sweeping(entered)) {
+        exchange sweep;
+        exchange_init(&sweep, REQUEST_NOTHING);
+        if (session_ask(entered, &chores, &sweep) != FWY_JOB_OK)
+            break;
+    }
+    backend_leave(entered, &(setback){.outcome = FWY_OUTCOME_RAN});
+
+    const uint64_t timeout = self->settings->idle_timeout;
+    if (timeout > 0 && self->last_used + timeout <= clock_now() && backend_stop_if_unused(self))
+        log_message(&self->engine->logger, FWY_LOG_INFO, "%s was idle, and has stopped",
+                    self->settings->name);
+}
+
+static void *supervise(void *argument)
+{
+    backend *const self = argument;
+    const uint64_t timeout = self->settings->idle_timeout;
+    const uint64_t interval =
+        timeout > 0 ? min_u64(max_u64(timeout / 4, TICK), SLOWEST_TENDING) : SLOWEST_TENDING;
+    monitor_lock(&self->monitor);
+    while (!self->is_closing && self->state != FWY_BACKEND_UNAVAILABLE) {
+        if (self->is_starting && self->settings->isolated) {
+            start(self);
+            continue;
+        }
+        self->is_overdue &= self->session && self->session->has_orphan && !self->session->is_over;
+        if (!self->is_overdue)
+            monitor_wait_for(&self->monitor, interval);
+        session *const running = self->session;
+        if (running && session_enter(running)) {
+            monitor_unlock(&self->monitor);
+            tend(self, running);
+            monitor_lock(&self->monitor);
+        }
+    }
+    monitor_unlock(&self->monitor);
+    return NULL;
+}
+
+static bool ensure_supervisor(backend *self)
+{
+    if (!self->has_supervisor)
+        self->has_supervisor = thread_start(&self->supervisor, "fallway-backend", supervise, self);
+    return self->has_supervisor;
+}
+
+/* With the lock held. A plugin in this process cannot be interrupted, so the caller starts it. */
+static void begin_start(backend *self)
 {
     self->counters.restarts += self->state == FWY_BACKEND_RESTING;
     self->is_starting = true;
-    monitor_unlock(&self->monitor);
-    probe found;
-    const uint64_t began = clock_now();
-    const fwy_status status = probe_backend(self, call, &found, why_not);
-    if (found.session && (self->settings->isolated || found.description.has_resident))
-        engine_start_tending(self->engine);
-
-    monitor_lock(&self->monitor);
-    self->is_starting = false;
-    monitor_notify(&self->monitor);
-    if (self->state == FWY_BACKEND_RETIRED) {
-        end_session(found.session, false);
-        return status;
+    if (self->settings->isolated && ensure_supervisor(self)) {
+        monitor_notify(&self->monitor);
+        return;
     }
-    self->session = found.session;
-    self->description = found.description;
-    self->has_bad_setting = found.has_bad_setting;
-    COPY_TEXT(self->plugin_file, found.plugin_file);
-    self->last_used = clock_now();
-    self->start_seconds = (double)(self->last_used - began) / (double)SECOND;
-    self->probes++;
-    if (found.session) {
-        self->state = FWY_BACKEND_RUNNING;
-    } else if (why_not->outcome == FWY_OUTCOME_FAILED) {
-        const double rest = blame(self, why_not);
-        monitor_unlock(&self->monitor);
-        warn_of_failure(self, why_not, rest);
-        monitor_lock(&self->monitor);
-    } else if (has_setback(why_not)) {
-        self->why = *why_not;
-        self->state = FWY_BACKEND_UNAVAILABLE;
-    }
-    return status;
+    start(self);
+    if (self->session && self->description.has_resident)
+        ensure_supervisor(self);
 }
 
 /* With the lock held. */
@@ -122,29 +203,29 @@ fwy_status backend_enter(backend *self, call *call, session **entered, setback *
     *entered = NULL;
     fwy_status status = FWY_OK;
     monitor_lock(&self->monitor);
+    const uint64_t probes = self->probes;
     while (status == FWY_OK && !*entered) {
         if (self->session && session_enter(self->session)) {
             *entered = self->session;
+        } else if (self->probes != probes && !self->session && has_setback(&self->why)) {
+            *why_not = self->why;
+            status = FWY_NO_BACKEND;
         } else if (self->session || self->is_starting) {
             /* Another thread is about to say how its start, or its last request, went. */
             monitor_wait_for(&self->monitor, TICK);
             monitor_unlock(&self->monitor);
             status = call_check(call);
             monitor_lock(&self->monitor);
+            if (status != FWY_OK && self->is_starting)
+                self->is_overdue = true;
+        } else if (is_barred(self, why_not)) {
+            status = FWY_NO_BACKEND;
         } else {
-            status = is_barred(self, why_not) ? FWY_NO_BACKEND : start(self, call, why_not);
+            begin_start(self);
         }
     }
     monitor_unlock(&self->monitor);
     return status;
-}
-
-session *backend_enter_if_running(backend *self)
-{
-    monitor_lock(&self->monitor);
-    session *const entered = self->session && session_enter(self->session) ? self->session : NULL;
-    monitor_unlock(&self->monitor);
-    return entered;
 }
 
 /* Several threads may meet the same failure, and the first one here takes it into account. A wrong
@@ -176,6 +257,12 @@ void backend_leave(session *entered, const setback *outcome)
     } else if (entered->is_over) {
         const setback failure = {.outcome = FWY_OUTCOME_FAILED, .reason = entered->epitaph};
         lose_session(entered, &failure);
+    } else if (entered->has_orphan) {
+        backend *const self = entered->backend;
+        monitor_lock(&self->monitor);
+        self->is_overdue = self->has_supervisor;
+        monitor_notify(&self->monitor);
+        monitor_unlock(&self->monitor);
     }
     session_leave(entered);
 }
@@ -200,23 +287,4 @@ bool backend_stop_if_unused(backend *self)
     monitor_unlock(&self->monitor);
     end_session(stopped, true);
     return stopped != NULL;
-}
-
-void backend_tend(backend *self, call *call)
-{
-    session *const entered = backend_enter_if_running(self);
-    if (!entered)
-        return;
-    while (session_wants_sweeping(entered)) {
-        exchange sweep;
-        exchange_init(&sweep, REQUEST_NOTHING);
-        if (session_ask(entered, call, &sweep) != FWY_JOB_OK)
-            break;
-    }
-    backend_leave(entered, &(setback){.outcome = FWY_OUTCOME_RAN});
-
-    const uint64_t timeout = self->settings->idle_timeout;
-    if (timeout > 0 && self->last_used + timeout <= clock_now() && backend_stop_if_unused(self))
-        log_message(&self->engine->logger, FWY_LOG_INFO, "%s was idle, and has stopped",
-                    self->settings->name);
 }

@@ -5,6 +5,10 @@
  *       |               |--idle_timeout--> idle
  *       |               '--wrong answer--> retired
  *       '--no plugin, no device, too little memory--> unavailable
+ *
+ * A backend that holds a process or a device has a supervisor thread. It starts the worker, waits
+ * for requests whose callers have gone, and gives an idle device back. No caller's cancelling can
+ * interrupt any of these.
  */
 #ifndef FALLWAY_BACKEND_BACKEND_H
 #define FALLWAY_BACKEND_BACKEND_H
@@ -42,11 +46,15 @@ typedef struct backend {
     _Atomic uint64_t last_used;
     _Atomic uint32_t failures_in_a_row;
     _Atomic fwy_backend_state state; /* written under the lock */
+    atomic_bool is_overdue; /* a caller gave up waiting for it, and it has not answered since */
+    atomic_bool is_closing;
 
     monitor monitor; /* guards the rest */
+    pthread_t supervisor;
+    bool has_supervisor;
     bool is_starting;
     session *session; /* while it is running */
-    setback why;      /* while it is unavailable, resting or retired */
+    setback why;      /* it last failed to start, or was lost */
     bool has_bad_setting;
     uint64_t rest_until;
     description description; /* from its latest probe */
@@ -65,9 +73,6 @@ void backend_adopt(backend *self);
 /* Starts the backend if need be, and enters its session. */
 fwy_status backend_enter(backend *self, call *call, session **entered, setback *why_not);
 
-/* Enters its session only if it has one. */
-session *backend_enter_if_running(backend *self);
-
 /* Leaves a session. If the setback is a failure, the backend rests or is retired first. */
 void backend_leave(session *entered, const setback *outcome);
 
@@ -75,8 +80,5 @@ double backend_start_seconds(backend *self);
 
 /* Returns whether it was running, with no call under way and nothing resident. */
 bool backend_stop_if_unused(backend *self);
-
-/* Has the backend drop what is no longer needed, and stops it after idle_timeout. */
-void backend_tend(backend *self, call *call);
 
 #endif

@@ -5,11 +5,17 @@
  * may be stuck in a sink, or making calls of its own. So whoever needs the worker next listens for
  * the pending reply on its owner's behalf, and files it in the owner's exchange.
  *
+ * A caller that cancels does not wait long for a worker that is compiling or stuck. It leaves its
+ * request behind as an orphan, so that a slow start still finishes and a hang still times out.
+ *
  * Functions here that are not public are called with the session's lock held.
  */
 #include "backend/session.h"
 
 #include "common/util.h"
+
+/* Together with a TICK or two to notice, this keeps a cancelled call under 100 ms. */
+#define CANCEL_GRACE (40 * MILLISECOND)
 
 void exchange_init(exchange *self, request_kind kind)
 {
@@ -42,29 +48,38 @@ static bool poll_call(session *self, call *call, double fraction)
 }
 
 /* A failure ends the session at once, so that no waiting request follows it. */
-static void file_reply(session *self, exchange *asked, bool was_stopped)
+static void file_reply(session *self, exchange *asked)
 {
     reply_distrust(&asked->reply, asked->request.kind == REQUEST_INFO);
-    if (!self->is_over && (was_stopped || asked->reply.status == FWY_JOB_FAILED)) {
+    if (!self->is_over && asked->reply.status == FWY_JOB_FAILED) {
         self->epitaph = asked->reply.result.reason;
-        self->is_blameless = was_stopped;
         self->is_over = true;
     }
     asked->is_answered = true;
 }
 
+/* The worker may go on using the request's memory after its caller has returned. */
+static void expose_memory(exchange *asked)
+{
+    for (uint32_t i = 0; i < span_count(asked); i++) {
+        if (asked->mapped[i])
+            asked->mapped[i]->is_exposed = true;
+        asked->mapped[i] = NULL;
+    }
+}
+
 /* Lets up to a TICK pass, listening to the worker if nobody else is. */
 static void attend(session *self)
 {
-    exchange *const pending = self->pending;
-    if (self->is_busy || !pending) {
+    if (self->is_busy || !self->pending) {
         monitor_wait_for(&self->monitor, TICK);
         return;
     }
+    const uint64_t serial = self->pending->request.serial;
+    reply heard;
     self->is_busy = true;
     monitor_unlock(&self->monitor);
-    const worker_news news =
-        worker_listen(&self->worker, pending->request.serial, self->limits, &pending->reply);
+    const worker_news news = worker_listen(&self->worker, serial, self->limits, &heard);
     monitor_lock(&self->monitor);
     self->is_busy = false;
     monitor_notify(&self->monitor);
@@ -72,11 +87,21 @@ static void attend(session *self)
         return;
 
     if (news != WORKER_ANSWERED && !worker_is_gone(&self->worker))
-        for (uint32_t i = pending->request.input_count; i < span_count(pending); i++)
-            if (pending->mapped[i])
-                pending->mapped[i]->is_exposed = true;
-    file_reply(self, pending, news == WORKER_STOPPED);
+        expose_memory(self->pending);
+    if (self->has_orphan && heard.status == FWY_JOB_OK && heard.resident)
+        holdings_discard(&self->holdings, heard.resident);
+    self->pending->reply = heard;
+    file_reply(self, self->pending);
     self->pending = NULL;
+    self->has_orphan = false;
+}
+
+void session_attend_orphan(session *self)
+{
+    monitor_lock(&self->monitor);
+    if (self->has_orphan)
+        attend(self);
+    monitor_unlock(&self->monitor);
 }
 
 /* Waits until the backend can take the request, or else answers it. */
@@ -128,16 +153,31 @@ static void post_to_worker(session *self, exchange *asked)
     self->pending = asked;
 }
 
+static void leave_orphan(session *self, exchange *asked)
+{
+    expose_memory(asked);
+    self->orphan = *asked;
+    self->pending = &self->orphan;
+    self->has_orphan = true;
+    refuse(asked, FWY_JOB_CANCELLED, "cancelled");
+}
+
 static void await_worker(session *self, call *call, exchange *asked)
 {
+    uint64_t give_up_time = UINT64_MAX;
     while (!asked->is_answered) {
         pulse *const signs = self->worker.pulse;
         const bool is_cancelled = poll_call(self, call, pulse_fraction(signs));
         if (asked->is_answered)
             break;
-        if (is_cancelled)
+        if (is_cancelled) {
             signs->cancelled_serial = asked->request.serial;
-        attend(self);
+            give_up_time = min_u64(give_up_time, clock_now() + CANCEL_GRACE);
+        }
+        if (is_cancelled && clock_now() >= give_up_time)
+            leave_orphan(self, asked);
+        else
+            attend(self);
     }
 }
 
@@ -179,7 +219,7 @@ static void serve_here(session *self, call *call, exchange *asked)
     unwatch_forgotten(&asked->request, forgotten);
 
     monitor_lock(&self->monitor);
-    file_reply(self, asked, false);
+    file_reply(self, asked);
     if (takes_turns) {
         self->is_busy = false;
         monitor_notify(&self->monitor);

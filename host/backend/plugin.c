@@ -54,9 +54,12 @@ static void serve_parallel_for(const fwy_host *host, uint64_t count, fwy_loop_bo
     pool_run(plugin_of(host)->setup.pool, count, body, context, waiter);
 }
 
+/* Only a change counts as a sign of life: a plugin that repeats itself is getting nowhere. */
 static void serve_progress(const fwy_job *job, uint64_t done, uint64_t total)
 {
     pulse *const signs = ((plugin_watch *)job->host_context)->pulse;
+    if (signs->done == done && signs->total == total)
+        return;
     atomic_store_explicit(&signs->done, done, memory_order_relaxed);
     atomic_store_explicit(&signs->total, total, memory_order_relaxed);
     atomic_store_explicit(&signs->has_beaten, true, memory_order_relaxed);
@@ -73,9 +76,10 @@ static bool serve_cancelled(const fwy_job *job)
 static void serve_preparing(const fwy_job *job, bool is_preparing)
 {
     plugin_watch *const watch = job->host_context;
+    if (atomic_exchange(&watch->pulse->is_preparing, is_preparing) == is_preparing)
+        return;
     watch->pulse->has_beaten = true;
-    if (atomic_exchange(&watch->pulse->is_preparing, is_preparing) != is_preparing)
-        watch->time_preparing += is_preparing ? -clock_now() : clock_now();
+    watch->time_preparing += is_preparing ? -clock_now() : clock_now();
 }
 
 static void *serve_cache_load(const fwy_host *host, const fwy_cache_key *key, size_t *size)

@@ -17,8 +17,10 @@ static void probe_in_worker(session *self, call *call, const plugin_setup *setup
         return;
     self->worker_pid = self->worker.pid;
     while (worker_listen(&self->worker, PROBE_SERIAL, self->limits, answer) == WORKER_BUSY)
-        if (call_poll(call, 0))
-            self->worker.pulse->cancelled_serial = PROBE_SERIAL;
+        if (call_poll(call, 0)) {
+            reply_refuse(answer, FWY_JOB_CANCELLED, "cancelled");
+            return;
+        }
 }
 
 /* Takes the lock held, and drops it. */
@@ -32,7 +34,7 @@ static void shut_down_if_due(session *self)
 
     if (self->plugin)
         plugin_close(self->plugin);
-    worker_close(&self->worker, self->is_blameless, self->limits);
+    worker_close(&self->worker, self->is_blameless && !self->pending, self->limits);
     holdings_free(&self->holdings);
     while (self->workspaces) {
         workspace *const idle = self->workspaces;
@@ -121,7 +123,7 @@ bool session_is_alive(const session *self)
 bool session_is_unused(session *self)
 {
     monitor_lock(&self->monitor);
-    const bool is_unused = self->users == 0 && self->resident_count == 0;
+    const bool is_unused = self->users == 0 && self->resident_count == 0 && !self->pending;
     monitor_unlock(&self->monitor);
     return is_unused;
 }

@@ -44,6 +44,8 @@ typedef struct session {
     uint64_t last_serial;
     bool is_busy;      /* a thread is in the plugin, or at the worker's socket */
     exchange *pending; /* what the worker is serving */
+    exchange orphan;   /* that, once its caller has cancelled and gone */
+    atomic_bool has_orphan;
     holdings holdings;
     workspace *workspaces;
     bool is_shut_down;
@@ -69,12 +71,6 @@ void session_end(session *self, bool is_blameless);
 /* False also in a forked child, to which the parent's sessions are nothing. */
 bool session_is_alive(const session *self);
 
-/* Whether it is over through no fault of the backend, as when another call was cancelled. */
-static inline bool session_was_stopped(const session *self)
-{
-    return self->is_over && self->is_blameless;
-}
-
 bool session_is_unused(session *self);
 
 static inline bool session_is_isolated(const session *self)
@@ -92,6 +88,9 @@ void session_await(session *self, call *call, exchange *asked);
 
 /* Both, in turn. */
 fwy_job_status session_ask(session *self, call *call, exchange *asked);
+
+/* Waits up to a TICK for the reply to a request whose caller has gone. */
+void session_attend_orphan(session *self);
 
 /* Frees a resident buffer with the next request. Any thread, entered or not. */
 void session_discard(session *self, uint64_t resident);

@@ -16,10 +16,6 @@
 #include "backend/wire.h"
 #include "common/util.h"
 
-/* Together with a TICK or two to notice, these keep a cancelled call under 100 ms. */
-#define CANCEL_GRACE (40 * MILLISECOND)
-#define CANCEL_PATIENCE (10 * MILLISECOND)
-
 /* How long a failed worker, or one told to release its device, gets to go. */
 #define EXIT_PATIENCE (2 * SECOND)
 #define REAP_INTERVAL (200 * MICROSECOND)
@@ -204,7 +200,6 @@ void worker_close(worker *self, bool is_trusted, worker_limits limits)
 void worker_ask(worker *self, const request *asked, const int *fds, size_t fd_count)
 {
     self->silence = 0;
-    self->cancelled_at = 0;
     self->pulse->is_preparing = false;
     self->pulse->total = 0;
     if (!wire_send(self->socket.fd, asked, sizeof *asked, fds, fd_count, MSG_DONTWAIT))
@@ -241,12 +236,14 @@ static worker_news receive(worker *self, reply *answer)
     return WORKER_BUSY;
 }
 
-static worker_news judge_silence(worker *self, uint64_t waited, worker_limits limits, reply *answer)
+static worker_news judge_silence(worker *self, bool is_cancelled, uint64_t waited,
+                                 worker_limits limits, reply *answer)
 {
     /* A wait far longer than we asked for means that we were suspended, and it perhaps too. */
     self->silence += min_u64(waited, 2 * TICK);
     const bool is_preparing = self->pulse->is_preparing;
-    if (atomic_exchange(&self->pulse->has_beaten, false))
+    /* Progress is no excuse for ignoring a cancellation. */
+    if (atomic_exchange(&self->pulse->has_beaten, false) && (is_preparing || !is_cancelled))
         self->silence = 0;
     const uint64_t limit = is_preparing ? limits.startup_timeout : limits.timeout;
     if (limit == 0 || self->silence < limit)
@@ -260,9 +257,6 @@ static worker_news judge_silence(worker *self, uint64_t waited, worker_limits li
 worker_news worker_listen(worker *self, uint64_t serial, worker_limits limits, reply *answer)
 {
     const uint64_t start = clock_now();
-    if (self->pulse->cancelled_serial == serial && !self->cancelled_at)
-        self->cancelled_at = start;
-
     struct pollfd socket = {.fd = self->socket.fd, .events = POLLIN};
     if (poll(&socket, 1, (int)(TICK / MILLISECOND)) > 0) {
         const worker_news news = receive(self, answer);
@@ -275,11 +269,6 @@ worker_news worker_listen(worker *self, uint64_t serial, worker_limits limits, r
             return report_end(status, answer);
     }
 
-    const uint64_t now = clock_now();
-    if (self->cancelled_at && now - self->cancelled_at >= CANCEL_GRACE) {
-        kill_worker(self, CANCEL_PATIENCE);
-        reply_refuse(answer, FWY_JOB_CANCELLED, "it was stopped to cancel a call");
-        return WORKER_STOPPED;
-    }
-    return judge_silence(self, now - start, limits, answer);
+    return judge_silence(self, self->pulse->cancelled_serial == serial, clock_now() - start, limits,
+                         answer);
 }

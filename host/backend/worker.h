@@ -14,9 +14,7 @@ typedef struct worker {
     pulse *pulse;
     const logger *logger;
 
-    /* About the request being served. */
-    uint64_t silence;
-    uint64_t cancelled_at;
+    uint64_t silence; /* since the request being served last showed progress */
 } worker;
 
 typedef struct worker_limits {
@@ -27,8 +25,7 @@ typedef struct worker_limits {
 typedef enum worker_news {
     WORKER_BUSY,
     WORKER_ANSWERED,
-    WORKER_LOST,   /* it died or hung, and the reply says how */
-    WORKER_STOPPED /* it was ended for ignoring a cancellation */
+    WORKER_LOST /* it died or hung, and the reply says how */
 } worker_news;
 
 /* On success its first reply, the probe's, is on the way. Otherwise `answer` says why not. */

@@ -11,7 +11,7 @@ fwy_status workspace_reserve(workspace *self, workspace_part part, uint64_t size
                              segment **reserved)
 {
     segment **const kept = &self->parts[part];
-    if (!*kept || (*kept)->size < size) {
+    if (!*kept || (*kept)->size < size || (*kept)->is_exposed) {
         segment_release(*kept);
         /* With some to spare, since the slices of a task differ a little. */
         const uint64_t roomy = size + size / 4;

@@ -8,9 +8,6 @@
 #include "engine/engine.h"
 #include "routing/route.h"
 
-/* How often one call restarts a backend that was stopped to cancel someone else's. */
-#define MOST_BLAMELESS_RETRIES 8
-
 typedef struct attempt {
     const assignment *work;
     uint64_t target_start; /* the target's size before the task */
@@ -168,16 +165,11 @@ static fwy_status work_there(attempt *self)
 
 static fwy_status try_backend(attempt *self, backend *tried)
 {
-    for (int retries = 0;; retries++) {
-        self->setback.outcome = FWY_OUTCOME_RAN;
-        TRY(backend_enter(tried, self->work->call, &self->session, &self->setback));
-        const fwy_status status = work_there(self);
-        const bool is_bystander =
-            self->setback.outcome == FWY_OUTCOME_FAILED && session_was_stopped(self->session);
-        backend_leave(self->session, &self->setback);
-        if (!is_bystander || retries == MOST_BLAMELESS_RETRIES)
-            return status;
-    }
+    self->setback.outcome = FWY_OUTCOME_RAN;
+    TRY(backend_enter(tried, self->work->call, &self->session, &self->setback));
+    const fwy_status status = work_there(self);
+    backend_leave(self->session, &self->setback);
+    return status;
 }
 
 static fwy_status try_only(attempt *self)

@@ -132,7 +132,7 @@ static fwy_status download(call *call, contents *wanted, contents *fetched, bool
                        .reads_device = true};
     const fwy_status status = copy(route, 0, wanted->size);
     *is_lost = has_setback(&why_not);
-    if (*is_lost && !session_was_stopped(holder)) {
+    if (*is_lost) {
         why_not.outcome = FWY_OUTCOME_FAILED;
         dispatch_record(call, wanted->history->step->operation, holder->backend, &why_not);
     }

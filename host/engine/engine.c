@@ -6,8 +6,6 @@
 #include "base/options.h"
 #include "routing/costs.h"
 
-#define SLOWEST_TENDING SECOND
-
 const char *fwy_version(void)
 {
     return FALLWAY_VERSION;
@@ -32,7 +30,6 @@ fwy_status fwy_engine_open(const fwy_engine_options *options, fwy_engine **engin
     self->references = 1;
     self->generation = fork_generation();
     pool_init(&self->pool, loaded.threads);
-    monitor_init(&self->tending);
     self->checker_settings = (backend_settings){.name = REFERENCE_PLUGIN};
     self->checker_settings.plugin = self->checker_settings.name;
     backend_init(&self->checker, self, &self->checker_settings);
@@ -57,8 +54,6 @@ static void adopt(void *engine)
 {
     fwy_engine *const self = engine;
     pool_init(&self->pool, self->settings.threads);
-    monitor_init(&self->tending);
-    self->has_tender = false;
     backend_adopt(&self->checker);
     for (size_t i = 0; i < self->settings.backend_count; i++)
         backend_adopt(&self->backends[i]);
@@ -69,62 +64,16 @@ void engine_follow_fork(fwy_engine *self)
     fork_adopt(&self->generation, adopt, self);
 }
 
-static bool is_closing(void *engine)
-{
-    return ((fwy_engine *)engine)->is_closing;
-}
-
-static uint64_t tending_interval(const settings *configured)
-{
-    uint64_t interval = SLOWEST_TENDING;
-    for (size_t i = 0; i < configured->backend_count; i++)
-        if (configured->backends[i].idle_timeout > 0)
-            interval = min_u64(interval, configured->backends[i].idle_timeout / 4);
-    return max_u64(interval, TICK);
-}
-
-static void *tend(void *engine)
-{
-    fwy_engine *const self = engine;
-    call chores = {.engine = self, .user = {.cancelled = is_closing, .context = self}};
-    monitor_lock(&self->tending);
-    while (!self->is_closing) {
-        monitor_wait_for(&self->tending, tending_interval(&self->settings));
-        monitor_unlock(&self->tending);
-        for (size_t i = 0; i < self->settings.backend_count && !self->is_closing; i++)
-            backend_tend(&self->backends[i], &chores);
-        monitor_lock(&self->tending);
-    }
-    monitor_unlock(&self->tending);
-    return NULL;
-}
-
-void engine_start_tending(fwy_engine *self)
-{
-    monitor_lock(&self->tending);
-    if (!self->has_tender)
-        self->has_tender = thread_start(&self->tender, "fallway-tender", tend, self);
-    monitor_unlock(&self->tending);
-}
-
 void fwy_engine_close(fwy_engine *engine)
 {
     if (!engine || --engine->references > 0)
         return;
     engine_follow_fork(engine);
-    monitor_lock(&engine->tending);
-    engine->is_closing = true;
-    monitor_notify(&engine->tending);
-    monitor_unlock(&engine->tending);
-    if (engine->has_tender)
-        pthread_join(engine->tender, NULL);
-
     for (size_t i = 0; i < engine->settings.backend_count; i++) {
         backend_destroy(&engine->backends[i]);
         costs_free(&engine->backends[i]);
     }
     backend_destroy(&engine->checker);
-    monitor_destroy(&engine->tending);
     pool_destroy(&engine->pool);
     settings_free(&engine->settings);
     free(engine);

@@ -17,12 +17,6 @@ struct fwy_engine {
     /* Under policy = fastest, the backend that did each operation's latest job. */
     _Atomic(backend *) incumbents[OPERATION_COUNT];
 
-    /* The thread that gives idle devices back. */
-    monitor tending;
-    pthread_t tender;
-    bool has_tender;
-    atomic_bool is_closing;
-
     backend backends[]; /* as in the settings */
 };
 
@@ -33,8 +27,5 @@ fwy_engine *engine_retain(fwy_engine *self);
 
 /* Comes before any other use: in a forked child, the engine starts afresh. */
 void engine_follow_fork(fwy_engine *self);
-
-/* For when a backend has started that holds a process or a device. */
-void engine_start_tending(fwy_engine *self);
 
 #endif

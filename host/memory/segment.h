@@ -31,7 +31,7 @@ typedef struct segment {
     _Atomic uint32_t owners;
     _Atomic uint32_t references; /* one for each watcher, and one for all the owners */
     atomic_bool is_pinned_here;  /* by a backend in this process: the pages outlast the owners */
-    atomic_bool is_exposed;      /* to a killed worker that may not have stopped writing */
+    atomic_bool is_exposed;      /* to a worker that may still be using it for a call that ended */
 } segment;
 
 static inline segment segment_borrow(const void *data, uint64_t size)

@@ -51,10 +51,11 @@ static void plan_by_priority(const assignment *work, route *planned)
     bool has_taker = false;
     for (size_t i = 0; i < listed->order_count; i++) {
         backend *const candidate = &work->call->engine->backends[listed->order[i]];
-        planned->stops[i] = (route_stop){candidate, is_below_floor(candidate, work)};
+        planned->stops[i] =
+            (route_stop){candidate, candidate->is_overdue || is_below_floor(candidate, work)};
         has_taker |= !planned->stops[i].is_passed_over;
     }
-    /* A floor counts only where some other backend could have the job. */
+    /* A backend is passed over only where some other backend could have the job. */
     planned->count = listed->order_count;
     for (route_stop *stop = planned->stops; stop < planned->stops + listed->order_count; stop++) {
         stop->is_passed_over &= has_taker;
@@ -99,7 +100,7 @@ static _Atomic(backend *) *incumbent_for(const assignment *work)
 /* Those with no figures go last, in the order that they had. */
 static double rank_of(const route_stop *stop, const backend *incumbent)
 {
-    if (stop->seconds == 0)
+    if (stop->seconds == 0 || stop->backend->is_overdue)
         return INFINITY;
     return stop->backend == incumbent ? stop->seconds * CHALLENGER_SHARE : stop->seconds;
 }
@@ -169,7 +170,10 @@ void route_explain(const assignment *work, const route *planned, const route_sto
     const route_stop *chosen = planned->stops;
     while (chosen->is_passed_over)
         chosen++;
-    if (chosen->seconds == 0) {
+    if (passed->backend->is_overdue) {
+        set_back(why_not, FWY_OUTCOME_PASSED_OVER,
+                 "it is still busy for a call that was cancelled");
+    } else if (chosen->seconds == 0) {
         const fwy_operation operation = work->task->operation;
         set_back(why_not, FWY_OUTCOME_PASSED_OVER, "the job, of %s, is below its min_work of %s",
                  show_work(operation, whole_work(work)).text,

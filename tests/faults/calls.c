@@ -49,10 +49,14 @@ static void cancel_during(fault ordered, const char *isolation, const scenario *
     const fwy_call call = rig_impatient_call(rig);
     assert_status(played->play(rig->engine, rig->answer, &call), FWY_CANCELLED);
 
-    /* Cancelling is nobody's failure. */
+    /* Cancelling is nobody's failure, but no call waits behind a worker that has not answered. */
     rig_order(rig, FAULT_NONE, 0);
     rig_expect_right_answer(rig, played);
-    assert_null(rig_entry(rig, "reference", FWY_OUTCOME_RAN));
+    if (ordered == FAULT_HANG)
+        assert_null(rig_entry(rig, "faulty", FWY_OUTCOME_RAN));
+    else
+        assert_eventually(rig_is_answered_by(rig, played, "faulty"));
+    assert_int_equal(rig->ledger->probes, 1);
     assert_int_equal(rig->warnings, 0);
 }
 
@@ -66,14 +70,57 @@ static void every_scenario_is_cancelled_midway(void **state)
     }
 }
 
-static void a_hung_start_is_cancelled(void **state)
+static bool has_probe_begun(void *orders)
+{
+    return ((ledger *)orders)->probes > 0;
+}
+
+static void a_start_outlives_the_calls_that_give_up_on_it(void **state)
 {
     (void)state;
-    rig *const rig = rig_start(SETTINGS("faulty.startup_timeout=1h"));
-    rig_order(rig, FAULT_HANG, 0);
-    const fwy_call call = rig_impatient_call(rig);
+    rig *const rig = rig_start(NULL);
+    rig->ledger->holds_probe = true;
+    const fwy_call call = {sizeof call, has_probe_begun, .context = rig->ledger};
     assert_status(scenarios[0].play(rig->engine, rig->answer, &call), FWY_CANCELLED);
+    rig_expect_answer_from(rig, "reference");
+    rig->ledger->holds_probe = false;
+    assert_eventually(rig_is_answered_by(rig, &scenarios[0], "faulty"));
+    assert_int_equal(rig->ledger->probes, 1);
+    assert_int_equal(rig->warnings, 0);
+}
+
+static void a_compilation_outlives_the_calls_that_give_up_on_it(void **state)
+{
+    (void)state;
+    rig *const rig = rig_start(SETTINGS("fallway.backends=faulty", "faulty.timeout=1h"));
+    fwy_backend_info info = {.struct_size = sizeof info};
+    assert_ok(fwy_engine_backend_info(rig->engine, 0, true, &info));
+    rig_order(rig, FAULT_COMPILE, 0);
+    const fwy_call call = rig_impatient_call(rig);
+    for (int i = 0; i < 3; i++)
+        assert_status(scenarios[0].play(rig->engine, rig->answer, &call), FWY_CANCELLED);
+    rig->ledger->has_compiled = true;
     rig_expect_answer_from(rig, "faulty");
+    assert_int_equal(rig->ledger->probes, 1);
+    assert_int_equal(rig->warnings, 0);
+}
+
+static void cancelling_does_not_hide_a_hang(void **state)
+{
+    (void)state;
+    static const struct {
+        fault fault;
+        bool is_in_probe;
+    } hangs[] = {{FAULT_HANG, true}, {FAULT_HANG, false}, {FAULT_BUSY_HANG, false}};
+    for (size_t i = 0; i < COUNT_OF(hangs); i++) {
+        rig *const rig = hangs[i].is_in_probe ? rig_start(SETTINGS("faulty.startup_timeout=1s"))
+                                              : rig_start_warm(SETTINGS("faulty.timeout=1s"));
+        rig_order(rig, hangs[i].fault, 1);
+        const fwy_call call = rig_impatient_call(rig);
+        assert_status(scenarios[0].play(rig->engine, rig->answer, &call), FWY_CANCELLED);
+        assert_eventually(rig_faulty_info(rig).state == FWY_BACKEND_RESTING);
+        assert_contains(rig_faulty_info(rig).reason, "it hung");
+    }
 }
 
 static void progress_rises_within_a_job_and_ends_at_the_total(void **state)
@@ -274,7 +321,9 @@ int main(int argc, char **argv)
     const struct CMUnitTest tests[] = {
         RIG_TEST(every_scenario_is_cancelled_before_it_starts_anything),
         RIG_TEST(every_scenario_is_cancelled_midway),
-        RIG_TEST(a_hung_start_is_cancelled),
+        RIG_TEST(a_start_outlives_the_calls_that_give_up_on_it),
+        RIG_TEST(a_compilation_outlives_the_calls_that_give_up_on_it),
+        RIG_TEST(cancelling_does_not_hide_a_hang),
         RIG_TEST(progress_rises_within_a_job_and_ends_at_the_total),
         RIG_TEST(every_scenario_shows_progress),
         RIG_TEST(the_callers_memory_fits_exactly_or_is_refused),

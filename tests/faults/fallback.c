@@ -76,10 +76,11 @@ static void a_panic_is_named_and_logged_once(void **state)
         {FAULT_OVERCLAIM, "more output than the buffer holds"},
         {FAULT_SCRIBBLE, "died of signal 11"},
         {FAULT_HANG, "no progress for 1 s"},
+        {FAULT_BUSY_HANG, "no progress for 1 s"},
     };
     for (size_t i = 0; i < COUNT_OF(panics); i++) {
-        rig *const rig =
-            rig_start_warm(panics[i].fault == FAULT_HANG ? SETTINGS("faulty.timeout=1s") : NULL);
+        const bool hangs = panics[i].fault == FAULT_HANG || panics[i].fault == FAULT_BUSY_HANG;
+        rig *const rig = rig_start_warm(hangs ? SETTINGS("faulty.timeout=1s") : NULL);
         rig_order(rig, panics[i].fault, 1);
         rig_expect_answer_from(rig, "reference");
         rig_expect_entry(rig, "faulty", FWY_OUTCOME_FAILED, panics[i].reason);

@@ -158,6 +158,19 @@ static uint64_t expose(faulty *self, fwy_span *span, fwy_memory *memory)
 
 /* ---- Jobs ----------------------------------------------------------------------------------- */
 
+static void nap(void)
+{
+    nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+}
+
+static void compile(const faulty *self, const fwy_job *job)
+{
+    self->host->preparing(job, true);
+    while (!self->ledger->has_compiled)
+        nap();
+    self->host->preparing(job, false);
+}
+
 static fwy_job_status dawdle(const faulty *self, const fwy_job *job)
 {
     const uint64_t start = now();
@@ -165,7 +178,7 @@ static fwy_job_status dawdle(const faulty *self, const fwy_job *job)
     for (uint64_t spent = 0; spent < total; spent = now() - start) {
         if (!job_continues(self->host, job, spent, total))
             return FWY_JOB_CANCELLED;
-        nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+        nap();
     }
     return FWY_JOB_OK;
 }
@@ -209,7 +222,11 @@ static fwy_job_status run(faulty *self, fwy_operation_fn *compute, const fwy_job
                           fwy_job_result *result)
 {
     self->ledger->jobs++;
-    const fault suffered = begin_call(self->ledger, FAULT_SLOW);
+    const fault suffered = begin_call(self->ledger, FAULT_COUNT);
+    for (; suffered == FAULT_BUSY_HANG; nap())
+        self->host->progress(job, 1, 2);
+    if (suffered == FAULT_COMPILE)
+        compile(self, job);
     fwy_job_status status =
         suffered == FAULT_SLOW ? dawdle(self, job) : status_of(suffered, &result->reason);
     if (status != FWY_JOB_OK || suffered == FAULT_STALL)
@@ -352,6 +369,8 @@ static fwy_job_status probe(const fwy_host *host, ComputeBackend **backend, fwy_
     orders->resident_bytes = 0;
     host->log(host, FWY_PLUGIN_LOG_INFO, "hello from the plugin");
 
+    while (orders->holds_probe)
+        nap();
     const fault worst = orders->spares_probe ? FAULT_NONE : FAULT_NONSENSE;
     fwy_job_status status = status_of(begin_call(orders, worst), reason);
     faulty *const self = calloc(1, sizeof *self);

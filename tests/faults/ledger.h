@@ -29,13 +29,15 @@ typedef enum fault {
     FAULT_WRONG,     /* changes both ends of its answer */
     FAULT_BLAME,     /* calls a good tile damaged */
     FAULT_SLOW,      /* takes its time, but shows progress and can be cancelled */
+    FAULT_BUSY_HANG, /* reports the same progress for ever */
+    FAULT_COMPILE,   /* prepares, deaf to cancelling, until the ledger says that it is done */
     FAULT_COUNT
 } fault;
 
 static const char *const fault_names[FAULT_COUNT] = {
     "none",      "segfault", "abort",  "exit",    "kill",     "hang",      "error",
     "no-memory", "decline",  "reject", "give-up", "nonsense", "overclaim", "scribble",
-    "stall",     "overrun",  "wrong",  "blame",   "slow"};
+    "stall",     "overrun",  "wrong",  "blame",   "slow",     "busy-hang", "compile"};
 
 typedef struct ledger {
     /* The plan. Calls of every kind count from 1, through all of the backend's lives. */
@@ -44,6 +46,8 @@ typedef struct ledger {
     _Atomic uint64_t period;     /* it recurs after this many calls; 0 is never */
     atomic_bool spares_probe;
     _Atomic uint64_t slow_milliseconds;
+    atomic_bool holds_probe;       /* a probe does not return while this is set */
+    atomic_bool has_compiled;      /* ends FAULT_COMPILE */
     _Atomic uint64_t total_memory; /* of its pretended device; 0 for a backend with none */
     _Atomic uint64_t free_memory;
     _Atomic unsigned model;

@@ -151,6 +151,12 @@ void rig_expect_right_answer(rig *self, const scenario *played)
         fail_msg("%s got a wrong answer", played->name);
 }
 
+bool rig_is_answered_by(rig *self, const scenario *played, const char *backend)
+{
+    rig_expect_right_answer(self, played);
+    return strcmp(fwy_report_backend(self->call.report), backend) == 0;
+}
+
 void rig_expect_answer_from(rig *self, const char *backend)
 {
     rig_expect_right_answer(self, &scenarios[0]);

@@ -46,6 +46,9 @@ fwy_call rig_impatient_call(const rig *self);
 /* Runs a scenario with a fresh report, and asserts that it gets the reference's answer. */
 void rig_expect_right_answer(rig *self, const scenario *played);
 
+/* The same, and returns whether `backend` did the last of the work. */
+bool rig_is_answered_by(rig *self, const scenario *played, const char *backend);
+
 /* The same on the plainest scenario, and that `backend` gave the answer. */
 void rig_expect_answer_from(rig *self, const char *backend);
 

@@ -186,8 +186,9 @@ struct fwy_host {
      * takes part, and may be the only one. */
     void (*parallel_for)(const fwy_host *host, uint64_t count, fwy_loop_body *body, void *context);
 
-    /* Shows that `job` is alive, and how much of it is done, in any unit. Call it at least once a
-     * second: a job that stays silent for the backend's timeout is taken for hung. Cheap. */
+    /* Shows how much of `job` is done, in any unit. Call it at least once a second with numbers
+     * that have changed: a job that shows no change for the backend's timeout is taken for hung.
+     * Cheap. */
     void (*progress)(const fwy_job *job, uint64_t done, uint64_t total);
 
     /* Whether to give up on `job`. Ask at least every 20 ms of work. Cheap. */
