@@ -193,7 +193,6 @@ static fwy_status commit_pairs(task *base, const slice *answered)
             ? append_alignments(self, answered)
             : buffer_append(self->call, self->output, answered->outputs[FWY_ALIGN_OUT_RESULTS],
                             answered->output_sizes[FWY_ALIGN_OUT_RESULTS]));
-    base->has_delivered = true;
     self->next += pairs_in(answered);
     base->done += answered->work;
     base->finished = self->next == self->batch->count;

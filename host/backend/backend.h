@@ -33,7 +33,8 @@ typedef struct backend_counters {
 typedef struct recheck_account {
     _Atomic uint64_t working;
     _Atomic uint64_t rechecking;
-    _Atomic uint64_t cost_per_kib; /* of slice limit, in the latest sample */
+    _Atomic double cost_per_work; /* in the latest sample; 0 before the first */
+    atomic_bool has_led;          /* the slice that goes before the next sample has been run */
 } recheck_account;
 
 typedef struct backend {

@@ -60,6 +60,7 @@ const char *fwy_status_name(fwy_status status)
         [FWY_OUTPUT_FULL] = "output full",
         [FWY_NO_BACKEND] = "no backend",
         [FWY_CANCELLED] = "cancelled",
+        [FWY_WRONG_ANSWER] = "wrong answer",
     };
     return (size_t)status < sizeof names / sizeof *names ? names[status] : "unknown status";
 }

@@ -13,6 +13,7 @@
 
 #define WORKER_NAME "fallway-worker"
 #define PLUGIN_SUFFIX ".so"
+#define DEFAULT_VERIFY 0.02
 
 static fwy_status duplicate(const char *text, char **copy)
 {
@@ -195,7 +196,7 @@ static bool is_for_plugin(const given_setting *self)
 
 static fwy_status resolve_backend(const given_settings *list, backend_settings *backend)
 {
-    static const plugin_defaults foreign = {.isolated = true};
+    static const plugin_defaults foreign = {.is_trusted = false};
     const char *const name = backend->name;
     TRY(resolve_plugin(list, backend));
     const plugin_defaults *defaults = bundled_plugin(backend->plugin);
@@ -203,7 +204,10 @@ static fwy_status resolve_backend(const given_settings *list, backend_settings *
         defaults = &foreign;
 
     const given_setting *const isolation = find(list, name, SETTING_ISOLATION);
-    backend->isolated = isolation ? isolation->number == ISOLATION_PROCESS : defaults->isolated;
+    backend->isolated = isolation ? isolation->number == ISOLATION_PROCESS : !defaults->is_trusted;
+    const given_setting *const verify = find(list, GLOBAL_SECTION, SETTING_VERIFY);
+    const double usual_verify = defaults->is_trusted ? 0 : DEFAULT_VERIFY;
+    backend->verify = verify ? (double)verify->number / MILLIONTHS : usual_verify;
     backend->has_self_test = number_of(list, name, SETTING_SELF_TEST);
     backend->min_vram = number_of(list, name, SETTING_MIN_VRAM);
     backend->max_vram = number_of(list, name, SETTING_MAX_VRAM);
@@ -270,7 +274,6 @@ static fwy_status load(const fwy_engine_options *given, given_settings *list, se
     self->threads = threads ? (uint32_t)threads : allowed_threads();
     self->cache_size = number_of(list, GLOBAL_SECTION, SETTING_CACHE_SIZE);
     self->log_level = (fwy_log_level)number_of(list, GLOBAL_SECTION, SETTING_LOG);
-    self->verify = (double)number_of(list, GLOBAL_SECTION, SETTING_VERIFY) / MILLIONTHS;
     self->slice_size = number_of(list, GLOBAL_SECTION, SETTING_SLICE_SIZE);
     TRY(resolve_cache_dir(list, self));
     return resolve_routing(list, self);

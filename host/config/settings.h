@@ -28,6 +28,7 @@ typedef struct backend_settings {
     char *plugin; /* a name for settings_find_plugin */
     bool isolated;
     bool has_self_test;
+    double verify; /* the share of time for rechecking it on the reference, from 0 to 1 */
     uint64_t min_vram;
     uint64_t max_vram; /* 0: no limit */
     /* In nanoseconds; 0 is never. */
@@ -59,7 +60,6 @@ typedef struct settings {
     char *cache_dir;  /* NULL: no cache */
     uint64_t cache_size;
     fwy_log_level log_level;
-    double verify;       /* the share of time for rechecking on the reference, from 0 to 1 */
     uint64_t slice_size; /* the most that a slice takes; 0 leaves it to the dispatcher */
 } settings;
 

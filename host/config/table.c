@@ -41,8 +41,9 @@ const setting setting_table[SETTING_COUNT] = {
     [SETTING_LOG] = {{FWY_SECTION_GLOBAL, "log", "warn",
         "off, error, warn, info or debug."},
         .choices = WORDS("off", "error", "warn", "info", "debug")},
-    [SETTING_VERIFY] = {{FWY_SECTION_GLOBAL, "verify", "off",
-        "The share of time, such as 5%, for rechecking samples on the reference."}, parse_share},
+    [SETTING_VERIFY] = {{FWY_SECTION_GLOBAL, "verify", "",
+        "The share of time, such as 5%, for rechecking samples on the reference; or off. "
+        "By default off for cpu-avx2 and reference, and 2% for all others."}, parse_share},
     [SETTING_SLICE_SIZE] = {{FWY_SECTION_GLOBAL, "slice_size", "0",
         "The most input that a backend gets at once. 0: chosen for each backend."}, parse_size},
 
@@ -94,11 +95,10 @@ const setting setting_table[SETTING_COUNT] = {
 
 const plugin_defaults *bundled_plugin(const char *plugin)
 {
-    static const plugin_defaults cpu = {.isolated = false};
+    static const plugin_defaults cpu = {.is_trusted = true};
     /* The floors are about where a cold H100 overtakes 16 cores. For replace it never does, and the
      * floor is where it would overtake a few. */
     static const plugin_defaults gpu = {
-        .isolated = true,
         .min_work =
             {
                 [FWY_OPERATION_REPLACE] = 4 * GIB,

@@ -67,7 +67,7 @@ fwy_status setting_parse(setting_id id, const char *text, uint64_t *number);
 
 /* The defaults that depend on the plugin. */
 typedef struct plugin_defaults {
-    bool isolated;
+    bool is_trusted; /* so it runs in the application's process, and is not rechecked */
     uint64_t min_work[OPERATION_COUNT];
 } plugin_defaults;
 

@@ -20,6 +20,19 @@ call call_within(call *parent)
     return (call){.engine = parent->engine, .parent = parent};
 }
 
+fwy_status call_check_trust(call *self)
+{
+    for (uint32_t left = call_root(self)->relied_on; left; left &= left - 1) {
+        const backend *const used = &self->engine->backends[__builtin_ctz(left)];
+        if (used->state == FWY_BACKEND_RETIRED)
+            return fail(FWY_WRONG_ANSWER,
+                        "%s gave a wrong answer, so the results that it had already delivered "
+                        "cannot be trusted; do the job again without it",
+                        used->settings->name);
+    }
+    return FWY_OK;
+}
+
 call call_on_reference(call *parent)
 {
     call check = call_within(parent);

@@ -18,6 +18,10 @@ typedef struct call {
     /* Its jobs carry FWY_JOB_TUNE, so their times say nothing of a backend's speed. */
     bool is_tuning;
 
+    /* Results have gone where they cannot be taken back, so the call cannot be run again. */
+    bool has_delivered;
+    uint32_t relied_on; /* a bit for each backend from which it took answers unchecked */
+
     /* The rest is the dispatcher's. */
     struct call *parent;       /* the call that this one serves, and is cancelled with */
     struct backend *only;      /* the one backend to use, for a self-test or a check */
@@ -42,6 +46,9 @@ void call_expect(call *self, uint64_t work);
 /* For long steps on the host: counts `work` as done, shows progress, and fails if the caller has
  * cancelled. Calling thread only. */
 fwy_status call_advance(call *self, uint64_t work);
+
+/* Fails with FWY_WRONG_ANSWER if it has relied on a backend that is now retired. */
+fwy_status call_check_trust(call *self);
 
 /* A call whose tasks run on the reference plugin, listed or not, and appear in no report. They
  * fail with FWY_NO_BACKEND if it is not installed. */

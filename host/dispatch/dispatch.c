@@ -15,7 +15,7 @@ typedef struct attempt {
     setback setback;
 } attempt;
 
-static uint32_t bit_of(const backend *listed)
+uint32_t backend_bit(const backend *listed)
 {
     return UINT32_C(1) << (listed - listed->engine->backends);
 }
@@ -26,7 +26,7 @@ void dispatch_record(call *call, fwy_operation operation, backend *tried, const 
         return;
     tried->counters.fallbacks[why_not->outcome]++;
     if (why_not->outcome == FWY_OUTCOME_FAILED)
-        call_root(call)->failed_backends |= bit_of(tried);
+        call_root(call)->failed_backends |= backend_bit(tried);
     const fwy_report_entry entry = {tried->settings->name, operation, why_not->outcome,
                                     why_not->reason.message};
     report_add(call->user.report, &entry);
@@ -143,10 +143,8 @@ static fwy_status run_there(attempt *self, bool may_place)
     const uint64_t done_before = work->task->done;
     const uint64_t start = clock_now();
     const fwy_status status = run_task(&running);
-    /* Slices that are committed stay so, unless they were on the device or may be wrong. */
-    const bool is_distrusted = has_setback(&self->setback) && self->setback.is_wrong_answer &&
-                               !work->task->has_delivered && !(work->target && work->target->sink);
-    if (status != FWY_OK && (running.writes_device || is_distrusted))
+    /* Slices that are committed stay so, unless they were on the device. */
+    if (status != FWY_OK && running.writes_device)
         start_over(self);
     record_work(work, &running, work->task->done - min_u64(work->task->done, done_before), start);
     if (status == FWY_OK && running.writes_device && running.target)
@@ -206,13 +204,14 @@ static fwy_status try_each(attempt *self)
             pass_over(work, &planned, &planned.stops[i], &self->setback);
             continue;
         }
-        if (call_root(work->call)->failed_backends & bit_of(next)) {
+        if (call_root(work->call)->failed_backends & backend_bit(next)) {
             set_back(&self->setback, FWY_OUTCOME_RESTING, "it failed earlier in this call");
         } else {
             const fwy_status status = try_backend(self, next);
             if (!has_setback(&self->setback))
                 return status;
             dispatch_record(work->call, work->task->operation, next, &self->setback);
+            TRY(call_check_trust(work->call));
         }
         snprintf(reasons + length, sizeof reasons - length, "%s%s: %s: %s", length ? "; " : "",
                  next->settings->name, fwy_outcome_name(self->setback.outcome),
@@ -233,6 +232,7 @@ fwy_status dispatch_assignment(const assignment *work)
         self.work = work;
         self.target_start = work->target ? work->target->size : 0;
         TRY(work->call->only ? try_only(&self) : try_each(&self));
+        TRY(call_check_trust(work->call));
     }
     call_complete(work->call, task->work);
     return FWY_OK;

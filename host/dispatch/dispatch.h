@@ -17,6 +17,9 @@ typedef struct assignment {
  * it still lacks its history. */
 fwy_status dispatch_assignment(const assignment *work);
 
+/* The backend's bit in a call's masks. */
+uint32_t backend_bit(const backend *listed);
+
 /* Enters a setback in the call's report and the backend's counters. */
 void dispatch_record(call *call, fwy_operation operation, backend *tried, const setback *why_not);
 

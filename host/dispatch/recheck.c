@@ -1,5 +1,7 @@
 #include "dispatch/recheck.h"
 
+#include <math.h>
+
 #include "common/util.h"
 #include "dispatch/resident.h"
 #include "engine/engine.h"
@@ -7,11 +9,11 @@
 #define SMALLEST_SAMPLE KIB
 #define LARGEST_SAMPLE (4 * MIB)
 
-/* What a sample is taken to cost until one has been timed, the reference's start included. */
-#define FIRST_COST_PER_KIB MILLISECOND
+/* In nanoseconds: what a unit of work is taken to cost until a sample has been timed. */
+#define FIRST_COST_PER_WORK 100
 
-/* Slices are no smaller for the sake of spreading samples over the input. */
-#define SMALLEST_VARIED_SLICE (4 * MIB)
+/* Saving up this much for a sample keeps the cost of a further slice small beside it. */
+#define LEAST_BUDGET (2 * MILLISECOND)
 
 /* Room enough that the reference does not stop short of what a backend complained of. */
 #define LARGEST_CONFIRMING_ROOM GIB
@@ -88,7 +90,7 @@ fwy_status recheck_complaint(run *doubted, const slice *rejected)
 
 static double share(const run *checked)
 {
-    return checked->call->engine->settings.verify;
+    return checked->session->backend->settings->verify;
 }
 
 static recheck_account *account_of(const run *checked)
@@ -107,50 +109,73 @@ void recheck_credit(run *checked, uint64_t nanoseconds)
     account_of(checked)->working += nanoseconds;
 }
 
-/* The limit of the largest sample that keeps rechecking within its share of all the time. */
-static uint64_t affordable_limit(const run *checked)
+/* How much work the reference can do, with rechecking kept within its share of all the time. */
+static double affordable_work(const run *checked)
 {
-    const uint64_t largest = min_u64(checked->limit, LARGEST_SAMPLE);
     if (share(checked) >= 1)
-        return largest;
+        return INFINITY;
     const recheck_account *const account = account_of(checked);
-    const double earned = (double)account->working * share(checked) / (1 - share(checked));
-    const uint64_t cost_per_kib =
-        account->cost_per_kib ? account->cost_per_kib : FIRST_COST_PER_KIB;
-    const double size = (earned - (double)account->rechecking) / (double)cost_per_kib * KIB;
-    return size < SMALLEST_SAMPLE ? 0 : min_u64(largest, (uint64_t)size);
+    const double budget = (double)account->working * share(checked) / (1 - share(checked)) -
+                          (double)account->rechecking;
+    const double cost = account->cost_per_work;
+    return budget < LEAST_BUDGET ? 0 : budget / (cost > 0 ? cost : FIRST_COST_PER_WORK);
 }
 
-fwy_status recheck_sample(run *checked, recheck *sample, bool *is_sampled)
+/* Cuts the largest sample of at most that work, and sets *limit to 0 if there is none. */
+static fwy_status cut_sample(const run *checked, double work, slice *sample, uint64_t *limit)
 {
-    *is_sampled = false;
-    const uint64_t limit = affordable_limit(checked);
-    if (limit == 0)
-        return FWY_OK;
-
-    const uint64_t start = clock_now();
-    sample->slice = (slice){0};
-    TRY(checked->task->class->cut(checked->task, limit, &sample->slice));
-    const fwy_status status = ask_reference(sample, checked);
-    const uint64_t cost = clock_now() - start;
-    const uint64_t size = sample->slice.input_length ? sample->slice.input_length : limit;
-    account_of(checked)->rechecking += cost;
-    account_of(checked)->cost_per_kib = max_u64(cost / divide_up(min_u64(size, limit), KIB), 1);
-    if (status != FWY_OK)
-        return has_setback(&sample->setback) ? FWY_OK : status;
-    *is_sampled = true;
+    *limit = min_u64(checked->limit, LARGEST_SAMPLE);
+    do {
+        *sample = (slice){0};
+        TRY(checked->task->class->cut(checked->task, *limit, sample));
+        if ((double)sample->work <= work)
+            return FWY_OK;
+        *limit /= 2;
+    } while (*limit >= SMALLEST_SAMPLE);
+    *limit = 0;
     return FWY_OK;
 }
 
-/* A sample is the start of a slice, so slices vary in size, or only the start of each call would be
- * seen. The clock's low bits are random enough for that. */
-uint64_t recheck_limit(const run *checked)
+/* A sample is the start of a slice. So that not only the starts of calls are seen, a slice of
+ * random size goes before each. Every other sampled slice is as short as its sample, so that the
+ * ends of slices are seen too. The clock's low bits are random enough for both. */
+fwy_status recheck_sample(run *checked, recheck *sample, uint64_t *limit)
 {
-    if (share(checked) >= 1)
-        return affordable_limit(checked);
-    const uint64_t varied =
-        clock_now() * UINT64_C(0x9e3779b97f4a7c15) % (checked->source->size + 1);
-    return min_u64(checked->limit, max_u64(varied, SMALLEST_VARIED_SLICE));
+    sample->is_taken = false;
+    *limit = checked->limit;
+    const double work = affordable_work(checked);
+    if (work == 0)
+        return FWY_OK;
+    recheck_account *const account = account_of(checked);
+    const uint64_t start = clock_now();
+    const uint64_t random = start * UINT64_C(0x9e3779b97f4a7c15) >> 24;
+    const uint64_t lead = random % (checked->task->work - checked->task->done + 1);
+    if (share(checked) < 1 && lead > LARGEST_SAMPLE && !atomic_exchange(&account->has_led, true)) {
+        *limit = min_u64(*limit, lead);
+        return FWY_OK;
+    }
+
+    uint64_t sample_limit;
+    TRY(cut_sample(checked, work, &sample->slice, &sample_limit));
+    if (sample_limit == 0)
+        return FWY_OK;
+    const fwy_status status = ask_reference(sample, checked);
+    const uint64_t cost = clock_now() - start;
+    account->has_led = false;
+    account->rechecking += cost;
+    account->cost_per_work = (double)cost / (double)max_u64(sample->slice.work, 1);
+    if (status != FWY_OK)
+        return has_setback(&sample->setback) ? FWY_OK : status;
+    sample->is_taken = true;
+    if (share(checked) >= 1 || random % 2)
+        *limit = sample_limit;
+    return FWY_OK;
+}
+
+bool recheck_covers(const recheck *sample, const slice *answered)
+{
+    return sample->answer == FWY_JOB_OK && sample->slice.work >= answered->work &&
+           sample->slice.result.consumed >= answered->result.consumed;
 }
 
 static fwy_status compare_output(run *checked, const slice *sample, const slice *answered,

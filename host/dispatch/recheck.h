@@ -14,6 +14,7 @@ typedef struct recheck {
     run run;
     slice slice;
     fwy_job_status answer;
+    bool is_taken;
 } recheck;
 
 /* Never succeeds: either the input is bad, or the backend has failed. */
@@ -21,11 +22,12 @@ fwy_status recheck_complaint(run *doubted, const slice *rejected);
 
 bool recheck_applies(const run *checked);
 
-/* If the time for it has been earned, has the reference answer the start of the next slice. */
-fwy_status recheck_sample(run *checked, recheck *sample, bool *is_sampled);
+/* If the time for it has been earned, has the reference answer the start of the next slice. Sets
+ * the limit for that slice either way. */
+fwy_status recheck_sample(run *checked, recheck *sample, uint64_t *limit);
 
-/* The limit for that next slice. */
-uint64_t recheck_limit(const run *checked);
+/* Whether the sample vouches for all of the answer. */
+bool recheck_covers(const recheck *sample, const slice *answered);
 
 /* Sets the run back if the backend's answer differs from the sample. */
 fwy_status recheck_compare(run *checked, const recheck *sample, const slice *answered);

@@ -190,7 +190,13 @@ fwy_status resident_fetch(call *call, contents *wanted)
     fwy_status status = download(call, wanted, &fetched, &is_lost);
     if (is_lost) {
         placement_drop(&wanted->placed);
-        status = replay(call, wanted->history, &fetched);
+        /* A replay that meets a wrong answer starts again without that backend. */
+        const uint32_t relied_on = call_root(call)->relied_on;
+        do {
+            status = replay(call, wanted->history, &fetched);
+            if (status == FWY_WRONG_ANSWER)
+                call_root(call)->relied_on = relied_on;
+        } while (status == FWY_WRONG_ANSWER && call_check_trust(call) == FWY_OK);
     }
     wanted->memory = fetched.memory;
     TRY(status);

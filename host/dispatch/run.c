@@ -1,6 +1,7 @@
 #include "dispatch/run.h"
 
 #include "common/util.h"
+#include "dispatch/dispatch.h"
 #include "dispatch/recheck.h"
 #include "engine/engine.h"
 
@@ -102,6 +103,8 @@ static fwy_status take_answer(run *self, const slice *answered, const recheck *s
     }
     if (sample)
         TRY(recheck_compare(self, sample, answered));
+    if (!self->call->only && !self->is_copy && !(sample && recheck_covers(sample, answered)))
+        call_root(self->call)->relied_on |= backend_bit(self->session->backend);
     TRY(staging_check_fit(self, answered));
     TRY(self->task->class->commit(self->task, answered));
     self->bytes_in += answered->result.consumed;
@@ -132,16 +135,16 @@ static fwy_status advance_with_recheck(run *self)
 {
     const uint64_t start = clock_now();
     recheck sample;
-    bool is_sampled;
-    fwy_status status = recheck_sample(self, &sample, &is_sampled);
-    self->time_aside += clock_now() - start;
+    uint64_t limit;
+    fwy_status status = recheck_sample(self, &sample, &limit);
+    const uint64_t work_start = clock_now();
+    self->time_aside += work_start - start;
     const uint64_t time_aside = self->time_aside;
 
-    const uint64_t work_start = clock_now();
     if (status == FWY_OK)
-        status = advance(self, recheck_limit(self), is_sampled ? &sample : NULL);
+        status = advance(self, limit, sample.is_taken ? &sample : NULL);
     recheck_credit(self, clock_now() - work_start - (self->time_aside - time_aside));
-    if (is_sampled)
+    if (sample.is_taken)
         recheck_end(&sample);
     return status;
 }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "common/util.h"
+#include "dispatch/frame.h"
 #include "engine/engine.h"
 #include "memory/buffer_state.h"
 
@@ -21,6 +22,7 @@ struct fwy_stream {
     size_t retry_size;
     uint64_t expected_size;
     uint64_t seen_size;
+    uint32_t relied_on; /* as in a call, over all of its calls */
     bool has_ended;
 };
 
@@ -118,26 +120,37 @@ fwy_status stream_push(fwy_stream *self, call *call, fwy_input chunk, bool is_la
     return status;
 }
 
-static fwy_status push_alone(fwy_stream *self, fwy_input chunk, bool is_last, fwy_buffer *output,
-                             const fwy_call *user)
+static fwy_status push_given(call *call, const call_frame *given, bool is_last)
 {
-    call call;
-    TRY(call_begin(&call, self->engine, user));
-    if (buffer_overlaps(output, chunk))
+    fwy_stream *const self = (fwy_stream *)given->prepared;
+    if (buffer_overlaps(given->output, given->input))
         return fail(FWY_BAD_ARGUMENT, "a stream's chunk overlaps its output");
-    buffer_clear(output);
-    return buffer_settle(output, stream_push(self, &call, chunk, is_last, output));
+    call->has_delivered = true;
+    call->relied_on = self->relied_on;
+    const fwy_status status = stream_push(self, call, given->input, is_last, given->output);
+    self->relied_on = call->relied_on;
+    return status;
+}
+
+static fwy_status stream_write(call *call, const call_frame *given)
+{
+    return push_given(call, given, false);
+}
+
+static fwy_status stream_finish(call *call, const call_frame *given)
+{
+    return push_given(call, given, true);
 }
 
 fwy_status fwy_stream_write(fwy_stream *stream, fwy_input chunk, fwy_buffer *output,
                             const fwy_call *call)
 {
-    REQUIRE(stream && output);
-    return push_alone(stream, chunk, false, output, call);
+    return frame_run(&(call_frame){stream_write, stream ? stream->engine : NULL, stream, chunk,
+                                   NULL, output, call});
 }
 
 fwy_status fwy_stream_finish(fwy_stream *stream, fwy_buffer *output, const fwy_call *call)
 {
-    REQUIRE(stream && output);
-    return push_alone(stream, fwy_from_memory(NULL, 0), true, output, call);
+    return frame_run(&(call_frame){stream_finish, stream ? stream->engine : NULL, stream,
+                                   .output = output, .user = call});
 }

@@ -55,7 +55,7 @@ fwy_status dispatch(call *call, task *task, fwy_input input, fwy_buffer *output)
         return dispatch_into(call, task, input, NULL, NULL);
     if (!buffer_overlaps(output, input)) {
         buffer_clear(output);
-        return buffer_settle(output, dispatch_into(call, task, input, output, &output->current));
+        return dispatch_into(call, task, input, output, &output->current);
     }
 
     TRY(buffer_check_overlap(output, input));

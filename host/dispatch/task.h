@@ -107,9 +107,6 @@ struct task {
     uint64_t likely_output; /* bytes of output 0 in all, so that it is allocated once */
     uint64_t done;          /* work committed */
     bool finished;
-    /* Set by commit once results have gone where rewind cannot take them back. The dispatcher
-     * knows that of its own `output`. */
-    bool has_delivered;
 };
 
 /*

@@ -58,7 +58,10 @@ typedef enum fwy_status {
     FWY_NO_MEMORY = 5,    /* host memory ran out */
     FWY_OUTPUT_FULL = 6,  /* the result does not fit the caller's memory */
     FWY_NO_BACKEND = 7,   /* no listed backend could run the job */
-    FWY_CANCELLED = 8
+    FWY_CANCELLED = 8,
+    /* A backend was caught in a wrong answer after a sink or a stream had been given its earlier
+     * results. Discard those and do the job again: that backend gets no more work. */
+    FWY_WRONG_ANSWER = 9
 } fwy_status;
 
 /* The cause of this thread's latest failure. Valid until the thread next calls the library. */

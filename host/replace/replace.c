@@ -1,4 +1,5 @@
 #include "base/options.h"
+#include "dispatch/frame.h"
 #include "memory/buffer.h"
 #include "replace/chain.h"
 #include "replace/stream.h"
@@ -7,6 +8,8 @@
 static fwy_status begin_results(const fwy_rules *rules, const fwy_replace_options *options,
                                 fwy_replace_options *chosen)
 {
+    if (!rules)
+        return fail(FWY_BAD_ARGUMENT, "the rules are NULL");
     TRY(OPTIONS_READ(chosen, options));
     if (chosen->matches)
         *chosen->matches = (fwy_matches){.last = FWY_NO_OFFSET};
@@ -49,55 +52,68 @@ static fwy_status run_passes_resident(call *call, const fwy_rules *rules, fwy_in
     fwy_buffer_close(between);
     if (status == FWY_OK)
         complete_progress(call);
-    return is_in_place ? status : buffer_settle(output, status);
+    return status;
 }
 
 static fwy_status run_passes_streamed(call *call, const fwy_rules *rules, fwy_input input,
                                       const fwy_replace_options *options, fwy_buffer *output)
 {
-    buffer_clear(output);
     void *state;
     TRY(replace_stream_open(rules, options, &state));
     uint64_t consumed;
     const fwy_status status =
         replace_stream_class.step(state, call, input, 0, true, output, &consumed);
     replace_stream_class.release(state);
-    return buffer_settle(output, status);
+    return status;
 }
 
-fwy_status fwy_replace(fwy_engine *engine, const fwy_rules *rules, fwy_input input,
-                       const fwy_replace_options *options, fwy_buffer *output, const fwy_call *user)
+static fwy_status replace(call *call, const call_frame *given)
 {
-    REQUIRE(rules);
-    REQUIRE(output);
-    call call;
-    fwy_replace_options chosen;
-    TRY(call_begin(&call, engine, user));
-    TRY(begin_results(rules, options, &chosen));
+    const fwy_rules *const rules = given->prepared;
+    const fwy_input input = given->input;
+    fwy_buffer *const output = given->output;
+    fwy_replace_options options;
+    TRY(begin_results(rules, given->options, &options));
     if (rules->pass_count == 1)
-        return run_pass(&call, rules, 0, input, UINT64_MAX, &chosen, output);
+        return run_pass(call, rules, 0, input, UINT64_MAX, &options, output);
 
-    call.expected_work = input_size(input);
+    call->expected_work = input_size(input);
     TRY(buffer_check_overlap(output, input));
     if (buffer_overlaps(output, input) || buffer_is_resident(output) ||
         buffer_is_resident(input.buffer))
-        return run_passes_resident(&call, rules, input, &chosen, output);
-    return run_passes_streamed(&call, rules, input, &chosen, output);
+        return run_passes_resident(call, rules, input, &options, output);
+    return run_passes_streamed(call, rules, input, &options, output);
+}
+
+fwy_status fwy_replace(fwy_engine *engine, const fwy_rules *rules, fwy_input input,
+                       const fwy_replace_options *options, fwy_buffer *output, const fwy_call *call)
+{
+    return frame_run(&(call_frame){replace, engine, rules, input, options, output, call});
+}
+
+typedef struct find_frame {
+    call_frame common;
+    uint64_t before;
+} find_frame;
+
+static fwy_status find(call *call, const call_frame *given)
+{
+    const fwy_rules *const rules = given->prepared;
+    fwy_replace_options options;
+    TRY(begin_results(rules, given->options, &options));
+    if (!rules->has_one_text)
+        return fail(FWY_BAD_ARGUMENT, "a sequential list of several rules cannot be searched "
+                                      "without rewriting, since each rule sees another text");
+    return run_pass(call, rules, 0, given->input, ((const find_frame *)given)->before, &options,
+                    NULL);
 }
 
 fwy_status fwy_replace_find(fwy_engine *engine, const fwy_rules *rules, fwy_input input,
                             uint64_t before, const fwy_replace_options *options,
-                            const fwy_call *user)
+                            const fwy_call *call)
 {
-    REQUIRE(rules);
-    if (!rules->has_one_text)
-        return fail(FWY_BAD_ARGUMENT, "a sequential list of several rules cannot be searched "
-                                      "without rewriting, since each rule sees another text");
-    call call;
-    fwy_replace_options chosen;
-    TRY(call_begin(&call, engine, user));
-    TRY(begin_results(rules, options, &chosen));
-    return run_pass(&call, rules, 0, input, before, &chosen, NULL);
+    const find_frame given = {{find, engine, rules, input, options, NULL, call, true}, before};
+    return frame_run(&given.common);
 }
 
 fwy_status fwy_replace_stream_open(fwy_engine *engine, const fwy_rules *rules,
@@ -106,7 +122,6 @@ fwy_status fwy_replace_stream_open(fwy_engine *engine, const fwy_rules *rules,
     REQUIRE(stream);
     *stream = NULL;
     REQUIRE(engine);
-    REQUIRE(rules);
     fwy_replace_options chosen;
     TRY(begin_results(rules, options, &chosen));
     void *state;

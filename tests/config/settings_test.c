@@ -65,6 +65,8 @@ static void defaults(void **state)
     const backend_settings *const cuda = &loaded.backends[0];
     assert_true(cuda->isolated && loaded.backends[1].isolated);
     assert_false(loaded.backends[2].isolated || loaded.backends[3].isolated);
+    assert_true(cuda->verify == 0.02 && loaded.backends[1].verify == 0.02);
+    assert_true(loaded.backends[2].verify == 0 && loaded.backends[3].verify == 0);
     assert_int_equal(cuda->min_vram, 2 * GIB);
     assert_int_equal(cuda->timeout, 30 * SECOND);
     assert_int_equal(cuda->idle_timeout, 300 * SECOND);
@@ -128,7 +130,7 @@ static void files_as_people_write_them(void **state)
     }
     assert_ok(load("[fallway]\nbackends = \"CPU-AVX2\", \"cuda\" opencl, cuda,\nverify = 2.5 %"));
     assert_string_equal(order_of(FWY_OPERATION_REPLACE), "cpu-avx2 cuda opencl");
-    assert_true(loaded.verify == 0.025);
+    assert_true(loaded.backends[0].verify == 0.025);
 }
 
 static void long_lines(void **state)

@@ -259,14 +259,54 @@ static void verify_retires_a_backend_that_turns_wrong(void **state)
     }
 }
 
-static void a_small_share_of_verify_finds_it_in_time(void **state)
+static void by_default_a_liar_is_found_and_its_whole_call_redone(void **state)
 {
     (void)state;
-    rig *const rig = rig_start_warm(SETTINGS("fallway.verify=5%"));
+    rig *const rig = rig_start_warm(SETTINGS(SCENARIO_SLICES));
     rig_order(rig, FAULT_WRONG, 1);
     assert_eventually(scenarios[0].play(rig->engine, rig->answer, NULL) == FWY_OK &&
                       rig_faulty_info(rig).state == FWY_BACKEND_RETIRED);
     assert_true(scenario_is_right(&scenarios[0], rig->answer));
+}
+
+/* A rule set is a new kind of job for the backend, so its known-answer test exposes a liar. */
+static bool expose_liar(void *engine, const void *data, size_t size)
+{
+    (void)data, (void)size;
+    const fwy_rule list[] = {{"a", 1, "b", 1}, {"b", 1, "a", 1}};
+    const fwy_rules_options options = {sizeof options, .simultaneous = true};
+    fwy_rules *rules;
+    assert_ok(fwy_rules_open_list(list, COUNT_OF(list), &options, &rules));
+    assert_ok(fwy_replace_find(engine, rules, fwy_from_memory("ab", 2), 2, NULL, NULL));
+    fwy_rules_close(rules);
+    return true;
+}
+
+static void a_sink_that_was_fed_by_a_liar_fails_its_call(void **state)
+{
+    (void)state;
+    rig *const rig = rig_start_warm(SETTINGS("fallway.verify=off", SCENARIO_SLICES));
+    rig_order(rig, FAULT_WRONG, 1);
+    fwy_buffer *sink;
+    assert_ok(fwy_buffer_open_sink(expose_liar, rig->engine, &sink));
+    assert_fails(fwy_replace(rig->engine, scenario_rule(), scenario_text(), NULL, sink, NULL),
+                 FWY_WRONG_ANSWER, "faulty gave a wrong answer");
+    assert_ok(fwy_replace(rig->engine, scenario_rule(), scenario_text(), NULL, sink, NULL));
+    fwy_buffer_close(sink);
+}
+
+static void a_stream_that_was_served_by_a_liar_fails(void **state)
+{
+    (void)state;
+    rig *const rig = rig_start_warm(SETTINGS("fallway.verify=off"));
+    rig_order(rig, FAULT_WRONG, 1);
+    fwy_stream *stream;
+    assert_ok(fwy_replace_stream_open(rig->engine, scenario_rule(), NULL, &stream));
+    assert_ok(fwy_stream_write(stream, scenario_text(), rig->answer, NULL));
+    expose_liar(rig->engine, NULL, 0);
+    assert_fails(fwy_stream_finish(stream, rig->answer, NULL), FWY_WRONG_ANSWER, "faulty");
+    assert_int_equal(fwy_buffer_size(rig->answer), 0);
+    fwy_stream_close(stream);
 }
 
 /* ---- The order of backends ------------------------------------------------------------------ */
@@ -354,7 +394,9 @@ int main(int argc, char **argv)
         RIG_TEST(a_full_device_passes_the_job_on_and_is_not_blamed),
         RIG_TEST(a_backend_that_fails_its_known_answer_gets_no_work),
         RIG_TEST(verify_retires_a_backend_that_turns_wrong),
-        RIG_TEST(a_small_share_of_verify_finds_it_in_time),
+        RIG_TEST(by_default_a_liar_is_found_and_its_whole_call_redone),
+        RIG_TEST(a_sink_that_was_fed_by_a_liar_fails_its_call),
+        RIG_TEST(a_stream_that_was_served_by_a_liar_fails),
         RIG_TEST(a_small_job_does_not_start_a_backend),
         RIG_TEST(an_operation_has_its_own_list),
         RIG_TEST(an_idle_backend_gives_its_device_back),

@@ -156,7 +156,7 @@ static void a_cancelled_call_costs_other_buffers_nothing(void **state)
     rig *const rig = rig_start(SETTINGS("fallway.backends=faulty"));
     fwy_buffer *const text = open_resident(rig, "abc");
     apply(rig, "a", "A", text);
-    rig_order(rig, FAULT_COMPILE, 0);
+    rig_order(rig, FAULT_COMPILE, 1);
     const fwy_call impatient = rig_impatient_call(rig);
     assert_status(scenarios[0].play(rig->engine, rig->answer, &impatient), FWY_CANCELLED);
     rig->ledger->has_compiled = true;

@@ -1,0 +1,28 @@
+/* The frame round every public operation. It keeps two promises for all of them: a failure leaves
+ * the output empty, and no result stands that came from a backend which has since been caught in a
+ * wrong answer. */
+#ifndef FALLWAY_DISPATCH_FRAME_H
+#define FALLWAY_DISPATCH_FRAME_H
+
+#include "dispatch/call.h"
+
+typedef struct call_frame call_frame;
+
+/* Checks the operation's arguments and does its work. It may be run again from the start. */
+typedef fwy_status call_body(call *call, const call_frame *given);
+
+/* The arguments that operations share. One that has more puts this first in a larger struct. */
+struct call_frame {
+    call_body *body;
+    fwy_engine *engine;
+    const void *prepared;
+    fwy_input input;
+    const void *options;
+    fwy_buffer *output; /* empty when the body starts, unless it holds the input */
+    const fwy_call *user;
+    bool has_no_output;
+};
+
+fwy_status frame_run(const call_frame *given);
+
+#endif
