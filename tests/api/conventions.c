@@ -295,7 +295,8 @@ int main(int argc, char **argv)
     test_start(argc, argv);
     engine = test_engine(NULL);
     assert_ok(fwy_rules_open_memory(TEXT("a\tbb"), NULL, &one_rule));
-    assert_ok(fwy_rules_open_memory(TEXT("a\tbb\nbb\td"), NULL, &two_rules));
+    const fwy_rules_options in_order = {sizeof in_order, .flags = FWY_RULES_SEQUENTIAL};
+    assert_ok(fwy_rules_open_memory(TEXT("a\tbb\nbb\td"), &in_order, &two_rules));
     assert_ok(
         fwy_vocab_open_memory(TEXT("[\"<pad>\", \"<unk>\", \"a\", \"b\", \"ab\"]"), NULL, &vocab));
     const struct CMUnitTest tests[] = {

@@ -24,7 +24,7 @@ test_all_four_operations() {
     fallway compress --format cgpu text -o text.cgpu
 
     expect_same_on_an_old_cpu replace 12 twelve text
-    expect_same_on_an_old_cpu tokenize --vocab tokens.dat text
+    expect_same_on_an_old_cpu tokenize --vocab tokens.dat --unknown-id 1 text
     expect_same_on_an_old_cpu decompress text.cgpu
     expect_same_on_an_old_cpu align proteins.fa proteins.fa
 }

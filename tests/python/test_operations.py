@@ -41,7 +41,7 @@ def test_rule_lists(tmp_path):
         fallway.Rules.from_bytes(path.read_bytes(), simultaneous=True),
     ):
         assert bytes(fallway.replace(copied(rules), "abb")) == b"baa"
-    assert bytes(fallway.replace(fallway.Rules(path), "abb")) == b"aaa"
+    assert bytes(fallway.replace(fallway.Rules(path, sequential=True), "abb")) == b"aaa"
     assert bytes(fallway.replace(fallway.Rules({}), "abb", matches=fallway.Matches())) == b"abb"
 
 
