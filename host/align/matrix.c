@@ -145,7 +145,7 @@ fwy_status matrix_load(const char *name, fwy_matrix *matrix)
                     "%s is neither a file nor a built-in matrix: BLOSUM45, 50, 62, 80 or 90, "
                     "PAM30, 70 or 250, or NUC.4.4",
                     name);
-    return parse_file(name, parse_matrix, matrix);
+    return parse_file(name, 0, parse_matrix, matrix);
 }
 
 static fwy_status keep(const fwy_matrix *loaded, fwy_matrix **matrix)

@@ -292,7 +292,7 @@ fwy_status fwy_profiles_open(const char *path, const fwy_profiles_options *optio
     *profiles = NULL;
     REQUIRE(path);
     TRY(options_expect_none(options));
-    return parse_file(path, parse_profiles, profiles);
+    return parse_file(path, 0, parse_profiles, profiles);
 }
 
 fwy_status fwy_profiles_open_memory(const void *data, size_t size,

@@ -129,8 +129,9 @@ fwy_status fwy_sequences_open(const char *path, const fwy_sequences_options *opt
     REQUIRE(sequences);
     *sequences = NULL;
     REQUIRE(path);
-    TRY(options_expect_none(options));
-    return parse_file(path, parse_and_sort, sequences);
+    fwy_sequences_options chosen;
+    TRY(OPTIONS_READ(&chosen, options));
+    return parse_file(path, chosen.reader_flags, parse_and_sort, sequences);
 }
 
 fwy_status fwy_sequences_open_memory(const void *data, size_t size,
@@ -140,7 +141,8 @@ fwy_status fwy_sequences_open_memory(const void *data, size_t size,
     REQUIRE(sequences);
     *sequences = NULL;
     REQUIRE(data || size == 0);
-    TRY(options_expect_none(options));
+    fwy_sequences_options chosen;
+    TRY(OPTIONS_READ(&chosen, options));
     return parse_memory(data, size, "sequences", parse_and_sort, sequences);
 }
 

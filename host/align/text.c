@@ -95,10 +95,10 @@ static fwy_status parse(line_reader *reader, text_parser *parser, void *result)
     return parser(reader, result);
 }
 
-fwy_status parse_file(const char *path, text_parser *parser, void *result)
+fwy_status parse_file(const char *path, uint64_t reader_flags, text_parser *parser, void *result)
 {
     file_reader *file;
-    TRY(file_open(path, &file));
+    TRY(file_open_with(path, reader_flags, &file));
     line_reader reader = {.name = file_display_name(path), .file = file, .rest = {"", 0}};
     const fwy_status status = parse(&reader, parser, result);
     bytes_free(&reader.buffer);

@@ -28,7 +28,7 @@ typedef struct line_reader {
 typedef fwy_status text_parser(line_reader *reader, void *result);
 
 /* Each starts the parser at the first line that is not blank. */
-fwy_status parse_file(const char *path, text_parser *parser, void *result);
+fwy_status parse_file(const char *path, uint64_t reader_flags, text_parser *parser, void *result);
 fwy_status parse_memory(const void *data, size_t size, const char *name, text_parser *parser,
                         void *result);
 

@@ -8,7 +8,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
-#include <sys/uio.h>
 #include <unistd.h>
 #include <xxhash.h>
 
@@ -16,8 +15,9 @@
 #include "cache/evict.h"
 #include "cache/tree.h"
 #include "common/util.h"
+#include "os/file.h"
 
-/* Past this, one read or write could come up short. */
+/* Past this, one read could come up short. */
 #define MAX_ENTRY_SIZE GIB
 #define REMEMBERED_PURGES 256
 
@@ -172,20 +172,23 @@ static bool may_store(const cache_place *place, size_t size)
            sizeof(entry_header) + size <= min_u64(place->size_cap, limit.rlim_cur);
 }
 
-/* There is no fsync: an entry that a crash cuts short fails its checksum. */
+/* The entry has no name until it is whole, so a killed writer leaves nothing. There is no
+ * fsync: an entry that a crash cuts short fails its checksum. */
 static bool write_entry(int folder, const char *name, const void *data, size_t size)
 {
     char unfinished[TREE_NAME_SIZE];
     snprintf(unfinished, sizeof unfinished, "%s.%d-%" PRIx64, name, gettid(), clock_now());
-    const int file =
-        openat(folder, unfinished, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
-    if (file < 0)
-        return false;
-    entry_header header = header_for(name, data, size);
-    const struct iovec parts[] = {{&header, sizeof header}, {(void *)data, size}};
-    const bool is_whole = writev(file, parts, COUNT_OF(parts)) == (ssize_t)(sizeof header + size);
-    mark_used(file);
-    if (close(file) == 0 && is_whole && renameat(folder, unfinished, folder, name) == 0)
+    const int file = os_file_open_unnamed(folder, ".", S_IRUSR | S_IWUSR);
+    const entry_header header = header_for(name, data, size);
+    bool is_named = false;
+    if (file >= 0 && os_file_write(file, &header, sizeof header) &&
+        os_file_write(file, data, size)) {
+        mark_used(file);
+        is_named = os_file_can_link(file) ? os_file_link(file, folder, unfinished)
+                                          : close(os_file_copy(file, folder, unfinished)) == 0;
+    }
+    close_if_open(file);
+    if (is_named && renameat(folder, unfinished, folder, name) == 0)
         return true;
     unlinkat(folder, unfinished, 0);
     return false;

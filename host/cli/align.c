@@ -63,11 +63,12 @@ static fwy_status check_usage(const cli *frame)
 static fwy_status open_inputs(job *self)
 {
     const char *const queries = cli_operand(self->frame, 0);
+    const fwy_sequences_options how = {sizeof how, cli_reader_flags()};
     if (arguments.matrix)
         CLI_TRY(fwy_matrix_open(arguments.matrix, NULL, &self->matrix));
     CLI_TRY(arguments.mode == MODE_VITERBI ? fwy_profiles_open(queries, NULL, &self->profiles)
-                                           : fwy_sequences_open(queries, NULL, &self->queries));
-    CLI_TRY(fwy_sequences_open(cli_operand(self->frame, 1), NULL, &self->targets));
+                                           : fwy_sequences_open(queries, &how, &self->queries));
+    CLI_TRY(fwy_sequences_open(cli_operand(self->frame, 1), &how, &self->targets));
     const bool has_no_queries = self->queries && fwy_sequences_count(self->queries) == 0;
     if (has_no_queries || fwy_sequences_count(self->targets) == 0)
         cli_warn("%s holds no sequences", cli_operand(self->frame, !has_no_queries));

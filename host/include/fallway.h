@@ -712,7 +712,10 @@ typedef struct fwy_sequence {
     const char *qualities; /* one for each letter; NULL from FASTA */
 } fwy_sequence;
 
-typedef struct fwy_sequences_options fwy_sequences_options;
+typedef struct fwy_sequences_options {
+    size_t struct_size;
+    uint64_t reader_flags; /* FWY_READER_*, for a file */
+} fwy_sequences_options;
 
 FWY_API fwy_status fwy_sequences_open(const char *path, const fwy_sequences_options *options,
                                       fwy_sequences **sequences);

@@ -41,8 +41,8 @@ fallway_add_test(gpu-drivers COMMAND test-gpu-drivers --backend cuda BACKENDS cu
 
 set(plugin_parts fallway-cuda-device fallway-gpu fallway-gpu-operations fallway-plugin-common)
 # Only the cache is taken from the host, whose names may clash with a plugin's.
-set(cache_sources cache.c evict.c tree.c)
-list(TRANSFORM cache_sources PREPEND ${PROJECT_SOURCE_DIR}/host/cache/)
+set(cache_sources cache/cache.c cache/evict.c cache/tree.c os/file.c)
+list(TRANSFORM cache_sources PREPEND ${PROJECT_SOURCE_DIR}/host/)
 fallway_test_program(cuda-compile SOURCES compile.c ${cache_sources}
                      LIBRARIES ${plugin_parts} PkgConfig::xxhash)
 set(cubins ${CMAKE_CURRENT_BINARY_DIR}/cubins)

@@ -146,4 +146,10 @@ test_text_is_decompressed_by_content() {
     expect_error 1 "compressed with zstd" "${tokenize[@]}" --lines < <(printf '\x28\xb5\x2f\xfd')
 }
 
+test_align_reads_cut_bgzf_on_request() {
+    printf '>a\nACGT\n' | fallway compress | head -c -28 >short
+    expect_error 1 "truncated" fallway align short short
+    expect_output $'a\ta\t20' fallway align --no-strict short short
+}
+
 run_tests
