@@ -174,8 +174,7 @@ static fwy_status exercise(call *call, uint64_t work, void **fixture, fwy_buffer
         TRY(make_fixture(work, fixture));
     const sample *const job = *fixture;
     buffer_clear(output);
-    return buffer_settle(output,
-                         search_sequences(call, job->queries, job->targets, &options, output));
+    return search_sequences(call, job->queries, job->targets, &options, output);
 }
 
 const operation_class align_operation = {

@@ -8,6 +8,7 @@
 #include "align/sequences.h"
 #include "align/starts.h"
 #include "common/util.h"
+#include "dispatch/frame.h"
 #include "dispatch/task.h"
 #include "memory/buffer.h"
 
@@ -273,17 +274,29 @@ static fwy_status prepare_and_run(call *call, pair_batch batch, const fwy_align_
     return pairs_run(call, &batch, output);
 }
 
+typedef struct pairs_frame {
+    call_frame common;
+    const uint64_t *offsets;
+    size_t count;
+} pairs_frame;
+
+static fwy_status align_pairs(call *call, const call_frame *common)
+{
+    const pairs_frame *const given = (const pairs_frame *)common;
+    REQUIRE((given->offsets || given->count == 0) && given->count <= UINT32_MAX);
+    const pair_batch batch = {
+        .letters = common->input, .starts = given->offsets, .count = given->count};
+    fwy_buffer *target;
+    TRY(buffer_begin(common->output, common->input, &target));
+    return buffer_end(call, common->output, target,
+                      prepare_and_run(call, batch, common->options, target));
+}
+
 fwy_status fwy_align_pairs(fwy_engine *engine, fwy_input letters, const uint64_t *offsets,
                            size_t count, const fwy_align_options *options, fwy_buffer *output,
-                           const fwy_call *user)
+                           const fwy_call *call)
 {
-    REQUIRE(output);
-    REQUIRE(offsets || count == 0);
-    REQUIRE(count <= UINT32_MAX);
-    call call;
-    TRY(call_begin(&call, engine, user));
-    const pair_batch batch = {.letters = letters, .starts = offsets, .count = count};
-    fwy_buffer *target;
-    TRY(buffer_begin(output, letters, &target));
-    return buffer_end(&call, output, target, prepare_and_run(&call, batch, options, target));
+    const pairs_frame given = {
+        {align_pairs, engine, NULL, letters, options, output, call}, offsets, count};
+    return frame_run(&given.common);
 }

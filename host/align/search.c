@@ -12,6 +12,7 @@
 #include "align/sequences.h"
 #include "align/starts.h"
 #include "common/util.h"
+#include "dispatch/frame.h"
 #include "memory/buffer.h"
 
 #define BATCH_SCORES (16 * MIB)
@@ -204,33 +205,36 @@ fwy_status search_profiles(call *call, const fwy_profiles *profiles, const fwy_s
     return run_search(&self, profiles->count, profiles->nodes.size / sizeof(fwy_align_node));
 }
 
-static fwy_status begin(call *call, fwy_engine *engine, const fwy_call *user,
-                        fwy_align_options *options, const fwy_align_options *user_options,
-                        fwy_buffer *output)
+typedef struct search_frame {
+    call_frame common; /* what is prepared is the targets */
+    const fwy_sequences *queries;
+    const fwy_profiles *profiles;
+} search_frame;
+
+static fwy_status align(call *call, const call_frame *common)
 {
-    TRY(call_begin(call, engine, user));
-    TRY(scoring_read_options(user_options, options));
-    buffer_clear(output);
-    return FWY_OK;
+    const search_frame *const given = (const search_frame *)common;
+    const fwy_sequences *const targets = common->prepared;
+    REQUIRE((given->queries || given->profiles) && targets);
+    fwy_align_options options;
+    TRY(scoring_read_options(common->options, &options));
+    return given->queries
+               ? search_sequences(call, given->queries, targets, &options, common->output)
+               : search_profiles(call, given->profiles, targets, &options, common->output);
 }
 
 fwy_status fwy_align(fwy_engine *engine, const fwy_sequences *queries, const fwy_sequences *targets,
-                     const fwy_align_options *options, fwy_buffer *output, const fwy_call *user)
+                     const fwy_align_options *options, fwy_buffer *output, const fwy_call *call)
 {
-    REQUIRE(queries && targets && output);
-    call call;
-    fwy_align_options ours;
-    TRY(begin(&call, engine, user, &ours, options, output));
-    return buffer_settle(output, search_sequences(&call, queries, targets, &ours, output));
+    const search_frame given = {{align, engine, targets, {0}, options, output, call}, queries};
+    return frame_run(&given.common);
 }
 
 fwy_status fwy_align_profiles(fwy_engine *engine, const fwy_profiles *profiles,
                               const fwy_sequences *targets, const fwy_align_options *options,
-                              fwy_buffer *output, const fwy_call *user)
+                              fwy_buffer *output, const fwy_call *call)
 {
-    REQUIRE(profiles && targets && output);
-    call call;
-    fwy_align_options ours;
-    TRY(begin(&call, engine, user, &ours, options, output));
-    return buffer_settle(output, search_profiles(&call, profiles, targets, &ours, output));
+    const search_frame given = {
+        {align, engine, targets, {0}, options, output, call}, NULL, profiles};
+    return frame_run(&given.common);
 }

@@ -132,7 +132,7 @@ fwy_status cli_output_open_side(const cli *self, const char *option, const char 
                                 cli_output *output);
 
 /* The same for a file that is made from itself alone. */
-fwy_status cli_output_open_in_place(const char *path, cli_output *output);
+fwy_status cli_output_open_in_place(const cli *self, const char *path, cli_output *output);
 
 /* Whether the two name one file, or would. */
 bool cli_is_same_file(const char *a, const char *b);

@@ -11,8 +11,11 @@ void log_print(void *context, fwy_log_level level, const char *message);
 
 void report_print(const fwy_report *report);
 
-/* Commits the outputs that have been closed if `status` is FWY_OK, and otherwise discards them.
- * Returns the final status. */
-fwy_status outputs_finish(fwy_status status);
+/* Commits the outputs that have been closed if `status` is FWY_OK and `engine`, which may be NULL,
+ * confirms its results. Otherwise it discards them. Returns the final status. */
+fwy_status outputs_finish(fwy_engine *engine, fwy_status status);
+
+/* Whether the subcommand can be run again: nothing has left, and its inputs can be read twice. */
+bool outputs_can_be_redone(void);
 
 #endif

@@ -89,9 +89,21 @@ static int exit_status(fwy_status status)
     case FWY_BAD_CONFIG:
         return EXIT_BAD_USAGE;
     case FWY_NO_BACKEND:
+    case FWY_WRONG_ANSWER:
         return EXIT_NO_BACKEND;
     default:
         return EXIT_BAD_INPUT;
+    }
+}
+
+/* A backend that is caught in a wrong answer gets no more work, so this ends. */
+static fwy_status run_until_trusted(const cli_command *command, const cli *self)
+{
+    for (;;) {
+        const fwy_status status = outputs_finish(self->engine, command->run(self));
+        if (status != FWY_WRONG_ANSWER || !outputs_can_be_redone())
+            return status;
+        fwy_engine_confirm(self->engine); /* which forgets the results that were just discarded */
     }
 }
 
@@ -124,7 +136,7 @@ static fwy_status run_with_engine(const cli_command *command, char *const *opera
     if (status == FWY_OK && common_values.explain)
         status = fwy_report_open(&call.report);
     if (status == FWY_OK)
-        status = outputs_finish(command->run(&self));
+        status = run_until_trusted(command, &self);
     if (status != FWY_OK)
         cli_print_failure("%s", fwy_error_message());
     progress_erase();

@@ -17,6 +17,8 @@ static struct {
     size_t count;
 } written;
 
+static bool has_anything_left;
+
 void cli_set_inputs(const char *const *paths)
 {
     inputs = paths;
@@ -37,6 +39,7 @@ static fwy_status open_with(const char *path, const fwy_output_options *options,
     *output = (cli_output){.name = is_standard ? "standard output" : path};
     CLI_TRY(fwy_output_open(path, options, &output->handle));
     output->is_new_file = fwy_output_is_staged(output->handle);
+    has_anything_left |= !output->is_new_file;
     const int fd = fwy_output_descriptor(output->handle);
     if (isatty(fd))
         progress_turn_off();
@@ -64,10 +67,12 @@ static bool can_hold_another(void)
             setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max}) == 0);
 }
 
-fwy_status cli_output_open_in_place(const char *path, cli_output *output)
+fwy_status cli_output_open_in_place(const cli *self, const char *path, cli_output *output)
 {
-    if (!can_hold_another())
-        CLI_TRY(outputs_finish(FWY_OK));
+    if (!can_hold_another()) {
+        has_anything_left = true;
+        CLI_TRY(outputs_finish(self->engine, FWY_OK));
+    }
     const fwy_output_options options = {sizeof options, FWY_OUTPUT_REQUIRE_STAGED,
                                         (const char *const[]){path, NULL}};
     return open_with(path, &options, output);
@@ -138,8 +143,19 @@ fwy_status cli_output_close(cli_output *output, fwy_status status)
     return status;
 }
 
-fwy_status outputs_finish(fwy_status status)
+bool outputs_can_be_redone(void)
 {
+    struct stat about;
+    for (const char *const *input = inputs; *input; input++)
+        if (cli_is_standard(*input) || (stat(*input, &about) == 0 && !S_ISREG(about.st_mode)))
+            return false;
+    return !has_anything_left;
+}
+
+fwy_status outputs_finish(fwy_engine *engine, fwy_status status)
+{
+    if (status == FWY_OK && engine)
+        status = fwy_engine_confirm(engine);
     if (status == FWY_OK)
         status = fwy_output_commit(written.items, written.count);
     while (written.count > 0)

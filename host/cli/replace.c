@@ -111,7 +111,7 @@ static fwy_status check_in_place(const job *self, const char *path, bool *has_ma
     *has_match = matches.count > 0;
     if (*has_match) {
         cli_output trial;
-        CLI_TRY(cli_output_open_in_place(path, &trial));
+        CLI_TRY(cli_output_open_in_place(self->frame, path, &trial));
         cli_output_close(&trial, FWY_CANCELLED); /* which discards it */
     }
     return FWY_OK;
@@ -120,7 +120,7 @@ static fwy_status check_in_place(const job *self, const char *path, bool *has_ma
 static fwy_status rewrite_in_place(const job *self, const char *path)
 {
     cli_output output;
-    CLI_TRY(cli_output_open_in_place(path, &output));
+    CLI_TRY(cli_output_open_in_place(self->frame, path, &output));
     return cli_output_close(&output, rewrite(self, path, &output));
 }
 

@@ -1,5 +1,6 @@
 #include "dispatch/frame.h"
 
+#include "engine/engine.h"
 #include "memory/buffer.h"
 
 static fwy_status run_until_trusted(const call_frame *given, bool is_apart)
@@ -11,8 +12,11 @@ static fwy_status run_until_trusted(const call_frame *given, bool is_apart)
     for (;;) {
         const fwy_status status = given->body(&call, given);
         /* An output that has replaced the input was checked as it did so. */
-        if ((status == FWY_OK && given->output && !is_apart) || call_check_trust(&call) == FWY_OK)
+        if ((status == FWY_OK && given->output && !is_apart) || call_check_trust(&call) == FWY_OK) {
+            if (status == FWY_OK && (call.relied_on & ~given->engine->relied_on))
+                given->engine->relied_on |= call.relied_on;
             return status;
+        }
         if (call.has_delivered || (buffer_is_sink(given->output) && fwy_buffer_size(given->output)))
             return FWY_WRONG_ANSWER;
         if (is_apart)
@@ -31,4 +35,15 @@ fwy_status frame_run(const call_frame *given)
     if (is_apart && status != FWY_OK)
         buffer_clear(given->output);
     return status;
+}
+
+fwy_status fwy_engine_confirm(fwy_engine *engine)
+{
+    call all;
+    TRY(call_begin(&all, engine, NULL));
+    all.relied_on = engine->relied_on;
+    for (size_t i = 0; i < engine->settings.backend_count; i++)
+        if (engine->backends[i].state == FWY_BACKEND_RETIRED)
+            engine->relied_on &= ~(UINT32_C(1) << i);
+    return call_check_trust(&all);
 }

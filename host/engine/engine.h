@@ -9,6 +9,7 @@ struct fwy_engine {
     pool pool;
     _Atomic uint32_t references;
     _Atomic uint32_t generation;
+    _Atomic uint32_t relied_on; /* as in a call, over the calls that have succeeded */
 
     /* The reference plugin in this process, listed or not, to settle doubts about answers. */
     backend_settings checker_settings;

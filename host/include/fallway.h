@@ -113,6 +113,11 @@ typedef struct fwy_engine_options {
 /* Reads the configuration. Backends start when a call first needs them. */
 FWY_API fwy_status fwy_engine_open(const fwy_engine_options *options, fwy_engine **engine);
 
+/* For a job of several calls, before its result is published. Fails with FWY_WRONG_ANSWER if a
+ * backend that served calls which succeeded has since been caught in a wrong answer. It reports
+ * each such backend once. */
+FWY_API fwy_status fwy_engine_confirm(fwy_engine *engine);
+
 /* No call may be in progress. The backends stop once its streams and resident buffers are closed
  * too. */
 FWY_API void fwy_engine_close(fwy_engine *engine);
@@ -384,7 +389,8 @@ typedef struct fwy_rule {
 enum {
     /* Apply a rule file in order even where its rules interfere. With neither this nor
      * `simultaneous`, a file is refused if a pattern contains an earlier rule's pattern, or a
-     * replacement contains a later rule's pattern. */
+     * replacement contains a later rule's pattern. Without this flag, a file that gives one
+     * pattern two replacements is refused too. It cannot go with `simultaneous`. */
     FWY_RULES_SEQUENTIAL = 1
 };
 
@@ -399,7 +405,8 @@ typedef struct fwy_rules_options {
     uint64_t flags; /* FWY_RULES_* */
 } fwy_rules_options;
 
-/* Reads a rule file, in which each line is PATTERN<TAB>REPLACEMENT, with escapes. */
+/* Reads a rule file, in which each line is PATTERN<TAB>REPLACEMENT, with escapes. A file with no
+ * rules, or with a field in double quotes, is refused; write \x22 for such a quote. */
 FWY_API fwy_status fwy_rules_open(const char *path, const fwy_rules_options *options,
                                   fwy_rules **rules);
 FWY_API fwy_status fwy_rules_open_memory(const void *data, size_t size,
@@ -466,12 +473,14 @@ typedef struct fwy_vocab_options {
     size_t struct_size;
     /* A .tiktoken file needs this: "r50k", "cl100k" or "o200k". */
     const char *encoding;
-    /* For a vocab.txt: the model is uncased. */
+    /* For a vocab.txt: the model is uncased. Without this or FWY_VOCAB_KEEP_CASE, the
+     * tokenizer_config.json beside the file decides, or else whether the tokens have capitals. */
     bool lowercase;
     /* Take a text file as greedy tokens, one a line, whatever else it looks like. */
     bool token_list;
-    /* For a greedy vocabulary: the id of a byte that starts no token, by default 1. The flag is
-     * needed only to ask for 0. */
+    /* For a greedy vocabulary: the id of a byte that starts no token. By default it is that of the
+     * <unk> token, or 1 for a .dat from Crayon or Fallway 1.0; with neither, such a byte is bad
+     * input. The flag is needed only to ask for 0. */
     bool has_unknown_id;
     uint32_t unknown_id;
     uint64_t flags; /* FWY_VOCAB_* */
@@ -540,7 +549,7 @@ FWY_API fwy_status fwy_tokenize_stream_open(fwy_engine *engine, const fwy_vocab 
 
 typedef struct fwy_detokenize_options fwy_detokenize_options;
 
-/* Turns ids back into text, on the host. An id that the vocabulary lacks is bad input. */
+/* Turns ids back into text, on the host. An id with no token is bad input. */
 FWY_API fwy_status fwy_detokenize(fwy_engine *engine, const fwy_vocab *vocab, fwy_input ids,
                                   const fwy_detokenize_options *options, fwy_buffer *text,
                                   const fwy_call *call);
@@ -706,7 +715,7 @@ typedef struct fwy_sequences fwy_sequences;
 
 /* Valid until its set is closed. */
 typedef struct fwy_sequence {
-    const char *id;      /* the header up to its first blank */
+    const char *id;      /* the first word of the header */
     const char *letters; /* 'A' to 'Z' and '*', with no NUL after them */
     size_t length;
     const char *qualities; /* one for each letter; NULL from FASTA */
@@ -790,7 +799,7 @@ typedef struct fwy_align_options {
     size_t struct_size;
     fwy_align_mode mode;
     /* By default BLOSUM62; or NUC.4.4, with a notice, if queries and targets both look like
-     * nucleotides. Pairs are judged all together. */
+     * nucleotides. If only one side does, the call fails. Pairs are judged all together. */
     const fwy_matrix *matrix;
     /* A gap of k letters costs gap_open + (k - 1) * gap_extend, so BLAST's 11 and 1 are 12 and 1
      * here. Give both, or neither for 11 and 1. The flag is needed only to ask for 0. */
@@ -879,7 +888,7 @@ FWY_API fwy_status fwy_align_pairs(fwy_engine *engine, fwy_input letters, const 
                                    fwy_buffer *output, const fwy_call *call);
 
 /* As fwy_align, with profiles for queries and Viterbi bit scores. Of the options it takes `top` and
- * the minimum score. */
+ * the minimum score. It refuses targets that are clearly not of a profile's alphabet. */
 FWY_API fwy_status fwy_align_profiles(fwy_engine *engine, const fwy_profiles *profiles,
                                       const fwy_sequences *targets,
                                       const fwy_align_options *options, fwy_buffer *output,
@@ -950,7 +959,8 @@ FWY_API fwy_status fwy_engine_status_json(fwy_engine *engine, bool start, fwy_bu
 FWY_API fwy_status fwy_engine_check(fwy_engine *engine);
 
 /* Measures and tunes every listed backend, in under 30 seconds, and keeps the figures in the cache
- * for policy = fastest. The machine should be otherwise idle. */
+ * for policy = fastest. The machine should be otherwise idle. It fails if the cache will not keep
+ * the figures, or if no backend can run. With no cache they last as long as the engine. */
 FWY_API fwy_status fwy_engine_calibrate(fwy_engine *engine, const fwy_call *call);
 
 /* Set struct_size before asking. All is 0 where there are no figures. Work is in bytes of plain

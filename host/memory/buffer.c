@@ -268,8 +268,9 @@ fwy_status fwy_buffer_assign(fwy_buffer *buffer, fwy_input input, const fwy_call
     if (input.buffer == buffer)
         return FWY_OK;
     call call;
-    TRY(begin_own_call(&call, buffer_is_resident(input.buffer) ? input.buffer : buffer, user));
-    return buffer_settle(buffer, assign(&call, buffer, input));
+    const fwy_status status =
+        begin_own_call(&call, buffer_is_resident(input.buffer) ? input.buffer : buffer, user);
+    return buffer_settle(buffer, status == FWY_OK ? assign(&call, buffer, input) : status);
 }
 
 /* Only a resident buffer may hold anything on a device. */
@@ -304,7 +305,7 @@ fwy_status buffer_begin(fwy_buffer *output, fwy_input input, fwy_buffer **target
 fwy_status buffer_end(call *call, fwy_buffer *output, fwy_buffer *target, fwy_status status)
 {
     if (target == output)
-        return buffer_settle(output, status);
+        return status;
     if (status == FWY_OK)
         status = buffer_swap(call, output, target);
     fwy_buffer_close(target);

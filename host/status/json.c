@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "common/util.h"
+#include "memory/buffer.h"
 
 /* JSON holds UTF-8 only; a path or a driver's words may be anything. */
 static json_t *text(const char *value)
@@ -120,7 +121,9 @@ static fwy_status describe(fwy_engine *engine, bool start, json_t **whole)
 
 fwy_status fwy_engine_status_json(fwy_engine *engine, bool start, fwy_buffer *output)
 {
-    REQUIRE(engine && output);
+    REQUIRE(output);
+    buffer_clear(output);
+    REQUIRE(engine);
     json_t *whole;
     TRY(describe(engine, start, &whole));
     const size_t size = json_dumpb(whole, NULL, 0, JSON_INDENT(2));

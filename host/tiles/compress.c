@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/options.h"
+#include "dispatch/frame.h"
 #include "dispatch/stream.h"
 #include "memory/buffer.h"
 #include "tiles/writer.h"
@@ -187,18 +188,23 @@ static fwy_status compress_into(call *call, fwy_input input, fwy_compress_option
     return status;
 }
 
+static fwy_status compress(call *call, const call_frame *given)
+{
+    fwy_compress_options options;
+    TRY(OPTIONS_READ(&options, given->options));
+    TRY(check_index(&options, given->output));
+    if (options.index && !buffer_overlaps(options.index, given->input))
+        buffer_clear(options.index);
+    fwy_buffer *target;
+    TRY(buffer_begin(given->output, given->input, &target));
+    return buffer_end(call, given->output, target,
+                      compress_into(call, given->input, options, target));
+}
+
 fwy_status fwy_compress(fwy_engine *engine, fwy_input input, const fwy_compress_options *options,
                         fwy_buffer *output, const fwy_call *call)
 {
-    REQUIRE(output);
-    struct call begun;
-    TRY(call_begin(&begun, engine, call));
-    fwy_compress_options chosen;
-    TRY(OPTIONS_READ(&chosen, options));
-    TRY(check_index(&chosen, output));
-    fwy_buffer *target;
-    TRY(buffer_begin(output, input, &target));
-    return buffer_end(&begun, output, target, compress_into(&begun, input, chosen, target));
+    return frame_run(&(call_frame){compress, engine, NULL, input, options, output, call});
 }
 
 fwy_status fwy_compress_stream_open(fwy_engine *engine, const fwy_compress_options *options,

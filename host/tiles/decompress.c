@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/options.h"
+#include "dispatch/frame.h"
 #include "dispatch/stream.h"
 #include "memory/buffer.h"
 #include "tiles/batch.h"
@@ -15,23 +16,12 @@
 /* This many threads decode faster than the one that feeds a sink can write to a file. */
 #define THREADS_THAT_FILL_A_SINK 8
 
-/* A buffer that is also the input is left as it was. */
-static fwy_status settle(fwy_input input, fwy_buffer *output, fwy_status status)
+static fwy_status decompress(call *call, const call_frame *given)
 {
-    return status == FWY_OK || buffer_overlaps(output, input) ? status
-                                                              : buffer_settle(output, status);
-}
-
-static fwy_status decompress(fwy_engine *engine, fwy_input input,
-                             const fwy_decompress_options *options, fwy_buffer *output,
-                             const fwy_call *user)
-{
-    call call;
-    TRY(call_begin(&call, engine, user));
     reader container;
-    TRY(reader_start(&container, options));
-    const piece whole = {.input = input, .is_last = true, .is_whole = true};
-    const fwy_status status = reader_decode(&container, &call, whole, output);
+    TRY(reader_start(&container, given->options));
+    const piece whole = {.input = given->input, .is_last = true, .is_whole = true};
+    const fwy_status status = reader_decode(&container, call, whole, given->output);
     reader_clear(&container);
     return status;
 }
@@ -40,8 +30,7 @@ fwy_status fwy_decompress(fwy_engine *engine, fwy_input input,
                           const fwy_decompress_options *options, fwy_buffer *output,
                           const fwy_call *call)
 {
-    REQUIRE(output);
-    return settle(input, output, decompress(engine, input, options, output, call));
+    return frame_run(&(call_frame){decompress, engine, NULL, input, options, output, call});
 }
 
 /* The work for which a backend is chosen. If the sink is what limits the speed, a long stream is no
@@ -99,14 +88,18 @@ static fwy_status check_bare_tile(fwy_tile_format format, const fwy_tile *tile, 
     return check_tile_sizes(format, tile);
 }
 
-static fwy_status decompress_tiles(fwy_engine *engine, batch given, fwy_input input,
-                                   const fwy_tiles_options *theirs, fwy_buffer *output,
-                                   const fwy_call *user)
+typedef struct tiles_frame {
+    call_frame common;
+    batch tiles;
+} tiles_frame;
+
+static fwy_status decompress_tiles(call *call, const call_frame *common)
 {
-    call call;
-    TRY(call_begin(&call, engine, user));
+    batch given = ((const tiles_frame *)common)->tiles;
+    const fwy_input input = common->input;
+    REQUIRE(given.tiles || given.count == 0);
     fwy_tiles_options options;
-    TRY(OPTIONS_READ(&options, theirs));
+    TRY(OPTIONS_READ(&options, common->options));
     if ((unsigned)given.format > FWY_TILE_FORMAT_DEFLATE)
         return fail(FWY_BAD_ARGUMENT, "no tile format has the number %d", (int)given.format);
     TRY(input_check(input));
@@ -116,7 +109,7 @@ static fwy_status decompress_tiles(fwy_engine *engine, batch given, fwy_input in
         TRY(blame_tile(check_bare_tile(given.format, tile, size), index, tile->offset));
     }
     given.statuses = options.statuses;
-    return batch_decode(&call, &given, input, output);
+    return batch_decode(call, &given, input, common->output);
 }
 
 fwy_status fwy_decompress_tiles(fwy_engine *engine, fwy_tile_format format, fwy_input input,
@@ -124,8 +117,7 @@ fwy_status fwy_decompress_tiles(fwy_engine *engine, fwy_tile_format format, fwy_
                                 const fwy_tiles_options *options, fwy_buffer *output,
                                 const fwy_call *call)
 {
-    REQUIRE(output);
-    REQUIRE(tiles || count == 0);
-    const batch given = {.format = format, .tiles = tiles, .count = count};
-    return settle(input, output, decompress_tiles(engine, given, input, options, output, call));
+    const tiles_frame given = {{decompress_tiles, engine, NULL, input, options, output, call},
+                               {format, tiles, count}};
+    return frame_run(&given.common);
 }

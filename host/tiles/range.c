@@ -1,6 +1,7 @@
 /* Reading part of an archive: the tiles that cover it are decoded, and their ends trimmed. */
 #include <inttypes.h>
 
+#include "dispatch/frame.h"
 #include "memory/buffer.h"
 #include "tiles/archive.h"
 #include "tiles/reader.h"
@@ -90,14 +91,26 @@ static fwy_status read_range(call *call, const fwy_archive *archive, uint64_t of
     return ends.status == FWY_OK ? status : fail(ends.status, "%s", ends.message);
 }
 
+typedef struct range_frame {
+    call_frame common;
+    uint64_t offset;
+    uint64_t length;
+} range_frame;
+
+static fwy_status decompress_range(call *call, const call_frame *common)
+{
+    const range_frame *const given = (const range_frame *)common;
+    const fwy_archive *const archive = common->prepared;
+    REQUIRE(archive);
+    return archive_blame(archive, read_range(call, archive, given->offset, given->length,
+                                             common->options, common->output));
+}
+
 fwy_status fwy_decompress_range(fwy_engine *engine, const fwy_archive *archive, uint64_t offset,
                                 uint64_t length, const fwy_decompress_options *options,
                                 fwy_buffer *output, const fwy_call *call)
 {
-    REQUIRE(archive && output);
-    struct call begun;
-    TRY(call_begin(&begun, engine, call));
-    buffer_clear(output);
-    const fwy_status status = read_range(&begun, archive, offset, length, options, output);
-    return buffer_settle(output, archive_blame(archive, status));
+    const range_frame given = {
+        {decompress_range, engine, archive, {0}, options, output, call}, offset, length};
+    return frame_run(&given.common);
 }

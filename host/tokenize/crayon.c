@@ -8,6 +8,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "dispatch/frame.h"
 #include "memory/buffer.h"
 
 typedef struct dat_header {
@@ -178,15 +179,18 @@ static fwy_status append_dat(call *call, const fwy_vocab *vocab, fwy_buffer *out
                          array_size - sizeof marked);
 }
 
-fwy_status fwy_vocab_write_dat(fwy_engine *engine, const fwy_vocab *vocab, fwy_buffer *output,
-                               const fwy_call *user)
+static fwy_status write_dat(call *call, const call_frame *given)
 {
-    REQUIRE(vocab && output);
-    call self;
-    buffer_clear(output);
-    TRY(call_begin(&self, engine, user));
+    const fwy_vocab *const vocab = given->prepared;
+    REQUIRE(vocab);
     if (vocab_header(vocab)->variant != FWY_TOKENIZE_GREEDY)
         return fail(FWY_BAD_ARGUMENT, "only a greedy vocabulary can be a .dat: greedy matching "
                                       "does not give a WordPiece or BPE model's ids");
-    return buffer_settle(output, append_dat(&self, vocab, output));
+    return append_dat(call, vocab, given->output);
+}
+
+fwy_status fwy_vocab_write_dat(fwy_engine *engine, const fwy_vocab *vocab, fwy_buffer *output,
+                               const fwy_call *call)
+{
+    return frame_run(&(call_frame){write_dat, engine, vocab, .output = output, .user = call});
 }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/options.h"
+#include "dispatch/frame.h"
 #include "dispatch/stream.h"
 #include "memory/buffer.h"
 #include "tokenize/draft.h"
@@ -113,17 +114,21 @@ static fwy_status decode_all(call *call, const fwy_vocab *vocab, fwy_input ids, 
     return status;
 }
 
+static fwy_status detokenize(call *call, const call_frame *given)
+{
+    const fwy_vocab *const vocab = given->prepared;
+    REQUIRE(vocab);
+    TRY(options_expect_none(given->options));
+    fwy_buffer *target;
+    TRY(buffer_begin(given->output, given->input, &target));
+    return buffer_end(call, given->output, target, decode_all(call, vocab, given->input, target));
+}
+
 fwy_status fwy_detokenize(fwy_engine *engine, const fwy_vocab *vocab, fwy_input ids,
                           const fwy_detokenize_options *options, fwy_buffer *text,
-                          const fwy_call *user)
+                          const fwy_call *call)
 {
-    REQUIRE(vocab && text);
-    TRY(options_expect_none(options));
-    call self;
-    TRY(call_begin(&self, engine, user));
-    fwy_buffer *target;
-    TRY(buffer_begin(text, ids, &target));
-    return buffer_end(&self, text, target, decode_all(&self, vocab, ids, target));
+    return frame_run(&(call_frame){detokenize, engine, vocab, ids, options, text, call});
 }
 
 fwy_status fwy_detokenize_stream_open(fwy_engine *engine, const fwy_vocab *vocab,

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "base/options.h"
+#include "dispatch/frame.h"
 #include "dispatch/stream.h"
 #include "memory/buffer.h"
 #include "tokenize/coverage.h"
@@ -32,7 +33,7 @@ static void note_nfc(call *call)
 /* ---- Whole texts ---------------------------------------------------------------------------- */
 
 typedef struct text_call {
-    call call;
+    call *call;
     const fwy_vocab *vocab;
     uint32_t flags;
     fwy_input text;
@@ -46,16 +47,16 @@ typedef struct text_call {
 static fwy_status normalize(text_call *self)
 {
     const uint8_t *text;
-    TRY(input_view(&self->call, self->text, &text));
+    TRY(input_view(self->call, self->text, &text));
     text_range *const range = &self->range;
     if (range->start == range->end ||
-        nfc_is_inert(&self->call, text + range->start, range->end - range->start))
+        nfc_is_inert(self->call, text + range->start, range->end - range->start))
         return FWY_OK;
-    note_nfc(&self->call);
+    note_nfc(self->call);
     TRY(bytes_reserve(&self->normal_text, range->end - range->start));
     for (uint64_t i = 0, at = range->start; at < range->end || i < range->document_count; i++) {
         const uint64_t end = i < range->document_count ? range->document_ends[i] : range->end;
-        TRY(nfc_append(&self->call, self->vocab, self->flags, text + at, end - at,
+        TRY(nfc_append(self->call, self->vocab, self->flags, text + at, end - at,
                        &self->normal_text));
         TRY(bytes_append(&self->normal_ends, &(uint64_t){self->normal_text.size}, sizeof end));
         at = end;
@@ -72,8 +73,8 @@ static fwy_status run_task(text_call *self, fwy_buffer *ids, uint64_t *count)
     const bool is_checked = self->vocab->refuses_uncovered_bytes;
     const uint32_t flags = self->flags | (ids || is_checked ? 0 : FWY_TOKENIZE_COUNT_ONLY);
     text_task task = text_task_for(self->vocab->blob, flags, self->text, self->range);
-    TRY(is_checked ? coverage_dispatch(&self->call, &task, 0, ids)
-                   : dispatch(&self->call, &task.base, self->text, ids));
+    TRY(is_checked ? coverage_dispatch(self->call, &task, 0, ids)
+                   : dispatch(self->call, &task.base, self->text, ids));
     *count = task.id_count;
     return FWY_OK;
 }
@@ -90,45 +91,66 @@ static fwy_status run_text_call(text_call *self, fwy_buffer *ids, uint64_t *coun
      * that when it is given a normalised copy, or when the failure comes after it has finished. */
     fwy_buffer *target;
     TRY(buffer_begin(ids, given, &target));
-    return buffer_end(&self->call, ids, target, run_task(self, target, count));
+    return buffer_end(self->call, ids, target, run_task(self, target, count));
 }
 
-static fwy_status tokenize(fwy_engine *engine, const fwy_vocab *vocab, fwy_input text,
-                           text_range range, const fwy_tokenize_options *options, fwy_buffer *ids,
-                           uint64_t *count, const fwy_call *user)
+typedef struct text_frame {
+    call_frame common;
+    uint64_t *id_count; /* optional, if there is an output */
+    bool is_batch;
+    const uint64_t *text_offsets;
+    size_t document_count;
+    uint64_t *id_offsets;
+} text_frame;
+
+static fwy_status read_documents(const text_frame *given, text_range *range)
 {
-    text_call self = {.vocab = vocab, .text = text, .range = range};
-    const bool has_separate_output = ids && !buffer_overlaps(ids, text);
-    fwy_status status = call_begin(&self.call, engine, user);
-    if (status == FWY_OK)
-        status = read_flags(vocab, options, &self.flags);
-    if (status == FWY_OK)
-        status = run_text_call(&self, ids, count);
+    const uint64_t *const offsets = given->text_offsets;
+    const size_t count = given->document_count;
+    REQUIRE(given->text_offsets && given->id_offsets && given->id_offsets != given->text_offsets);
+    for (size_t i = 0; i < count; i++)
+        if (offsets[i] > offsets[i + 1])
+            return fail(FWY_BAD_ARGUMENT, "document %zu ends before it starts", i);
+    if (offsets[count] > range->end)
+        return fail(FWY_BAD_ARGUMENT, "the last document ends after the text");
+    given->id_offsets[0] = 0;
+    *range =
+        (text_range){offsets[0], offsets[count], true, offsets + 1, count, given->id_offsets + 1};
+    return FWY_OK;
+}
+
+static fwy_status tokenize(call *call, const call_frame *common)
+{
+    const text_frame *const given = (const text_frame *)common;
+    const fwy_vocab *const vocab = common->prepared;
+    REQUIRE(vocab);
+    text_call self = {call, vocab, .text = common->input,
+                      .range = {.end = input_size(common->input), .is_last = true}};
+    if (given->is_batch)
+        TRY(read_documents(given, &self.range));
+    TRY(read_flags(vocab, common->options, &self.flags));
+    const fwy_status status =
+        run_text_call(&self, common->output, given->id_count ? given->id_count : &(uint64_t){0});
     bytes_free(&self.normal_text);
     bytes_free(&self.normal_ends);
-    return has_separate_output ? buffer_settle(ids, status) : status;
-}
-
-static text_range all_of(fwy_input text)
-{
-    return (text_range){.end = input_size(text), .is_last = true};
+    return status;
 }
 
 fwy_status fwy_tokenize(fwy_engine *engine, const fwy_vocab *vocab, fwy_input text,
                         const fwy_tokenize_options *options, fwy_buffer *ids, const fwy_call *call)
 {
-    REQUIRE(vocab && ids);
-    uint64_t count;
-    return tokenize(engine, vocab, text, all_of(text), options, ids, &count, call);
+    const text_frame given = {{tokenize, engine, vocab, text, options, ids, call}};
+    return frame_run(&given.common);
 }
 
 fwy_status fwy_tokenize_count(fwy_engine *engine, const fwy_vocab *vocab, fwy_input text,
                               const fwy_tokenize_options *options, uint64_t *count,
                               const fwy_call *call)
 {
-    REQUIRE(vocab && count);
+    REQUIRE(count);
     *count = 0;
-    return tokenize(engine, vocab, text, all_of(text), options, NULL, count, call);
+    const text_frame given = {{tokenize, engine, vocab, text, options, NULL, call, true}, count};
+    return frame_run(&given.common);
 }
 
 fwy_status fwy_tokenize_batch(fwy_engine *engine, const fwy_vocab *vocab, fwy_input text,
@@ -136,17 +158,13 @@ fwy_status fwy_tokenize_batch(fwy_engine *engine, const fwy_vocab *vocab, fwy_in
                               const fwy_tokenize_options *options, fwy_buffer *ids,
                               uint64_t *id_offsets, const fwy_call *call)
 {
-    REQUIRE(vocab && text_offsets && id_offsets && id_offsets != text_offsets);
-    for (size_t i = 0; i < count; i++)
-        if (text_offsets[i] > text_offsets[i + 1])
-            return fail(FWY_BAD_ARGUMENT, "document %zu ends before it starts", i);
-    if (text_offsets[count] > input_size(text))
-        return fail(FWY_BAD_ARGUMENT, "the last document ends after the text");
-    id_offsets[0] = 0;
-    const text_range range = {text_offsets[0], text_offsets[count], true, text_offsets + 1,
-                              count,           id_offsets + 1};
-    uint64_t id_count;
-    return tokenize(engine, vocab, text, range, options, ids, &id_count, call);
+    const text_frame given = {{tokenize, engine, vocab, text, options, ids, call, !ids},
+                              NULL,
+                              true,
+                              text_offsets,
+                              count,
+                              id_offsets};
+    return frame_run(&given.common);
 }
 
 /* ---- Streams -------------------------------------------------------------------------------- */

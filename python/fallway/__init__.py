@@ -44,6 +44,7 @@ from fallway.errors import (
     NoBackendError,
     NoMemoryError,
     OutputFullError,
+    WrongAnswerError,
 )
 from fallway.replacing import Matches, Rules, find, replace, replace_stream
 from fallway.tokenizing import (
@@ -90,6 +91,7 @@ __all__ = [
     "Stream",
     "Tile",
     "Vocabulary",
+    "WrongAnswerError",
     "align",
     "align_in_full",
     "align_packed",

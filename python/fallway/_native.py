@@ -38,6 +38,7 @@ _ERRORS: dict[int, type[errors.Error]] = {
     lib.FWY_OUTPUT_FULL: errors.OutputFullError,
     lib.FWY_NO_BACKEND: errors.NoBackendError,
     lib.FWY_CANCELLED: errors.CancelledError,
+    lib.FWY_WRONG_ANSWER: errors.WrongAnswerError,
 }
 
 

@@ -27,7 +27,7 @@ from fallway._native import (
 )
 from fallway._prepared import Prepared, unpacked
 from fallway.buffers import Buffer, Input, Source, join, unsigned
-from fallway.calls import Call, CallOptions
+from fallway.calls import Call, CallOptions, empties_out_on_failure
 from fallway.errors import BadArgumentError
 
 if TYPE_CHECKING:
@@ -262,6 +262,7 @@ def align(
     scoring: Scoring | None = None,
     **_: Unpack[SearchOptions],
 ) -> NDArray[np.void]: ...
+@empties_out_on_failure
 def align(
     queries: Sequences,
     targets: Sequences,

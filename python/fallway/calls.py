@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
+import functools
 import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Generic, TypedDict, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypedDict, TypeVar, overload
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -29,6 +31,7 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 Element = TypeVar("Element", bound=np.generic)
+Arguments = ParamSpec("Arguments")
 
 
 @dataclass(frozen=True)
@@ -142,6 +145,24 @@ class Call:
         return out or take_array(output, dtype)
 
 
+def empties_out_on_failure(function: Callable[Arguments, Any]) -> Callable[Arguments, Any]:
+    """Do what the library does for a failed call, also where Python refuses it first."""
+
+    @functools.wraps(function)
+    def guarded(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Any:
+        try:
+            return function(*arguments, **keywords)
+        except Exception:
+            out = keywords.get("out")
+            uses = sum(value is out for value in (*arguments, *keywords.values()))
+            if isinstance(out, Buffer) and uses == 1:
+                with contextlib.suppress(Exception):  # a view of it may be the input
+                    out.assign(b"")
+            raise
+
+    return guarded
+
+
 def take_array(output: Buffer, dtype: DTypeLike) -> NDArray[Any]:
     """The contents of a buffer that has no other use, as a writable array that keeps it alive."""
     return output.resize(output.size).view(dtype)
@@ -176,6 +197,7 @@ class Stream(Handle, Generic[Element]):
     def write(self, chunk: Input, *, out: Buffer, **watch: Unpack[Watch]) -> Buffer: ...
     @overload
     def write(self, chunk: Input, **watch: Unpack[Watch]) -> NDArray[Element]: ...
+    @empties_out_on_failure
     def write(self, chunk: Input, *, out: Buffer | None = None, **watch: Unpack[Watch]) -> Any:
         """Take all of `chunk`, and give what is now certain."""
         source = Source(self._convert(chunk))
@@ -188,6 +210,7 @@ class Stream(Handle, Generic[Element]):
     def finish(self, *, out: Buffer, **watch: Unpack[Watch]) -> Buffer: ...
     @overload
     def finish(self, **watch: Unpack[Watch]) -> NDArray[Element]: ...
+    @empties_out_on_failure
     def finish(self, *, out: Buffer | None = None, **watch: Unpack[Watch]) -> Any:
         """End the input, and give the rest of the result."""
         if self._side is not None:

@@ -23,7 +23,7 @@ from fallway._native import (
     text,
 )
 from fallway.buffers import Buffer, Input, Source
-from fallway.calls import Call, CallOptions, Stream, engine_handle
+from fallway.calls import Call, CallOptions, Stream, empties_out_on_failure, engine_handle
 from fallway.engine import Engine
 
 if TYPE_CHECKING:
@@ -59,6 +59,7 @@ def _decompress_options(require_end_marker: bool) -> CData:
 def decompress(data: Input, *, out: Buffer, **_: Unpack[DecompressOptions]) -> Buffer: ...
 @overload
 def decompress(data: Input, **_: Unpack[DecompressOptions]) -> NDArray[np.uint8]: ...
+@empties_out_on_failure
 def decompress(
     data: Input,
     *,
@@ -101,6 +102,7 @@ def decompress_tiles(
 def decompress_tiles(
     format: TileFormat, data: Input, tiles: Iterable[Tile], **_: Unpack[TileOptions]
 ) -> NDArray[np.uint8]: ...
+@empties_out_on_failure
 def decompress_tiles(
     format: TileFormat,
     data: Input,
@@ -194,6 +196,7 @@ class Archive(Handle):
     def read(
         self, offset: int, length: int, **_: Unpack[DecompressOptions]
     ) -> NDArray[np.uint8]: ...
+    @empties_out_on_failure
     def read(
         self,
         offset: int,
@@ -233,6 +236,7 @@ def compress(
 def compress(
     data: Input, container: Container = "bgzf", **_: Unpack[CompressOptions]
 ) -> NDArray[np.uint8]: ...
+@empties_out_on_failure
 def compress(
     data: Input,
     container: Container = "bgzf",

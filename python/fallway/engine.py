@@ -129,6 +129,10 @@ class Engine(Handle):
         """Start every backend, and have its plugin check its own settings."""
         check(lib.fwy_engine_check(self._handle))
 
+    def confirm(self) -> None:
+        """Raise WrongAnswerError if a backend that served earlier calls has since been caught."""
+        check(lib.fwy_engine_confirm(self._handle))
+
     @property
     def cache_folder(self) -> str | None:
         return text(lib.fwy_cache_folder(self._handle)) or None

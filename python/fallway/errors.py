@@ -33,5 +33,9 @@ class NoBackendError(Error):
     """No listed backend could run the job."""
 
 
+class WrongAnswerError(NoBackendError):
+    """A backend was caught in a wrong answer after some of its results had been delivered."""
+
+
 class CancelledError(Error):
     """The `cancelled` callback ended the call."""

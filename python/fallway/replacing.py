@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from fallway._native import Bytes, CData, Path, borrow, ffi, lib, options, pointer_to
 from fallway._prepared import Prepared, unpacked
 from fallway.buffers import Buffer, Input, Source
-from fallway.calls import Call, CallOptions, Stream, engine_handle
+from fallway.calls import Call, CallOptions, Stream, empties_out_on_failure, engine_handle
 from fallway.engine import Engine
 
 if TYPE_CHECKING:
@@ -134,6 +134,7 @@ def _options(rules: Rules, start: int, matches: Matches | None) -> tuple[CData, 
 def replace(rules: Rules, data: Input, *, out: Buffer, **_: Unpack[ReplaceOptions]) -> Buffer: ...
 @overload
 def replace(rules: Rules, data: Input, **_: Unpack[ReplaceOptions]) -> NDArray[np.uint8]: ...
+@empties_out_on_failure
 def replace(
     rules: Rules,
     data: Input,

@@ -26,7 +26,14 @@ from fallway._native import (
 )
 from fallway._prepared import Prepared
 from fallway.buffers import Buffer, Input, Source, join, unsigned
-from fallway.calls import Call, CallOptions, Stream, engine_handle, take_array
+from fallway.calls import (
+    Call,
+    CallOptions,
+    Stream,
+    empties_out_on_failure,
+    engine_handle,
+    take_array,
+)
 from fallway.engine import Engine
 from fallway.errors import BadArgumentError
 
@@ -151,6 +158,7 @@ def tokenize(
 def tokenize(
     vocabulary: Vocabulary, text: Input, **_: Unpack[TokenizeOptions]
 ) -> NDArray[np.uint32]: ...
+@empties_out_on_failure
 def tokenize(
     vocabulary: Vocabulary,
     text: Input,
@@ -178,6 +186,7 @@ def count_tokens(
     return int(count[0])
 
 
+@empties_out_on_failure
 def tokenize_packed(
     vocabulary: Vocabulary,
     text: Input,
@@ -231,6 +240,7 @@ def detokenize(
 def detokenize(
     vocabulary: Vocabulary, ids: ArrayLike | Buffer, **_: Unpack[CallOptions]
 ) -> NDArray[np.uint8]: ...
+@empties_out_on_failure
 def detokenize(
     vocabulary: Vocabulary,
     ids: ArrayLike | Buffer,

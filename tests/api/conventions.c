@@ -108,6 +108,7 @@ static void a_later_option_is_refused_unless_it_is_zero(void **state)
         assert_ok(each->run(input_of(each), &later_defaults, output));
         assert_buffer_equal(output, each->output, each->output_size);
         assert_fails(each->run(input_of(each), &later_choice, output), FWY_BAD_ARGUMENT, "newer");
+        assert_int_equal(fwy_buffer_size(output), 0);
         assert_fails(each->run(input_of(each), &(size_t){0}, output), FWY_BAD_ARGUMENT, "not set");
         assert_fails(each->run(input_of(each), &(size_t){SIZE_MAX}, output), FWY_BAD_ARGUMENT,
                      "not set");
@@ -120,8 +121,11 @@ static void a_null_buffer_is_no_input(void **state)
     (void)state;
     fwy_buffer *output;
     assert_ok(fwy_buffer_open(&output));
-    for (const struct example *each = examples; each < examples + COUNT_OF(examples); each++)
+    for (const struct example *each = examples; each < examples + COUNT_OF(examples); each++) {
+        assert_ok(each->run(input_of(each), NULL, output));
         assert_status(each->run(fwy_from_buffer(NULL), NULL, output), FWY_BAD_ARGUMENT);
+        assert_int_equal(fwy_buffer_size(output), 0);
+    }
     assert_fails(fwy_buffer_assign(output, fwy_from_buffer(NULL), NULL), FWY_BAD_ARGUMENT, "NULL");
     fwy_buffer_close(output);
 }

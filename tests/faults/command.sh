@@ -33,4 +33,28 @@ test_with_no_backend_left_there_is_no_output_file() {
     expect_files fallway.ini text
 }
 
+# The liar spoils every answer, and delivers several before a sample exposes it.
+write_liar_ini() {
+    write_ini "faulty, reference" wrong
+    printf 'self_test = off\ntimeout = 1min\n[fallway]\nslice_size = 64K\nverify = 20%%\n' >>fallway.ini
+    seq 3000000 >numbers
+    tr 1 x <numbers >expected
+}
+
+test_a_file_that_a_liar_had_a_hand_in_is_made_again() {
+    write_liar_ini
+    expect_status 0 fallway replace 1 x numbers -o result --config fallway.ini
+    expect_contains "$err" "faulty is retired"
+    cmp result expected
+    cp numbers second
+    expect_status 0 fallway replace 1 x --in-place text numbers second --config fallway.ini
+    cmp numbers expected
+    cmp second expected
+}
+
+test_a_pipe_that_a_liar_has_fed_is_a_failure() {
+    write_liar_ini
+    expect_error 3 "cannot be trusted" fallway replace 1 x numbers --config fallway.ini
+}
+
 run_tests

@@ -158,3 +158,20 @@ def test_profiles():
     assert (profiles.names, profiles.lengths) == (["one"], [1])
     a, c = fallway.align_profiles(profiles, fallway.Sequences.from_bytes(">a\nA\n>c\nC\n"))["score"]
     assert a - c == pytest.approx((3.45 - 0.1) / np.log(2), abs=0.01)
+
+
+def test_a_reused_buffer_is_empty_after_any_failure():
+    rules = fallway.Rules([("a", "b")])
+    out = fallway.Buffer()
+    for bad_call, error in [
+        (lambda: fallway.decompress(b"not compressed", out=out), fallway.BadInputError),
+        (lambda: fallway.replace(rules, 7, out=out), TypeError),
+    ]:
+        assert bytes(fallway.replace(rules, b"cat", out=out)) == b"cbt"
+        with pytest.raises(error):
+            bad_call()
+        assert out.size == 0
+    out.assign(b"cat")
+    with pytest.raises(TypeError):
+        fallway.replace(rules, out, out=out, misspelt=True)
+    assert bytes(out) == b"cat"
