@@ -1,4 +1,5 @@
-fallway_sources(operations ${FALLWAY_OPERATIONS})
+list(TRANSFORM FALLWAY_OPERATIONS PREPEND ../cpu/ OUTPUT_VARIABLE driver_folders)
+fallway_sources(operations ${FALLWAY_OPERATIONS} ${driver_folders})
 set_source_files_properties(${operations} PROPERTIES COMPILE_OPTIONS "-mavx2;-mbmi;-mbmi2;-mpopcnt")
 fallway_plugin(cpu-avx2 plugin.c ../common/replace/automaton.c ${operations}
                ../common/tokenize/packed_trie.c ../common/tokenize/tables.c)

@@ -1,7 +1,7 @@
 /* The AVX2 backend's entry. Only the operations' folders are compiled for AVX2; this file, and all
  * that runs before its check, stays at the baseline instruction set. */
 #include "common/util.h"
-#include "cpu-avx2/operations.h"
+#include "cpu/operations.h"
 
 /* The compiler's checks cover the operating system's support for the wide registers too. */
 static const char *missing_feature(void)

@@ -2,7 +2,7 @@
 #ifndef FALLWAY_AVX2_ALIGN_BACKTRACK_H
 #define FALLWAY_AVX2_ALIGN_BACKTRACK_H
 
-#include "cpu-avx2/align/bundle.h"
+#include "cpu/align/bundle.h"
 
 /* A box that holds the path. The summit is from bundle_locate, with a score above 0. */
 box backtrack(hand *self, sequence query, sequence target, const summit *top);

@@ -1,7 +1,7 @@
 /* One pattern: three of its bytes are compared with 64 offsets at a time, the offsets where all
  * agree are listed without a branch, and those few are then compared in full. */
 #include "common/util.h"
-#include "cpu-avx2/replace/chunk.h"
+#include "cpu/replace/chunk.h"
 
 #define STRIDE (2 * VECTOR_SIZE)
 #define PROBES 3

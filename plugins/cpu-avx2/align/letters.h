@@ -1,0 +1,45 @@
+/* Letters and their scores, 32 at a time. */
+#ifndef FALLWAY_AVX2_ALIGN_LETTERS_H
+#define FALLWAY_AVX2_ALIGN_LETTERS_H
+
+#include <immintrin.h>
+
+#include <fallway/plugin/align.h>
+
+typedef __m256i vector;
+
+#define VECTOR_SIZE 32
+
+/* The code of padding, which scores 0 against everything. */
+#define NO_LETTER FWY_ALIGN_CODES
+
+/* fwy_align_code. */
+static inline vector codes_of(vector letters)
+{
+    const vector place =
+        _mm256_sub_epi8(_mm256_or_si256(letters, _mm256_set1_epi8(0x20)), _mm256_set1_epi8('a'));
+    const vector is_letter = _mm256_cmpeq_epi8(_mm256_min_epu8(place, _mm256_set1_epi8(25)), place);
+    return _mm256_and_si256(is_letter, _mm256_add_epi8(place, _mm256_set1_epi8(1)));
+}
+
+/* A shuffle reaches 16 entries, and gives 0 where the top bit of its index is set. */
+typedef struct table_index {
+    vector low;
+    vector high;
+} table_index;
+
+static inline table_index index_of(vector codes)
+{
+    return (table_index){_mm256_add_epi8(codes, _mm256_set1_epi8(0x70)),
+                         _mm256_sub_epi8(codes, _mm256_set1_epi8(16))};
+}
+
+static inline vector look_up(const int8_t table[FWY_ALIGN_TABLE_SIZE], table_index index)
+{
+    const vector low = _mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *)table));
+    const vector high = _mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *)table + 1));
+    return _mm256_or_si256(_mm256_shuffle_epi8(low, index.low),
+                           _mm256_shuffle_epi8(high, index.high));
+}
+
+#endif

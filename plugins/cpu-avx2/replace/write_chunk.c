@@ -1,0 +1,1 @@
+#include "cpu/replace/write_template.h"

@@ -1,0 +1,1 @@
+#include "cpu/tiles/crush_v1_template.h"

@@ -1,0 +1,124 @@
+/* Turns tokens into bytes. Vectors work out where eight tokens go and come from, and nearly every
+ * token is then one load and one store, with no branch on its kind. */
+#include "cpu-avx2/tiles/entries.h"
+
+#define COUNT_4(n) (n), (n) + 1, (n) + 2, (n) + 3
+#define COUNT_16(n) COUNT_4(n), COUNT_4((n) + 4), COUNT_4((n) + 8), COUNT_4((n) + 12)
+#define COUNT_64(n) COUNT_16(n), COUNT_16((n) + 16), COUNT_16((n) + 32), COUNT_16((n) + 48)
+
+/* Copying from here makes a literal just another match. */
+static const uint8_t every_byte[256 + VECTOR_SIZE] = {COUNT_64(0), COUNT_64(64), COUNT_64(128),
+                                                      COUNT_64(192)};
+
+void copy_match(uint8_t *target, size_t length, size_t distance, const uint8_t *limit)
+{
+    const uint8_t *const end = target + length;
+    if (distance == 1 && limit - target >= VECTOR_SIZE) {
+        const __m256i run = _mm256_set1_epi8((char)target[-1]);
+        do {
+            store_vector(target, run);
+            target += VECTOR_SIZE;
+        } while (target < end && limit - target >= VECTOR_SIZE);
+    }
+    /* Only `distance` bytes of each copy are right, but then the period can be doubled. */
+    while (target < end && limit - target >= VECTOR_SIZE) {
+        store_vector(target, load_vector(target - distance));
+        target += min_u64(distance, VECTOR_SIZE);
+        if (distance < VECTOR_SIZE)
+            distance *= 2;
+    }
+    for (; target < end; target++)
+        *target = *(target - distance);
+}
+
+static bool expand_carefully(const tile *self, size_t start, uint32_t token)
+{
+    const size_t length = token >> TOKEN_SHIFT;
+    const size_t value = token & UINT16_MAX;
+    if (length > self->plain_size - start || (length > 1 && value > start))
+        return false;
+    if (length == 1)
+        self->plain[start] = (uint8_t)value;
+    else
+        copy_match(self->plain + start, length, value, self->plain + self->plain_size);
+    return true;
+}
+
+static inline __m256i prefix_sums(__m256i values)
+{
+    values = _mm256_add_epi32(values, _mm256_slli_si256(values, 4));
+    values = _mm256_add_epi32(values, _mm256_slli_si256(values, 8));
+    const __m256i half_totals = _mm256_shuffle_epi32(values, _MM_SHUFFLE(3, 3, 3, 3));
+    return _mm256_add_epi32(values, _mm256_permute2x128_si256(half_totals, half_totals, 0x08));
+}
+
+/* Eight tokens as copies of one vector each. */
+typedef struct copies {
+    const uint8_t *sources[VECTOR_LANES];
+    uint32_t starts[VECTOR_LANES];
+    unsigned awkward; /* a bit for each token that such a copy will not do */
+} copies;
+
+static inline void store_sources(const uint8_t **sources, const uint8_t *plain, __m128i is_literal,
+                                 __m128i offsets)
+{
+    const __m256i bases = _mm256_blendv_epi8(_mm256_set1_epi64x((intptr_t)plain),
+                                             _mm256_set1_epi64x((intptr_t)every_byte),
+                                             _mm256_cvtepi32_epi64(is_literal));
+    store_vector(sources, _mm256_add_epi64(bases, _mm256_cvtepu32_epi64(offsets)));
+}
+
+/* Every lane of *produced is where the first token starts, and is moved to where the last ends. */
+static inline void plan_copies(const tile *self, const uint32_t *tokens, __m256i *produced,
+                               copies *planned)
+{
+    const __m256i lengths = _mm256_srli_epi32(load_vector(tokens), TOKEN_SHIFT);
+    const __m256i values = _mm256_and_si256(load_vector(tokens), splat(UINT16_MAX));
+    const __m256i sums = prefix_sums(lengths);
+    const __m256i starts = _mm256_add_epi32(*produced, _mm256_sub_epi32(sums, lengths));
+    *produced =
+        _mm256_add_epi32(*produced, _mm256_permutevar8x32_epi32(sums, splat(VECTOR_LANES - 1)));
+    store_vector(planned->starts, starts);
+
+    const __m256i is_literal = _mm256_cmpeq_epi32(lengths, splat(1));
+    const __m256i offsets =
+        _mm256_blendv_epi8(_mm256_sub_epi32(starts, values), values, is_literal);
+    store_sources(planned->sources, self->plain, _mm256_castsi256_si128(is_literal),
+                  _mm256_castsi256_si128(offsets));
+    store_sources(planned->sources + VECTOR_LANES / 2, self->plain,
+                  _mm256_extracti128_si256(is_literal, 1), _mm256_extracti128_si256(offsets, 1));
+
+    /* Long or overlapping, too near the tile's end, or with a negative offset. */
+    const __m256i is_long =
+        _mm256_cmpgt_epi32(lengths, _mm256_min_epu32(values, splat(VECTOR_SIZE)));
+    const __m256i is_late = _mm256_cmpgt_epi32(starts, splat((int)self->plain_size - VECTOR_SIZE));
+    planned->awkward = lane_mask(_mm256_or_si256(
+        _mm256_or_si256(_mm256_andnot_si256(is_literal, is_long), is_late), offsets));
+}
+
+bool expand_tokens(tile *self, const uint32_t *tokens, size_t count)
+{
+    /* A copy, which the compiler knows that the plain bytes cannot alias. */
+    const tile output = *self;
+    __m256i produced = splat((int)output.produced);
+    for (; count >= VECTOR_LANES; count -= VECTOR_LANES, tokens += VECTOR_LANES) {
+        copies planned;
+        plan_copies(&output, tokens, &produced, &planned);
+        /* Without this the compiler picks the plan out of registers, which is slower. */
+        __asm__("" : "+m"(planned.sources), "+m"(planned.starts));
+#pragma GCC unroll 8
+        for (size_t index = 0; index < VECTOR_LANES; index++) {
+            if (__builtin_expect(!(planned.awkward >> index & 1), 1))
+                store_vector(output.plain + planned.starts[index],
+                             load_vector(planned.sources[index]));
+            else if (!expand_carefully(self, planned.starts[index], tokens[index]))
+                return false;
+        }
+    }
+    for (self->produced = (uint32_t)_mm256_cvtsi256_si32(produced); count > 0; count--, tokens++) {
+        if (!expand_carefully(self, self->produced, *tokens))
+            return false;
+        self->produced += *tokens >> TOKEN_SHIFT;
+    }
+    return true;
+}

@@ -1,0 +1,1 @@
+#include "cpu/tokenize/words_template.h"

@@ -1,0 +1,108 @@
+/*
+ * The hits of a search come as pairs with one query, and most of their paths are short. So their
+ * scores and ends are found in bundles, a pass backwards from each end finds how early the path can
+ * begin, and only the box between is traced.
+ *
+ * Any box that holds the path gives that same path. Aligned alone, it has no value above the whole
+ * matrix's, and the same values along the path. So at the end cell and at each step back, the
+ * choice that the tie rule made is still there, and no choice that it would prefer has appeared.
+ */
+#include "cpu/align/box.h"
+
+#include <stdlib.h>
+
+#include "cpu-avx2/align/backtrack.h"
+
+/* Pairs with one query: fewer fill no bundle, and more would make sorting them a wait. */
+#define SMALLEST_FAMILY 16
+#define LARGEST_FAMILY 1024
+
+/* A smaller matrix is traced whole in the time that its box would take to find. */
+#define FEWEST_CELLS (32 * KIB)
+
+typedef struct survey {
+    crew *crew;
+    item_list sequences;
+    uint32_t *places; /* of targets in `sequences`, longest first within a family */
+    bundle *bundles;
+    uint32_t bundle_count;
+    box *boxes;
+} survey;
+
+static void box_bundle(void *context, uint64_t index, uint32_t lane)
+{
+    const survey *const self = context;
+    hand *const own = &self->crew->hands[lane];
+    const bundle *const group = &self->bundles[index];
+    const uint32_t *const places = group->places + group->first;
+    const sequence query = sequence_at(&self->sequences, places[0] - 1);
+    summit tops[BUNDLE_SIZE];
+    if (!crew_goes_on(self->crew) || !bundle_locate(own, query, group, tops))
+        return;
+    for (uint32_t k = 0; k < group->count; k++)
+        if (tops[k].score > 0)
+            self->boxes[places[k] / 2] =
+                backtrack(own, query, sequence_at(&self->sequences, places[k]), &tops[k]);
+}
+
+static bool share_query(const item_list *sequences, uint64_t pair, uint64_t other)
+{
+    const sequence a = sequence_at(sequences, 2 * pair);
+    const sequence b = sequence_at(sequences, 2 * other);
+    return a.length == b.length && a.length > 0 && a.length <= BUNDLE_MAX_LENGTH &&
+           memcmp(a.letters, b.letters, a.length) == 0;
+}
+
+static int compare_longest_first(const void *left, const void *right, void *sequences)
+{
+    const uint32_t a = item_size(sequences, *(const uint32_t *)left);
+    const uint32_t b = item_size(sequences, *(const uint32_t *)right);
+    return (a < b) - (a > b);
+}
+
+static bool survey_open(survey *self)
+{
+    const size_t count = self->sequences.count / 2;
+    self->places = malloc(count * sizeof *self->places);
+    self->bundles = malloc(count / BUNDLE_COST * sizeof *self->bundles);
+    self->boxes = calloc(count, sizeof *self->boxes);
+    if (!self->places || !self->bundles || !self->boxes)
+        self->crew->status = FWY_JOB_NO_MEMORY;
+    return crew_goes_on(self->crew);
+}
+
+/* Bundles the pairs from `first` that have its query, and returns the pair after them. */
+static uint32_t add_family(survey *self, uint32_t first)
+{
+    const uint64_t limit = min_u64(self->sequences.count / 2, (uint64_t)first + LARGEST_FAMILY);
+    const uint64_t rows = item_size(&self->sequences, 2 * (uint64_t)first);
+    uint32_t end = first;
+    for (; end < limit && share_query(&self->sequences, first, end); end++)
+        self->places[end] = 2 * end + 1;
+    qsort_r(self->places + first, end - first, sizeof *self->places, compare_longest_first,
+            &self->sequences);
+    while (first < end && rows * item_size(&self->sequences, self->places[first]) >= FEWEST_CELLS) {
+        const bundle next = bundle_from(&self->sequences, self->places, first, end);
+        if (next.count > 1)
+            self->bundles[self->bundle_count++] = next;
+        first += next.count;
+    }
+    return end;
+}
+
+box *find_boxes(crew *all)
+{
+    survey self = {all, job_sequences(all->job)};
+    for (uint32_t pair = 0; pair + SMALLEST_FAMILY <= self.sequences.count / 2;) {
+        if (!share_query(&self.sequences, pair, pair + SMALLEST_FAMILY - 1))
+            pair += SMALLEST_FAMILY;
+        else if (self.boxes || survey_open(&self))
+            pair = add_family(&self, pair);
+        else
+            break;
+    }
+    all->host->parallel_for(all->host, self.bundle_count, box_bundle, &self);
+    free(self.places);
+    free(self.bundles);
+    return self.boxes;
+}

@@ -1,0 +1,11 @@
+/* Narrows local pairs that share a query to the part of each matrix that holds its path. */
+#ifndef FALLWAY_CPU_ALIGN_BOX_H
+#define FALLWAY_CPU_ALIGN_BOX_H
+
+#include "cpu/align/bundle.h"
+
+/* A box for each pair of the job, for free(). A pair that was not narrowed has an empty one, and
+ * if none was, the result may be NULL. */
+box *find_boxes(crew *all);
+
+#endif

@@ -1,0 +1,80 @@
+/* Any patterns, by the automaton. Each step waits for the load before it, so several stretches of
+ * the chunk are walked at once. */
+#include "common/util.h"
+#include "cpu/replace/chunk.h"
+
+#define STRETCHES 8
+/* Keeps the stretches from lying a power of two apart, in the same sets of the cache. */
+#define STAGGER 24
+
+static inline uint32_t next_step(const automaton *tables, const uint32_t *rows, size_t class_count,
+                                 uint32_t first_sparse, uint32_t step, uint8_t byte)
+{
+    if (__builtin_expect(step >= first_sparse, 0))
+        return automaton_step(tables, STEP_STATE(step), tables->classes[byte]);
+    return rows[STEP_STATE(step) * class_count + tables->classes[byte]];
+}
+
+/* Walks back to `offset` from far enough on that the step there is right. Steps before `kept_end`
+ * are stored. */
+static uint32_t walk_to(const automaton *tables, const chunk *self, size_t offset, size_t kept_end)
+{
+    uint32_t step = 0;
+    for (size_t at = min_u64(kept_end + self->table->longest_pattern - 1, self->available);
+         at-- > offset;) {
+        step = next_step(tables, tables->rows, tables->class_count, STEP_TO(tables->dense_count, 0),
+                         step, self->text[at]);
+        if (at < kept_end)
+            self->steps[at] = step;
+    }
+    return step;
+}
+
+static void walk_stretches(const automaton *tables, const chunk *self, size_t length,
+                           const uint32_t *starts)
+{
+    const uint32_t *const rows = tables->rows;
+    const size_t class_count = tables->class_count;
+    const uint32_t first_sparse = STEP_TO(tables->dense_count, 0);
+    const uint8_t *const text = self->text + self->first;
+    uint32_t *const steps = self->steps + self->first;
+    uint32_t current[STRETCHES];
+    memcpy(current, starts, sizeof current);
+    for (size_t back = length; back-- > 0;) {
+#pragma GCC unroll 8
+        for (size_t i = 0; i < STRETCHES; i++) {
+            const size_t at = i * length + back;
+            current[i] = next_step(tables, rows, class_count, first_sparse, current[i], text[at]);
+            steps[at] = current[i];
+        }
+    }
+}
+
+static void list_occurrences(chunk *self)
+{
+    const uint32_t *const steps = self->steps;
+    const size_t size = self->size;
+    memset(self->steps + size, 0, LANES * sizeof *steps);
+    uint32_t *list = self->offsets;
+    for (size_t at = self->first; at < size; at += LANES) {
+        const __m256i lengths = load_vector(steps + at) & _mm256_set1_epi32(STEP_LONG);
+        const __m256i occurs = _mm256_cmpgt_epi32(lengths, _mm256_setzero_si256());
+        list = list_lanes(list, at, _mm256_movemask_ps(_mm256_castsi256_ps(occurs)));
+    }
+    self->count = list - self->offsets;
+}
+
+void find_with_automaton(const automaton *tables, chunk *self)
+{
+    const size_t share = (self->size - self->first) / STRETCHES;
+    const size_t length = share > self->table->longest_pattern + STAGGER ? share - STAGGER : 0;
+    uint32_t starts[STRETCHES];
+    starts[STRETCHES - 1] = walk_to(tables, self, self->first + STRETCHES * length, self->size);
+    if (length > 0) {
+        for (size_t i = 1; i < STRETCHES; i++)
+            starts[i - 1] =
+                walk_to(tables, self, self->first + i * length, self->first + i * length);
+        walk_stretches(tables, self, length, starts);
+    }
+    list_occurrences(self);
+}

@@ -1,0 +1,122 @@
+#include <sched.h>
+#include <stdlib.h>
+
+#include "cpu/operations.h"
+#include "cpu/replace/job.h"
+
+/* A job that needs no more than this works on the stack. */
+#define SMALL_SCRATCH (24 * KIB)
+#define CHUNKS_WORTH_THREADS 8
+#define CHUNKS_PER_POLL 4
+#define SPINS_PER_YIELD 256
+
+void end_run(run *self, fwy_job_status status)
+{
+    if (status != FWY_JOB_OK)
+        atomic_store(&self->status, status);
+    atomic_store(&self->has_ended, true);
+}
+
+static bool has_turn(const relay *baton, uint64_t index)
+{
+    return atomic_load_explicit(&baton->turn, memory_order_acquire) == index;
+}
+
+bool await_turn(const run *self, const relay *baton, uint64_t index)
+{
+    for (unsigned spins = 1; !has_turn(baton, index); spins++) {
+        if (atomic_load(&self->has_ended))
+            return false;
+        if (spins % SPINS_PER_YIELD == 0)
+            sched_yield();
+        _mm_pause();
+    }
+    return true;
+}
+
+void pass_turn(relay *baton, uint64_t index, uint64_t value)
+{
+    baton->value = value;
+    atomic_store_explicit(&baton->turn, index + 1, memory_order_release);
+}
+
+bool run_continues(run *self, uint64_t index)
+{
+    /* A chunk of a sequence can take milliseconds. */
+    const bool is_due =
+        self->job->variant == FWY_REPLACE_SEQUENCE || (index + 1) % CHUNKS_PER_POLL == 0;
+    if (is_due && !job_continues(self->backend->host, self->job, index * self->chunk_size,
+                                 self->params->stop))
+        end_run(self, FWY_JOB_CANCELLED);
+    return !atomic_load(&self->has_ended);
+}
+
+const automaton *run_automaton(run *self)
+{
+    static const cpu_derivation derivation = {automaton_build, automaton_destroy};
+    const automaton *const tables =
+        cpu_derive(self->backend, &self->job->inputs[FWY_REPLACE_IN_TABLE], &derivation);
+    if (!tables)
+        end_run(self, FWY_JOB_NO_MEMORY);
+    return tables;
+}
+
+static void sum_counts(const run *self)
+{
+    const size_t rule_count = self->table->rule_count;
+    uint64_t *const totals = fwy_span_data(&self->job->outputs[FWY_REPLACE_OUT_COUNTS]);
+    self->result->produced[FWY_REPLACE_OUT_COUNTS] = rule_count * sizeof *totals;
+    memcpy(totals, self->counts, self->result->produced[FWY_REPLACE_OUT_COUNTS]);
+    for (size_t lane = 1; lane < self->lanes; lane++)
+        for (size_t rule = 0; rule < rule_count; rule++)
+            totals[rule] += self->counts[lane * rule_count + rule];
+}
+
+void run_chunks(run *self, fwy_loop_body *body)
+{
+    const fwy_host *const host = self->backend->host;
+    const uint64_t chunks = divide_up(self->params->stop, self->chunk_size);
+    self->lanes = chunks >= CHUNKS_WORTH_THREADS ? host->threads : 1;
+    _Alignas(LINE) uint8_t small_scratch[SMALL_SCRATCH];
+    const bool is_small = self->lanes * self->lane_scratch <= sizeof small_scratch;
+    const bool is_counting = self->job->output_count > FWY_REPLACE_OUT_COUNTS;
+    self->scratch = is_small ? small_scratch : malloc(self->lanes * self->lane_scratch);
+    if (is_counting)
+        self->counts = calloc((size_t)self->lanes * self->table->rule_count, sizeof *self->counts);
+
+    if (!self->scratch || (is_counting && !self->counts))
+        end_run(self, FWY_JOB_NO_MEMORY);
+    else if (self->lanes > 1)
+        host->parallel_for(host, chunks, body, self);
+    else
+        for (uint64_t index = 0; index < chunks; index++)
+            body(self, index, 0);
+
+    if (self->counts)
+        sum_counts(self);
+    free(self->counts);
+    if (!is_small)
+        free(self->scratch);
+    self->scratch = NULL;
+}
+
+static fwy_job_status run_job(cpu_backend *backend, const fwy_job *job, fwy_job_result *result)
+{
+    run self = {.backend = backend,
+                .job = job,
+                .params = job->params,
+                .table = fwy_span_data(&job->inputs[FWY_REPLACE_IN_TABLE]),
+                .result = result};
+    if (job->variant != FWY_REPLACE_LITERAL)
+        self.set = run_automaton(&self);
+    if (!atomic_load(&self.has_ended))
+        (job->variant == FWY_REPLACE_SEQUENCE ? run_sequence : run_pass)(&self);
+    const fwy_job_status status = atomic_load(&self.status);
+    return status == FWY_JOB_NO_MEMORY ? explain(&result->reason, status, "out of memory") : status;
+}
+
+const cpu_operation avx2_replace = {
+    .run = run_job,
+    .variants = FWY_VARIANT_BIT(FWY_REPLACE_LITERAL) | FWY_VARIANT_BIT(FWY_REPLACE_SET) |
+                FWY_VARIANT_BIT(FWY_REPLACE_SEQUENCE),
+};

@@ -1,0 +1,132 @@
+#include "common/util.h"
+#include "cpu/replace/chunk.h"
+
+/* Working backwards, an offset has the exit of the offset that it leads to. No chain of matches can
+ * jump a pattern's length of offsets that agree, so the work ends there, which in real text is at
+ * once. */
+void chunk_find_exits(chunk *self)
+{
+    const uint32_t longest = self->table->longest_pattern;
+    uint32_t *const exits = self->exits;
+    const uint32_t *occurrence = self->offsets + self->count;
+    uint32_t exit = self->size;
+    uint32_t alike = 0;
+    for (uint32_t at = self->size; at-- > 0 && alike < longest;) {
+        uint32_t found = exit;
+        if (occurrence > self->offsets && occurrence[-1] == at) {
+            const uint32_t next = at + chunk_finding(self, *--occurrence).pattern_length;
+            found = next >= self->size ? next : exits[next];
+        }
+        alike = found == exit ? alike + 1 : 1;
+        exit = exits[at] = found;
+    }
+    for (uint32_t begin = 0; alike == longest && begin < longest; begin++)
+        exits[begin] = exit;
+}
+
+uint32_t chunk_exit(const chunk *self, uint32_t begin)
+{
+    return begin < self->size ? self->exits[begin] : begin;
+}
+
+/* Both ways of thinning the list return where the last match ends, or `begin`. */
+
+/* One pattern overlaps itself seldom or else regularly, so a branch is predicted well. */
+static uint32_t thin_literal(chunk *self)
+{
+    const uint32_t length = self->table->longest_pattern;
+    uint32_t covered = self->begin;
+    uint32_t *kept = self->offsets;
+    for (const uint32_t *next = kept, *const end = next + self->count; next < end; next++) {
+        const uint32_t at = *next;
+        if (at >= covered) {
+            *kept++ = at;
+            covered = at + length;
+        }
+    }
+    self->count = kept - self->offsets;
+    return covered;
+}
+
+/* A bit for each of `count` occurrences that is a match. Moves *covered to the end of the last. */
+static inline uint32_t judge(const chunk *self, const uint32_t *occurrences, uint32_t count,
+                             uint32_t *covered)
+{
+    uint32_t matches = 0;
+#pragma GCC unroll 8
+    for (uint32_t i = 0; i < count; i++) {
+        const uint32_t at = occurrences[i];
+        uint32_t length = STEP_LENGTH(self->steps[at]);
+        if (__builtin_expect(length == STEP_LONG, 0))
+            length = chunk_finding(self, at).pattern_length;
+        const uint32_t is_match = __builtin_expect_with_probability(at >= *covered, 1, 0.5);
+        matches |= is_match << i;
+        *covered = is_match ? at + length : *covered;
+    }
+    return matches;
+}
+
+static uint32_t thin_set(chunk *self)
+{
+    uint32_t covered = self->begin;
+    uint32_t *const list = self->offsets;
+    uint32_t *const masks = self->exits; /* which have been used by now */
+    const uint32_t count = self->count;
+    for (uint32_t i = 0; i < count; i += LANES)
+        masks[i / LANES] = count - i >= LANES ? judge(self, list + i, LANES, &covered)
+                                              : judge(self, list + i, count - i, &covered);
+    /* A loop of its own, so that no load above waits to see where one of these stores goes. */
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < count; i += LANES) {
+        const uint32_t mask = masks[i / LANES];
+        store_vector(list + kept,
+                     _mm256_permutevar8x32_epi32(load_vector(list + i), lanes_of(mask)));
+        kept += __builtin_popcount(mask);
+    }
+    self->count = kept;
+    return covered;
+}
+
+static int64_t gain_of(finding found)
+{
+    return (int64_t)found.replacement_length - found.pattern_length;
+}
+
+void chunk_select(chunk *self, uint32_t begin, bool may_overlap)
+{
+    self->begin = begin;
+    uint32_t covered = begin;
+    int64_t gain = 0;
+    if (self->findings) {
+        covered = thin_set(self);
+        for (uint32_t i = 0; i < self->count; i++)
+            gain += gain_of(chunk_finding(self, self->offsets[i]));
+    } else if (self->count > 0) {
+        covered = may_overlap ? thin_literal(self)
+                              : self->offsets[self->count - 1] + self->table->longest_pattern;
+        gain = self->count * gain_of(chunk_finding(self, 0));
+    }
+    self->end = max_u64(covered, self->size);
+    self->output_size = (uint64_t)(self->end - begin + gain);
+}
+
+void chunk_shorten(chunk *self, uint64_t room)
+{
+    uint32_t at = self->begin;
+    uint64_t size = 0;
+    uint32_t kept = 0;
+    for (; kept < self->count; kept++) {
+        const uint32_t offset = self->offsets[kept];
+        const finding found = chunk_finding(self, offset);
+        const uint64_t through = size + (offset - at) + found.replacement_length;
+        if (through > room)
+            break;
+        size = through;
+        at = offset + found.pattern_length;
+    }
+    const uint32_t gap_end = kept < self->count ? self->offsets[kept] : self->end;
+    const uint32_t copied = min_u64(gap_end - at, room - size);
+    self->count = kept;
+    self->end = at + copied;
+    self->output_size = size + copied;
+}

@@ -1,0 +1,175 @@
+/* Short pieces are gathered in a window that stays in the first-level cache, where they can be
+ * copied as whole vectors with no regard for what follows them. The window leaves in whole cache
+ * lines, which for a large output need never be read in. */
+#include "common/util.h"
+#include "cpu/replace/chunk.h"
+
+#define WINDOW_SIZE 2048
+/* Pieces of this size go straight to the output. */
+#define LONG_PIECE 512
+/* Bytes for each match, below which they are dense. */
+#define DENSE_OUTPUT 5
+/* What a copy may read and write past its end. */
+#define BURST (4 * VECTOR_SIZE)
+
+_Static_assert(FWY_REPLACE_PADDING >= VECTOR_SIZE, "a replacement is read as a vector");
+
+typedef struct writer {
+    uint8_t *output;
+    const uint8_t *ahead; /* text to fetch while the bus is busy the other way */
+    const uint8_t *ahead_end;
+    bool bypasses_cache;
+    _Alignas(LINE) uint8_t window[WINDOW_SIZE + 2 * (LONG_PIECE + BURST)];
+} writer;
+
+static size_t to_line_start(const uint8_t *address)
+{
+    return -(uintptr_t)address % LINE;
+}
+
+/* Sends as much of `data` as ends with a whole line of output, and returns how much that was. */
+static size_t send_lines(writer *self, const uint8_t *data, size_t size)
+{
+    uint8_t *const output = self->output;
+    size_t sent = to_line_start(output);
+    if (sent > size)
+        return 0;
+    if (sent > 0)
+        memcpy(output, data, sent);
+    const uint8_t *ahead = self->ahead;
+    const uint8_t *const ahead_end = self->ahead_end;
+    const bool bypasses_cache = self->bypasses_cache;
+    for (; sent + LINE <= size; sent += LINE) {
+        const __m256i low = load_vector(data + sent);
+        const __m256i high = load_vector(data + sent + VECTOR_SIZE);
+        __m256i *const line = (__m256i *)(output + sent);
+        if (bypasses_cache) {
+            _mm256_stream_si256(line, low);
+            _mm256_stream_si256(line + 1, high);
+        } else {
+            _mm256_store_si256(line, low);
+            _mm256_store_si256(line + 1, high);
+        }
+        if (ahead < ahead_end) {
+            _mm_prefetch(ahead, _MM_HINT_T1);
+            ahead += LINE;
+        }
+    }
+    self->ahead = ahead;
+    self->output += sent;
+    return sent;
+}
+
+/* These take and return the end of what is in the window. */
+
+static uint8_t *drain(writer *self, const uint8_t *cursor)
+{
+    const size_t size = cursor - self->window;
+    const size_t sent = send_lines(self, self->window, size);
+    const __m256i low = load_vector(self->window + sent);
+    const __m256i high = load_vector(self->window + sent + VECTOR_SIZE);
+    store_vector(self->window, low);
+    store_vector(self->window + VECTOR_SIZE, high);
+    return self->window + (size - sent);
+}
+
+static uint8_t *put_exactly(writer *self, uint8_t *cursor, const uint8_t *data, size_t size)
+{
+    if (size >= LONG_PIECE) {
+        size_t sent = to_line_start(self->output + (cursor - self->window));
+        memcpy(cursor, data, sent);
+        cursor = drain(self, cursor + sent);
+        sent += send_lines(self, data + sent, size - sent);
+        data += sent;
+        size -= sent;
+    }
+    return (uint8_t *)memcpy(cursor, data, size) + size;
+}
+
+static inline void copy_width(uint8_t *target, const uint8_t *source, size_t width)
+{
+    if (width == VECTOR_SIZE)
+        store_vector(target, load_vector(source));
+    else
+        memcpy(target, source, width);
+}
+
+/* A burst after `data` must be readable. */
+static inline uint8_t *put_loosely(writer *self, uint8_t *cursor, const uint8_t *data, size_t size,
+                                   size_t width)
+{
+    copy_width(cursor, data, width);
+    if (__builtin_expect(size <= width, 1))
+        return cursor + size;
+    if (size >= LONG_PIECE)
+        return put_exactly(self, cursor, data, size);
+    for (size_t done = width; done < size; done += BURST)
+        for (size_t i = done; i < done + BURST; i += VECTOR_SIZE)
+            store_vector(cursor + i, load_vector(data + i));
+    return cursor + size;
+}
+
+/* Pieces up to `width` bytes take one store. */
+static inline __attribute__((always_inline)) uint8_t *put_all(writer *self, const chunk *source,
+                                                              bool is_set, size_t width)
+{
+    const uint8_t *const text = source->text;
+    const uint8_t *const table = (const uint8_t *)source->table;
+    const finding *const findings = source->findings;
+    const uint32_t *const steps = source->steps;
+    const size_t loose_end = source->available - min_u64(source->available, BURST);
+    uint8_t *cursor = self->window;
+    size_t at = source->begin;
+    const uint32_t *next = source->offsets;
+    const uint32_t *const end = next + source->count;
+    size_t next_offset = *next;
+    finding next_found = chunk_finding(source, next_offset);
+    while (next++ < end) {
+        const size_t offset = next_offset;
+        const finding found = next_found;
+        /* Loaded ahead of this match's stores, which a cautious processor would make it wait for.
+         */
+        next_offset = next[next < end ? 0 : -1];
+        if (is_set)
+            next_found = findings[STEP_STATE(steps[next_offset])];
+        cursor = __builtin_expect(offset < loose_end, 1)
+                     ? put_loosely(self, cursor, text + at, offset - at, width)
+                     : put_exactly(self, cursor, text + at, offset - at);
+        const uint8_t *const replacement = table + found.replacement_offset;
+        copy_width(cursor, replacement, width);
+        cursor = __builtin_expect(found.replacement_length <= width, 1)
+                     ? cursor + found.replacement_length
+                     : put_exactly(self, cursor, replacement, found.replacement_length);
+        at = offset + found.pattern_length;
+        if (__builtin_expect(cursor >= self->window + WINDOW_SIZE, 0))
+            cursor = drain(self, cursor);
+    }
+    return put_exactly(self, cursor, text + at, source->end - at);
+}
+
+/* Wide stores are slow where they straddle vectors, which shows if each adds only a few bytes. */
+static uint8_t *put_chunk(writer *self, const chunk *source)
+{
+    if (source->count == 0)
+        return put_exactly(self, self->window, source->text + source->begin, source->output_size);
+    if (source->findings)
+        return put_all(self, source, true, VECTOR_SIZE);
+    const bool is_dense = source->output_size < (uint64_t)source->count * DENSE_OUTPUT;
+    return is_dense ? put_all(self, source, false, sizeof(uint64_t))
+                    : put_all(self, source, false, VECTOR_SIZE);
+}
+
+void chunk_write(const chunk *self, uint8_t *output, write_options options)
+{
+    writer out;
+    out.output = output;
+    out.bypasses_cache = options.bypasses_cache;
+    out.ahead = self->text + self->size;
+    out.ahead_end =
+        out.ahead + (options.fetches_next ? min_u64(self->size, self->available - self->size) : 0);
+    const uint8_t *cursor = put_chunk(&out, self);
+    cursor = drain(&out, cursor);
+    memcpy(out.output, out.window, cursor - out.window);
+    if (options.bypasses_cache)
+        _mm_sfence();
+}

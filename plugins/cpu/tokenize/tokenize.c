@@ -1,0 +1,304 @@
+/* Splits the text into chunks at cuts. Threads tokenize a chunk each into memory of their own, and
+ * take turns to claim its place in the output. */
+#include <immintrin.h>
+#include <sched.h>
+#include <stdlib.h>
+
+#include "cpu/operations.h"
+#include "cpu/tokenize/encoder.h"
+
+#define CHUNK_SIZE (64 * 1024)
+#define SPINS_BEFORE_YIELDING 256
+
+/* A lane that one unbroken stretch made larger than this gives the memory back. */
+#define MOST_IDS_KEPT (4 * CHUNK_SIZE)
+
+typedef struct prepared {
+    model_tables tables;
+    pthread_mutex_t lock;
+    lane *idle_lanes;
+} prepared;
+
+typedef struct chunk {
+    u32 start;
+    u32 first_document; /* the first that ends after `start` */
+} chunk;
+
+typedef struct run {
+    team team;
+    prepared *vocab;
+    const u64 *ends;
+    u32 end_count;
+    u64 origin;
+    chunk *chunks; /* and one more, where the last one ends */
+    lane **lanes;
+
+    u8 *ids; /* NULL if they are only counted */
+    u64 room;
+    u64 *id_ends;
+
+    /* The chunk whose turn it is owns the rest. */
+    _Atomic u64 turn;
+    _Atomic bool is_full;
+    u64 chunks_done;
+    u64 id_count;
+} run;
+
+static void *prepare(const void *vocab, uint64_t size)
+{
+    (void)size;
+    prepared *const self = malloc(sizeof *self);
+    if (self)
+        *self = (prepared){.lock = PTHREAD_MUTEX_INITIALIZER};
+    if (self && model_tables_build(&self->tables, vocab))
+        return self;
+    free(self);
+    return NULL;
+}
+
+static void unprepare(void *tables)
+{
+    prepared *const self = tables;
+    while (self->idle_lanes) {
+        lane *const idle = self->idle_lanes;
+        self->idle_lanes = idle->next;
+        memo_free(idle->memo);
+        free(idle->ids);
+        free(idle);
+    }
+    model_tables_free(&self->tables);
+    pthread_mutex_destroy(&self->lock);
+    free(self);
+}
+
+static lane *take_lane(prepared *self)
+{
+    pthread_mutex_lock(&self->lock);
+    lane *const idle = self->idle_lanes;
+    if (idle)
+        self->idle_lanes = idle->next;
+    pthread_mutex_unlock(&self->lock);
+    return idle ? idle : calloc(1, sizeof *idle);
+}
+
+static void return_lane(prepared *self, lane *used)
+{
+    if (used->capacity > MOST_IDS_KEPT) {
+        free(used->ids);
+        used->ids = NULL;
+        used->capacity = 0;
+    }
+    pthread_mutex_lock(&self->lock);
+    used->next = self->idle_lanes;
+    self->idle_lanes = used;
+    pthread_mutex_unlock(&self->lock);
+}
+
+bool team_goes_on(team *self)
+{
+    if (self->status == FWY_JOB_OK &&
+        !job_continues(self->host, self->job, self->done, self->length))
+        self->status = FWY_JOB_CANCELLED;
+    return self->status == FWY_JOB_OK;
+}
+
+/* ---- Planning ------------------------------------------------------------------------------- */
+
+static u32 document_end(const run *self, u32 document)
+{
+    return document < self->end_count ? (u32)(self->ends[document] - self->origin)
+                                      : self->team.length;
+}
+
+/* The first document from `low` on that ends after `position`. */
+static u32 document_at(const run *self, u32 low, u32 position)
+{
+    for (u32 high = self->end_count; low < high;) {
+        const u32 middle = low + (high - low) / 2;
+        if (document_end(self, middle) <= position)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* Greedy text may have no cut that its bytes alone show, but walking it finds them all. Returns the
+ * first from `target` on, or the last that is certain. */
+static u32 walk_to_cut(const run *self, u32 at, u32 target, u32 end, bool is_whole)
+{
+    const model *const m = &self->team.model;
+    while (at < target && (is_whole || end - at >= m->layout.longest))
+        at = longest_match(m, m->layout.token_root, self->team.text, at, end).end;
+    return at;
+}
+
+/* A cut about a chunk after `from`; `from` itself if there is no later one. */
+static u32 next_cut(run *self, chunk from)
+{
+    const team *const shared = &self->team;
+    const u32 variant = shared->job->variant;
+    const u32 target = (u32)min_u64(from.start + CHUNK_SIZE, shared->length);
+    const u32 document = document_at(self, from.first_document, target - 1);
+    const u32 start =
+        document > from.first_document ? document_end(self, document - 1) : from.start;
+    const u32 end = document_end(self, document);
+    const bool is_whole = document < self->end_count || shared->job->is_last;
+
+    const u32 reach = variant == VARIANT_GREEDY ? (u32)min_u64(end, target + CHUNK_SIZE / 8) : end;
+    for (u32 at = target; at < reach && (at % CHUNK_SIZE != 0 || team_goes_on(&self->team)); at++)
+        if (is_cut(&shared->model, variant, shared->text, start, at, end))
+            return at;
+    if (is_whole && reach == end)
+        return end;
+    for (u32 at = target - 1; at > start && reach == end; at--)
+        if (is_cut(&shared->model, variant, shared->text, start, at, end))
+            return at;
+    return variant == VARIANT_GREEDY ? walk_to_cut(self, start, target, end, is_whole) : start;
+}
+
+/* Returns the number of chunks. */
+static u32 plan_chunks(run *self, u32 most)
+{
+    u32 count = 0;
+    chunk from = self->chunks[0] = (chunk){0};
+    while (count < most && from.start < self->team.length && team_goes_on(&self->team)) {
+        const u32 cut = next_cut(self, from);
+        if (cut == from.start)
+            break;
+        from = self->chunks[++count] = (chunk){cut, document_at(self, from.first_document, cut)};
+    }
+    return count;
+}
+
+/* ---- Running -------------------------------------------------------------------------------- */
+
+static lane *ready_lane(run *self, uint32_t index, u32 size)
+{
+    if (!self->lanes[index])
+        self->lanes[index] = take_lane(self->vocab);
+    lane *const mine = self->lanes[index];
+    if (mine && mine->capacity < size + IDS_SLACK) {
+        free(mine->ids);
+        mine->capacity = size + size / 8 + IDS_SLACK;
+        mine->ids = malloc(mine->capacity * sizeof *mine->ids);
+    }
+    if (!mine || !mine->ids) {
+        if (mine)
+            mine->capacity = 0;
+        self->team.status = FWY_JOB_NO_MEMORY;
+        return NULL;
+    }
+    mine->team = &self->team;
+    mine->cursor = mine->ids;
+    return mine;
+}
+
+/* The ends of its documents are counted from the chunk's first id, for now. */
+static void encode_chunk(const run *self, lane *mine, const chunk *part)
+{
+    void (*const encode)(lane *, u32, u32) =
+        self->team.job->variant == VARIANT_GREEDY ? encode_greedy : encode_words;
+    u32 at = part->start;
+    for (u32 document = part->first_document; document < part[1].first_document; document++) {
+        encode(mine, at, document_end(self, document));
+        at = document_end(self, document);
+        self->id_ends[document] = (u64)(mine->cursor - mine->ids);
+    }
+    encode(mine, at, part[1].start);
+}
+
+static void run_chunk(void *context, uint64_t index, uint32_t lane_index)
+{
+    run *const self = context;
+    const chunk *const part = &self->chunks[index];
+    lane *mine = NULL;
+    if (!self->is_full && team_goes_on(&self->team))
+        mine = ready_lane(self, lane_index, part[1].start - part->start);
+    if (mine)
+        encode_chunk(self, mine, part);
+
+    for (unsigned spins = 0; self->turn != index; spins++) {
+        if (spins < SPINS_BEFORE_YIELDING)
+            _mm_pause();
+        else
+            sched_yield();
+    }
+    const u64 first = self->id_count;
+    const u64 count = mine ? (u64)(mine->cursor - mine->ids) : 0;
+    const bool fits = mine && !self->is_full && count <= self->room - first;
+    if (fits) {
+        self->id_count += count;
+        self->chunks_done++;
+        self->team.done = part[1].start;
+    } else {
+        self->is_full = true;
+    }
+    self->turn = index + 1;
+
+    if (fits && self->ids)
+        memcpy(self->ids + first * sizeof(u32), mine->ids, count * sizeof(u32));
+    for (u32 document = part->first_document; fits && document < part[1].first_document; document++)
+        self->id_ends[document] += first;
+}
+
+static void run_job(run *self, fwy_job_result *result)
+{
+    const fwy_host *const host = self->team.host;
+    /* Only the last few chunks can be short. */
+    const u32 most_chunks = self->team.length / CHUNK_SIZE + 4;
+    self->chunks = malloc((most_chunks + 1) * sizeof *self->chunks);
+    self->lanes = calloc(host->threads, sizeof(lane *));
+    if (self->chunks && self->lanes) {
+        host->parallel_for(host, plan_chunks(self, most_chunks), run_chunk, self);
+        const chunk reached = self->chunks[self->chunks_done];
+        result->consumed = reached.start;
+        result->produced[FWY_TOKENIZE_OUT_IDS] = self->ids ? self->id_count * sizeof(u32) : 0;
+        result->produced[FWY_TOKENIZE_OUT_ENDS] = reached.first_document * sizeof(u64);
+        result->state[FWY_TOKENIZE_STATE_IDS] = self->id_count;
+    } else {
+        self->team.status = FWY_JOB_NO_MEMORY;
+    }
+    for (uint32_t i = 0; self->lanes && i < host->threads; i++)
+        if (self->lanes[i])
+            return_lane(self->vocab, self->lanes[i]);
+    free(self->lanes);
+    free(self->chunks);
+}
+
+static fwy_job_status tokenize(cpu_backend *backend, const fwy_job *job, fwy_job_result *result)
+{
+    static const cpu_derivation derivation = {prepare, unprepare};
+    prepared *const vocab = cpu_derive(backend, &job->inputs[FWY_TOKENIZE_IN_VOCAB], &derivation);
+    if (!vocab)
+        return explain(&result->reason, FWY_JOB_NO_MEMORY, "out of memory");
+    const fwy_tokenize_params *const params = job->params;
+    const fwy_span *const text = &job->inputs[FWY_TOKENIZE_IN_TEXT];
+    const fwy_span *const ends = &job->inputs[FWY_TOKENIZE_IN_ENDS];
+    const fwy_span *const ids = &job->outputs[FWY_TOKENIZE_OUT_IDS];
+    const bool only_counts = params->flags & FWY_TOKENIZE_COUNT_ONLY;
+    run self = {
+        .team = {backend->host,
+                 job,
+                 {vocab->tables.data, model_layout_for(&vocab->tables, params->flags)},
+                 fwy_span_data(text),
+                 (u32)text->length},
+        .vocab = vocab,
+        .ends = fwy_span_data(ends),
+        .end_count = (u32)(ends->length / sizeof(u64)),
+        .origin = params->origin,
+        .ids = only_counts ? NULL : fwy_span_data(ids),
+        .room = only_counts ? UINT64_MAX : ids->length / sizeof(u32),
+        .id_ends = fwy_span_data(&job->outputs[FWY_TOKENIZE_OUT_ENDS]),
+    };
+    run_job(&self, result);
+    if (self.team.status == FWY_JOB_NO_MEMORY)
+        return explain(&result->reason, FWY_JOB_NO_MEMORY, "out of memory");
+    return self.team.status;
+}
+
+const cpu_operation avx2_tokenize = {
+    .run = tokenize,
+    .variants = FWY_VARIANT_BIT(FWY_TOKENIZE_GREEDY) | FWY_VARIANT_BIT(FWY_TOKENIZE_WORDPIECE) |
+                FWY_VARIANT_BIT(FWY_TOKENIZE_BPE),
+};

@@ -1,0 +1,378 @@
+/*
+ * WordPiece and BPE. Text repeats its words, so each thread remembers the ids of the segments that
+ * it has seen. A batch of segments goes through three loops, none of which waits on the others'
+ * branches: find their bounds; hash them and prefetch their lines of the memo; copy out their ids.
+ */
+#include <stdlib.h>
+
+#include "cpu/tokenize/encoder.h"
+#include "cpu/tokenize/segments_template.h"
+
+typedef lane sink;
+
+#include "common/tokenize/added.h"
+#include "common/tokenize/bpe.h"
+#include "common/tokenize/split.h"
+#include "common/tokenize/wordpiece.h"
+
+#define BATCH 512
+#define WORK_BETWEEN_CHECKS (64 * 1024)
+
+/* ---- The plain way -------------------------------------------------------------------------- */
+
+static u32 merge_long(lane *self, const u8 *text, u32 size)
+{
+    const model *const m = &self->team->model;
+    merge_workspace *const workspace = malloc(merge_blocks(size) * sizeof *workspace);
+    if (!workspace) {
+        self->team->status = FWY_JOB_NO_MEMORY;
+        return 0;
+    }
+    const long_merge merge = long_merge_in(workspace, self->cursor, size);
+    long_merge_begin(m, &merge, text);
+    while (!long_merge_run(m, &merge, WORK_BETWEEN_CHECKS) && team_goes_on(self->team))
+        continue;
+    free(workspace);
+    return long_merge_end(m, &merge);
+}
+
+static void encode_plainly(lane *self, u32 split, u32 at, u32 end)
+{
+    const model *const m = &self->team->model;
+    const u8 *const text = self->team->text;
+    if (self->team->job->variant == VARIANT_WORDPIECE) {
+        encode_wordpiece(m, text, at, end, self);
+        return;
+    }
+    for (u32 pieces = 1; at < end; pieces++) {
+        if (pieces % WORK_BETWEEN_CHECKS == 0 && !team_goes_on(self->team))
+            return;
+        const u32 size = piece_end(m, split, text, at, end) - at;
+        const u32 count = encode_piece(m, text + at, size, self->cursor);
+        self->cursor += count != NEEDS_LONG_MERGE ? count : merge_long(self, text + at, size);
+        at += size;
+    }
+}
+
+/* ---- The memo ------------------------------------------------------------------------------- */
+
+#define KEY_SIZE 16
+#define MEMO_IDS 4
+#define MEMO_BITS 16
+#define MEMO_SIZE (sizeof(memo_line) << MEMO_BITS)
+#define COUNT_SHIFT 5
+
+/* Touching the memo's pages costs more than it saves on less text than this. */
+#define MEMO_THRESHOLD (32 * KIB)
+
+/* A key is the segment, padded with zeros; its last byte holds the size, and in an entry the number
+ * of ids above that. A segment too long for a key gets one that is never stored. */
+typedef struct memo_entry {
+    __m128i key;
+    __m128i ids;
+} memo_entry;
+
+/* The more recently used comes first. */
+typedef struct memo_line {
+    memo_entry ways[2];
+} memo_line;
+
+#define MASK_BYTE(size, i) ((i) < (size) && (i) < KEY_SIZE - 1 ? 0xff : 0)
+#define MASK_4(size, i) \
+    MASK_BYTE(size, i), MASK_BYTE(size, (i) + 1), MASK_BYTE(size, (i) + 2), MASK_BYTE(size, (i) + 3)
+#define KEY_SHAPE(size)                                                        \
+    {                                                                          \
+        {MASK_4(size, 0), MASK_4(size, 4), MASK_4(size, 8), MASK_4(size, 12)}, \
+        {                                                                      \
+            [KEY_SIZE - 1] = (size)                                            \
+        }                                                                      \
+    }
+#define KEY_SHAPES_4(size) \
+    KEY_SHAPE(size), KEY_SHAPE((size) + 1), KEY_SHAPE((size) + 2), KEY_SHAPE((size) + 3)
+
+static const struct key_shape {
+    _Alignas(KEY_SIZE) u8 mask[KEY_SIZE];
+    u8 size[KEY_SIZE];
+} key_shapes[] = {KEY_SHAPES_4(0), KEY_SHAPES_4(4), KEY_SHAPES_4(8), KEY_SHAPES_4(12),
+                  KEY_SHAPE(KEY_SIZE)};
+
+void memo_free(memo_line *memo)
+{
+    table_memory_free(memo, MEMO_SIZE);
+}
+
+static inline __m128i make_key(const u8 *text, u32 size)
+{
+    const struct key_shape *const shape = &key_shapes[size < KEY_SIZE ? size : KEY_SIZE];
+    return (_mm_loadu_si128((const __m128i *)text) & _mm_load_si128((const __m128i *)shape->mask)) |
+           _mm_load_si128((const __m128i *)shape->size);
+}
+
+static inline memo_line *line_for(memo_line *memo, __m128i key)
+{
+    const u64 low = _mm_crc32_u64(0, (u64)_mm_cvtsi128_si64(key));
+    return &memo[(u32)_mm_crc32_u64(low, (u64)_mm_extract_epi64(key, 1)) >> (32 - MEMO_BITS)];
+}
+
+static inline bool holds(const memo_entry *entry, __m128i key)
+{
+    const __m128i but_count = _mm_set_epi64x((long long)(UINT64_MAX >> (8 - COUNT_SHIFT)), -1);
+    return _mm_testz_si128(entry->key ^ key, but_count);
+}
+
+static inline u32 *copy_ids(u32 *cursor, const memo_entry *entry)
+{
+    _mm_storeu_si128((__m128i *)cursor, entry->ids);
+    return cursor + (((const u8 *)&entry->key)[KEY_SIZE - 1] >> COUNT_SHIFT);
+}
+
+/* `ids` has MEMO_IDS elements that can be read. */
+static void remember(memo_line *line, __m128i key, const u32 *ids, u32 count)
+{
+    const u32 size = (u32)_mm_extract_epi8(key, KEY_SIZE - 1);
+    if (size >= KEY_SIZE || count > MEMO_IDS || holds(&line->ways[0], key))
+        return;
+    line->ways[1] = line->ways[0];
+    line->ways[0] =
+        (memo_entry){_mm_insert_epi8(key, (int)(size | count << COUNT_SHIFT), KEY_SIZE - 1),
+                     _mm_loadu_si128((const __m128i *)ids)};
+}
+
+/* Segment i runs from bounds[i] to bounds[i + 1]. A key's worth of text can be read at its start.
+ */
+typedef struct batch {
+    u32 split;
+    u32 count;
+    u32 bounds[BATCH + WINDOW + 1];
+    __m128i keys[BATCH + WINDOW];
+    memo_line *lines[BATCH + WINDOW];
+} batch;
+
+/* ---- Learning new pieces together ----------------------------------------------------------- */
+
+/* Each merge waits for tables that are too large for the cache. So the new pieces of a batch take
+ * turns, a merge each, and prefetch what their next turn needs. */
+#define MOST_PUPILS 64
+
+typedef struct pupil {
+    word_entry key;
+    u32 place;
+    u32 segment;
+    short_merge merge;
+    u32 ids[KEY_SIZE];
+    u32 bids[KEY_SIZE];
+} pupil;
+
+static void prefetch_pair(const model *m, u32 left, u32 right)
+{
+    __builtin_prefetch(
+        &TABLE(m, merge_bucket, merges)[hash_pair(left, right) & m->layout.merge_mask]);
+}
+
+/* Returns whether it needs another turn. */
+static inline bool take_turn(const model *m, const batch *segments, pupil *self)
+{
+    short_merge *const merge = &self->merge;
+    if (short_merge_join(m, merge)) {
+        prefetch_pair(m, merge->ids[merge->left], merge->ids[merge->middle]);
+        prefetch_pair(m, merge->ids[merge->middle], merge->ids[merge->right]);
+        return true;
+    }
+    u32 ids[KEY_SIZE] = {0};
+    const u32 count = short_merge_end(merge, ids);
+    remember(segments->lines[self->segment], segments->keys[self->segment], ids, count);
+    return false;
+}
+
+/* Of the segments that the memo lacks, takes those that are one short piece. */
+static u32 enrol(const team *shared, const batch *segments, pupil *pupils)
+{
+    const model *const m = &shared->model;
+    u32 missing[BATCH + WINDOW];
+    u32 missing_count = 0;
+    for (u32 i = 0; i < segments->count; i++) {
+        missing[missing_count] = i;
+        missing_count += !(holds(&segments->lines[i]->ways[0], segments->keys[i]) |
+                           holds(&segments->lines[i]->ways[1], segments->keys[i]));
+    }
+    u32 count = 0;
+    for (u32 i = 0; i < missing_count && count < MOST_PUPILS; i++) {
+        const u32 start = segments->bounds[missing[i]];
+        const u32 end = segments->bounds[missing[i] + 1];
+        if (end - start >= KEY_SIZE ||
+            piece_end(m, segments->split, shared->text, start, end) < end)
+            continue;
+        pupil *const next = &pupils[count++];
+        next->segment = missing[i];
+        next->place = hash_word(shared->text + start, end - start, &next->key);
+        __builtin_prefetch(&TABLE(m, word_entry, words)[next->place & m->layout.word_mask]);
+    }
+    return count;
+}
+
+static void learn_pieces(const team *shared, const batch *segments)
+{
+    const model m = shared->model;
+    pupil pupils[MOST_PUPILS];
+    pupil *merging[MOST_PUPILS];
+    u32 count = 0;
+    const u32 enrolled = enrol(shared, segments, pupils);
+    for (pupil *next = pupils; next < pupils + enrolled; next++) {
+        const u32 *const bounds = &segments->bounds[next->segment];
+        const u8 *const text = shared->text + bounds[0];
+        const u32 whole[MEMO_IDS] = {find_word(&m, text, next->key, next->place)};
+        if (whole[0] != NO_TOKEN) {
+            remember(segments->lines[next->segment], segments->keys[next->segment], whole, 1);
+            continue;
+        }
+        next->merge = (short_merge){next->ids, next->bids};
+        short_merge_begin(&m, &next->merge, text, bounds[1] - bounds[0]);
+        merging[count] = next;
+        count += take_turn(&m, segments, next);
+    }
+    while (count > 0) {
+        for (u32 i = 0; i < count; i++)
+            short_merge_bid(&m, &merging[i]->merge);
+        u32 left = 0;
+        for (u32 i = 0; i < count; i++) {
+            merging[left] = merging[i];
+            left += take_turn(&m, segments, merging[i]);
+        }
+        count = left;
+    }
+}
+
+/* ---- Batches -------------------------------------------------------------------------------- */
+
+static void recall_or_encode(lane *self, const batch *segments, u32 index)
+{
+    memo_line *const line = segments->lines[index];
+    const memo_entry older = line->ways[1];
+    if (holds(&older, segments->keys[index])) {
+        self->cursor = copy_ids(self->cursor, &older);
+        *line = (memo_line){{older, line->ways[0]}};
+        return;
+    }
+    const u32 *const ids = self->cursor;
+    encode_plainly(self, segments->split, segments->bounds[index], segments->bounds[index + 1]);
+    remember(line, segments->keys[index], ids, (u32)(self->cursor - ids));
+}
+
+/* Leaves the batch empty, and starting where it ended. */
+static void encode_batch(lane *self, batch *segments)
+{
+    const u8 *const text = self->team->text;
+    memo_line *const memo = self->memo;
+    const u32 count = segments->count;
+    const u32 *const bounds = segments->bounds;
+    for (size_t i = 0; i < count; i++) {
+        const __m128i key = make_key(text + bounds[i], bounds[i + 1] - bounds[i]);
+        segments->keys[i] = key;
+        __builtin_prefetch(segments->lines[i] = line_for(memo, key));
+    }
+    if (self->team->job->variant == VARIANT_BPE)
+        learn_pieces(self->team, segments);
+
+    u32 *cursor = self->cursor;
+    for (u32 i = 0; i < count; i++) {
+        const memo_entry *const newer = &segments->lines[i]->ways[0];
+        if (__builtin_expect(holds(newer, segments->keys[i]), true)) {
+            cursor = copy_ids(cursor, newer);
+        } else {
+            self->cursor = cursor;
+            recall_or_encode(self, segments, i);
+            cursor = self->cursor;
+        }
+    }
+    self->cursor = cursor;
+    segments->bounds[0] = bounds[count];
+    segments->count = 0;
+}
+
+/* ---- Stretches ------------------------------------------------------------------------------ */
+
+/* Eight at a time, wanted or not, so that the loop's end can be predicted. */
+static inline u32 append_bounds(u32 *bounds, u32 at, u64 cuts)
+{
+    const u32 count = (u32)__builtin_popcountll(cuts);
+    for (u32 i = 0; i < count || i < WINDOW / 4; i += 8)
+#pragma GCC unroll 8
+        for (u32 j = 0; j < 8; j++, cuts = _blsr_u64(cuts))
+            bounds[i + j] = at + (u32)_tzcnt_u64(cuts);
+    return count;
+}
+
+/* Returns how far it got: it stops where a window would pass the end of the job's text. */
+static u32 encode_by_memo(lane *self, const model *m, u32 start, u32 end)
+{
+    const u8 *const text = self->team->text;
+    const bool is_bpe = self->team->job->variant == VARIANT_BPE;
+    const u32 inner_split = m->layout.split == SPLIT_CL100K ? SPLIT_LLAMA3 : m->layout.split;
+    batch segments;
+    segments.split = inner_split;
+    segments.count = 0;
+    segments.bounds[0] = start;
+    u64 wanted = WINDOW_CUTS | 1 << 1;
+    for (u32 at = start; at + 2 < end && at + WINDOW + KEY_SIZE <= self->team->length;
+         at += WINDOW_STEP) {
+        const __m256i *const source = (const __m256i *)(text + at);
+        const window w = {{_mm256_loadu_si256(source), _mm256_loadu_si256(source + 1)}};
+        const u64 cuts = (is_bpe ? bpe_cuts(w, m->layout.split) : wordpiece_cuts(w)) & wanted;
+        segments.count += append_bounds(segments.bounds + segments.count + 1, at,
+                                        _bzhi_u64(cuts, (u32)min_u64(end - at - 1, WINDOW)));
+        wanted = WINDOW_CUTS;
+        if (segments.count >= BATCH)
+            encode_batch(self, &segments);
+    }
+    const bool may_end_in_space = text[end - 1] <= ' ' || text[end - 1] > INT8_MAX;
+    if (segments.bounds[segments.count] + KEY_SIZE <= self->team->length &&
+        (inner_split == m->layout.split || !may_end_in_space))
+        segments.bounds[++segments.count] = end;
+    encode_batch(self, &segments);
+    return segments.bounds[0];
+}
+
+FUNCTION void encode_stretch(const model *m, const u8 *text, u32 start, u32 end, sink *out)
+{
+    (void)text;
+    if (out->memo && start < end)
+        start = encode_by_memo(out, m, start, end);
+    if (start < end)
+        encode_plainly(out, m->layout.split, start, end);
+}
+
+/* Tests 32 places at once for the first two bytes of a token, by their nibbles. */
+FUNCTION u32 skip_plain_text(sink *out, u32 root, const u8 *text, u32 at, u32 end)
+{
+    const model *const m = &out->team->model;
+    const u8 *const openings =
+        TABLE(m, u8, openings) + (root == m->layout.late_root) * OPENING_SIZE;
+    __m256i filters[OPENING_SIZE / NIBBLE_VALUES];
+    for (size_t i = 0; i < COUNT_OF(filters); i++)
+        filters[i] = _mm256_broadcastsi128_si256(_mm_load_si128((const __m128i *)openings + i));
+    const __m256i nibble = _mm256_set1_epi8(NIBBLE_VALUES - 1);
+    for (; at < end && out->team->length - at > sizeof(__m256i); at += sizeof(__m256i)) {
+        __m256i groups = _mm256_set1_epi8(-1);
+        for (size_t i = 0; i < 2; i++) {
+            const __m256i bytes = _mm256_loadu_si256((const __m256i *)(text + at + i));
+            groups &= _mm256_shuffle_epi8(filters[2 * i], bytes & nibble) &
+                      _mm256_shuffle_epi8(filters[2 * i + 1], _mm256_srli_epi16(bytes, 4) & nibble);
+        }
+        const u32 hits =
+            ~(u32)_mm256_movemask_epi8(_mm256_cmpeq_epi8(groups, _mm256_setzero_si256()));
+        if (hits != 0)
+            return at + trailing_zeros(hits);
+    }
+    return at;
+}
+
+void encode_words(lane *self, u32 start, u32 end)
+{
+    /* Without the memory, it is only slower. */
+    self->bytes_seen += end - start;
+    if (!self->memo && self->bytes_seen >= MEMO_THRESHOLD) {
+        self->memo = table_memory(MEMO_SIZE);
+        self->bytes_seen = 0;
+    }
+    encode_with_added(&self->team->model, self->team->text, start, end, self);
+}
