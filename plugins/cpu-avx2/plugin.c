@@ -24,10 +24,10 @@ static fwy_job_status probe(const fwy_host *host, ComputeBackend **backend, fwy_
         .cpu_features = "avx2 bmi1 bmi2 popcnt",
         .operations =
             {
-                [FWY_SLOT_REPLACE] = &avx2_replace,
-                [FWY_SLOT_TOKENIZE] = &avx2_tokenize,
-                [FWY_SLOT_DECOMPRESS_TILES] = &avx2_decompress_tiles,
-                [FWY_SLOT_ALIGN] = &avx2_align,
+                [FWY_SLOT_REPLACE] = &cpu_replace,
+                [FWY_SLOT_TOKENIZE] = &cpu_tokenize,
+                [FWY_SLOT_DECOMPRESS_TILES] = &cpu_decompress_tiles,
+                [FWY_SLOT_ALIGN] = &cpu_align,
             },
     };
     const char *const missing = missing_feature();

@@ -3,9 +3,9 @@
 
 #include "common/cpu_backend.h"
 
-extern const cpu_operation avx2_replace;
-extern const cpu_operation avx2_tokenize;
-extern const cpu_operation avx2_decompress_tiles;
-extern const cpu_operation avx2_align;
+extern const cpu_operation cpu_replace;
+extern const cpu_operation cpu_tokenize;
+extern const cpu_operation cpu_decompress_tiles;
+extern const cpu_operation cpu_align;
 
 #endif

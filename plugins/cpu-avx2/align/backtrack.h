@@ -5,6 +5,6 @@
 #include "cpu/align/bundle.h"
 
 /* A box that holds the path. The summit is from bundle_locate, with a score above 0. */
-box backtrack(hand *self, sequence query, sequence target, const summit *top);
+matrix_box backtrack(align_thread *self, sequence query, sequence target, const end_region *region);
 
 #endif

@@ -8,22 +8,22 @@
  */
 #include "cpu-avx2/align/backtrack.h"
 
-typedef struct block {
+typedef struct reverse_block {
     vector codes;
     vector h;
     vector f;
-} block;
+} reverse_block;
 
-typedef struct retreat {
+typedef struct reverse_pass {
     vector open;
     vector extend;
-    vector fall_from_middle; /* for each lane of the upper half, the cost of extending to it */
+    vector decay_from_middle; /* for each lane of the upper half, the cost of extending to it */
     vector score;
-    block *blocks;
+    reverse_block *blocks;
     uint32_t block_count;
     uint32_t from; /* the blocks outside these are 0 */
     uint32_t to;
-} retreat;
+} reverse_pass;
 
 static inline bool is_zero(vector value)
 {
@@ -37,19 +37,19 @@ static inline vector shift_after(vector value, vector before)
 }
 
 /* Extends each lane's gap through the lanes above it. */
-static inline vector extend_gaps(const retreat *self, vector e)
+static inline vector extend_gaps(const reverse_pass *self, vector e)
 {
-    vector fall = self->extend;
-    e = _mm256_max_epu8(e, _mm256_subs_epu8(_mm256_slli_si256(e, 1), fall));
-    fall = _mm256_adds_epu8(fall, fall);
-    e = _mm256_max_epu8(e, _mm256_subs_epu8(_mm256_slli_si256(e, 2), fall));
-    fall = _mm256_adds_epu8(fall, fall);
-    e = _mm256_max_epu8(e, _mm256_subs_epu8(_mm256_slli_si256(e, 4), fall));
-    fall = _mm256_adds_epu8(fall, fall);
-    e = _mm256_max_epu8(e, _mm256_subs_epu8(_mm256_slli_si256(e, 8), fall));
+    vector decay = self->extend;
+    e = _mm256_max_epu8(e, _mm256_subs_epu8(_mm256_slli_si256(e, 1), decay));
+    decay = _mm256_adds_epu8(decay, decay);
+    e = _mm256_max_epu8(e, _mm256_subs_epu8(_mm256_slli_si256(e, 2), decay));
+    decay = _mm256_adds_epu8(decay, decay);
+    e = _mm256_max_epu8(e, _mm256_subs_epu8(_mm256_slli_si256(e, 4), decay));
+    decay = _mm256_adds_epu8(decay, decay);
+    e = _mm256_max_epu8(e, _mm256_subs_epu8(_mm256_slli_si256(e, 8), decay));
     const vector middle =
         _mm256_shuffle_epi8(_mm256_permute2x128_si256(e, e, 0x08), _mm256_set1_epi8(15));
-    return _mm256_max_epu8(e, _mm256_subs_epu8(middle, self->fall_from_middle));
+    return _mm256_max_epu8(e, _mm256_subs_epu8(middle, self->decay_from_middle));
 }
 
 /* Adds signed scores to the lanes that are above 0 or among the `ends`. */
@@ -65,7 +65,7 @@ static inline vector add_scores(vector diagonal, vector scores, vector ends)
 
 /* Moves up to a row in which a path may end at the first block's `ends`. Returns how many columns
  * reach back to the furthest that has the whole score, or 0. */
-static uint32_t step_up(retreat *self, const int8_t *scores, vector ends)
+static uint32_t step_up(reverse_pass *self, const int8_t *scores, vector ends)
 {
     const vector zero = _mm256_setzero_si256();
     uint32_t from = is_zero(ends) ? self->from : 0;
@@ -74,9 +74,9 @@ static uint32_t step_up(retreat *self, const int8_t *scores, vector ends)
     vector below = zero;
     vector gaps = zero; /* that leave each lane of the block before */
     for (; to < self->block_count && (to <= self->to || !is_zero(gaps)); to++, ends = zero) {
-        block *const here = &self->blocks[to];
-        const vector matched =
-            add_scores(shift_after(here->h, below), look_up(scores, index_of(here->codes)), ends);
+        reverse_block *const here = &self->blocks[to];
+        const vector matched = add_scores(
+            shift_after(here->h, below), look_up_scores(scores, score_index_of(here->codes)), ends);
         below = here->h;
         here->f = _mm256_max_epu8(_mm256_subs_epu8(here->f, self->extend),
                                   _mm256_subs_epu8(below, self->open));
@@ -98,51 +98,54 @@ static uint32_t step_up(retreat *self, const int8_t *scores, vector ends)
     return reach;
 }
 
-static bool retreat_open(retreat *self, hand *owner, sequence target, int32_t score)
+static bool reverse_pass_open(reverse_pass *self, align_thread *thread, sequence target,
+                              int32_t score)
 {
-    const fwy_align_scoring *const scoring = job_scoring(owner->crew->job);
-    uint8_t falls[VECTOR_SIZE] = {0};
+    const fwy_align_scoring *const scoring = job_scoring(thread->context->job);
+    uint8_t decays[VECTOR_SIZE] = {0};
     for (uint64_t k = 0; k < VECTOR_SIZE / 2; k++)
-        falls[VECTOR_SIZE / 2 + k] =
+        decays[VECTOR_SIZE / 2 + k] =
             (uint8_t)min_u64((k + 1) * (uint64_t)scoring->extend, UINT8_MAX);
     const uint32_t count = (uint32_t)divide_up(target.length, VECTOR_SIZE);
-    *self = (retreat){
+    *self = (reverse_pass){
         .open = _mm256_set1_epi8((int8_t)scoring->open),
         .extend = _mm256_set1_epi8((int8_t)scoring->extend),
-        .fall_from_middle = _mm256_loadu_si256((const vector *)falls),
+        .decay_from_middle = _mm256_loadu_si256((const vector *)decays),
         .score = _mm256_set1_epi8((int8_t)score),
-        .blocks = hand_room(owner, ROOM_ROWS, count * sizeof(block)),
+        .blocks = align_thread_scratch(thread, SCRATCH_ROWS, count * sizeof(reverse_block)),
         .block_count = count,
     };
     for (uint32_t index = 0, left = target.length; self->blocks && index < count; index++) {
         uint8_t letters[VECTOR_SIZE] = {0};
         for (size_t k = 0; k < VECTOR_SIZE && left > 0; k++)
             letters[k] = target.letters[--left];
-        self->blocks[index] = (block){codes_of(_mm256_loadu_si256((const vector *)letters))};
+        self->blocks[index] =
+            (reverse_block){codes_of(_mm256_loadu_si256((const vector *)letters))};
     }
     return self->blocks;
 }
 
-box backtrack(hand *self, sequence query, sequence target, const summit *top)
+matrix_box backtrack(align_thread *self, sequence query, sequence target, const end_region *region)
 {
-    const fwy_align_scoring *const scoring = job_scoring(self->crew->job);
-    target.length = (uint32_t)min_u64(top->ends.target_end, target.length);
-    box found = {0, top->ends.query_end, 0, target.length};
-    retreat back;
-    if (!retreat_open(&back, self, target, top->score))
+    const fwy_align_scoring *const scoring = job_scoring(self->context->job);
+    target.length = (uint32_t)min_u64(region->ends.target_end, target.length);
+    matrix_box found = {0, region->ends.query_end, 0, target.length};
+    reverse_pass back;
+    if (!reverse_pass_open(&back, self, target, region->score))
         return found;
     uint8_t is_end[VECTOR_SIZE] = {0};
-    memset(is_end, 1, target.length - top->ends.target_begin);
+    memset(is_end, 1, target.length - region->ends.target_begin);
     const vector ends = _mm256_loadu_si256((const vector *)is_end);
 
     uint64_t columns = 0;
-    for (uint32_t i = found.query_end; i > 0 && (i > top->ends.query_begin || back.from < back.to);
-         i--) {
-        const uint32_t reach = step_up(&back, scoring->matrix[fwy_align_code(query.letters[i - 1])],
-                                       i > top->ends.query_begin ? ends : _mm256_setzero_si256());
+    for (uint32_t i = found.query_end;
+         i > 0 && (i > region->ends.query_begin || back.from < back.to); i--) {
+        const uint32_t reach =
+            step_up(&back, scoring->matrix[fwy_align_code(query.letters[i - 1])],
+                    i > region->ends.query_begin ? ends : _mm256_setzero_si256());
         columns = max_u64(columns, reach);
         found.query_begin = reach ? i - 1 : found.query_begin;
-        if (!hand_advance(self, (uint64_t)(back.to - back.from) * VECTOR_SIZE))
+        if (!align_thread_advance(self, (uint64_t)(back.to - back.from) * VECTOR_SIZE))
             break;
     }
     found.target_begin = target.length - (uint32_t)min_u64(columns, target.length);

@@ -23,18 +23,18 @@ static inline vector codes_of(vector letters)
 }
 
 /* A shuffle reaches 16 entries, and gives 0 where the top bit of its index is set. */
-typedef struct table_index {
+typedef struct score_index {
     vector low;
     vector high;
-} table_index;
+} score_index;
 
-static inline table_index index_of(vector codes)
+static inline score_index score_index_of(vector codes)
 {
-    return (table_index){_mm256_add_epi8(codes, _mm256_set1_epi8(0x70)),
+    return (score_index){_mm256_add_epi8(codes, _mm256_set1_epi8(0x70)),
                          _mm256_sub_epi8(codes, _mm256_set1_epi8(16))};
 }
 
-static inline vector look_up(const int8_t table[FWY_ALIGN_TABLE_SIZE], table_index index)
+static inline vector look_up_scores(const int8_t table[FWY_ALIGN_TABLE_SIZE], score_index index)
 {
     const vector low = _mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *)table));
     const vector high = _mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *)table + 1));

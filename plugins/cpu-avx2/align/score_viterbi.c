@@ -9,46 +9,46 @@
 #define LANES 8
 #define QUAD 4
 
-typedef struct moves {
+typedef struct viterbi_transitions {
     float entry, mm, im, dm, md, dd, mi, ii;
-} moves;
+} viterbi_transitions;
 
-typedef struct ways_in {
+typedef struct viterbi_inputs {
     __m256 match;
     __m256 insert;
-} ways_in;
+} viterbi_inputs;
 
 /* Padded to whole quads with nodes that nothing reaches. */
-typedef struct model {
+typedef struct viterbi_model {
     size_t length;
-    const moves *moves;
+    const viterbi_transitions *transitions;
     const float *emissions;
-} model;
+} viterbi_model;
 
-typedef struct scan {
-    crew *crew;
+typedef struct viterbi_job {
+    align_context *context;
     item_list profiles;
     item_list targets;
     uint64_t bundle_count;
-} scan;
+} viterbi_job;
 
-static model lay_out(hand *self, profile source)
+static viterbi_model lay_out(align_thread *self, profile source)
 {
     const size_t length = round_up(source.length, QUAD);
-    moves *const all =
-        hand_room(self, ROOM_LETTERS, length * (sizeof *all + FWY_ALIGN_CODES * sizeof(float)));
-    if (!all)
-        return (model){0};
-    float *const emissions = (float *)(all + length);
-    for (size_t k = 0; self->holds != source.nodes && k < length; k++) {
+    viterbi_transitions *const transitions = align_thread_scratch(
+        self, SCRATCH_LETTERS, length * (sizeof *transitions + FWY_ALIGN_CODES * sizeof(float)));
+    if (!transitions)
+        return (viterbi_model){0};
+    float *const emissions = (float *)(transitions + length);
+    for (size_t k = 0; self->letters_source != source.nodes && k < length; k++) {
         const fwy_align_node *const node = &source.nodes[min_u64(k, source.length - 1)];
-        all[k] = (moves){node->entry, node->mm, node->im, node->dm,
-                         node->md,    node->dd, node->mi, node->ii};
+        transitions[k] = (viterbi_transitions){node->entry, node->mm, node->im, node->dm,
+                                               node->md,    node->dd, node->mi, node->ii};
         for (size_t code = 0; code < FWY_ALIGN_CODES; code++)
             emissions[code * length + k] = k < source.length ? node->match[code] : -INFINITY;
     }
-    self->holds = source.nodes;
-    return (model){length, all, emissions};
+    self->letters_source = source.nodes;
+    return (viterbi_model){length, transitions, emissions};
 }
 
 static inline void load_emissions(const float *const rows[LANES], size_t k, __m256 emitted[QUAD])
@@ -72,7 +72,8 @@ static inline __m256 plus(__m256 scores, float move)
 }
 
 /* Returns the row's largest M. */
-static __m256 compute_row(model nodes, const float *const rows[LANES], __m256 begin, ways_in *ways)
+static __m256 compute_row(viterbi_model nodes, const float *const rows[LANES], __m256 begin,
+                          viterbi_inputs *inputs)
 {
     __m256 m = _mm256_set1_ps(-INFINITY);
     __m256 i = m;
@@ -82,15 +83,15 @@ static __m256 compute_row(model nodes, const float *const rows[LANES], __m256 be
         __m256 emitted[QUAD];
         load_emissions(rows, quad, emitted);
         for (size_t k = 0; k < QUAD; k++) {
-            const moves *const move = &nodes.moves[quad + k];
-            ways_in *const way = &ways[quad + k];
-            const __m256 arriving = way->match;
-            way->match = _mm256_max_ps(_mm256_max_ps(plus(m, move->mm), plus(i, move->im)),
-                                       plus(d, move->dm));
+            const viterbi_transitions *const move = &nodes.transitions[quad + k];
+            viterbi_inputs *const input = &inputs[quad + k];
+            const __m256 arriving = input->match;
+            input->match = _mm256_max_ps(_mm256_max_ps(plus(m, move->mm), plus(i, move->im)),
+                                         plus(d, move->dm));
             d = _mm256_max_ps(plus(m, move->md), plus(d, move->dd));
             m = _mm256_add_ps(_mm256_max_ps(arriving, plus(begin, move->entry)), emitted[k]);
-            i = way->insert;
-            way->insert = _mm256_max_ps(plus(m, move->mi), plus(i, move->ii));
+            i = input->insert;
+            input->insert = _mm256_max_ps(plus(m, move->mi), plus(i, move->ii));
             end = _mm256_max_ps(end, m);
         }
     }
@@ -98,35 +99,36 @@ static __m256 compute_row(model nodes, const float *const rows[LANES], __m256 be
 }
 
 /* Finds each lane's emissions. A stop cannot be inserted, so it closes the lane's inserts. */
-static void read_letters(model nodes, const sequence *targets, uint32_t place, const float **rows,
-                         ways_in *ways)
+static void read_letters(viterbi_model nodes, const sequence *targets, uint32_t place,
+                         const float **rows, viterbi_inputs *inputs)
 {
     for (size_t lane = 0; lane < LANES; lane++) {
         const uint8_t code =
             fwy_align_code(place < targets[lane].length ? targets[lane].letters[place] : 'A');
         rows[lane] = nodes.emissions + code * nodes.length;
         for (size_t k = 0; code == 0 && k < nodes.length; k++)
-            ways[k].insert[lane] = -INFINITY;
+            inputs[k].insert[lane] = -INFINITY;
     }
 }
 
-static void scan_bundle(void *context, uint64_t index, uint32_t thread)
+static void scan_bundle(void *argument, uint64_t index, uint32_t thread_index)
 {
-    const scan *const self = context;
-    hand *const own = &self->crew->hands[thread];
+    const viterbi_job *const self = argument;
+    align_thread *const thread = &self->context->threads[thread_index];
     const uint64_t row = index / self->bundle_count;
     const uint64_t first = index % self->bundle_count * LANES;
     const size_t count = min_u64(self->targets.count - first, LANES);
-    const model nodes = lay_out(own, profile_at(&self->profiles, row));
-    ways_in *const ways = hand_room(own, ROOM_ROWS, nodes.length * sizeof *ways);
-    if (!nodes.moves || !ways || !crew_goes_on(self->crew))
+    const viterbi_model nodes = lay_out(thread, profile_at(&self->profiles, row));
+    viterbi_inputs *const inputs =
+        align_thread_scratch(thread, SCRATCH_ROWS, nodes.length * sizeof *inputs);
+    if (!nodes.transitions || !inputs || !align_continues(self->context))
         return;
     const __m256 impossible = _mm256_set1_ps(-INFINITY);
     for (size_t k = 0; k < nodes.length; k++)
-        ways[k] = (ways_in){impossible, impossible};
+        inputs[k] = (viterbi_inputs){impossible, impossible};
 
     const fwy_align_flanks *const flanks =
-        fwy_span_data(&self->crew->job->inputs[FWY_ALIGN_IN_FLANKS]);
+        fwy_span_data(&self->context->job->inputs[FWY_ALIGN_IN_FLANKS]);
     sequence targets[LANES] = {0};
     __m256 move = _mm256_setzero_ps();
     __m256 loop = move;
@@ -140,24 +142,27 @@ static void scan_bundle(void *context, uint64_t index, uint32_t thread)
 
     __m256 n = _mm256_setzero_ps();
     __m256 j = impossible;
-    for (uint32_t place = 0; place < targets[0].length && hand_advance(own, nodes.length * LANES);
-         place++) {
+    for (uint32_t place = 0;
+         place < targets[0].length && align_thread_advance(thread, nodes.length * LANES); place++) {
         const float *rows[LANES];
-        read_letters(nodes, targets, place, rows, ways);
-        const __m256 end = compute_row(nodes, rows, _mm256_add_ps(_mm256_max_ps(n, j), move), ways);
+        read_letters(nodes, targets, place, rows, inputs);
+        const __m256 end =
+            compute_row(nodes, rows, _mm256_add_ps(_mm256_max_ps(n, j), move), inputs);
         const __m256 next = _mm256_max_ps(_mm256_add_ps(j, loop), plus(end, FWY_ALIGN_LOG_HALF));
         j = _mm256_blendv_ps(j, next,
                              _mm256_cmp_ps(_mm256_set1_ps((float)place), lengths, _CMP_LT_OQ));
         n = _mm256_add_ps(n, loop);
     }
-    float *const scores = (float *)job_results(self->crew->job) + row * self->targets.count + first;
+    float *const scores =
+        (float *)job_results(self->context->job) + row * self->targets.count + first;
     for (size_t lane = 0; lane < count; lane++)
         scores[lane] = (j[lane] + move[lane]) - flanks[first + lane].null;
 }
 
-void viterbi_search(crew *all)
+void viterbi_search(align_context *context)
 {
-    scan self = {all, job_profiles(all->job), job_targets(all->job)};
+    viterbi_job self = {context, job_profiles(context->job), job_targets(context->job)};
     self.bundle_count = divide_up(self.targets.count, LANES);
-    all->host->parallel_for(all->host, self.profiles.count * self.bundle_count, scan_bundle, &self);
+    context->host->parallel_for(context->host, self.profiles.count * self.bundle_count, scan_bundle,
+                                &self);
 }

@@ -13,12 +13,12 @@
 #define EFFORT_PER_BYTE 16
 #define PREFETCH_DISTANCE 1024
 
-literal literal_of(const fwy_replace_table *table)
+literal_pattern literal_pattern_of(const fwy_replace_table *table)
 {
     const fwy_replace_rule *const rule = fwy_replace_rules(table);
     const uint8_t *const pattern = fwy_replace_string(table, rule->pattern_offset);
     const uint32_t length = rule->pattern_length;
-    literal self = {pattern, length, length / 2, length > LONGEST_EXAMINED};
+    literal_pattern self = {pattern, length, length / 2, length > LONGEST_EXAMINED};
     /* A byte unlike both ends tells more, above all in runs of one byte. */
     for (uint32_t tried = 0; tried < length; tried++) {
         const uint32_t at = length / 2 + tried - (length / 2 + tried >= length ? length : 0);
@@ -51,16 +51,16 @@ static inline uint32_t *list_bits(uint32_t *list, uint32_t base, uint64_t bits)
     if (later == 0 || list_burst(list + FIRST_BURST, SECOND_BURST, base, later) == 0)
         return end;
     for (uint32_t at = 0; at < STRIDE; at += LANES)
-        list = list_lanes(list, base + at, (uint8_t)(bits >> at));
+        list = list_set_bits(list, base + at, (uint8_t)(bits >> at));
     return end;
 }
 
-typedef struct probes {
+typedef struct literal_probes {
     const uint8_t *text[PROBES];
     __m256i bytes[PROBES];
-} probes;
+} literal_probes;
 
-static inline uint64_t probe_vector(const probes *self, size_t count, size_t at)
+static inline uint64_t probe_vector(const literal_probes *self, size_t count, size_t at)
 {
     __m256i agree = _mm256_cmpeq_epi8(load_vector(self->text[0] + at), self->bytes[0]);
     for (size_t i = 1; i < count; i++)
@@ -68,16 +68,16 @@ static inline uint64_t probe_vector(const probes *self, size_t count, size_t at)
     return (uint32_t)_mm256_movemask_epi8(agree);
 }
 
-static inline __attribute__((always_inline)) void list_candidates(const literal *wanted,
-                                                                  chunk *self, size_t probe_count)
+static inline __attribute__((always_inline)) void
+list_candidates(const literal_pattern *literal, replace_chunk *self, size_t probe_count)
 {
-    const uint32_t places[PROBES] = {0, wanted->length - 1, wanted->middle};
-    probes tests;
+    const uint32_t places[PROBES] = {0, literal->length - 1, literal->middle};
+    literal_probes tests;
     for (size_t i = 0; i < PROBES; i++) {
         tests.text[i] = self->text + places[i];
-        tests.bytes[i] = _mm256_set1_epi8((char)wanted->pattern[places[i]]);
+        tests.bytes[i] = _mm256_set1_epi8((char)literal->pattern[places[i]]);
     }
-    const size_t stop = min_u64(self->size, self->available - (wanted->length - 1));
+    const size_t stop = min_u64(self->size, self->available - (literal->length - 1));
     uint32_t *list = self->offsets;
     size_t at = self->first;
     for (; at + STRIDE <= stop; at += STRIDE) {
@@ -89,7 +89,7 @@ static inline __attribute__((always_inline)) void list_candidates(const literal 
     for (; at < stop; at++) {
         bool agrees = true;
         for (size_t i = 0; i < probe_count; i++)
-            agrees &= tests.text[i][at] == wanted->pattern[places[i]];
+            agrees &= tests.text[i][at] == literal->pattern[places[i]];
         *list = at;
         list += agrees;
     }
@@ -97,11 +97,12 @@ static inline __attribute__((always_inline)) void list_candidates(const literal 
 }
 
 /* Compares all of a pattern that is longer than a vector, adding to *effort. */
-static bool is_long_occurrence(const literal *wanted, const uint8_t *text, uint64_t *effort)
+static bool is_long_occurrence(const literal_pattern *literal, const uint8_t *text,
+                               uint64_t *effort)
 {
-    const uint32_t last = wanted->length - VECTOR_SIZE;
+    const uint32_t last = literal->length - VECTOR_SIZE;
     for (uint32_t at = 0;; at = min_u64(at + VECTOR_SIZE, last)) {
-        const __m256i differ = load_vector(text + at) ^ load_vector(wanted->pattern + at);
+        const __m256i differ = load_vector(text + at) ^ load_vector(literal->pattern + at);
         if (!_mm256_testz_si256(differ, differ))
             return false;
         if (at == last)
@@ -110,38 +111,38 @@ static bool is_long_occurrence(const literal *wanted, const uint8_t *text, uint6
     }
 }
 
-static bool confirm_candidates(const literal *wanted, chunk *self)
+static bool confirm_candidates(const literal_pattern *literal, replace_chunk *self)
 {
-    const uint64_t allowance = (uint64_t)EFFORT_PER_BYTE * self->size + wanted->length;
-    const __m256i pattern = load_vector(wanted->pattern);
-    const uint32_t length = wanted->length;
+    const uint64_t allowance = (uint64_t)EFFORT_PER_BYTE * self->size + literal->length;
+    const __m256i pattern = load_vector(literal->pattern);
+    const uint32_t length = literal->length;
     uint32_t *kept = self->offsets;
     uint64_t effort = 0;
     for (const uint32_t *next = kept, *const end = next + self->count; next < end; next++) {
         const uint32_t at = *kept = *next;
         if (length > VECTOR_SIZE) {
-            kept += is_long_occurrence(wanted, self->text + at, &effort);
+            kept += is_long_occurrence(literal, self->text + at, &effort);
             if (effort > allowance)
                 return false;
         } else if (at + VECTOR_SIZE <= self->available) {
             const __m256i agree = _mm256_cmpeq_epi8(load_vector(self->text + at), pattern);
             kept += _bzhi_u32(~(uint32_t)_mm256_movemask_epi8(agree), length) == 0;
         } else {
-            kept += memcmp(self->text + at, wanted->pattern, length) == 0;
+            kept += memcmp(self->text + at, literal->pattern, length) == 0;
         }
     }
     self->count = kept - self->offsets;
     return true;
 }
 
-bool find_literal(const literal *wanted, chunk *self)
+bool find_literal(const literal_pattern *literal, replace_chunk *self)
 {
     self->count = 0;
-    if (self->available < wanted->length)
+    if (self->available < literal->length)
         return true;
-    if (wanted->length == 1)
-        list_candidates(wanted, self, 1);
+    if (literal->length == 1)
+        list_candidates(literal, self, 1);
     else
-        list_candidates(wanted, self, PROBES);
-    return wanted->length <= PROBES || confirm_candidates(wanted, self);
+        list_candidates(literal, self, PROBES);
+    return literal->length <= PROBES || confirm_candidates(literal, self);
 }

@@ -11,11 +11,11 @@ static void make_fixed_codes(void)
 }
 
 /* Eight lanes' columns. A token is at most 31 bits, so it lies within `low` and `high`. */
-typedef struct columns {
+typedef struct crush_v2_columns {
     __m256i position; /* in bits */
     __m256i low;
     __m256i high;
-} columns;
+} crush_v2_columns;
 
 /* The word in the given row of each column, or in the last row if there are too few. */
 static inline __m256i gather_row(const uint8_t *first_column, __m256i rows, __m256i last_row)
@@ -26,11 +26,11 @@ static inline __m256i gather_row(const uint8_t *first_column, __m256i rows, __m2
 }
 
 /* Moves on by `counts` bits. The row that may be needed is fetched before the counts are known. */
-static inline void advance(columns *self, __m256i counts, const uint8_t *first_column,
+static inline void advance(crush_v2_columns *self, __m256i counts, const uint8_t *first_column,
                            __m256i last_row)
 {
     const __m256i row = _mm256_srli_epi32(self->position, 5);
-    const __m256i coming = gather_row(first_column, _mm256_add_epi32(row, splat(2)), last_row);
+    const __m256i coming = gather_row(first_column, _mm256_add_epi32(row, splat_32(2)), last_row);
     self->position = _mm256_add_epi32(self->position, counts);
     const __m256i crossed = _mm256_cmpgt_epi32(_mm256_srli_epi32(self->position, 5), row);
     self->low = _mm256_blendv_epi8(self->low, self->high, crossed);
@@ -40,7 +40,7 @@ static inline void advance(columns *self, __m256i counts, const uint8_t *first_c
 /* All ones in the lanes whose entries have `flag`. */
 static inline __m256i lanes_with(__m256i entries, int flag)
 {
-    return _mm256_cmpeq_epi32(_mm256_and_si256(entries, splat(flag)), splat(flag));
+    return _mm256_cmpeq_epi32(_mm256_and_si256(entries, splat_32(flag)), splat_32(flag));
 }
 
 /* The entries of the distance codes that `bits` begin with. There are only 32, and four registers'
@@ -60,11 +60,11 @@ static inline __m256i find_distances(__m256i bits)
 }
 
 /* Decodes eight tokens. Returns their entries' flags, and in *counts their sizes. */
-static inline __m256i decode_step(const columns *self, uint32_t *tokens, __m256i *counts)
+static inline __m256i decode_step(const crush_v2_columns *self, uint32_t *tokens, __m256i *counts)
 {
-    const __m256i bits =
-        funnel_right(self->low, self->high, _mm256_and_si256(self->position, splat(WORD_BITS - 1)));
-    const __m256i index = _mm256_and_si256(bits, splat((1 << CRUSH_V2_MAX_CODE_LENGTH) - 1));
+    const __m256i bits = funnel_right(self->low, self->high,
+                                      _mm256_and_si256(self->position, splat_32(WORD_BITS - 1)));
+    const __m256i index = _mm256_and_si256(bits, splat_32((1 << CRUSH_V2_MAX_CODE_LENGTH) - 1));
     const __m256i first = _mm256_i32gather_epi32((const int *)fixed_codes.table, index, WORD_SIZE);
     const __m256i rest = _mm256_srlv_epi32(bits, entries_bits(first));
     const __m256i second = _mm256_and_si256(find_distances(rest), lanes_with(first, ENTRY_LENGTH));
@@ -75,15 +75,15 @@ static inline __m256i decode_step(const columns *self, uint32_t *tokens, __m256i
     return _mm256_or_si256(first, second);
 }
 
-static bool is_overdrawn(const columns *lanes, uint32_t rows)
+static bool has_read_past_end(const crush_v2_columns *lanes, uint32_t rows)
 {
     __m256i furthest = lanes[0].position;
     for (size_t vector = 1; vector < ROW_VECTORS; vector++)
         furthest = _mm256_max_epu32(furthest, lanes[vector].position);
-    return lane_mask(_mm256_cmpgt_epi32(furthest, splat((int)(rows * WORD_BITS)))) != 0;
+    return lane_mask(_mm256_cmpgt_epi32(furthest, splat_32((int)(rows * WORD_BITS)))) != 0;
 }
 
-bool decode_crush_v2(tile *self)
+bool decode_crush_v2(cpu_tile *self)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, make_fixed_codes);
@@ -94,23 +94,23 @@ bool decode_crush_v2(tile *self)
         return false;
 
     const uint32_t rows = self->packed_size / ROW_SIZE;
-    const __m256i last_row = splat((int)rows - 1);
-    columns lanes[ROW_VECTORS];
+    const __m256i last_row = splat_32((int)rows - 1);
+    crush_v2_columns lanes[ROW_VECTORS];
     for (size_t vector = 0; vector < ROW_VECTORS; vector++) {
         const uint8_t *const column = self->packed + vector * VECTOR_SIZE;
-        lanes[vector] =
-            (columns){splat(0), load_vector(column), gather_row(column, splat(1), last_row)};
+        lanes[vector] = (crush_v2_columns){splat_32(0), load_vector(column),
+                                           gather_row(column, splat_32(1), last_row)};
     }
     lanes[0].position = _mm256_setr_epi32(BLOCK_HEADER_BITS, 0, 0, 0, 0, 0, 0, 0);
 
     uint32_t queue[QUEUE_TOKENS];
-    for (size_t count = 0;; count += VECTOR_LANES) {
+    for (size_t count = 0;; count += LANES_32) {
         if (count == QUEUE_TOKENS) {
             if (!expand_tokens(self, queue, count))
                 return false;
             count = 0;
         }
-        const size_t vector = count / VECTOR_LANES % ROW_VECTORS;
+        const size_t vector = count / LANES_32 % ROW_VECTORS;
         __m256i counts;
         const __m256i flags = decode_step(&lanes[vector], queue + count, &counts);
         /* The codes are short, so what the table lacks is invalid. */
@@ -118,10 +118,10 @@ bool decode_crush_v2(tile *self)
             const unsigned ends = lane_mask(lanes_with(flags, ENTRY_END));
             const int last = __builtin_ctz(ends | lane_mask(lanes_with(flags, ENTRY_TOO_LONG)));
             const __m256i unread =
-                _mm256_cmpgt_epi32(_mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7), splat(last));
+                _mm256_cmpgt_epi32(_mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7), splat_32(last));
             lanes[vector].position =
                 _mm256_add_epi32(lanes[vector].position, _mm256_andnot_si256(unread, counts));
-            return (ends >> last & 1) && !is_overdrawn(lanes, rows) &&
+            return (ends >> last & 1) && !has_read_past_end(lanes, rows) &&
                    expand_tokens(self, queue, count + (size_t)last);
         }
         advance(&lanes[vector], counts, self->packed + vector * VECTOR_SIZE, last_row);

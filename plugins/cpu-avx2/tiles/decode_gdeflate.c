@@ -10,7 +10,7 @@
 
 #include "cpu-avx2/tiles/entries.h"
 
-typedef struct reader {
+typedef struct gdeflate_reader {
     /* Each lane's buffer is high:low, and `low` is always full. */
     _Alignas(VECTOR_SIZE) uint32_t low[LANES];
     uint32_t high[LANES];
@@ -26,20 +26,20 @@ typedef struct reader {
     bool is_bad;
     bool has_fixed_codes;
     huffman codes;
-} reader;
+} gdeflate_reader;
 
 /* For each mask of lanes: the permutation that deals items out to them, and the one that collects.
  */
-static uint8_t dealing[1 << VECTOR_LANES][VECTOR_LANES];
-static uint8_t collecting[1 << VECTOR_LANES][VECTOR_LANES];
+static uint8_t expansions[1 << LANES_32][LANES_32];
+static uint8_t compactions[1 << LANES_32][LANES_32];
 
 static void make_permutations(void)
 {
-    for (unsigned mask = 0; mask < COUNT_OF(dealing); mask++) {
-        for (unsigned lane = 0, rank = 0; lane < VECTOR_LANES; lane++) {
+    for (unsigned mask = 0; mask < COUNT_OF(expansions); mask++) {
+        for (unsigned lane = 0, rank = 0; lane < LANES_32; lane++) {
             if (mask >> lane & 1) {
-                dealing[mask][lane] = (uint8_t)rank;
-                collecting[mask][rank++] = (uint8_t)lane;
+                expansions[mask][lane] = (uint8_t)rank;
+                compactions[mask][rank++] = (uint8_t)lane;
             }
         }
     }
@@ -52,7 +52,7 @@ static inline __m256i permute(__m256i items, const uint8_t *permutation)
 }
 
 /* Makes a row of words readable at `next`. False if the tile is overdrawn. */
-static inline bool ready_round(reader *self)
+static inline bool ensure_row_readable(gdeflate_reader *self)
 {
     if (self->end - self->next < ROW_SIZE && !self->is_in_tail) {
         const size_t left = (size_t)(self->end - self->next);
@@ -66,13 +66,13 @@ static inline bool ready_round(reader *self)
 }
 
 /* Ends a step of `count` bits in one lane, and returns them. */
-static uint32_t consume_one(reader *self, unsigned lane, unsigned count)
+static uint32_t consume_one(gdeflate_reader *self, unsigned lane, unsigned count)
 {
     const uint32_t taken = low_bits(self->low[lane], count);
     uint64_t bits = ((uint64_t)self->high[lane] << WORD_BITS | self->low[lane]) >> count;
     unsigned left = WORD_BITS + self->high_bits[lane] - count;
     if (left < WORD_BITS) {
-        if (ready_round(self)) {
+        if (ensure_row_readable(self)) {
             bits |= (uint64_t)load_u32(self->next) << left;
             self->next += WORD_SIZE;
         }
@@ -85,46 +85,46 @@ static uint32_t consume_one(reader *self, unsigned lane, unsigned count)
 }
 
 /* The same for the eight lanes from `first`. Returns where the tile's next word now is. */
-static inline const uint8_t *consume(reader *self, size_t first, __m256i counts,
+static inline const uint8_t *consume(gdeflate_reader *self, size_t first, __m256i counts,
                                      const uint8_t *next)
 {
     const __m256i high = load_vector(self->high + first);
     const __m256i spare = _mm256_sub_epi32(load_vector(self->high_bits + first), counts);
-    const unsigned hungry = lane_mask(spare);
-    const __m256i words = permute(load_vector(next), dealing[hungry]);
+    const unsigned needs_word = lane_mask(spare);
+    const __m256i words = permute(load_vector(next), expansions[needs_word]);
 
     /* In a lane that is not hungry both of these shifts are 32 or more, and so give 0. */
-    const __m256i into_low = _mm256_sllv_epi32(words, _mm256_add_epi32(spare, splat(WORD_BITS)));
+    const __m256i into_low = _mm256_sllv_epi32(words, _mm256_add_epi32(spare, splat_32(WORD_BITS)));
     const __m256i into_high =
-        _mm256_srlv_epi32(_mm256_srli_epi32(words, 1), _mm256_xor_si256(spare, splat(-1)));
+        _mm256_srlv_epi32(_mm256_srli_epi32(words, 1), _mm256_xor_si256(spare, splat_32(-1)));
     const __m256i low = funnel_right(load_vector(self->low + first), high, counts);
     store_vector(self->low + first, _mm256_or_si256(low, into_low));
     store_vector(self->high + first, _mm256_or_si256(_mm256_srlv_epi32(high, counts), into_high));
-    store_vector(self->high_bits + first, _mm256_and_si256(spare, splat(WORD_BITS - 1)));
-    return next + (size_t)WORD_SIZE * (unsigned)__builtin_popcount(hungry);
+    store_vector(self->high_bits + first, _mm256_and_si256(spare, splat_32(WORD_BITS - 1)));
+    return next + (size_t)WORD_SIZE * (unsigned)__builtin_popcount(needs_word);
 }
 
-static bool decode_stored(reader *self, tile *output)
+static bool decode_stored(gdeflate_reader *self, cpu_tile *output)
 {
     size_t left = consume_one(self, 0, STORED_LENGTH_BITS);
     if (left > output->plain_size - output->produced)
         return false;
     uint8_t *target = output->plain + output->produced;
     output->produced += (uint32_t)left;
-    for (; left >= LANES && ready_round(self); left -= LANES, target += LANES) {
+    for (; left >= LANES && ensure_row_readable(self); left -= LANES, target += LANES) {
         uint8_t row[LANES];
         for (size_t lane = 0; lane < LANES; lane++)
             row[lane] = (uint8_t)self->low[lane];
         memcpy(target, row, LANES);
-        for (size_t first = 0; first < LANES; first += VECTOR_LANES)
-            self->next = consume(self, first, splat(8), self->next);
+        for (size_t first = 0; first < LANES; first += LANES_32)
+            self->next = consume(self, first, splat_32(8), self->next);
     }
     for (unsigned lane = 0; lane < left % LANES; lane++)
         target[lane] = (uint8_t)consume_one(self, lane, 8);
     return true;
 }
 
-static bool read_dynamic_codes(reader *self)
+static bool read_dynamic_codes(gdeflate_reader *self)
 {
     static const uint8_t order[] = {PRECODE_ORDER};
     length_list list = {.counts = code_counts_of(consume_one(self, 0, CODE_COUNTS_BITS))};
@@ -140,7 +140,7 @@ static bool read_dynamic_codes(reader *self)
     return huffman_build_listed(&self->codes, ALPHABET_GDEFLATE_LITLEN, &list);
 }
 
-static bool read_codes(reader *self, unsigned type)
+static bool read_codes(gdeflate_reader *self, unsigned type)
 {
     const bool had_fixed_codes = self->has_fixed_codes;
     self->has_fixed_codes = type == BLOCK_FIXED;
@@ -153,10 +153,10 @@ static bool read_codes(reader *self, unsigned type)
 }
 
 /* The entries of eight lanes, one at a time: for long codewords, and round a block's end. */
-static __m256i find_entries_slowly(reader *self, size_t first, unsigned pending)
+static __m256i find_entries_slowly(gdeflate_reader *self, size_t first, unsigned pending)
 {
-    uint32_t entries[VECTOR_LANES];
-    for (unsigned lane = 0; lane < VECTOR_LANES; lane++) {
+    uint32_t entries[LANES_32];
+    for (unsigned lane = 0; lane < LANES_32; lane++) {
         const bool is_pending = pending >> lane & 1;
         entries[lane] = is_pending || !self->is_ending
                             ? huffman_find(&self->codes, is_pending, self->low[first + lane])
@@ -168,19 +168,20 @@ static __m256i find_entries_slowly(reader *self, size_t first, unsigned pending)
 }
 
 /* One step in every lane. Returns the queue's new end; *values collects all the values' bits. */
-static inline uint32_t *decode_round(reader *self, uint32_t *queue, __m256i *values)
+static inline uint32_t *decode_round(gdeflate_reader *self, uint32_t *queue, __m256i *values)
 {
-    const __m256i litlen_mask = splat((1 << LITLEN_TABLE_BITS) - 1);
-    const __m256i distance_mask = splat((1 << DISTANCE_TABLE_BITS) - 1);
+    const __m256i litlen_mask = splat_32((1 << LITLEN_TABLE_BITS) - 1);
+    const __m256i distance_mask = splat_32((1 << DISTANCE_TABLE_BITS) - 1);
     const uint8_t *next = self->next;
 #pragma GCC unroll 4
-    for (size_t first = 0; first < LANES; first += VECTOR_LANES) {
+    for (size_t first = 0; first < LANES; first += LANES_32) {
         const __m256i bits = load_vector(self->low + first);
         const __m256i held = load_vector(self->held + first);
-        const __m256i pending = _mm256_cmpgt_epi32(_mm256_srli_epi32(held, TOKEN_SHIFT), splat(1));
+        const __m256i pending =
+            _mm256_cmpgt_epi32(_mm256_srli_epi32(held, TOKEN_SHIFT), splat_32(1));
         const __m256i index = _mm256_blendv_epi8(
             _mm256_and_si256(bits, litlen_mask),
-            _mm256_or_si256(_mm256_and_si256(bits, distance_mask), splat(DISTANCE_TABLE_START)),
+            _mm256_or_si256(_mm256_and_si256(bits, distance_mask), splat_32(DISTANCE_TABLE_START)),
             pending);
         __m256i entries = _mm256_i32gather_epi32((const int *)self->codes.table, index, WORD_SIZE);
         if (__builtin_expect(
@@ -192,24 +193,24 @@ static inline uint32_t *decode_round(reader *self, uint32_t *queue, __m256i *val
         store_vector(self->held + first, entries_token(entries, value));
         *values = _mm256_or_si256(*values, value);
 
-        const unsigned holding = lane_mask(_mm256_cmpeq_epi32(held, splat(0))) ^ UINT8_MAX;
+        const unsigned holding = lane_mask(_mm256_cmpeq_epi32(held, splat_32(0))) ^ UINT8_MAX;
         const __m256i tokens = _mm256_or_si256(held, _mm256_and_si256(value, pending));
-        store_vector(queue, permute(tokens, collecting[holding]));
+        store_vector(queue, permute(tokens, compactions[holding]));
         queue += __builtin_popcount(holding);
     }
     self->next = next;
     return queue;
 }
 
-static bool decode_body(reader *self, tile *output)
+static bool decode_body(gdeflate_reader *self, cpu_tile *output)
 {
     self->is_ending = false;
     for (bool has_ended = false; !has_ended;) {
         uint32_t queue[QUEUE_TOKENS + LANES];
         uint32_t *end = queue;
-        __m256i values = splat(0);
+        __m256i values = splat_32(0);
         while (!has_ended && end < queue + QUEUE_TOKENS) {
-            if (!ready_round(self))
+            if (!ensure_row_readable(self))
                 return false;
             has_ended = self->is_ending;
             end = decode_round(self, end, &values);
@@ -222,15 +223,15 @@ static bool decode_body(reader *self, tile *output)
     return true;
 }
 
-bool decode_gdeflate(tile *self)
+bool decode_gdeflate(cpu_tile *self)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, make_permutations);
     if (self->packed_size < ROW_SIZE)
         return false;
 
-    reader lanes;
-    memset(&lanes, 0, offsetof(reader, codes));
+    gdeflate_reader lanes;
+    memset(&lanes, 0, offsetof(gdeflate_reader, codes));
     memcpy(lanes.low, self->packed, ROW_SIZE);
     lanes.next = self->packed + ROW_SIZE;
     lanes.end = self->packed + self->packed_size;

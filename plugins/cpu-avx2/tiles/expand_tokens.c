@@ -31,7 +31,7 @@ void copy_match(uint8_t *target, size_t length, size_t distance, const uint8_t *
         *target = *(target - distance);
 }
 
-static bool expand_carefully(const tile *self, size_t start, uint32_t token)
+static bool expand_one_token(const cpu_tile *self, size_t start, uint32_t token)
 {
     const size_t length = token >> TOKEN_SHIFT;
     const size_t value = token & UINT16_MAX;
@@ -53,11 +53,11 @@ static inline __m256i prefix_sums(__m256i values)
 }
 
 /* Eight tokens as copies of one vector each. */
-typedef struct copies {
-    const uint8_t *sources[VECTOR_LANES];
-    uint32_t starts[VECTOR_LANES];
-    unsigned awkward; /* a bit for each token that such a copy will not do */
-} copies;
+typedef struct copy_plan {
+    const uint8_t *sources[LANES_32];
+    uint32_t starts[LANES_32];
+    unsigned slow_tokens; /* a bit for each token that such a copy will not do */
+} copy_plan;
 
 static inline void store_sources(const uint8_t **sources, const uint8_t *plain, __m128i is_literal,
                                  __m128i offsets)
@@ -69,54 +69,55 @@ static inline void store_sources(const uint8_t **sources, const uint8_t *plain, 
 }
 
 /* Every lane of *produced is where the first token starts, and is moved to where the last ends. */
-static inline void plan_copies(const tile *self, const uint32_t *tokens, __m256i *produced,
-                               copies *planned)
+static inline void plan_copies(const cpu_tile *self, const uint32_t *tokens, __m256i *produced,
+                               copy_plan *planned)
 {
     const __m256i lengths = _mm256_srli_epi32(load_vector(tokens), TOKEN_SHIFT);
-    const __m256i values = _mm256_and_si256(load_vector(tokens), splat(UINT16_MAX));
+    const __m256i values = _mm256_and_si256(load_vector(tokens), splat_32(UINT16_MAX));
     const __m256i sums = prefix_sums(lengths);
     const __m256i starts = _mm256_add_epi32(*produced, _mm256_sub_epi32(sums, lengths));
     *produced =
-        _mm256_add_epi32(*produced, _mm256_permutevar8x32_epi32(sums, splat(VECTOR_LANES - 1)));
+        _mm256_add_epi32(*produced, _mm256_permutevar8x32_epi32(sums, splat_32(LANES_32 - 1)));
     store_vector(planned->starts, starts);
 
-    const __m256i is_literal = _mm256_cmpeq_epi32(lengths, splat(1));
+    const __m256i is_literal = _mm256_cmpeq_epi32(lengths, splat_32(1));
     const __m256i offsets =
         _mm256_blendv_epi8(_mm256_sub_epi32(starts, values), values, is_literal);
     store_sources(planned->sources, self->plain, _mm256_castsi256_si128(is_literal),
                   _mm256_castsi256_si128(offsets));
-    store_sources(planned->sources + VECTOR_LANES / 2, self->plain,
+    store_sources(planned->sources + LANES_32 / 2, self->plain,
                   _mm256_extracti128_si256(is_literal, 1), _mm256_extracti128_si256(offsets, 1));
 
     /* Long or overlapping, too near the tile's end, or with a negative offset. */
     const __m256i is_long =
-        _mm256_cmpgt_epi32(lengths, _mm256_min_epu32(values, splat(VECTOR_SIZE)));
-    const __m256i is_late = _mm256_cmpgt_epi32(starts, splat((int)self->plain_size - VECTOR_SIZE));
-    planned->awkward = lane_mask(_mm256_or_si256(
+        _mm256_cmpgt_epi32(lengths, _mm256_min_epu32(values, splat_32(VECTOR_SIZE)));
+    const __m256i is_late =
+        _mm256_cmpgt_epi32(starts, splat_32((int)self->plain_size - VECTOR_SIZE));
+    planned->slow_tokens = lane_mask(_mm256_or_si256(
         _mm256_or_si256(_mm256_andnot_si256(is_literal, is_long), is_late), offsets));
 }
 
-bool expand_tokens(tile *self, const uint32_t *tokens, size_t count)
+bool expand_tokens(cpu_tile *self, const uint32_t *tokens, size_t count)
 {
     /* A copy, which the compiler knows that the plain bytes cannot alias. */
-    const tile output = *self;
-    __m256i produced = splat((int)output.produced);
-    for (; count >= VECTOR_LANES; count -= VECTOR_LANES, tokens += VECTOR_LANES) {
-        copies planned;
+    const cpu_tile output = *self;
+    __m256i produced = splat_32((int)output.produced);
+    for (; count >= LANES_32; count -= LANES_32, tokens += LANES_32) {
+        copy_plan planned;
         plan_copies(&output, tokens, &produced, &planned);
         /* Without this the compiler picks the plan out of registers, which is slower. */
         __asm__("" : "+m"(planned.sources), "+m"(planned.starts));
 #pragma GCC unroll 8
-        for (size_t index = 0; index < VECTOR_LANES; index++) {
-            if (__builtin_expect(!(planned.awkward >> index & 1), 1))
+        for (size_t index = 0; index < LANES_32; index++) {
+            if (__builtin_expect(!(planned.slow_tokens >> index & 1), 1))
                 store_vector(output.plain + planned.starts[index],
                              load_vector(planned.sources[index]));
-            else if (!expand_carefully(self, planned.starts[index], tokens[index]))
+            else if (!expand_one_token(self, planned.starts[index], tokens[index]))
                 return false;
         }
     }
     for (self->produced = (uint32_t)_mm256_cvtsi256_si32(produced); count > 0; count--, tokens++) {
-        if (!expand_carefully(self, self->produced, *tokens))
+        if (!expand_one_token(self, self->produced, *tokens))
             return false;
         self->produced += *tokens >> TOKEN_SHIFT;
     }

@@ -8,23 +8,23 @@
 
 #include "cpu/tokenize/encoder.h"
 
-#define WIDTH 8
+#define LANES_32 8
 #define VECTORS 8
-#define STRIPS (WIDTH * VECTORS)
+#define STRIPS (LANES_32 * VECTORS)
 #define LOGGED_STEPS 32
 #define LEAST_STRIP_SIZE 32
 
 /* Nodes are fetched this many vectors before they are needed. */
 #define FETCH_LEAD 5
 
-_Static_assert((STRIPS + 1) * WIDTH <= IDS_SLACK, "each strip needs a vector to spare");
+_Static_assert((STRIPS + 1) * LANES_32 <= IDS_SLACK, "each strip needs a vector to spare");
 
 typedef union per_walk {
     __m256i vectors[VECTORS];
     u32 words[STRIPS];
 } per_walk;
 
-typedef struct walks {
+typedef struct trie_walks {
     per_walk at;
     per_walk end;
     per_walk base;
@@ -32,18 +32,21 @@ typedef struct walks {
     per_walk best_slot;
     per_walk byte;
     per_walk node;
-} walks;
+} trie_walks;
 
 /* Byte i of entry m is the place of the i-th bit of m that is clear. */
 #define KEPT(mask, bit) \
     ((mask) >> (bit)&1 ? 0 : (u64)(bit) << 8 * __builtin_popcount(~(mask) & ((1 << (bit)) - 1)))
-#define SQUEEZE(m) \
+#define COMPACTION(m) \
     (KEPT(m, 1) | KEPT(m, 2) | KEPT(m, 3) | KEPT(m, 4) | KEPT(m, 5) | KEPT(m, 6) | KEPT(m, 7))
-#define SQUEEZE_4(m) SQUEEZE(m), SQUEEZE((m) + 1), SQUEEZE((m) + 2), SQUEEZE((m) + 3)
-#define SQUEEZE_16(m) SQUEEZE_4(m), SQUEEZE_4((m) + 4), SQUEEZE_4((m) + 8), SQUEEZE_4((m) + 12)
-#define SQUEEZE_64(m) \
-    SQUEEZE_16(m), SQUEEZE_16((m) + 16), SQUEEZE_16((m) + 32), SQUEEZE_16((m) + 48)
-static const u64 squeezes[] = {SQUEEZE_64(0), SQUEEZE_64(64), SQUEEZE_64(128), SQUEEZE_64(192)};
+#define COMPACTIONS_4(m) \
+    COMPACTION(m), COMPACTION((m) + 1), COMPACTION((m) + 2), COMPACTION((m) + 3)
+#define COMPACTIONS_16(m) \
+    COMPACTIONS_4(m), COMPACTIONS_4((m) + 4), COMPACTIONS_4((m) + 8), COMPACTIONS_4((m) + 12)
+#define COMPACTIONS_64(m) \
+    COMPACTIONS_16(m), COMPACTIONS_16((m) + 16), COMPACTIONS_16((m) + 32), COMPACTIONS_16((m) + 48)
+static const u64 compactions[] = {COMPACTIONS_64(0), COMPACTIONS_64(64), COMPACTIONS_64(128),
+                                  COMPACTIONS_64(192)};
 
 static inline u32 sign_bits(__m256i words)
 {
@@ -51,10 +54,10 @@ static inline u32 sign_bits(__m256i words)
 }
 
 /* Plain loads, since gather instructions are slower on many CPUs, and overlap worse. */
-static inline void fetch(walks *self, size_t v, const u8 *text, const u32 *nodes)
+static inline void fetch_nodes(trie_walks *self, size_t v, const u8 *text, const u32 *nodes)
 {
 #pragma GCC unroll 8
-    for (size_t i = v * WIDTH; i < (v + 1) * WIDTH; i++) {
+    for (size_t i = v * LANES_32; i < (v + 1) * LANES_32; i++) {
         const size_t byte = text[self->at.words[i]];
         self->byte.words[i] = (u32)byte;
         self->node.words[i] = nodes[self->base.words[i] + byte];
@@ -65,7 +68,7 @@ static inline void fetch(walks *self, size_t v, const u8 *text, const u32 *nodes
 
 /* Returns the slot of the token that each of eight walks has finished, or a negative number. A walk
  * that has reached its strip's end stays there, and finishes nothing. */
-static inline __m256i step(walks *self, size_t v, __m256i root)
+static inline __m256i step_walks(trie_walks *self, size_t v, __m256i root)
 {
     const __m256i label_mask = _mm256_set1_epi32(NODE_LABEL_MASK);
     const __m256i token_bit = _mm256_set1_epi32(NODE_IS_TOKEN);
@@ -93,17 +96,17 @@ static inline u32 *append_tokens(u32 *cursor, __m256i logged)
 {
     const u32 unwanted = sign_bits(logged);
     const __m256i order =
-        _mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)&squeezes[unwanted]));
+        _mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)&compactions[unwanted]));
     _mm256_storeu_si256((__m256i *)cursor, _mm256_permutevar8x32_epi32(logged, order));
-    return cursor + WIDTH - __builtin_popcount(unwanted);
+    return cursor + LANES_32 - __builtin_popcount(unwanted);
 }
 
 /* Takes eight steps of four walks. */
 static inline void drain_log(const __m128i *log, u32 **cursors)
 {
-    __m256i rows[WIDTH / 2];
-    for (size_t i = 0; i < WIDTH / 2; i++)
-        rows[i] = _mm256_set_m128i(log[2 * (i + WIDTH / 2)], log[2 * i]);
+    __m256i rows[LANES_32 / 2];
+    for (size_t i = 0; i < LANES_32 / 2; i++)
+        rows[i] = _mm256_set_m128i(log[2 * (i + LANES_32 / 2)], log[2 * i]);
     const __m256i low01 = _mm256_unpacklo_epi32(rows[0], rows[1]);
     const __m256i low23 = _mm256_unpacklo_epi32(rows[2], rows[3]);
     const __m256i high01 = _mm256_unpackhi_epi32(rows[0], rows[1]);
@@ -118,29 +121,29 @@ static void walk_strips(const model *m, const u8 *text, const u32 *cuts, u32 **c
 {
     const u32 *const nodes = TABLE(m, u32, nodes);
     const __m256i root = _mm256_set1_epi32((int)m->layout.token_root);
-    walks all = {0};
+    trie_walks all = {0};
     for (size_t strip = 0; strip < STRIPS; strip++) {
         all.at.words[strip] = cuts[strip];
         all.end.words[strip] = cuts[strip + 1];
         all.base.words[strip] = m->layout.token_root;
     }
     for (size_t v = 0; v < FETCH_LEAD; v++)
-        fetch(&all, v, text, nodes);
+        fetch_nodes(&all, v, text, nodes);
 
-    for (u32 finished = 0; finished != (1 << WIDTH) - 1;) {
+    for (u32 finished = 0; finished != (1 << LANES_32) - 1;) {
         __m256i log[VECTORS][LOGGED_STEPS];
         for (size_t i = 0; i < LOGGED_STEPS; i++) {
 #pragma GCC unroll 8
             for (size_t v = 0; v < VECTORS; v++) {
-                fetch(&all, (v + FETCH_LEAD) % VECTORS, text, nodes);
-                log[v][i] = step(&all, v, root);
+                fetch_nodes(&all, (v + FETCH_LEAD) % VECTORS, text, nodes);
+                log[v][i] = step_walks(&all, v, root);
             }
         }
-        finished = (1 << WIDTH) - 1;
+        finished = (1 << LANES_32) - 1;
         for (size_t v = 0; v < VECTORS; v++) {
-            for (size_t i = 0; i < LOGGED_STEPS; i += WIDTH) {
-                drain_log((const __m128i *)&log[v][i], cursors + v * WIDTH);
-                drain_log((const __m128i *)&log[v][i] + 1, cursors + v * WIDTH + WIDTH / 2);
+            for (size_t i = 0; i < LOGGED_STEPS; i += LANES_32) {
+                drain_log((const __m128i *)&log[v][i], cursors + v * LANES_32);
+                drain_log((const __m128i *)&log[v][i] + 1, cursors + v * LANES_32 + LANES_32 / 2);
             }
             finished &= sign_bits(_mm256_cmpgt_epi32(all.best_end.vectors[v], all.end.vectors[v]));
         }
@@ -165,14 +168,14 @@ static bool cut_strips(const model *m, const u8 *text, u32 start, u32 end, u32 *
 }
 
 /* Returns how far it got. */
-static u32 encode_strips(lane *self, const u32 *cuts)
+static u32 encode_strips(chunk_encoder *self, const u32 *cuts)
 {
-    const model *const m = &self->team->model;
+    const model *const m = &self->shared->model;
     u32 *slots[STRIPS];
     u32 *cursors[STRIPS];
     for (u32 strip = 0; strip < STRIPS; strip++)
-        slots[strip] = cursors[strip] = self->cursor + (cuts[strip] - cuts[0]) + strip * WIDTH;
-    walk_strips(m, self->team->text, cuts, cursors);
+        slots[strip] = cursors[strip] = self->cursor + (cuts[strip] - cuts[0]) + strip * LANES_32;
+    walk_strips(m, self->shared->text, cuts, cursors);
 
     const u32 *const values = TABLE(m, u32, values);
     u32 *ids = self->cursor;
@@ -183,10 +186,10 @@ static u32 encode_strips(lane *self, const u32 *cuts)
     return cuts[STRIPS];
 }
 
-void encode_greedy(lane *self, u32 start, u32 end)
+void tokenize_encode_greedy(chunk_encoder *self, u32 start, u32 end)
 {
-    const model m = self->team->model;
-    const u8 *const text = self->team->text;
+    const model m = self->shared->model;
+    const u8 *const text = self->shared->text;
     u32 cuts[STRIPS + 1];
     if (cut_strips(&m, text, start, end, cuts))
         start = encode_strips(self, cuts);

@@ -14,35 +14,35 @@
 #include "cpu-avx2/align/backtrack.h"
 
 /* Pairs with one query: fewer fill no bundle, and more would make sorting them a wait. */
-#define SMALLEST_FAMILY 16
-#define LARGEST_FAMILY 1024
+#define SMALLEST_QUERY_GROUP 16
+#define LARGEST_QUERY_GROUP 1024
 
 /* A smaller matrix is traced whole in the time that its box would take to find. */
 #define FEWEST_CELLS (32 * KIB)
 
-typedef struct survey {
-    crew *crew;
+typedef struct box_search {
+    align_context *context;
     item_list sequences;
     uint32_t *places; /* of targets in `sequences`, longest first within a family */
-    bundle *bundles;
+    target_bundle *bundles;
     uint32_t bundle_count;
-    box *boxes;
-} survey;
+    matrix_box *boxes;
+} box_search;
 
-static void box_bundle(void *context, uint64_t index, uint32_t lane)
+static void box_bundle(void *argument, uint64_t index, uint32_t thread_index)
 {
-    const survey *const self = context;
-    hand *const own = &self->crew->hands[lane];
-    const bundle *const group = &self->bundles[index];
-    const uint32_t *const places = group->places + group->first;
+    const box_search *const self = argument;
+    align_thread *const thread = &self->context->threads[thread_index];
+    const target_bundle *const bundle = &self->bundles[index];
+    const uint32_t *const places = bundle->places + bundle->first;
     const sequence query = sequence_at(&self->sequences, places[0] - 1);
-    summit tops[BUNDLE_SIZE];
-    if (!crew_goes_on(self->crew) || !bundle_locate(own, query, group, tops))
+    end_region regions[BUNDLE_SIZE];
+    if (!align_continues(self->context) || !bundle_locate(thread, query, bundle, regions))
         return;
-    for (uint32_t k = 0; k < group->count; k++)
-        if (tops[k].score > 0)
+    for (uint32_t k = 0; k < bundle->count; k++)
+        if (regions[k].score > 0)
             self->boxes[places[k] / 2] =
-                backtrack(own, query, sequence_at(&self->sequences, places[k]), &tops[k]);
+                backtrack(thread, query, sequence_at(&self->sequences, places[k]), &regions[k]);
 }
 
 static bool share_query(const item_list *sequences, uint64_t pair, uint64_t other)
@@ -60,21 +60,22 @@ static int compare_longest_first(const void *left, const void *right, void *sequ
     return (a < b) - (a > b);
 }
 
-static bool survey_open(survey *self)
+static bool box_search_open(box_search *self)
 {
     const size_t count = self->sequences.count / 2;
     self->places = malloc(count * sizeof *self->places);
     self->bundles = malloc(count / BUNDLE_COST * sizeof *self->bundles);
     self->boxes = calloc(count, sizeof *self->boxes);
     if (!self->places || !self->bundles || !self->boxes)
-        self->crew->status = FWY_JOB_NO_MEMORY;
-    return crew_goes_on(self->crew);
+        self->context->status = FWY_JOB_NO_MEMORY;
+    return align_continues(self->context);
 }
 
 /* Bundles the pairs from `first` that have its query, and returns the pair after them. */
-static uint32_t add_family(survey *self, uint32_t first)
+static uint32_t bundle_query_group(box_search *self, uint32_t first)
 {
-    const uint64_t limit = min_u64(self->sequences.count / 2, (uint64_t)first + LARGEST_FAMILY);
+    const uint64_t limit =
+        min_u64(self->sequences.count / 2, (uint64_t)first + LARGEST_QUERY_GROUP);
     const uint64_t rows = item_size(&self->sequences, 2 * (uint64_t)first);
     uint32_t end = first;
     for (; end < limit && share_query(&self->sequences, first, end); end++)
@@ -82,7 +83,7 @@ static uint32_t add_family(survey *self, uint32_t first)
     qsort_r(self->places + first, end - first, sizeof *self->places, compare_longest_first,
             &self->sequences);
     while (first < end && rows * item_size(&self->sequences, self->places[first]) >= FEWEST_CELLS) {
-        const bundle next = bundle_from(&self->sequences, self->places, first, end);
+        const target_bundle next = bundle_from(&self->sequences, self->places, first, end);
         if (next.count > 1)
             self->bundles[self->bundle_count++] = next;
         first += next.count;
@@ -90,18 +91,18 @@ static uint32_t add_family(survey *self, uint32_t first)
     return end;
 }
 
-box *find_boxes(crew *all)
+matrix_box *find_boxes(align_context *context)
 {
-    survey self = {all, job_sequences(all->job)};
-    for (uint32_t pair = 0; pair + SMALLEST_FAMILY <= self.sequences.count / 2;) {
-        if (!share_query(&self.sequences, pair, pair + SMALLEST_FAMILY - 1))
-            pair += SMALLEST_FAMILY;
-        else if (self.boxes || survey_open(&self))
-            pair = add_family(&self, pair);
+    box_search self = {context, job_sequences(context->job)};
+    for (uint32_t pair = 0; pair + SMALLEST_QUERY_GROUP <= self.sequences.count / 2;) {
+        if (!share_query(&self.sequences, pair, pair + SMALLEST_QUERY_GROUP - 1))
+            pair += SMALLEST_QUERY_GROUP;
+        else if (self.boxes || box_search_open(&self))
+            pair = bundle_query_group(&self, pair);
         else
             break;
     }
-    all->host->parallel_for(all->host, self.bundle_count, box_bundle, &self);
+    context->host->parallel_for(context->host, self.bundle_count, box_bundle, &self);
     free(self.places);
     free(self.bundles);
     return self.boxes;

@@ -6,6 +6,6 @@
 
 /* A box for each pair of the job, for free(). A pair that was not narrowed has an empty one, and
  * if none was, the result may be NULL. */
-box *find_boxes(crew *all);
+matrix_box *find_boxes(align_context *context);
 
 #endif

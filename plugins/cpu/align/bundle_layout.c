@@ -3,47 +3,48 @@
  * with the next target in it. */
 #include "cpu/align/bundle_layout.h"
 
-#define RELAY_SIZE 256     /* targets, at most */
-#define RELAY_SHORTEST 256 /* a shorter target does not repay the clearing of its lane */
-#define WELL_FILLED 0.875  /* the share of lanes at work that is good enough */
+#define REFILL_MOST_TARGETS 256    /* targets, at most */
+#define REFILL_SHORTEST_TARGET 256 /* a shorter target does not repay the clearing of its lane */
+#define WELL_FILLED 0.875          /* the share of lanes at work that is good enough */
 
 /* ---- Forming -------------------------------------------------------------------------------- */
 
 /* Whether its longest few targets, done singly, cost less than the columns that they add. */
-static bool is_top_heavy(const bundle *group)
+static bool has_outliers(const target_bundle *bundle)
 {
-    const uint64_t longest = target_at(group, 0).length;
+    const uint64_t longest = bundle_target(bundle, 0).length;
     uint64_t letters = 0;
-    for (uint32_t lane = 0; lane < group->count; lane++) {
-        letters += target_at(group, lane).length;
-        if (letters < BUNDLE_COST * (longest - target_at(group, lane + 1).length))
+    for (uint32_t lane = 0; lane < bundle->count; lane++) {
+        letters += bundle_target(bundle, lane).length;
+        if (letters < BUNDLE_COST * (longest - bundle_target(bundle, lane + 1).length))
             return true;
     }
     return false;
 }
 
-bundle bundle_from(const item_list *targets, const uint32_t *places, uint32_t first, uint32_t end)
+target_bundle bundle_from(const item_list *targets, const uint32_t *places, uint32_t first,
+                          uint32_t end)
 {
-    bundle group = {targets, places, first, (uint32_t)min_u64(end - first, BUNDLE_SIZE)};
-    while (group.count > 1 && target_at(&group, group.count - 1).length == 0)
-        group.count--;
-    if (target_at(&group, 0).length > BUNDLE_MAX_LENGTH || is_top_heavy(&group))
-        group.count = 1;
-    return group;
+    target_bundle bundle = {targets, places, first, (uint32_t)min_u64(end - first, BUNDLE_SIZE)};
+    while (bundle.count > 1 && bundle_target(&bundle, bundle.count - 1).length == 0)
+        bundle.count--;
+    if (bundle_target(&bundle, 0).length > BUNDLE_MAX_LENGTH || has_outliers(&bundle))
+        bundle.count = 1;
+    return bundle;
 }
 
-leg relay_add(relay *self, sequence target)
+refill_slot refill_plan_add(refill_plan *self, sequence target)
 {
-    leg next = {0, self->ends[0]};
+    refill_slot next = {0, self->ends[0]};
     for (uint32_t lane = 1; lane < BUNDLE_SIZE; lane++)
         if (self->ends[lane] < next.first_column)
-            next = (leg){lane, self->ends[lane]};
-    self->ends[next.lane] += (uint32_t)round_up(target.length, STEP);
+            next = (refill_slot){lane, self->ends[lane]};
+    self->ends[next.lane] += (uint32_t)round_up(target.length, STEP_COLUMNS);
     self->column_count = (uint32_t)max_u64(self->column_count, self->ends[next.lane]);
     return next;
 }
 
-bool scale_for(const fwy_align_scoring *scoring, int32_t largest, scale *found)
+bool score_range_for(const fwy_align_scoring *scoring, int32_t largest, score_range *found)
 {
     if (scoring->kind != FWY_ALIGN_KIND_LOCAL || scoring->open > largest)
         return false;
@@ -52,27 +53,28 @@ bool scale_for(const fwy_align_scoring *scoring, int32_t largest, scale *found)
         for (size_t target = 0; target < FWY_ALIGN_TABLE_SIZE; target++)
             worst = scoring->matrix[query][target] < worst ? scoring->matrix[query][target] : worst;
     found->zero = -largest - 1 + (scoring->open > -worst ? scoring->open : -worst);
-    found->top = largest - scoring->best - lift_of(scoring, STEP - 1);
+    found->top = largest - scoring->best - column_bias(scoring, STEP_COLUMNS - 1);
     return found->top - found->zero >= largest / 2;
 }
 
-bundle bundle_or_relay(bundle plain, const fwy_align_scoring *scoring, uint64_t most_letters)
+target_bundle bundle_with_refill(target_bundle plain, const fwy_align_scoring *scoring,
+                                 uint64_t most_letters)
 {
-    if (target_at(&plain, 0).length > BUNDLE_MAX_LENGTH ||
-        !scale_for(scoring, INT8_MAX, &(scale){0}))
+    if (bundle_target(&plain, 0).length > BUNDLE_MAX_LENGTH ||
+        !score_range_for(scoring, INT8_MAX, &(score_range){0}))
         return plain;
-    bundle all = plain;
-    all.count = (uint32_t)min_u64(plain.targets->count - plain.first, RELAY_SIZE);
-    relay plan = {0};
-    bundle best = plain;
+    target_bundle all = plain;
+    all.count = (uint32_t)min_u64(plain.targets->count - plain.first, REFILL_MOST_TARGETS);
+    refill_plan plan = {0};
+    target_bundle best = plain;
     double best_fill = WELL_FILLED;
     uint64_t letters = 0;
     for (uint32_t count = 1; count <= all.count; count++) {
-        const sequence target = target_at(&all, count - 1);
+        const sequence target = bundle_target(&all, count - 1);
         letters += target.length;
-        if (target.length < RELAY_SHORTEST || letters > most_letters)
+        if (target.length < REFILL_SHORTEST_TARGET || letters > most_letters)
             break;
-        relay_add(&plan, target);
+        refill_plan_add(&plan, target);
         const double fill = (double)letters / BUNDLE_SIZE / plan.column_count;
         if (fill <= best_fill)
             continue;
@@ -84,13 +86,13 @@ bundle bundle_or_relay(bundle plain, const fwy_align_scoring *scoring, uint64_t 
     return best;
 }
 
-uint32_t columns_of(const bundle *group)
+uint32_t bundle_column_count(const target_bundle *bundle)
 {
-    if (group->count <= BUNDLE_SIZE)
-        return (uint32_t)round_up(target_at(group, 0).length, STEP);
-    relay plan = {0};
-    for (uint32_t k = 0; k < group->count; k++)
-        relay_add(&plan, target_at(group, k));
+    if (bundle->count <= BUNDLE_SIZE)
+        return (uint32_t)round_up(bundle_target(bundle, 0).length, STEP_COLUMNS);
+    refill_plan plan = {0};
+    for (uint32_t k = 0; k < bundle->count; k++)
+        refill_plan_add(&plan, bundle_target(bundle, k));
     return plan.column_count;
 }
 
@@ -123,35 +125,35 @@ static void transpose_halves(vector *square)
     }
 }
 
-static void lay_out_relay(vector *columns, uint32_t column_count, const bundle *group)
+static void lay_out_refilled(vector *columns, uint32_t column_count, const target_bundle *bundle)
 {
     memset(columns, NO_LETTER, column_count * sizeof *columns);
-    relay plan = {0};
-    for (uint32_t k = 0; k < group->count; k++) {
-        const sequence target = target_at(group, k);
-        const leg own = relay_add(&plan, target);
+    refill_plan plan = {0};
+    for (uint32_t k = 0; k < bundle->count; k++) {
+        const sequence target = bundle_target(bundle, k);
+        const refill_slot slot = refill_plan_add(&plan, target);
         for (uint32_t j = 0; j < target.length; j++)
-            ((uint8_t *)&columns[own.first_column + j])[own.lane] =
+            ((uint8_t *)&columns[slot.first_column + j])[slot.lane] =
                 fwy_align_code(target.letters[j]);
     }
 }
 
-const vector *lay_out_targets(hand *self, const bundle *group, uint32_t column_count)
+const vector *bundle_lay_out(align_thread *self, const target_bundle *bundle, uint32_t column_count)
 {
-    const fwy_align_scoring *const scoring = job_scoring(self->crew->job);
+    const fwy_align_scoring *const scoring = job_scoring(self->context->job);
     vector *const columns =
-        hand_room(self, ROOM_LETTERS, round_up(column_count, HALF) * sizeof *columns);
-    if (!columns || self->holds == group)
+        align_thread_scratch(self, SCRATCH_LETTERS, round_up(column_count, HALF) * sizeof *columns);
+    if (!columns || self->letters_source == bundle)
         return columns;
-    self->holds = group;
-    if (group->count > BUNDLE_SIZE) {
-        lay_out_relay(columns, column_count, group);
+    self->letters_source = bundle;
+    if (bundle->count > BUNDLE_SIZE) {
+        lay_out_refilled(columns, column_count, bundle);
         return columns;
     }
     for (int64_t j = 0; j < column_count; j += HALF) {
         for (uint32_t lane = 0; lane < HALF; lane++) {
-            const sequence low = target_at(group, lane);
-            const sequence high = target_at(group, lane + HALF);
+            const sequence low = bundle_target(bundle, lane);
+            const sequence high = bundle_target(bundle, lane + HALF);
             columns[j + lane] =
                 _mm256_set_m128i(load_codes(high, j - padding_of(scoring, column_count, high)),
                                  load_codes(low, j - padding_of(scoring, column_count, low)));

@@ -4,40 +4,41 @@
 
 #define CACHE_LINE 64
 
-bool crew_open(crew *self, const fwy_host *host, const fwy_job *job)
+bool align_context_open(align_context *self, const fwy_host *host, const fwy_job *job)
 {
-    *self = (crew){host, job, job_cells(job),
-                   .hands = aligned_alloc(CACHE_LINE, host->threads * sizeof(hand))};
-    for (uint32_t lane = 0; self->hands && lane < host->threads; lane++)
-        self->hands[lane] = (hand){.crew = self};
-    return self->hands;
+    *self =
+        (align_context){host, job, job_cells(job),
+                        .threads = aligned_alloc(CACHE_LINE, host->threads * sizeof(align_thread))};
+    for (uint32_t thread_index = 0; self->threads && thread_index < host->threads; thread_index++)
+        self->threads[thread_index] = (align_thread){.context = self};
+    return self->threads;
 }
 
-void crew_close(crew *self)
+void align_context_close(align_context *self)
 {
-    for (uint32_t lane = 0; lane < self->host->threads; lane++)
-        for (size_t which = 0; which < ROOM_COUNT; which++)
-            free(self->hands[lane].rooms[which]);
-    free(self->hands);
+    for (uint32_t thread_index = 0; thread_index < self->host->threads; thread_index++)
+        for (size_t which = 0; which < SCRATCH_COUNT; which++)
+            free(self->threads[thread_index].scratch[which]);
+    free(self->threads);
 }
 
-void *hand_room(hand *self, room which, size_t size)
+void *align_thread_scratch(align_thread *self, align_scratch which, size_t size)
 {
-    if (size > self->room_sizes[which] || !self->rooms[which]) {
-        free(self->rooms[which]);
-        self->room_sizes[which] = round_up(size + size / 8 + 1, CACHE_LINE);
-        self->rooms[which] = aligned_alloc(CACHE_LINE, self->room_sizes[which]);
-        if (!self->rooms[which])
-            self->crew->status = FWY_JOB_NO_MEMORY;
+    if (size > self->scratch_sizes[which] || !self->scratch[which]) {
+        free(self->scratch[which]);
+        self->scratch_sizes[which] = round_up(size + size / 8 + 1, CACHE_LINE);
+        self->scratch[which] = aligned_alloc(CACHE_LINE, self->scratch_sizes[which]);
+        if (!self->scratch[which])
+            self->context->status = FWY_JOB_NO_MEMORY;
     }
-    return self->rooms[which];
+    return self->scratch[which];
 }
 
-void hand_report(hand *self)
+void align_thread_report(align_thread *self)
 {
-    crew *const all = self->crew;
-    const uint64_t done = atomic_fetch_add(&all->done, self->unreported) + self->unreported;
+    align_context *const context = self->context;
+    const uint64_t done = atomic_fetch_add(&context->done, self->unreported) + self->unreported;
     self->unreported = 0;
-    if (!job_continues(all->host, all->job, min_u64(done, all->total), all->total))
-        all->status = FWY_JOB_CANCELLED;
+    if (!job_continues(context->host, context->job, min_u64(done, context->total), context->total))
+        context->status = FWY_JOB_CANCELLED;
 }

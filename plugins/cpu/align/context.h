@@ -7,53 +7,53 @@
 #include "common/align/job.h"
 #include "common/util.h"
 
-typedef struct crew {
+typedef struct align_context {
     const fwy_host *host;
     const fwy_job *job;
     uint64_t total; /* cells */
     _Atomic uint64_t done;
     _Atomic fwy_job_status status;
-    struct hand *hands; /* one for each lane of parallel_for */
-} crew;
+    struct align_thread *threads; /* one for each lane of parallel_for */
+} align_context;
 
 /* Memory that a thread reuses from one step to the next. */
-typedef enum room {
-    ROOM_LETTERS,
-    ROOM_ROWS,
-    ROOM_PROFILE,
-    ROOM_COLUMNS,
-    ROOM_EDGES,
-    ROOM_COUNT
-} room;
+typedef enum align_scratch {
+    SCRATCH_LETTERS,
+    SCRATCH_ROWS,
+    SCRATCH_PROFILE,
+    SCRATCH_COLUMNS,
+    SCRATCH_EDGES,
+    SCRATCH_COUNT
+} align_scratch;
 
-typedef struct hand {
-    _Alignas(64) crew *crew;
-    uint64_t unreported; /* cells */
-    const void *holds;   /* what ROOM_LETTERS was last made from */
-    void *rooms[ROOM_COUNT];
-    size_t room_sizes[ROOM_COUNT];
-} hand;
+typedef struct align_thread {
+    _Alignas(64) align_context *context;
+    uint64_t unreported;        /* cells */
+    const void *letters_source; /* what ROOM_LETTERS was last made from */
+    void *scratch[SCRATCH_COUNT];
+    size_t scratch_sizes[SCRATCH_COUNT];
+} align_thread;
 
-bool crew_open(crew *self, const fwy_host *host, const fwy_job *job);
-void crew_close(crew *self);
+bool align_context_open(align_context *self, const fwy_host *host, const fwy_job *job);
+void align_context_close(align_context *self);
 
-static inline bool crew_goes_on(const crew *self)
+static inline bool align_continues(const align_context *self)
 {
     return atomic_load_explicit(&self->status, memory_order_relaxed) == FWY_JOB_OK;
 }
 
 /* Aligned for vectors. The contents are lost if it has to grow. NULL ends the job. */
-void *hand_room(hand *self, room which, size_t size);
+void *align_thread_scratch(align_thread *self, align_scratch which, size_t size);
 
-void hand_report(hand *self);
+void align_thread_report(align_thread *self);
 
 /* Counts cells as done, and returns whether to go on. */
-static inline bool hand_advance(hand *self, uint64_t cells)
+static inline bool align_thread_advance(align_thread *self, uint64_t cells)
 {
     self->unreported += cells;
     if (self->unreported >= 8 * MIB)
-        hand_report(self);
-    return crew_goes_on(self->crew);
+        align_thread_report(self);
+    return align_continues(self->context);
 }
 
 #endif

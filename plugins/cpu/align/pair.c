@@ -10,24 +10,24 @@
 #define TILE_CELLS (2 * MIB)
 #define FEWEST_ROWS 64 /* that a tile's width is reckoned for */
 
-typedef struct band {
+typedef struct matrix_band {
     _Atomic uint32_t tiles_done;
     end_cell end;
-} band;
+} matrix_band;
 
-typedef struct pair {
-    crew *crew;
-    tile whole; /* what all tiles have in common */
+typedef struct pair_matrix {
+    align_context *context;
+    matrix_tile whole; /* what all tiles have in common */
     uint32_t width;
     uint32_t band_count;
     uint32_t tile_count; /* in a band */
     bool has_checkpoints;
-    band *bands;
-    crossing *edges; /* under the bands */
-    crossing *sides; /* right of the tiles */
-} pair;
+    matrix_band *bands;
+    edge_cell *edges; /* under the bands */
+    edge_cell *sides; /* right of the tiles */
+} pair_matrix;
 
-typedef struct walker {
+typedef struct traceback_cursor {
     uint32_t i;
     uint32_t j;
     uint32_t gap;  /* the kind of gap being traced, or 0 */
@@ -35,13 +35,13 @@ typedef struct walker {
     bool is_done;
     uint32_t *runs; /* the earliest so far */
     const uint32_t *runs_end;
-} walker;
+} traceback_cursor;
 
-bool pair_is_shared(const crew *all, uint64_t m, uint64_t n)
+bool pair_is_shared(const align_context *context, uint64_t m, uint64_t n)
 {
-    const uint32_t threads = all->host->threads;
+    const uint32_t threads = context->host->threads;
     return threads > 1 && m > TILE_ROWS && n > TILE_CELLS / TILE_ROWS &&
-           m * n > all->total / threads / 2;
+           m * n > context->total / threads / 2;
 }
 
 /* fwy_align_reach allows every letter the best score. This letter's best is often half that. */
@@ -63,14 +63,14 @@ static bool needs_32_bits(const fwy_align_scoring *scoring, sequence query, sequ
     return most > INT16_MAX;
 }
 
-static bool pair_open(pair *self, hand *owner, sequence query, sequence target,
+static bool pair_open(pair_matrix *self, align_thread *thread, sequence query, sequence target,
                       bool has_checkpoints)
 {
-    const fwy_align_scoring *const scoring = job_scoring(owner->crew->job);
+    const fwy_align_scoring *const scoring = job_scoring(thread->context->job);
     const uint32_t height = (uint32_t)min_u64(query.length, TILE_ROWS);
     const uint32_t width = (uint32_t)(TILE_CELLS / max_u64(height, FEWEST_ROWS));
-    *self = (pair){
-        .crew = owner->crew,
+    *self = (pair_matrix){
+        .context = thread->context,
         .whole = {scoring, query, target, .is_wide = needs_32_bits(scoring, query, target),
                   .end = {scoring->kind == FWY_ALIGN_KIND_LOCAL ? 0 : INT32_MIN}},
         .width = width,
@@ -82,22 +82,22 @@ static bool pair_open(pair *self, hand *owner, sequence query, sequence target,
         min_u64(self->band_count - 1, has_checkpoints ? UINT32_MAX : 1) * target.length;
     const size_t side_count = min_u64(self->tile_count - 1, has_checkpoints ? UINT32_MAX : 1) *
                               ((size_t)query.length + self->band_count);
-    self->edges =
-        hand_room(owner, ROOM_EDGES,
-                  (edge_count + side_count) * sizeof(crossing) + self->band_count * sizeof(band));
+    self->edges = align_thread_scratch(thread, SCRATCH_EDGES,
+                                       (edge_count + side_count) * sizeof(edge_cell) +
+                                           self->band_count * sizeof(matrix_band));
     if (!self->edges)
         return false;
     self->sides = self->edges + edge_count;
-    self->bands = (band *)(self->sides + side_count);
+    self->bands = (matrix_band *)(self->sides + side_count);
     for (uint32_t index = 0; index < self->band_count; index++)
         atomic_init(&self->bands[index].tiles_done, 0);
     return true;
 }
 
 /* Without checkpoints, all bands share one edge, and all tiles one side. */
-static tile tile_at(const pair *self, uint32_t band_index, uint32_t tile_index)
+static matrix_tile tile_at(const pair_matrix *self, uint32_t band_index, uint32_t tile_index)
 {
-    tile part = self->whole;
+    matrix_tile part = self->whole;
     part.first_row = band_index * TILE_ROWS;
     part.first_column = tile_index * self->width;
     part.rows = (uint32_t)min_u64(part.query.length - part.first_row, TILE_ROWS);
@@ -117,30 +117,31 @@ static tile tile_at(const pair *self, uint32_t band_index, uint32_t tile_index)
     return part;
 }
 
-static void sweep_band(void *context, uint64_t index, uint32_t lane)
+static void sweep_band(void *argument, uint64_t index, uint32_t thread_index)
 {
-    const pair *const self = context;
-    band *const own = &self->bands[index];
-    own->end = self->whole.end;
-    for (uint32_t done = 0; done < self->tile_count; own->tiles_done = ++done) {
-        while (index > 0 && own[-1].tiles_done <= done && crew_goes_on(self->crew))
+    const pair_matrix *const self = argument;
+    matrix_band *const band = &self->bands[index];
+    band->end = self->whole.end;
+    for (uint32_t done = 0; done < self->tile_count; band->tiles_done = ++done) {
+        while (index > 0 && band[-1].tiles_done <= done && align_continues(self->context))
             sched_yield();
-        tile part = tile_at(self, (uint32_t)index, done);
-        part.end = own->end;
-        if (!crew_goes_on(self->crew) || !tile_compute(&self->crew->hands[lane], &part))
+        matrix_tile part = tile_at(self, (uint32_t)index, done);
+        part.end = band->end;
+        if (!align_continues(self->context) ||
+            !tile_compute(&self->context->threads[thread_index], &part))
             return;
-        own->end = part.end;
+        band->end = part.end;
     }
 }
 
-static end_cell find_end(pair *self, hand *owner, bool is_shared)
+static end_cell find_end(pair_matrix *self, align_thread *thread, bool is_shared)
 {
     if (is_shared)
-        self->crew->host->parallel_for(self->crew->host, self->band_count, sweep_band, self);
+        self->context->host->parallel_for(self->context->host, self->band_count, sweep_band, self);
     end_cell end = self->whole.end;
     for (uint32_t index = 0; index < self->band_count; index++) {
         if (!is_shared)
-            sweep_band(self, index, (uint32_t)(owner - self->crew->hands));
+            sweep_band(self, index, (uint32_t)(thread - self->context->threads));
         end = better_end(end, self->bands[index].end);
     }
     return end;
@@ -154,23 +155,23 @@ static end_cell end_of_nothing(const fwy_align_scoring *scoring, sequence query,
                       target.length};
 }
 
-int32_t pair_score(hand *self, sequence query, sequence target, bool is_shared)
+int32_t pair_score(align_thread *self, sequence query, sequence target, bool is_shared)
 {
     if (query.length == 0 || target.length == 0)
-        return end_of_nothing(job_scoring(self->crew->job), query, target).score;
-    pair work;
-    return pair_open(&work, self, query, target, false) ? find_end(&work, self, is_shared).score
-                                                        : 0;
+        return end_of_nothing(job_scoring(self->context->job), query, target).score;
+    pair_matrix matrix;
+    return pair_open(&matrix, self, query, target, false) ? find_end(&matrix, self, is_shared).score
+                                                          : 0;
 }
 
-static void prepend_run(walker *self, uint32_t kind, uint32_t length)
+static void prepend_run(traceback_cursor *self, uint32_t kind, uint32_t length)
 {
     if (self->runs == self->runs_end || *self->runs % (1 << FWY_ALIGN_RUN_SHIFT) != kind)
         *--self->runs = kind;
     *self->runs += length << FWY_ALIGN_RUN_SHIFT;
 }
 
-static void walk_tile(walker *self, const tile *part)
+static void walk_tile(traceback_cursor *self, const matrix_tile *part)
 {
     const fwy_align_scoring *const scoring = part->scoring;
     while (!self->is_done && self->i > part->first_row && self->j > part->first_column) {
@@ -203,7 +204,8 @@ static void walk_tile(walker *self, const tile *part)
 }
 
 /* Recomputes as much of the tile as lies above and left of the cell. */
-static bool replay(const pair *self, hand *owner, uint32_t i, uint32_t j, tile *part)
+static bool recompute_tile(const pair_matrix *self, align_thread *thread, uint32_t i, uint32_t j,
+                           matrix_tile *part)
 {
     *part = tile_at(self, (i - 1) / TILE_ROWS, (j - 1) / self->width);
     part->rows = i - part->first_row;
@@ -211,19 +213,22 @@ static bool replay(const pair *self, hand *owner, uint32_t i, uint32_t j, tile *
     part->bottom = NULL;
     part->right = NULL;
     part->is_kept = true;
-    return crew_goes_on(self->crew) && tile_compute(owner, part);
+    return align_continues(self->context) && tile_compute(thread, part);
 }
 
 /* Finds the end cell, and leaves its tile in `part`. Returns whether the job goes on. */
-static bool begin_path(pair *self, hand *owner, bool is_shared, tile *part, end_cell *end)
+static bool begin_path(pair_matrix *self, align_thread *thread, bool is_shared, matrix_tile *part,
+                       end_cell *end)
 {
     if (self->band_count == 1 && self->tile_count == 1) {
-        if (!replay(self, owner, self->whole.query.length, self->whole.target.length, part))
+        if (!recompute_tile(self, thread, self->whole.query.length, self->whole.target.length,
+                            part))
             return false;
         *end = part->end;
     } else {
-        *end = find_end(self, owner, is_shared);
-        if (!crew_goes_on(self->crew) || (end->i > 0 && !replay(self, owner, end->i, end->j, part)))
+        *end = find_end(self, thread, is_shared);
+        if (!align_continues(self->context) ||
+            (end->i > 0 && !recompute_tile(self, thread, end->i, end->j, part)))
             return false;
     }
     if (self->whole.scoring->kind == FWY_ALIGN_KIND_LOCAL && end->i > 0) {
@@ -234,22 +239,24 @@ static bool begin_path(pair *self, hand *owner, bool is_shared, tile *part, end_
     return true;
 }
 
-fwy_align_path pair_path(hand *self, sequence query, sequence target, bool is_shared,
+fwy_align_path pair_path(align_thread *self, sequence query, sequence target, bool is_shared,
                          uint32_t *runs_end)
 {
-    const fwy_align_scoring *const scoring = job_scoring(self->crew->job);
+    const fwy_align_scoring *const scoring = job_scoring(self->context->job);
     end_cell end = end_of_nothing(scoring, query, target);
-    pair work = {0};
-    tile part = {0};
+    pair_matrix matrix = {0};
+    matrix_tile part = {0};
     if (query.length > 0 && target.length > 0 &&
-        !(pair_open(&work, self, query, target, true) &&
-          begin_path(&work, self, is_shared, &part, &end)))
+        !(pair_open(&matrix, self, query, target, true) &&
+          begin_path(&matrix, self, is_shared, &part, &end)))
         return (fwy_align_path){0};
 
-    walker back = {end.i, end.j, .value = end.score, .runs = runs_end, .runs_end = runs_end};
+    traceback_cursor back = {end.i, end.j, .value = end.score, .runs = runs_end,
+                             .runs_end = runs_end};
     do
         walk_tile(&back, &part);
-    while (!back.is_done && back.i > 0 && back.j > 0 && replay(&work, self, back.i, back.j, &part));
+    while (!back.is_done && back.i > 0 && back.j > 0 &&
+           recompute_tile(&matrix, self, back.i, back.j, &part));
     if (scoring->kind == FWY_ALIGN_KIND_GLOBAL && back.i + back.j > 0) {
         prepend_run(&back, back.i ? FWY_ALIGN_RUN_INSERTION : FWY_ALIGN_RUN_DELETION,
                     back.i + back.j);

@@ -36,24 +36,24 @@ static inline int32_t NAME(largest)(vector value)
 
 /* Each lane gets the best of those up to it, less `fall` for each lane between. A lane with none
  * that far before it takes the first of its half, which at that price never wins. */
-static inline vector NAME(scan)(vector value, vector fall, vector fall_from_middle)
+static inline vector NAME(scan)(vector value, vector decay, vector decay_from_middle)
 {
     const vector places = _mm256_broadcastsi128_si256(
         _mm_setr_epi8(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15));
     const vector within_lane = _mm256_and_si256(places, _mm256_set1_epi8(sizeof(LANE) - 1));
-    for (int8_t bytes = sizeof(LANE); bytes < 16; bytes *= 2, fall = ADD(fall, fall)) {
+    for (int8_t bytes = sizeof(LANE); bytes < 16; bytes *= 2, decay = ADD(decay, decay)) {
         const vector from =
             _mm256_max_epi8(_mm256_sub_epi8(places, _mm256_set1_epi8(bytes)), within_lane);
-        value = MAX(value, SUB(_mm256_shuffle_epi8(value, from), fall));
+        value = MAX(value, SUB(_mm256_shuffle_epi8(value, from), decay));
     }
     const vector middle = _mm256_blend_epi32(
         places, _mm256_add_epi8(within_lane, _mm256_set1_epi8(16 - sizeof(LANE))), 0xF0);
     const vector low_half = _mm256_inserti128_si256(value, _mm256_castsi256_si128(value), 1);
-    return MAX(value, SUB(_mm256_shuffle_epi8(low_half, middle), fall_from_middle));
+    return MAX(value, SUB(_mm256_shuffle_epi8(low_half, middle), decay_from_middle));
 }
 
 /* Fills column 0, and lays the query's codes out as the rows are. Padding repeats the last row. */
-static void NAME(load_left)(const tile *self, uint8_t *codes)
+static void NAME(load_left)(const matrix_tile *self, uint8_t *codes)
 {
     const fwy_align_scoring scoring = {self->scoring->kind, self->scoring->open,
                                        self->scoring->extend};
@@ -64,8 +64,8 @@ static void NAME(load_left)(const tile *self, uint8_t *codes)
     for (uint32_t lane = 0, row = 0; lane < LANES; lane++) {
         for (size_t k = 0; k < stripes; k++, row++) {
             const uint32_t i = row < rows ? row + 1 : rows;
-            const crossing left =
-                self->left ? self->left[i] : border_crossing(&scoring, self->first_row + i);
+            const edge_cell left =
+                self->left ? self->left[i] : border_edge_cell(&scoring, self->first_row + i);
             codes[k * LANES + lane] = row < rows ? fwy_align_code(letters[row]) : NO_LETTER;
             column[H_AT(k) * LANES + lane] = (LANE)left.h;
             column[E_AT(k) * LANES + lane] = (LANE)left.gap;
@@ -74,41 +74,42 @@ static void NAME(load_left)(const tile *self, uint8_t *codes)
     self->cells[CARRY_AT] = SUB(self->cells[H_AT(0)], SPLAT(scoring.open));
 }
 
-static void NAME(fill_scores)(const tile *self, const uint8_t *codes, uint8_t letter,
+static void NAME(fill_scores)(const matrix_tile *self, const uint8_t *codes, uint8_t letter,
                               vector *scores)
 {
     int8_t against[FWY_ALIGN_TABLE_SIZE];
     for (size_t code = 0; code < FWY_ALIGN_TABLE_SIZE; code++)
         against[code] = self->scoring->matrix[code][letter];
     for (uint32_t k = 0; k < self->stripes; codes += VECTOR_SIZE) {
-        const vector bytes = look_up(against, index_of(_mm256_loadu_si256((const vector *)codes)));
+        const vector bytes =
+            look_up_scores(against, score_index_of(_mm256_loadu_si256((const vector *)codes)));
         for (size_t part = 0; part < sizeof(LANE) && k < self->stripes; part++)
             scores[k++] = WIDEN((const __m128i *)((const int8_t *)&bytes + part * LANES));
     }
 }
 
-static inline __attribute__((always_inline)) void NAME(sweep)(tile *self, const uint8_t *codes,
-                                                              vector *profile, bool is_local)
+static inline __attribute__((always_inline)) void
+NAME(sweep)(matrix_tile *self, const uint8_t *codes, vector *profile, bool is_local)
 {
     const size_t stripes = self->stripes;
     const size_t stride = self->is_kept ? COLUMN_SIZE(stripes) : 0;
     const vector open = SPLAT(self->scoring->open);
     const vector extend = SPLAT(self->scoring->extend);
     const vector no_gap = SPLAT(LANE_MIN + self->scoring->extend);
-    const int32_t lane_fall = (int32_t)stripes * self->scoring->extend;
-    const vector fall = SPLAT(lane_fall);
-    const vector fall_to_last = SUB(fall, extend);
-    LANE falls[LANES];
+    const int32_t lane_decay = (int32_t)stripes * self->scoring->extend;
+    const vector decay = SPLAT(lane_decay);
+    const vector decay_to_last = SUB(decay, extend);
+    LANE decays[LANES];
     for (uint32_t lane = 0; lane < LANES; lane++)
-        falls[lane] = (LANE)(lane < LANES / 2 ? 0 : (int32_t)(lane + 1 - LANES / 2) * lane_fall);
-    const vector fall_from_middle = _mm256_loadu_si256((const vector *)falls);
+        decays[lane] = (LANE)(lane < LANES / 2 ? 0 : (int32_t)(lane + 1 - LANES / 2) * lane_decay);
+    const vector decay_from_middle = _mm256_loadu_si256((const vector *)decays);
 
     const uint8_t *const letters = self->target.letters + self->first_column;
     const bool ends_on_last_row =
-        self->scoring->kind == FWY_ALIGN_KIND_SEMIGLOBAL && is_last_band(self);
+        self->scoring->kind == FWY_ALIGN_KIND_SEMIGLOBAL && tile_is_in_last_band(self);
     uint32_t filled = 0; /* a bit for each letter in the profile */
-    int32_t corner = corner_of(self);
-    vector record = SPLAT(is_local ? self->end.score : 0);
+    int32_t corner = tile_corner(self);
+    vector best_so_far = SPLAT(is_local ? self->end.score : 0);
     vector *column = self->cells;
     vector carry = column[CARRY_AT];
     vector last = column[H_AT(stripes - 1)];
@@ -119,12 +120,12 @@ static inline __attribute__((always_inline)) void NAME(sweep)(tile *self, const 
             NAME(fill_scores)(self, codes, letter, scores);
         filled |= UINT32_C(1) << letter;
 
-        const crossing top = top_at(self, j);
+        const edge_cell top = tile_top(self, j);
         const vector *const before = column;
         column += stride;
         vector diagonal = NAME(shift_in)(last, corner);
         vector f = no_gap;
-        vector best = record;
+        vector best = best_so_far;
 #pragma GCC unroll 2
         for (size_t k = 0; k < stripes; k++) {
             const vector left = MAX(before[H_AT(k)], carry);
@@ -138,24 +139,24 @@ static inline __attribute__((always_inline)) void NAME(sweep)(tile *self, const 
             carry = SUB(carry, extend);
             diagonal = left;
         }
-        column[CARRY_AT] = carry = NAME(scan)(NAME(shift_in)(f, top.gap), fall, fall_from_middle);
-        last = MAX(last, SUB(carry, fall_to_last));
+        column[CARRY_AT] = carry = NAME(scan)(NAME(shift_in)(f, top.gap), decay, decay_from_middle);
+        last = MAX(last, SUB(carry, decay_to_last));
         corner = top.h;
 
         if (self->bottom)
             self->bottom[j - 1] =
-                (crossing){NAME(last_lane)(last), NAME(last_lane)(MAX(f, SUB(carry, fall)))};
-        if (is_local && _mm256_movemask_epi8(GREATER(best, record))) {
+                (edge_cell){NAME(last_lane)(last), NAME(last_lane)(MAX(f, SUB(carry, decay)))};
+        if (is_local && _mm256_movemask_epi8(GREATER(best, best_so_far))) {
             self->end = (end_cell){NAME(largest)(best), self->first_row + self->rows,
                                    self->first_column + j};
-            record = SPLAT(self->end.score);
+            best_so_far = SPLAT(self->end.score);
         }
         if (!is_local && ends_on_last_row)
-            consider_end(self, self->rows, j);
+            tile_consider_end(self, self->rows, j);
     }
 }
 
-static void NAME(compute)(tile *self, uint8_t *codes, vector *profile)
+static void NAME(compute)(matrix_tile *self, uint8_t *codes, vector *profile)
 {
     NAME(load_left)(self, codes);
     if (self->scoring->kind == FWY_ALIGN_KIND_LOCAL)

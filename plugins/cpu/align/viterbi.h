@@ -4,6 +4,6 @@
 #include "cpu/align/context.h"
 
 /* Runs a FWY_ALIGN_VITERBI job. */
-void viterbi_search(crew *all);
+void viterbi_search(align_context *context);
 
 #endif

@@ -3,7 +3,7 @@
 #include "common/util.h"
 #include "cpu/replace/chunk.h"
 
-#define STRETCHES 8
+#define WALKS 8
 /* Keeps the stretches from lying a power of two apart, in the same sets of the cache. */
 #define STAGGER 24
 
@@ -17,7 +17,8 @@ static inline uint32_t next_step(const automaton *tables, const uint32_t *rows, 
 
 /* Walks back to `offset` from far enough on that the step there is right. Steps before `kept_end`
  * are stored. */
-static uint32_t walk_to(const automaton *tables, const chunk *self, size_t offset, size_t kept_end)
+static uint32_t walk_to(const automaton *tables, const replace_chunk *self, size_t offset,
+                        size_t kept_end)
 {
     uint32_t step = 0;
     for (size_t at = min_u64(kept_end + self->table->longest_pattern - 1, self->available);
@@ -30,19 +31,19 @@ static uint32_t walk_to(const automaton *tables, const chunk *self, size_t offse
     return step;
 }
 
-static void walk_stretches(const automaton *tables, const chunk *self, size_t length,
-                           const uint32_t *starts)
+static void walk_interleaved(const automaton *tables, const replace_chunk *self, size_t length,
+                             const uint32_t *starts)
 {
     const uint32_t *const rows = tables->rows;
     const size_t class_count = tables->class_count;
     const uint32_t first_sparse = STEP_TO(tables->dense_count, 0);
     const uint8_t *const text = self->text + self->first;
     uint32_t *const steps = self->steps + self->first;
-    uint32_t current[STRETCHES];
+    uint32_t current[WALKS];
     memcpy(current, starts, sizeof current);
     for (size_t back = length; back-- > 0;) {
 #pragma GCC unroll 8
-        for (size_t i = 0; i < STRETCHES; i++) {
+        for (size_t i = 0; i < WALKS; i++) {
             const size_t at = i * length + back;
             current[i] = next_step(tables, rows, class_count, first_sparse, current[i], text[at]);
             steps[at] = current[i];
@@ -50,7 +51,7 @@ static void walk_stretches(const automaton *tables, const chunk *self, size_t le
     }
 }
 
-static void list_occurrences(chunk *self)
+static void list_occurrences(replace_chunk *self)
 {
     const uint32_t *const steps = self->steps;
     const size_t size = self->size;
@@ -59,22 +60,22 @@ static void list_occurrences(chunk *self)
     for (size_t at = self->first; at < size; at += LANES) {
         const __m256i lengths = load_vector(steps + at) & _mm256_set1_epi32(STEP_LONG);
         const __m256i occurs = _mm256_cmpgt_epi32(lengths, _mm256_setzero_si256());
-        list = list_lanes(list, at, _mm256_movemask_ps(_mm256_castsi256_ps(occurs)));
+        list = list_set_bits(list, at, _mm256_movemask_ps(_mm256_castsi256_ps(occurs)));
     }
     self->count = list - self->offsets;
 }
 
-void find_with_automaton(const automaton *tables, chunk *self)
+void chunk_find_with_automaton(const automaton *tables, replace_chunk *self)
 {
-    const size_t share = (self->size - self->first) / STRETCHES;
+    const size_t share = (self->size - self->first) / WALKS;
     const size_t length = share > self->table->longest_pattern + STAGGER ? share - STAGGER : 0;
-    uint32_t starts[STRETCHES];
-    starts[STRETCHES - 1] = walk_to(tables, self, self->first + STRETCHES * length, self->size);
+    uint32_t starts[WALKS];
+    starts[WALKS - 1] = walk_to(tables, self, self->first + WALKS * length, self->size);
     if (length > 0) {
-        for (size_t i = 1; i < STRETCHES; i++)
+        for (size_t i = 1; i < WALKS; i++)
             starts[i - 1] =
                 walk_to(tables, self, self->first + i * length, self->first + i * length);
-        walk_stretches(tables, self, length, starts);
+        walk_interleaved(tables, self, length, starts);
     }
     list_occurrences(self);
 }

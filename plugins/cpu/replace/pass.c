@@ -9,15 +9,15 @@
 
 static size_t list_size(uint64_t chunk_size)
 {
-    return round_up(chunk_size + LIST_SLACK, LINE);
+    return round_up(chunk_size + LIST_SLACK, CACHE_LINE);
 }
 
-static chunk open_chunk(const run *self, uint64_t base, uint32_t lane)
+static replace_chunk open_chunk(const replace_job *self, uint64_t base, uint32_t thread)
 {
     const uint32_t size = min_u64(self->chunk_size, self->params->stop - base);
     const size_t entries = list_size(self->chunk_size);
-    uint32_t *const lists = (uint32_t *)(self->scratch + lane * self->lane_scratch);
-    return (chunk){
+    uint32_t *const lists = (uint32_t *)(self->scratch + thread * self->thread_scratch);
+    return (replace_chunk){
         .table = self->table,
         .findings = self->set ? self->set->findings : NULL,
         .text = (const uint8_t *)fwy_span_data(&self->job->inputs[0]) + base,
@@ -30,88 +30,88 @@ static chunk open_chunk(const run *self, uint64_t base, uint32_t lane)
     };
 }
 
-static bool find(run *self, chunk *part)
+static bool find_occurrences(replace_job *self, replace_chunk *chunk)
 {
-    if (!self->set && find_literal(&self->literal, part))
+    if (!self->set && find_literal(&self->literal, chunk))
         return true;
-    const automaton *const tables = self->set ? self->set : run_automaton(self);
+    const automaton *const tables = self->set ? self->set : replace_job_automaton(self);
     if (tables)
-        find_with_automaton(tables, part);
+        chunk_find_with_automaton(tables, chunk);
     return tables;
 }
 
-static bool select_in_turn(run *self, chunk *part, uint64_t index)
+static bool select_in_turn(replace_job *self, replace_chunk *chunk, uint64_t index)
 {
     const uint64_t base = index * self->chunk_size;
-    const bool is_shared = self->lanes > 1;
+    const bool is_shared = self->thread_count > 1;
     if (is_shared)
-        chunk_find_exits(part);
-    if (!await_turn(self, &self->text_end, index))
+        chunk_find_exits(chunk);
+    if (!handoff_await(self, &self->text_end, index))
         return false;
     const uint32_t begin = self->text_end.value - base;
     if (is_shared)
-        pass_turn(&self->text_end, index, base + chunk_exit(part, begin));
-    chunk_select(part, begin, self->literal.may_overlap);
+        handoff_pass(&self->text_end, index, base + chunk_exit(chunk, begin));
+    chunk_select(chunk, begin, self->literal.may_overlap);
     if (!is_shared)
-        pass_turn(&self->text_end, index, base + part->end);
+        handoff_pass(&self->text_end, index, base + chunk->end);
     return true;
 }
 
 /* Enters the chunk in the result, or what fits of it, and sets *place to where its output goes. */
-static bool place_in_turn(run *self, chunk *part, uint64_t index, uint64_t *place)
+static bool place_in_turn(replace_job *self, replace_chunk *chunk, uint64_t index, uint64_t *place)
 {
-    if (!await_turn(self, &self->output_end, index))
+    if (!handoff_await(self, &self->output_end, index))
         return false;
     if (self->params->flags & FWY_REPLACE_COUNT_ONLY)
-        part->output_size = 0;
+        chunk->output_size = 0;
     *place = self->output_end.value;
     const uint64_t room = self->job->outputs[0].length - *place;
-    const bool fits = part->output_size <= room;
+    const bool fits = chunk->output_size <= room;
     if (!fits)
-        chunk_shorten(part, room);
+        chunk_shorten(chunk, room);
 
     fwy_job_result *const result = self->result;
     const uint64_t base = index * self->chunk_size;
-    result->consumed = base + part->end;
-    result->produced[0] = *place + part->output_size;
-    result->state[FWY_REPLACE_STATE_MATCHES] += part->count;
-    if (part->count > 0)
-        result->state[FWY_REPLACE_STATE_LAST] = base + part->offsets[part->count - 1];
+    result->consumed = base + chunk->end;
+    result->produced[0] = *place + chunk->output_size;
+    result->state[FWY_REPLACE_STATE_MATCHES] += chunk->count;
+    if (chunk->count > 0)
+        result->state[FWY_REPLACE_STATE_LAST] = base + chunk->offsets[chunk->count - 1];
     if (fits)
-        pass_turn(&self->output_end, index, result->produced[0]);
+        handoff_pass(&self->output_end, index, result->produced[0]);
     else
-        end_run(self, FWY_JOB_OK);
+        replace_job_end(self, FWY_JOB_OK);
     return true;
 }
 
-static void run_chunk(void *context, uint64_t index, uint32_t lane)
+static void run_chunk(void *context, uint64_t index, uint32_t thread)
 {
-    run *const self = context;
+    replace_job *const self = context;
     const uint64_t base = index * self->chunk_size;
-    chunk part = open_chunk(self, base, lane);
+    replace_chunk chunk = open_chunk(self, base, thread);
     uint64_t place;
-    if (!run_continues(self, index) || !find(self, &part) || !select_in_turn(self, &part, index) ||
-        !place_in_turn(self, &part, index, &place))
+    if (!replace_job_continues(self, index) || !find_occurrences(self, &chunk) ||
+        !select_in_turn(self, &chunk, index) || !place_in_turn(self, &chunk, index, &place))
         return;
-    if (part.output_size > 0) {
-        const write_options options = {.bypasses_cache = self->params->stop >= LARGE_JOB,
-                                       .fetches_next = self->lanes == 1};
-        chunk_write(&part, (uint8_t *)fwy_span_data(&self->job->outputs[0]) + place, options);
+    if (chunk.output_size > 0) {
+        const chunk_write_options options = {.bypasses_cache = self->params->stop >= LARGE_JOB,
+                                             .fetches_next = self->thread_count == 1};
+        chunk_write(&chunk, (uint8_t *)fwy_span_data(&self->job->outputs[0]) + place, options);
     }
     if (self->counts) {
-        uint64_t *const counts = self->counts + (size_t)lane * self->table->rule_count;
-        for (uint32_t i = 0; i < part.count; i++)
-            counts[chunk_finding(&part, part.offsets[i]).rule]++;
+        uint64_t *const counts = self->counts + (size_t)thread * self->table->rule_count;
+        for (uint32_t i = 0; i < chunk.count; i++)
+            counts[chunk_finding(&chunk, chunk.offsets[i]).rule]++;
     }
 }
 
-void run_pass(run *self)
+void replace_run_pass(replace_job *self)
 {
     self->chunk_size =
         min_u64(max_u64(CHUNK_SIZE, (uint64_t)PATTERNS_PER_CHUNK * self->table->longest_pattern),
                 self->params->stop);
-    self->lane_scratch = LISTS * list_size(self->chunk_size) * sizeof(uint32_t);
+    self->thread_scratch = LISTS * list_size(self->chunk_size) * sizeof(uint32_t);
     if (!self->set)
-        self->literal = literal_of(self->table);
-    run_chunks(self, run_chunk);
+        self->literal = literal_pattern_of(self->table);
+    replace_job_run_chunks(self, run_chunk);
 }

@@ -10,21 +10,21 @@
 #define CHUNKS_PER_POLL 4
 #define SPINS_PER_YIELD 256
 
-void end_run(run *self, fwy_job_status status)
+void replace_job_end(replace_job *self, fwy_job_status status)
 {
     if (status != FWY_JOB_OK)
         atomic_store(&self->status, status);
     atomic_store(&self->has_ended, true);
 }
 
-static bool has_turn(const relay *baton, uint64_t index)
+static bool handoff_is_ready(const chunk_handoff *handoff, uint64_t index)
 {
-    return atomic_load_explicit(&baton->turn, memory_order_acquire) == index;
+    return atomic_load_explicit(&handoff->turn, memory_order_acquire) == index;
 }
 
-bool await_turn(const run *self, const relay *baton, uint64_t index)
+bool handoff_await(const replace_job *self, const chunk_handoff *handoff, uint64_t index)
 {
-    for (unsigned spins = 1; !has_turn(baton, index); spins++) {
+    for (unsigned spins = 1; !handoff_is_ready(handoff, index); spins++) {
         if (atomic_load(&self->has_ended))
             return false;
         if (spins % SPINS_PER_YIELD == 0)
@@ -34,59 +34,60 @@ bool await_turn(const run *self, const relay *baton, uint64_t index)
     return true;
 }
 
-void pass_turn(relay *baton, uint64_t index, uint64_t value)
+void handoff_pass(chunk_handoff *handoff, uint64_t index, uint64_t value)
 {
-    baton->value = value;
-    atomic_store_explicit(&baton->turn, index + 1, memory_order_release);
+    handoff->value = value;
+    atomic_store_explicit(&handoff->turn, index + 1, memory_order_release);
 }
 
-bool run_continues(run *self, uint64_t index)
+bool replace_job_continues(replace_job *self, uint64_t index)
 {
     /* A chunk of a sequence can take milliseconds. */
     const bool is_due =
         self->job->variant == FWY_REPLACE_SEQUENCE || (index + 1) % CHUNKS_PER_POLL == 0;
     if (is_due && !job_continues(self->backend->host, self->job, index * self->chunk_size,
                                  self->params->stop))
-        end_run(self, FWY_JOB_CANCELLED);
+        replace_job_end(self, FWY_JOB_CANCELLED);
     return !atomic_load(&self->has_ended);
 }
 
-const automaton *run_automaton(run *self)
+const automaton *replace_job_automaton(replace_job *self)
 {
     static const cpu_derivation derivation = {automaton_build, automaton_destroy};
     const automaton *const tables =
         cpu_derive(self->backend, &self->job->inputs[FWY_REPLACE_IN_TABLE], &derivation);
     if (!tables)
-        end_run(self, FWY_JOB_NO_MEMORY);
+        replace_job_end(self, FWY_JOB_NO_MEMORY);
     return tables;
 }
 
-static void sum_counts(const run *self)
+static void sum_counts(const replace_job *self)
 {
     const size_t rule_count = self->table->rule_count;
     uint64_t *const totals = fwy_span_data(&self->job->outputs[FWY_REPLACE_OUT_COUNTS]);
     self->result->produced[FWY_REPLACE_OUT_COUNTS] = rule_count * sizeof *totals;
     memcpy(totals, self->counts, self->result->produced[FWY_REPLACE_OUT_COUNTS]);
-    for (size_t lane = 1; lane < self->lanes; lane++)
+    for (size_t thread = 1; thread < self->thread_count; thread++)
         for (size_t rule = 0; rule < rule_count; rule++)
-            totals[rule] += self->counts[lane * rule_count + rule];
+            totals[rule] += self->counts[thread * rule_count + rule];
 }
 
-void run_chunks(run *self, fwy_loop_body *body)
+void replace_job_run_chunks(replace_job *self, fwy_loop_body *body)
 {
     const fwy_host *const host = self->backend->host;
     const uint64_t chunks = divide_up(self->params->stop, self->chunk_size);
-    self->lanes = chunks >= CHUNKS_WORTH_THREADS ? host->threads : 1;
-    _Alignas(LINE) uint8_t small_scratch[SMALL_SCRATCH];
-    const bool is_small = self->lanes * self->lane_scratch <= sizeof small_scratch;
+    self->thread_count = chunks >= CHUNKS_WORTH_THREADS ? host->threads : 1;
+    _Alignas(CACHE_LINE) uint8_t small_scratch[SMALL_SCRATCH];
+    const bool is_small = self->thread_count * self->thread_scratch <= sizeof small_scratch;
     const bool is_counting = self->job->output_count > FWY_REPLACE_OUT_COUNTS;
-    self->scratch = is_small ? small_scratch : malloc(self->lanes * self->lane_scratch);
+    self->scratch = is_small ? small_scratch : malloc(self->thread_count * self->thread_scratch);
     if (is_counting)
-        self->counts = calloc((size_t)self->lanes * self->table->rule_count, sizeof *self->counts);
+        self->counts =
+            calloc((size_t)self->thread_count * self->table->rule_count, sizeof *self->counts);
 
     if (!self->scratch || (is_counting && !self->counts))
-        end_run(self, FWY_JOB_NO_MEMORY);
-    else if (self->lanes > 1)
+        replace_job_end(self, FWY_JOB_NO_MEMORY);
+    else if (self->thread_count > 1)
         host->parallel_for(host, chunks, body, self);
     else
         for (uint64_t index = 0; index < chunks; index++)
@@ -102,20 +103,20 @@ void run_chunks(run *self, fwy_loop_body *body)
 
 static fwy_job_status run_job(cpu_backend *backend, const fwy_job *job, fwy_job_result *result)
 {
-    run self = {.backend = backend,
-                .job = job,
-                .params = job->params,
-                .table = fwy_span_data(&job->inputs[FWY_REPLACE_IN_TABLE]),
-                .result = result};
+    replace_job self = {.backend = backend,
+                        .job = job,
+                        .params = job->params,
+                        .table = fwy_span_data(&job->inputs[FWY_REPLACE_IN_TABLE]),
+                        .result = result};
     if (job->variant != FWY_REPLACE_LITERAL)
-        self.set = run_automaton(&self);
+        self.set = replace_job_automaton(&self);
     if (!atomic_load(&self.has_ended))
-        (job->variant == FWY_REPLACE_SEQUENCE ? run_sequence : run_pass)(&self);
+        (job->variant == FWY_REPLACE_SEQUENCE ? replace_run_sequence : replace_run_pass)(&self);
     const fwy_job_status status = atomic_load(&self.status);
     return status == FWY_JOB_NO_MEMORY ? explain(&result->reason, status, "out of memory") : status;
 }
 
-const cpu_operation avx2_replace = {
+const cpu_operation cpu_replace = {
     .run = run_job,
     .variants = FWY_VARIANT_BIT(FWY_REPLACE_LITERAL) | FWY_VARIANT_BIT(FWY_REPLACE_SET) |
                 FWY_VARIANT_BIT(FWY_REPLACE_SEQUENCE),

@@ -4,7 +4,7 @@
 /* Working backwards, an offset has the exit of the offset that it leads to. No chain of matches can
  * jump a pattern's length of offsets that agree, so the work ends there, which in real text is at
  * once. */
-void chunk_find_exits(chunk *self)
+void chunk_find_exits(replace_chunk *self)
 {
     const uint32_t longest = self->table->longest_pattern;
     uint32_t *const exits = self->exits;
@@ -24,7 +24,7 @@ void chunk_find_exits(chunk *self)
         exits[begin] = exit;
 }
 
-uint32_t chunk_exit(const chunk *self, uint32_t begin)
+uint32_t chunk_exit(const replace_chunk *self, uint32_t begin)
 {
     return begin < self->size ? self->exits[begin] : begin;
 }
@@ -32,7 +32,7 @@ uint32_t chunk_exit(const chunk *self, uint32_t begin)
 /* Both ways of thinning the list return where the last match ends, or `begin`. */
 
 /* One pattern overlaps itself seldom or else regularly, so a branch is predicted well. */
-static uint32_t thin_literal(chunk *self)
+static uint32_t select_literal_matches(replace_chunk *self)
 {
     const uint32_t length = self->table->longest_pattern;
     uint32_t covered = self->begin;
@@ -49,8 +49,8 @@ static uint32_t thin_literal(chunk *self)
 }
 
 /* A bit for each of `count` occurrences that is a match. Moves *covered to the end of the last. */
-static inline uint32_t judge(const chunk *self, const uint32_t *occurrences, uint32_t count,
-                             uint32_t *covered)
+static inline uint32_t mark_matches(const replace_chunk *self, const uint32_t *occurrences,
+                                    uint32_t count, uint32_t *covered)
 {
     uint32_t matches = 0;
 #pragma GCC unroll 8
@@ -66,51 +66,51 @@ static inline uint32_t judge(const chunk *self, const uint32_t *occurrences, uin
     return matches;
 }
 
-static uint32_t thin_set(chunk *self)
+static uint32_t select_set_matches(replace_chunk *self)
 {
     uint32_t covered = self->begin;
     uint32_t *const list = self->offsets;
     uint32_t *const masks = self->exits; /* which have been used by now */
     const uint32_t count = self->count;
     for (uint32_t i = 0; i < count; i += LANES)
-        masks[i / LANES] = count - i >= LANES ? judge(self, list + i, LANES, &covered)
-                                              : judge(self, list + i, count - i, &covered);
+        masks[i / LANES] = count - i >= LANES ? mark_matches(self, list + i, LANES, &covered)
+                                              : mark_matches(self, list + i, count - i, &covered);
     /* A loop of its own, so that no load above waits to see where one of these stores goes. */
     uint32_t kept = 0;
     for (uint32_t i = 0; i < count; i += LANES) {
         const uint32_t mask = masks[i / LANES];
         store_vector(list + kept,
-                     _mm256_permutevar8x32_epi32(load_vector(list + i), lanes_of(mask)));
+                     _mm256_permutevar8x32_epi32(load_vector(list + i), set_bit_indices(mask)));
         kept += __builtin_popcount(mask);
     }
     self->count = kept;
     return covered;
 }
 
-static int64_t gain_of(finding found)
+static int64_t growth_of(finding found)
 {
     return (int64_t)found.replacement_length - found.pattern_length;
 }
 
-void chunk_select(chunk *self, uint32_t begin, bool may_overlap)
+void chunk_select(replace_chunk *self, uint32_t begin, bool may_overlap)
 {
     self->begin = begin;
     uint32_t covered = begin;
-    int64_t gain = 0;
+    int64_t growth = 0;
     if (self->findings) {
-        covered = thin_set(self);
+        covered = select_set_matches(self);
         for (uint32_t i = 0; i < self->count; i++)
-            gain += gain_of(chunk_finding(self, self->offsets[i]));
+            growth += growth_of(chunk_finding(self, self->offsets[i]));
     } else if (self->count > 0) {
-        covered = may_overlap ? thin_literal(self)
+        covered = may_overlap ? select_literal_matches(self)
                               : self->offsets[self->count - 1] + self->table->longest_pattern;
-        gain = self->count * gain_of(chunk_finding(self, 0));
+        growth = self->count * growth_of(chunk_finding(self, 0));
     }
     self->end = max_u64(covered, self->size);
-    self->output_size = (uint64_t)(self->end - begin + gain);
+    self->output_size = (uint64_t)(self->end - begin + growth);
 }
 
-void chunk_shorten(chunk *self, uint64_t room)
+void chunk_shorten(replace_chunk *self, uint64_t room)
 {
     uint32_t at = self->begin;
     uint64_t size = 0;

@@ -18,22 +18,22 @@
 /* A chunk begins and ends at barriers, so it can be nearly twice the usual size. */
 #define LIST_SIZE (2 * CHUNK_SIZE + LIST_SLACK)
 
-typedef struct stretch {
+typedef struct labelled_stretch {
     uint32_t size;
     uint32_t steps[LONGEST_STRETCH + 1];
     uint32_t labels[LONGEST_STRETCH + LANES];
     uint8_t text[LONGEST_STRETCH];
-} stretch;
+} labelled_stretch;
 
-typedef struct workspace {
+typedef struct sequence_scratch {
     uint32_t offsets[LIST_SIZE];
     uint32_t steps[LIST_SIZE];
-    stretch current;
+    labelled_stretch current;
     uint32_t match_count;
     uint32_t matches[MOST_MATCHES]; /* their rules */
     uint32_t output_size;
     uint8_t output[MOST_OUTPUT];
-} workspace;
+} sequence_scratch;
 
 static bool is_barrier(const automaton *tables, uint8_t byte)
 {
@@ -57,7 +57,7 @@ static uint32_t label_of(const automaton *tables, uint32_t step, uint32_t first)
 }
 
 /* Returns the least label, and sets *offset to where it first is. */
-static uint32_t find_least(stretch *self, uint32_t *offset)
+static uint32_t find_least_label(labelled_stretch *self, uint32_t *offset)
 {
     __m256i least = _mm256_set1_epi32((int)NO_RULE);
     store_vector(self->labels + self->size, least);
@@ -76,7 +76,7 @@ static uint32_t find_least(stretch *self, uint32_t *offset)
     }
 }
 
-static bool splice(const run *job, stretch *self, uint32_t offset, uint32_t index)
+static bool splice(const replace_job *job, labelled_stretch *self, uint32_t offset, uint32_t index)
 {
     const automaton *const tables = job->set;
     const fwy_replace_rule *const rule = &fwy_replace_rules(job->table)[index];
@@ -106,68 +106,69 @@ static bool splice(const run *job, stretch *self, uint32_t offset, uint32_t inde
 }
 
 /* Leaves the result in work->current. Returns false, with no match noted, if it is too much. */
-static bool rewrite_stretch(const run *job, workspace *work, const chunk *part, uint32_t begin,
-                            uint32_t end)
+static bool rewrite_stretch(const replace_job *job, sequence_scratch *scratch,
+                            const replace_chunk *chunk, uint32_t begin, uint32_t end)
 {
-    stretch *const self = &work->current;
+    labelled_stretch *const self = &scratch->current;
     self->size = end - begin;
     if (self->size > LONGEST_STRETCH)
         return false;
     for (uint32_t at = 0; at < self->size; at++) {
-        self->text[at] = part->text[begin + at];
-        self->steps[at] = part->steps[begin + at];
+        self->text[at] = chunk->text[begin + at];
+        self->steps[at] = chunk->steps[begin + at];
         self->labels[at] = label_of(job->set, self->steps[at], 0);
     }
     self->steps[self->size] = 0;
 
-    uint32_t count = work->match_count;
+    uint32_t count = scratch->match_count;
     const uint32_t most =
         min_u64(count + MOST_STRETCH_MATCHES(job->table->rule_count), MOST_MATCHES);
-    for (uint32_t offset, rule; (rule = find_least(self, &offset)) != NO_RULE;) {
+    for (uint32_t offset, rule; (rule = find_least_label(self, &offset)) != NO_RULE;) {
         if (count == most || !splice(job, self, offset, rule))
             return false;
-        work->matches[count++] = rule;
+        scratch->matches[count++] = rule;
     }
     /* What is left of the chunk must fit as it is. */
-    if (work->output_size + self->size + (part->size - end) > MOST_OUTPUT)
+    if (scratch->output_size + self->size + (chunk->size - end) > MOST_OUTPUT)
         return false;
-    work->match_count = count;
+    scratch->match_count = count;
     return true;
 }
 
-static void put(workspace *work, const uint8_t *data, uint32_t size)
+static void append_output(sequence_scratch *scratch, const uint8_t *data, uint32_t size)
 {
-    memcpy(work->output + work->output_size, data, size);
-    work->output_size += size;
+    memcpy(scratch->output + scratch->output_size, data, size);
+    scratch->output_size += size;
 }
 
 /* Returns how much of the chunk is done. */
-static uint32_t rewrite_chunk(const run *job, workspace *work, chunk *part)
+static uint32_t rewrite_chunk(const replace_job *job, sequence_scratch *scratch,
+                              replace_chunk *chunk)
 {
-    find_with_automaton(job->set, part);
+    chunk_find_with_automaton(job->set, chunk);
     uint32_t done = 0;
-    for (uint32_t i = 0; i < part->count; i++) {
-        if (part->offsets[i] < done)
+    for (uint32_t i = 0; i < chunk->count; i++) {
+        if (chunk->offsets[i] < done)
             continue;
-        uint32_t begin = part->offsets[i];
+        uint32_t begin = chunk->offsets[i];
         uint32_t end = begin;
-        while (begin > done && !is_barrier(job->set, part->text[begin - 1]))
+        while (begin > done && !is_barrier(job->set, chunk->text[begin - 1]))
             begin--;
-        while (end < part->size && !is_barrier(job->set, part->text[end]))
+        while (end < chunk->size && !is_barrier(job->set, chunk->text[end]))
             end++;
-        put(work, part->text + done, begin - done);
-        if (!rewrite_stretch(job, work, part, begin, end))
+        append_output(scratch, chunk->text + done, begin - done);
+        if (!rewrite_stretch(job, scratch, chunk, begin, end))
             return begin;
-        put(work, work->current.text, work->current.size);
+        append_output(scratch, scratch->current.text, scratch->current.size);
         done = end;
     }
-    put(work, part->text + done, part->size - done);
-    return part->size;
+    append_output(scratch, chunk->text + done, chunk->size - done);
+    return chunk->size;
 }
 
 /* Where chunk `index` begins: after the last barrier in the usual chunk before it. Without one
  * there, the chunk before is empty and ends the job. */
-static bool find_border(const run *job, uint64_t index, uint64_t *border)
+static bool find_border(const replace_job *job, uint64_t index, uint64_t *border)
 {
     const uint8_t *const text = fwy_span_data(&job->job->inputs[0]);
     *border = min_u64(index * CHUNK_SIZE, job->params->stop);
@@ -179,51 +180,51 @@ static bool find_border(const run *job, uint64_t index, uint64_t *border)
     return false;
 }
 
-static void run_chunk(void *context, uint64_t index, uint32_t lane)
+static void run_chunk(void *context, uint64_t index, uint32_t thread)
 {
-    run *const job = context;
-    workspace *const work = (workspace *)job->scratch + lane;
+    replace_job *const job = context;
+    sequence_scratch *const scratch = (sequence_scratch *)job->scratch + thread;
     uint64_t begin;
     uint64_t end;
-    if (!run_continues(job, index) || !find_border(job, index, &begin))
+    if (!replace_job_continues(job, index) || !find_border(job, index, &begin))
         return;
     const bool has_end = find_border(job, index + 1, &end);
     const uint32_t size = has_end ? end - begin : 0;
-    chunk part = {.table = job->table,
-                  .text = (const uint8_t *)fwy_span_data(&job->job->inputs[0]) + begin,
-                  .available = size,
-                  .size = size,
-                  .offsets = work->offsets,
-                  .steps = work->steps};
-    work->match_count = work->output_size = 0;
-    const uint32_t done = rewrite_chunk(job, work, &part);
+    replace_chunk chunk = {.table = job->table,
+                           .text = (const uint8_t *)fwy_span_data(&job->job->inputs[0]) + begin,
+                           .available = size,
+                           .size = size,
+                           .offsets = scratch->offsets,
+                           .steps = scratch->steps};
+    scratch->match_count = scratch->output_size = 0;
+    const uint32_t done = rewrite_chunk(job, scratch, &chunk);
     if (job->params->flags & FWY_REPLACE_COUNT_ONLY)
-        work->output_size = 0;
+        scratch->output_size = 0;
 
-    if (!await_turn(job, &job->output_end, index))
+    if (!handoff_await(job, &job->output_end, index))
         return;
     const uint64_t place = job->output_end.value;
-    const bool fits = work->output_size <= job->job->outputs[0].length - place;
+    const bool fits = scratch->output_size <= job->job->outputs[0].length - place;
     if (fits) {
         job->result->consumed = begin + done;
-        job->result->produced[0] += work->output_size;
-        job->result->state[FWY_REPLACE_STATE_MATCHES] += work->match_count;
+        job->result->produced[0] += scratch->output_size;
+        job->result->state[FWY_REPLACE_STATE_MATCHES] += scratch->match_count;
     }
     if (fits && has_end && done == size)
-        pass_turn(&job->output_end, index, place + work->output_size);
+        handoff_pass(&job->output_end, index, place + scratch->output_size);
     else
-        end_run(job, FWY_JOB_OK);
+        replace_job_end(job, FWY_JOB_OK);
     if (!fits)
         return;
-    memcpy((uint8_t *)fwy_span_data(&job->job->outputs[0]) + place, work->output,
-           work->output_size);
-    for (uint32_t i = 0; job->counts && i < work->match_count; i++)
-        job->counts[(size_t)lane * job->table->rule_count + work->matches[i]]++;
+    memcpy((uint8_t *)fwy_span_data(&job->job->outputs[0]) + place, scratch->output,
+           scratch->output_size);
+    for (uint32_t i = 0; job->counts && i < scratch->match_count; i++)
+        job->counts[(size_t)thread * job->table->rule_count + scratch->matches[i]]++;
 }
 
-void run_sequence(run *self)
+void replace_run_sequence(replace_job *self)
 {
     self->chunk_size = CHUNK_SIZE;
-    self->lane_scratch = sizeof(workspace);
-    run_chunks(self, run_chunk);
+    self->thread_scratch = sizeof(sequence_scratch);
+    replace_job_run_chunks(self, run_chunk);
 }

@@ -14,35 +14,35 @@
 
 _Static_assert(FWY_REPLACE_PADDING >= VECTOR_SIZE, "a replacement is read as a vector");
 
-typedef struct writer {
+typedef struct chunk_writer {
     uint8_t *output;
     const uint8_t *ahead; /* text to fetch while the bus is busy the other way */
     const uint8_t *ahead_end;
     bool bypasses_cache;
-    _Alignas(LINE) uint8_t window[WINDOW_SIZE + 2 * (LONG_PIECE + BURST)];
-} writer;
+    _Alignas(CACHE_LINE) uint8_t window[WINDOW_SIZE + 2 * (LONG_PIECE + BURST)];
+} chunk_writer;
 
 static size_t to_line_start(const uint8_t *address)
 {
-    return -(uintptr_t)address % LINE;
+    return -(uintptr_t)address % CACHE_LINE;
 }
 
 /* Sends as much of `data` as ends with a whole line of output, and returns how much that was. */
-static size_t send_lines(writer *self, const uint8_t *data, size_t size)
+static size_t write_lines(chunk_writer *self, const uint8_t *data, size_t size)
 {
     uint8_t *const output = self->output;
-    size_t sent = to_line_start(output);
-    if (sent > size)
+    size_t written = to_line_start(output);
+    if (written > size)
         return 0;
-    if (sent > 0)
-        memcpy(output, data, sent);
+    if (written > 0)
+        memcpy(output, data, written);
     const uint8_t *ahead = self->ahead;
     const uint8_t *const ahead_end = self->ahead_end;
     const bool bypasses_cache = self->bypasses_cache;
-    for (; sent + LINE <= size; sent += LINE) {
-        const __m256i low = load_vector(data + sent);
-        const __m256i high = load_vector(data + sent + VECTOR_SIZE);
-        __m256i *const line = (__m256i *)(output + sent);
+    for (; written + CACHE_LINE <= size; written += CACHE_LINE) {
+        const __m256i low = load_vector(data + written);
+        const __m256i high = load_vector(data + written + VECTOR_SIZE);
+        __m256i *const line = (__m256i *)(output + written);
         if (bypasses_cache) {
             _mm256_stream_si256(line, low);
             _mm256_stream_si256(line + 1, high);
@@ -52,36 +52,36 @@ static size_t send_lines(writer *self, const uint8_t *data, size_t size)
         }
         if (ahead < ahead_end) {
             _mm_prefetch(ahead, _MM_HINT_T1);
-            ahead += LINE;
+            ahead += CACHE_LINE;
         }
     }
     self->ahead = ahead;
-    self->output += sent;
-    return sent;
+    self->output += written;
+    return written;
 }
 
 /* These take and return the end of what is in the window. */
 
-static uint8_t *drain(writer *self, const uint8_t *cursor)
+static uint8_t *flush_window(chunk_writer *self, const uint8_t *cursor)
 {
     const size_t size = cursor - self->window;
-    const size_t sent = send_lines(self, self->window, size);
-    const __m256i low = load_vector(self->window + sent);
-    const __m256i high = load_vector(self->window + sent + VECTOR_SIZE);
+    const size_t written = write_lines(self, self->window, size);
+    const __m256i low = load_vector(self->window + written);
+    const __m256i high = load_vector(self->window + written + VECTOR_SIZE);
     store_vector(self->window, low);
     store_vector(self->window + VECTOR_SIZE, high);
-    return self->window + (size - sent);
+    return self->window + (size - written);
 }
 
-static uint8_t *put_exactly(writer *self, uint8_t *cursor, const uint8_t *data, size_t size)
+static uint8_t *append_exact(chunk_writer *self, uint8_t *cursor, const uint8_t *data, size_t size)
 {
     if (size >= LONG_PIECE) {
-        size_t sent = to_line_start(self->output + (cursor - self->window));
-        memcpy(cursor, data, sent);
-        cursor = drain(self, cursor + sent);
-        sent += send_lines(self, data + sent, size - sent);
-        data += sent;
-        size -= sent;
+        size_t written = to_line_start(self->output + (cursor - self->window));
+        memcpy(cursor, data, written);
+        cursor = flush_window(self, cursor + written);
+        written += write_lines(self, data + written, size - written);
+        data += written;
+        size -= written;
     }
     return (uint8_t *)memcpy(cursor, data, size) + size;
 }
@@ -95,14 +95,14 @@ static inline void copy_width(uint8_t *target, const uint8_t *source, size_t wid
 }
 
 /* A burst after `data` must be readable. */
-static inline uint8_t *put_loosely(writer *self, uint8_t *cursor, const uint8_t *data, size_t size,
-                                   size_t width)
+static inline uint8_t *append_overcopying(chunk_writer *self, uint8_t *cursor, const uint8_t *data,
+                                          size_t size, size_t width)
 {
     copy_width(cursor, data, width);
     if (__builtin_expect(size <= width, 1))
         return cursor + size;
     if (size >= LONG_PIECE)
-        return put_exactly(self, cursor, data, size);
+        return append_exact(self, cursor, data, size);
     for (size_t done = width; done < size; done += BURST)
         for (size_t i = done; i < done + BURST; i += VECTOR_SIZE)
             store_vector(cursor + i, load_vector(data + i));
@@ -110,14 +110,14 @@ static inline uint8_t *put_loosely(writer *self, uint8_t *cursor, const uint8_t 
 }
 
 /* Pieces up to `width` bytes take one store. */
-static inline __attribute__((always_inline)) uint8_t *put_all(writer *self, const chunk *source,
-                                                              bool is_set, size_t width)
+static inline __attribute__((always_inline)) uint8_t *
+append_matches(chunk_writer *self, const replace_chunk *source, bool is_set, size_t width)
 {
     const uint8_t *const text = source->text;
     const uint8_t *const table = (const uint8_t *)source->table;
     const finding *const findings = source->findings;
     const uint32_t *const steps = source->steps;
-    const size_t loose_end = source->available - min_u64(source->available, BURST);
+    const size_t overcopy_end = source->available - min_u64(source->available, BURST);
     uint8_t *cursor = self->window;
     size_t at = source->begin;
     const uint32_t *next = source->offsets;
@@ -132,43 +132,43 @@ static inline __attribute__((always_inline)) uint8_t *put_all(writer *self, cons
         next_offset = next[next < end ? 0 : -1];
         if (is_set)
             next_found = findings[STEP_STATE(steps[next_offset])];
-        cursor = __builtin_expect(offset < loose_end, 1)
-                     ? put_loosely(self, cursor, text + at, offset - at, width)
-                     : put_exactly(self, cursor, text + at, offset - at);
+        cursor = __builtin_expect(offset < overcopy_end, 1)
+                     ? append_overcopying(self, cursor, text + at, offset - at, width)
+                     : append_exact(self, cursor, text + at, offset - at);
         const uint8_t *const replacement = table + found.replacement_offset;
         copy_width(cursor, replacement, width);
         cursor = __builtin_expect(found.replacement_length <= width, 1)
                      ? cursor + found.replacement_length
-                     : put_exactly(self, cursor, replacement, found.replacement_length);
+                     : append_exact(self, cursor, replacement, found.replacement_length);
         at = offset + found.pattern_length;
         if (__builtin_expect(cursor >= self->window + WINDOW_SIZE, 0))
-            cursor = drain(self, cursor);
+            cursor = flush_window(self, cursor);
     }
-    return put_exactly(self, cursor, text + at, source->end - at);
+    return append_exact(self, cursor, text + at, source->end - at);
 }
 
 /* Wide stores are slow where they straddle vectors, which shows if each adds only a few bytes. */
-static uint8_t *put_chunk(writer *self, const chunk *source)
+static uint8_t *append_chunk(chunk_writer *self, const replace_chunk *source)
 {
     if (source->count == 0)
-        return put_exactly(self, self->window, source->text + source->begin, source->output_size);
+        return append_exact(self, self->window, source->text + source->begin, source->output_size);
     if (source->findings)
-        return put_all(self, source, true, VECTOR_SIZE);
+        return append_matches(self, source, true, VECTOR_SIZE);
     const bool is_dense = source->output_size < (uint64_t)source->count * DENSE_OUTPUT;
-    return is_dense ? put_all(self, source, false, sizeof(uint64_t))
-                    : put_all(self, source, false, VECTOR_SIZE);
+    return is_dense ? append_matches(self, source, false, sizeof(uint64_t))
+                    : append_matches(self, source, false, VECTOR_SIZE);
 }
 
-void chunk_write(const chunk *self, uint8_t *output, write_options options)
+void chunk_write(const replace_chunk *self, uint8_t *output, chunk_write_options options)
 {
-    writer out;
+    chunk_writer out;
     out.output = output;
     out.bypasses_cache = options.bypasses_cache;
     out.ahead = self->text + self->size;
     out.ahead_end =
         out.ahead + (options.fetches_next ? min_u64(self->size, self->available - self->size) : 0);
-    const uint8_t *cursor = put_chunk(&out, self);
-    cursor = drain(&out, cursor);
+    const uint8_t *cursor = append_chunk(&out, self);
+    cursor = flush_window(&out, cursor);
     memcpy(out.output, out.window, cursor - out.window);
     if (options.bypasses_cache)
         _mm_sfence();

@@ -3,7 +3,7 @@
 #include "cpu-avx2/tiles/entries.h"
 
 enum {
-    SQUARE = sizeof(__m128i), /* the side of the blocks that are transposed */
+    TRANSPOSE_SIZE = sizeof(__m128i), /* the side of the blocks that are transposed */
 };
 
 /* A row has room for a vector to be stored at its end. */
@@ -24,7 +24,7 @@ static size_t take_literals(const uint8_t *tokens, uint8_t *target)
     const __m256i bytes = _mm256_srli_epi16(pairs, 8);
     _mm_storeu_si128((void *)target, _mm_packus_epi16(_mm256_castsi256_si128(bytes),
                                                       _mm256_extracti128_si256(bytes, 1)));
-    const __m256i is_literal = _mm256_cmpeq_epi16(_mm256_slli_epi16(pairs, 8), splat(0));
+    const __m256i is_literal = _mm256_cmpeq_epi16(_mm256_slli_epi16(pairs, 8), splat_32(0));
     return _tzcnt_u32(~(unsigned)_mm256_movemask_epi8(is_literal)) / CRUSH_V1_LITERAL_SIZE;
 }
 
@@ -58,28 +58,28 @@ static bool decode_sub_stream(const uint8_t *next, const uint8_t *end, uint8_t *
 static void transpose_square(const uint8_t *source, size_t source_pitch, uint8_t *target,
                              size_t target_pitch)
 {
-    __m128i rows[SQUARE];
-    for (size_t row = 0; row < SQUARE; row++)
+    __m128i rows[TRANSPOSE_SIZE];
+    for (size_t row = 0; row < TRANSPOSE_SIZE; row++)
         rows[row] = _mm_loadu_si128((const void *)(source + row * source_pitch));
-    for (size_t span = 1; span < SQUARE; span *= 2) {
-        __m128i mixed[SQUARE];
-        for (size_t row = 0; row < SQUARE / 2; row++) {
-            mixed[2 * row] = _mm_unpacklo_epi8(rows[row], rows[row + SQUARE / 2]);
-            mixed[2 * row + 1] = _mm_unpackhi_epi8(rows[row], rows[row + SQUARE / 2]);
+    for (size_t span = 1; span < TRANSPOSE_SIZE; span *= 2) {
+        __m128i mixed[TRANSPOSE_SIZE];
+        for (size_t row = 0; row < TRANSPOSE_SIZE / 2; row++) {
+            mixed[2 * row] = _mm_unpacklo_epi8(rows[row], rows[row + TRANSPOSE_SIZE / 2]);
+            mixed[2 * row + 1] = _mm_unpackhi_epi8(rows[row], rows[row + TRANSPOSE_SIZE / 2]);
         }
-        for (size_t row = 0; row < SQUARE; row++)
+        for (size_t row = 0; row < TRANSPOSE_SIZE; row++)
             rows[row] = mixed[row];
     }
-    for (size_t row = 0; row < SQUARE; row++)
+    for (size_t row = 0; row < TRANSPOSE_SIZE; row++)
         _mm_storeu_si128((void *)(target + row * target_pitch), rows[row]);
 }
 
-static void interleave(tile *self, const uint8_t *rows, size_t pitch, size_t streams)
+static void interleave(cpu_tile *self, const uint8_t *rows, size_t pitch, size_t streams)
 {
-    const size_t square_streams = streams / SQUARE * SQUARE;
-    const size_t square_length = self->plain_size / streams / SQUARE * SQUARE;
-    for (size_t index = 0; index < square_length; index += SQUARE) {
-        for (size_t stream = 0; stream < square_streams; stream += SQUARE)
+    const size_t square_streams = streams / TRANSPOSE_SIZE * TRANSPOSE_SIZE;
+    const size_t square_length = self->plain_size / streams / TRANSPOSE_SIZE * TRANSPOSE_SIZE;
+    for (size_t index = 0; index < square_length; index += TRANSPOSE_SIZE) {
+        for (size_t stream = 0; stream < square_streams; stream += TRANSPOSE_SIZE)
             transpose_square(rows + stream * pitch + index, pitch,
                              self->plain + index * streams + stream, streams);
     }
@@ -90,7 +90,7 @@ static void interleave(tile *self, const uint8_t *rows, size_t pitch, size_t str
     }
 }
 
-bool decode_crush_v1(tile *self, unsigned streams, uint8_t *scratch)
+bool decode_crush_v1(cpu_tile *self, unsigned streams, uint8_t *scratch)
 {
     const size_t table_size = (size_t)streams * WORD_SIZE;
     if (self->packed_size < table_size || load_u32(self->packed) != 0)

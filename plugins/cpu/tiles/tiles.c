@@ -10,23 +10,24 @@
 #define STEP_SIZE (64 * KIB)
 
 /* What one thread needs, made when it first does. */
-typedef struct workspace {
+typedef struct tile_scratch {
     struct libdeflate_decompressor *inflater;
     uint8_t *scratch;
     size_t scratch_size;
-} workspace;
+} tile_scratch;
 
-typedef struct batch {
+typedef struct tiles_job {
     const fwy_host *host;
     const fwy_job *job;
     const fwy_tile_entry *entries;
     uint64_t count;
     uint64_t tiles_per_step;
-    workspace *workspaces;
+    tile_scratch *scratches;
     _Atomic fwy_job_status status;
-} batch;
+} tiles_job;
 
-static bool prepare(workspace *self, fwy_tiles_variant variant, const fwy_tile_entry *entry)
+static bool prepare_scratch(tile_scratch *self, fwy_tiles_variant variant,
+                            const fwy_tile_entry *entry)
 {
     if (variant == FWY_TILES_DEFLATE) {
         if (!self->inflater)
@@ -45,7 +46,7 @@ static bool prepare(workspace *self, fwy_tiles_variant variant, const fwy_tile_e
     return true;
 }
 
-static bool decode_deflate(tile *self, struct libdeflate_decompressor *inflater)
+static bool decode_deflate(cpu_tile *self, struct libdeflate_decompressor *inflater)
 {
     size_t used = 0;
     self->produced = self->plain_size;
@@ -54,8 +55,8 @@ static bool decode_deflate(tile *self, struct libdeflate_decompressor *inflater)
            used == self->packed_size;
 }
 
-static bool decode(tile *self, fwy_tiles_variant variant, const fwy_tile_entry *entry,
-                   const workspace *space)
+static bool decode(cpu_tile *self, fwy_tiles_variant variant, const fwy_tile_entry *entry,
+                   const tile_scratch *scratch)
 {
     if (entry->flags & FWY_ENTRY_STORED) {
         memcpy(self->plain, self->packed, self->plain_size);
@@ -64,26 +65,26 @@ static bool decode(tile *self, fwy_tiles_variant variant, const fwy_tile_entry *
     }
     switch (variant) {
     case FWY_TILES_CRUSH_V1:
-        return decode_crush_v1(self, entry->sub_streams, space->scratch);
+        return decode_crush_v1(self, entry->sub_streams, scratch->scratch);
     case FWY_TILES_CRUSH_V2:
         return decode_crush_v2(self);
     case FWY_TILES_GDEFLATE:
         return decode_gdeflate(self);
     default:
-        return decode_deflate(self, space->inflater);
+        return decode_deflate(self, scratch->inflater);
     }
 }
 
-static fwy_tile_verdict judge(const fwy_job *job, const fwy_tile_entry *entry,
-                              const workspace *space)
+static fwy_tile_verdict decode_and_check(const fwy_job *job, const fwy_tile_entry *entry,
+                                         const tile_scratch *scratch)
 {
-    tile decoded = {
+    cpu_tile decoded = {
         .packed = (const uint8_t *)fwy_span_data(&job->inputs[0]) + entry->packed_offset,
         .packed_size = entry->packed_size,
         .plain = (uint8_t *)fwy_span_data(&job->outputs[0]) + entry->plain_offset,
         .plain_size = entry->plain_size,
     };
-    if (decode(&decoded, job->variant, entry, space) && decoded.produced == decoded.plain_size &&
+    if (decode(&decoded, job->variant, entry, scratch) && decoded.produced == decoded.plain_size &&
         (!(entry->flags & FWY_ENTRY_HAS_CRC) ||
          libdeflate_crc32(0, decoded.plain, decoded.plain_size) == entry->crc))
         return FWY_VERDICT_GOOD;
@@ -91,44 +92,45 @@ static fwy_tile_verdict judge(const fwy_job *job, const fwy_tile_entry *entry,
     return FWY_VERDICT_DAMAGED;
 }
 
-static void decode_step(void *context, uint64_t step, uint32_t lane)
+static void decode_step(void *context, uint64_t step, uint32_t thread)
 {
-    batch *const self = context;
-    workspace *const space = &self->workspaces[lane];
+    tiles_job *const self = context;
+    tile_scratch *const scratch = &self->scratches[thread];
     uint8_t *const verdicts = fwy_span_data(&self->job->outputs[FWY_TILES_OUT_VERDICTS]);
     const uint64_t first = step * self->tiles_per_step;
     const uint64_t end = min_u64(first + self->tiles_per_step, self->count);
     for (uint64_t index = first; index < end && self->status == FWY_JOB_OK; index++) {
         if (!job_continues(self->host, self->job, index, self->count))
             self->status = FWY_JOB_CANCELLED;
-        else if (!prepare(space, self->job->variant, &self->entries[index]))
+        else if (!prepare_scratch(scratch, self->job->variant, &self->entries[index]))
             self->status = FWY_JOB_NO_MEMORY;
         else
-            verdicts[index] = (uint8_t)judge(self->job, &self->entries[index], space);
+            verdicts[index] = (uint8_t)decode_and_check(self->job, &self->entries[index], scratch);
     }
 }
 
-static fwy_job_status run(cpu_backend *self, const fwy_job *job, fwy_job_result *result)
+static fwy_job_status decompress_tiles(cpu_backend *self, const fwy_job *job,
+                                       fwy_job_result *result)
 {
     const fwy_span *const entries = &job->inputs[FWY_TILES_IN_ENTRIES];
     const uint64_t count = entries->length / sizeof(fwy_tile_entry);
-    batch tiles = {
+    tiles_job tiles = {
         .host = self->host,
         .job = job,
         .entries = fwy_span_data(entries),
         .count = count,
         .tiles_per_step = max_u64(STEP_SIZE / (job->outputs[0].length / count + 1), 1),
-        .workspaces = calloc(self->host->threads, sizeof(workspace)),
+        .scratches = calloc(self->host->threads, sizeof(tile_scratch)),
     };
-    if (!tiles.workspaces)
+    if (!tiles.scratches)
         return explain(&result->reason, FWY_JOB_NO_MEMORY, "out of memory");
     self->host->parallel_for(self->host, divide_up(count, tiles.tiles_per_step), decode_step,
                              &tiles);
-    for (uint32_t lane = 0; lane < self->host->threads; lane++) {
-        libdeflate_free_decompressor(tiles.workspaces[lane].inflater);
-        free(tiles.workspaces[lane].scratch);
+    for (uint32_t thread = 0; thread < self->host->threads; thread++) {
+        libdeflate_free_decompressor(tiles.scratches[thread].inflater);
+        free(tiles.scratches[thread].scratch);
     }
-    free(tiles.workspaces);
+    free(tiles.scratches);
     if (tiles.status == FWY_JOB_NO_MEMORY)
         return explain(&result->reason, FWY_JOB_NO_MEMORY, "out of memory");
 
@@ -136,4 +138,5 @@ static fwy_job_status run(cpu_backend *self, const fwy_job *job, fwy_job_result 
     return tiles.status;
 }
 
-const cpu_operation avx2_decompress_tiles = {.run = run, .variants = EVERY_TILES_VARIANT};
+const cpu_operation cpu_decompress_tiles = {.run = decompress_tiles,
+                                            .variants = EVERY_TILES_VARIANT};

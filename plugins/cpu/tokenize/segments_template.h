@@ -16,22 +16,22 @@
 #define WINDOW_CUTS (UINT64_MAX >> 1 & ~UINT64_C(3))
 #define WINDOW_STEP (WINDOW - 3)
 
-typedef struct window {
+typedef struct text_window {
     __m256i halves[2];
-} window;
+} text_window;
 
 static inline u64 top_bits(__m256i low, __m256i high)
 {
     return (u32)_mm256_movemask_epi8(low) | (u64)(u32)_mm256_movemask_epi8(high) << 32;
 }
 
-static inline u64 bytes_equal(window w, u8 value)
+static inline u64 bytes_equal(text_window w, u8 value)
 {
     const __m256i wanted = _mm256_set1_epi8((char)value);
     return top_bits(_mm256_cmpeq_epi8(w.halves[0], wanted), _mm256_cmpeq_epi8(w.halves[1], wanted));
 }
 
-static inline u64 bytes_between(window w, u8 least, u8 most)
+static inline u64 bytes_between(text_window w, u8 least, u8 most)
 {
     const __m256i shift = _mm256_set1_epi8((char)(INT8_MIN - least));
     const __m256i limit = _mm256_set1_epi8((char)(INT8_MIN + most - least + 1));
@@ -39,16 +39,16 @@ static inline u64 bytes_between(window w, u8 least, u8 most)
                     _mm256_cmpgt_epi8(limit, _mm256_add_epi8(w.halves[1], shift)));
 }
 
-static inline u64 ascii_letters(window w)
+static inline u64 ascii_letters(text_window w)
 {
     const __m256i fold = _mm256_set1_epi8('a' - 'A');
-    return bytes_between((window){{w.halves[0] | fold, w.halves[1] | fold}}, 'a', 'z');
+    return bytes_between((text_window){{w.halves[0] | fold, w.halves[1] | fold}}, 'a', 'z');
 }
 
 /* In the masks below, `x << 1` reads "after an x", and `x >> 1` "before an x". */
 
 /* A word keeps one space before it, which costs a look-up less. */
-static inline u64 wordpiece_cuts(window w)
+static inline u64 wordpiece_cuts(text_window w)
 {
     const u64 space = bytes_equal(w, ' ') | bytes_between(w, '\t', '\n') | bytes_equal(w, '\r');
     const u64 alone = bytes_between(w, '!', '~') & ~ascii_letters(w) & ~bytes_between(w, '0', '9');
@@ -56,7 +56,7 @@ static inline u64 wordpiece_cuts(window w)
 }
 
 /* Under cl100k, a segment that ends in white space must be split as if more text followed. */
-static inline u64 bpe_cuts(window w, u32 split)
+static inline u64 bpe_cuts(text_window w, u32 split)
 {
     const u64 ascii = ~top_bits(w.halves[0], w.halves[1]);
     const u64 letter = ascii_letters(w);

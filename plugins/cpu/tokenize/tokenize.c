@@ -13,25 +13,25 @@
 /* A lane that one unbroken stretch made larger than this gives the memory back. */
 #define MOST_IDS_KEPT (4 * CHUNK_SIZE)
 
-typedef struct prepared {
+typedef struct tokenize_vocab {
     model_tables tables;
     pthread_mutex_t lock;
-    lane *idle_lanes;
-} prepared;
+    chunk_encoder *idle_encoders;
+} tokenize_vocab;
 
-typedef struct chunk {
+typedef struct tokenize_chunk {
     u32 start;
     u32 first_document; /* the first that ends after `start` */
-} chunk;
+} tokenize_chunk;
 
-typedef struct run {
-    team team;
-    prepared *vocab;
+typedef struct tokenize_job {
+    tokenize_shared shared;
+    tokenize_vocab *vocab;
     const u64 *ends;
     u32 end_count;
     u64 origin;
-    chunk *chunks; /* and one more, where the last one ends */
-    lane **lanes;
+    tokenize_chunk *chunks; /* and one more, where the last one ends */
+    chunk_encoder **encoders;
 
     u8 *ids; /* NULL if they are only counted */
     u64 room;
@@ -42,26 +42,26 @@ typedef struct run {
     _Atomic bool is_full;
     u64 chunks_done;
     u64 id_count;
-} run;
+} tokenize_job;
 
-static void *prepare(const void *vocab, uint64_t size)
+static void *build_vocab(const void *vocab, uint64_t size)
 {
     (void)size;
-    prepared *const self = malloc(sizeof *self);
+    tokenize_vocab *const self = malloc(sizeof *self);
     if (self)
-        *self = (prepared){.lock = PTHREAD_MUTEX_INITIALIZER};
+        *self = (tokenize_vocab){.lock = PTHREAD_MUTEX_INITIALIZER};
     if (self && model_tables_build(&self->tables, vocab))
         return self;
     free(self);
     return NULL;
 }
 
-static void unprepare(void *tables)
+static void destroy_vocab(void *tables)
 {
-    prepared *const self = tables;
-    while (self->idle_lanes) {
-        lane *const idle = self->idle_lanes;
-        self->idle_lanes = idle->next;
+    tokenize_vocab *const self = tables;
+    while (self->idle_encoders) {
+        chunk_encoder *const idle = self->idle_encoders;
+        self->idle_encoders = idle->next;
         memo_free(idle->memo);
         free(idle->ids);
         free(idle);
@@ -71,17 +71,17 @@ static void unprepare(void *tables)
     free(self);
 }
 
-static lane *take_lane(prepared *self)
+static chunk_encoder *take_encoder(tokenize_vocab *self)
 {
     pthread_mutex_lock(&self->lock);
-    lane *const idle = self->idle_lanes;
+    chunk_encoder *const idle = self->idle_encoders;
     if (idle)
-        self->idle_lanes = idle->next;
+        self->idle_encoders = idle->next;
     pthread_mutex_unlock(&self->lock);
     return idle ? idle : calloc(1, sizeof *idle);
 }
 
-static void return_lane(prepared *self, lane *used)
+static void return_encoder(tokenize_vocab *self, chunk_encoder *used)
 {
     if (used->capacity > MOST_IDS_KEPT) {
         free(used->ids);
@@ -89,12 +89,12 @@ static void return_lane(prepared *self, lane *used)
         used->capacity = 0;
     }
     pthread_mutex_lock(&self->lock);
-    used->next = self->idle_lanes;
-    self->idle_lanes = used;
+    used->next = self->idle_encoders;
+    self->idle_encoders = used;
     pthread_mutex_unlock(&self->lock);
 }
 
-bool team_goes_on(team *self)
+bool tokenize_continues(tokenize_shared *self)
 {
     if (self->status == FWY_JOB_OK &&
         !job_continues(self->host, self->job, self->done, self->length))
@@ -104,14 +104,14 @@ bool team_goes_on(team *self)
 
 /* ---- Planning ------------------------------------------------------------------------------- */
 
-static u32 document_end(const run *self, u32 document)
+static u32 document_end(const tokenize_job *self, u32 document)
 {
     return document < self->end_count ? (u32)(self->ends[document] - self->origin)
-                                      : self->team.length;
+                                      : self->shared.length;
 }
 
 /* The first document from `low` on that ends after `position`. */
-static u32 document_at(const run *self, u32 low, u32 position)
+static u32 document_at(const tokenize_job *self, u32 low, u32 position)
 {
     for (u32 high = self->end_count; low < high;) {
         const u32 middle = low + (high - low) / 2;
@@ -125,18 +125,18 @@ static u32 document_at(const run *self, u32 low, u32 position)
 
 /* Greedy text may have no cut that its bytes alone show, but walking it finds them all. Returns the
  * first from `target` on, or the last that is certain. */
-static u32 walk_to_cut(const run *self, u32 at, u32 target, u32 end, bool is_whole)
+static u32 walk_to_cut(const tokenize_job *self, u32 at, u32 target, u32 end, bool is_whole)
 {
-    const model *const m = &self->team.model;
+    const model *const m = &self->shared.model;
     while (at < target && (is_whole || end - at >= m->layout.longest))
-        at = longest_match(m, m->layout.token_root, self->team.text, at, end).end;
+        at = longest_match(m, m->layout.token_root, self->shared.text, at, end).end;
     return at;
 }
 
 /* A cut about a chunk after `from`; `from` itself if there is no later one. */
-static u32 next_cut(run *self, chunk from)
+static u32 next_cut(tokenize_job *self, tokenize_chunk from)
 {
-    const team *const shared = &self->team;
+    const tokenize_shared *const shared = &self->shared;
     const u32 variant = shared->job->variant;
     const u32 target = (u32)min_u64(from.start + CHUNK_SIZE, shared->length);
     const u32 document = document_at(self, from.first_document, target - 1);
@@ -146,7 +146,8 @@ static u32 next_cut(run *self, chunk from)
     const bool is_whole = document < self->end_count || shared->job->is_last;
 
     const u32 reach = variant == VARIANT_GREEDY ? (u32)min_u64(end, target + CHUNK_SIZE / 8) : end;
-    for (u32 at = target; at < reach && (at % CHUNK_SIZE != 0 || team_goes_on(&self->team)); at++)
+    for (u32 at = target; at < reach && (at % CHUNK_SIZE != 0 || tokenize_continues(&self->shared));
+         at++)
         if (is_cut(&shared->model, variant, shared->text, start, at, end))
             return at;
     if (is_whole && reach == end)
@@ -158,65 +159,67 @@ static u32 next_cut(run *self, chunk from)
 }
 
 /* Returns the number of chunks. */
-static u32 plan_chunks(run *self, u32 most)
+static u32 plan_chunks(tokenize_job *self, u32 most)
 {
     u32 count = 0;
-    chunk from = self->chunks[0] = (chunk){0};
-    while (count < most && from.start < self->team.length && team_goes_on(&self->team)) {
+    tokenize_chunk from = self->chunks[0] = (tokenize_chunk){0};
+    while (count < most && from.start < self->shared.length && tokenize_continues(&self->shared)) {
         const u32 cut = next_cut(self, from);
         if (cut == from.start)
             break;
-        from = self->chunks[++count] = (chunk){cut, document_at(self, from.first_document, cut)};
+        from = self->chunks[++count] =
+            (tokenize_chunk){cut, document_at(self, from.first_document, cut)};
     }
     return count;
 }
 
 /* ---- Running -------------------------------------------------------------------------------- */
 
-static lane *ready_lane(run *self, uint32_t index, u32 size)
+static chunk_encoder *prepare_encoder(tokenize_job *self, uint32_t index, u32 size)
 {
-    if (!self->lanes[index])
-        self->lanes[index] = take_lane(self->vocab);
-    lane *const mine = self->lanes[index];
-    if (mine && mine->capacity < size + IDS_SLACK) {
-        free(mine->ids);
-        mine->capacity = size + size / 8 + IDS_SLACK;
-        mine->ids = malloc(mine->capacity * sizeof *mine->ids);
+    if (!self->encoders[index])
+        self->encoders[index] = take_encoder(self->vocab);
+    chunk_encoder *const encoder = self->encoders[index];
+    if (encoder && encoder->capacity < size + IDS_SLACK) {
+        free(encoder->ids);
+        encoder->capacity = size + size / 8 + IDS_SLACK;
+        encoder->ids = malloc(encoder->capacity * sizeof *encoder->ids);
     }
-    if (!mine || !mine->ids) {
-        if (mine)
-            mine->capacity = 0;
-        self->team.status = FWY_JOB_NO_MEMORY;
+    if (!encoder || !encoder->ids) {
+        if (encoder)
+            encoder->capacity = 0;
+        self->shared.status = FWY_JOB_NO_MEMORY;
         return NULL;
     }
-    mine->team = &self->team;
-    mine->cursor = mine->ids;
-    return mine;
+    encoder->shared = &self->shared;
+    encoder->cursor = encoder->ids;
+    return encoder;
 }
 
 /* The ends of its documents are counted from the chunk's first id, for now. */
-static void encode_chunk(const run *self, lane *mine, const chunk *part)
+static void encode_chunk(const tokenize_job *self, chunk_encoder *encoder,
+                         const tokenize_chunk *chunk)
 {
-    void (*const encode)(lane *, u32, u32) =
-        self->team.job->variant == VARIANT_GREEDY ? encode_greedy : encode_words;
-    u32 at = part->start;
-    for (u32 document = part->first_document; document < part[1].first_document; document++) {
-        encode(mine, at, document_end(self, document));
+    void (*const encode)(chunk_encoder *, u32, u32) =
+        self->shared.job->variant == VARIANT_GREEDY ? tokenize_encode_greedy : encode_words;
+    u32 at = chunk->start;
+    for (u32 document = chunk->first_document; document < chunk[1].first_document; document++) {
+        encode(encoder, at, document_end(self, document));
         at = document_end(self, document);
-        self->id_ends[document] = (u64)(mine->cursor - mine->ids);
+        self->id_ends[document] = (u64)(encoder->cursor - encoder->ids);
     }
-    encode(mine, at, part[1].start);
+    encode(encoder, at, chunk[1].start);
 }
 
-static void run_chunk(void *context, uint64_t index, uint32_t lane_index)
+static void run_chunk(void *context, uint64_t index, uint32_t thread)
 {
-    run *const self = context;
-    const chunk *const part = &self->chunks[index];
-    lane *mine = NULL;
-    if (!self->is_full && team_goes_on(&self->team))
-        mine = ready_lane(self, lane_index, part[1].start - part->start);
-    if (mine)
-        encode_chunk(self, mine, part);
+    tokenize_job *const self = context;
+    const tokenize_chunk *const chunk = &self->chunks[index];
+    chunk_encoder *encoder = NULL;
+    if (!self->is_full && tokenize_continues(&self->shared))
+        encoder = prepare_encoder(self, thread, chunk[1].start - chunk->start);
+    if (encoder)
+        encode_chunk(self, encoder, chunk);
 
     for (unsigned spins = 0; self->turn != index; spins++) {
         if (spins < SPINS_BEFORE_YIELDING)
@@ -225,51 +228,53 @@ static void run_chunk(void *context, uint64_t index, uint32_t lane_index)
             sched_yield();
     }
     const u64 first = self->id_count;
-    const u64 count = mine ? (u64)(mine->cursor - mine->ids) : 0;
-    const bool fits = mine && !self->is_full && count <= self->room - first;
+    const u64 count = encoder ? (u64)(encoder->cursor - encoder->ids) : 0;
+    const bool fits = encoder && !self->is_full && count <= self->room - first;
     if (fits) {
         self->id_count += count;
         self->chunks_done++;
-        self->team.done = part[1].start;
+        self->shared.done = chunk[1].start;
     } else {
         self->is_full = true;
     }
     self->turn = index + 1;
 
     if (fits && self->ids)
-        memcpy(self->ids + first * sizeof(u32), mine->ids, count * sizeof(u32));
-    for (u32 document = part->first_document; fits && document < part[1].first_document; document++)
+        memcpy(self->ids + first * sizeof(u32), encoder->ids, count * sizeof(u32));
+    for (u32 document = chunk->first_document; fits && document < chunk[1].first_document;
+         document++)
         self->id_ends[document] += first;
 }
 
-static void run_job(run *self, fwy_job_result *result)
+static void run_job(tokenize_job *self, fwy_job_result *result)
 {
-    const fwy_host *const host = self->team.host;
+    const fwy_host *const host = self->shared.host;
     /* Only the last few chunks can be short. */
-    const u32 most_chunks = self->team.length / CHUNK_SIZE + 4;
+    const u32 most_chunks = self->shared.length / CHUNK_SIZE + 4;
     self->chunks = malloc((most_chunks + 1) * sizeof *self->chunks);
-    self->lanes = calloc(host->threads, sizeof(lane *));
-    if (self->chunks && self->lanes) {
+    self->encoders = calloc(host->threads, sizeof(chunk_encoder *));
+    if (self->chunks && self->encoders) {
         host->parallel_for(host, plan_chunks(self, most_chunks), run_chunk, self);
-        const chunk reached = self->chunks[self->chunks_done];
+        const tokenize_chunk reached = self->chunks[self->chunks_done];
         result->consumed = reached.start;
         result->produced[FWY_TOKENIZE_OUT_IDS] = self->ids ? self->id_count * sizeof(u32) : 0;
         result->produced[FWY_TOKENIZE_OUT_ENDS] = reached.first_document * sizeof(u64);
         result->state[FWY_TOKENIZE_STATE_IDS] = self->id_count;
     } else {
-        self->team.status = FWY_JOB_NO_MEMORY;
+        self->shared.status = FWY_JOB_NO_MEMORY;
     }
-    for (uint32_t i = 0; self->lanes && i < host->threads; i++)
-        if (self->lanes[i])
-            return_lane(self->vocab, self->lanes[i]);
-    free(self->lanes);
+    for (uint32_t i = 0; self->encoders && i < host->threads; i++)
+        if (self->encoders[i])
+            return_encoder(self->vocab, self->encoders[i]);
+    free(self->encoders);
     free(self->chunks);
 }
 
 static fwy_job_status tokenize(cpu_backend *backend, const fwy_job *job, fwy_job_result *result)
 {
-    static const cpu_derivation derivation = {prepare, unprepare};
-    prepared *const vocab = cpu_derive(backend, &job->inputs[FWY_TOKENIZE_IN_VOCAB], &derivation);
+    static const cpu_derivation derivation = {build_vocab, destroy_vocab};
+    tokenize_vocab *const vocab =
+        cpu_derive(backend, &job->inputs[FWY_TOKENIZE_IN_VOCAB], &derivation);
     if (!vocab)
         return explain(&result->reason, FWY_JOB_NO_MEMORY, "out of memory");
     const fwy_tokenize_params *const params = job->params;
@@ -277,12 +282,12 @@ static fwy_job_status tokenize(cpu_backend *backend, const fwy_job *job, fwy_job
     const fwy_span *const ends = &job->inputs[FWY_TOKENIZE_IN_ENDS];
     const fwy_span *const ids = &job->outputs[FWY_TOKENIZE_OUT_IDS];
     const bool only_counts = params->flags & FWY_TOKENIZE_COUNT_ONLY;
-    run self = {
-        .team = {backend->host,
-                 job,
-                 {vocab->tables.data, model_layout_for(&vocab->tables, params->flags)},
-                 fwy_span_data(text),
-                 (u32)text->length},
+    tokenize_job self = {
+        .shared = {backend->host,
+                   job,
+                   {vocab->tables.data, model_layout_for(&vocab->tables, params->flags)},
+                   fwy_span_data(text),
+                   (u32)text->length},
         .vocab = vocab,
         .ends = fwy_span_data(ends),
         .end_count = (u32)(ends->length / sizeof(u64)),
@@ -292,12 +297,12 @@ static fwy_job_status tokenize(cpu_backend *backend, const fwy_job *job, fwy_job
         .id_ends = fwy_span_data(&job->outputs[FWY_TOKENIZE_OUT_ENDS]),
     };
     run_job(&self, result);
-    if (self.team.status == FWY_JOB_NO_MEMORY)
+    if (self.shared.status == FWY_JOB_NO_MEMORY)
         return explain(&result->reason, FWY_JOB_NO_MEMORY, "out of memory");
-    return self.team.status;
+    return self.shared.status;
 }
 
-const cpu_operation avx2_tokenize = {
+const cpu_operation cpu_tokenize = {
     .run = tokenize,
     .variants = FWY_VARIANT_BIT(FWY_TOKENIZE_GREEDY) | FWY_VARIANT_BIT(FWY_TOKENIZE_WORDPIECE) |
                 FWY_VARIANT_BIT(FWY_TOKENIZE_BPE),

@@ -8,7 +8,7 @@
 #include "cpu/tokenize/encoder.h"
 #include "cpu/tokenize/segments_template.h"
 
-typedef lane sink;
+typedef chunk_encoder sink;
 
 #include "common/tokenize/added.h"
 #include "common/tokenize/bpe.h"
@@ -20,32 +20,32 @@ typedef lane sink;
 
 /* ---- The plain way -------------------------------------------------------------------------- */
 
-static u32 merge_long(lane *self, const u8 *text, u32 size)
+static u32 merge_long(chunk_encoder *self, const u8 *text, u32 size)
 {
-    const model *const m = &self->team->model;
+    const model *const m = &self->shared->model;
     merge_workspace *const workspace = malloc(merge_blocks(size) * sizeof *workspace);
     if (!workspace) {
-        self->team->status = FWY_JOB_NO_MEMORY;
+        self->shared->status = FWY_JOB_NO_MEMORY;
         return 0;
     }
     const long_merge merge = long_merge_in(workspace, self->cursor, size);
     long_merge_begin(m, &merge, text);
-    while (!long_merge_run(m, &merge, WORK_BETWEEN_CHECKS) && team_goes_on(self->team))
+    while (!long_merge_run(m, &merge, WORK_BETWEEN_CHECKS) && tokenize_continues(self->shared))
         continue;
     free(workspace);
     return long_merge_end(m, &merge);
 }
 
-static void encode_plainly(lane *self, u32 split, u32 at, u32 end)
+static void encode_without_memo(chunk_encoder *self, u32 split, u32 at, u32 end)
 {
-    const model *const m = &self->team->model;
-    const u8 *const text = self->team->text;
-    if (self->team->job->variant == VARIANT_WORDPIECE) {
+    const model *const m = &self->shared->model;
+    const u8 *const text = self->shared->text;
+    if (self->shared->job->variant == VARIANT_WORDPIECE) {
         encode_wordpiece(m, text, at, end, self);
         return;
     }
     for (u32 pieces = 1; at < end; pieces++) {
-        if (pieces % WORK_BETWEEN_CHECKS == 0 && !team_goes_on(self->team))
+        if (pieces % WORK_BETWEEN_CHECKS == 0 && !tokenize_continues(self->shared))
             return;
         const u32 size = piece_end(m, split, text, at, end) - at;
         const u32 count = encode_piece(m, text + at, size, self->cursor);
@@ -108,13 +108,13 @@ static inline __m128i make_key(const u8 *text, u32 size)
            _mm_load_si128((const __m128i *)shape->size);
 }
 
-static inline memo_line *line_for(memo_line *memo, __m128i key)
+static inline memo_line *memo_line_for(memo_line *memo, __m128i key)
 {
     const u64 low = _mm_crc32_u64(0, (u64)_mm_cvtsi128_si64(key));
     return &memo[(u32)_mm_crc32_u64(low, (u64)_mm_extract_epi64(key, 1)) >> (32 - MEMO_BITS)];
 }
 
-static inline bool holds(const memo_entry *entry, __m128i key)
+static inline bool memo_entry_matches(const memo_entry *entry, __m128i key)
 {
     const __m128i but_count = _mm_set_epi64x((long long)(UINT64_MAX >> (8 - COUNT_SHIFT)), -1);
     return _mm_testz_si128(entry->key ^ key, but_count);
@@ -127,10 +127,10 @@ static inline u32 *copy_ids(u32 *cursor, const memo_entry *entry)
 }
 
 /* `ids` has MEMO_IDS elements that can be read. */
-static void remember(memo_line *line, __m128i key, const u32 *ids, u32 count)
+static void memo_store(memo_line *line, __m128i key, const u32 *ids, u32 count)
 {
     const u32 size = (u32)_mm_extract_epi8(key, KEY_SIZE - 1);
-    if (size >= KEY_SIZE || count > MEMO_IDS || holds(&line->ways[0], key))
+    if (size >= KEY_SIZE || count > MEMO_IDS || memo_entry_matches(&line->ways[0], key))
         return;
     line->ways[1] = line->ways[0];
     line->ways[0] =
@@ -140,28 +140,28 @@ static void remember(memo_line *line, __m128i key, const u32 *ids, u32 count)
 
 /* Segment i runs from bounds[i] to bounds[i + 1]. A key's worth of text can be read at its start.
  */
-typedef struct batch {
+typedef struct segment_batch {
     u32 split;
     u32 count;
     u32 bounds[BATCH + WINDOW + 1];
     __m128i keys[BATCH + WINDOW];
     memo_line *lines[BATCH + WINDOW];
-} batch;
+} segment_batch;
 
 /* ---- Learning new pieces together ----------------------------------------------------------- */
 
 /* Each merge waits for tables that are too large for the cache. So the new pieces of a batch take
  * turns, a merge each, and prefetch what their next turn needs. */
-#define MOST_PUPILS 64
+#define MOST_PENDING_MERGES 64
 
-typedef struct pupil {
+typedef struct pending_merge {
     word_entry key;
     u32 place;
     u32 segment;
     short_merge merge;
     u32 ids[KEY_SIZE];
-    u32 bids[KEY_SIZE];
-} pupil;
+    u32 pair_ranks[KEY_SIZE];
+} pending_merge;
 
 static void prefetch_pair(const model *m, u32 left, u32 right)
 {
@@ -170,7 +170,7 @@ static void prefetch_pair(const model *m, u32 left, u32 right)
 }
 
 /* Returns whether it needs another turn. */
-static inline bool take_turn(const model *m, const batch *segments, pupil *self)
+static inline bool advance_merge(const model *m, const segment_batch *segments, pending_merge *self)
 {
     short_merge *const merge = &self->merge;
     if (short_merge_join(m, merge)) {
@@ -180,29 +180,30 @@ static inline bool take_turn(const model *m, const batch *segments, pupil *self)
     }
     u32 ids[KEY_SIZE] = {0};
     const u32 count = short_merge_end(merge, ids);
-    remember(segments->lines[self->segment], segments->keys[self->segment], ids, count);
+    memo_store(segments->lines[self->segment], segments->keys[self->segment], ids, count);
     return false;
 }
 
 /* Of the segments that the memo lacks, takes those that are one short piece. */
-static u32 enrol(const team *shared, const batch *segments, pupil *pupils)
+static u32 collect_misses(const tokenize_shared *shared, const segment_batch *segments,
+                          pending_merge *pending)
 {
     const model *const m = &shared->model;
     u32 missing[BATCH + WINDOW];
     u32 missing_count = 0;
     for (u32 i = 0; i < segments->count; i++) {
         missing[missing_count] = i;
-        missing_count += !(holds(&segments->lines[i]->ways[0], segments->keys[i]) |
-                           holds(&segments->lines[i]->ways[1], segments->keys[i]));
+        missing_count += !(memo_entry_matches(&segments->lines[i]->ways[0], segments->keys[i]) |
+                           memo_entry_matches(&segments->lines[i]->ways[1], segments->keys[i]));
     }
     u32 count = 0;
-    for (u32 i = 0; i < missing_count && count < MOST_PUPILS; i++) {
+    for (u32 i = 0; i < missing_count && count < MOST_PENDING_MERGES; i++) {
         const u32 start = segments->bounds[missing[i]];
         const u32 end = segments->bounds[missing[i] + 1];
         if (end - start >= KEY_SIZE ||
             piece_end(m, segments->split, shared->text, start, end) < end)
             continue;
-        pupil *const next = &pupils[count++];
+        pending_merge *const next = &pending[count++];
         next->segment = missing[i];
         next->place = hash_word(shared->text + start, end - start, &next->key);
         __builtin_prefetch(&TABLE(m, word_entry, words)[next->place & m->layout.word_mask]);
@@ -210,25 +211,25 @@ static u32 enrol(const team *shared, const batch *segments, pupil *pupils)
     return count;
 }
 
-static void learn_pieces(const team *shared, const batch *segments)
+static void merge_misses(const tokenize_shared *shared, const segment_batch *segments)
 {
     const model m = shared->model;
-    pupil pupils[MOST_PUPILS];
-    pupil *merging[MOST_PUPILS];
+    pending_merge pending[MOST_PENDING_MERGES];
+    pending_merge *merging[MOST_PENDING_MERGES];
     u32 count = 0;
-    const u32 enrolled = enrol(shared, segments, pupils);
-    for (pupil *next = pupils; next < pupils + enrolled; next++) {
+    const u32 miss_count = collect_misses(shared, segments, pending);
+    for (pending_merge *next = pending; next < pending + miss_count; next++) {
         const u32 *const bounds = &segments->bounds[next->segment];
         const u8 *const text = shared->text + bounds[0];
         const u32 whole[MEMO_IDS] = {find_word(&m, text, next->key, next->place)};
         if (whole[0] != NO_TOKEN) {
-            remember(segments->lines[next->segment], segments->keys[next->segment], whole, 1);
+            memo_store(segments->lines[next->segment], segments->keys[next->segment], whole, 1);
             continue;
         }
-        next->merge = (short_merge){next->ids, next->bids};
+        next->merge = (short_merge){next->ids, next->pair_ranks};
         short_merge_begin(&m, &next->merge, text, bounds[1] - bounds[0]);
         merging[count] = next;
-        count += take_turn(&m, segments, next);
+        count += advance_merge(&m, segments, next);
     }
     while (count > 0) {
         for (u32 i = 0; i < count; i++)
@@ -236,7 +237,7 @@ static void learn_pieces(const team *shared, const batch *segments)
         u32 left = 0;
         for (u32 i = 0; i < count; i++) {
             merging[left] = merging[i];
-            left += take_turn(&m, segments, merging[i]);
+            left += advance_merge(&m, segments, merging[i]);
         }
         count = left;
     }
@@ -244,43 +245,44 @@ static void learn_pieces(const team *shared, const batch *segments)
 
 /* ---- Batches -------------------------------------------------------------------------------- */
 
-static void recall_or_encode(lane *self, const batch *segments, u32 index)
+static void encode_after_miss(chunk_encoder *self, const segment_batch *segments, u32 index)
 {
     memo_line *const line = segments->lines[index];
     const memo_entry older = line->ways[1];
-    if (holds(&older, segments->keys[index])) {
+    if (memo_entry_matches(&older, segments->keys[index])) {
         self->cursor = copy_ids(self->cursor, &older);
         *line = (memo_line){{older, line->ways[0]}};
         return;
     }
     const u32 *const ids = self->cursor;
-    encode_plainly(self, segments->split, segments->bounds[index], segments->bounds[index + 1]);
-    remember(line, segments->keys[index], ids, (u32)(self->cursor - ids));
+    encode_without_memo(self, segments->split, segments->bounds[index],
+                        segments->bounds[index + 1]);
+    memo_store(line, segments->keys[index], ids, (u32)(self->cursor - ids));
 }
 
 /* Leaves the batch empty, and starting where it ended. */
-static void encode_batch(lane *self, batch *segments)
+static void encode_batch(chunk_encoder *self, segment_batch *segments)
 {
-    const u8 *const text = self->team->text;
+    const u8 *const text = self->shared->text;
     memo_line *const memo = self->memo;
     const u32 count = segments->count;
     const u32 *const bounds = segments->bounds;
     for (size_t i = 0; i < count; i++) {
         const __m128i key = make_key(text + bounds[i], bounds[i + 1] - bounds[i]);
         segments->keys[i] = key;
-        __builtin_prefetch(segments->lines[i] = line_for(memo, key));
+        __builtin_prefetch(segments->lines[i] = memo_line_for(memo, key));
     }
-    if (self->team->job->variant == VARIANT_BPE)
-        learn_pieces(self->team, segments);
+    if (self->shared->job->variant == VARIANT_BPE)
+        merge_misses(self->shared, segments);
 
     u32 *cursor = self->cursor;
     for (u32 i = 0; i < count; i++) {
         const memo_entry *const newer = &segments->lines[i]->ways[0];
-        if (__builtin_expect(holds(newer, segments->keys[i]), true)) {
+        if (__builtin_expect(memo_entry_matches(newer, segments->keys[i]), true)) {
             cursor = copy_ids(cursor, newer);
         } else {
             self->cursor = cursor;
-            recall_or_encode(self, segments, i);
+            encode_after_miss(self, segments, i);
             cursor = self->cursor;
         }
     }
@@ -303,20 +305,20 @@ static inline u32 append_bounds(u32 *bounds, u32 at, u64 cuts)
 }
 
 /* Returns how far it got: it stops where a window would pass the end of the job's text. */
-static u32 encode_by_memo(lane *self, const model *m, u32 start, u32 end)
+static u32 encode_with_memo(chunk_encoder *self, const model *m, u32 start, u32 end)
 {
-    const u8 *const text = self->team->text;
-    const bool is_bpe = self->team->job->variant == VARIANT_BPE;
+    const u8 *const text = self->shared->text;
+    const bool is_bpe = self->shared->job->variant == VARIANT_BPE;
     const u32 inner_split = m->layout.split == SPLIT_CL100K ? SPLIT_LLAMA3 : m->layout.split;
-    batch segments;
+    segment_batch segments;
     segments.split = inner_split;
     segments.count = 0;
     segments.bounds[0] = start;
     u64 wanted = WINDOW_CUTS | 1 << 1;
-    for (u32 at = start; at + 2 < end && at + WINDOW + KEY_SIZE <= self->team->length;
+    for (u32 at = start; at + 2 < end && at + WINDOW + KEY_SIZE <= self->shared->length;
          at += WINDOW_STEP) {
         const __m256i *const source = (const __m256i *)(text + at);
-        const window w = {{_mm256_loadu_si256(source), _mm256_loadu_si256(source + 1)}};
+        const text_window w = {{_mm256_loadu_si256(source), _mm256_loadu_si256(source + 1)}};
         const u64 cuts = (is_bpe ? bpe_cuts(w, m->layout.split) : wordpiece_cuts(w)) & wanted;
         segments.count += append_bounds(segments.bounds + segments.count + 1, at,
                                         _bzhi_u64(cuts, (u32)min_u64(end - at - 1, WINDOW)));
@@ -325,7 +327,7 @@ static u32 encode_by_memo(lane *self, const model *m, u32 start, u32 end)
             encode_batch(self, &segments);
     }
     const bool may_end_in_space = text[end - 1] <= ' ' || text[end - 1] > INT8_MAX;
-    if (segments.bounds[segments.count] + KEY_SIZE <= self->team->length &&
+    if (segments.bounds[segments.count] + KEY_SIZE <= self->shared->length &&
         (inner_split == m->layout.split || !may_end_in_space))
         segments.bounds[++segments.count] = end;
     encode_batch(self, &segments);
@@ -336,22 +338,22 @@ FUNCTION void encode_stretch(const model *m, const u8 *text, u32 start, u32 end,
 {
     (void)text;
     if (out->memo && start < end)
-        start = encode_by_memo(out, m, start, end);
+        start = encode_with_memo(out, m, start, end);
     if (start < end)
-        encode_plainly(out, m->layout.split, start, end);
+        encode_without_memo(out, m->layout.split, start, end);
 }
 
 /* Tests 32 places at once for the first two bytes of a token, by their nibbles. */
 FUNCTION u32 skip_plain_text(sink *out, u32 root, const u8 *text, u32 at, u32 end)
 {
-    const model *const m = &out->team->model;
+    const model *const m = &out->shared->model;
     const u8 *const openings =
         TABLE(m, u8, openings) + (root == m->layout.late_root) * OPENING_SIZE;
     __m256i filters[OPENING_SIZE / NIBBLE_VALUES];
     for (size_t i = 0; i < COUNT_OF(filters); i++)
         filters[i] = _mm256_broadcastsi128_si256(_mm_load_si128((const __m128i *)openings + i));
     const __m256i nibble = _mm256_set1_epi8(NIBBLE_VALUES - 1);
-    for (; at < end && out->team->length - at > sizeof(__m256i); at += sizeof(__m256i)) {
+    for (; at < end && out->shared->length - at > sizeof(__m256i); at += sizeof(__m256i)) {
         __m256i groups = _mm256_set1_epi8(-1);
         for (size_t i = 0; i < 2; i++) {
             const __m256i bytes = _mm256_loadu_si256((const __m256i *)(text + at + i));
@@ -366,7 +368,7 @@ FUNCTION u32 skip_plain_text(sink *out, u32 root, const u8 *text, u32 at, u32 en
     return at;
 }
 
-void encode_words(lane *self, u32 start, u32 end)
+void encode_words(chunk_encoder *self, u32 start, u32 end)
 {
     /* Without the memory, it is only slower. */
     self->bytes_seen += end - start;
@@ -374,5 +376,5 @@ void encode_words(lane *self, u32 start, u32 end)
         self->memo = table_memory(MEMO_SIZE);
         self->bytes_seen = 0;
     }
-    encode_with_added(&self->team->model, self->team->text, start, end, self);
+    encode_with_added(&self->shared->model, self->shared->text, start, end, self);
 }
