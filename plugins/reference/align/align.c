@@ -1,38 +1,40 @@
+/* Runs each variant of align as a plain loop over its pairs. */
 #include "reference/align/align.h"
 
 #include "reference/operations.h"
 
-static fwy_job_status search(meter *meter)
+static fwy_job_status search(cell_progress *progress)
 {
-    const item_list queries = job_sequences(meter->job);
-    const item_list targets = job_targets(meter->job);
-    int32_t *score = job_results(meter->job);
+    const item_list queries = job_sequences(progress->job);
+    const item_list targets = job_targets(progress->job);
+    int32_t *score = job_results(progress->job);
     fwy_job_status status = FWY_JOB_OK;
     for (uint32_t q = 0; q < queries.count; q++)
         for (uint32_t t = 0; t < targets.count && status == FWY_JOB_OK; t++)
-            status = pair_score(meter, sequence_at(&queries, q), sequence_at(&targets, t), score++);
+            status =
+                pair_score(progress, sequence_at(&queries, q), sequence_at(&targets, t), score++);
     return status;
 }
 
-static fwy_job_status score_pairs(meter *meter)
+static fwy_job_status score_pairs(cell_progress *progress)
 {
-    const item_list sequences = job_sequences(meter->job);
-    int32_t *score = job_results(meter->job);
+    const item_list sequences = job_sequences(progress->job);
+    int32_t *score = job_results(progress->job);
     fwy_job_status status = FWY_JOB_OK;
     for (uint32_t k = 0; k < sequences.count && status == FWY_JOB_OK; k += 2)
-        status =
-            pair_score(meter, sequence_at(&sequences, k), sequence_at(&sequences, k + 1), score++);
+        status = pair_score(progress, sequence_at(&sequences, k), sequence_at(&sequences, k + 1),
+                            score++);
     return status;
 }
 
-static fwy_job_status trace_pairs(meter *meter, uint64_t *run_count)
+static fwy_job_status trace_pairs(cell_progress *progress, uint64_t *run_count)
 {
-    const item_list sequences = job_sequences(meter->job);
-    fwy_align_path *path = job_results(meter->job);
-    uint32_t *const runs = fwy_span_data(&meter->job->outputs[FWY_ALIGN_OUT_RUNS]);
+    const item_list sequences = job_sequences(progress->job);
+    fwy_align_path *path = job_results(progress->job);
+    uint32_t *const runs = fwy_span_data(&progress->job->outputs[FWY_ALIGN_OUT_RUNS]);
     for (uint32_t k = 0; k < sequences.count; k += 2, path++) {
         const fwy_job_status status =
-            pair_path(meter, sequence_at(&sequences, k), sequence_at(&sequences, k + 1), path,
+            pair_path(progress, sequence_at(&sequences, k), sequence_at(&sequences, k + 1), path,
                       runs + *run_count);
         if (status != FWY_JOB_OK)
             return status;
@@ -41,40 +43,41 @@ static fwy_job_status trace_pairs(meter *meter, uint64_t *run_count)
     return FWY_JOB_OK;
 }
 
-static fwy_job_status search_profiles(meter *meter)
+static fwy_job_status search_profiles(cell_progress *progress)
 {
-    const item_list profiles = job_profiles(meter->job);
-    const item_list targets = job_targets(meter->job);
-    const fwy_align_flanks *const flanks = fwy_span_data(&meter->job->inputs[FWY_ALIGN_IN_FLANKS]);
-    float *score = job_results(meter->job);
+    const item_list profiles = job_profiles(progress->job);
+    const item_list targets = job_targets(progress->job);
+    const fwy_align_flanks *const flanks =
+        fwy_span_data(&progress->job->inputs[FWY_ALIGN_IN_FLANKS]);
+    float *score = job_results(progress->job);
     fwy_job_status status = FWY_JOB_OK;
     for (uint32_t p = 0; p < profiles.count; p++)
         for (uint32_t t = 0; t < targets.count && status == FWY_JOB_OK; t++)
-            status = viterbi_score(meter, profile_at(&profiles, p), sequence_at(&targets, t),
+            status = viterbi_score(progress, profile_at(&profiles, p), sequence_at(&targets, t),
                                    flanks[t], score++);
     return status;
 }
 
-static fwy_job_status run_variant(meter *meter, uint64_t *run_count)
+static fwy_job_status run_variant(cell_progress *progress, uint64_t *run_count)
 {
-    switch (meter->job->variant) {
+    switch (progress->job->variant) {
     case FWY_ALIGN_SEARCH:
-        return search(meter);
+        return search(progress);
     case FWY_ALIGN_PAIRS:
-        return score_pairs(meter);
+        return score_pairs(progress);
     case FWY_ALIGN_PATHS:
-        meter->total *= 2; /* the way back computes the matrix again */
-        return trace_pairs(meter, run_count);
+        progress->total *= 2; /* The traceback computes the matrix again. */
+        return trace_pairs(progress, run_count);
     default:
-        return search_profiles(meter);
+        return search_profiles(progress);
     }
 }
 
 static fwy_job_status run(cpu_backend *self, const fwy_job *job, fwy_job_result *result)
 {
-    meter meter = {.host = self->host, .job = job, .total = job_cells(job)};
+    cell_progress progress = {.host = self->host, .job = job, .total = job_cells(job)};
     uint64_t run_count = 0;
-    const fwy_job_status status = run_variant(&meter, &run_count);
+    const fwy_job_status status = run_variant(&progress, &run_count);
     if (status == FWY_JOB_NO_MEMORY)
         return explain(&result->reason, status, "out of memory");
     job_complete(job, run_count, result);

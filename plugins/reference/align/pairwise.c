@@ -1,75 +1,83 @@
-/* Gotoh's recurrence, a cell at a time, one target letter after another.
+/*
+ * Gotoh's recurrence, one cell at a time, with a column for each letter of the target. H is a
+ * cell's best score, E its best with a gap along the row, and F its best with a gap down the
+ * column.
  *
- * A path needs the whole matrix, which may not fit. So the first pass keeps only every so many
- * columns, and the way back recomputes the stretch between two of them when it gets there. */
+ * A traceback needs the whole matrix, which may not fit in memory. So the first pass keeps only
+ * evenly spaced columns as checkpoints, and the traceback recomputes the columns between two
+ * checkpoints when it reaches them.
+ */
 #include <math.h>
 #include <stdlib.h>
 
 #include "common/util.h"
 #include "reference/align/align.h"
 
-typedef struct cell {
+typedef struct gotoh_cell {
     int32_t h;
     int32_t e;
-} cell;
+} gotoh_cell;
 
-typedef struct pair {
-    meter *meter;
+typedef struct gotoh_matrix {
+    cell_progress *progress;
     const fwy_align_scoring *scoring;
     sequence query;
     sequence target;
-    size_t height; /* of a column, row 0 included */
+    size_t height; /* The cells in a column, including row 0. */
     fwy_align_path path;
 
-    uint32_t interval;     /* columns from one checkpoint to the next */
-    cell *checkpoints;     /* NULL if only the score is wanted */
-    cell *stretch;         /* the columns from a checkpoint on */
-    uint32_t first_column; /* of the stretch */
-} pair;
+    uint32_t interval;       /* The columns from one checkpoint to the next. */
+    gotoh_cell *checkpoints; /* NULL if only the score is wanted. */
+    gotoh_cell *columns;     /* The recomputed columns, starting at a checkpoint. */
+    uint32_t first_column;   /* The first of those. */
+} gotoh_matrix;
 
 static int32_t larger(int32_t a, int32_t b)
 {
     return a > b ? a : b;
 }
 
-static int32_t substitution(const pair *self, uint32_t i, uint32_t j)
+static int32_t substitution(const gotoh_matrix *self, uint32_t i, uint32_t j)
 {
     return self->scoring->matrix[fwy_align_code(self->query.letters[i - 1])]
                                 [fwy_align_code(self->target.letters[j - 1])];
 }
 
-/* On a border, H - open serves for minus infinity: extending from it never beats opening. */
-static cell border_cell(const pair *self, uint32_t k)
+/* On a border, H - open serves as minus infinity, because extending a gap from it never beats
+ * opening one. */
+static gotoh_cell border_cell(const gotoh_matrix *self, uint32_t k)
 {
     const int32_t h = fwy_align_border(self->scoring, k);
-    return (cell){h, h - self->scoring->open};
+    return (gotoh_cell){h, h - self->scoring->open};
 }
 
-/* `before` may be `column`. */
-static void compute_column(const pair *self, uint32_t j, const cell *before, cell *column)
+/* Computes column j from the column before it. The two may be the same memory. */
+static void compute_column(const gotoh_matrix *self, uint32_t j, const gotoh_cell *before,
+                           gotoh_cell *column)
 {
     const int32_t open = self->scoring->open;
     const int32_t extend = self->scoring->extend;
     const int32_t least = self->scoring->kind == FWY_ALIGN_KIND_LOCAL ? 0 : INT32_MIN;
-    int8_t against[FWY_ALIGN_CODES];
+    int8_t substitutions[FWY_ALIGN_CODES];
     for (size_t code = 0; code < FWY_ALIGN_CODES; code++)
-        against[code] = self->scoring->matrix[code][fwy_align_code(self->target.letters[j - 1])];
+        substitutions[code] =
+            self->scoring->matrix[code][fwy_align_code(self->target.letters[j - 1])];
     const sequence query = self->query;
     int32_t diagonal = before[0].h;
     column[0] = border_cell(self, j);
     int32_t h = column[0].h;
     int32_t f = h - open;
     for (uint32_t i = 1; i <= query.length; i++) {
-        const int32_t matched = diagonal + against[fwy_align_code(query.letters[i - 1])];
+        const int32_t matched = diagonal + substitutions[fwy_align_code(query.letters[i - 1])];
         const int32_t e = larger(before[i].h - open, before[i].e - extend);
         f = larger(h - open, f - extend);
         h = larger(larger(larger(matched, least), e), f);
         diagonal = before[i].h;
-        column[i] = (cell){h, e};
+        column[i] = (gotoh_cell){h, e};
     }
 }
 
-static void consider_ends(pair *self, uint32_t j, const cell *column)
+static void consider_ends(gotoh_matrix *self, uint32_t j, const gotoh_cell *column)
 {
     const bool is_local = self->scoring->kind == FWY_ALIGN_KIND_LOCAL;
     const uint32_t m = self->query.length;
@@ -79,17 +87,17 @@ static void consider_ends(pair *self, uint32_t j, const cell *column)
     }
 }
 
-static fwy_job_status find_end(pair *self)
+static fwy_job_status find_end(gotoh_matrix *self)
 {
     const uint32_t m = self->query.length;
     const uint32_t n = self->target.length;
-    cell *const column = malloc(self->height * sizeof *column);
+    gotoh_cell *const column = malloc(self->height * sizeof *column);
     if (!column)
         return FWY_JOB_NO_MEMORY;
     for (uint32_t i = 0; i <= m; i++)
         column[i] = border_cell(self, i);
     uint32_t j = 0;
-    for (; j < n && meter_add(self->meter, m); j++) {
+    for (; j < n && progress_add(self->progress, m); j++) {
         if (self->checkpoints && j % self->interval == 0)
             memcpy(self->checkpoints + j / self->interval * self->height, column,
                    self->height * sizeof *column);
@@ -102,39 +110,40 @@ static fwy_job_status find_end(pair *self)
     return j == n ? FWY_JOB_OK : FWY_JOB_CANCELLED;
 }
 
-static pair pair_of(meter *meter, sequence query, sequence target)
+static gotoh_matrix matrix_of(cell_progress *progress, sequence query, sequence target)
 {
-    return (pair){meter, job_scoring(meter->job), query, target, (size_t)query.length + 1};
+    return (gotoh_matrix){progress, job_scoring(progress->job), query, target,
+                          (size_t)query.length + 1};
 }
 
-fwy_job_status pair_score(meter *meter, sequence query, sequence target, int32_t *score)
+fwy_job_status pair_score(cell_progress *progress, sequence query, sequence target, int32_t *score)
 {
-    pair self = pair_of(meter, query, target);
+    gotoh_matrix self = matrix_of(progress, query, target);
     const fwy_job_status status = find_end(&self);
     *score = self.path.score;
     return status;
 }
 
-/* Brings columns j - 1 and j into the stretch. Returns whether to go on. */
-static bool reach_column(pair *self, uint32_t j)
+/* Makes columns j - 1 and j available to cell_at. Returns false if the job has been cancelled. */
+static bool recompute_columns(gotoh_matrix *self, uint32_t j)
 {
     if (j > self->first_column)
         return true;
     const uint32_t checkpoint = (j - 1) / self->interval;
     self->first_column = checkpoint * self->interval;
-    cell *column = memcpy(self->stretch, self->checkpoints + checkpoint * self->height,
-                          self->height * sizeof *column);
+    gotoh_cell *column = memcpy(self->columns, self->checkpoints + checkpoint * self->height,
+                                self->height * sizeof *column);
     for (uint32_t next = self->first_column + 1; next <= j; next++, column += self->height) {
         compute_column(self, next, column, column + self->height);
-        if (!meter_add(self->meter, self->query.length))
+        if (!progress_add(self->progress, self->query.length))
             return false;
     }
     return true;
 }
 
-static cell cell_at(const pair *self, uint32_t i, uint32_t j)
+static gotoh_cell cell_at(const gotoh_matrix *self, uint32_t i, uint32_t j)
 {
-    return self->stretch[(j - self->first_column) * self->height + i];
+    return self->columns[(j - self->first_column) * self->height + i];
 }
 
 static void add_run(fwy_align_path *path, uint32_t *runs, uint32_t kind, uint32_t length)
@@ -146,10 +155,10 @@ static void add_run(fwy_align_path *path, uint32_t *runs, uint32_t kind, uint32_
     runs[path->run_count - 1] += length << FWY_ALIGN_RUN_SHIFT;
 }
 
-/* The kind of the step that leads to H(i,j). */
-static uint32_t source_of(const pair *self, uint32_t i, uint32_t j)
+/* Returns the kind of step that leads to H(i, j). */
+static uint32_t source_of(const gotoh_matrix *self, uint32_t i, uint32_t j)
 {
-    const cell here = cell_at(self, i, j);
+    const gotoh_cell here = cell_at(self, i, j);
     if (here.h != cell_at(self, i - 1, j - 1).h + substitution(self, i, j))
         return here.h == here.e ? FWY_ALIGN_RUN_DELETION : FWY_ALIGN_RUN_INSERTION;
     const uint8_t *const symbol = self->scoring->symbol;
@@ -159,15 +168,15 @@ static uint32_t source_of(const pair *self, uint32_t i, uint32_t j)
                : FWY_ALIGN_RUN_MISMATCH;
 }
 
-/* Writes the runs last first. */
-static fwy_job_status walk_back(pair *self, uint32_t *runs)
+/* Follows the path back from its end, and so writes its runs in reverse order. */
+static fwy_job_status walk_back(gotoh_matrix *self, uint32_t *runs)
 {
     uint32_t i = self->path.query_end;
     uint32_t j = self->path.target_end;
-    uint32_t gap = 0;  /* the kind of gap being traced, if any */
-    int32_t value = 0; /* and its E or F */
+    uint32_t gap = 0;  /* The kind of gap being traced, or 0. */
+    int32_t value = 0; /* That gap's E or F. */
     while (i > 0 && j > 0) {
-        if (!reach_column(self, j))
+        if (!recompute_columns(self, j))
             return FWY_JOB_CANCELLED;
         if (!gap)
             value = cell_at(self, i, j).h;
@@ -192,16 +201,16 @@ static fwy_job_status walk_back(pair *self, uint32_t *runs)
     return FWY_JOB_OK;
 }
 
-fwy_job_status pair_path(meter *meter, sequence query, sequence target, fwy_align_path *path,
-                         uint32_t *runs)
+fwy_job_status pair_path(cell_progress *progress, sequence query, sequence target,
+                         fwy_align_path *path, uint32_t *runs)
 {
-    pair self = pair_of(meter, query, target);
+    gotoh_matrix self = matrix_of(progress, query, target);
     self.interval = (uint32_t)sqrt(target.length) + 1;
     self.first_column = target.length;
-    self.checkpoints = calloc((2 * (size_t)self.interval + 1) * self.height, sizeof(cell));
+    self.checkpoints = calloc((2 * (size_t)self.interval + 1) * self.height, sizeof(gotoh_cell));
     if (!self.checkpoints)
         return FWY_JOB_NO_MEMORY;
-    self.stretch = self.checkpoints + self.interval * self.height;
+    self.columns = self.checkpoints + self.interval * self.height;
     fwy_job_status status = find_end(&self);
     if (status == FWY_JOB_OK)
         status = walk_back(&self, runs);

@@ -4,28 +4,28 @@
 
 #include "reference/align/align.h"
 
-typedef struct states {
+typedef struct viterbi_states {
     float m;
     float i;
     float d;
-} states;
+} viterbi_states;
 
-static const states unreachable = {-INFINITY, -INFINITY, -INFINITY};
+static const viterbi_states unreachable = {-INFINITY, -INFINITY, -INFINITY};
 
 static float larger(float a, float b)
 {
     return a > b ? a : b;
 }
 
-/* Turns `row` into the next, and returns its largest M. */
-static float compute_row(profile model, uint8_t code, float begin, states *row)
+/* Advances `row` by one letter of the target, and returns its largest match score. */
+static float compute_row(profile model, uint8_t code, float begin, viterbi_states *row)
 {
-    states diagonal = unreachable;
-    states before = unreachable;
+    viterbi_states diagonal = unreachable;
+    viterbi_states before = unreachable;
     float end = -INFINITY;
     for (uint32_t k = 0; k < model.length; k++) {
         const fwy_align_node *const node = &model.nodes[k];
-        const states above = row[k];
+        const viterbi_states above = row[k];
         row[k].m = larger(larger(diagonal.m + node->mm, diagonal.i + node->im),
                           larger(diagonal.d + node->dm, begin + node->entry)) +
                    node->match[code];
@@ -38,10 +38,10 @@ static float compute_row(profile model, uint8_t code, float begin, states *row)
     return end;
 }
 
-fwy_job_status viterbi_score(meter *meter, profile model, sequence target, fwy_align_flanks flanks,
-                             float *score)
+fwy_job_status viterbi_score(cell_progress *progress, profile model, sequence target,
+                             fwy_align_flanks flanks, float *score)
 {
-    states *const row = malloc(model.length * sizeof *row);
+    viterbi_states *const row = malloc(model.length * sizeof *row);
     if (!row)
         return FWY_JOB_NO_MEMORY;
     for (uint32_t k = 0; k < model.length; k++)
@@ -49,7 +49,7 @@ fwy_job_status viterbi_score(meter *meter, profile model, sequence target, fwy_a
     float n = 0;
     float j = -INFINITY;
     uint32_t place = 0;
-    for (; place < target.length && meter_add(meter, model.length); place++) {
+    for (; place < target.length && progress_add(progress, model.length); place++) {
         const float begin = larger(n, j) + flanks.move;
         const float end = compute_row(model, fwy_align_code(target.letters[place]), begin, row);
         j = larger(j + flanks.loop, end + FWY_ALIGN_LOG_HALF);

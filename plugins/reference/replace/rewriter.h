@@ -13,21 +13,23 @@ typedef struct rewriter {
     const fwy_replace_table *table;
     const uint8_t *text;
     uint64_t length;
-    uint64_t *counts; /* may be NULL */
+    uint64_t *counts; /* Matches by rule, or NULL. */
     fwy_job_result *result;
     uint64_t next_poll;
-    bool has_ended; /* before `stop`, for want of room or because the job was cancelled */
+    bool has_ended; /* The job ended before `stop`, because the output is full or it was cancelled.
+                     */
     bool is_cancelled;
 } rewriter;
 
-/* Each returns whether the search should go on. */
+/* The first replaces a match, and the second reports progress. Each returns whether the search
+ * should go on. */
 bool rewriter_match(rewriter *self, uint64_t offset, uint32_t rule);
 bool rewriter_continues(rewriter *self, uint64_t offset);
 
 /* Adds to the output, or returns false if that has no room. */
 bool rewriter_put(rewriter *self, const uint8_t *data, uint64_t size);
 
-/* For a set and for a sequence. False if memory runs out. */
+/* These run a set of rules and a sequential list. They return false if memory runs out. */
 bool search_trie(cpu_backend *backend, rewriter *out);
 bool rewrite_stretches(cpu_backend *backend, rewriter *out);
 

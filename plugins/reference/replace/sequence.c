@@ -1,5 +1,6 @@
-/* A sequential list, one stretch at a time: a pass for each rule in turn, skipping straight to the
- * next rule that occurs in the stretch. */
+/* Applies a sequential list to one stretch of text at a time. A stretch ends at a barrier, which
+ * is a byte that occurs in no pattern, so no match can cross it. Each rule makes a pass over the
+ * stretch in turn, and rules that do not occur in it are skipped. */
 #include <stdlib.h>
 
 #include "common/util.h"
@@ -8,32 +9,33 @@
 
 #define LONGEST_STRETCH (32 * KIB)
 #define MOST_MATCHES (32 * KIB)
-/* Steps in the trie for one stretch, which keeps a job linear and quick to cancel. */
-#define MOST_EFFORT (4 * MIB)
+/* One stretch may take this many steps in the trie, which keeps a job linear and quick to
+ * cancel. */
+#define MOST_TRIE_STEPS (4 * MIB)
 
-typedef struct stretch {
+typedef struct sequence_stretch {
     uint8_t *text;
     uint8_t *spare;
     size_t size;
-    size_t effort;
+    size_t trie_steps;
     size_t match_count;
-    uint32_t matches[MOST_MATCHES]; /* their rules */
+    uint32_t matches[MOST_MATCHES]; /* The rule of each match. */
     uint8_t memory[2][LONGEST_STRETCH];
-} stretch;
+} sequence_stretch;
 
-/* The earliest rule from `first` on that occurs, or NO_RULE. */
-static uint32_t next_rule(const trie *patterns, stretch *self, uint32_t first)
+/* Returns the earliest rule from `first` on that occurs in the stretch, or NO_RULE. */
+static uint32_t next_rule(const pattern_trie *patterns, sequence_stretch *self, uint32_t first)
 {
     uint32_t best = NO_RULE;
-    for (size_t begin = 0; begin < self->size && self->effort <= MOST_EFFORT; begin++) {
+    for (size_t begin = 0; begin < self->size && self->trie_steps <= MOST_TRIE_STEPS; begin++) {
         uint32_t at = ROOT;
         for (size_t i = begin; i < self->size; i++) {
-            self->effort++;
+            self->trie_steps++;
             at = trie_child(patterns, at, self->text[i]);
             if (at == ROOT)
                 break;
             uint32_t rule = patterns->nodes[at].rule;
-            for (; rule < first; self->effort++)
+            for (; rule < first; self->trie_steps++)
                 rule = patterns->next_rules[rule];
             best = min_u64(best, rule);
         }
@@ -41,7 +43,7 @@ static uint32_t next_rule(const trie *patterns, stretch *self, uint32_t first)
     return best;
 }
 
-static bool apply_rule(const fwy_replace_table *table, stretch *self, uint32_t index)
+static bool apply_rule(const fwy_replace_table *table, sequence_stretch *self, uint32_t index)
 {
     const fwy_replace_rule *const rule = &fwy_replace_rules(table)[index];
     const uint8_t *const pattern = fwy_replace_string(table, rule->pattern_offset);
@@ -65,8 +67,9 @@ static bool apply_rule(const fwy_replace_table *table, stretch *self, uint32_t i
     return true;
 }
 
-/* Does the next stretch and its barrier. Returns false if that is too much. */
-static bool rewrite_stretch(const trie *patterns, stretch *self, rewriter *out)
+/* Rewrites the next stretch and its barrier. Returns false if that passes a limit or the output
+ * is full. */
+static bool rewrite_stretch(const pattern_trie *patterns, sequence_stretch *self, rewriter *out)
 {
     const uint8_t *const text = out->text + out->result->consumed;
     const size_t left = out->length - out->result->consumed;
@@ -78,11 +81,11 @@ static bool rewrite_stretch(const trie *patterns, stretch *self, rewriter *out)
     self->text = memcpy(self->memory[0], text, size);
     self->spare = self->memory[1];
     self->size = size;
-    self->effort = self->match_count = 0;
+    self->trie_steps = self->match_count = 0;
     for (uint32_t rule = 0; (rule = next_rule(patterns, self, rule)) != NO_RULE; rule++)
         if (!apply_rule(out->table, self, rule))
             return false;
-    if (self->effort > MOST_EFFORT || !rewriter_put(out, self->text, self->size))
+    if (self->trie_steps > MOST_TRIE_STEPS || !rewriter_put(out, self->text, self->size))
         return false;
 
     out->result->consumed += size;
@@ -94,16 +97,16 @@ static bool rewrite_stretch(const trie *patterns, stretch *self, rewriter *out)
 
 bool rewrite_stretches(cpu_backend *backend, rewriter *out)
 {
-    const trie *const patterns = trie_of(backend, out->job);
-    stretch *const self = patterns ? malloc(sizeof *self) : NULL;
+    const pattern_trie *const patterns = trie_of(backend, out->job);
+    sequence_stretch *const self = patterns ? malloc(sizeof *self) : NULL;
     if (!self)
         return false;
     while (out->result->consumed < out->length && !out->has_ended) {
         out->has_ended = !rewrite_stretch(patterns, self, out);
         if (out->has_ended)
             break;
-        /* A hard stretch brings the next poll nearer. */
-        out->next_poll -= min_u64(out->next_poll, self->effort);
+        /* Steps in the trie count towards the next poll, as bytes of text do. */
+        out->next_poll -= min_u64(out->next_poll, self->trie_steps);
         rewriter_continues(out, out->result->consumed);
     }
     free(self);

@@ -1,9 +1,11 @@
 /*
  * Leftmost-longest matching by walking a trie of the patterns forwards.
  *
- * A plain walk that gets stuck would go back and read the same text again, which is quadratic. But
- * the text that it has read is the node's own string, so what would come of reading it again is
- * known beforehand: some matches that are now settled, and a shallower node to resume from.
+ * When a plain walk can go no further, it goes back and reads the same text again, which takes
+ * quadratic time. But the text that it has read is the string of the node where it stopped, so
+ * the outcome of reading it again can be worked out beforehand. Each node stores that outcome:
+ * the matches that are now settled, and a failure link to the shallower node from which the walk
+ * goes on.
  */
 #include "reference/replace/trie.h"
 
@@ -12,7 +14,7 @@
 #include "common/util.h"
 #include "reference/replace/rewriter.h"
 
-uint32_t trie_child(const trie *self, uint32_t parent, uint8_t byte)
+uint32_t trie_child(const pattern_trie *self, uint32_t parent, uint8_t byte)
 {
     if (parent == ROOT)
         return self->root_children[byte];
@@ -22,14 +24,15 @@ uint32_t trie_child(const trie *self, uint32_t parent, uint8_t byte)
     return child;
 }
 
-static uint32_t add_match(trie *self, uint32_t previous, uint32_t offset, uint32_t rule)
+static uint32_t add_match(pattern_trie *self, uint32_t previous, uint32_t offset, uint32_t rule)
 {
-    self->matches[++self->match_count] = (match){previous, offset, rule};
+    self->matches[++self->match_count] = (settled_match){previous, offset, rule};
     return self->match_count;
 }
 
-/* Rules go in last first, so that the earliest of equals prevails. */
-static void insert(trie *self, const uint8_t *pattern, uint32_t length, uint32_t rule)
+/* Rules are inserted last first, so that the earliest of several with one pattern ends up at its
+ * node. */
+static void insert(pattern_trie *self, const uint8_t *pattern, uint32_t length, uint32_t rule)
 {
     uint32_t at = ROOT;
     for (uint32_t i = 0; i < length; i++) {
@@ -37,10 +40,10 @@ static void insert(trie *self, const uint8_t *pattern, uint32_t length, uint32_t
         self->is_in_pattern[pattern[i]] = true;
         if (child == ROOT) {
             child = self->node_count++;
-            self->nodes[child] = (node){.next_sibling = self->nodes[at].first_child,
-                                        .depth = i + 1,
-                                        .rule = NO_RULE,
-                                        .byte = pattern[i]};
+            self->nodes[child] = (pattern_node){.next_sibling = self->nodes[at].first_child,
+                                                .depth = i + 1,
+                                                .rule = NO_RULE,
+                                                .byte = pattern[i]};
             self->nodes[at].first_child = child;
             if (at == ROOT)
                 self->root_children[pattern[i]] = child;
@@ -53,7 +56,7 @@ static void insert(trie *self, const uint8_t *pattern, uint32_t length, uint32_t
 }
 
 /* Fills `stack` with the matches settled at a node, last first, and returns how many there are. */
-static uint32_t list_settled(const trie *self, uint32_t at, uint32_t *stack)
+static uint32_t list_settled(const pattern_trie *self, uint32_t at, uint32_t *stack)
 {
     uint32_t count = 0;
     for (uint32_t m = self->nodes[at].settled; m != NO_MATCH; m = self->matches[m].previous)
@@ -61,28 +64,31 @@ static uint32_t list_settled(const trie *self, uint32_t at, uint32_t *stack)
     return count;
 }
 
-/* A node that ends no pattern settles what its parent does, and then walks on with its own byte. */
-static void link_node(trie *self, const node *parent, node *child, uint32_t *stack)
+/* A node that ends no pattern settles the same matches as its parent. It then follows failure
+ * links until its own byte leads somewhere, and adds the matches that each link settles. */
+static void link_node(pattern_trie *self, const pattern_node *parent, pattern_node *child,
+                      uint32_t *stack)
 {
     child->settled = parent->settled;
-    uint32_t at = parent->resume;
-    for (; at != ROOT && trie_child(self, at, child->byte) == ROOT; at = self->nodes[at].resume) {
+    uint32_t at = parent->failure_link;
+    for (; at != ROOT && trie_child(self, at, child->byte) == ROOT;
+         at = self->nodes[at].failure_link) {
         const uint32_t base = parent->depth - self->nodes[at].depth;
         for (uint32_t i = list_settled(self, at, stack); i > 0; i--) {
-            const match found = self->matches[stack[i - 1]];
+            const settled_match found = self->matches[stack[i - 1]];
             child->settled = add_match(self, child->settled, base + found.offset, found.rule);
         }
     }
-    child->resume = trie_child(self, at, child->byte);
+    child->failure_link = trie_child(self, at, child->byte);
 }
 
-/* Breadth first, since a node needs the links of shallower ones. */
-static void link_nodes(trie *self, uint32_t *queue, uint32_t *stack)
+/* Links the nodes breadth first, because a node needs the links of shallower ones. */
+static void link_nodes(pattern_trie *self, uint32_t *queue, uint32_t *stack)
 {
     uint32_t queued = 0;
     queue[queued++] = ROOT;
     for (uint32_t next = 0; next < queued; next++) {
-        const node *const parent = &self->nodes[queue[next]];
+        const pattern_node *const parent = &self->nodes[queue[next]];
         for (uint32_t at = parent->first_child; at != ROOT; at = self->nodes[at].next_sibling) {
             queue[queued++] = at;
             if (parent->depth > 0 && self->nodes[at].settled == NO_MATCH)
@@ -93,7 +99,7 @@ static void link_nodes(trie *self, uint32_t *queue, uint32_t *stack)
 
 static void destroy_trie(void *tables)
 {
-    trie *const self = tables;
+    pattern_trie *const self = tables;
     free(self->nodes);
     free(self->matches);
     free(self->next_rules);
@@ -109,7 +115,7 @@ static void *build_trie(const void *prepared, uint64_t size)
     for (uint32_t i = 0; i < table->rule_count; i++)
         total += rules[i].pattern_length;
 
-    trie *const self = calloc(1, sizeof *self);
+    pattern_trie *const self = calloc(1, sizeof *self);
     if (!self)
         return NULL;
     self->node_count = 1;
@@ -131,13 +137,13 @@ static void *build_trie(const void *prepared, uint64_t size)
     return self;
 }
 
-const trie *trie_of(cpu_backend *backend, const fwy_job *job)
+const pattern_trie *trie_of(cpu_backend *backend, const fwy_job *job)
 {
     static const cpu_derivation derivation = {build_trie, destroy_trie};
     return cpu_derive(backend, &job->inputs[FWY_REPLACE_IN_TABLE], &derivation);
 }
 
-static void walk(const trie *self, rewriter *out, uint32_t *stack)
+static void walk(const pattern_trie *self, rewriter *out, uint32_t *stack)
 {
     uint32_t at = ROOT;
     for (uint64_t offset = out->params->first; offset < out->length || at != ROOT;) {
@@ -151,17 +157,17 @@ static void walk(const trie *self, rewriter *out, uint32_t *stack)
         }
         const uint64_t base = offset - self->nodes[at].depth;
         for (uint32_t i = list_settled(self, at, stack); i > 0; i--) {
-            const match *const found = &self->matches[stack[i - 1]];
+            const settled_match *const found = &self->matches[stack[i - 1]];
             if (!rewriter_match(out, base + found->offset, found->rule))
                 return;
         }
-        at = self->nodes[at].resume;
+        at = self->nodes[at].failure_link;
     }
 }
 
 bool search_trie(cpu_backend *backend, rewriter *out)
 {
-    const trie *const self = trie_of(backend, out->job);
+    const pattern_trie *const self = trie_of(backend, out->job);
     uint32_t *const stack = malloc(out->table->longest_pattern * sizeof *stack);
     const bool is_ready = self && stack;
     if (is_ready)

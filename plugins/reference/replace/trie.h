@@ -7,40 +7,40 @@
 #define NO_RULE UINT32_MAX
 
 enum {
-    ROOT = 0, /* and, since it is nobody's child, "no child" */
+    ROOT = 0, /* The root is no node's child, so this also means "no child". */
     NO_MATCH = 0
 };
 
-typedef struct node {
+typedef struct pattern_node {
     uint32_t first_child;
     uint32_t next_sibling;
     uint32_t depth;
-    uint32_t resume;
-    uint32_t settled; /* the last match that is settled when the walk gets stuck here */
-    uint32_t rule;    /* the earliest whose pattern ends here, or NO_RULE */
+    uint32_t failure_link;
+    uint32_t settled; /* The last match that is settled when a walk stops here. */
+    uint32_t rule;    /* The earliest rule whose pattern ends here, or NO_RULE. */
     uint8_t byte;
-} node;
+} pattern_node;
 
-/* A list that runs backwards, so that a node can extend its parent's. */
-typedef struct match {
+/* Settled matches are linked from last to first, so that a node's list can extend its parent's. */
+typedef struct settled_match {
     uint32_t previous;
-    uint32_t offset; /* within the node's string */
+    uint32_t offset; /* From the start of the node's string. */
     uint32_t rule;
-} match;
+} settled_match;
 
-typedef struct trie {
+typedef struct pattern_trie {
     uint32_t root_children[256];
     bool is_in_pattern[256];
-    node *nodes;
-    match *matches;
-    uint32_t *next_rules; /* by rule: the next with the same pattern, or NO_RULE */
+    pattern_node *nodes;
+    settled_match *matches;
+    uint32_t *next_rules; /* For each rule, the next with the same pattern, or NO_RULE. */
     uint32_t node_count;
     uint32_t match_count;
-} trie;
+} pattern_trie;
 
-/* NULL if memory runs out. */
-const trie *trie_of(cpu_backend *backend, const fwy_job *job);
+/* Returns the trie of the job's rules, which is built on first use, or NULL if memory runs out. */
+const pattern_trie *trie_of(cpu_backend *backend, const fwy_job *job);
 
-uint32_t trie_child(const trie *self, uint32_t parent, uint8_t byte);
+uint32_t trie_child(const pattern_trie *self, uint32_t parent, uint8_t byte);
 
 #endif

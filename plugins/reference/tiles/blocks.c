@@ -2,13 +2,13 @@
 #include "common/util.h"
 #include "reference/tiles/decoder.h"
 
-static unsigned read_step(decoder *self, unsigned lane, unsigned count)
+static unsigned read_step(bitwise_decoder *self, unsigned lane, unsigned count)
 {
     begin_step(self, lane);
     return read_bits(self, count);
 }
 
-static void decode_stored(decoder *self)
+static void decode_stored(bitwise_decoder *self)
 {
     const bool is_deflate = self->variant == FWY_TILES_DEFLATE;
     if (is_deflate)
@@ -16,23 +16,25 @@ static void decode_stored(decoder *self)
     const unsigned length = read_step(self, 0, STORED_LENGTH_BITS);
     if (is_deflate && (read_bits(self, STORED_LENGTH_BITS) ^ length) != UINT16_MAX)
         reject(self, FWY_VERDICT_BAD_HEADER);
-    for (unsigned index = 0; index < length && is_sound(self); index++)
+    for (unsigned index = 0; index < length && is_undamaged(self); index++)
         put_literal(self, read_step(self, index, 8));
 }
 
-static void list_complete_code(decoder *self, code *listed, const uint8_t *lengths, unsigned count)
+static void build_complete_code(bitwise_decoder *self, canonical_huffman *code,
+                                const uint8_t *lengths, unsigned count)
 {
-    list_code(listed, lengths, count);
+    build_code(code, lengths, count);
     uint32_t space = 0;
     for (unsigned length = 1; length <= MAX_CODE_LENGTH; length++)
-        space += (uint32_t)listed->counts[length] << (MAX_CODE_LENGTH - length);
+        space += (uint32_t)code->counts[length] << (MAX_CODE_LENGTH - length);
     if (space != 1U << MAX_CODE_LENGTH)
         reject(self, FWY_VERDICT_BAD_CODE);
 }
 
-static void read_code_lengths(decoder *self, const code *precode, uint8_t *lengths, unsigned total)
+static void read_code_lengths(bitwise_decoder *self, const canonical_huffman *precode,
+                              uint8_t *lengths, unsigned total)
 {
-    for (unsigned item = 0, filled = 0; filled < total && is_sound(self); item++) {
+    for (unsigned item = 0, filled = 0; filled < total && is_undamaged(self); item++) {
         begin_step(self, item);
         const unsigned symbol = read_symbol(self, precode);
         const symbol_range range = precode_range(symbol);
@@ -49,31 +51,36 @@ static void read_code_lengths(decoder *self, const code *precode, uint8_t *lengt
     }
 }
 
-static void read_dynamic_codes(decoder *self, code *litlen, code *distance)
+static void read_dynamic_codes(bitwise_decoder *self, canonical_huffman *litlen,
+                               canonical_huffman *distance)
 {
     static const uint8_t order[] = {PRECODE_ORDER};
     const code_counts counts = code_counts_of(read_step(self, 0, CODE_COUNTS_BITS));
     uint8_t precode_lengths[PRECODE_SYMBOLS] = {0};
     for (unsigned index = 0; index < counts.precode; index++)
         precode_lengths[order[index]] = (uint8_t)read_step(self, index, PRECODE_LENGTH_BITS);
-    code precode;
-    list_complete_code(self, &precode, precode_lengths, PRECODE_SYMBOLS);
+    canonical_huffman precode;
+    build_complete_code(self, &precode, precode_lengths, PRECODE_SYMBOLS);
 
     uint8_t lengths[LITLEN_SYMBOLS + DISTANCE_SYMBOLS] = {0};
     read_code_lengths(self, &precode, lengths, counts.litlen + counts.distance);
-    list_complete_code(self, litlen, lengths, counts.litlen);
-    list_complete_code(self, distance, lengths + counts.litlen, counts.distance);
+    build_complete_code(self, litlen, lengths, counts.litlen);
+    build_complete_code(self, distance, lengths + counts.litlen, counts.distance);
 }
 
-static void decode_gdeflate_body(decoder *self, const code *litlen, const code *distance)
+/* The lanes are visited in turn. A lane that reads a length reserves the match's bytes, and
+ * reads the distance on its next visit. After the end symbol, one more round collects the
+ * distances that are still due. */
+static void decode_gdeflate_body(bitwise_decoder *self, const canonical_huffman *litlen,
+                                 const canonical_huffman *distance)
 {
     struct {
         uint32_t start;
         unsigned length; /* 0 if the lane has no match pending */
     } pending[LANES] = {0};
 
-    uint32_t visit_count = UINT32_MAX; /* known once the end symbol is read */
-    for (uint32_t visit = 0; visit < visit_count && is_sound(self); visit++) {
+    uint32_t visit_count = UINT32_MAX; /* This is known once the end symbol has been read. */
+    for (uint32_t visit = 0; visit < visit_count && is_undamaged(self); visit++) {
         const unsigned lane = visit % LANES;
         begin_step(self, lane);
         if (pending[lane].length != 0) {
@@ -94,7 +101,8 @@ static void decode_gdeflate_body(decoder *self, const code *litlen, const code *
     }
 }
 
-static void decode_body(decoder *self, const code *litlen, const code *distance)
+static void decode_body(bitwise_decoder *self, const canonical_huffman *litlen,
+                        const canonical_huffman *distance)
 {
     if (self->variant == FWY_TILES_GDEFLATE)
         decode_gdeflate_body(self, litlen, distance);
@@ -102,24 +110,24 @@ static void decode_body(decoder *self, const code *litlen, const code *distance)
         decode_tokens(self, litlen, distance, 1);
 }
 
-static void decode_dynamic(decoder *self)
+static void decode_dynamic(bitwise_decoder *self)
 {
-    code litlen;
-    code distance;
+    canonical_huffman litlen;
+    canonical_huffman distance;
     read_dynamic_codes(self, &litlen, &distance);
     decode_body(self, &litlen, &distance);
 }
 
-void decode_blocks(decoder *self)
+void decode_blocks(bitwise_decoder *self)
 {
     for (unsigned lane = 0; lane < LANES && self->variant == FWY_TILES_GDEFLATE; lane++)
-        take_word(self, lane);
+        load_word(self, lane);
 
-    /* Once, since a tile can hold millions of empty blocks. */
-    code fixed_litlen;
-    code fixed_distance;
-    list_fixed_codes(&fixed_litlen, &fixed_distance, LITLEN_SYMBOLS);
-    for (bool is_final = false; !is_final && is_sound(self);) {
+    /* These are built once, because a tile can hold millions of empty blocks. */
+    canonical_huffman fixed_litlen;
+    canonical_huffman fixed_distance;
+    build_fixed_codes(&fixed_litlen, &fixed_distance, LITLEN_SYMBOLS);
+    for (bool is_final = false; !is_final && is_undamaged(self);) {
         const unsigned header = read_step(self, 0, BLOCK_HEADER_BITS);
         const unsigned type = header >> 1;
         is_final = header & 1;

@@ -1,20 +1,23 @@
+/* The two crush formats. Version 1 has byte-aligned tokens in interleaved sub-streams, and
+ * version 2 has fixed Huffman codes in 32 lanes. */
 #include "common/util.h"
 #include "reference/tiles/decoder.h"
 
-/* The bytes of one crush v1 sub-stream: every `stride`th of the tile, from `first`. */
-typedef struct sub_stream {
+/* A crush v1 sub-stream holds `share` bytes of the tile: those at `first` and at every `stride`
+ * bytes after it. */
+typedef struct crush_v1_stream {
     uint32_t first;
     uint32_t stride;
     uint32_t share;
     uint32_t produced;
-} sub_stream;
+} crush_v1_stream;
 
-static uint8_t *byte_of(const decoder *self, const sub_stream *stream, uint32_t index)
+static uint8_t *byte_of(const bitwise_decoder *self, const crush_v1_stream *stream, uint32_t index)
 {
     return &self->plain[stream->first + index * stream->stride];
 }
 
-static void put_byte(decoder *self, sub_stream *stream, uint8_t byte)
+static void put_byte(bitwise_decoder *self, crush_v1_stream *stream, uint8_t byte)
 {
     if (stream->produced == stream->share)
         reject(self, FWY_VERDICT_TOO_LONG);
@@ -22,18 +25,19 @@ static void put_byte(decoder *self, sub_stream *stream, uint8_t byte)
         *byte_of(self, stream, stream->produced++) = byte;
 }
 
-static void put_match(decoder *self, sub_stream *stream, unsigned length, unsigned distance)
+static void put_match(bitwise_decoder *self, crush_v1_stream *stream, unsigned length,
+                      unsigned distance)
 {
     if (distance == 0 || distance > stream->produced)
         reject(self, FWY_VERDICT_BAD_DISTANCE);
-    for (unsigned copied = 0; copied < length && is_sound(self); copied++)
+    for (unsigned copied = 0; copied < length && is_undamaged(self); copied++)
         put_byte(self, stream, *byte_of(self, stream, stream->produced - distance));
 }
 
-static void decode_sub_stream(decoder *self, sub_stream *stream, const uint8_t *next,
+static void decode_sub_stream(bitwise_decoder *self, crush_v1_stream *stream, const uint8_t *next,
                               const uint8_t *end)
 {
-    while (is_sound(self) && next < end && *next != CRUSH_V1_END) {
+    while (is_undamaged(self) && next < end && *next != CRUSH_V1_END) {
         const ptrdiff_t size =
             *next == CRUSH_V1_MATCH ? CRUSH_V1_MATCH_SIZE : CRUSH_V1_LITERAL_SIZE;
         if (*next > CRUSH_V1_MATCH)
@@ -44,7 +48,7 @@ static void decode_sub_stream(decoder *self, sub_stream *stream, const uint8_t *
             put_byte(self, stream, next[1]);
         else
             put_match(self, stream, load_u16(next + 1), load_u16(next + 3));
-        if (is_sound(self))
+        if (is_undamaged(self))
             next += size;
     }
     if (next == end)
@@ -56,7 +60,7 @@ static void decode_sub_stream(decoder *self, sub_stream *stream, const uint8_t *
     self->produced += stream->produced;
 }
 
-void decode_crush_v1(decoder *self, unsigned streams)
+void decode_crush_v1(bitwise_decoder *self, unsigned streams)
 {
     const size_t table_size = (size_t)streams * WORD_SIZE;
     if (self->packed_size < table_size) {
@@ -65,13 +69,13 @@ void decode_crush_v1(decoder *self, unsigned streams)
     }
     const uint8_t *const tokens = self->packed + table_size;
     const uint32_t tokens_size = (uint32_t)(self->packed_size - table_size);
-    for (uint32_t index = 0; index < streams && is_sound(self); index++) {
+    for (uint32_t index = 0; index < streams && is_undamaged(self); index++) {
         const uint8_t *const field = self->packed + (size_t)index * WORD_SIZE;
         const uint32_t start = load_u32(field);
         const uint32_t end = index + 1 < streams ? load_u32(field + WORD_SIZE) : tokens_size;
-        sub_stream stream = {.first = index,
-                             .stride = streams,
-                             .share = crush_v1_share(self->plain_size, index, streams)};
+        crush_v1_stream stream = {.first = index,
+                                  .stride = streams,
+                                  .share = crush_v1_share(self->plain_size, index, streams)};
         if (start > end || (index == 0 && start != 0))
             reject(self, FWY_VERDICT_BAD_HEADER);
         else if (end > tokens_size)
@@ -81,7 +85,7 @@ void decode_crush_v1(decoder *self, unsigned streams)
     }
 }
 
-void decode_crush_v2(decoder *self)
+void decode_crush_v2(bitwise_decoder *self)
 {
     if (self->packed_size == 0)
         return;
@@ -90,8 +94,8 @@ void decode_crush_v2(decoder *self)
     if (read_bits(self, BLOCK_HEADER_BITS) >> 1 != BLOCK_FIXED)
         reject(self, FWY_VERDICT_BAD_HEADER);
 
-    code litlen;
-    code distance;
-    list_fixed_codes(&litlen, &distance, CRUSH_V2_SYMBOLS);
+    canonical_huffman litlen;
+    canonical_huffman distance;
+    build_fixed_codes(&litlen, &distance, CRUSH_V2_SYMBOLS);
     decode_tokens(self, &litlen, &distance, LANES);
 }

@@ -6,8 +6,9 @@
 
 #include "common/tiles/format.h"
 
-/* One tile being decoded. The first fault sticks; after it, every function here is harmless. */
-typedef struct decoder {
+/* One tile being decoded. The first fault decides the verdict. Every function here is safe to
+ * call after a fault, so callers need to check for one only in their loops. */
+typedef struct bitwise_decoder {
     const uint8_t *packed;
     uint32_t packed_size;
     uint8_t *plain;
@@ -16,58 +17,63 @@ typedef struct decoder {
     fwy_tile_verdict verdict;
 
     fwy_tiles_variant variant;
-    unsigned lane;           /* the one being read; DEFLATE has only lane 0 */
-    uint64_t buffers[LANES]; /* bits taken from the tile and not yet read */
+    unsigned lane;           /* The lane being read. DEFLATE has only lane 0. */
+    uint64_t buffers[LANES]; /* Each lane's bits that are loaded but not yet read. */
     unsigned counts[LANES];
-    uint32_t cursor;      /* DEFLATE and GDeflate: the next byte to take */
-    uint32_t rows[LANES]; /* crush v2: the next row to take from */
-} decoder;
+    uint32_t cursor;      /* For DEFLATE and GDeflate, the next byte to load. */
+    uint32_t rows[LANES]; /* For crush v2, the next row that each lane loads. */
+} bitwise_decoder;
 
-static inline bool is_sound(const decoder *self)
+static inline bool is_undamaged(const bitwise_decoder *self)
 {
     return self->verdict == FWY_VERDICT_GOOD;
 }
 
-static inline void reject(decoder *self, fwy_tile_verdict verdict)
+static inline void reject(bitwise_decoder *self, fwy_tile_verdict verdict)
 {
-    if (is_sound(self))
+    if (is_undamaged(self))
         self->verdict = verdict;
 }
 
 /* A canonical Huffman code. */
-typedef struct code {
-    uint16_t counts[MAX_CODE_LENGTH + 1]; /* of each length */
-    uint16_t symbols[LITLEN_SYMBOLS];     /* by length, then by value */
-} code;
+typedef struct canonical_huffman {
+    uint16_t counts[MAX_CODE_LENGTH + 1]; /* The number of codewords of each length. */
+    uint16_t symbols[LITLEN_SYMBOLS];     /* Sorted by codeword length, and then by value. */
+} canonical_huffman;
 
-void list_code(code *listed, const uint8_t *lengths, unsigned count);
+void build_code(canonical_huffman *code, const uint8_t *lengths, unsigned count);
 
-/* RFC 1951's fixed codes, with only the first `litlen_count` literal/length symbols. */
-void list_fixed_codes(code *litlen, code *distance, unsigned litlen_count);
+/* Builds RFC 1951's fixed codes, with only the first `litlen_count` literal/length symbols. */
+void build_fixed_codes(canonical_huffman *litlen, canonical_huffman *distance,
+                       unsigned litlen_count);
 
-/* Makes `lane` the one to read, for a new step. Under GDeflate, ends the step before. */
-void begin_step(decoder *self, unsigned lane);
-void take_word(decoder *self, unsigned lane);
+/* Starts a step, which is one visit to a lane. In GDeflate it first refills the previous step's
+ * lane, if that has run low. */
+void begin_step(bitwise_decoder *self, unsigned lane);
+void load_word(bitwise_decoder *self, unsigned lane);
 
-unsigned read_bits(decoder *self, unsigned count);
-unsigned read_symbol(decoder *self, const code *code);
+unsigned read_bits(bitwise_decoder *self, unsigned count);
+unsigned read_symbol(bitwise_decoder *self, const canonical_huffman *code);
 
-/* The rest of a length whose symbol has been read, and the whole of a distance. */
-unsigned read_length(decoder *self, unsigned symbol);
-unsigned read_distance(decoder *self, const code *code);
+/* The first reads the extra bits of a length whose symbol has been read. The second reads a
+ * whole distance. */
+unsigned read_length(bitwise_decoder *self, unsigned symbol);
+unsigned read_distance(bitwise_decoder *self, const canonical_huffman *code);
 
 /* Sets aside the next `length` plain bytes, and returns where they start. */
-uint32_t reserve(decoder *self, unsigned length);
-void put_literal(decoder *self, unsigned byte);
-void fill_match(decoder *self, uint32_t start, unsigned length, unsigned distance);
+uint32_t reserve(bitwise_decoder *self, unsigned length);
+void put_literal(bitwise_decoder *self, unsigned byte);
+void fill_match(bitwise_decoder *self, uint32_t start, unsigned length, unsigned distance);
 
-/* Tokens whose distance follows their length, token t in lane t % `lanes`, up to the end symbol. */
-void decode_tokens(decoder *self, const code *litlen, const code *distance, unsigned lanes);
+/* Decodes tokens up to the end symbol, where each distance directly follows its length and token
+ * t is in lane t % `lanes`. */
+void decode_tokens(bitwise_decoder *self, const canonical_huffman *litlen,
+                   const canonical_huffman *distance, unsigned lanes);
 
-void decode_crush_v1(decoder *self, unsigned streams);
-void decode_crush_v2(decoder *self);
+void decode_crush_v1(bitwise_decoder *self, unsigned streams);
+void decode_crush_v2(bitwise_decoder *self);
 
-/* DEFLATE or GDeflate. */
-void decode_blocks(decoder *self);
+/* Decodes a DEFLATE or GDeflate tile. */
+void decode_blocks(bitwise_decoder *self);
 
 #endif

@@ -1,3 +1,5 @@
+/* Decodes a job's tiles in turn, and gives each a verdict that says what is wrong with it, if
+ * anything. */
 #include <libdeflate.h>
 
 #include "common/tiles/batch.h"
@@ -5,8 +7,9 @@
 #include "reference/operations.h"
 #include "reference/tiles/decoder.h"
 
-/* libdeflate decides whether a DEFLATE tile is good, but cannot say what is wrong with it. */
-static void decode_deflate(decoder *self, struct libdeflate_decompressor *inflater)
+/* libdeflate decides whether a DEFLATE tile is good. It cannot say what is wrong with a bad one,
+ * so that is decoded again here. */
+static void decode_deflate(bitwise_decoder *self, struct libdeflate_decompressor *inflater)
 {
     size_t used = 0;
     const enum libdeflate_result result = libdeflate_deflate_decompress_ex(
@@ -20,7 +23,7 @@ static void decode_deflate(decoder *self, struct libdeflate_decompressor *inflat
         reject(self, FWY_VERDICT_DAMAGED);
 }
 
-static void decode_tile(decoder *self, const fwy_tile_entry *entry,
+static void decode_tile(bitwise_decoder *self, const fwy_tile_entry *entry,
                         struct libdeflate_decompressor *inflater)
 {
     if (entry->flags & FWY_ENTRY_STORED) {
@@ -38,10 +41,10 @@ static void decode_tile(decoder *self, const fwy_tile_entry *entry,
 
     if (self->produced != self->plain_size)
         reject(self, FWY_VERDICT_TOO_SHORT);
-    if (is_sound(self) && (entry->flags & FWY_ENTRY_HAS_CRC) &&
+    if (is_undamaged(self) && (entry->flags & FWY_ENTRY_HAS_CRC) &&
         libdeflate_crc32(0, self->plain, self->plain_size) != entry->crc)
         reject(self, FWY_VERDICT_BAD_CRC);
-    if (!is_sound(self))
+    if (!is_undamaged(self))
         memset(self->plain, 0, self->plain_size);
 }
 
@@ -59,11 +62,11 @@ static fwy_job_status run(cpu_backend *self, const fwy_job *job, fwy_job_result 
     uint64_t done = 0;
     for (; done < count && job_continues(self->host, job, done, count); done++) {
         const fwy_tile_entry *const entry = &entries[done];
-        decoder tile = {.packed = packed + entry->packed_offset,
-                        .packed_size = entry->packed_size,
-                        .plain = plain + entry->plain_offset,
-                        .plain_size = entry->plain_size,
-                        .variant = job->variant};
+        bitwise_decoder tile = {.packed = packed + entry->packed_offset,
+                                .packed_size = entry->packed_size,
+                                .plain = plain + entry->plain_offset,
+                                .plain_size = entry->plain_size,
+                                .variant = job->variant};
         decode_tile(&tile, entry, inflater);
         verdicts[done] = (uint8_t)tile.verdict;
     }

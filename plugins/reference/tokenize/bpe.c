@@ -1,25 +1,27 @@
-/* Merges a linked list of tokens, taking pairs from a heap. Look-ups are binary searches. */
+/* Byte-pair encoding. A piece starts as a linked list with a symbol for each byte, and a heap
+ * gives the neighbouring pair of lowest rank, which is merged next. Tokens and pairs are found
+ * by binary search. */
 #include <stdlib.h>
 
 #include "reference/tokenize/tokenizer.h"
 
 #define NONE UINT32_MAX
 
-typedef struct sorted {
-    fwy_bpe_merge *merges; /* by pair */
-    uint32_t *ids;         /* by bytes */
+typedef struct sorted_vocab {
+    fwy_bpe_merge *merges; /* Sorted by their pairs of ids. */
+    uint32_t *ids;         /* Sorted by their tokens' bytes. */
     uint32_t id_count;
     uint32_t byte_ids[UINT8_MAX + 1];
-} sorted;
+} sorted_vocab;
 
-static text token_text(const fwy_vocab_header *vocab, uint32_t id)
+static text_span token_text(const fwy_vocab_header *vocab, uint32_t id)
 {
     const uint32_t *const starts = fwy_vocab_data(vocab, vocab->token_starts);
     const uint8_t *const bytes = fwy_vocab_data(vocab, vocab->token_bytes);
-    return (text){bytes + starts[id], bytes + starts[id + 1]};
+    return (text_span){bytes + starts[id], bytes + starts[id + 1]};
 }
 
-static int compare_texts(text a, text b)
+static int compare_texts(text_span a, text_span b)
 {
     if (a.end - a.start != b.end - b.start)
         return a.end - a.start < b.end - b.start ? -1 : 1;
@@ -38,7 +40,8 @@ static int compare_pairs(const void *left, const void *right)
     return a->left != b->left ? (int)a->left - (int)b->left : (int)a->right - (int)b->right;
 }
 
-static uint32_t find_token(const fwy_vocab_header *vocab, const sorted *tables, text piece)
+static uint32_t find_token(const fwy_vocab_header *vocab, const sorted_vocab *tables,
+                           text_span piece)
 {
     for (uint32_t low = 0, high = tables->id_count; low < high;) {
         const uint32_t middle = low + (high - low) / 2;
@@ -55,7 +58,7 @@ static uint32_t find_token(const fwy_vocab_header *vocab, const sorted *tables, 
 
 static void free_sorted(void *tables)
 {
-    sorted *const self = tables;
+    sorted_vocab *const self = tables;
     free(self->merges);
     free(self->ids);
     free(self);
@@ -65,12 +68,12 @@ static void *sort_vocab(const void *prepared, uint64_t size)
 {
     (void)size;
     const fwy_vocab_header *const vocab = prepared;
-    sorted *const self = malloc(sizeof *self);
+    sorted_vocab *const self = malloc(sizeof *self);
     if (!self)
         return NULL;
-    *self = (sorted){calloc(vocab->merges.count + 1, sizeof *self->merges),
-                     calloc(vocab->token_starts.count, sizeof *self->ids),
-                     vocab->token_starts.count - 1};
+    *self = (sorted_vocab){calloc(vocab->merges.count + 1, sizeof *self->merges),
+                           calloc(vocab->token_starts.count, sizeof *self->ids),
+                           vocab->token_starts.count - 1};
     if (!self->merges || !self->ids) {
         free_sorted(self);
         return NULL;
@@ -83,27 +86,27 @@ static void *sort_vocab(const void *prepared, uint64_t size)
     qsort_r(self->ids, self->id_count, sizeof *self->ids, compare_ids, (void *)vocab);
     for (unsigned value = 0; value <= UINT8_MAX; value++) {
         const uint8_t byte = (uint8_t)value;
-        self->byte_ids[byte] = find_token(vocab, self, (text){&byte, &byte + 1});
+        self->byte_ids[byte] = find_token(vocab, self, (text_span){&byte, &byte + 1});
     }
     return self;
 }
 
-typedef struct part {
+typedef struct bpe_symbol {
     uint32_t id;
     uint32_t previous;
     uint32_t next;
-    const fwy_bpe_merge *merge; /* of this part with the next, or NULL */
-} part;
+    const fwy_bpe_merge *merge; /* The merge of this symbol with the next, or NULL. */
+} bpe_symbol;
 
-typedef struct merger {
+typedef struct bpe_merger {
     const fwy_vocab_header *vocab;
-    const sorted *tables;
-    part *parts;
-    uint64_t *heap; /* a rank, then a part; some are out of date */
+    const sorted_vocab *tables;
+    bpe_symbol *symbols;
+    uint64_t *heap; /* Each entry is a rank above a symbol's index. Stale ones are skipped. */
     size_t heap_size;
-} merger;
+} bpe_merger;
 
-static void push(merger *self, uint64_t entry)
+static void heap_push(bpe_merger *self, uint64_t entry)
 {
     size_t hole = self->heap_size++;
     for (; hole > 0 && self->heap[(hole - 1) / 2] > entry; hole = (hole - 1) / 2)
@@ -111,7 +114,7 @@ static void push(merger *self, uint64_t entry)
     self->heap[hole] = entry;
 }
 
-static uint64_t pop(merger *self)
+static uint64_t heap_pop(bpe_merger *self)
 {
     const uint64_t least = self->heap[0];
     const uint64_t entry = self->heap[--self->heap_size];
@@ -126,56 +129,56 @@ static uint64_t pop(merger *self)
     return least;
 }
 
-static void look_up_pair(merger *self, uint32_t index)
+static void look_up_pair(bpe_merger *self, uint32_t index)
 {
-    part *const left = &self->parts[index];
+    bpe_symbol *const left = &self->symbols[index];
     left->merge = NULL;
     if (left->next == NONE)
         return;
-    const fwy_bpe_merge pair = {left->id, self->parts[left->next].id};
+    const fwy_bpe_merge pair = {left->id, self->symbols[left->next].id};
     left->merge =
         bsearch(&pair, self->tables->merges, self->vocab->merges.count, sizeof pair, compare_pairs);
     if (left->merge)
-        push(self, (uint64_t)left->merge->rank << 32 | index);
+        heap_push(self, (uint64_t)left->merge->rank << 32 | index);
 }
 
-static void join(merger *self, uint32_t index)
+static void join(bpe_merger *self, uint32_t index)
 {
-    part *const left = &self->parts[index];
-    part *const right = &self->parts[left->next];
+    bpe_symbol *const left = &self->symbols[index];
+    bpe_symbol *const right = &self->symbols[left->next];
     left->id = left->merge->joined;
     left->next = right->next;
     right->merge = NULL;
     if (left->next != NONE)
-        self->parts[left->next].previous = index;
+        self->symbols[left->next].previous = index;
     look_up_pair(self, index);
     if (left->previous != NONE)
         look_up_pair(self, left->previous);
 }
 
-static void merge_piece(tokenizer *self, merger *work, text piece)
+static void merge_piece(reference_tokenizer *self, bpe_merger *work, text_span piece)
 {
     uint32_t count = 0;
     for (const uint8_t *byte = piece.start; byte < piece.end; byte++) {
-        work->parts[count] = (part){work->tables->byte_ids[*byte], count - 1, count + 1};
-        count += work->parts[count].id != FWY_NO_TOKEN;
+        work->symbols[count] = (bpe_symbol){work->tables->byte_ids[*byte], count - 1, count + 1};
+        count += work->symbols[count].id != FWY_NO_TOKEN;
     }
     if (count == 0)
         return;
-    work->parts[count - 1].next = NONE;
-    for (uint32_t i = 0; i < count && goes_on(self, 1); i++)
+    work->symbols[count - 1].next = NONE;
+    for (uint32_t i = 0; i < count && tokenizer_continues(self, 1); i++)
         look_up_pair(work, i);
-    while (work->heap_size > 0 && goes_on(self, 1)) {
-        const uint64_t entry = pop(work);
-        const fwy_bpe_merge *const merge = work->parts[(uint32_t)entry].merge;
+    while (work->heap_size > 0 && tokenizer_continues(self, 1)) {
+        const uint64_t entry = heap_pop(work);
+        const fwy_bpe_merge *const merge = work->symbols[(uint32_t)entry].merge;
         if (merge && merge->rank == entry >> 32)
             join(work, (uint32_t)entry);
     }
-    for (uint32_t i = 0; i != NONE; i = work->parts[i].next)
-        emit(self, work->parts[i].id);
+    for (uint32_t i = 0; i != NONE; i = work->symbols[i].next)
+        emit(self, work->symbols[i].id);
 }
 
-static void encode_piece(tokenizer *self, const sorted *tables, text piece)
+static void encode_piece(reference_tokenizer *self, const sorted_vocab *tables, text_span piece)
 {
     if (self->vocab->flags & FWY_VOCAB_WHOLE_PIECES) {
         const uint32_t id = find_token(self->vocab, tables, piece);
@@ -186,24 +189,24 @@ static void encode_piece(tokenizer *self, const sorted *tables, text piece)
     }
     /* Each merge takes one entry off the heap, and puts two on at most. */
     const size_t size = (size_t)(piece.end - piece.start);
-    merger work = {self->vocab, tables, malloc(size * sizeof *work.parts),
-                   malloc(2 * size * sizeof *work.heap)};
-    if (work.parts && work.heap)
+    bpe_merger work = {self->vocab, tables, malloc(size * sizeof *work.symbols),
+                       malloc(2 * size * sizeof *work.heap)};
+    if (work.symbols && work.heap)
         merge_piece(self, &work, piece);
     else
         self->status = FWY_JOB_NO_MEMORY;
-    free(work.parts);
+    free(work.symbols);
     free(work.heap);
 }
 
-void encode_bpe(tokenizer *self, text stretch)
+void encode_bpe(reference_tokenizer *self, text_span stretch)
 {
     static const cpu_derivation sorting = {sort_vocab, free_sorted};
-    if (stretch.start == stretch.end || !goes_on(self, 0))
+    if (stretch.start == stretch.end || !tokenizer_continues(self, 0))
         return;
-    const sorted *const tables =
+    const sorted_vocab *const tables =
         cpu_derive(self->backend, &self->job->inputs[FWY_TOKENIZE_IN_VOCAB], &sorting);
-    character *const chars = malloc((size_t)(stretch.end - stretch.start) * sizeof *chars);
+    unicode_char *const chars = malloc((size_t)(stretch.end - stretch.start) * sizeof *chars);
     if (!tables || !chars) {
         self->status = FWY_JOB_NO_MEMORY;
         free(chars);
@@ -211,12 +214,12 @@ void encode_bpe(tokenizer *self, text stretch)
     }
 
     size_t count = 0;
-    for (text rest = stretch; rest.start < rest.end && goes_on(self, 1); count++) {
+    for (text_span rest = stretch; rest.start < rest.end && tokenizer_continues(self, 1); count++) {
         chars[count] = first_char(self->vocab, rest);
         rest.start += chars[count].size;
     }
-    text piece = {stretch.start, stretch.start};
-    for (size_t i = 0; i < count && goes_on(self, 1); piece.start = piece.end) {
+    text_span piece = {stretch.start, stretch.start};
+    for (size_t i = 0; i < count && tokenizer_continues(self, 1); piece.start = piece.end) {
         const size_t end = i + first_piece((fwy_bpe_split)self->vocab->split, chars + i, count - i);
         do
             piece.end += chars[i].size;

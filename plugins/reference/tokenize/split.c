@@ -15,7 +15,7 @@ static const char *const rules[][MAX_ALTERNATIVES + 1] = {
     [FWY_SPLIT_O200K] = {"P?U*D+C?", "P?U+D*C?", "NN?N?", "_?O+S*", "W*R", "W+!", "W+"},
 };
 
-static bool is_in_class(char class, character c)
+static bool is_in_class(char class, unicode_char c)
 {
     const fwy_char_kind kind = kind_of(c);
     const bool is_either_case = kind == FWY_CHAR_CASELESS || kind == FWY_CHAR_MARK;
@@ -50,7 +50,7 @@ static uint32_t fold_case(uint32_t code)
     return code >= 'A' && code <= 'Z' ? code - 'A' + 'a' : code;
 }
 
-static size_t match_contraction(const character *chars, size_t count, bool any_case)
+static size_t match_contraction(const unicode_char *chars, size_t count, bool any_case)
 {
     static const char *const contractions[] = {"'s", "'t", "'re", "'ve", "'m", "'ll", "'d"};
     for (size_t i = 0; i < COUNT_OF(contractions); i++) {
@@ -65,8 +65,9 @@ static size_t match_contraction(const character *chars, size_t count, bool any_c
     return NO_MATCH;
 }
 
-/* It goes no deeper than the expression is long. NOLINTNEXTLINE(misc-no-recursion) */
-static size_t match(const char *expression, const character *chars, size_t count)
+/* Returns how many characters the expression matches, or NO_MATCH. */
+/* The recursion is no deeper than the expression is long. NOLINTNEXTLINE(misc-no-recursion) */
+static size_t match(const char *expression, const unicode_char *chars, size_t count)
 {
     const char class = *expression++;
     if (class == '\0')
@@ -92,7 +93,7 @@ static size_t match(const char *expression, const character *chars, size_t count
     return NO_MATCH;
 }
 
-size_t first_piece(fwy_bpe_split split, const character *chars, size_t count)
+size_t first_piece(fwy_bpe_split split, const unicode_char *chars, size_t count)
 {
     for (const char *const *expression = rules[split]; *expression; expression++) {
         const size_t size = match(*expression, chars, count);

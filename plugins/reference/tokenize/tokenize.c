@@ -1,3 +1,6 @@
+/* Runs a tokenize job one document at a time. Added tokens are taken out first, and the text
+ * between them goes to WordPiece or BPE. A document that is incomplete, or whose ids might not
+ * fit, is encoded up to a cut: a place where later text cannot change the earlier ids. */
 #include "reference/operations.h"
 #include "reference/tokenize/tokenizer.h"
 
@@ -5,7 +8,7 @@
 #define MAX_CHAR_SIZE 4
 #define REPLACEMENT_CHAR 0xfffd
 
-bool goes_on(tokenizer *self, uint64_t work)
+bool tokenizer_continues(reference_tokenizer *self, uint64_t work)
 {
     self->work += work;
     if (self->work >= WORK_BETWEEN_CHECKS && self->status == FWY_JOB_OK) {
@@ -17,7 +20,8 @@ bool goes_on(tokenizer *self, uint64_t work)
     return self->status == FWY_JOB_OK;
 }
 
-size_t longest_token(const fwy_vocab_header *vocab, fwy_vocab_root root, text rest, uint32_t *value)
+size_t longest_token(const fwy_vocab_header *vocab, fwy_vocab_root root, text_span rest,
+                     uint32_t *value)
 {
     const uint32_t *const base = fwy_vocab_data(vocab, vocab->base);
     const uint32_t *const check = fwy_vocab_data(vocab, vocab->check);
@@ -55,27 +59,27 @@ static bool is_continuation(uint8_t byte)
     return byte >= 0x80 && byte <= 0xbf;
 }
 
-static character decode(text rest)
+static unicode_char decode(text_span rest)
 {
     const uint8_t *const bytes = rest.start;
     if (bytes[0] < 0x80)
-        return (character){bytes[0], 1};
+        return (unicode_char){bytes[0], 1};
     for (size_t i = 0; i < COUNT_OF(sequences); i++) {
         const uint32_t size = sequences[i].size;
         if (bytes[0] < sequences[i].first_lead || bytes[0] > sequences[i].last_lead ||
             rest.end - bytes < size || bytes[1] < sequences[i].least_second ||
             bytes[1] > sequences[i].most_second)
             continue;
-        character c = {bytes[0] & (0x7fU >> size), 1};
+        unicode_char c = {bytes[0] & (0x7fU >> size), 1};
         for (; c.size < size && is_continuation(bytes[c.size]); c.size++)
             c.code = c.code << 6 | (bytes[c.size] & 0x3f);
         if (c.size == size)
             return c;
     }
-    return (character){REPLACEMENT_CHAR, 1};
+    return (unicode_char){REPLACEMENT_CHAR, 1};
 }
 
-static character described(const fwy_vocab_header *vocab, character c)
+static unicode_char with_description(const fwy_vocab_header *vocab, unicode_char c)
 {
     const uint16_t *const pages = fwy_vocab_data(vocab, vocab->char_pages);
     const uint32_t *const chars = fwy_vocab_data(vocab, vocab->chars);
@@ -83,34 +87,35 @@ static character described(const fwy_vocab_header *vocab, character c)
     return c;
 }
 
-character first_char(const fwy_vocab_header *vocab, text rest)
+unicode_char first_char(const fwy_vocab_header *vocab, text_span rest)
 {
-    return described(vocab, decode(rest));
+    return with_description(vocab, decode(rest));
 }
 
-static character last_char(const fwy_vocab_header *vocab, text before)
+static unicode_char last_char(const fwy_vocab_header *vocab, text_span before)
 {
     for (uint32_t size = 2; size <= MAX_CHAR_SIZE && size <= before.end - before.start; size++) {
-        const character c = first_char(vocab, (text){before.end - size, before.end});
+        const unicode_char c = first_char(vocab, (text_span){before.end - size, before.end});
         if (c.size == size)
             return c;
     }
-    return first_char(vocab, (text){before.end - 1, before.end});
+    return first_char(vocab, (text_span){before.end - 1, before.end});
 }
 
 /* ---- Added tokens --------------------------------------------------------------------------- */
 
-typedef void stretch_encoder(tokenizer *self, text stretch);
+typedef void stretch_encoder(reference_tokenizer *self, text_span stretch);
 
-static void take_out_added(tokenizer *self, text rest, fwy_vocab_root root, stretch_encoder *encode)
+static void split_at_added(reference_tokenizer *self, text_span rest, fwy_vocab_root root,
+                           stretch_encoder *encode)
 {
     const fwy_tokenize_params *const params = self->job->params;
     const uint32_t as_text = params->flags & FWY_TOKENIZE_SPECIAL_AS_TEXT ? FWY_TOKEN_SPECIAL : 0;
-    for (const uint8_t *at = rest.start; at < rest.end && goes_on(self, 1);) {
+    for (const uint8_t *at = rest.start; at < rest.end && tokenizer_continues(self, 1);) {
         uint32_t value = 0;
-        const size_t size = longest_token(self->vocab, root, (text){at, rest.end}, &value);
+        const size_t size = longest_token(self->vocab, root, (text_span){at, rest.end}, &value);
         if (size > 0 && !(value & as_text)) {
-            text before = {rest.start, at};
+            text_span before = {rest.start, at};
             while (value & FWY_TOKEN_EATS_SPACE && before.end > before.start &&
                    is_white_space(last_char(self->vocab, before)))
                 before.end -= last_char(self->vocab, before).size;
@@ -123,9 +128,9 @@ static void take_out_added(tokenizer *self, text rest, fwy_vocab_root root, stre
     encode(self, rest);
 }
 
-static void take_out_late(tokenizer *self, text rest)
+static void split_at_late_added(reference_tokenizer *self, text_span rest)
 {
-    take_out_added(self, rest, FWY_ROOT_ADDED_LATE,
+    split_at_added(self, rest, FWY_ROOT_ADDED_LATE,
                    self->job->variant == FWY_TOKENIZE_BPE ? encode_bpe : encode_wordpiece);
 }
 
@@ -149,7 +154,8 @@ static bool is_in_added_token(const fwy_vocab_header *vocab, uint8_t left, uint8
     return false;
 }
 
-static bool kinds_allow_cut(const tokenizer *self, character before, character after)
+static bool kinds_allow_cut(const reference_tokenizer *self, unicode_char before,
+                            unicode_char after)
 {
     if (self->job->variant == FWY_TOKENIZE_WORDPIECE)
         return kind_of(before) == FWY_CHAR_SPACE || kind_of(before) == FWY_CHAR_ALONE ||
@@ -160,20 +166,20 @@ static bool kinds_allow_cut(const tokenizer *self, character before, character a
            (!is_white_space(before) && kind_of(after) == FWY_CHAR_SPACE);
 }
 
-/* The last cut within the first `most` bytes of `rest`, or its start. */
-static const uint8_t *last_cut(tokenizer *self, text rest, size_t most)
+/* Returns the last cut within the first `most` bytes of `rest`, or its start if there is none. */
+static const uint8_t *last_cut(reference_tokenizer *self, text_span rest, size_t most)
 {
     /* A bit for each pair of bytes that has been found to rule a cut out. */
     uint8_t never_cut[UINT8_MAX + 1][(UINT8_MAX + 1) / 8] = {0};
     const size_t size = (size_t)(rest.end - rest.start);
     const uint8_t *at = rest.start + min_u64(most, size - min_u64(size, MAX_CHAR_SIZE));
-    for (; at > rest.start && goes_on(self, 1); at--) {
+    for (; at > rest.start && tokenizer_continues(self, 1); at--) {
         uint8_t *const known = &never_cut[at[-1]][*at / 8];
         if (is_continuation(*at) || *known >> *at % 8 & 1)
             continue;
         const bool is_allowed =
-            kinds_allow_cut(self, last_char(self->vocab, (text){rest.start, at}),
-                            first_char(self->vocab, (text){at, rest.end}));
+            kinds_allow_cut(self, last_char(self->vocab, (text_span){rest.start, at}),
+                            first_char(self->vocab, (text_span){at, rest.end}));
         if (is_allowed && !is_in_added_token(self->vocab, at[-1], *at))
             return at;
         if (is_allowed || (at[-1] | *at) < 0x80)
@@ -184,13 +190,14 @@ static const uint8_t *last_cut(tokenizer *self, text rest, size_t most)
 
 /* ---- Documents ------------------------------------------------------------------------------ */
 
-/* These return how far they got. */
+/* Each of these returns the end of the text that it encoded. */
 
-static const uint8_t *encode_greedy(tokenizer *self, text rest, bool is_whole)
+static const uint8_t *encode_greedy(reference_tokenizer *self, text_span rest, bool is_whole)
 {
     const size_t undecided = is_whole ? 0 : self->vocab->longest - 1;
     while ((size_t)(rest.end - rest.start) > undecided && self->count < self->room &&
-           (self->count % WORK_BETWEEN_CHECKS != 0 || goes_on(self, WORK_BETWEEN_CHECKS))) {
+           (self->count % WORK_BETWEEN_CHECKS != 0 ||
+            tokenizer_continues(self, WORK_BETWEEN_CHECKS))) {
         uint32_t id = self->vocab->unknown_id;
         const size_t size = longest_token(self->vocab, FWY_ROOT_TOKENS, rest, &id);
         emit(self, id);
@@ -199,22 +206,22 @@ static const uint8_t *encode_greedy(tokenizer *self, text rest, bool is_whole)
     return rest.start;
 }
 
-static const uint8_t *encode_document(tokenizer *self, text rest, bool is_whole)
+static const uint8_t *encode_document(reference_tokenizer *self, text_span rest, bool is_whole)
 {
     if (self->job->variant == FWY_TOKENIZE_GREEDY)
         return encode_greedy(self, rest, is_whole);
     const uint64_t room = self->room - self->count;
     if (!is_whole || (uint64_t)(rest.end - rest.start) > room)
         rest.end = last_cut(self, rest, room);
-    take_out_added(self, rest, FWY_ROOT_ADDED, take_out_late);
+    split_at_added(self, rest, FWY_ROOT_ADDED, split_at_late_added);
     return rest.end;
 }
 
 static fwy_job_status tokenize(cpu_backend *backend, const fwy_job *job, fwy_job_result *result)
 {
     const fwy_tokenize_params *const params = job->params;
-    tokenizer self = {backend, job, fwy_span_data(&job->inputs[FWY_TOKENIZE_IN_VOCAB]),
-                      .room = UINT64_MAX};
+    reference_tokenizer self = {backend, job, fwy_span_data(&job->inputs[FWY_TOKENIZE_IN_VOCAB]),
+                                .room = UINT64_MAX};
     if (!(params->flags & FWY_TOKENIZE_COUNT_ONLY)) {
         self.ids = fwy_span_data(&job->outputs[FWY_TOKENIZE_OUT_IDS]);
         self.room = job->outputs[FWY_TOKENIZE_OUT_IDS].length / sizeof(uint32_t);
@@ -229,13 +236,13 @@ static fwy_job_status tokenize(cpu_backend *backend, const fwy_job *job, fwy_job
     size_t done = 0;
     for (; done < end_count; done++) {
         const uint8_t *const end = start + (ends[done] - params->origin);
-        at = encode_document(&self, (text){at, end}, true);
+        at = encode_document(&self, (text_span){at, end}, true);
         if (at < end)
             break;
         id_ends[done] = self.count;
     }
     if (done == end_count)
-        at = encode_document(&self, (text){at, start + length}, job->is_last);
+        at = encode_document(&self, (text_span){at, start + length}, job->is_last);
 
     result->consumed = (uint64_t)(at - start);
     result->produced[FWY_TOKENIZE_OUT_IDS] = self.ids ? self.count * sizeof(uint32_t) : 0;

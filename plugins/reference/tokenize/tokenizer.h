@@ -7,23 +7,23 @@
 #include "common/cpu_backend.h"
 #include "common/util.h"
 
-typedef struct text {
+typedef struct text_span {
     const uint8_t *start;
     const uint8_t *end;
-} text;
+} text_span;
 
-typedef struct tokenizer {
+typedef struct reference_tokenizer {
     cpu_backend *backend;
     const fwy_job *job;
     const fwy_vocab_header *vocab;
     fwy_job_status status;
-    uint8_t *ids; /* NULL if they are only counted */
+    uint8_t *ids; /* NULL if the ids are only counted. */
     uint64_t count;
     uint64_t room;
-    uint64_t work; /* since the host was last asked whether to go on */
-} tokenizer;
+    uint64_t work; /* Done since the host was last asked whether to go on. */
+} reference_tokenizer;
 
-static inline void emit(tokenizer *self, uint32_t id)
+static inline void emit(reference_tokenizer *self, uint32_t id)
 {
     if (self->ids)
         store_u32(self->ids + self->count * sizeof id, id);
@@ -31,41 +31,42 @@ static inline void emit(tokenizer *self, uint32_t id)
 }
 
 /* Counts some work, and returns false once the job has been cancelled or has failed. */
-bool goes_on(tokenizer *self, uint64_t work);
+bool tokenizer_continues(reference_tokenizer *self, uint64_t work);
 
-/* The size of the longest token under `root` that `rest` begins with, or 0. */
-size_t longest_token(const fwy_vocab_header *vocab, fwy_vocab_root root, text rest,
+/* Returns the size of the longest token under `root` that `rest` begins with, and sets *value to
+ * its value. If there is none, it returns 0 and leaves *value alone. */
+size_t longest_token(const fwy_vocab_header *vocab, fwy_vocab_root root, text_span rest,
                      uint32_t *value);
 
-typedef struct character {
-    uint32_t code; /* U+FFFD for a stray byte */
+typedef struct unicode_char {
+    uint32_t code; /* U+FFFD for a byte that is not valid UTF-8. */
     uint32_t size;
     uint32_t description;
-} character;
+} unicode_char;
 
-character first_char(const fwy_vocab_header *vocab, text rest);
+unicode_char first_char(const fwy_vocab_header *vocab, text_span rest);
 
-static inline fwy_char_kind kind_of(character c)
+static inline fwy_char_kind kind_of(unicode_char c)
 {
     return (fwy_char_kind)FWY_CHAR_KIND(c.description);
 }
 
-static inline bool is_letter(character c)
+static inline bool is_letter(unicode_char c)
 {
     return kind_of(c) == FWY_CHAR_UPPER || kind_of(c) == FWY_CHAR_LOWER ||
            kind_of(c) == FWY_CHAR_CASELESS;
 }
 
-static inline bool is_white_space(character c)
+static inline bool is_white_space(unicode_char c)
 {
     return kind_of(c) == FWY_CHAR_SPACE || kind_of(c) == FWY_CHAR_NEWLINE;
 }
 
-/* These take a stretch that has no added tokens. */
-void encode_wordpiece(tokenizer *self, text stretch);
-void encode_bpe(tokenizer *self, text stretch);
+/* These encode a stretch of text that holds no added token. */
+void encode_wordpiece(reference_tokenizer *self, text_span stretch);
+void encode_bpe(reference_tokenizer *self, text_span stretch);
 
-/* How many of `count` characters, at least 1, make the first piece. */
-size_t first_piece(fwy_bpe_split split, const character *chars, size_t count);
+/* Returns how many of `count` characters make the first piece, which is at least 1. */
+size_t first_piece(fwy_bpe_split split, const unicode_char *chars, size_t count);
 
 #endif

@@ -1,14 +1,17 @@
+/* WordPiece. Characters are normalised and gathered into words, and each word is covered from
+ * the left with the longest tokens. A word that cannot be covered, or is too long, becomes the
+ * unknown token. */
 #include "reference/tokenize/tokenizer.h"
 
 #define MAX_WORD_SIZE (4 * FWY_VOCAB_MAX_WORD_CHARS)
 
-typedef struct word {
+typedef struct wordpiece_word {
     uint8_t bytes[MAX_WORD_SIZE];
     size_t size;
-    size_t chars; /* counts on after `bytes` has stopped growing */
-} word;
+    size_t chars; /* This keeps counting after a word is too long to store. */
+} wordpiece_word;
 
-static void append(const tokenizer *self, word *current, text chars)
+static void append(const reference_tokenizer *self, wordpiece_word *current, text_span chars)
 {
     while (chars.start < chars.end) {
         const size_t size = first_char(self->vocab, chars).size;
@@ -20,11 +23,11 @@ static void append(const tokenizer *self, word *current, text chars)
     }
 }
 
-static void finish(tokenizer *self, word *current)
+static void finish_word(reference_tokenizer *self, wordpiece_word *current)
 {
     const uint64_t count_before = self->count;
     bool is_known = current->chars <= self->vocab->max_word_chars;
-    for (text rest = {current->bytes, current->bytes + current->size};
+    for (text_span rest = {current->bytes, current->bytes + current->size};
          is_known && rest.start < rest.end;) {
         const bool is_first = rest.start == current->bytes;
         uint32_t id = self->vocab->unknown_id;
@@ -41,25 +44,25 @@ static void finish(tokenizer *self, word *current)
     current->size = current->chars = 0;
 }
 
-void encode_wordpiece(tokenizer *self, text stretch)
+void encode_wordpiece(reference_tokenizer *self, text_span stretch)
 {
     const uint8_t *const replacements = fwy_vocab_data(self->vocab, self->vocab->replacements);
-    word current;
+    wordpiece_word current;
     current.size = current.chars = 0;
-    while (stretch.start < stretch.end && goes_on(self, 1)) {
-        const character c = first_char(self->vocab, stretch);
-        text normal = {stretch.start, stretch.start + c.size};
+    while (stretch.start < stretch.end && tokenizer_continues(self, 1)) {
+        const unicode_char c = first_char(self->vocab, stretch);
+        text_span normal = {stretch.start, stretch.start + c.size};
         stretch.start = normal.end;
         if (FWY_CHAR_REPLACEMENT_SIZE(c.description) > 0) {
             normal.start = replacements + FWY_CHAR_REPLACEMENT_OFFSET(c.description);
             normal.end = normal.start + FWY_CHAR_REPLACEMENT_SIZE(c.description);
         }
         if (kind_of(c) == FWY_CHAR_SPACE || kind_of(c) == FWY_CHAR_ALONE)
-            finish(self, &current);
+            finish_word(self, &current);
         if (kind_of(c) == FWY_CHAR_OTHER || kind_of(c) == FWY_CHAR_ALONE)
             append(self, &current, normal);
         if (kind_of(c) == FWY_CHAR_ALONE)
-            finish(self, &current);
+            finish_word(self, &current);
     }
-    finish(self, &current);
+    finish_word(self, &current);
 }
