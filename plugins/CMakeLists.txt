@@ -5,6 +5,7 @@ fallway_target(fallway-plugin-common)
 target_link_libraries(fallway-plugin-common PUBLIC Fallway::plugin-api)
 
 add_subdirectory(reference)
+add_subdirectory(cpu)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   add_subdirectory(cpu-avx2)
 endif()

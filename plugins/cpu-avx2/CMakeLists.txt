@@ -1,7 +1,6 @@
-list(TRANSFORM FALLWAY_OPERATIONS PREPEND ../cpu/ OUTPUT_VARIABLE driver_folders)
-fallway_sources(operations ${FALLWAY_OPERATIONS} ${driver_folders})
-set_source_files_properties(${operations} PROPERTIES COMPILE_OPTIONS "-mavx2;-mbmi;-mbmi2;-mpopcnt")
-fallway_plugin(cpu-avx2 plugin.c ../common/replace/automaton.c ${operations}
-               ../common/tokenize/packed_trie.c ../common/tokenize/tables.c)
-target_link_libraries(fallway-cpu-avx2 PRIVATE fallway-plugin-common PkgConfig::libdeflate m)
+# Only the kernels get the wider instruction set. The probe and the drivers run on any x86-64.
+fallway_sources(kernels ${FALLWAY_OPERATIONS})
+set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS "-mavx2;-mbmi;-mbmi2;-mpopcnt")
+fallway_plugin(cpu-avx2 plugin.c kernels.c ${kernels})
+target_link_libraries(fallway-cpu-avx2 PRIVATE fallway-cpu-drivers fallway-plugin-common)
 install(TARGETS fallway-cpu-avx2 DESTINATION ${FALLWAY_INSTALL_PLUGIN_DIR})

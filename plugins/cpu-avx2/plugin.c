@@ -1,7 +1,8 @@
-/* The AVX2 backend's entry. Only the operations' folders are compiled for AVX2; this file, and all
- * that runs before its check, stays at the baseline instruction set. */
+/* The plugin's entry, which checks the processor and chooses a table of kernels. Only the
+ * operations' folders beside this file are compiled for AVX2, so that the plugin can load, and
+ * decline, on any x86-64 processor. */
 #include "common/util.h"
-#include "cpu/operations.h"
+#include "cpu-avx2/kernels.h"
 
 /* The compiler's checks cover the operating system's support for the wide registers too. */
 static const char *missing_feature(void)
@@ -18,24 +19,12 @@ static const char *missing_feature(void)
 
 static fwy_job_status probe(const fwy_host *host, ComputeBackend **backend, fwy_reason *reason)
 {
-    static const cpu_plugin plugin = {
-        .name = "cpu-avx2",
-        .api = "AVX2",
-        .cpu_features = "avx2 bmi1 bmi2 popcnt",
-        .operations =
-            {
-                [FWY_SLOT_REPLACE] = &cpu_replace,
-                [FWY_SLOT_TOKENIZE] = &cpu_tokenize,
-                [FWY_SLOT_DECOMPRESS_TILES] = &cpu_decompress_tiles,
-                [FWY_SLOT_ALIGN] = &cpu_align,
-            },
-    };
     const char *const missing = missing_feature();
     if (missing) {
         COPY_TEXT(reason->remedy, "list the reference backend, which runs on any CPU");
         return explain(reason, FWY_JOB_DECLINED, "this CPU lacks %s", missing);
     }
-    return cpu_backend_open(&plugin, host, backend, reason);
+    return cpu_backend_open(&avx2_kernels.plugin, host, backend, reason);
 }
 
 const fwy_plugin fwy_plugin_entry = {FWY_ABI_MAJOR, FWY_ABI_MINOR, probe};

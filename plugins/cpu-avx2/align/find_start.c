@@ -1,12 +1,15 @@
 /*
- * The recurrence run backwards, for the best score from each cell to one of the summit's ends. The
- * path begins at a cell that has the whole score. Every suffix of the path scores above 0, or else
- * an earlier cell would have been its end. So 0 stands for a cell that is dropped, nothing starts
- * afresh from one, and only a band near the path is ever computed.
+ * Finds how early a local path can begin, given its score and the region in which it ends.
  *
- * A row is blocks of 32 unsigned bytes, which run backwards along the target.
+ * The recurrence runs backwards, and computes the best score from each cell to one of the
+ * possible ends. The path begins at a cell that has the whole score. Every suffix of the path
+ * scores above 0, or else an earlier cell would have been its end. So a cell that falls to 0 can
+ * be dropped, and nothing starts afresh from it. Only a narrow band round the path stays alive,
+ * and only that band is computed.
+ *
+ * A row is made of blocks of 32 unsigned bytes, which run backwards along the target.
  */
-#include "cpu-avx2/align/backtrack.h"
+#include "cpu-avx2/align/letters.h"
 
 typedef struct reverse_block {
     vector codes;
@@ -17,11 +20,11 @@ typedef struct reverse_block {
 typedef struct reverse_pass {
     vector open;
     vector extend;
-    vector decay_from_middle; /* for each lane of the upper half, the cost of extending to it */
+    vector decay_from_middle; /* In the upper half, the cost of extending a gap from the middle. */
     vector score;
     reverse_block *blocks;
     uint32_t block_count;
-    uint32_t from; /* the blocks outside these are 0 */
+    uint32_t from; /* Every block before `from`, or from `to` on, is all 0. */
     uint32_t to;
 } reverse_pass;
 
@@ -30,7 +33,7 @@ static inline bool is_zero(vector value)
     return _mm256_testz_si256(value, value);
 }
 
-/* Every lane moves up one, and the last of `before` comes in below. */
+/* Moves every lane up by one, and puts the last lane of `before` in lane 0. */
 static inline vector shift_after(vector value, vector before)
 {
     return _mm256_alignr_epi8(value, _mm256_permute2x128_si256(value, before, 0x03), 15);
@@ -63,8 +66,9 @@ static inline vector add_scores(vector diagonal, vector scores, vector ends)
     return _mm256_andnot_si256(is_dropped, sum);
 }
 
-/* Moves up to a row in which a path may end at the first block's `ends`. Returns how many columns
- * reach back to the furthest that has the whole score, or 0. */
+/* Computes the next row up, in which a path may end at the lanes of the first block that `ends`
+ * marks. Returns the number of columns back to the furthest cell that has the whole score, or 0
+ * if there is none. */
 static uint32_t step_up(reverse_pass *self, const int8_t *scores, vector ends)
 {
     const vector zero = _mm256_setzero_si256();
@@ -72,7 +76,7 @@ static uint32_t step_up(reverse_pass *self, const int8_t *scores, vector ends)
     uint32_t to = from;
     uint32_t reach = 0;
     vector below = zero;
-    vector gaps = zero; /* that leave each lane of the block before */
+    vector gaps = zero; /* The gaps that leave each lane of the previous block. */
     for (; to < self->block_count && (to <= self->to || !is_zero(gaps)); to++, ends = zero) {
         reverse_block *const here = &self->blocks[to];
         const vector matched = add_scores(
@@ -125,7 +129,8 @@ static bool reverse_pass_open(reverse_pass *self, align_thread *thread, sequence
     return self->blocks;
 }
 
-matrix_box backtrack(align_thread *self, sequence query, sequence target, const end_region *region)
+matrix_box avx2_find_start(align_thread *self, sequence query, sequence target,
+                           const end_region *region)
 {
     const fwy_align_scoring *const scoring = job_scoring(self->context->job);
     target.length = (uint32_t)min_u64(region->ends.target_end, target.length);

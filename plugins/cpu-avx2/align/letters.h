@@ -1,19 +1,12 @@
-/* Letters and their scores, 32 at a time. */
+/* Turns letters into codes, and codes into scores, 32 at a time. */
 #ifndef FALLWAY_AVX2_ALIGN_LETTERS_H
 #define FALLWAY_AVX2_ALIGN_LETTERS_H
 
-#include <immintrin.h>
+#include "cpu-avx2/vector.h"
 
-#include <fallway/plugin/align.h>
+_Static_assert(VECTOR_SIZE <= ALIGN_MAX_VECTOR_SIZE, "the drivers have room for every lane");
 
-typedef __m256i vector;
-
-#define VECTOR_SIZE 32
-
-/* The code of padding, which scores 0 against everything. */
-#define NO_LETTER FWY_ALIGN_CODES
-
-/* fwy_align_code. */
+/* This is fwy_align_code for a vector of letters. */
 static inline vector codes_of(vector letters)
 {
     const vector place =
@@ -22,7 +15,9 @@ static inline vector codes_of(vector letters)
     return _mm256_and_si256(is_letter, _mm256_add_epi8(place, _mm256_set1_epi8(1)));
 }
 
-/* A shuffle reaches 16 entries, and gives 0 where the top bit of its index is set. */
+/* A row of the scoring matrix has 32 entries, but a shuffle reaches only 16, and gives 0 where
+ * the top bit of its index is set. So each code gets an index for each half of the row, of which
+ * one has that bit set. */
 typedef struct score_index {
     vector low;
     vector high;

@@ -1,57 +1,24 @@
-/* Viterbi with a target in each of eight lanes, so that every sum is the reference's own. A node
- * keeps only the best way into its next match and its next insert. Emissions are transposed out of
- * a table with a row for each letter, four nodes at a time, which is faster than gathering them. */
-#include "cpu/align/viterbi.h"
-
-#include <immintrin.h>
+/*
+ * Viterbi for a profile HMM, with one target in each of eight lanes.
+ *
+ * No lane depends on another, so each makes the same floating-point sums as the reference, and
+ * gets the same bits. Between rows, a node keeps only the best way into its next match state and
+ * into its next insert state, which is two vectors in place of three. The emissions of four
+ * nodes are loaded from each lane's row of the table and transposed, which is faster than
+ * gathering them.
+ */
 #include <math.h>
 
-#define LANES 8
-#define QUAD 4
+#include "cpu-avx2/vector.h"
 
-typedef struct viterbi_transitions {
-    float entry, mm, im, dm, md, dd, mi, ii;
-} viterbi_transitions;
+#define QUAD VITERBI_NODE_STEP
 
 typedef struct viterbi_inputs {
     __m256 match;
     __m256 insert;
 } viterbi_inputs;
 
-/* Padded to whole quads with nodes that nothing reaches. */
-typedef struct viterbi_model {
-    size_t length;
-    const viterbi_transitions *transitions;
-    const float *emissions;
-} viterbi_model;
-
-typedef struct viterbi_job {
-    align_context *context;
-    item_list profiles;
-    item_list targets;
-    uint64_t bundle_count;
-} viterbi_job;
-
-static viterbi_model lay_out(align_thread *self, profile source)
-{
-    const size_t length = round_up(source.length, QUAD);
-    viterbi_transitions *const transitions = align_thread_scratch(
-        self, SCRATCH_LETTERS, length * (sizeof *transitions + FWY_ALIGN_CODES * sizeof(float)));
-    if (!transitions)
-        return (viterbi_model){0};
-    float *const emissions = (float *)(transitions + length);
-    for (size_t k = 0; self->letters_source != source.nodes && k < length; k++) {
-        const fwy_align_node *const node = &source.nodes[min_u64(k, source.length - 1)];
-        transitions[k] = (viterbi_transitions){node->entry, node->mm, node->im, node->dm,
-                                               node->md,    node->dd, node->mi, node->ii};
-        for (size_t code = 0; code < FWY_ALIGN_CODES; code++)
-            emissions[code * length + k] = k < source.length ? node->match[code] : -INFINITY;
-    }
-    self->letters_source = source.nodes;
-    return (viterbi_model){length, transitions, emissions};
-}
-
-static inline void load_emissions(const float *const rows[LANES], size_t k, __m256 emitted[QUAD])
+static inline void load_emissions(const float *const rows[LANES_32], size_t k, __m256 emitted[QUAD])
 {
     __m256 lanes[QUAD];
     for (size_t lane = 0; lane < QUAD; lane++)
@@ -72,7 +39,7 @@ static inline __m256 plus(__m256 scores, float move)
 }
 
 /* Returns the row's largest M. */
-static __m256 compute_row(viterbi_model nodes, const float *const rows[LANES], __m256 begin,
+static __m256 compute_row(viterbi_model nodes, const float *const rows[LANES_32], __m256 begin,
                           viterbi_inputs *inputs)
 {
     __m256 m = _mm256_set1_ps(-INFINITY);
@@ -98,11 +65,12 @@ static __m256 compute_row(viterbi_model nodes, const float *const rows[LANES], _
     return end;
 }
 
-/* Finds each lane's emissions. A stop cannot be inserted, so it closes the lane's inserts. */
+/* Points each lane at the emissions of its next letter. A stop codon cannot be inserted, so it
+ * makes the lane's insert states impossible. */
 static void read_letters(viterbi_model nodes, const sequence *targets, uint32_t place,
                          const float **rows, viterbi_inputs *inputs)
 {
-    for (size_t lane = 0; lane < LANES; lane++) {
+    for (size_t lane = 0; lane < LANES_32; lane++) {
         const uint8_t code =
             fwy_align_code(place < targets[lane].length ? targets[lane].letters[place] : 'A');
         rows[lane] = nodes.emissions + code * nodes.length;
@@ -111,40 +79,32 @@ static void read_letters(viterbi_model nodes, const sequence *targets, uint32_t 
     }
 }
 
-static void scan_bundle(void *argument, uint64_t index, uint32_t thread_index)
+void avx2_score_viterbi(align_thread *thread, viterbi_model nodes, const sequence *targets,
+                        const fwy_align_flanks *flanks, size_t count, float *scores)
 {
-    const viterbi_job *const self = argument;
-    align_thread *const thread = &self->context->threads[thread_index];
-    const uint64_t row = index / self->bundle_count;
-    const uint64_t first = index % self->bundle_count * LANES;
-    const size_t count = min_u64(self->targets.count - first, LANES);
-    const viterbi_model nodes = lay_out(thread, profile_at(&self->profiles, row));
     viterbi_inputs *const inputs =
         align_thread_scratch(thread, SCRATCH_ROWS, nodes.length * sizeof *inputs);
-    if (!nodes.transitions || !inputs || !align_continues(self->context))
+    if (!inputs)
         return;
     const __m256 impossible = _mm256_set1_ps(-INFINITY);
     for (size_t k = 0; k < nodes.length; k++)
         inputs[k] = (viterbi_inputs){impossible, impossible};
 
-    const fwy_align_flanks *const flanks =
-        fwy_span_data(&self->context->job->inputs[FWY_ALIGN_IN_FLANKS]);
-    sequence targets[LANES] = {0};
     __m256 move = _mm256_setzero_ps();
     __m256 loop = move;
     __m256 lengths = move;
     for (size_t lane = 0; lane < count; lane++) {
-        targets[lane] = sequence_at(&self->targets, first + lane);
-        move[lane] = flanks[first + lane].move;
-        loop[lane] = flanks[first + lane].loop;
+        move[lane] = flanks[lane].move;
+        loop[lane] = flanks[lane].loop;
         lengths[lane] = (float)targets[lane].length;
     }
 
     __m256 n = _mm256_setzero_ps();
     __m256 j = impossible;
     for (uint32_t place = 0;
-         place < targets[0].length && align_thread_advance(thread, nodes.length * LANES); place++) {
-        const float *rows[LANES];
+         place < targets[0].length && align_thread_advance(thread, nodes.length * LANES_32);
+         place++) {
+        const float *rows[LANES_32];
         read_letters(nodes, targets, place, rows, inputs);
         const __m256 end =
             compute_row(nodes, rows, _mm256_add_ps(_mm256_max_ps(n, j), move), inputs);
@@ -153,16 +113,6 @@ static void scan_bundle(void *argument, uint64_t index, uint32_t thread_index)
                              _mm256_cmp_ps(_mm256_set1_ps((float)place), lengths, _CMP_LT_OQ));
         n = _mm256_add_ps(n, loop);
     }
-    float *const scores =
-        (float *)job_results(self->context->job) + row * self->targets.count + first;
     for (size_t lane = 0; lane < count; lane++)
-        scores[lane] = (j[lane] + move[lane]) - flanks[first + lane].null;
-}
-
-void viterbi_search(align_context *context)
-{
-    viterbi_job self = {context, job_profiles(context->job), job_targets(context->job)};
-    self.bundle_count = divide_up(self.targets.count, LANES);
-    context->host->parallel_for(context->host, self.profiles.count * self.bundle_count, scan_bundle,
-                                &self);
+        scores[lane] = (j[lane] + move[lane]) - flanks[lane].null;
 }

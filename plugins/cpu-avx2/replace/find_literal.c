@@ -1,39 +1,23 @@
-/* One pattern: three of its bytes are compared with 64 offsets at a time, the offsets where all
- * agree are listed without a branch, and those few are then compared in full. */
-#include "common/util.h"
-#include "cpu/replace/chunk.h"
+/*
+ * Finds one pattern by filtering on three of its bytes.
+ *
+ * The first, the last and one inner byte of the pattern are compared with the text at 64 offsets
+ * at a time. In ordinary text all three agree at very few offsets, so the loop runs at the speed
+ * of memory. Those candidates are listed with almost no branches, and a second loop compares
+ * each of them in full.
+ */
+#include "cpu-avx2/replace/lists.h"
 
 #define STRIDE (2 * VECTOR_SIZE)
 #define PROBES 3
 #define FIRST_BURST 2
 #define SECOND_BURST 8
-/* Longer patterns are taken to overlap themselves, which is only slower. */
-#define LONGEST_EXAMINED 32
-/* Bytes that may be compared for each byte of the chunk. */
+/* The search gives up after comparing this many bytes for each byte of the chunk. */
 #define EFFORT_PER_BYTE 16
 #define PREFETCH_DISTANCE 1024
 
-literal_pattern literal_pattern_of(const fwy_replace_table *table)
-{
-    const fwy_replace_rule *const rule = fwy_replace_rules(table);
-    const uint8_t *const pattern = fwy_replace_string(table, rule->pattern_offset);
-    const uint32_t length = rule->pattern_length;
-    literal_pattern self = {pattern, length, length / 2, length > LONGEST_EXAMINED};
-    /* A byte unlike both ends tells more, above all in runs of one byte. */
-    for (uint32_t tried = 0; tried < length; tried++) {
-        const uint32_t at = length / 2 + tried - (length / 2 + tried >= length ? length : 0);
-        if (pattern[at] != pattern[0] && pattern[at] != pattern[length - 1]) {
-            self.middle = at;
-            break;
-        }
-    }
-    for (uint32_t shift = 1; shift < length && !self.may_overlap; shift++)
-        self.may_overlap =
-            pattern[shift] == pattern[0] && memcmp(pattern, pattern + shift, length - shift) == 0;
-    return self;
-}
-
-/* Volatile, or the compiler gathers the entries into a vector, which is slower. */
+/* Lists the lowest `count` set bits, and returns the others. The list is volatile because the
+ * compiler would otherwise build a vector of the entries, which is slower. */
 static inline uint64_t list_burst(volatile uint32_t *list, uint32_t count, uint32_t base,
                                   uint64_t bits)
 {
@@ -43,14 +27,15 @@ static inline uint64_t list_burst(volatile uint32_t *list, uint32_t count, uint3
     return bits;
 }
 
-/* Writes more than there are, since a loop of the right length would be mispredicted. */
+/* Lists the set bits in bursts of fixed length, which may write spare entries. A loop that ran
+ * exactly once for each bit would be mispredicted. */
 static inline uint32_t *list_bits(uint32_t *list, uint32_t base, uint64_t bits)
 {
     uint32_t *const end = list + __builtin_popcountll(bits);
     const uint64_t later = list_burst(list, FIRST_BURST, base, bits);
     if (later == 0 || list_burst(list + FIRST_BURST, SECOND_BURST, base, later) == 0)
         return end;
-    for (uint32_t at = 0; at < STRIDE; at += LANES)
+    for (uint32_t at = 0; at < STRIDE; at += LANES_32)
         list = list_set_bits(list, base + at, (uint8_t)(bits >> at));
     return end;
 }
@@ -96,7 +81,7 @@ list_candidates(const literal_pattern *literal, replace_chunk *self, size_t prob
     self->count = list - self->offsets;
 }
 
-/* Compares all of a pattern that is longer than a vector, adding to *effort. */
+/* Compares a pattern that is longer than a vector, and adds the bytes compared to *effort. */
 static bool is_long_occurrence(const literal_pattern *literal, const uint8_t *text,
                                uint64_t *effort)
 {
@@ -135,11 +120,8 @@ static bool confirm_candidates(const literal_pattern *literal, replace_chunk *se
     return true;
 }
 
-bool find_literal(const literal_pattern *literal, replace_chunk *self)
+bool avx2_find_literal(const literal_pattern *literal, replace_chunk *self)
 {
-    self->count = 0;
-    if (self->available < literal->length)
-        return true;
     if (literal->length == 1)
         list_candidates(literal, self, 1);
     else

@@ -1,4 +1,12 @@
-/* crush v2, eight lanes to a vector. A step decodes a whole token in each. */
+/*
+ * Decodes crush v2, which deals its tokens out to 32 bit streams, each stored as a column of
+ * words.
+ *
+ * The streams are independent and the Huffman codes are fixed and short. So each vector lane
+ * follows one stream, and a step decodes a whole token in eight streams at once, with one gather
+ * for the literal or length and a permutation for the distance. The four vectors of a row do not
+ * depend on each other, so their gathers overlap.
+ */
 #include <pthread.h>
 
 #include "cpu-avx2/tiles/entries.h"
@@ -10,14 +18,15 @@ static void make_fixed_codes(void)
     huffman_build_fixed(&fixed_codes, ALPHABET_LITLEN, CRUSH_V2_SYMBOLS, LAST_DISTANCE_SYMBOL + 1);
 }
 
-/* Eight lanes' columns. A token is at most 31 bits, so it lies within `low` and `high`. */
+/* The read positions of eight columns. A token is at most 31 bits, so it lies within the two
+ * words `low` and `high`. */
 typedef struct crush_v2_columns {
     __m256i position; /* in bits */
     __m256i low;
     __m256i high;
 } crush_v2_columns;
 
-/* The word in the given row of each column, or in the last row if there are too few. */
+/* Returns the word in the given row of each column, or in the last row if the tile has too few. */
 static inline __m256i gather_row(const uint8_t *first_column, __m256i rows, __m256i last_row)
 {
     const __m256i row_starts = _mm256_slli_epi32(_mm256_min_epu32(rows, last_row), 5);
@@ -25,7 +34,8 @@ static inline __m256i gather_row(const uint8_t *first_column, __m256i rows, __m2
     return _mm256_i32gather_epi32((const void *)first_column, indices, WORD_SIZE);
 }
 
-/* Moves on by `counts` bits. The row that may be needed is fetched before the counts are known. */
+/* Advances by `counts` bits. The next word is fetched whether or not it is needed, so that the
+ * gather need not wait for the counts. */
 static inline void advance(crush_v2_columns *self, __m256i counts, const uint8_t *first_column,
                            __m256i last_row)
 {
@@ -37,14 +47,14 @@ static inline void advance(crush_v2_columns *self, __m256i counts, const uint8_t
     self->high = _mm256_blendv_epi8(self->high, coming, crossed);
 }
 
-/* All ones in the lanes whose entries have `flag`. */
+/* Returns all ones in the lanes whose entries have `flag`. */
 static inline __m256i lanes_with(__m256i entries, int flag)
 {
     return _mm256_cmpeq_epi32(_mm256_and_si256(entries, splat_32(flag)), splat_32(flag));
 }
 
-/* The entries of the distance codes that `bits` begin with. There are only 32, and four registers'
- * worth of table is quicker to permute than to gather from. */
+/* Returns the entries of the distance codes that `bits` begin with. There are only 32, and
+ * permuting four registers is quicker than a gather. */
 static inline __m256i find_distances(__m256i bits)
 {
     const __m256i *const table = (const void *)(fixed_codes.table + DISTANCE_TABLE_START);
@@ -83,7 +93,7 @@ static bool has_read_past_end(const crush_v2_columns *lanes, uint32_t rows)
     return lane_mask(_mm256_cmpgt_epi32(furthest, splat_32((int)(rows * WORD_BITS)))) != 0;
 }
 
-bool decode_crush_v2(cpu_tile *self)
+bool avx2_decode_crush_v2(cpu_tile *self)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, make_fixed_codes);
@@ -106,14 +116,14 @@ bool decode_crush_v2(cpu_tile *self)
     uint32_t queue[QUEUE_TOKENS];
     for (size_t count = 0;; count += LANES_32) {
         if (count == QUEUE_TOKENS) {
-            if (!expand_tokens(self, queue, count))
+            if (!avx2_expand_tokens(self, queue, count))
                 return false;
             count = 0;
         }
         const size_t vector = count / LANES_32 % ROW_VECTORS;
         __m256i counts;
         const __m256i flags = decode_step(&lanes[vector], queue + count, &counts);
-        /* The codes are short, so what the table lacks is invalid. */
+        /* Every valid codeword fits the table, so one that is too long for it is invalid. */
         if (has_any(flags, ENTRY_END | ENTRY_TOO_LONG)) {
             const unsigned ends = lane_mask(lanes_with(flags, ENTRY_END));
             const int last = __builtin_ctz(ends | lane_mask(lanes_with(flags, ENTRY_TOO_LONG)));
@@ -122,7 +132,7 @@ bool decode_crush_v2(cpu_tile *self)
             lanes[vector].position =
                 _mm256_add_epi32(lanes[vector].position, _mm256_andnot_si256(unread, counts));
             return (ends >> last & 1) && !has_read_past_end(lanes, rows) &&
-                   expand_tokens(self, queue, count + (size_t)last);
+                   avx2_expand_tokens(self, queue, count + (size_t)last);
         }
         advance(&lanes[vector], counts, self->packed + vector * VECTOR_SIZE, last_row);
     }

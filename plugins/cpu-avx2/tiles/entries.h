@@ -1,77 +1,33 @@
-/*
- * The AVX2 tile decoders. GDeflate and crush v2 work in two passes that take turns: vectors decode
- * the 32 lanes into a queue of tokens, then a loop with no branch on a token's kind expands them.
- */
+/* What the GDeflate and crush v2 kernels share. Both alternate between two passes: vectors
+ * decode the 32 lanes of the format into a queue of tokens, and then avx2_expand_tokens turns
+ * the queue into bytes. */
 #ifndef FALLWAY_AVX2_TILES_ENTRIES_H
 #define FALLWAY_AVX2_TILES_ENTRIES_H
 
-#include <immintrin.h>
-
 #include "common/tiles/huffman.h"
+#include "cpu-avx2/vector.h"
+#include "cpu/tiles/tokens.h"
 
 enum {
-    VECTOR_SIZE = sizeof(__m256i),
-    LANES_32 = VECTOR_SIZE / WORD_SIZE,
-    ROW_VECTORS = LANES / LANES_32,
-    QUEUE_TOKENS = 512,
-    /* A token is its length above a 16-bit literal or distance; only a literal has length 1. */
-    TOKEN_SHIFT = 16,
+    ROW_VECTORS = LANES / LANES_32
 };
 
-typedef struct cpu_tile {
-    const uint8_t *packed;
-    uint32_t packed_size;
-    uint8_t *plain;
-    uint32_t plain_size;
-    uint32_t produced;
-} cpu_tile;
-
-/* Each returns false for a damaged tile, and leaves the caller to check `produced`. */
-bool decode_gdeflate(cpu_tile *self);
-bool decode_crush_v2(cpu_tile *self);
-
-size_t crush_v1_scratch_size(uint32_t plain_size, unsigned streams);
-bool decode_crush_v1(cpu_tile *self, unsigned streams, uint8_t *scratch);
-
-bool expand_tokens(cpu_tile *self, const uint32_t *tokens, size_t count);
-
-/* A match of any length and distance. It writes nothing at or past `limit`. */
-void copy_match(uint8_t *target, size_t length, size_t distance, const uint8_t *limit);
-
-static inline __m256i load_vector(const void *source)
-{
-    return _mm256_loadu_si256(source);
-}
-
-static inline void store_vector(void *target, __m256i value)
-{
-    _mm256_storeu_si256(target, value);
-}
-
-static inline __m256i splat_32(int value)
-{
-    return _mm256_set1_epi32(value);
-}
-
-/* A bit for each lane whose top bit is set. */
-static inline unsigned lane_mask(__m256i lanes)
-{
-    return (unsigned)_mm256_movemask_ps(_mm256_castsi256_ps(lanes));
-}
+/* Appends the tokens' bytes to the tile. Returns false if a token reaches outside it. */
+bool avx2_expand_tokens(cpu_tile *self, const uint32_t *tokens, size_t count);
 
 static inline bool has_any(__m256i lanes, int flags)
 {
     return !_mm256_testz_si256(lanes, splat_32(flags));
 }
 
-/* The low word of high:low, shifted right by 0 to 32 bits. */
+/* Returns the low word of high:low shifted right by 0 to 32 bits. */
 static inline __m256i funnel_right(__m256i low, __m256i high, __m256i count)
 {
     return _mm256_or_si256(_mm256_srlv_epi32(low, count),
                            _mm256_sllv_epi32(high, _mm256_sub_epi32(splat_32(WORD_BITS), count)));
 }
 
-/* entry_bits and entry_value, for eight entries. */
+/* These are entry_bits and entry_value of huffman.h, for eight entries at once. */
 static inline __m256i entries_bits(__m256i entries)
 {
     return _mm256_and_si256(entries, splat_32(ENTRY_BITS_MASK));
@@ -86,8 +42,9 @@ static inline __m256i entries_value(__m256i entries, __m256i bits)
                             _mm256_srlv_epi32(_mm256_andnot_si256(beyond, bits), codeword_bits));
 }
 
-/* A literal's token, a match's without its distance, or 0. The flags are placed so that they are
- * the length of a literal, and the shift that each kind of value needs. */
+/* Returns a literal's token, a match's token without its distance, or 0 for any other entry. It
+ * needs no comparison, because the flags are placed so that shifting them gives a literal's
+ * length of 1, and the shift that each kind of value needs. */
 static inline __m256i entries_token(__m256i entries, __m256i values)
 {
     _Static_assert(ENTRY_LITERAL << 7 == 1 << TOKEN_SHIFT && ENTRY_LENGTH >> 6 == TOKEN_SHIFT &&

@@ -1,35 +1,23 @@
-/* Turns tokens into bytes. Vectors work out where eight tokens go and come from, and nearly every
- * token is then one load and one store, with no branch on its kind. */
+/*
+ * Turns tokens into bytes.
+ *
+ * A scalar decoder mispredicts the branch between literals and matches. Here a literal is a copy
+ * too, from a table of all 256 bytes, so both kinds take the same path. A prefix sum of the
+ * lengths gives the places of eight tokens at once, and nearly every token is then one vector
+ * load and one vector store, whose excess the next token overwrites. Only tokens that are long,
+ * overlap their source or lie near the tile's ends take a slower path.
+ */
 #include "cpu-avx2/tiles/entries.h"
+
+#include "cpu/tiles/copy_match_template.h"
 
 #define COUNT_4(n) (n), (n) + 1, (n) + 2, (n) + 3
 #define COUNT_16(n) COUNT_4(n), COUNT_4((n) + 4), COUNT_4((n) + 8), COUNT_4((n) + 12)
 #define COUNT_64(n) COUNT_16(n), COUNT_16((n) + 16), COUNT_16((n) + 32), COUNT_16((n) + 48)
 
-/* Copying from here makes a literal just another match. */
+/* A literal is copied from its own place in this table. */
 static const uint8_t every_byte[256 + VECTOR_SIZE] = {COUNT_64(0), COUNT_64(64), COUNT_64(128),
                                                       COUNT_64(192)};
-
-void copy_match(uint8_t *target, size_t length, size_t distance, const uint8_t *limit)
-{
-    const uint8_t *const end = target + length;
-    if (distance == 1 && limit - target >= VECTOR_SIZE) {
-        const __m256i run = _mm256_set1_epi8((char)target[-1]);
-        do {
-            store_vector(target, run);
-            target += VECTOR_SIZE;
-        } while (target < end && limit - target >= VECTOR_SIZE);
-    }
-    /* Only `distance` bytes of each copy are right, but then the period can be doubled. */
-    while (target < end && limit - target >= VECTOR_SIZE) {
-        store_vector(target, load_vector(target - distance));
-        target += min_u64(distance, VECTOR_SIZE);
-        if (distance < VECTOR_SIZE)
-            distance *= 2;
-    }
-    for (; target < end; target++)
-        *target = *(target - distance);
-}
 
 static bool expand_one_token(const cpu_tile *self, size_t start, uint32_t token)
 {
@@ -52,11 +40,11 @@ static inline __m256i prefix_sums(__m256i values)
     return _mm256_add_epi32(values, _mm256_permute2x128_si256(half_totals, half_totals, 0x08));
 }
 
-/* Eight tokens as copies of one vector each. */
+/* The sources and targets of eight tokens, each of which is copied as one vector. */
 typedef struct copy_plan {
     const uint8_t *sources[LANES_32];
     uint32_t starts[LANES_32];
-    unsigned slow_tokens; /* a bit for each token that such a copy will not do */
+    unsigned slow_tokens; /* A bit for each token that one such copy cannot do. */
 } copy_plan;
 
 static inline void store_sources(const uint8_t **sources, const uint8_t *plain, __m128i is_literal,
@@ -68,7 +56,8 @@ static inline void store_sources(const uint8_t **sources, const uint8_t *plain, 
     store_vector(sources, _mm256_add_epi64(bases, _mm256_cvtepu32_epi64(offsets)));
 }
 
-/* Every lane of *produced is where the first token starts, and is moved to where the last ends. */
+/* Every lane of *produced holds the start of the first token, and is advanced to the end of the
+ * last. */
 static inline void plan_copies(const cpu_tile *self, const uint32_t *tokens, __m256i *produced,
                                copy_plan *planned)
 {
@@ -88,7 +77,8 @@ static inline void plan_copies(const cpu_tile *self, const uint32_t *tokens, __m
     store_sources(planned->sources + LANES_32 / 2, self->plain,
                   _mm256_extracti128_si256(is_literal, 1), _mm256_extracti128_si256(offsets, 1));
 
-    /* Long or overlapping, too near the tile's end, or with a negative offset. */
+    /* A token is slow if it is long, overlaps its source, is too near the tile's end, or has its
+     * source before the tile's start, which makes its offset negative. */
     const __m256i is_long =
         _mm256_cmpgt_epi32(lengths, _mm256_min_epu32(values, splat_32(VECTOR_SIZE)));
     const __m256i is_late =
@@ -97,15 +87,15 @@ static inline void plan_copies(const cpu_tile *self, const uint32_t *tokens, __m
         _mm256_or_si256(_mm256_andnot_si256(is_literal, is_long), is_late), offsets));
 }
 
-bool expand_tokens(cpu_tile *self, const uint32_t *tokens, size_t count)
+bool avx2_expand_tokens(cpu_tile *self, const uint32_t *tokens, size_t count)
 {
-    /* A copy, which the compiler knows that the plain bytes cannot alias. */
+    /* The compiler knows that stores of plain bytes cannot change this local copy. */
     const cpu_tile output = *self;
     __m256i produced = splat_32((int)output.produced);
     for (; count >= LANES_32; count -= LANES_32, tokens += LANES_32) {
         copy_plan planned;
         plan_copies(&output, tokens, &produced, &planned);
-        /* Without this the compiler picks the plan out of registers, which is slower. */
+        /* This forces the plan into memory. Extracting its lanes from registers is slower. */
         __asm__("" : "+m"(planned.sources), "+m"(planned.starts));
 #pragma GCC unroll 8
         for (size_t index = 0; index < LANES_32; index++) {

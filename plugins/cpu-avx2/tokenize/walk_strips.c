@@ -1,27 +1,27 @@
 /*
- * A plain trie walk waits for each load, and mispredicts at the end of each token. Here the text is
- * cut into strips, and 64 walks go through a strip each, in step and without a branch. Every step
- * logs the token that it finished, if any; the log is then turned on its side and squeezed, which
- * gives each strip its tokens.
+ * Greedy tokenizing, as 64 trie walks that advance in step.
+ *
+ * A single walk waits for each node to load, and mispredicts a branch at the end of each token.
+ * Here each vector lane walks its own strip of the text. The loads of different lanes overlap,
+ * and a lane that finishes a token returns to the root by a blend, with no branch.
+ *
+ * Every step logs, for each lane, the token that it finished or a negative number. From time to
+ * time the log is transposed, so that a vector holds eight steps of one lane, and the negative
+ * entries are squeezed out. That leaves each strip its tokens in order.
  */
-#include <immintrin.h>
+#include "cpu-avx2/vector.h"
 
-#include "cpu/tokenize/encoder.h"
-
-#define LANES_32 8
-#define VECTORS 8
-#define STRIPS (LANES_32 * VECTORS)
+#define VECTORS (GREEDY_STRIPS / LANES_32)
 #define LOGGED_STEPS 32
-#define LEAST_STRIP_SIZE 32
 
 /* Nodes are fetched this many vectors before they are needed. */
 #define FETCH_LEAD 5
 
-_Static_assert((STRIPS + 1) * LANES_32 <= IDS_SLACK, "each strip needs a vector to spare");
+_Static_assert(GREEDY_STRIPS <= MOST_STRIPS, "the driver has room for every strip");
 
 typedef union per_walk {
     __m256i vectors[VECTORS];
-    u32 words[STRIPS];
+    u32 words[GREEDY_STRIPS];
 } per_walk;
 
 typedef struct trie_walks {
@@ -34,7 +34,8 @@ typedef struct trie_walks {
     per_walk node;
 } trie_walks;
 
-/* Byte i of entry m is the place of the i-th bit of m that is clear. */
+/* Byte i of entry m is the position of the i-th clear bit of m, so the entry is a permutation
+ * that drops the lanes whose bits are set. */
 #define KEPT(mask, bit) \
     ((mask) >> (bit)&1 ? 0 : (u64)(bit) << 8 * __builtin_popcount(~(mask) & ((1 << (bit)) - 1)))
 #define COMPACTION(m) \
@@ -48,12 +49,8 @@ typedef struct trie_walks {
 static const u64 compactions[] = {COMPACTIONS_64(0), COMPACTIONS_64(64), COMPACTIONS_64(128),
                                   COMPACTIONS_64(192)};
 
-static inline u32 sign_bits(__m256i words)
-{
-    return (u32)_mm256_movemask_ps(_mm256_castsi256_ps(words));
-}
-
-/* Plain loads, since gather instructions are slower on many CPUs, and overlap worse. */
+/* Loads the next byte and trie node of the walks in vector `v`. It uses scalar loads, because
+ * gather instructions are slower on many processors and overlap less. */
 static inline void fetch_nodes(trie_walks *self, size_t v, const u8 *text, const u32 *nodes)
 {
 #pragma GCC unroll 8
@@ -61,7 +58,7 @@ static inline void fetch_nodes(trie_walks *self, size_t v, const u8 *text, const
         const size_t byte = text[self->at.words[i]];
         self->byte.words[i] = (u32)byte;
         self->node.words[i] = nodes[self->base.words[i] + byte];
-        /* Keeps the compiler from building vectors out of these. */
+        /* This keeps the compiler from assembling vectors out of the scalars, which is slower. */
         atomic_signal_fence(memory_order_seq_cst);
     }
 }
@@ -94,14 +91,14 @@ static inline __m256i step_walks(trie_walks *self, size_t v, __m256i root)
 
 static inline u32 *append_tokens(u32 *cursor, __m256i logged)
 {
-    const u32 unwanted = sign_bits(logged);
+    const u32 unwanted = lane_mask(logged);
     const __m256i order =
         _mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)&compactions[unwanted]));
     _mm256_storeu_si256((__m256i *)cursor, _mm256_permutevar8x32_epi32(logged, order));
     return cursor + LANES_32 - __builtin_popcount(unwanted);
 }
 
-/* Takes eight steps of four walks. */
+/* Transposes eight logged steps of four walks, and appends the tokens of each walk. */
 static inline void drain_log(const __m128i *log, u32 **cursors)
 {
     __m256i rows[LANES_32 / 2];
@@ -117,12 +114,12 @@ static inline void drain_log(const __m128i *log, u32 **cursors)
     cursors[3] = append_tokens(cursors[3], _mm256_unpackhi_epi64(high01, high23));
 }
 
-static void walk_strips(const model *m, const u8 *text, const u32 *cuts, u32 **cursors)
+void avx2_walk_strips(const model *m, const u8 *text, const u32 *cuts, u32 **cursors)
 {
     const u32 *const nodes = TABLE(m, u32, nodes);
     const __m256i root = _mm256_set1_epi32((int)m->layout.token_root);
     trie_walks all = {0};
-    for (size_t strip = 0; strip < STRIPS; strip++) {
+    for (size_t strip = 0; strip < GREEDY_STRIPS; strip++) {
         all.at.words[strip] = cuts[strip];
         all.end.words[strip] = cuts[strip + 1];
         all.base.words[strip] = m->layout.token_root;
@@ -145,57 +142,7 @@ static void walk_strips(const model *m, const u8 *text, const u32 *cuts, u32 **c
                 drain_log((const __m128i *)&log[v][i], cursors + v * LANES_32);
                 drain_log((const __m128i *)&log[v][i] + 1, cursors + v * LANES_32 + LANES_32 / 2);
             }
-            finished &= sign_bits(_mm256_cmpgt_epi32(all.best_end.vectors[v], all.end.vectors[v]));
+            finished &= lane_mask(_mm256_cmpgt_epi32(all.best_end.vectors[v], all.end.vectors[v]));
         }
-    }
-}
-
-/* Each strip must end between two bytes that no token joins, since nothing else stops its walk. */
-static bool cut_strips(const model *m, const u8 *text, u32 start, u32 end, u32 *cuts)
-{
-    if (end - start < STRIPS * LEAST_STRIP_SIZE)
-        return false;
-    const u32 size = (end - start - 1) / STRIPS;
-    cuts[0] = start;
-    for (u32 strip = 1; strip <= STRIPS; strip++) {
-        u32 at = start + strip * size;
-        for (const u32 least = at - size; is_joined(m, text[at - 1], text[at]);)
-            if (--at == least)
-                return false;
-        cuts[strip] = at;
-    }
-    return true;
-}
-
-/* Returns how far it got. */
-static u32 encode_strips(chunk_encoder *self, const u32 *cuts)
-{
-    const model *const m = &self->shared->model;
-    u32 *slots[STRIPS];
-    u32 *cursors[STRIPS];
-    for (u32 strip = 0; strip < STRIPS; strip++)
-        slots[strip] = cursors[strip] = self->cursor + (cuts[strip] - cuts[0]) + strip * LANES_32;
-    walk_strips(m, self->shared->text, cuts, cursors);
-
-    const u32 *const values = TABLE(m, u32, values);
-    u32 *ids = self->cursor;
-    for (u32 strip = 0; strip < STRIPS; strip++)
-        for (const u32 *slot = slots[strip]; slot < cursors[strip]; slot++)
-            *ids++ = values[*slot];
-    self->cursor = ids;
-    return cuts[STRIPS];
-}
-
-void tokenize_encode_greedy(chunk_encoder *self, u32 start, u32 end)
-{
-    const model m = self->shared->model;
-    const u8 *const text = self->shared->text;
-    u32 cuts[STRIPS + 1];
-    if (cut_strips(&m, text, start, end, cuts))
-        start = encode_strips(self, cuts);
-    while (start < end) {
-        const match longest = longest_match(&m, m.layout.token_root, text, start, end);
-        *self->cursor++ = TABLE(&m, u32, values)[longest.slot];
-        start = longest.end;
     }
 }

@@ -1,13 +1,13 @@
-/* Shares a job out. A search fills vector lanes with targets wherever enough of them are of a
- * length. Everything else goes pair by pair, within its box if it has one: first the few that need
- * all threads, then the rest. */
+/* Shares an align job among threads. A search puts targets into the lanes of vectors wherever
+ * enough of them have similar lengths. Everything else is aligned pair by pair: first the few
+ * pairs that are large enough to need all threads, and then the rest, one thread to a pair. */
 #include <stdlib.h>
 
 #include "cpu/align/box.h"
 #include "cpu/align/bundle.h"
+#include "cpu/align/driver.h"
 #include "cpu/align/pair.h"
 #include "cpu/align/viterbi.h"
-#include "cpu/operations.h"
 
 #define STEPS_PER_THREAD 256
 
@@ -15,7 +15,7 @@ typedef struct align_search {
     align_context *context;
     item_list queries;
     item_list targets;
-    target_bundle *bundles; /* one of a single target is done as a pair */
+    target_bundle *bundles; /* A bundle of one target is aligned as a pair. */
     uint64_t bundle_count;
 } align_search;
 
@@ -23,19 +23,20 @@ typedef struct align_pair_job {
     align_context *context;
     item_list sequences;
     uint64_t count;
-    uint64_t step;     /* pairs */
-    matrix_box *boxes; /* or NULL */
+    uint64_t step;     /* The pairs that a thread takes at a time. */
+    matrix_box *boxes; /* The part of each matrix that holds its path, or NULL. */
 } align_pair_job;
 
 static void form_bundles(align_search *self)
 {
-    /* A relay is one step, so it may take only half of a thread's share. */
+    /* A refilled bundle cannot be divided among threads, so it may hold only half of one
+     * thread's share. */
     const uint64_t most_letters =
         item_offset(&self->targets, self->targets.count) / self->context->host->threads / 2;
     for (uint32_t first = 0; first < self->targets.count;) {
-        const target_bundle plain = bundle_from(&self->targets, NULL, first, self->targets.count);
-        const target_bundle next =
-            bundle_with_refill(plain, job_scoring(self->context->job), most_letters);
+        const target_bundle plain =
+            bundle_from(self->context, &self->targets, NULL, first, self->targets.count);
+        const target_bundle next = bundle_with_refill(self->context, plain, most_letters);
         self->bundles[self->bundle_count++] = next;
         first += next.count;
     }
@@ -93,7 +94,8 @@ static void run_search(align_context *context)
     free(self.bundles);
 }
 
-/* Until they are packed, a pair's runs end where its letters do. */
+/* Each pair first writes its CIGAR runs backwards from the offset at which its letters end,
+ * where no other pair's can be. They are packed together afterwards. */
 static uint32_t *unpacked_runs_end(const align_pair_job *self, uint64_t pair)
 {
     uint32_t *const runs = fwy_span_data(&self->context->job->outputs[FWY_ALIGN_OUT_RUNS]);
@@ -122,7 +124,7 @@ static fwy_align_path moved_to(fwy_align_path path, matrix_box place)
     return path;
 }
 
-/* Does those pairs that are shared, or those that are not. */
+/* Aligns either the pairs that all threads share, or the others. */
 static void align_pairs(const align_pair_job *self, align_thread *thread, uint64_t first,
                         uint64_t end, bool shared)
 {
@@ -148,7 +150,7 @@ static void pairs_step(void *argument, uint64_t index, uint32_t thread_index)
                 min_u64((index + 1) * self->step, self->count), false);
 }
 
-/* Returns how many runs there are. */
+/* Returns the number of CIGAR runs in the output. */
 static uint64_t run_pairs(align_context *context)
 {
     align_pair_job self = {context, job_sequences(context->job)};
@@ -174,10 +176,11 @@ static uint64_t run_pairs(align_context *context)
     return run_count;
 }
 
-static fwy_job_status run(cpu_backend *self, const fwy_job *job, fwy_job_result *result)
+fwy_job_status align_run(cpu_backend *backend, const align_kernels *kernels, const fwy_job *job,
+                         fwy_job_result *result)
 {
     align_context context;
-    if (!align_context_open(&context, self->host, job))
+    if (!align_context_open(&context, backend->host, job, kernels))
         return explain(&result->reason, FWY_JOB_NO_MEMORY, "out of memory");
     uint64_t run_count = 0;
     if (job->variant == FWY_ALIGN_SEARCH)
@@ -192,5 +195,3 @@ static fwy_job_status run(cpu_backend *self, const fwy_job *job, fwy_job_result 
         return explain(&result->reason, FWY_JOB_NO_MEMORY, "out of memory");
     return context.status;
 }
-
-const cpu_operation cpu_align = {.run = run, .variants = ALL_ALIGN_VARIANTS};

@@ -1,19 +1,19 @@
 /*
- * The hits of a search come as pairs with one query, and most of their paths are short. So their
- * scores and ends are found in bundles, a pass backwards from each end finds how early the path can
- * begin, and only the box between is traced.
+ * The hits of a search arrive as pairs that share a query, and most of their paths are short. So
+ * their scores and ends are found in bundles, which is fast. A pass backwards from each end then
+ * finds how early the path can begin, and only the box between the two is traced.
  *
- * Any box that holds the path gives that same path. Aligned alone, it has no value above the whole
- * matrix's, and the same values along the path. So at the end cell and at each step back, the
- * choice that the tie rule made is still there, and no choice that it would prefer has appeared.
+ * Any box that holds the path gives that same path. When the box is aligned alone, none of its
+ * values exceeds the whole matrix's, and the values along the path are equal. So at the end cell
+ * and at each step back, the choice that the tie rule made is still there, and no choice that it
+ * would prefer has appeared.
  */
 #include "cpu/align/box.h"
 
 #include <stdlib.h>
 
-#include "cpu-avx2/align/backtrack.h"
-
-/* Pairs with one query: fewer fill no bundle, and more would make sorting them a wait. */
+/* These bound a group of neighbouring pairs with one query. A smaller group fills no bundle, and
+ * sorting a larger one would keep the other threads waiting. */
 #define SMALLEST_QUERY_GROUP 16
 #define LARGEST_QUERY_GROUP 1024
 
@@ -23,7 +23,7 @@
 typedef struct box_search {
     align_context *context;
     item_list sequences;
-    uint32_t *places; /* of targets in `sequences`, longest first within a family */
+    uint32_t *places; /* Indices of targets in `sequences`, longest first within each group. */
     target_bundle *bundles;
     uint32_t bundle_count;
     matrix_box *boxes;
@@ -36,13 +36,13 @@ static void box_bundle(void *argument, uint64_t index, uint32_t thread_index)
     const target_bundle *const bundle = &self->bundles[index];
     const uint32_t *const places = bundle->places + bundle->first;
     const sequence query = sequence_at(&self->sequences, places[0] - 1);
-    end_region regions[BUNDLE_SIZE];
+    end_region regions[ALIGN_MAX_VECTOR_SIZE];
     if (!align_continues(self->context) || !bundle_locate(thread, query, bundle, regions))
         return;
     for (uint32_t k = 0; k < bundle->count; k++)
         if (regions[k].score > 0)
-            self->boxes[places[k] / 2] =
-                backtrack(thread, query, sequence_at(&self->sequences, places[k]), &regions[k]);
+            self->boxes[places[k] / 2] = self->context->kernels->find_start(
+                thread, query, sequence_at(&self->sequences, places[k]), &regions[k]);
 }
 
 static bool share_query(const item_list *sequences, uint64_t pair, uint64_t other)
@@ -64,7 +64,7 @@ static bool box_search_open(box_search *self)
 {
     const size_t count = self->sequences.count / 2;
     self->places = malloc(count * sizeof *self->places);
-    self->bundles = malloc(count / BUNDLE_COST * sizeof *self->bundles);
+    self->bundles = malloc(count / self->context->kernels->bundle_cost * sizeof *self->bundles);
     self->boxes = calloc(count, sizeof *self->boxes);
     if (!self->places || !self->bundles || !self->boxes)
         self->context->status = FWY_JOB_NO_MEMORY;
@@ -83,7 +83,8 @@ static uint32_t bundle_query_group(box_search *self, uint32_t first)
     qsort_r(self->places + first, end - first, sizeof *self->places, compare_longest_first,
             &self->sequences);
     while (first < end && rows * item_size(&self->sequences, self->places[first]) >= FEWEST_CELLS) {
-        const target_bundle next = bundle_from(&self->sequences, self->places, first, end);
+        const target_bundle next =
+            bundle_from(self->context, &self->sequences, self->places, first, end);
         if (next.count > 1)
             self->bundles[self->bundle_count++] = next;
         first += next.count;

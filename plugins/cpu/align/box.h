@@ -4,8 +4,8 @@
 
 #include "cpu/align/bundle.h"
 
-/* A box for each pair of the job, for free(). A pair that was not narrowed has an empty one, and
- * if none was, the result may be NULL. */
+/* Returns a box for each pair of the job, which the caller frees. A pair that was not narrowed
+ * has an empty box, and if none was, the result may be NULL. */
 matrix_box *find_boxes(align_context *context);
 
 #endif

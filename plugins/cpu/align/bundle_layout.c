@@ -1,34 +1,42 @@
-/* Forming bundles, and laying their targets out. Where lengths are too uneven to fill a bundle,
- * local scores go as a relay: the sweep stops where a target ends, clears its lane, and goes on
- * with the next target in it. */
+/* Forms bundles, and lays their targets out as columns of codes. */
 #include "cpu/align/bundle_layout.h"
 
-#define REFILL_MOST_TARGETS 256    /* targets, at most */
-#define REFILL_SHORTEST_TARGET 256 /* a shorter target does not repay the clearing of its lane */
-#define WELL_FILLED 0.875          /* the share of lanes at work that is good enough */
+#include "cpu/align/driver.h"
+
+#define REFILL_MOST_TARGETS 256
+
+/* Refilling a lane takes a pass down the query to clear it, which a shorter target does not repay.
+ */
+#define REFILL_SHORTEST_TARGET 256
+
+/* A bundle that keeps this share of its lanes busy is not worth refilling. */
+#define WELL_FILLED 0.875
 
 /* ---- Forming -------------------------------------------------------------------------------- */
 
-/* Whether its longest few targets, done singly, cost less than the columns that they add. */
-static bool has_outliers(const target_bundle *bundle)
+/* Returns whether aligning the longest few targets as pairs would cost less than the columns
+ * that they add to the bundle. */
+static bool has_outliers(const target_bundle *bundle, uint32_t bundle_cost)
 {
     const uint64_t longest = bundle_target(bundle, 0).length;
     uint64_t letters = 0;
     for (uint32_t lane = 0; lane < bundle->count; lane++) {
         letters += bundle_target(bundle, lane).length;
-        if (letters < BUNDLE_COST * (longest - bundle_target(bundle, lane + 1).length))
+        if (letters < bundle_cost * (longest - bundle_target(bundle, lane + 1).length))
             return true;
     }
     return false;
 }
 
-target_bundle bundle_from(const item_list *targets, const uint32_t *places, uint32_t first,
-                          uint32_t end)
+target_bundle bundle_from(const align_context *context, const item_list *targets,
+                          const uint32_t *places, uint32_t first, uint32_t end)
 {
-    target_bundle bundle = {targets, places, first, (uint32_t)min_u64(end - first, BUNDLE_SIZE)};
+    target_bundle bundle = {targets, places, first,
+                            (uint32_t)min_u64(end - first, context->kernels->vector_size)};
     while (bundle.count > 1 && bundle_target(&bundle, bundle.count - 1).length == 0)
         bundle.count--;
-    if (bundle_target(&bundle, 0).length > BUNDLE_MAX_LENGTH || has_outliers(&bundle))
+    if (bundle_target(&bundle, 0).length > BUNDLE_MAX_LENGTH ||
+        has_outliers(&bundle, context->kernels->bundle_cost))
         bundle.count = 1;
     return bundle;
 }
@@ -36,7 +44,7 @@ target_bundle bundle_from(const item_list *targets, const uint32_t *places, uint
 refill_slot refill_plan_add(refill_plan *self, sequence target)
 {
     refill_slot next = {0, self->ends[0]};
-    for (uint32_t lane = 1; lane < BUNDLE_SIZE; lane++)
+    for (uint32_t lane = 1; lane < self->lane_count; lane++)
         if (self->ends[lane] < next.first_column)
             next = (refill_slot){lane, self->ends[lane]};
     self->ends[next.lane] += (uint32_t)round_up(target.length, STEP_COLUMNS);
@@ -57,15 +65,16 @@ bool score_range_for(const fwy_align_scoring *scoring, int32_t largest, score_ra
     return found->top - found->zero >= largest / 2;
 }
 
-target_bundle bundle_with_refill(target_bundle plain, const fwy_align_scoring *scoring,
+target_bundle bundle_with_refill(const align_context *context, target_bundle plain,
                                  uint64_t most_letters)
 {
+    const uint32_t lane_count = context->kernels->vector_size;
     if (bundle_target(&plain, 0).length > BUNDLE_MAX_LENGTH ||
-        !score_range_for(scoring, INT8_MAX, &(score_range){0}))
+        !score_range_for(job_scoring(context->job), INT8_MAX, &(score_range){0}))
         return plain;
     target_bundle all = plain;
     all.count = (uint32_t)min_u64(plain.targets->count - plain.first, REFILL_MOST_TARGETS);
-    refill_plan plan = {0};
+    refill_plan plan = {lane_count};
     target_bundle best = plain;
     double best_fill = WELL_FILLED;
     uint64_t letters = 0;
@@ -75,10 +84,10 @@ target_bundle bundle_with_refill(target_bundle plain, const fwy_align_scoring *s
         if (target.length < REFILL_SHORTEST_TARGET || letters > most_letters)
             break;
         refill_plan_add(&plan, target);
-        const double fill = (double)letters / BUNDLE_SIZE / plan.column_count;
+        const double fill = (double)letters / lane_count / plan.column_count;
         if (fill <= best_fill)
             continue;
-        if (count <= BUNDLE_SIZE)
+        if (count <= lane_count)
             break;
         best.count = count;
         best_fill = fill;
@@ -86,11 +95,11 @@ target_bundle bundle_with_refill(target_bundle plain, const fwy_align_scoring *s
     return best;
 }
 
-uint32_t bundle_column_count(const target_bundle *bundle)
+uint32_t bundle_column_count(const target_bundle *bundle, uint32_t lane_count)
 {
-    if (bundle->count <= BUNDLE_SIZE)
+    if (bundle->count <= lane_count)
         return (uint32_t)round_up(bundle_target(bundle, 0).length, STEP_COLUMNS);
-    refill_plan plan = {0};
+    refill_plan plan = {lane_count};
     for (uint32_t k = 0; k < bundle->count; k++)
         refill_plan_add(&plan, bundle_target(bundle, k));
     return plan.column_count;
@@ -98,67 +107,33 @@ uint32_t bundle_column_count(const target_bundle *bundle)
 
 /* ---- Laying out ----------------------------------------------------------------------------- */
 
-/* The codes from `place`, which may lie before or after the target. */
-static __m128i load_codes(sequence target, int64_t place)
+static void lay_out_refilled(uint8_t *columns, uint32_t lane_count, uint32_t column_count,
+                             const target_bundle *bundle)
 {
-    if (place >= 0 && place + HALF <= target.length) {
-        const __m128i letters = _mm_loadu_si128((const __m128i *)(target.letters + place));
-        return _mm256_castsi256_si128(codes_of(_mm256_zextsi128_si256(letters)));
-    }
-    uint8_t codes[HALF];
-    memset(codes, NO_LETTER, sizeof codes);
-    for (int64_t k = place < 0 ? -place : 0; k < HALF && place + k < target.length; k++)
-        codes[k] = fwy_align_code(target.letters[place + k]);
-    return _mm_loadu_si128((const __m128i *)codes);
-}
-
-/* Each round of interleaving rotates the bits of a byte's index by one. */
-static void transpose_halves(vector *square)
-{
-    for (int round = 0; round < 4; round++) {
-        vector next[HALF];
-        for (size_t k = 0; k < HALF / 2; k++) {
-            next[2 * k] = _mm256_unpacklo_epi8(square[k], square[k + HALF / 2]);
-            next[2 * k + 1] = _mm256_unpackhi_epi8(square[k], square[k + HALF / 2]);
-        }
-        memcpy(square, next, sizeof next);
-    }
-}
-
-static void lay_out_refilled(vector *columns, uint32_t column_count, const target_bundle *bundle)
-{
-    memset(columns, NO_LETTER, column_count * sizeof *columns);
-    refill_plan plan = {0};
+    memset(columns, NO_LETTER, (size_t)column_count * lane_count);
+    refill_plan plan = {lane_count};
     for (uint32_t k = 0; k < bundle->count; k++) {
         const sequence target = bundle_target(bundle, k);
         const refill_slot slot = refill_plan_add(&plan, target);
         for (uint32_t j = 0; j < target.length; j++)
-            ((uint8_t *)&columns[slot.first_column + j])[slot.lane] =
+            columns[(size_t)(slot.first_column + j) * lane_count + slot.lane] =
                 fwy_align_code(target.letters[j]);
     }
 }
 
-const vector *bundle_lay_out(align_thread *self, const target_bundle *bundle, uint32_t column_count)
+const void *bundle_lay_out(align_thread *self, const target_bundle *bundle, uint32_t column_count)
 {
-    const fwy_align_scoring *const scoring = job_scoring(self->context->job);
-    vector *const columns =
-        align_thread_scratch(self, SCRATCH_LETTERS, round_up(column_count, HALF) * sizeof *columns);
+    const align_kernels *const kernels = self->context->kernels;
+    const uint32_t lane_count = kernels->vector_size;
+    void *const columns = align_thread_scratch(self, SCRATCH_LETTERS,
+                                               round_up(column_count, lane_count) * lane_count);
     if (!columns || self->letters_source == bundle)
         return columns;
     self->letters_source = bundle;
-    if (bundle->count > BUNDLE_SIZE) {
-        lay_out_refilled(columns, column_count, bundle);
+    if (bundle->count > lane_count) {
+        lay_out_refilled(columns, lane_count, column_count, bundle);
         return columns;
     }
-    for (int64_t j = 0; j < column_count; j += HALF) {
-        for (uint32_t lane = 0; lane < HALF; lane++) {
-            const sequence low = bundle_target(bundle, lane);
-            const sequence high = bundle_target(bundle, lane + HALF);
-            columns[j + lane] =
-                _mm256_set_m128i(load_codes(high, j - padding_of(scoring, column_count, high)),
-                                 load_codes(low, j - padding_of(scoring, column_count, low)));
-        }
-        transpose_halves(columns + j);
-    }
+    kernels->transpose_targets(bundle, job_scoring(self->context->job), column_count, columns);
     return columns;
 }

@@ -2,13 +2,12 @@
 
 #include <stdlib.h>
 
-#define CACHE_LINE 64
-
-bool align_context_open(align_context *self, const fwy_host *host, const fwy_job *job)
+bool align_context_open(align_context *self, const fwy_host *host, const fwy_job *job,
+                        const struct align_kernels *kernels)
 {
-    *self =
-        (align_context){host, job, job_cells(job),
-                        .threads = aligned_alloc(CACHE_LINE, host->threads * sizeof(align_thread))};
+    *self = (align_context){
+        host, job, kernels, job_cells(job),
+        .threads = aligned_alloc(_Alignof(align_thread), host->threads * sizeof(align_thread))};
     for (uint32_t thread_index = 0; self->threads && thread_index < host->threads; thread_index++)
         self->threads[thread_index] = (align_thread){.context = self};
     return self->threads;
@@ -26,8 +25,8 @@ void *align_thread_scratch(align_thread *self, align_scratch which, size_t size)
 {
     if (size > self->scratch_sizes[which] || !self->scratch[which]) {
         free(self->scratch[which]);
-        self->scratch_sizes[which] = round_up(size + size / 8 + 1, CACHE_LINE);
-        self->scratch[which] = aligned_alloc(CACHE_LINE, self->scratch_sizes[which]);
+        self->scratch_sizes[which] = round_up(size + size / 8 + 1, ALIGN_MAX_VECTOR_SIZE);
+        self->scratch[which] = aligned_alloc(ALIGN_MAX_VECTOR_SIZE, self->scratch_sizes[which]);
         if (!self->scratch[which])
             self->context->status = FWY_JOB_NO_MEMORY;
     }

@@ -1,4 +1,5 @@
-/* What the threads of one job share, and what each has to itself. */
+/* What the threads of one align job share, and what each thread has to itself. Progress is
+ * counted in cells of the dynamic programming matrices. */
 #ifndef FALLWAY_CPU_ALIGN_CONTEXT_H
 #define FALLWAY_CPU_ALIGN_CONTEXT_H
 
@@ -7,13 +8,20 @@
 #include "common/align/job.h"
 #include "common/util.h"
 
+/* The code of padding, which scores 0 against every letter. */
+#define NO_LETTER FWY_ALIGN_CODES
+
+/* No table may have wider vectors than this, which sizes arrays and aligns scratch memory. */
+#define ALIGN_MAX_VECTOR_SIZE 64
+
 typedef struct align_context {
     const fwy_host *host;
     const fwy_job *job;
-    uint64_t total; /* cells */
+    const struct align_kernels *kernels;
+    uint64_t total;
     _Atomic uint64_t done;
     _Atomic fwy_job_status status;
-    struct align_thread *threads; /* one for each lane of parallel_for */
+    struct align_thread *threads; /* One for each thread of parallel_for. */
 } align_context;
 
 /* Memory that a thread reuses from one step to the next. */
@@ -28,13 +36,14 @@ typedef enum align_scratch {
 
 typedef struct align_thread {
     _Alignas(64) align_context *context;
-    uint64_t unreported;        /* cells */
-    const void *letters_source; /* what ROOM_LETTERS was last made from */
+    uint64_t unreported;        /* Cells that have not yet been added to `done`. */
+    const void *letters_source; /* What SCRATCH_LETTERS was last made from, to save remaking it. */
     void *scratch[SCRATCH_COUNT];
     size_t scratch_sizes[SCRATCH_COUNT];
 } align_thread;
 
-bool align_context_open(align_context *self, const fwy_host *host, const fwy_job *job);
+bool align_context_open(align_context *self, const fwy_host *host, const fwy_job *job,
+                        const struct align_kernels *kernels);
 void align_context_close(align_context *self);
 
 static inline bool align_continues(const align_context *self)
@@ -42,7 +51,8 @@ static inline bool align_continues(const align_context *self)
     return atomic_load_explicit(&self->status, memory_order_relaxed) == FWY_JOB_OK;
 }
 
-/* Aligned for vectors. The contents are lost if it has to grow. NULL ends the job. */
+/* Returns at least `size` bytes, aligned for vectors. The contents are lost if the memory has to
+ * grow. If memory runs out, it fails the job and returns NULL. */
 void *align_thread_scratch(align_thread *self, align_scratch which, size_t size);
 
 void align_thread_report(align_thread *self);

@@ -1,6 +1,11 @@
-/* A matrix is cut into bands of rows, and those into tiles. Threads take a band each, and stay a
- * tile behind the one above. For a path, the edges of every tile are kept as checkpoints, and the
- * way back recomputes only the tiles that it crosses. */
+/*
+ * Aligns one pair in little memory, and on several threads if it is large.
+ *
+ * The matrix is cut into bands of rows, and each band into tiles. Each thread takes a band and
+ * stays one tile behind the band above it, as a wavefront. When a path is wanted, the edges of
+ * every tile are kept as checkpoints, and the traceback recomputes only the tiles that the path
+ * crosses.
+ */
 #include "cpu/align/pair.h"
 
 #include <sched.h>
@@ -8,7 +13,7 @@
 #include "cpu/align/tile.h"
 
 #define TILE_CELLS (2 * MIB)
-#define FEWEST_ROWS 64 /* that a tile's width is reckoned for */
+#define FEWEST_ROWS 64 /* A tile's width is worked out for at least this many rows. */
 
 typedef struct matrix_band {
     _Atomic uint32_t tiles_done;
@@ -17,23 +22,23 @@ typedef struct matrix_band {
 
 typedef struct pair_matrix {
     align_context *context;
-    matrix_tile whole; /* what all tiles have in common */
+    matrix_tile whole; /* What all the tiles have in common. */
     uint32_t width;
     uint32_t band_count;
-    uint32_t tile_count; /* in a band */
+    uint32_t tile_count; /* In each band. */
     bool has_checkpoints;
     matrix_band *bands;
-    edge_cell *edges; /* under the bands */
-    edge_cell *sides; /* right of the tiles */
+    edge_cell *edges; /* The bottom edges of the bands. */
+    edge_cell *sides; /* The right edges of the tiles. */
 } pair_matrix;
 
 typedef struct traceback_cursor {
     uint32_t i;
     uint32_t j;
-    uint32_t gap;  /* the kind of gap being traced, or 0 */
-    int32_t value; /* of H, or of that gap, at i and j */
+    uint32_t gap;  /* The kind of gap being traced, or 0. */
+    int32_t value; /* The score of H, or of that gap, at row i and column j. */
     bool is_done;
-    uint32_t *runs; /* the earliest so far */
+    uint32_t *runs; /* The earliest run written so far. */
     const uint32_t *runs_end;
 } traceback_cursor;
 
@@ -44,7 +49,9 @@ bool pair_is_shared(const align_context *context, uint64_t m, uint64_t n)
            m * n > context->total / threads / 2;
 }
 
-/* fwy_align_reach allows every letter the best score. This letter's best is often half that. */
+/* fwy_align_reach assumes that every letter can earn the matrix's best score. Adding up the best
+ * score of each of the query's own letters often gives half of that, which lets more pairs use
+ * 16 bits. */
 static bool needs_32_bits(const fwy_align_scoring *scoring, sequence query, sequence target)
 {
     if (fwy_align_reach(scoring, query.length, target.length) <= INT16_MAX)
@@ -147,6 +154,7 @@ static end_cell find_end(pair_matrix *self, align_thread *thread, bool is_shared
     return end;
 }
 
+/* Returns the end cell of a pair in which a sequence is empty. */
 static end_cell end_of_nothing(const fwy_align_scoring *scoring, sequence query, sequence target)
 {
     if (scoring->kind != FWY_ALIGN_KIND_GLOBAL)
@@ -171,6 +179,8 @@ static void prepend_run(traceback_cursor *self, uint32_t kind, uint32_t length)
     *self->runs += length << FWY_ALIGN_RUN_SHIFT;
 }
 
+/* Follows the path backwards until it begins or leaves the tile. Among equal scores it prefers a
+ * match or mismatch, then a deletion, then an insertion. */
 static void walk_tile(traceback_cursor *self, const matrix_tile *part)
 {
     const fwy_align_scoring *const scoring = part->scoring;
@@ -203,7 +213,7 @@ static void walk_tile(traceback_cursor *self, const matrix_tile *part)
     }
 }
 
-/* Recomputes as much of the tile as lies above and left of the cell. */
+/* Recomputes, and keeps, the part of a tile that lies above and to the left of cell (i, j). */
 static bool recompute_tile(const pair_matrix *self, align_thread *thread, uint32_t i, uint32_t j,
                            matrix_tile *part)
 {

@@ -1,58 +1,36 @@
 /*
- * The recurrence for one pair, striped: lane l of vector k is row l * stripes + k, so a column is
- * computed with no step across lanes. That leaves out the gaps that run from one lane's rows into
- * the next. A prefix scan finds the F with which each lane should have begun, the column's carry,
- * and the next column applies it as it loads H. So the cost does not depend on the data, and there
- * is no lazy loop to leave too early.
+ * Gotoh's recurrence for one pair, in Farrar's striped layout.
  *
- * Included once for each lane width, with:
+ * Lane l of vector k holds row l * stripes + k, so a column is computed with no step across
+ * lanes. That leaves out the gaps that run from one lane's rows into the next lane's. A prefix
+ * scan then finds the F with which each lane should have begun, which is the column's carry, and
+ * the next column applies the carry as it loads H. Unlike Farrar's lazy-F loop, this costs the
+ * same for all data.
  *
- *   NAME(stem)                a name for this width
- *   LANE, LANE_MIN            the type of a lane, which holds every value, and its least
- *   ADD, SUB, MAX, GREATER, SPLAT
- *   WIDEN(address)            a vector of that many signed bytes
+ * It is included once for each lane width, with the macros that it undefines at its end:
+ *
+ *   SWEEP_TILE             the name of the kernel
+ *   NAME(stem)             a function's name for this width
+ *   LANE, LANE_MIN         the type of a lane, which must hold every value, and its least value
+ *   ADD, SUB, MAX, SPLAT
+ *   ANY_GREATER(a, b)      whether any lane of a is greater than that of b
+ *   WIDEN(address)         loads one signed byte into each lane
+ *
+ * The file that includes it also defines vector, VECTOR_SIZE, load_vector, score_index_of and
+ * look_up_scores as for bundle_template.h, and these steps across lanes:
+ *
+ *   NAME(shift_in)(value, first)    moves every lane up by one, and puts `first` in lane 0
+ *   NAME(last_lane)(value), NAME(largest)(value)
+ *   scan_decays, NAME(scan_decays_for)(decay)
+ *   NAME(scan)(value, decays)       gives each lane the best of the lanes up to it, less `decay`
+ *                                   for each lane in between
  */
+#include "cpu/align/tile.h"
+
 #define LANES (VECTOR_SIZE / (uint32_t)sizeof(LANE))
 
-/* Every lane moves up one, and `first` comes in below. */
-static inline vector NAME(shift_in)(vector value, int32_t first)
-{
-    return _mm256_alignr_epi8(value, _mm256_permute2x128_si256(value, SPLAT(first), 0x02),
-                              16 - sizeof(LANE));
-}
-
-static inline int32_t NAME(last_lane)(vector value)
-{
-    return _mm256_extract_epi32(value, 7) >> (32 - 8 * sizeof(LANE));
-}
-
-static inline int32_t NAME(largest)(vector value)
-{
-    value = MAX(value, _mm256_permute2x128_si256(value, value, 0x01));
-    value = MAX(value, _mm256_slli_si256(value, 8));
-    value = MAX(value, _mm256_slli_si256(value, 4));
-    return NAME(last_lane)(sizeof(LANE) == 2 ? MAX(value, _mm256_slli_si256(value, 2)) : value);
-}
-
-/* Each lane gets the best of those up to it, less `fall` for each lane between. A lane with none
- * that far before it takes the first of its half, which at that price never wins. */
-static inline vector NAME(scan)(vector value, vector decay, vector decay_from_middle)
-{
-    const vector places = _mm256_broadcastsi128_si256(
-        _mm_setr_epi8(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15));
-    const vector within_lane = _mm256_and_si256(places, _mm256_set1_epi8(sizeof(LANE) - 1));
-    for (int8_t bytes = sizeof(LANE); bytes < 16; bytes *= 2, decay = ADD(decay, decay)) {
-        const vector from =
-            _mm256_max_epi8(_mm256_sub_epi8(places, _mm256_set1_epi8(bytes)), within_lane);
-        value = MAX(value, SUB(_mm256_shuffle_epi8(value, from), decay));
-    }
-    const vector middle = _mm256_blend_epi32(
-        places, _mm256_add_epi8(within_lane, _mm256_set1_epi8(16 - sizeof(LANE))), 0xF0);
-    const vector low_half = _mm256_inserti128_si256(value, _mm256_castsi256_si128(value), 1);
-    return MAX(value, SUB(_mm256_shuffle_epi8(low_half, middle), decay_from_middle));
-}
-
-/* Fills column 0, and lays the query's codes out as the rows are. Padding repeats the last row. */
+/* Fills column 0, and lays the query's codes out in the striped order. Padding rows repeat the
+ * last row's values. */
 static void NAME(load_left)(const matrix_tile *self, uint8_t *codes)
 {
     const fwy_align_scoring scoring = {self->scoring->kind, self->scoring->open,
@@ -60,7 +38,8 @@ static void NAME(load_left)(const matrix_tile *self, uint8_t *codes)
     const uint8_t *const letters = self->query.letters + self->first_row;
     const uint32_t rows = self->rows;
     const uint32_t stripes = self->stripes;
-    LANE *const column = (LANE *)self->cells;
+    vector *const cells = self->cells;
+    LANE *const column = self->cells;
     for (uint32_t lane = 0, row = 0; lane < LANES; lane++) {
         for (size_t k = 0; k < stripes; k++, row++) {
             const uint32_t i = row < rows ? row + 1 : rows;
@@ -71,9 +50,11 @@ static void NAME(load_left)(const matrix_tile *self, uint8_t *codes)
             column[E_AT(k) * LANES + lane] = (LANE)left.gap;
         }
     }
-    self->cells[CARRY_AT] = SUB(self->cells[H_AT(0)], SPLAT(scoring.open));
+    cells[CARRY_AT] = SUB(cells[H_AT(0)], SPLAT(scoring.open));
 }
 
+/* Fills one letter's part of the profile: its score against every row. This is done when the
+ * target first has that letter. */
 static void NAME(fill_scores)(const matrix_tile *self, const uint8_t *codes, uint8_t letter,
                               vector *scores)
 {
@@ -81,10 +62,9 @@ static void NAME(fill_scores)(const matrix_tile *self, const uint8_t *codes, uin
     for (size_t code = 0; code < FWY_ALIGN_TABLE_SIZE; code++)
         against[code] = self->scoring->matrix[code][letter];
     for (uint32_t k = 0; k < self->stripes; codes += VECTOR_SIZE) {
-        const vector bytes =
-            look_up_scores(against, score_index_of(_mm256_loadu_si256((const vector *)codes)));
+        const vector bytes = look_up_scores(against, score_index_of(load_vector(codes)));
         for (size_t part = 0; part < sizeof(LANE) && k < self->stripes; part++)
-            scores[k++] = WIDEN((const __m128i *)((const int8_t *)&bytes + part * LANES));
+            scores[k++] = WIDEN((const int8_t *)&bytes + part * LANES);
     }
 }
 
@@ -99,15 +79,12 @@ NAME(sweep)(matrix_tile *self, const uint8_t *codes, vector *profile, bool is_lo
     const int32_t lane_decay = (int32_t)stripes * self->scoring->extend;
     const vector decay = SPLAT(lane_decay);
     const vector decay_to_last = SUB(decay, extend);
-    LANE decays[LANES];
-    for (uint32_t lane = 0; lane < LANES; lane++)
-        decays[lane] = (LANE)(lane < LANES / 2 ? 0 : (int32_t)(lane + 1 - LANES / 2) * lane_decay);
-    const vector decay_from_middle = _mm256_loadu_si256((const vector *)decays);
+    const scan_decays decays = NAME(scan_decays_for)(lane_decay);
 
     const uint8_t *const letters = self->target.letters + self->first_column;
     const bool ends_on_last_row =
         self->scoring->kind == FWY_ALIGN_KIND_SEMIGLOBAL && tile_is_in_last_band(self);
-    uint32_t filled = 0; /* a bit for each letter in the profile */
+    uint32_t filled = 0; /* A bit for each letter whose scores are in the profile. */
     int32_t corner = tile_corner(self);
     vector best_so_far = SPLAT(is_local ? self->end.score : 0);
     vector *column = self->cells;
@@ -131,7 +108,7 @@ NAME(sweep)(matrix_tile *self, const uint8_t *codes, vector *profile, bool is_lo
             const vector left = MAX(before[H_AT(k)], carry);
             const vector e = MAX(SUB(before[E_AT(k)], extend), SUB(left, open));
             vector h = MAX(ADD(diagonal, scores[k]), e);
-            h = is_local ? MAX(h, _mm256_setzero_si256()) : h;
+            h = is_local ? MAX(h, SPLAT(0)) : h;
             best = MAX(best, h);
             column[H_AT(k)] = last = MAX(h, f);
             column[E_AT(k)] = e;
@@ -139,14 +116,14 @@ NAME(sweep)(matrix_tile *self, const uint8_t *codes, vector *profile, bool is_lo
             carry = SUB(carry, extend);
             diagonal = left;
         }
-        column[CARRY_AT] = carry = NAME(scan)(NAME(shift_in)(f, top.gap), decay, decay_from_middle);
+        column[CARRY_AT] = carry = NAME(scan)(NAME(shift_in)(f, top.gap), decays);
         last = MAX(last, SUB(carry, decay_to_last));
         corner = top.h;
 
         if (self->bottom)
             self->bottom[j - 1] =
                 (edge_cell){NAME(last_lane)(last), NAME(last_lane)(MAX(f, SUB(carry, decay)))};
-        if (is_local && _mm256_movemask_epi8(GREATER(best, best_so_far))) {
+        if (is_local && ANY_GREATER(best, best_so_far)) {
             self->end = (end_cell){NAME(largest)(best), self->first_row + self->rows,
                                    self->first_column + j};
             best_so_far = SPLAT(self->end.score);
@@ -156,8 +133,10 @@ NAME(sweep)(matrix_tile *self, const uint8_t *codes, vector *profile, bool is_lo
     }
 }
 
-static void NAME(compute)(matrix_tile *self, uint8_t *codes, vector *profile)
+void SWEEP_TILE(matrix_tile *self, void *profile)
 {
+    uint8_t codes[TILE_ROWS + VECTOR_SIZE];
+    memset(codes + (size_t)self->stripes * LANES, NO_LETTER, VECTOR_SIZE);
     NAME(load_left)(self, codes);
     if (self->scoring->kind == FWY_ALIGN_KIND_LOCAL)
         NAME(sweep)(self, codes, profile, true);
@@ -166,12 +145,13 @@ static void NAME(compute)(matrix_tile *self, uint8_t *codes, vector *profile)
 }
 
 #undef LANES
+#undef SWEEP_TILE
 #undef NAME
 #undef LANE
 #undef LANE_MIN
 #undef ADD
 #undef SUB
 #undef MAX
-#undef GREATER
+#undef ANY_GREATER
 #undef SPLAT
 #undef WIDEN

@@ -1,67 +1,41 @@
-/*
- * A job is cut into chunks that fit a core's cache. For each, the occurrences are listed, the list
- * is thinned to the matches, and the text is written out round them.
- */
+/* A replace job is cut into chunks that fit a core's cache, and each chunk goes through three
+ * phases. First every occurrence of a pattern is listed. Then the list is reduced to the
+ * matches, which are the leftmost occurrences that do not overlap. Last, the text is copied out
+ * with each match replaced. */
 #ifndef FALLWAY_CPU_REPLACE_CHUNK_H
 #define FALLWAY_CPU_REPLACE_CHUNK_H
 
-#include <immintrin.h>
-
 #include "common/replace/automaton.h"
+#include "common/util.h"
 
-#define VECTOR_SIZE 32
-#define LANES 8       /* offsets in a vector */
-#define CACHE_LINE 64 /* of the cache */
-/* Lists are written in bursts, which may run this many entries past their end. */
+#define CHUNK_SIZE (64 * KIB)
+#define CACHE_LINE 64
+
+/* Kernels read and write lists in whole vectors, so a list has this many spare entries. */
 #define LIST_SLACK 16
 
 /* Offsets count from the chunk's first byte. */
 typedef struct replace_chunk {
     const fwy_replace_table *table;
-    const finding *findings; /* for a set; NULL for one rule */
+    const finding *findings; /* The automaton's, for a set of rules; NULL for one rule. */
     const uint8_t *text;
-    uint64_t available; /* bytes that can be read there: to the end of the job's input */
-    uint32_t first;     /* matches may begin from here */
-    uint32_t size;      /* and before here */
+    uint64_t available; /* The bytes from `text` to the end of the job's input. */
+    uint32_t first;     /* Matches may begin at this offset or later, */
+    uint32_t size;      /* and before this one. */
 
-    /* Each has room for `size` entries and the slack. */
-    uint32_t *offsets; /* of the occurrences, and later of the matches */
-    uint32_t *steps;   /* the automaton's, by offset */
-    uint32_t *exits;
-    uint32_t count;
+    /* Each list has room for `size` entries and LIST_SLACK more. */
+    uint32_t *offsets; /* Where the occurrences begin; later, only the matches. */
+    uint32_t *steps;   /* The automaton's step at each offset. */
+    uint32_t *exits;   /* See chunk_find_exits. */
+    uint32_t count;    /* The entries in `offsets`. */
 
-    /* Once the matches are chosen: */
-    uint32_t begin; /* where the chunk before left off */
-    uint32_t end;   /* where this one does */
+    /* These are set when the matches are selected. */
+    uint32_t begin; /* Where the previous chunk ended. Its last match may reach into this one. */
+    uint32_t end;   /* Where this chunk ends, which is past `size` if its last match is. */
     uint64_t output_size;
 } replace_chunk;
 
-static inline __m256i load_vector(const void *source)
-{
-    return _mm256_loadu_si256(source);
-}
-
-static inline void store_vector(void *target, __m256i vector)
-{
-    _mm256_storeu_si256(target, vector);
-}
-
-/* The numbers of the set bits of an 8-bit mask, in order. */
-static inline __m256i set_bit_indices(uint32_t mask)
-{
-    const uint64_t bytes = _pdep_u64(mask, UINT64_C(0x0101010101010101)) * 0xff;
-    const uint64_t numbers = _pext_u64(UINT64_C(0x0706050403020100), bytes);
-    return _mm256_cvtepu8_epi32(_mm_cvtsi64_si128((long long)numbers));
-}
-
-/* Appends `base` plus each of those numbers. */
-static inline uint32_t *list_set_bits(uint32_t *list, uint32_t base, uint32_t mask)
-{
-    store_vector(list, _mm256_add_epi32(set_bit_indices(mask), _mm256_set1_epi32((int)base)));
-    return list + __builtin_popcount(mask);
-}
-
-/* The rule that occurs at an offset in the list. */
+/* Returns the longest rule that occurs at a listed offset. */
 static inline finding chunk_finding(const replace_chunk *self, uint32_t offset)
 {
     if (self->findings)
@@ -75,38 +49,26 @@ static inline finding chunk_finding(const replace_chunk *self, uint32_t offset)
 typedef struct literal_pattern {
     const uint8_t *pattern;
     uint32_t length;
-    uint32_t middle; /* the byte that is probed besides the first and the last */
-    bool may_overlap;
+    uint32_t middle;  /* The position that is probed besides the first and the last. */
+    bool may_overlap; /* Whether two occurrences of the pattern can overlap. */
 } literal_pattern;
-
-literal_pattern literal_pattern_of(const fwy_replace_table *table);
-
-/* Gives up, returning false, on text with so many long near misses that it would not be linear. */
-bool find_literal(const literal_pattern *literal, replace_chunk *self);
-
-void chunk_find_with_automaton(const automaton *tables, replace_chunk *self);
 
 /* ---- Choosing matches ----------------------------------------------------------------------- */
 
-/* Works out where the chunk would end for every place where it could begin, which is what lets the
- * next chunk start before this one's matches are chosen. */
+/* A chunk's exit is the offset at which it ends, which depends on where it begins. This works
+ * out the exit for every possible beginning, so that the next chunk can start before this one's
+ * matches are selected. */
 void chunk_find_exits(replace_chunk *self);
 uint32_t chunk_exit(const replace_chunk *self, uint32_t begin);
 
-/* `may_overlap` says whether occurrences can overlap each other. */
-void chunk_select(replace_chunk *self, uint32_t begin, bool may_overlap);
-
-/* Ends the chunk at the last step whose output fits. */
+/* Drops matches and text from the end of the chunk until its output fits in `room` bytes. */
 void chunk_shorten(replace_chunk *self, uint64_t room);
 
 /* ---- Writing -------------------------------------------------------------------------------- */
 
 typedef struct chunk_write_options {
     bool bypasses_cache;
-    bool fetches_next; /* whether this thread will take the text after the chunk */
+    bool fetches_next; /* Whether to prefetch the text after the chunk, for this thread. */
 } chunk_write_options;
-
-/* Writes exactly output_size bytes. */
-void chunk_write(const replace_chunk *self, uint8_t *output, chunk_write_options options);
 
 #endif

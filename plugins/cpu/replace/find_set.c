@@ -1,10 +1,15 @@
-/* Any patterns, by the automaton. Each step waits for the load before it, so several stretches of
- * the chunk are walked at once. */
-#include "common/util.h"
-#include "cpu/replace/chunk.h"
+/*
+ * Finds any number of patterns by running their automaton backwards over a chunk.
+ *
+ * Each step is a table look-up that depends on the step before, so a single walk would spend its
+ * time waiting for loads. The chunk is therefore divided among several walks that take their
+ * steps in turn, and their loads overlap. Each walk starts one pattern's length beyond its part,
+ * which is enough to bring it into the right state.
+ */
+#include "cpu/replace/job.h"
 
 #define WALKS 8
-/* Keeps the stretches from lying a power of two apart, in the same sets of the cache. */
+/* This keeps the walks from lying a power of two apart, where they would share cache sets. */
 #define STAGGER 24
 
 static inline uint32_t next_step(const automaton *tables, const uint32_t *rows, size_t class_count,
@@ -15,8 +20,8 @@ static inline uint32_t next_step(const automaton *tables, const uint32_t *rows, 
     return rows[STEP_STATE(step) * class_count + tables->classes[byte]];
 }
 
-/* Walks back to `offset` from far enough on that the step there is right. Steps before `kept_end`
- * are stored. */
+/* Returns the step at `offset`, by walking back to it from far enough ahead. It stores the steps
+ * that lie before `kept_end`. */
 static uint32_t walk_to(const automaton *tables, const replace_chunk *self, size_t offset,
                         size_t kept_end)
 {
@@ -51,21 +56,8 @@ static void walk_interleaved(const automaton *tables, const replace_chunk *self,
     }
 }
 
-static void list_occurrences(replace_chunk *self)
-{
-    const uint32_t *const steps = self->steps;
-    const size_t size = self->size;
-    memset(self->steps + size, 0, LANES * sizeof *steps);
-    uint32_t *list = self->offsets;
-    for (size_t at = self->first; at < size; at += LANES) {
-        const __m256i lengths = load_vector(steps + at) & _mm256_set1_epi32(STEP_LONG);
-        const __m256i occurs = _mm256_cmpgt_epi32(lengths, _mm256_setzero_si256());
-        list = list_set_bits(list, at, _mm256_movemask_ps(_mm256_castsi256_ps(occurs)));
-    }
-    self->count = list - self->offsets;
-}
-
-void chunk_find_with_automaton(const automaton *tables, replace_chunk *self)
+void chunk_find_with_automaton(const replace_kernels *kernels, const automaton *tables,
+                               replace_chunk *self)
 {
     const size_t share = (self->size - self->first) / WALKS;
     const size_t length = share > self->table->longest_pattern + STAGGER ? share - STAGGER : 0;
@@ -77,5 +69,5 @@ void chunk_find_with_automaton(const automaton *tables, replace_chunk *self)
                 walk_to(tables, self, self->first + i * length, self->first + i * length);
         walk_interleaved(tables, self, length, starts);
     }
-    list_occurrences(self);
+    kernels->list_occurrences(self);
 }

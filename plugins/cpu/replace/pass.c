@@ -1,11 +1,34 @@
-/* One pass of a literal or a set. */
+/* Replaces one literal, or a set of rules simultaneously, in one pass over the text. */
 #include "cpu/replace/job.h"
 
-/* Looking past a chunk's end should be a small part of its work. */
+/* A chunk is at least this many patterns long, so that reading past its end is a small part of
+ * its work. */
 #define PATTERNS_PER_CHUNK 4
-/* An output this large would only push the input out of the cache. */
+/* The output of a job this large bypasses the cache, where it would only evict the input. */
 #define LARGE_JOB (12 * MIB)
-#define LISTS 3
+/* A longer pattern is assumed to overlap itself, which is only slower. */
+#define LONGEST_EXAMINED 32
+#define LISTS 3 /* A chunk has offsets, steps and exits. */
+
+static literal_pattern literal_pattern_of(const fwy_replace_table *table)
+{
+    const fwy_replace_rule *const rule = fwy_replace_rules(table);
+    const uint8_t *const pattern = fwy_replace_string(table, rule->pattern_offset);
+    const uint32_t length = rule->pattern_length;
+    literal_pattern self = {pattern, length, length / 2, length > LONGEST_EXAMINED};
+    /* A byte that differs from both ends rules out more offsets, above all in runs of one byte. */
+    for (uint32_t tried = 0; tried < length; tried++) {
+        const uint32_t at = length / 2 + tried - (length / 2 + tried >= length ? length : 0);
+        if (pattern[at] != pattern[0] && pattern[at] != pattern[length - 1]) {
+            self.middle = at;
+            break;
+        }
+    }
+    for (uint32_t shift = 1; shift < length && !self.may_overlap; shift++)
+        self.may_overlap =
+            pattern[shift] == pattern[0] && memcmp(pattern, pattern + shift, length - shift) == 0;
+    return self;
+}
 
 static size_t list_size(uint64_t chunk_size)
 {
@@ -30,16 +53,21 @@ static replace_chunk open_chunk(const replace_job *self, uint64_t base, uint32_t
     };
 }
 
+/* The automaton also takes over when the literal search gives up. Returns false if memory runs
+ * out. */
 static bool find_occurrences(replace_job *self, replace_chunk *chunk)
 {
-    if (!self->set && find_literal(&self->literal, chunk))
+    if (!self->set && (chunk->available < self->literal.length ||
+                       self->kernels->find_literal(&self->literal, chunk)))
         return true;
     const automaton *const tables = self->set ? self->set : replace_job_automaton(self);
     if (tables)
-        chunk_find_with_automaton(tables, chunk);
+        chunk_find_with_automaton(self->kernels, tables, chunk);
     return tables;
 }
 
+/* With several threads, the chunk's end is looked up among its exits and passed on first, so
+ * that the next chunk does not wait for the selection. */
 static bool select_in_turn(replace_job *self, replace_chunk *chunk, uint64_t index)
 {
     const uint64_t base = index * self->chunk_size;
@@ -51,13 +79,14 @@ static bool select_in_turn(replace_job *self, replace_chunk *chunk, uint64_t ind
     const uint32_t begin = self->text_end.value - base;
     if (is_shared)
         handoff_pass(&self->text_end, index, base + chunk_exit(chunk, begin));
-    chunk_select(chunk, begin, self->literal.may_overlap);
+    chunk_select(self->kernels, chunk, begin, self->literal.may_overlap);
     if (!is_shared)
         handoff_pass(&self->text_end, index, base + chunk->end);
     return true;
 }
 
-/* Enters the chunk in the result, or what fits of it, and sets *place to where its output goes. */
+/* Adds the chunk to the result, or as much of it as fits, and sets *place to the offset of its
+ * output. */
 static bool place_in_turn(replace_job *self, replace_chunk *chunk, uint64_t index, uint64_t *place)
 {
     if (!handoff_await(self, &self->output_end, index))
@@ -96,7 +125,8 @@ static void run_chunk(void *context, uint64_t index, uint32_t thread)
     if (chunk.output_size > 0) {
         const chunk_write_options options = {.bypasses_cache = self->params->stop >= LARGE_JOB,
                                              .fetches_next = self->thread_count == 1};
-        chunk_write(&chunk, (uint8_t *)fwy_span_data(&self->job->outputs[0]) + place, options);
+        self->kernels->write_chunk(&chunk, (uint8_t *)fwy_span_data(&self->job->outputs[0]) + place,
+                                   options);
     }
     if (self->counts) {
         uint64_t *const counts = self->counts + (size_t)thread * self->table->rule_count;

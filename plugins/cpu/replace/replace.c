@@ -1,10 +1,10 @@
+/* Runs a replace job's chunks on the host's threads, and keeps their results in order. */
 #include <sched.h>
 #include <stdlib.h>
 
-#include "cpu/operations.h"
 #include "cpu/replace/job.h"
 
-/* A job that needs no more than this works on the stack. */
+/* A job that needs no more scratch memory than this keeps it on the stack. */
 #define SMALL_SCRATCH (24 * KIB)
 #define CHUNKS_WORTH_THREADS 8
 #define CHUNKS_PER_POLL 4
@@ -29,7 +29,7 @@ bool handoff_await(const replace_job *self, const chunk_handoff *handoff, uint64
             return false;
         if (spins % SPINS_PER_YIELD == 0)
             sched_yield();
-        _mm_pause();
+        self->kernels->spin_pause();
     }
     return true;
 }
@@ -42,7 +42,7 @@ void handoff_pass(chunk_handoff *handoff, uint64_t index, uint64_t value)
 
 bool replace_job_continues(replace_job *self, uint64_t index)
 {
-    /* A chunk of a sequence can take milliseconds. */
+    /* A chunk of a sequential list can take milliseconds, so each of those polls. */
     const bool is_due =
         self->job->variant == FWY_REPLACE_SEQUENCE || (index + 1) % CHUNKS_PER_POLL == 0;
     if (is_due && !job_continues(self->backend->host, self->job, index * self->chunk_size,
@@ -101,9 +101,11 @@ void replace_job_run_chunks(replace_job *self, fwy_loop_body *body)
     self->scratch = NULL;
 }
 
-static fwy_job_status run_job(cpu_backend *backend, const fwy_job *job, fwy_job_result *result)
+fwy_job_status replace_run(cpu_backend *backend, const replace_kernels *kernels, const fwy_job *job,
+                           fwy_job_result *result)
 {
     replace_job self = {.backend = backend,
+                        .kernels = kernels,
                         .job = job,
                         .params = job->params,
                         .table = fwy_span_data(&job->inputs[FWY_REPLACE_IN_TABLE]),
@@ -115,9 +117,3 @@ static fwy_job_status run_job(cpu_backend *backend, const fwy_job *job, fwy_job_
     const fwy_job_status status = atomic_load(&self.status);
     return status == FWY_JOB_NO_MEMORY ? explain(&result->reason, status, "out of memory") : status;
 }
-
-const cpu_operation cpu_replace = {
-    .run = run_job,
-    .variants = FWY_VARIANT_BIT(FWY_REPLACE_LITERAL) | FWY_VARIANT_BIT(FWY_REPLACE_SET) |
-                FWY_VARIANT_BIT(FWY_REPLACE_SEQUENCE),
-};

@@ -1,9 +1,13 @@
-#include "common/util.h"
-#include "cpu/replace/chunk.h"
+/* Selects a chunk's matches from its occurrences: from left to right, each occurrence that does
+ * not overlap the match before it. */
+#include <limits.h>
 
-/* Working backwards, an offset has the exit of the offset that it leads to. No chain of matches can
- * jump a pattern's length of offsets that agree, so the work ends there, which in real text is at
- * once. */
+#include "cpu/replace/job.h"
+
+/* Going backwards, each offset takes the exit of the offset that it leads to: the end of its
+ * occurrence, or else the next byte. No match can jump over as many offsets as the longest
+ * pattern has bytes. So once that many in a row share an exit, all earlier offsets share it too,
+ * and in real text that happens almost at once. */
 void chunk_find_exits(replace_chunk *self)
 {
     const uint32_t longest = self->table->longest_pattern;
@@ -29,9 +33,9 @@ uint32_t chunk_exit(const replace_chunk *self, uint32_t begin)
     return begin < self->size ? self->exits[begin] : begin;
 }
 
-/* Both ways of thinning the list return where the last match ends, or `begin`. */
+/* Both selections return the offset at which the last match ends, or `begin` if there is none. */
 
-/* One pattern overlaps itself seldom or else regularly, so a branch is predicted well. */
+/* A single pattern overlaps itself either seldom or regularly, so this branch is predicted well. */
 static uint32_t select_literal_matches(replace_chunk *self)
 {
     const uint32_t length = self->table->longest_pattern;
@@ -48,7 +52,8 @@ static uint32_t select_literal_matches(replace_chunk *self)
     return covered;
 }
 
-/* A bit for each of `count` occurrences that is a match. Moves *covered to the end of the last. */
+/* Returns a bit for each of `count` occurrences that is a match, and moves *covered to the end
+ * of the last. Overlaps within a set are unpredictable, so this does not branch on them. */
 static inline uint32_t mark_matches(const replace_chunk *self, const uint32_t *occurrences,
                                     uint32_t count, uint32_t *covered)
 {
@@ -66,24 +71,18 @@ static inline uint32_t mark_matches(const replace_chunk *self, const uint32_t *o
     return matches;
 }
 
-static uint32_t select_set_matches(replace_chunk *self)
+static uint32_t select_set_matches(const replace_kernels *kernels, replace_chunk *self)
 {
     uint32_t covered = self->begin;
     uint32_t *const list = self->offsets;
-    uint32_t *const masks = self->exits; /* which have been used by now */
+    uint8_t *const bitmap = (uint8_t *)self->exits; /* The exits are no longer needed. */
     const uint32_t count = self->count;
-    for (uint32_t i = 0; i < count; i += LANES)
-        masks[i / LANES] = count - i >= LANES ? mark_matches(self, list + i, LANES, &covered)
-                                              : mark_matches(self, list + i, count - i, &covered);
-    /* A loop of its own, so that no load above waits to see where one of these stores goes. */
-    uint32_t kept = 0;
-    for (uint32_t i = 0; i < count; i += LANES) {
-        const uint32_t mask = masks[i / LANES];
-        store_vector(list + kept,
-                     _mm256_permutevar8x32_epi32(load_vector(list + i), set_bit_indices(mask)));
-        kept += __builtin_popcount(mask);
-    }
-    self->count = kept;
+    for (uint32_t i = 0; i < count; i += CHAR_BIT)
+        bitmap[i / CHAR_BIT] = count - i >= CHAR_BIT
+                                   ? mark_matches(self, list + i, CHAR_BIT, &covered)
+                                   : mark_matches(self, list + i, count - i, &covered);
+    /* Compacting is a separate loop, so that no load above waits for the address of a store. */
+    self->count = kernels->compact_list(list, count, bitmap);
     return covered;
 }
 
@@ -92,13 +91,14 @@ static int64_t growth_of(finding found)
     return (int64_t)found.replacement_length - found.pattern_length;
 }
 
-void chunk_select(replace_chunk *self, uint32_t begin, bool may_overlap)
+void chunk_select(const replace_kernels *kernels, replace_chunk *self, uint32_t begin,
+                  bool may_overlap)
 {
     self->begin = begin;
     uint32_t covered = begin;
     int64_t growth = 0;
     if (self->findings) {
-        covered = select_set_matches(self);
+        covered = select_set_matches(kernels, self);
         for (uint32_t i = 0; i < self->count; i++)
             growth += growth_of(chunk_finding(self, self->offsets[i]));
     } else if (self->count > 0) {

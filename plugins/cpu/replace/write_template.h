@@ -1,22 +1,36 @@
-/* Short pieces are gathered in a window that stays in the first-level cache, where they can be
- * copied as whole vectors with no regard for what follows them. The window leaves in whole cache
- * lines, which for a large output need never be read in. */
-#include "common/util.h"
+/*
+ * Writes a chunk's output, which alternates between pieces of text and replacements.
+ *
+ * Most pieces are short, and copying exactly their bytes would take a mispredicted branch each.
+ * So they are gathered in a window that stays in the first-level cache, where a piece is copied
+ * as a whole vector and the next piece overwrites the excess. The window is flushed in whole
+ * cache lines. For a large output those bypass the cache, so the memory that they overwrite is
+ * never read.
+ *
+ * The file that includes this defines:
+ *
+ *   WRITE_CHUNK                  the name of the kernel
+ *   vector, VECTOR_SIZE          a vector type and its bytes, at most FWY_REPLACE_PADDING
+ *   load_vector, store_vector    unaligned loads and stores
+ *   stream_vector(to, value)     an aligned store that bypasses the cache
+ *   stream_fence()               makes those stores visible to other threads
+ */
 #include "cpu/replace/chunk.h"
 
 #define WINDOW_SIZE 2048
-/* Pieces of this size go straight to the output. */
+/* A piece of at least this size goes straight to the output. */
 #define LONG_PIECE 512
-/* Bytes for each match, below which they are dense. */
+/* Matches count as dense if there are fewer bytes of output than this for each. */
 #define DENSE_OUTPUT 5
-/* What a copy may read and write past its end. */
+/* A copy may read and write this many bytes past its end. */
 #define BURST (4 * VECTOR_SIZE)
+#define LINE_VECTORS (CACHE_LINE / VECTOR_SIZE)
 
 _Static_assert(FWY_REPLACE_PADDING >= VECTOR_SIZE, "a replacement is read as a vector");
 
 typedef struct chunk_writer {
     uint8_t *output;
-    const uint8_t *ahead; /* text to fetch while the bus is busy the other way */
+    const uint8_t *ahead; /* Text to prefetch while the output is being written. */
     const uint8_t *ahead_end;
     bool bypasses_cache;
     _Alignas(CACHE_LINE) uint8_t window[WINDOW_SIZE + 2 * (LONG_PIECE + BURST)];
@@ -27,7 +41,7 @@ static size_t to_line_start(const uint8_t *address)
     return -(uintptr_t)address % CACHE_LINE;
 }
 
-/* Sends as much of `data` as ends with a whole line of output, and returns how much that was. */
+/* Writes as much of `data` as ends on a cache line of the output, and returns its size. */
 static size_t write_lines(chunk_writer *self, const uint8_t *data, size_t size)
 {
     uint8_t *const output = self->output;
@@ -40,18 +54,17 @@ static size_t write_lines(chunk_writer *self, const uint8_t *data, size_t size)
     const uint8_t *const ahead_end = self->ahead_end;
     const bool bypasses_cache = self->bypasses_cache;
     for (; written + CACHE_LINE <= size; written += CACHE_LINE) {
-        const __m256i low = load_vector(data + written);
-        const __m256i high = load_vector(data + written + VECTOR_SIZE);
-        __m256i *const line = (__m256i *)(output + written);
-        if (bypasses_cache) {
-            _mm256_stream_si256(line, low);
-            _mm256_stream_si256(line + 1, high);
-        } else {
-            _mm256_store_si256(line, low);
-            _mm256_store_si256(line + 1, high);
+        vector line[LINE_VECTORS];
+        for (size_t i = 0; i < LINE_VECTORS; i++)
+            line[i] = load_vector(data + written + i * VECTOR_SIZE);
+        for (size_t i = 0; i < LINE_VECTORS; i++) {
+            if (bypasses_cache)
+                stream_vector(output + written + i * VECTOR_SIZE, line[i]);
+            else
+                store_vector(output + written + i * VECTOR_SIZE, line[i]);
         }
         if (ahead < ahead_end) {
-            _mm_prefetch(ahead, _MM_HINT_T1);
+            __builtin_prefetch(ahead, 0, 2); /* into the second-level cache */
             ahead += CACHE_LINE;
         }
     }
@@ -60,16 +73,18 @@ static size_t write_lines(chunk_writer *self, const uint8_t *data, size_t size)
     return written;
 }
 
-/* These take and return the end of what is in the window. */
+/* The functions below take `cursor`, the end of the bytes in the window, and return its new
+ * value. */
 
 static uint8_t *flush_window(chunk_writer *self, const uint8_t *cursor)
 {
     const size_t size = cursor - self->window;
     const size_t written = write_lines(self, self->window, size);
-    const __m256i low = load_vector(self->window + written);
-    const __m256i high = load_vector(self->window + written + VECTOR_SIZE);
-    store_vector(self->window, low);
-    store_vector(self->window + VECTOR_SIZE, high);
+    vector rest[LINE_VECTORS];
+    for (size_t i = 0; i < LINE_VECTORS; i++)
+        rest[i] = load_vector(self->window + written + i * VECTOR_SIZE);
+    for (size_t i = 0; i < LINE_VECTORS; i++)
+        store_vector(self->window + i * VECTOR_SIZE, rest[i]);
     return self->window + (size - written);
 }
 
@@ -94,7 +109,8 @@ static inline void copy_width(uint8_t *target, const uint8_t *source, size_t wid
         memcpy(target, source, width);
 }
 
-/* A burst after `data` must be readable. */
+/* Copies at least `width` bytes, whatever `size` is. BURST bytes after the piece must be
+ * readable. */
 static inline uint8_t *append_overcopying(chunk_writer *self, uint8_t *cursor, const uint8_t *data,
                                           size_t size, size_t width)
 {
@@ -109,7 +125,7 @@ static inline uint8_t *append_overcopying(chunk_writer *self, uint8_t *cursor, c
     return cursor + size;
 }
 
-/* Pieces up to `width` bytes take one store. */
+/* Appends the whole chunk. A piece of up to `width` bytes takes a single store. */
 static inline __attribute__((always_inline)) uint8_t *
 append_matches(chunk_writer *self, const replace_chunk *source, bool is_set, size_t width)
 {
@@ -127,8 +143,8 @@ append_matches(chunk_writer *self, const replace_chunk *source, bool is_set, siz
     while (next++ < end) {
         const size_t offset = next_offset;
         const finding found = next_found;
-        /* Loaded ahead of this match's stores, which a cautious processor would make it wait for.
-         */
+        /* The next match is loaded before this one's stores. A processor that does not speculate
+         * past stores would otherwise make it wait for them. */
         next_offset = next[next < end ? 0 : -1];
         if (is_set)
             next_found = findings[STEP_STATE(steps[next_offset])];
@@ -147,7 +163,8 @@ append_matches(chunk_writer *self, const replace_chunk *source, bool is_set, siz
     return append_exact(self, cursor, text + at, source->end - at);
 }
 
-/* Wide stores are slow where they straddle vectors, which shows if each adds only a few bytes. */
+/* Dense matches use narrower copies, because a wide store is slow when it straddles two vectors
+ * and each store here would add only a few bytes. */
 static uint8_t *append_chunk(chunk_writer *self, const replace_chunk *source)
 {
     if (source->count == 0)
@@ -159,7 +176,7 @@ static uint8_t *append_chunk(chunk_writer *self, const replace_chunk *source)
                     : append_matches(self, source, false, VECTOR_SIZE);
 }
 
-void chunk_write(const replace_chunk *self, uint8_t *output, chunk_write_options options)
+void WRITE_CHUNK(const replace_chunk *self, uint8_t *output, chunk_write_options options)
 {
     chunk_writer out;
     out.output = output;
@@ -171,5 +188,5 @@ void chunk_write(const replace_chunk *self, uint8_t *output, chunk_write_options
     cursor = flush_window(&out, cursor);
     memcpy(out.output, out.window, cursor - out.window);
     if (options.bypasses_cache)
-        _mm_sfence();
+        stream_fence();
 }

@@ -1,23 +1,25 @@
+/* Shares a job's tiles among threads, decodes each with the kernel for its format, and checks
+ * its size and CRC. A damaged tile is filled with zeros. */
 #include <libdeflate.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
 #include "common/tiles/batch.h"
-#include "cpu-avx2/tiles/entries.h"
-#include "cpu/operations.h"
+#include "cpu/tiles/driver.h"
 
-/* About how many plain bytes a thread takes at a time. */
+/* A thread takes about this many plain bytes at a time. */
 #define STEP_SIZE (64 * KIB)
 
-/* What one thread needs, made when it first does. */
+/* One thread's working memory. Each part is allocated when a tile first needs it. */
 typedef struct tile_scratch {
     struct libdeflate_decompressor *inflater;
-    uint8_t *scratch;
-    size_t scratch_size;
+    uint8_t *rows; /* For crush v1. */
+    size_t rows_size;
 } tile_scratch;
 
 typedef struct tiles_job {
     const fwy_host *host;
+    const tiles_kernels *kernels;
     const fwy_job *job;
     const fwy_tile_entry *entries;
     uint64_t count;
@@ -26,8 +28,8 @@ typedef struct tiles_job {
     _Atomic fwy_job_status status;
 } tiles_job;
 
-static bool prepare_scratch(tile_scratch *self, fwy_tiles_variant variant,
-                            const fwy_tile_entry *entry)
+static bool prepare_scratch(const tiles_kernels *kernels, tile_scratch *self,
+                            fwy_tiles_variant variant, const fwy_tile_entry *entry)
 {
     if (variant == FWY_TILES_DEFLATE) {
         if (!self->inflater)
@@ -35,13 +37,15 @@ static bool prepare_scratch(tile_scratch *self, fwy_tiles_variant variant,
         return self->inflater != NULL;
     }
     if (variant == FWY_TILES_CRUSH_V1) {
-        const size_t size = crush_v1_scratch_size(entry->plain_size, entry->sub_streams);
-        if (size > self->scratch_size) {
-            free(self->scratch);
-            self->scratch = malloc(size);
-            self->scratch_size = self->scratch ? size : 0;
+        const size_t size =
+            entry->sub_streams *
+            crush_v1_row_size(entry->plain_size, entry->sub_streams, kernels->crush_v1_row_slack);
+        if (size > self->rows_size) {
+            free(self->rows);
+            self->rows = malloc(size);
+            self->rows_size = self->rows ? size : 0;
         }
-        return self->scratch != NULL;
+        return self->rows != NULL;
     }
     return true;
 }
@@ -55,8 +59,8 @@ static bool decode_deflate(cpu_tile *self, struct libdeflate_decompressor *infla
            used == self->packed_size;
 }
 
-static bool decode(cpu_tile *self, fwy_tiles_variant variant, const fwy_tile_entry *entry,
-                   const tile_scratch *scratch)
+static bool decode(const tiles_kernels *kernels, cpu_tile *self, fwy_tiles_variant variant,
+                   const fwy_tile_entry *entry, const tile_scratch *scratch)
 {
     if (entry->flags & FWY_ENTRY_STORED) {
         memcpy(self->plain, self->packed, self->plain_size);
@@ -65,18 +69,18 @@ static bool decode(cpu_tile *self, fwy_tiles_variant variant, const fwy_tile_ent
     }
     switch (variant) {
     case FWY_TILES_CRUSH_V1:
-        return decode_crush_v1(self, entry->sub_streams, scratch->scratch);
+        return kernels->decode_crush_v1(self, entry->sub_streams, scratch->rows);
     case FWY_TILES_CRUSH_V2:
-        return decode_crush_v2(self);
+        return kernels->decode_crush_v2(self);
     case FWY_TILES_GDEFLATE:
-        return decode_gdeflate(self);
+        return kernels->decode_gdeflate(self);
     default:
         return decode_deflate(self, scratch->inflater);
     }
 }
 
-static fwy_tile_verdict decode_and_check(const fwy_job *job, const fwy_tile_entry *entry,
-                                         const tile_scratch *scratch)
+static fwy_tile_verdict decode_and_check(const tiles_kernels *kernels, const fwy_job *job,
+                                         const fwy_tile_entry *entry, const tile_scratch *scratch)
 {
     cpu_tile decoded = {
         .packed = (const uint8_t *)fwy_span_data(&job->inputs[0]) + entry->packed_offset,
@@ -84,7 +88,8 @@ static fwy_tile_verdict decode_and_check(const fwy_job *job, const fwy_tile_entr
         .plain = (uint8_t *)fwy_span_data(&job->outputs[0]) + entry->plain_offset,
         .plain_size = entry->plain_size,
     };
-    if (decode(&decoded, job->variant, entry, scratch) && decoded.produced == decoded.plain_size &&
+    if (decode(kernels, &decoded, job->variant, entry, scratch) &&
+        decoded.produced == decoded.plain_size &&
         (!(entry->flags & FWY_ENTRY_HAS_CRC) ||
          libdeflate_crc32(0, decoded.plain, decoded.plain_size) == entry->crc))
         return FWY_VERDICT_GOOD;
@@ -102,33 +107,36 @@ static void decode_step(void *context, uint64_t step, uint32_t thread)
     for (uint64_t index = first; index < end && self->status == FWY_JOB_OK; index++) {
         if (!job_continues(self->host, self->job, index, self->count))
             self->status = FWY_JOB_CANCELLED;
-        else if (!prepare_scratch(scratch, self->job->variant, &self->entries[index]))
+        else if (!prepare_scratch(self->kernels, scratch, self->job->variant,
+                                  &self->entries[index]))
             self->status = FWY_JOB_NO_MEMORY;
         else
-            verdicts[index] = (uint8_t)decode_and_check(self->job, &self->entries[index], scratch);
+            verdicts[index] =
+                (uint8_t)decode_and_check(self->kernels, self->job, &self->entries[index], scratch);
     }
 }
 
-static fwy_job_status decompress_tiles(cpu_backend *self, const fwy_job *job,
-                                       fwy_job_result *result)
+fwy_job_status tiles_run(cpu_backend *backend, const tiles_kernels *kernels, const fwy_job *job,
+                         fwy_job_result *result)
 {
     const fwy_span *const entries = &job->inputs[FWY_TILES_IN_ENTRIES];
     const uint64_t count = entries->length / sizeof(fwy_tile_entry);
     tiles_job tiles = {
-        .host = self->host,
+        .host = backend->host,
+        .kernels = kernels,
         .job = job,
         .entries = fwy_span_data(entries),
         .count = count,
         .tiles_per_step = max_u64(STEP_SIZE / (job->outputs[0].length / count + 1), 1),
-        .scratches = calloc(self->host->threads, sizeof(tile_scratch)),
+        .scratches = calloc(backend->host->threads, sizeof(tile_scratch)),
     };
     if (!tiles.scratches)
         return explain(&result->reason, FWY_JOB_NO_MEMORY, "out of memory");
-    self->host->parallel_for(self->host, divide_up(count, tiles.tiles_per_step), decode_step,
-                             &tiles);
-    for (uint32_t thread = 0; thread < self->host->threads; thread++) {
+    backend->host->parallel_for(backend->host, divide_up(count, tiles.tiles_per_step), decode_step,
+                                &tiles);
+    for (uint32_t thread = 0; thread < backend->host->threads; thread++) {
         libdeflate_free_decompressor(tiles.scratches[thread].inflater);
-        free(tiles.scratches[thread].scratch);
+        free(tiles.scratches[thread].rows);
     }
     free(tiles.scratches);
     if (tiles.status == FWY_JOB_NO_MEMORY)
@@ -137,6 +145,3 @@ static fwy_job_status decompress_tiles(cpu_backend *self, const fwy_job *job,
     report_every_tile(job, result);
     return tiles.status;
 }
-
-const cpu_operation cpu_decompress_tiles = {.run = decompress_tiles,
-                                            .variants = EVERY_TILES_VARIANT};

@@ -1,4 +1,4 @@
-/* One thread's share of a tokenize job. */
+/* An encoder is one thread's state for turning chunks of text into ids. */
 #ifndef FALLWAY_CPU_TOKENIZE_ENCODER_H
 #define FALLWAY_CPU_TOKENIZE_ENCODER_H
 
@@ -7,10 +7,10 @@
 #include "common/cpu_backend.h"
 #include "common/tokenize/tables.h"
 
-/* Kernels store whole vectors, so `ids` has this many places beyond one for each byte. */
-#define IDS_SLACK 1024
+/* The bytes in an encoder's memo, which words_template.h lays out. */
+#define MEMO_SIZE (4 * MIB)
 
-/* What a job's lanes have in common. */
+/* What all the encoders of one job share. */
 typedef struct tokenize_shared {
     const fwy_host *host;
     const fwy_job *job;
@@ -18,27 +18,22 @@ typedef struct tokenize_shared {
     const u8 *text;
     u32 length;
     _Atomic fwy_job_status status;
-    _Atomic u32 done;
+    _Atomic u32 done; /* The bytes of text whose ids have a place in the output. */
 } tokenize_shared;
 
-/* Lanes outlast jobs, in a pool for each vocabulary, so that their memory stays warm. */
+/* Encoders outlast jobs, in a pool for each vocabulary, so that their memory stays in the cache
+ * and their memos stay filled. */
 typedef struct chunk_encoder {
     struct chunk_encoder *next;
     tokenize_shared *shared;
     u32 *ids;
     size_t capacity;
-    u32 *cursor;            /* where the next id goes */
-    struct memo_line *memo; /* NULL until it is worth having */
+    u32 *cursor; /* Where the next id goes. */
+    void *memo;  /* NULL until enough text has gone by to repay it. */
     u64 bytes_seen;
 } chunk_encoder;
 
-/* Shows progress. False once the job has been cancelled or has failed. */
+/* Reports progress. Returns false once the job has been cancelled or has failed. */
 bool tokenize_continues(tokenize_shared *self);
-
-/* These append the ids of one document's text to the lane's. */
-void tokenize_encode_greedy(chunk_encoder *self, u32 start, u32 end);
-void encode_words(chunk_encoder *self, u32 start, u32 end); /* WordPiece and BPE */
-
-void memo_free(struct memo_line *memo);
 
 #endif

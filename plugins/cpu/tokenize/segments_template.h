@@ -1,13 +1,19 @@
 /*
- * Finds cuts in 64 bytes at once, from their ASCII classes alone. The text between two of them, a
- * segment, is most often one word. Any cut may be missed, as the plain code splits what is left; so
- * contractions, case, digit groups and other scripts need no place here.
+ * Finds the cuts in 64 bytes at once, from their ASCII classes alone.
+ *
+ * Each class of bytes becomes a 64-bit mask, and the rules for splitting become shifts and logic
+ * on those masks. The text between two cuts is a segment, which is most often one word. It is
+ * safe to miss a cut, because the scalar splitter divides any segment that the memo lacks. So
+ * contractions, case, groups of digits and other scripts need no rules here.
+ *
+ * The file that includes this defines the following. The last four return a bit for each byte.
+ *
+ *   text_window, load_window(text)    64 bytes in vector registers
+ *   bytes_equal(window, value)
+ *   bytes_between(window, least, most)
+ *   ascii_letters(window)
+ *   non_ascii_bytes(window)
  */
-#ifndef FALLWAY_CPU_TOKENIZE_SEGMENTS_TEMPLATE_H
-#define FALLWAY_CPU_TOKENIZE_SEGMENTS_TEMPLATE_H
-
-#include <immintrin.h>
-
 #include "common/tokenize/tables.h"
 
 #define WINDOW 64
@@ -16,38 +22,9 @@
 #define WINDOW_CUTS (UINT64_MAX >> 1 & ~UINT64_C(3))
 #define WINDOW_STEP (WINDOW - 3)
 
-typedef struct text_window {
-    __m256i halves[2];
-} text_window;
-
-static inline u64 top_bits(__m256i low, __m256i high)
-{
-    return (u32)_mm256_movemask_epi8(low) | (u64)(u32)_mm256_movemask_epi8(high) << 32;
-}
-
-static inline u64 bytes_equal(text_window w, u8 value)
-{
-    const __m256i wanted = _mm256_set1_epi8((char)value);
-    return top_bits(_mm256_cmpeq_epi8(w.halves[0], wanted), _mm256_cmpeq_epi8(w.halves[1], wanted));
-}
-
-static inline u64 bytes_between(text_window w, u8 least, u8 most)
-{
-    const __m256i shift = _mm256_set1_epi8((char)(INT8_MIN - least));
-    const __m256i limit = _mm256_set1_epi8((char)(INT8_MIN + most - least + 1));
-    return top_bits(_mm256_cmpgt_epi8(limit, _mm256_add_epi8(w.halves[0], shift)),
-                    _mm256_cmpgt_epi8(limit, _mm256_add_epi8(w.halves[1], shift)));
-}
-
-static inline u64 ascii_letters(text_window w)
-{
-    const __m256i fold = _mm256_set1_epi8('a' - 'A');
-    return bytes_between((text_window){{w.halves[0] | fold, w.halves[1] | fold}}, 'a', 'z');
-}
-
 /* In the masks below, `x << 1` reads "after an x", and `x >> 1` "before an x". */
 
-/* A word keeps one space before it, which costs a look-up less. */
+/* A word keeps one space before it in its segment, which saves a look-up. */
 static inline u64 wordpiece_cuts(text_window w)
 {
     const u64 space = bytes_equal(w, ' ') | bytes_between(w, '\t', '\n') | bytes_equal(w, '\r');
@@ -55,10 +32,11 @@ static inline u64 wordpiece_cuts(text_window w)
     return (space & ~(space << 1 & space >> 1)) | alone << 1 | (alone & ~(space << 1));
 }
 
-/* Under cl100k, a segment that ends in white space must be split as if more text followed. */
+/* Under cl100k, the caller must split a segment that ends in white space as if more text
+ * followed it. */
 static inline u64 bpe_cuts(text_window w, u32 split)
 {
-    const u64 ascii = ~top_bits(w.halves[0], w.halves[1]);
+    const u64 ascii = ~non_ascii_bytes(w);
     const u64 letter = ascii_letters(w);
     const u64 digit = bytes_between(w, '0', '9');
     const u64 space = bytes_equal(w, ' ');
@@ -84,5 +62,3 @@ static inline u64 bpe_cuts(text_window w, u32 split)
                                            : newline << 1 & not_white & ~slash;
     return word_ends | number_ends | symbol_ends | last_blanks | others;
 }
-
-#endif

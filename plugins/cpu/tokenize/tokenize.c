@@ -1,16 +1,16 @@
-/* Splits the text into chunks at cuts. Threads tokenize a chunk each into memory of their own, and
- * take turns to claim its place in the output. */
-#include <immintrin.h>
+/* Splits the text into chunks at cuts, which are places where the ids on one side cannot depend
+ * on the text on the other. Each thread tokenizes a chunk into memory of its own, and the chunks
+ * then take turns to claim their places in the output. */
 #include <sched.h>
 #include <stdlib.h>
 
-#include "cpu/operations.h"
-#include "cpu/tokenize/encoder.h"
+#include "cpu/tokenize/driver.h"
+#include "cpu/tokenize/greedy.h"
 
 #define CHUNK_SIZE (64 * 1024)
 #define SPINS_BEFORE_YIELDING 256
 
-/* A lane that one unbroken stretch made larger than this gives the memory back. */
+/* An encoder frees its buffer after a job if one long chunk made it larger than this. */
 #define MOST_IDS_KEPT (4 * CHUNK_SIZE)
 
 typedef struct tokenize_vocab {
@@ -21,23 +21,24 @@ typedef struct tokenize_vocab {
 
 typedef struct tokenize_chunk {
     u32 start;
-    u32 first_document; /* the first that ends after `start` */
+    u32 first_document; /* The first document that ends after `start`. */
 } tokenize_chunk;
 
 typedef struct tokenize_job {
     tokenize_shared shared;
+    const tokenize_kernels *kernels;
     tokenize_vocab *vocab;
     const u64 *ends;
     u32 end_count;
     u64 origin;
-    tokenize_chunk *chunks; /* and one more, where the last one ends */
+    tokenize_chunk *chunks; /* One extra entry marks where the last chunk ends. */
     chunk_encoder **encoders;
 
-    u8 *ids; /* NULL if they are only counted */
+    u8 *ids; /* NULL if the ids are only counted. */
     u64 room;
     u64 *id_ends;
 
-    /* The chunk whose turn it is owns the rest. */
+    /* Only the chunk whose turn it is may change the members below. */
     _Atomic u64 turn;
     _Atomic bool is_full;
     u64 chunks_done;
@@ -62,7 +63,7 @@ static void destroy_vocab(void *tables)
     while (self->idle_encoders) {
         chunk_encoder *const idle = self->idle_encoders;
         self->idle_encoders = idle->next;
-        memo_free(idle->memo);
+        table_memory_free(idle->memo, MEMO_SIZE);
         free(idle->ids);
         free(idle);
     }
@@ -110,7 +111,7 @@ static u32 document_end(const tokenize_job *self, u32 document)
                                       : self->shared.length;
 }
 
-/* The first document from `low` on that ends after `position`. */
+/* Returns the first document from `low` on that ends after `position`. */
 static u32 document_at(const tokenize_job *self, u32 low, u32 position)
 {
     for (u32 high = self->end_count; low < high;) {
@@ -123,8 +124,9 @@ static u32 document_at(const tokenize_job *self, u32 low, u32 position)
     return low;
 }
 
-/* Greedy text may have no cut that its bytes alone show, but walking it finds them all. Returns the
- * first from `target` on, or the last that is certain. */
+/* Greedy text may have no cut that neighbouring bytes alone reveal, but every token boundary is
+ * a cut, and tokenizing finds those. Returns the first from `target` on, or the last that
+ * further text could not change. */
 static u32 walk_to_cut(const tokenize_job *self, u32 at, u32 target, u32 end, bool is_whole)
 {
     const model *const m = &self->shared.model;
@@ -133,7 +135,7 @@ static u32 walk_to_cut(const tokenize_job *self, u32 at, u32 target, u32 end, bo
     return at;
 }
 
-/* A cut about a chunk after `from`; `from` itself if there is no later one. */
+/* Returns a cut about CHUNK_SIZE bytes after `from`, or `from` itself if there is no later one. */
 static u32 next_cut(tokenize_job *self, tokenize_chunk from)
 {
     const tokenize_shared *const shared = &self->shared;
@@ -177,12 +179,14 @@ static u32 plan_chunks(tokenize_job *self, u32 most)
 
 static chunk_encoder *prepare_encoder(tokenize_job *self, uint32_t index, u32 size)
 {
+    /* A byte gives at most one id, but kernels store whole vectors past the last. */
+    const u32 slack = (self->kernels->strip_count + 1) * self->kernels->strip_slack;
     if (!self->encoders[index])
         self->encoders[index] = take_encoder(self->vocab);
     chunk_encoder *const encoder = self->encoders[index];
-    if (encoder && encoder->capacity < size + IDS_SLACK) {
+    if (encoder && encoder->capacity < size + slack) {
         free(encoder->ids);
-        encoder->capacity = size + size / 8 + IDS_SLACK;
+        encoder->capacity = size + size / 8 + slack;
         encoder->ids = malloc(encoder->capacity * sizeof *encoder->ids);
     }
     if (!encoder || !encoder->ids) {
@@ -196,19 +200,25 @@ static chunk_encoder *prepare_encoder(tokenize_job *self, uint32_t index, u32 si
     return encoder;
 }
 
-/* The ends of its documents are counted from the chunk's first id, for now. */
+static void encode_text(const tokenize_job *self, chunk_encoder *encoder, u32 start, u32 end)
+{
+    if (self->shared.job->variant == VARIANT_GREEDY)
+        tokenize_encode_greedy(self->kernels, encoder, start, end);
+    else
+        self->kernels->encode_words(encoder, start, end);
+}
+
+/* Document ends are recorded relative to the chunk's first id, whose place is not yet known. */
 static void encode_chunk(const tokenize_job *self, chunk_encoder *encoder,
                          const tokenize_chunk *chunk)
 {
-    void (*const encode)(chunk_encoder *, u32, u32) =
-        self->shared.job->variant == VARIANT_GREEDY ? tokenize_encode_greedy : encode_words;
     u32 at = chunk->start;
     for (u32 document = chunk->first_document; document < chunk[1].first_document; document++) {
-        encode(encoder, at, document_end(self, document));
+        encode_text(self, encoder, at, document_end(self, document));
         at = document_end(self, document);
         self->id_ends[document] = (u64)(encoder->cursor - encoder->ids);
     }
-    encode(encoder, at, chunk[1].start);
+    encode_text(self, encoder, at, chunk[1].start);
 }
 
 static void run_chunk(void *context, uint64_t index, uint32_t thread)
@@ -223,7 +233,7 @@ static void run_chunk(void *context, uint64_t index, uint32_t thread)
 
     for (unsigned spins = 0; self->turn != index; spins++) {
         if (spins < SPINS_BEFORE_YIELDING)
-            _mm_pause();
+            self->kernels->spin_pause();
         else
             sched_yield();
     }
@@ -270,7 +280,8 @@ static void run_job(tokenize_job *self, fwy_job_result *result)
     free(self->chunks);
 }
 
-static fwy_job_status tokenize(cpu_backend *backend, const fwy_job *job, fwy_job_result *result)
+fwy_job_status tokenize_run(cpu_backend *backend, const tokenize_kernels *kernels,
+                            const fwy_job *job, fwy_job_result *result)
 {
     static const cpu_derivation derivation = {build_vocab, destroy_vocab};
     tokenize_vocab *const vocab =
@@ -288,6 +299,7 @@ static fwy_job_status tokenize(cpu_backend *backend, const fwy_job *job, fwy_job
                    {vocab->tables.data, model_layout_for(&vocab->tables, params->flags)},
                    fwy_span_data(text),
                    (u32)text->length},
+        .kernels = kernels,
         .vocab = vocab,
         .ends = fwy_span_data(ends),
         .end_count = (u32)(ends->length / sizeof(u64)),
@@ -301,9 +313,3 @@ static fwy_job_status tokenize(cpu_backend *backend, const fwy_job *job, fwy_job
         return explain(&result->reason, FWY_JOB_NO_MEMORY, "out of memory");
     return self.shared.status;
 }
-
-const cpu_operation cpu_tokenize = {
-    .run = tokenize,
-    .variants = FWY_VARIANT_BIT(FWY_TOKENIZE_GREEDY) | FWY_VARIANT_BIT(FWY_TOKENIZE_WORDPIECE) |
-                FWY_VARIANT_BIT(FWY_TOKENIZE_BPE),
-};

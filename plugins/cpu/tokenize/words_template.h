@@ -1,7 +1,25 @@
 /*
- * WordPiece and BPE. Text repeats its words, so each thread remembers the ids of the segments that
- * it has seen. A batch of segments goes through three loops, none of which waits on the others'
- * branches: find their bounds; hash them and prefetch their lines of the memo; copy out their ids.
+ * WordPiece and BPE, with a memo of the words that a thread has already seen.
+ *
+ * Text repeats its words, so most segments need only a look-up in a hash table whose entries
+ * hold both the text and its ids. Segments go through three loops in batches: one finds their
+ * bounds, one hashes them and prefetches their lines of the memo, and one copies out their ids.
+ * The cache misses of a batch thus overlap, and a mispredicted branch in one loop does not hold
+ * up the others.
+ *
+ * The file that includes this defines the parameters of segments_template.h, and:
+ *
+ *   ENCODE_WORDS                      the name of the kernel
+ *   memo_key                          a 16-byte vector with the operators &, | and ^
+ *   key_load(bytes)
+ *   key_hash(key)                     32 bits, of which the highest are used
+ *   key_is_clear(key, mask)           whether the two have no set bit in common
+ *   key_last_byte(key), key_with_last_byte(key, value)
+ *   count_trailing_zeros(bits)        of 64 bits, which may all be 0
+ *   keep_low_bits(bits, count)        for a count of up to 64
+ *   find_opening(openings, text, at, end, length)
+ *       returns the first offset from `at` whose two bytes pass the filter in packed_trie.openings.
+ *       It may stop sooner, or pass `end`, and reads nothing from `length` on.
  */
 #include <stdlib.h>
 
@@ -18,7 +36,7 @@ typedef chunk_encoder sink;
 #define BATCH 512
 #define WORK_BETWEEN_CHECKS (64 * 1024)
 
-/* ---- The plain way -------------------------------------------------------------------------- */
+/* ---- Without the memo ----------------------------------------------------------------------- */
 
 static u32 merge_long(chunk_encoder *self, const u8 *text, u32 size)
 {
@@ -59,23 +77,25 @@ static void encode_without_memo(chunk_encoder *self, u32 split, u32 at, u32 end)
 #define KEY_SIZE 16
 #define MEMO_IDS 4
 #define MEMO_BITS 16
-#define MEMO_SIZE (sizeof(memo_line) << MEMO_BITS)
 #define COUNT_SHIFT 5
 
-/* Touching the memo's pages costs more than it saves on less text than this. */
+/* On less text than this, faulting in the memo's pages costs more than the memo saves. */
 #define MEMO_THRESHOLD (32 * KIB)
 
-/* A key is the segment, padded with zeros; its last byte holds the size, and in an entry the number
- * of ids above that. A segment too long for a key gets one that is never stored. */
+/* A key is the segment padded with zeros, with its size in the last byte. In a stored entry,
+ * that byte also holds the number of ids, above the size. A segment that is too long for a key
+ * gets one that is never stored. */
 typedef struct memo_entry {
-    __m128i key;
-    __m128i ids;
+    memo_key key;
+    u32 ids[MEMO_IDS];
 } memo_entry;
 
-/* The more recently used comes first. */
+/* The memo is two-way set associative, and the more recently used entry comes first. */
 typedef struct memo_line {
     memo_entry ways[2];
 } memo_line;
+
+_Static_assert(sizeof(memo_line) << MEMO_BITS == MEMO_SIZE, "the lines fill the memo");
 
 #define MASK_BYTE(size, i) ((i) < (size) && (i) < KEY_SIZE - 1 ? 0xff : 0)
 #define MASK_4(size, i) \
@@ -96,62 +116,54 @@ static const struct key_shape {
 } key_shapes[] = {KEY_SHAPES_4(0), KEY_SHAPES_4(4), KEY_SHAPES_4(8), KEY_SHAPES_4(12),
                   KEY_SHAPE(KEY_SIZE)};
 
-void memo_free(memo_line *memo)
-{
-    table_memory_free(memo, MEMO_SIZE);
-}
-
-static inline __m128i make_key(const u8 *text, u32 size)
+static inline memo_key make_key(const u8 *text, u32 size)
 {
     const struct key_shape *const shape = &key_shapes[size < KEY_SIZE ? size : KEY_SIZE];
-    return (_mm_loadu_si128((const __m128i *)text) & _mm_load_si128((const __m128i *)shape->mask)) |
-           _mm_load_si128((const __m128i *)shape->size);
+    return (key_load(text) & key_load(shape->mask)) | key_load(shape->size);
 }
 
-static inline memo_line *memo_line_for(memo_line *memo, __m128i key)
+static inline memo_line *memo_line_for(memo_line *memo, memo_key key)
 {
-    const u64 low = _mm_crc32_u64(0, (u64)_mm_cvtsi128_si64(key));
-    return &memo[(u32)_mm_crc32_u64(low, (u64)_mm_extract_epi64(key, 1)) >> (32 - MEMO_BITS)];
+    return &memo[key_hash(key) >> (32 - MEMO_BITS)];
 }
 
-static inline bool memo_entry_matches(const memo_entry *entry, __m128i key)
+static inline bool memo_entry_matches(const memo_entry *entry, memo_key key)
 {
-    const __m128i but_count = _mm_set_epi64x((long long)(UINT64_MAX >> (8 - COUNT_SHIFT)), -1);
-    return _mm_testz_si128(entry->key ^ key, but_count);
+    static const u64 all_but_count[] = {UINT64_MAX, UINT64_MAX >> (8 - COUNT_SHIFT)};
+    return key_is_clear(entry->key ^ key, key_load(all_but_count));
 }
 
 static inline u32 *copy_ids(u32 *cursor, const memo_entry *entry)
 {
-    _mm_storeu_si128((__m128i *)cursor, entry->ids);
+    memcpy(cursor, entry->ids, sizeof entry->ids);
     return cursor + (((const u8 *)&entry->key)[KEY_SIZE - 1] >> COUNT_SHIFT);
 }
 
-/* `ids` has MEMO_IDS elements that can be read. */
-static void memo_store(memo_line *line, __m128i key, const u32 *ids, u32 count)
+/* Stores the ids if they and the segment fit an entry. MEMO_IDS elements of `ids` must be
+ * readable. */
+static void memo_store(memo_line *line, memo_key key, const u32 *ids, u32 count)
 {
-    const u32 size = (u32)_mm_extract_epi8(key, KEY_SIZE - 1);
+    const u32 size = key_last_byte(key);
     if (size >= KEY_SIZE || count > MEMO_IDS || memo_entry_matches(&line->ways[0], key))
         return;
     line->ways[1] = line->ways[0];
-    line->ways[0] =
-        (memo_entry){_mm_insert_epi8(key, (int)(size | count << COUNT_SHIFT), KEY_SIZE - 1),
-                     _mm_loadu_si128((const __m128i *)ids)};
+    line->ways[0].key = key_with_last_byte(key, size | count << COUNT_SHIFT);
+    memcpy(line->ways[0].ids, ids, sizeof line->ways[0].ids);
 }
 
-/* Segment i runs from bounds[i] to bounds[i + 1]. A key's worth of text can be read at its start.
- */
+/* Segment i runs from bounds[i] to bounds[i + 1]. KEY_SIZE bytes can be read at its start. */
 typedef struct segment_batch {
     u32 split;
     u32 count;
     u32 bounds[BATCH + WINDOW + 1];
-    __m128i keys[BATCH + WINDOW];
+    memo_key keys[BATCH + WINDOW];
     memo_line *lines[BATCH + WINDOW];
 } segment_batch;
 
-/* ---- Learning new pieces together ----------------------------------------------------------- */
+/* ---- Merging new pieces together ------------------------------------------------------------ */
 
-/* Each merge waits for tables that are too large for the cache. So the new pieces of a batch take
- * turns, a merge each, and prefetch what their next turn needs. */
+/* Each BPE merge looks up tables that are too large for the cache. So the new pieces of a batch
+ * take turns, one merge each, and each prefetches what its next turn needs. */
 #define MOST_PENDING_MERGES 64
 
 typedef struct pending_merge {
@@ -169,7 +181,7 @@ static void prefetch_pair(const model *m, u32 left, u32 right)
         &TABLE(m, merge_bucket, merges)[hash_pair(left, right) & m->layout.merge_mask]);
 }
 
-/* Returns whether it needs another turn. */
+/* Makes one merge and returns true, or stores the finished ids in the memo and returns false. */
 static inline bool advance_merge(const model *m, const segment_batch *segments, pending_merge *self)
 {
     short_merge *const merge = &self->merge;
@@ -184,7 +196,8 @@ static inline bool advance_merge(const model *m, const segment_batch *segments, 
     return false;
 }
 
-/* Of the segments that the memo lacks, takes those that are one short piece. */
+/* Collects the segments that the memo lacks and that are a single short piece, and returns their
+ * number. */
 static u32 collect_misses(const tokenize_shared *shared, const segment_batch *segments,
                           pending_merge *pending)
 {
@@ -260,7 +273,7 @@ static void encode_after_miss(chunk_encoder *self, const segment_batch *segments
     memo_store(line, segments->keys[index], ids, (u32)(self->cursor - ids));
 }
 
-/* Leaves the batch empty, and starting where it ended. */
+/* Appends the batch's ids, and leaves it empty and starting where it ended. */
 static void encode_batch(chunk_encoder *self, segment_batch *segments)
 {
     const u8 *const text = self->shared->text;
@@ -268,7 +281,7 @@ static void encode_batch(chunk_encoder *self, segment_batch *segments)
     const u32 count = segments->count;
     const u32 *const bounds = segments->bounds;
     for (size_t i = 0; i < count; i++) {
-        const __m128i key = make_key(text + bounds[i], bounds[i + 1] - bounds[i]);
+        const memo_key key = make_key(text + bounds[i], bounds[i + 1] - bounds[i]);
         segments->keys[i] = key;
         __builtin_prefetch(segments->lines[i] = memo_line_for(memo, key));
     }
@@ -293,18 +306,20 @@ static void encode_batch(chunk_encoder *self, segment_batch *segments)
 
 /* ---- Stretches ------------------------------------------------------------------------------ */
 
-/* Eight at a time, wanted or not, so that the loop's end can be predicted. */
+/* Lists the cuts eight at a time, even past the last, so that the end of the loop can be
+ * predicted. */
 static inline u32 append_bounds(u32 *bounds, u32 at, u64 cuts)
 {
     const u32 count = (u32)__builtin_popcountll(cuts);
     for (u32 i = 0; i < count || i < WINDOW / 4; i += 8)
 #pragma GCC unroll 8
-        for (u32 j = 0; j < 8; j++, cuts = _blsr_u64(cuts))
-            bounds[i + j] = at + (u32)_tzcnt_u64(cuts);
+        for (u32 j = 0; j < 8; j++, cuts &= cuts - 1)
+            bounds[i + j] = at + count_trailing_zeros(cuts);
     return count;
 }
 
-/* Returns how far it got: it stops where a window would pass the end of the job's text. */
+/* Returns the offset that it reached. It stops where a window would pass the end of the job's
+ * text. */
 static u32 encode_with_memo(chunk_encoder *self, const model *m, u32 start, u32 end)
 {
     const u8 *const text = self->shared->text;
@@ -317,11 +332,10 @@ static u32 encode_with_memo(chunk_encoder *self, const model *m, u32 start, u32 
     u64 wanted = WINDOW_CUTS | 1 << 1;
     for (u32 at = start; at + 2 < end && at + WINDOW + KEY_SIZE <= self->shared->length;
          at += WINDOW_STEP) {
-        const __m256i *const source = (const __m256i *)(text + at);
-        const text_window w = {{_mm256_loadu_si256(source), _mm256_loadu_si256(source + 1)}};
+        const text_window w = load_window(text + at);
         const u64 cuts = (is_bpe ? bpe_cuts(w, m->layout.split) : wordpiece_cuts(w)) & wanted;
         segments.count += append_bounds(segments.bounds + segments.count + 1, at,
-                                        _bzhi_u64(cuts, (u32)min_u64(end - at - 1, WINDOW)));
+                                        keep_low_bits(cuts, (u32)min_u64(end - at - 1, WINDOW)));
         wanted = WINDOW_CUTS;
         if (segments.count >= BATCH)
             encode_batch(self, &segments);
@@ -343,34 +357,17 @@ FUNCTION void encode_stretch(const model *m, const u8 *text, u32 start, u32 end,
         encode_without_memo(out, m->layout.split, start, end);
 }
 
-/* Tests 32 places at once for the first two bytes of a token, by their nibbles. */
 FUNCTION u32 skip_plain_text(sink *out, u32 root, const u8 *text, u32 at, u32 end)
 {
     const model *const m = &out->shared->model;
     const u8 *const openings =
         TABLE(m, u8, openings) + (root == m->layout.late_root) * OPENING_SIZE;
-    __m256i filters[OPENING_SIZE / NIBBLE_VALUES];
-    for (size_t i = 0; i < COUNT_OF(filters); i++)
-        filters[i] = _mm256_broadcastsi128_si256(_mm_load_si128((const __m128i *)openings + i));
-    const __m256i nibble = _mm256_set1_epi8(NIBBLE_VALUES - 1);
-    for (; at < end && out->shared->length - at > sizeof(__m256i); at += sizeof(__m256i)) {
-        __m256i groups = _mm256_set1_epi8(-1);
-        for (size_t i = 0; i < 2; i++) {
-            const __m256i bytes = _mm256_loadu_si256((const __m256i *)(text + at + i));
-            groups &= _mm256_shuffle_epi8(filters[2 * i], bytes & nibble) &
-                      _mm256_shuffle_epi8(filters[2 * i + 1], _mm256_srli_epi16(bytes, 4) & nibble);
-        }
-        const u32 hits =
-            ~(u32)_mm256_movemask_epi8(_mm256_cmpeq_epi8(groups, _mm256_setzero_si256()));
-        if (hits != 0)
-            return at + trailing_zeros(hits);
-    }
-    return at;
+    return find_opening(openings, text, at, end, out->shared->length);
 }
 
-void encode_words(chunk_encoder *self, u32 start, u32 end)
+void ENCODE_WORDS(chunk_encoder *self, u32 start, u32 end)
 {
-    /* Without the memory, it is only slower. */
+    /* If the memo cannot be allocated, encoding is only slower. */
     self->bytes_seen += end - start;
     if (!self->memo && self->bytes_seen >= MEMO_THRESHOLD) {
         self->memo = table_memory(MEMO_SIZE);
