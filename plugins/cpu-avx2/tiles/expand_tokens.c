@@ -9,6 +9,10 @@
  */
 #include "cpu-avx2/tiles/entries.h"
 
+/* Keeping this out of line leaves expand_one_token small enough to inline, which is faster. */
+static __attribute__((noinline)) void copy_match(uint8_t *target, size_t length, size_t distance,
+                                                 const uint8_t *limit);
+
 #include "cpu/tiles/copy_match_template.h"
 
 #define COUNT_4(n) (n), (n) + 1, (n) + 2, (n) + 3

@@ -184,8 +184,8 @@ static void score_rest_of_refilled(align_thread *self, sequence query, const tar
             bundle_sweep sweep;
             if (bundle_sweep_open(&sweep, self, query, &part))
                 score_rest_16(sweep, &part, scores + done);
-            self->letters_source =
-                NULL; /* The next part has the same address, but other targets. */
+            /* The next part has the same address, but other targets. */
+            self->letters_source = NULL;
         }
         done += part.count;
     }

@@ -53,7 +53,7 @@ typedef struct literal_pattern {
     bool may_overlap; /* Whether two occurrences of the pattern can overlap. */
 } literal_pattern;
 
-/* ---- Choosing matches ----------------------------------------------------------------------- */
+/* ---- Selecting matches ---------------------------------------------------------------------- */
 
 /* A chunk's exit is the offset at which it ends, which depends on where it begins. This works
  * out the exit for every possible beginning, so that the next chunk can start before this one's

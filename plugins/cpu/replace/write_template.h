@@ -10,7 +10,7 @@
  * The file that includes this defines:
  *
  *   WRITE_CHUNK                  the name of the kernel
- *   vector, VECTOR_SIZE          a vector type and its bytes, at most FWY_REPLACE_PADDING
+ *   vector, VECTOR_SIZE          a vector type and its bytes, which divide a cache line
  *   load_vector, store_vector    unaligned loads and stores
  *   stream_vector(to, value)     an aligned store that bypasses the cache
  *   stream_fence()               makes those stores visible to other threads
@@ -25,8 +25,6 @@
 /* A copy may read and write this many bytes past its end. */
 #define BURST (4 * VECTOR_SIZE)
 #define LINE_VECTORS (CACHE_LINE / VECTOR_SIZE)
-
-_Static_assert(FWY_REPLACE_PADDING >= VECTOR_SIZE, "a replacement is read as a vector");
 
 typedef struct chunk_writer {
     uint8_t *output;
@@ -134,6 +132,8 @@ append_matches(chunk_writer *self, const replace_chunk *source, bool is_set, siz
     const finding *const findings = source->findings;
     const uint32_t *const steps = source->steps;
     const size_t overcopy_end = source->available - min_u64(source->available, BURST);
+    /* Only this much can be read past the last replacement in the table. */
+    const size_t replacement_width = min_u64(width, FWY_REPLACE_PADDING);
     uint8_t *cursor = self->window;
     size_t at = source->begin;
     const uint32_t *next = source->offsets;
@@ -152,8 +152,8 @@ append_matches(chunk_writer *self, const replace_chunk *source, bool is_set, siz
                      ? append_overcopying(self, cursor, text + at, offset - at, width)
                      : append_exact(self, cursor, text + at, offset - at);
         const uint8_t *const replacement = table + found.replacement_offset;
-        copy_width(cursor, replacement, width);
-        cursor = __builtin_expect(found.replacement_length <= width, 1)
+        copy_width(cursor, replacement, replacement_width);
+        cursor = __builtin_expect(found.replacement_length <= replacement_width, 1)
                      ? cursor + found.replacement_length
                      : append_exact(self, cursor, replacement, found.replacement_length);
         at = offset + found.pattern_length;

@@ -110,6 +110,7 @@ _Static_assert(sizeof(memo_line) << MEMO_BITS == MEMO_SIZE, "the lines fill the 
 #define KEY_SHAPES_4(size) \
     KEY_SHAPE(size), KEY_SHAPE((size) + 1), KEY_SHAPE((size) + 2), KEY_SHAPE((size) + 3)
 
+/* For each size of segment, the mask that keeps its bytes, and the size in its place in a key. */
 static const struct key_shape {
     _Alignas(KEY_SIZE) u8 mask[KEY_SIZE];
     u8 size[KEY_SIZE];
