@@ -51,7 +51,7 @@ if(SOURCE MATCHES "\\.cu$")
 else()
   set(is_cuda_only false)
 endif()
-file(WRITE ${OUTPUT} "#include \"common/gpu/gpu.h\"
+file(WRITE ${OUTPUT} "#include \"gpu/gpu.h\"
 
 static const char text[] = {${bytes} 0};
 

@@ -1,8 +1,8 @@
 # Adds to `target` the text of every .cl and .cu file in the given folders: see gpu_source.
 function(fallway_embed_kernels target)
   set(script ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/embed_kernel.cmake)
-  set(search ${PROJECT_SOURCE_DIR}/plugins/common ${PROJECT_SOURCE_DIR}/plugins
-             ${PROJECT_SOURCE_DIR}/plugin-api/include)
+  set(search ${PROJECT_SOURCE_DIR}/plugins
+             ${PROJECT_SOURCE_DIR}/plugin-api ${PROJECT_SOURCE_DIR}/plugin-api/include)
   list(TRANSFORM ARGN APPEND /*.c[lu] OUTPUT_VARIABLE patterns)
   file(GLOB kernels CONFIGURE_DEPENDS ${patterns})
   foreach(kernel ${kernels})

@@ -17,8 +17,8 @@ function(fallway_target target)
     RUNTIME_OUTPUT_DIRECTORY ${FALLWAY_BIN_DIR}
     LIBRARY_OUTPUT_DIRECTORY ${FALLWAY_LIB_DIR})
   target_compile_definitions(${target} PRIVATE _GNU_SOURCE FALLWAY_VERSION="${PROJECT_VERSION}")
-  # For common/util.h.
-  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/plugins)
+  # For the headers in support/.
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/plugin-api)
   target_compile_options(${target} PRIVATE
     -Wall -Wextra -Wvla -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wundef
     -Wno-missing-field-initializers

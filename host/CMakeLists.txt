@@ -1,6 +1,6 @@
 # The library's insides are an object library, so that the worker and unit tests can reach them.
-fallway_sources(sources os base memory config cache backend dispatch io routing engine status
-                        replace tokenize tiles align)
+fallway_sources(sources os base config cache memory backend dispatch io
+                        ops/replace ops/tokenize ops/tiles ops/align engine)
 add_library(fallway-core OBJECT ${sources})
 fallway_target(fallway-core)
 target_include_directories(fallway-core PUBLIC . include)
@@ -19,7 +19,7 @@ target_include_directories(fallway PUBLIC
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(fallway PRIVATE fallway-core)
 
-add_subdirectory(worker)
-add_subdirectory(conformance)
-add_subdirectory(cli)
-add_subdirectory(cuda-replace)
+add_subdirectory(programs/worker)
+add_subdirectory(programs/conformance)
+add_subdirectory(programs/cli)
+add_subdirectory(programs/cuda-replace)

@@ -1,8 +1,14 @@
 set(FALLWAY_OPERATIONS replace tokenize tiles align)
+include_directories(.)
 
 add_library(fallway-plugin-common OBJECT common/job.c common/cpu_backend.c)
 fallway_target(fallway-plugin-common)
 target_link_libraries(fallway-plugin-common PUBLIC Fallway::plugin-api)
+
+fallway_sources(sources algorithms/replace algorithms/tokenize)
+add_library(fallway-algorithms OBJECT ${sources})
+fallway_target(fallway-algorithms)
+target_link_libraries(fallway-algorithms PUBLIC Fallway::plugin-api)
 
 add_subdirectory(reference)
 add_subdirectory(cpu)
@@ -25,14 +31,15 @@ endfunction()
 function(fallway_gpu_plugin name)
   fallway_plugin(${name})
   target_link_libraries(fallway-${name} PRIVATE
-    fallway-${name}-device fallway-gpu fallway-gpu-operations fallway-plugin-common)
+    fallway-${name}-device fallway-gpu fallway-gpu-operations fallway-algorithms
+    fallway-plugin-common)
   # Drivers keep threads that outlive a backend, so the code that loaded them stays too.
   target_link_options(fallway-${name} PRIVATE LINKER:-z,nodelete)
   install(TARGETS fallway-${name} DESTINATION ${FALLWAY_INSTALL_PLUGIN_DIR})
 endfunction()
 
-list(TRANSFORM FALLWAY_OPERATIONS PREPEND common/ OUTPUT_VARIABLE operation_folders)
-fallway_gpu_library(fallway-gpu common/gpu)
+list(TRANSFORM FALLWAY_OPERATIONS PREPEND gpu/ OUTPUT_VARIABLE operation_folders)
+fallway_gpu_library(fallway-gpu gpu)
 fallway_gpu_library(fallway-gpu-operations ${operation_folders})
 
 find_package(OpenCL REQUIRED)

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Prints host/align/builtin_matrices.c. Needs Debian's ncbi-data and python3-biopython."""
+"""Prints host/ops/align/builtin_matrices.c. Needs Debian's ncbi-data and python3-biopython."""
 
 from pathlib import Path
 

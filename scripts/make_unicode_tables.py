@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
-"""Writes host/tokenize/unicode_tables.c to standard output.
+"""Writes host/ops/tokenize/unicode_tables.c to standard output.
 
     pip install tokenizers==0.23.3 unicodedata2==16.0.0
-    scripts/make_unicode_tables.py > host/tokenize/unicode_tables.c
+    scripts/make_unicode_tables.py > host/ops/tokenize/unicode_tables.c
 
 The split rules of BPE use Unicode 16. Hugging Face's normalisers mix several older versions, so
 what they do to each character is found by asking them.
@@ -21,7 +21,7 @@ LINE_WIDTH = 100
 
 # The values of fwy_char_kind.
 OTHER, SPACE, IGNORED, ALONE, NEWLINE, NUMBER, MARK, UPPER, LOWER, CASELESS = range(10)
-# The values of the enums in host/tokenize/unicode.h.
+# The values of the enums in host/ops/tokenize/unicode.h.
 BERT_IDEOGRAPH = 4
 INERT, DECOMPOSES, STRIPPED, REORDERS = range(4)
 
@@ -35,7 +35,7 @@ PREAMBLE = """\
  * packages unicodedata2 16.0.0 and tokenizers 0.23.3. */
 #include "tokenize/unicode.h"
 
-#include "common/util.h"
+#include "support/util.h"
 
 /* clang-format off */"""
 
@@ -129,7 +129,7 @@ def print_lowercase() -> None:
 
 
 def check_assumptions() -> None:
-    """What the plugin ABI promises of replacements, and what host/tokenize/chars.c relies on."""
+    """What the plugin ABI promises of replacements, and what host/ops/tokenize/chars.c relies on."""
     for char in characters():
         assert len(lowercase(char)) == 1 or lowercase(char) == "i\u0307", ascii(char)
         assert nfd(char) in (char, ucd.normalize("NFD", char)), ascii(char)

@@ -2,8 +2,8 @@
  * trivial beside the transfers, and the output equals the input. */
 #include <stdlib.h>
 
-#include "common/util.h"
 #include "support/bench.h"
+#include "support/util.h"
 
 #define USUAL_SIZE (512 * MIB)
 #define SMALL_SIZE (4 * KIB)

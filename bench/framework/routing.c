@@ -8,8 +8,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "dispatch/engine.h"
 #include "dispatch/task.h"
-#include "engine/engine.h"
 #include "support/bench.h"
 
 #define SMALLEST 100

@@ -8,9 +8,9 @@
 
 #include <fallway.h>
 
-#include "cli/options.h"
-#include "conformance/alone.h"
-#include "conformance/random.h"
+#include "programs/cli/options.h"
+#include "programs/conformance/alone.h"
+#include "programs/conformance/random.h"
 
 /* `options` are the program's own, such as a peer's path, or NULL. See --help for the others. */
 void bench_start(int argc, char **argv, const char *summary, const option_spec *options);

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "common/tiles/packer.h"
+#include "support/packer.h"
 
 #define TEXT_SEED 1
 #define TILE_SIZE (64 * KIB)

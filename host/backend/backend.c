@@ -1,8 +1,8 @@
 #include "backend/backend.h"
 
 #include "backend/probe.h"
-#include "common/util.h"
-#include "engine/engine.h"
+#include "dispatch/engine.h"
+#include "support/util.h"
 
 /* With the default restart_delay, a little over an hour. */
 #define MOST_DOUBLINGS 12

@@ -15,8 +15,8 @@
 
 #include <limits.h>
 
+#include "backend/fallback.h"
 #include "backend/session.h"
-#include "backend/setback.h"
 
 typedef struct backend_counters {
     _Atomic uint64_t calls;

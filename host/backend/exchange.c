@@ -12,7 +12,7 @@
  */
 #include "backend/session.h"
 
-#include "common/util.h"
+#include "support/util.h"
 
 /* Together with a TICK or two to notice, this keeps a cancelled call under 100 ms. */
 #define CANCEL_GRACE (40 * MILLISECOND)

@@ -1,6 +1,6 @@
 #include "backend/holdings.h"
 
-#include "common/util.h"
+#include "support/util.h"
 
 static segment **segments(const holdings *self)
 {

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "common/util.h"
+#include "support/util.h"
 
 struct plugin {
     fwy_host services;

@@ -2,8 +2,8 @@
 
 #include <stdio.h>
 
-#include "common/util.h"
-#include "engine/engine.h"
+#include "dispatch/engine.h"
+#include "support/util.h"
 
 #define MOST_OPTIONS 64
 

@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "base/fork.h"
+#include "os/fork.h"
 
 #define MOST_IDLE_WORKSPACES 4
 

@@ -9,8 +9,8 @@
 
 #include "backend/holdings.h"
 #include "backend/worker.h"
-#include "backend/workspace.h"
 #include "dispatch/call.h"
+#include "memory/staging_area.h"
 
 /* A request on its way, and then its reply. */
 typedef struct exchange {

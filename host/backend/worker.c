@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 #include "backend/wire.h"
-#include "common/util.h"
+#include "support/util.h"
 
 /* How long a failed worker, or one told to release its device, gets to go. */
 #define EXIT_PATIENCE (2 * SECOND)

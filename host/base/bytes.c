@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/error.h"
-#include "common/util.h"
+#include "support/util.h"
 
 fwy_status bytes_reserve(bytes *array, size_t extra)
 {

@@ -4,7 +4,7 @@
 #define FALLWAY_BASE_OPTIONS_H
 
 #include "base/error.h"
-#include "common/util.h"
+#include "support/util.h"
 
 /* Fills *ours from `theirs`, which may be NULL. Members that it lacks are zero, and any that we
  * lack must be. */

@@ -4,7 +4,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#include "common/bulk_copy.h"
+#include "support/bulk_copy.h"
 
 /* Loops come in quick succession, and waking a sleeping thread takes about this long. */
 #define LINGER (50 * MICROSECOND)

@@ -5,7 +5,7 @@
 
 #include <fallway/plugin.h>
 
-#include "base/thread.h"
+#include "os/thread.h"
 
 typedef struct pool {
     monitor monitor;     /* `changed`: there is a new loop */

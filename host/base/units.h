@@ -5,7 +5,7 @@
 #include <fallway.h>
 #include <stdio.h>
 
-#include "common/util.h"
+#include "support/util.h"
 
 typedef struct shown {
     char text[32];

@@ -11,11 +11,11 @@
 #include <unistd.h>
 #include <xxhash.h>
 
-#include "base/clock.h"
 #include "cache/evict.h"
 #include "cache/tree.h"
-#include "common/util.h"
+#include "os/clock.h"
 #include "os/file.h"
+#include "support/util.h"
 
 /* Past this, one read could come up short. */
 #define MAX_ENTRY_SIZE GIB

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "cache/tree.h"
+#include "os/clock.h"
 
 /* No writer takes this long; it was killed. */
 #define ABANDONED_AFTER_SECONDS 3600

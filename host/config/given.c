@@ -4,9 +4,9 @@
 #include <stdlib.h>
 
 #include "base/error.h"
-#include "common/util.h"
 #include "config/ini_file.h"
 #include "config/machine.h"
+#include "support/util.h"
 
 #define MAX_SETTINGS 2000
 #define MAX_SUGGESTIONS 64

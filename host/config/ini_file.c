@@ -10,8 +10,8 @@
 #include <stdio.h>
 
 #include "base/error.h"
-#include "base/file.h"
-#include "common/util.h"
+#include "io/file.h"
+#include "support/util.h"
 
 #define MAX_FILE_SIZE MIB
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"

@@ -10,8 +10,8 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "common/util.h"
 #include "config/values.h"
+#include "support/util.h"
 
 #define SYSTEM_CONFIG_FILE "/etc/fallway/fallway.ini"
 #define CGROUP_ROOT "/sys/fs/cgroup"

@@ -1,7 +1,7 @@
 #include <ctype.h>
 
-#include "common/util.h"
 #include "config/settings.h"
+#include "support/util.h"
 
 #define MAX_COMPARED 64
 

@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "common/util.h"
 #include "config/settings.h"
+#include "support/util.h"
 
 /* Nobody else may be able to swap the file: neither it nor its folder is world-writable, and a
  * folder further up is so only if it is sticky, as /tmp is. */

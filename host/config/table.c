@@ -1,7 +1,7 @@
 #include "config/table.h"
 
 #include "base/error.h"
-#include "common/util.h"
+#include "support/util.h"
 
 #define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
 

@@ -4,10 +4,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/clock.h"
 #include "base/error.h"
-#include "common/util.h"
 #include "config/ini_file.h"
+#include "os/clock.h"
+#include "support/util.h"
 
 #define MAX_WORD_SIZE 64
 #define LIST_SEPARATORS ", \t\"'"

@@ -3,8 +3,8 @@
 #include <stdio.h>
 
 #include "base/options.h"
+#include "dispatch/engine.h"
 #include "dispatch/report.h"
-#include "engine/engine.h"
 
 fwy_status call_begin(call *self, fwy_engine *engine, const fwy_call *user)
 {

@@ -2,11 +2,11 @@
 
 #include <stdio.h>
 
-#include "common/util.h"
+#include "dispatch/engine.h"
 #include "dispatch/report.h"
 #include "dispatch/resident.h"
-#include "engine/engine.h"
-#include "routing/route.h"
+#include "dispatch/route.h"
+#include "support/util.h"
 
 typedef struct attempt {
     const assignment *work;

@@ -1,7 +1,7 @@
 #include "dispatch/frame.h"
 
-#include "engine/engine.h"
-#include "memory/buffer.h"
+#include "dispatch/buffer.h"
+#include "dispatch/engine.h"
 
 static fwy_status run_until_trusted(const call_frame *given, bool is_apart)
 {

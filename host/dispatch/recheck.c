@@ -2,9 +2,9 @@
 
 #include <math.h>
 
-#include "common/util.h"
+#include "dispatch/engine.h"
 #include "dispatch/resident.h"
-#include "engine/engine.h"
+#include "support/util.h"
 
 #define SMALLEST_SAMPLE KIB
 #define LARGEST_SAMPLE (4 * MIB)

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "base/error.h"
-#include "common/util.h"
 #include "config/settings.h"
+#include "support/util.h"
 
 /* Enough for every backend to have two outcomes in every operation. Later ones are left out. */
 #define MOST_ENTRIES (2 * MAX_BACKENDS * OPERATION_COUNT)

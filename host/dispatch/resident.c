@@ -1,8 +1,8 @@
 #include "dispatch/resident.h"
 
-#include "common/util.h"
 #include "dispatch/dispatch.h"
-#include "engine/engine.h"
+#include "dispatch/engine.h"
+#include "support/util.h"
 
 /* ---- Copying is a task too, so that it is staged and sliced like any other ------------------ */
 

@@ -1,9 +1,9 @@
 #include "dispatch/run.h"
 
-#include "common/util.h"
 #include "dispatch/dispatch.h"
+#include "dispatch/engine.h"
 #include "dispatch/recheck.h"
-#include "engine/engine.h"
+#include "support/util.h"
 
 /* When nothing is copied, a slice's size only bounds what a failure costs. */
 #define DIRECT_SLICE GIB

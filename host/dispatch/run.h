@@ -3,8 +3,8 @@
 #define FALLWAY_DISPATCH_RUN_H
 
 #include "backend/backend.h"
+#include "dispatch/contents.h"
 #include "dispatch/task.h"
-#include "memory/contents.h"
 
 /* Part of the source, copied into one of the workspace's inputs. */
 typedef struct window {

@@ -7,9 +7,9 @@
  */
 #include "dispatch/run.h"
 
-#include "common/util.h"
+#include "dispatch/engine.h"
 #include "dispatch/resident.h"
-#include "engine/engine.h"
+#include "support/util.h"
 
 #define SIDE_ALIGNMENT 64
 

@@ -2,10 +2,10 @@
 
 #include <stdlib.h>
 
-#include "common/util.h"
+#include "dispatch/buffer_state.h"
+#include "dispatch/engine.h"
 #include "dispatch/frame.h"
-#include "engine/engine.h"
-#include "memory/buffer_state.h"
+#include "support/util.h"
 
 /* This much of a chunk, joined to the tail, nearly always settles it. The rest is not copied. */
 #define JOINED_SIZE (64 * KIB)

@@ -2,10 +2,10 @@
  * that a result left on a device can be made again. */
 #include "dispatch/task.h"
 
+#include "dispatch/buffer_state.h"
 #include "dispatch/dispatch.h"
+#include "dispatch/engine.h"
 #include "dispatch/resident.h"
-#include "engine/engine.h"
-#include "memory/buffer_state.h"
 
 static fwy_status remember(const assignment *work, fwy_buffer *output)
 {

@@ -2,8 +2,8 @@
 #include <stdio.h>
 
 #include "base/options.h"
+#include "dispatch/engine.h"
 #include "dispatch/task.h"
-#include "engine/engine.h"
 
 const char *fwy_backend_state_name(fwy_backend_state state)
 {

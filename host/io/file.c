@@ -1,10 +1,10 @@
 /* The loaders' view of a fwy_reader: as many bytes as they ask for, in memory of their own. */
-#include "base/file.h"
+#include "io/file.h"
 
 #include <stdlib.h>
 
 #include "base/error.h"
-#include "common/util.h"
+#include "support/util.h"
 
 /* Each piece is copied at once, so it should still be in the processor's cache. */
 #define PIECE_SIZE (256 * KIB)

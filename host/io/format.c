@@ -1,6 +1,6 @@
 #include "io/format.h"
 
-#include "common/util.h"
+#include "support/util.h"
 
 /* Text with no byte-order mark is judged by this many characters. */
 #define FEWEST_UNITS 4

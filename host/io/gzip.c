@@ -9,7 +9,7 @@
 #include <zlib.h>
 
 #include "base/error.h"
-#include "common/util.h"
+#include "support/util.h"
 
 #define GZIP_ONLY (MAX_WBITS + 16)
 #define FIRST_BYTE 0x1f

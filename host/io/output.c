@@ -13,8 +13,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "base/file.h"
 #include "base/options.h"
+#include "io/file.h"
 #include "io/permissions.h"
 #include "os/file.h"
 

@@ -8,7 +8,7 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-#include "common/util.h"
+#include "support/util.h"
 
 #define ACL_ATTRIBUTE "system.posix_acl_access"
 #define ALL_RIGHTS (ACL_READ | ACL_WRITE | ACL_EXECUTE)

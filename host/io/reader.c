@@ -1,8 +1,8 @@
 /* fwy_reader: looks at the start of a source, and passes it on, decodes it or refuses it. */
 #include <stdlib.h>
 
-#include "base/file.h"
 #include "base/options.h"
+#include "io/file.h"
 #include "io/format.h"
 #include "io/gzip.h"
 

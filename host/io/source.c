@@ -9,8 +9,8 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "common/util.h"
 #include "os/file.h"
+#include "support/util.h"
 
 #define SMALLEST_MAPPED (256 * KIB)
 #define WINDOW_SIZE (64 * MIB)

@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "base/fork.h"
-#include "common/util.h"
+#include "os/fork.h"
+#include "support/util.h"
 
 #define HEAP_ALIGNMENT 64
 

@@ -13,7 +13,7 @@
 #include <fallway.h>
 #include <stdatomic.h>
 
-#include "base/descriptor.h"
+#include "os/descriptor.h"
 
 typedef enum segment_kind {
     SEGMENT_BORROWED, /* someone else's memory: a plain struct, with no counts */

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "common/util.h"
+#include "support/util.h"
 
 #ifdef __x86_64__
 #include <cpuid.h>

@@ -1,8 +1,8 @@
 /* The plugin's entry, which checks the processor and chooses a table of kernels. Only the
  * operations' folders beside this file are compiled for AVX2, so that the plugin can load, and
  * decline, on any x86-64 processor. */
-#include "common/util.h"
 #include "cpu-avx2/kernels.h"
+#include "support/util.h"
 
 /* The compiler's checks cover the operating system's support for the wide registers too. */
 static const char *missing_feature(void)

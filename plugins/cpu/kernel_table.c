@@ -1,7 +1,7 @@
 /* Gives each operation's driver its part of the table that the probe chose. */
 #include "cpu/kernel_table.h"
 
-#include "common/tiles/batch.h"
+#include "common/tiles_job.h"
 
 static const cpu_kernel_table *kernels_of(const cpu_backend *backend)
 {

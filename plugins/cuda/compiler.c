@@ -5,8 +5,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "common/util.h"
 #include "cuda/libraries.h"
+#include "support/util.h"
 
 #define NEWEST_NVRTC 13
 #define OLDEST_NVRTC 12

@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "common/util.h"
 #include "cuda/libraries.h"
+#include "support/util.h"
 
 #define DRIVER_LIBRARY "libcuda.so.1"
 #define OLDEST_DRIVER 12000

@@ -5,7 +5,7 @@
 #include <cuda.h>
 #include <nvrtc.h>
 
-#include "common/gpu/device.h"
+#include "gpu/device.h"
 
 #define CUDA_FUNCTIONS(X)        \
     X(cuInit)                    \

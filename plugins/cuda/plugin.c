@@ -2,8 +2,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "common/util.h"
 #include "cuda/cuda_device.h"
+#include "support/util.h"
 
 static fwy_job_status start_driver(cuda_device *self)
 {

@@ -1,6 +1,6 @@
 /* The device table over the CUDA driver API. */
-#include "common/util.h"
 #include "cuda/cuda_device.h"
+#include "support/util.h"
 
 static cuda_device *cuda_of(device *base)
 {

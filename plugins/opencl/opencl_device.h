@@ -3,7 +3,7 @@
 
 #include <CL/cl.h>
 
-#include "common/gpu/device.h"
+#include "gpu/device.h"
 
 /* Some compilers print warnings to the application's standard error, so there are none. */
 #define OPENCL_FIXED_OPTIONS "-cl-std=CL1.2 -w"

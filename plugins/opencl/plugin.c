@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <strings.h>
 
-#include "common/util.h"
 #include "opencl/opencl_device.h"
+#include "support/util.h"
 
 #define MAX_PLATFORMS 32
 #define MAX_DEVICES 128

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-#include "common/util.h"
 #include "opencl/opencl_device.h"
+#include "support/util.h"
 
 static opencl_device *opencl_of(device *base)
 {

@@ -1,7 +1,7 @@
 /* No entry of a matrix is above its stated best, and padding scores 0. */
 #include <stdlib.h>
 
-#include "align/matrix.h"
+#include "ops/align/matrix.h"
 #include "support/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

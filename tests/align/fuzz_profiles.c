@@ -2,7 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "align/profiles.h"
+#include "ops/align/profiles.h"
 #include "support/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

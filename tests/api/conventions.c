@@ -1,6 +1,6 @@
 /* What the top of fallway.h promises of every operation and every prepared thing alike. */
-#include "common/util.h"
 #include "support/support.h"
+#include "support/util.h"
 
 #define TEXT(literal) literal, sizeof(literal) - 1
 

@@ -10,8 +10,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "common/util.h"
 #include "support/support.h"
+#include "support/util.h"
 
 #define OURS "root/kernels/" FALLWAY_VERSION
 #define ENTRIES OURS "/layout-v11/*/*"

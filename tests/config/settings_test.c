@@ -5,9 +5,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "config/machine.h"
 #include "config/table.h"
+#include "os/clock.h"
 #include "support/support.h"
 
 static settings loaded;

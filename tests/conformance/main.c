@@ -1,8 +1,8 @@
 /* Runs the conformance suite on a bundled backend. */
 #include <stdlib.h>
 
-#include "cli/options.h"
-#include "conformance/suite.h"
+#include "programs/cli/options.h"
+#include "programs/conformance/suite.h"
 #include "support/support.h"
 
 static suite_options suite = {.seed = 1, .effort = 1};

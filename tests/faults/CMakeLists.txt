@@ -1,3 +1,5 @@
+include_directories(${PROJECT_SOURCE_DIR}/plugins)
+
 # Misbehaving plugins live beside the real ones' folder, and are never installed.
 function(test_plugin name)
   fallway_plugin(${name} ${ARGN})

@@ -17,8 +17,8 @@
 #include <unistd.h>
 
 #include "common/job.h"
-#include "common/util.h"
 #include "ledger.h"
+#include "support/util.h"
 
 /* The probe, and the info call that follows it. */
 #define CALLS_TO_START 2

@@ -1,3 +1,5 @@
+include_directories(${PROJECT_SOURCE_DIR}/plugins)
+
 set(STAND_IN_DIR ${CMAKE_CURRENT_BINARY_DIR}/drivers)
 add_subdirectory(stand-in)
 # What a stand-in compiles must not be cached where a real driver's tests look.
@@ -39,7 +41,7 @@ fallway_add_test(gpu-layer-stand-in-cuda COMMAND test-gpu-layer-cuda --backend c
 fallway_add_test(gpu-drivers COMMAND test-gpu-drivers --backend cuda BACKENDS cuda
                  ENVIRONMENT ${stand_in_cuda} FALLWAY_REQUIRED_BACKENDS=cuda)
 
-set(plugin_parts fallway-cuda-device fallway-gpu fallway-gpu-operations fallway-plugin-common)
+set(plugin_parts fallway-cuda-device fallway-gpu fallway-gpu-operations fallway-algorithms fallway-plugin-common)
 # Only the cache is taken from the host, whose names may clash with a plugin's.
 set(cache_sources cache/cache.c cache/evict.c cache/tree.c os/file.c)
 list(TRANSFORM cache_sources PREPEND ${PROJECT_SOURCE_DIR}/host/)

@@ -1,5 +1,5 @@
 /* The parallel copy, at each size where it changes its way and at odd alignments. */
-#include "common/bulk_copy.h"
+#include "support/bulk_copy.h"
 
 #include <stdlib.h>
 

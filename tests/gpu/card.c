@@ -6,9 +6,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "common/util.h"
 #include "cuda/libraries.h"
 #include "fallback.h"
+#include "support/util.h"
 #include "trap/trap.h"
 
 static void a_killed_worker_is_replaced(void **state)

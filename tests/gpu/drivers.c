@@ -2,9 +2,9 @@
  * the call, and the report says why. */
 #include <stdio.h>
 
-#include "common/util.h"
 #include "fallback.h"
 #include "stand-in/fault.h"
+#include "support/util.h"
 
 #define MOST_DRIVER_CALLS 1000
 

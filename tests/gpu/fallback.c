@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "common/util.h"
+#include "support/util.h"
 
 #define LINES 500000
 

@@ -2,7 +2,7 @@
 #ifndef FALLWAY_TESTS_GPU_PROGRAMS_H
 #define FALLWAY_TESTS_GPU_PROGRAMS_H
 
-#include "common/gpu/internal.h"
+#include "gpu/internal.h"
 
 /* NULL after the last. */
 static inline const gpu_program *program_at(size_t index)

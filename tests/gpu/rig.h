@@ -3,7 +3,7 @@
 #ifndef FALLWAY_TESTS_GPU_RIG_H
 #define FALLWAY_TESTS_GPU_RIG_H
 
-#include "common/gpu/internal.h"
+#include "gpu/internal.h"
 
 typedef struct rig {
     fwy_host host;

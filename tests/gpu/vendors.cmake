@@ -4,7 +4,7 @@ set(FALLWAY_AMDGCN_CLANG "" CACHE STRING "A Clang that compiles OpenCL C for AMD
 set(FALLWAY_LIBCLC /usr/lib/clc CACHE PATH "The folder of libclc's bitcode for that Clang")
 
 fallway_test_program(opencl-sources SOURCES opencl_sources.c LIBRARIES
-  fallway-opencl-device fallway-gpu fallway-gpu-operations fallway-plugin-common)
+  fallway-opencl-device fallway-gpu fallway-gpu-operations fallway-algorithms fallway-plugin-common)
 if(FALLWAY_AMDGCN_CLANG)
   fallway_add_test(amdgcn-compile COMMAND
     bash ${CMAKE_CURRENT_SOURCE_DIR}/amdgcn.sh ${FALLWAY_AMDGCN_CLANG} ${FALLWAY_LIBCLC})

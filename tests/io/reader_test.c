@@ -7,8 +7,8 @@
 #include <unistd.h>
 #include <zlib.h>
 
-#include "common/util.h"
 #include "support/support.h"
+#include "support/util.h"
 
 #define LITERAL(text) text, sizeof(text) - 1
 #define PIECE_SIZE 4096

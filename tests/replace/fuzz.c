@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "conformance/alone.h"
+#include "programs/conformance/alone.h"
 #include "support/fuzz.h"
 
 #define MOST_OUTPUT 100000

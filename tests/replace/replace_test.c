@@ -1,8 +1,8 @@
 /* One backend against the model, through every way of calling. */
 #include <stdlib.h>
 
-#include "conformance/replace_samples.h"
 #include "model.h"
+#include "programs/conformance/replace_samples.h"
 #include "support/support.h"
 
 static fwy_engine *engine;

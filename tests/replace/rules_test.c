@@ -5,7 +5,7 @@
 #include <time.h>
 
 #include "model.h"
-#include "replace/rules.h"
+#include "ops/replace/rules.h"
 #include "support/support.h"
 
 #define NAME_SIZE 16

@@ -2,8 +2,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "engine/engine.h"
-#include "routing/costs.h"
+#include "dispatch/costs.h"
+#include "dispatch/engine.h"
 
 #include "faults/rig.h"
 

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "cli/options.h"
+#include "programs/cli/options.h"
 
 #define MAX_OPEN_FOLDERS 16
 

@@ -19,8 +19,8 @@
 #include <cmocka.h>
 #include <fallway.h>
 
-#include "conformance/alone.h"
-#include "conformance/random.h"
+#include "programs/conformance/alone.h"
+#include "programs/conformance/random.h"
 
 #define EXIT_SKIPPED 77
 

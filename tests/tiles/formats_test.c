@@ -2,7 +2,7 @@
 #include <libdeflate.h>
 #include <time.h>
 
-#include "common/tiles/packer.h"
+#include "support/packer.h"
 #include "tiles/sample.h"
 
 #define LITERAL(text) text, sizeof(text) - 1

@@ -4,9 +4,9 @@
 
 #include <stdlib.h>
 
-#include "common/util.h"
-#include "conformance/alone.h"
+#include "programs/conformance/alone.h"
 #include "support/fuzz.h"
+#include "support/util.h"
 
 static inline void insist(bool is_true)
 {

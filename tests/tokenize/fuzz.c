@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "conformance/alone.h"
+#include "programs/conformance/alone.h"
 #include "support/fuzz.h"
 
 static void compare_backends(const fwy_vocab *vocab, fwy_input text)

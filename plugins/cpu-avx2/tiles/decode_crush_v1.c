@@ -1,7 +1,7 @@
 /* The vector steps of crush v1. */
 #include "cpu-avx2/vector.h"
 
-#include "common/tiles/format.h"
+#include "support/tile_format.h"
 
 enum {
     TRANSPOSE_SIZE = sizeof(__m128i)

@@ -4,9 +4,9 @@
 #ifndef FALLWAY_AVX2_TILES_ENTRIES_H
 #define FALLWAY_AVX2_TILES_ENTRIES_H
 
-#include "common/tiles/huffman.h"
 #include "cpu-avx2/vector.h"
 #include "cpu/tiles/tokens.h"
+#include "support/huffman.h"
 
 enum {
     ROW_VECTORS = LANES / LANES_32

@@ -5,8 +5,8 @@
 
 #include <stdatomic.h>
 
-#include "common/align/job.h"
-#include "common/util.h"
+#include "common/align_job.h"
+#include "support/util.h"
 
 /* The code of padding, which scores 0 against every letter. */
 #define NO_LETTER FWY_ALIGN_CODES

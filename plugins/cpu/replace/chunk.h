@@ -5,8 +5,8 @@
 #ifndef FALLWAY_CPU_REPLACE_CHUNK_H
 #define FALLWAY_CPU_REPLACE_CHUNK_H
 
-#include "common/replace/automaton.h"
-#include "common/util.h"
+#include "algorithms/replace/automaton.h"
+#include "support/util.h"
 
 #define CHUNK_SIZE (64 * KIB)
 #define CACHE_LINE 64

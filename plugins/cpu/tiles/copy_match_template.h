@@ -4,7 +4,7 @@
  * The file that includes this defines vector, VECTOR_SIZE, load_vector, store_vector and
  * splat_8.
  */
-#include "common/util.h"
+#include "support/util.h"
 
 /* It may write past the match, but writes nothing at or past `limit`. */
 static void copy_match(uint8_t *target, size_t length, size_t distance, const uint8_t *limit)

@@ -14,9 +14,9 @@
  *   TRANSPOSE_SIZE                   the side of a block, in bytes
  *   transpose_square(source, source_pitch, target, target_pitch)
  */
-#include "common/tiles/format.h"
 #include "cpu/tiles/copy_match_template.h"
 #include "cpu/tiles/driver.h"
+#include "support/tile_format.h"
 
 static bool decode_sub_stream(const uint8_t *next, const uint8_t *end, uint8_t *row, size_t share)
 {

@@ -3,7 +3,7 @@
 #define FALLWAY_CPU_TILES_DRIVER_H
 
 #include "common/cpu_backend.h"
-#include "common/util.h"
+#include "support/util.h"
 
 typedef struct cpu_tile {
     const uint8_t *packed;

@@ -5,8 +5,8 @@
  * The file that includes this defines VECTOR_SIZE before it, and after it the two functions that
  * are declared below.
  */
-#include "common/tiles/huffman.h"
 #include "cpu/tiles/driver.h"
+#include "support/huffman.h"
 
 typedef struct gdeflate_reader {
     /* Each lane's buffer is high:low, and `low` is always full. */

@@ -4,7 +4,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#include "common/tiles/batch.h"
+#include "common/tiles_job.h"
 #include "cpu/tiles/driver.h"
 
 /* A thread takes about this many plain bytes at a time. */

@@ -4,8 +4,8 @@
 
 #include <stdatomic.h>
 
+#include "algorithms/tokenize/tables.h"
 #include "common/cpu_backend.h"
-#include "common/tokenize/tables.h"
 
 /* The bytes in an encoder's memo, which words_template.h lays out. */
 #define MEMO_SIZE (4 * MIB)

@@ -14,7 +14,7 @@
  *   ascii_letters(window)
  *   non_ascii_bytes(window)
  */
-#include "common/tokenize/tables.h"
+#include "algorithms/tokenize/tables.h"
 
 #define WINDOW 64
 

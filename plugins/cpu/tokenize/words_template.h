@@ -28,10 +28,10 @@
 
 typedef chunk_encoder sink;
 
-#include "common/tokenize/added.h"
-#include "common/tokenize/bpe.h"
-#include "common/tokenize/split.h"
-#include "common/tokenize/wordpiece.h"
+#include "algorithms/tokenize/added.h"
+#include "algorithms/tokenize/bpe.h"
+#include "algorithms/tokenize/split.h"
+#include "algorithms/tokenize/wordpiece.h"
 
 #define BATCH 512
 #define WORK_BETWEEN_CHECKS (64 * 1024)

@@ -2,7 +2,7 @@
 #ifndef FALLWAY_REFERENCE_ALIGN_ALIGN_H
 #define FALLWAY_REFERENCE_ALIGN_ALIGN_H
 
-#include "common/align/job.h"
+#include "common/align_job.h"
 
 /* Counts the matrix cells that have been computed, to report progress and notice cancellation. */
 typedef struct cell_progress {

@@ -10,8 +10,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "common/util.h"
 #include "reference/align/align.h"
+#include "support/util.h"
 
 typedef struct gotoh_cell {
     int32_t h;

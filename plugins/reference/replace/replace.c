@@ -1,8 +1,8 @@
 /* Runs a replace job: a search finds the matches in order, and the rewriter writes the output
  * round them. One literal is found with memmem. */
-#include "common/util.h"
 #include "reference/operations.h"
 #include "reference/replace/rewriter.h"
+#include "support/util.h"
 
 #define POLL_INTERVAL (256 * KIB)
 #define SEARCH_WINDOW (4 * KIB)

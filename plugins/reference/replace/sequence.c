@@ -3,9 +3,9 @@
  * stretch in turn, and rules that do not occur in it are skipped. */
 #include <stdlib.h>
 
-#include "common/util.h"
 #include "reference/replace/rewriter.h"
 #include "reference/replace/trie.h"
+#include "support/util.h"
 
 #define LONGEST_STRETCH (32 * KIB)
 #define MOST_MATCHES (32 * KIB)

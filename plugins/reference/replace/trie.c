@@ -11,8 +11,8 @@
 
 #include <stdlib.h>
 
-#include "common/util.h"
 #include "reference/replace/rewriter.h"
+#include "support/util.h"
 
 uint32_t trie_child(const pattern_trie *self, uint32_t parent, uint8_t byte)
 {

@@ -1,6 +1,6 @@
 /* DEFLATE and GDeflate, which have the same blocks and differ in where their bits lie. */
-#include "common/util.h"
 #include "reference/tiles/decoder.h"
+#include "support/util.h"
 
 static unsigned read_step(bitwise_decoder *self, unsigned lane, unsigned count)
 {

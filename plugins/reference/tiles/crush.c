@@ -1,7 +1,7 @@
 /* The two crush formats. Version 1 has byte-aligned tokens in interleaved sub-streams, and
  * version 2 has fixed Huffman codes in 32 lanes. */
-#include "common/util.h"
 #include "reference/tiles/decoder.h"
+#include "support/util.h"
 
 /* A crush v1 sub-stream holds `share` bytes of the tile: those at `first` and at every `stride`
  * bytes after it. */

@@ -1,7 +1,7 @@
 /* Reads bits, symbols and tokens, for every format that has Huffman codes. */
 #include "reference/tiles/decoder.h"
 
-#include "common/util.h"
+#include "support/util.h"
 
 void build_code(canonical_huffman *code, const uint8_t *lengths, unsigned count)
 {

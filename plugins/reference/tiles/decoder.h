@@ -4,7 +4,7 @@
 
 #include <fallway/plugin/tiles.h>
 
-#include "common/tiles/format.h"
+#include "support/tile_format.h"
 
 /* One tile being decoded. The first fault decides the verdict. Every function here is safe to
  * call after a fault, so callers need to check for one only in their loops. */

@@ -2,10 +2,10 @@
  * anything. */
 #include <libdeflate.h>
 
-#include "common/tiles/batch.h"
-#include "common/util.h"
+#include "common/tiles_job.h"
 #include "reference/operations.h"
 #include "reference/tiles/decoder.h"
+#include "support/util.h"
 
 /* libdeflate decides whether a DEFLATE tile is good. It cannot say what is wrong with a bad one,
  * so that is decoded again here. */

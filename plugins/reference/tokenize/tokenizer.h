@@ -5,7 +5,7 @@
 #include <fallway/plugin/tokenize.h>
 
 #include "common/cpu_backend.h"
-#include "common/util.h"
+#include "support/util.h"
 
 typedef struct text_span {
     const uint8_t *start;

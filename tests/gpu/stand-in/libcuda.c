@@ -12,9 +12,9 @@
 #include <cuda.h>
 #pragma GCC visibility pop
 
-#include "common/util.h"
 #include "fault.h"
 #include "streams.h"
+#include "support/util.h"
 
 #define MAX_REGIONS 256
 

@@ -2,8 +2,8 @@
  * kernels run, and a fault can come after real work. */
 #include "opencl_layer.h"
 
-#include "common/util.h"
 #include "fault.h"
+#include "support/util.h"
 
 /* Well past what a known-answer test uploads. */
 #define MIDWAY (3 * MIB)

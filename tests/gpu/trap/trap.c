@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "common/gpu/gpu.h"
+#include "gpu/gpu.h"
 
 extern const gpu_source gpu_source_trap;
 

@@ -1,0 +1,33 @@
+#include "backend/fallback.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+fwy_status set_back(setback *self, fwy_outcome outcome, const char *format, ...)
+{
+    *self = (setback){.outcome = outcome};
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(self->reason.message, sizeof self->reason.message, format, arguments);
+    va_end(arguments);
+    return FWY_NO_BACKEND;
+}
+
+fwy_status set_back_as_wrong(setback *self, const char *what)
+{
+    set_back(self, FWY_OUTCOME_FAILED, "it gave a wrong answer to %s", what);
+    self->is_wrong_answer = true;
+    return FWY_NO_BACKEND;
+}
+
+fwy_status set_back_by(setback *self, fwy_job_status status, const fwy_reason *reason)
+{
+    if (status == FWY_JOB_CANCELLED)
+        return set_back(self, FWY_OUTCOME_FAILED, "it gave up a job that nobody had cancelled");
+    *self = (setback){.outcome = FWY_OUTCOME_FAILED, .reason = *reason};
+    if (status == FWY_JOB_DECLINED)
+        self->outcome = FWY_OUTCOME_DECLINED;
+    if (status == FWY_JOB_NO_MEMORY)
+        self->outcome = FWY_OUTCOME_OUT_OF_MEMORY;
+    return FWY_NO_BACKEND;
+}

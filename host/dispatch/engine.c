@@ -1,0 +1,80 @@
+#include "dispatch/engine.h"
+
+#include <stdlib.h>
+
+#include "base/options.h"
+#include "dispatch/costs.h"
+#include "os/fork.h"
+
+const char *fwy_version(void)
+{
+    return FALLWAY_VERSION;
+}
+
+fwy_status fwy_engine_open(const fwy_engine_options *options, fwy_engine **engine)
+{
+    REQUIRE(engine);
+    *engine = NULL;
+    fwy_engine_options given;
+    TRY(OPTIONS_READ(&given, options));
+    settings loaded;
+    TRY(settings_load(options, &loaded));
+    fwy_engine *const self = calloc(1, sizeof *self + loaded.backend_count * sizeof(backend));
+    if (!self) {
+        settings_free(&loaded);
+        return fail_no_memory();
+    }
+
+    self->settings = loaded;
+    self->logger = (logger){loaded.log_level, given.log, given.log_context};
+    self->references = 1;
+    self->generation = fork_generation();
+    pool_init(&self->pool, loaded.threads);
+    self->checker_settings = (backend_settings){.name = REFERENCE_PLUGIN};
+    self->checker_settings.plugin = self->checker_settings.name;
+    backend_init(&self->checker, self, &self->checker_settings);
+    for (size_t i = 0; i < loaded.backend_count; i++)
+        backend_init(&self->backends[i], self, &self->settings.backends[i]);
+    *engine = self;
+    return FWY_OK;
+}
+
+const settings *engine_settings(const fwy_engine *self)
+{
+    return &self->settings;
+}
+
+fwy_engine *engine_retain(fwy_engine *self)
+{
+    self->references++;
+    return self;
+}
+
+static void adopt(void *engine)
+{
+    fwy_engine *const self = engine;
+    pool_init(&self->pool, self->settings.threads);
+    backend_adopt(&self->checker);
+    for (size_t i = 0; i < self->settings.backend_count; i++)
+        backend_adopt(&self->backends[i]);
+}
+
+void engine_follow_fork(fwy_engine *self)
+{
+    fork_adopt(&self->generation, adopt, self);
+}
+
+void fwy_engine_close(fwy_engine *engine)
+{
+    if (!engine || --engine->references > 0)
+        return;
+    engine_follow_fork(engine);
+    for (size_t i = 0; i < engine->settings.backend_count; i++) {
+        backend_destroy(&engine->backends[i]);
+        costs_free(&engine->backends[i]);
+    }
+    backend_destroy(&engine->checker);
+    pool_destroy(&engine->pool);
+    settings_free(&engine->settings);
+    free(engine);
+}

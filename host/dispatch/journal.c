@@ -1,0 +1,35 @@
+#include "dispatch/journal.h"
+
+#include <stdlib.h>
+
+fwy_status journal_extend(journal *previous, segment *origin, uint64_t origin_size,
+                          const task *done, journal **extended)
+{
+    journal *const self = malloc(sizeof *self);
+    task *const step = self ? done->class->keep(done) : NULL;
+    if (!step) {
+        free(self);
+        return fail_no_memory();
+    }
+    *self = (journal){.references = 1, .depth = 1, .step = step, .previous = previous};
+    if (previous) {
+        previous->references++;
+        self->depth += previous->depth;
+    } else if (origin_size > 0) {
+        self->origin = segment_retain(origin);
+        self->origin_size = origin_size;
+    }
+    *extended = self;
+    return FWY_OK;
+}
+
+void journal_release(journal *self)
+{
+    while (self && --self->references == 0) {
+        journal *const previous = self->previous;
+        self->step->class->release(self->step);
+        segment_release(self->origin);
+        free(self);
+        self = previous;
+    }
+}

@@ -1,0 +1,141 @@
+/* An engine's state as JSON. Jansson's builders take NULL for a value that could not be made and
+ * fail in turn, so running out of memory is checked once for each object. */
+#include <jansson.h>
+#include <limits.h>
+#include <stdlib.h>
+
+#include "base/error.h"
+#include "dispatch/buffer.h"
+#include "support/util.h"
+
+/* JSON holds UTF-8 only; a path or a driver's words may be anything. */
+static json_t *text(const char *value)
+{
+    json_t *const valid = json_string(value);
+    if (valid)
+        return valid;
+    char plain[PATH_MAX];
+    COPY_TEXT(plain, value);
+    for (char *c = plain; *c; c++)
+        if (*c & 0x80)
+            *c = '?';
+    return json_string(plain);
+}
+
+static json_t *appended(json_t *array, json_t *item)
+{
+    if (json_array_append_new(array, item) == 0)
+        return array;
+    json_decref(array);
+    return NULL;
+}
+
+static json_t *words(const char *list)
+{
+    json_t *array = json_array();
+    while (*(list += strspn(list, " "))) {
+        char word[128];
+        const size_t length = strcspn(list, " ");
+        copy_text(word, min_u64(sizeof word, length + 1), list);
+        array = appended(array, text(word));
+        list += length;
+    }
+    return array;
+}
+
+static json_t *fallbacks(const fwy_backend_counters *counters)
+{
+    const uint64_t *const by = counters->fallbacks;
+    // clang-format off
+    return json_pack("{sI sI sI sI sI sI sI}",
+        "unavailable", (json_int_t)by[FWY_OUTCOME_UNAVAILABLE],
+        "low_vram", (json_int_t)by[FWY_OUTCOME_LOW_VRAM],
+        "passed_over", (json_int_t)by[FWY_OUTCOME_PASSED_OVER],
+        "declined", (json_int_t)by[FWY_OUTCOME_DECLINED],
+        "out_of_memory", (json_int_t)by[FWY_OUTCOME_OUT_OF_MEMORY],
+        "failed", (json_int_t)by[FWY_OUTCOME_FAILED],
+        "resting", (json_int_t)by[FWY_OUTCOME_RESTING]);
+}
+
+static json_t *counters(const fwy_backend_counters *self)
+{
+    return json_pack("{sI sI sI sI sI sI sI so}",
+        "calls", (json_int_t)self->calls,
+        "bytes_in", (json_int_t)self->bytes_in,
+        "bytes_out", (json_int_t)self->bytes_out,
+        "bytes_uploaded", (json_int_t)self->bytes_uploaded,
+        "bytes_downloaded", (json_int_t)self->bytes_downloaded,
+        "nanoseconds", (json_int_t)self->nanoseconds,
+        "restarts", (json_int_t)self->restarts,
+        "fallbacks", fallbacks(self));
+}
+
+static json_t *backend(const fwy_backend_info *info, const fwy_backend_counters *counted)
+{
+    return json_pack("{so sb ss so so sb si so so so so so so sI sI so so}",
+        "name", text(info->name),
+        "available", info->state == FWY_BACKEND_RUNNING || info->state == FWY_BACKEND_IDLE,
+        "state", fwy_backend_state_name(info->state),
+        "reason", text(info->reason),
+        "remedy", text(info->remedy),
+        "isolated", (int)info->isolated,
+        "worker_pid", (int)info->worker_pid,
+        "plugin_file", text(info->plugin_file),
+        "device", text(info->device),
+        "vendor", text(info->vendor),
+        "api", text(info->api),
+        "driver_version", text(info->driver_version),
+        "cpu_features", words(info->cpu_features),
+        "total_memory", (json_int_t)info->total_memory,
+        "free_memory", (json_int_t)info->free_memory,
+        "abilities", words(info->abilities),
+        "counters", counters(counted));
+    // clang-format on
+}
+
+static fwy_status describe(fwy_engine *engine, bool start, json_t **whole)
+{
+    json_t *backends = json_array();
+    for (size_t i = 0; i < fwy_engine_backend_count(engine); i++) {
+        fwy_backend_info info = {.struct_size = sizeof info};
+        fwy_backend_counters counted = {.struct_size = sizeof counted};
+        fwy_status status = fwy_engine_backend_info(engine, i, start, &info);
+        if (status == FWY_OK)
+            status = fwy_engine_backend_counters(engine, i, &counted);
+        if (status != FWY_OK) {
+            json_decref(backends);
+            return status;
+        }
+        backends = appended(backends, backend(&info, &counted));
+    }
+    json_t *folders = json_array();
+    const char *folder;
+    for (size_t i = 0; (folder = fwy_engine_plugin_folder(engine, i)); i++)
+        folders = appended(folders, text(folder));
+    const char *const file = fwy_engine_config_file(engine);
+    *whole =
+        json_pack("{ss so so so}", "version", fwy_version(), "config_file",
+                  file ? text(file) : json_null(), "plugin_folders", folders, "backends", backends);
+    return *whole ? FWY_OK : fail_no_memory();
+}
+
+fwy_status fwy_engine_status_json(fwy_engine *engine, bool start, fwy_buffer *output)
+{
+    REQUIRE(output);
+    buffer_clear(output);
+    REQUIRE(engine);
+    json_t *whole;
+    TRY(describe(engine, start, &whole));
+    const size_t size = json_dumpb(whole, NULL, 0, JSON_INDENT(2));
+    char *const dump = size ? malloc(size + 1) : NULL;
+    fwy_status status;
+    if (dump && json_dumpb(whole, dump, size, JSON_INDENT(2)) == size) {
+        dump[size] = '\n';
+        status = fwy_buffer_assign(output, fwy_from_memory(dump, size + 1), NULL);
+    } else {
+        status = fail_no_memory();
+    }
+    free(dump);
+    json_decref(whole);
+    return status;
+}

@@ -1,0 +1,30 @@
+#include "memory/staging_area.h"
+
+#include <stdlib.h>
+
+#include "base/error.h"
+#include "support/util.h"
+
+#define SMALLEST_SHARED (256 * KIB)
+
+fwy_status workspace_reserve(workspace *self, workspace_part part, uint64_t size,
+                             segment **reserved)
+{
+    segment **const kept = &self->parts[part];
+    if (!*kept || (*kept)->size < size || (*kept)->is_exposed) {
+        segment_release(*kept);
+        /* With some to spare, since the slices of a task differ a little. */
+        const uint64_t roomy = size + size / 4;
+        TRY(self->is_shared ? segment_create_shared(max_u64(roomy, SMALLEST_SHARED), kept)
+                            : segment_create(roomy, kept));
+    }
+    *reserved = *kept;
+    return FWY_OK;
+}
+
+void workspace_free(workspace *self)
+{
+    for (size_t part = 0; part < WORKSPACE_PART_COUNT; part++)
+        segment_release(self->parts[part]);
+    free(self);
+}

@@ -1,0 +1,302 @@
+#include "ops/align/pairs.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "dispatch/buffer.h"
+#include "dispatch/frame.h"
+#include "dispatch/task.h"
+#include "ops/align/alignment.h"
+#include "ops/align/scoring.h"
+#include "ops/align/sequences.h"
+#include "ops/align/starts.h"
+#include "support/util.h"
+
+#define MAX_TRACED_LENGTH ((UINT64_C(1) << 28) - 1)
+#define MAX_TRACED_CELLS (UINT64_C(1) << 38)
+
+/* A batch can have so many pairs that even a glance at each is work for several threads. */
+#define BLOCK_PAIRS 16384
+
+typedef struct survey {
+    uint64_t cells;
+    uint64_t longest_query;
+    uint64_t longest_target;
+    uint64_t largest; /* matrix */
+} survey;
+
+typedef struct pairs_task {
+    task base;
+    call *call;
+    const pair_batch *batch;
+    fwy_buffer *output;
+    survey *blocks;
+    uint64_t next; /* pair */
+    bytes alignments;
+} pairs_task;
+
+fwy_status pairs_check_traceable(uint64_t query_length, uint64_t target_length)
+{
+    if (max_u64(query_length, target_length) > MAX_TRACED_LENGTH ||
+        query_length * target_length > MAX_TRACED_CELLS)
+        return fail(FWY_BAD_INPUT,
+                    "sequences of %" PRIu64 " and %" PRIu64 " letters are past the limit for a "
+                    "traceback: 2^38 cells, and fewer than 2^28 letters each",
+                    query_length, target_length);
+    return FWY_OK;
+}
+
+/* Starts that fall show as enormous lengths. */
+static survey survey_pairs(const uint64_t *starts, uint64_t first, uint64_t end)
+{
+    survey found = {0};
+    for (const uint64_t *pair = starts + 2 * first; pair < starts + 2 * end; pair += 2) {
+        const uint64_t m = pair[1] - pair[0];
+        const uint64_t n = pair[2] - pair[1];
+        found.cells += m * n;
+        found.longest_query = max_u64(found.longest_query, m);
+        found.longest_target = max_u64(found.longest_target, n);
+        found.largest = max_u64(found.largest, m * n);
+    }
+    return found;
+}
+
+static void survey_block(void *context, uint64_t block, uint32_t lane)
+{
+    (void)lane;
+    const pairs_task *const self = context;
+    self->blocks[block] = survey_pairs(self->batch->starts, block * BLOCK_PAIRS,
+                                       min_u64((block + 1) * BLOCK_PAIRS, self->batch->count));
+}
+
+static uint64_t cells_between(const pairs_task *self, uint64_t first, uint64_t end)
+{
+    uint64_t cells = 0;
+    while (first < end) {
+        const uint64_t stop = min_u64(round_up(first + 1, BLOCK_PAIRS), end);
+        cells += stop - first == BLOCK_PAIRS ? self->blocks[first / BLOCK_PAIRS].cells
+                                             : survey_pairs(self->batch->starts, first, stop).cells;
+        first = stop;
+    }
+    return cells;
+}
+
+static fwy_status check_lengths(const pair_batch *batch, uint64_t m, uint64_t n, uint64_t cells)
+{
+    if (max_u64(m, n) > INT64_MAX)
+        return fail(FWY_BAD_ARGUMENT, "the offsets of the sequences do not rise");
+    if (max_u64(m, n) > MAX_SEQUENCE_LENGTH)
+        return fail(FWY_BAD_INPUT, "a sequence is longer than the limit of %" PRIu32 " letters",
+                    MAX_SEQUENCE_LENGTH);
+    if (batch->traceback && (max_u64(m, n) > MAX_TRACED_LENGTH || cells > MAX_TRACED_CELLS))
+        return pairs_check_traceable(m, n);
+    return scoring_check_range(batch->scoring, m, n);
+}
+
+/* A block's extremes may come from different pairs, so only a pair itself can be refused. */
+static fwy_status check_block(const pairs_task *self, uint64_t block)
+{
+    const pair_batch *const batch = self->batch;
+    const survey *const all = &self->blocks[block];
+    if (check_lengths(batch, all->longest_query, all->longest_target, all->largest) == FWY_OK)
+        return FWY_OK;
+    const uint64_t end = min_u64((block + 1) * BLOCK_PAIRS, batch->count);
+    for (uint64_t pair = block * BLOCK_PAIRS; pair < end; pair++) {
+        const survey one = survey_pairs(batch->starts, pair, pair + 1);
+        const fwy_status status =
+            check_lengths(batch, one.longest_query, one.longest_target, one.largest);
+        if (status != FWY_OK)
+            return batch->hits ? status : fail_within(status, "pair %" PRIu64, pair);
+    }
+    return FWY_OK;
+}
+
+static pairs_task *pairs_task_of(task *base)
+{
+    return CONTAINER_OF(base, pairs_task, base);
+}
+
+static void rewind_pairs(task *base)
+{
+    pairs_task_of(base)->next = 0;
+    base->done = 0;
+    base->finished = false;
+}
+
+static fwy_status cut_pairs(task *base, uint64_t limit, slice *next)
+{
+    const pairs_task *const self = pairs_task_of(base);
+    const pair_batch *const batch = self->batch;
+    const uint64_t *const starts = batch->starts + 2 * self->next;
+    const uint64_t result_size = batch->traceback ? sizeof(fwy_align_path) : sizeof(int32_t);
+    const uint64_t room_per_letter = batch->traceback ? sizeof(uint32_t) : 1;
+    const uint64_t most =
+        min_u64(batch->count - self->next, limit / (2 * sizeof *starts + result_size));
+    const uint64_t count =
+        items_within(starts, 2, most, min_u64(limit / room_per_letter, MAX_SLICE_LETTERS));
+
+    next->is_last = true;
+    next->work = cells_between(self, self->next, self->next + count);
+    next->input_offset = starts[0];
+    next->input_length = starts[2 * count] - starts[0];
+    next->input_count = FWY_ALIGN_IN_MODEL + 1;
+    next->inputs[FWY_ALIGN_IN_STARTS] = side_memory(starts, (2 * count + 1) * sizeof *starts);
+    next->inputs[FWY_ALIGN_IN_MODEL] = side_memory(batch->scoring, sizeof *batch->scoring);
+    next->output_count = (batch->traceback ? FWY_ALIGN_OUT_RUNS : FWY_ALIGN_OUT_RESULTS) + 1;
+    next->output_sizes[FWY_ALIGN_OUT_RESULTS] = count * result_size;
+    if (batch->traceback)
+        next->output_sizes[FWY_ALIGN_OUT_RUNS] = next->input_length * sizeof(uint32_t);
+    return FWY_OK;
+}
+
+static uint64_t pairs_in(const slice *cut)
+{
+    return cut->inputs[FWY_ALIGN_IN_STARTS].size / (2 * sizeof(uint64_t));
+}
+
+static path_list paths_of(const pairs_task *self, const slice *answered)
+{
+    return (path_list){
+        .paths = answered->outputs[FWY_ALIGN_OUT_RESULTS],
+        .count = pairs_in(answered),
+        .runs = answered->outputs[FWY_ALIGN_OUT_RUNS],
+        .run_count = answered->result.produced[FWY_ALIGN_OUT_RUNS] / sizeof(uint32_t),
+        .first_pair = self->next,
+        .starts = self->batch->starts,
+        .hits = self->batch->hits,
+    };
+}
+
+static const char *check_pairs(task *base, call *call, const slice *answered)
+{
+    const pairs_task *const self = pairs_task_of(base);
+    const uint64_t *const produced = answered->result.produced;
+    if (answered->result.consumed != answered->input_length ||
+        produced[FWY_ALIGN_OUT_RESULTS] != answered->output_sizes[FWY_ALIGN_OUT_RESULTS])
+        return "it left pairs out";
+    if (!self->batch->traceback)
+        return NULL;
+    const path_list paths = paths_of(self, answered);
+    return paths_are_possible(call, &paths) ? NULL : "a path does not fit its sequences";
+}
+
+static fwy_status append_alignments(pairs_task *self, const slice *answered)
+{
+    const path_list paths = paths_of(self, answered);
+    TRY(paths_to_alignments(self->call, &paths, &self->alignments));
+    return buffer_append(self->call, self->output, self->alignments.data, self->alignments.size);
+}
+
+static fwy_status commit_pairs(task *base, const slice *answered)
+{
+    pairs_task *const self = pairs_task_of(base);
+    TRY(self->batch->traceback
+            ? append_alignments(self, answered)
+            : buffer_append(self->call, self->output, answered->outputs[FWY_ALIGN_OUT_RESULTS],
+                            answered->output_sizes[FWY_ALIGN_OUT_RESULTS]));
+    self->next += pairs_in(answered);
+    base->done += answered->work;
+    base->finished = self->next == self->batch->count;
+    return FWY_OK;
+}
+
+static bool pairs_agree(const task *base, const slice *answered, const slice *sample)
+{
+    (void)base;
+    for (uint32_t output = FWY_ALIGN_OUT_RESULTS; output < answered->output_count; output++) {
+        const uint64_t size =
+            min_u64(answered->result.produced[output], sample->result.produced[output]);
+        if (size > 0 && memcmp(answered->outputs[output], sample->outputs[output], size) != 0)
+            return false;
+    }
+    return true;
+}
+
+fwy_status pairs_run(call *call, const pair_batch *batch, fwy_buffer *output)
+{
+    static const task_class class = {rewind_pairs, cut_pairs, check_pairs, commit_pairs,
+                                     pairs_agree};
+    if (batch->count == 0)
+        return FWY_OK;
+    const uint64_t block_count = divide_up(batch->count, BLOCK_PAIRS);
+    pairs_task self = {
+        .base = {&class, FWY_OPERATION_ALIGN, batch->traceback ? FWY_ALIGN_PATHS : FWY_ALIGN_PAIRS},
+        .call = call,
+        .batch = batch,
+        .output = output,
+        .blocks = malloc(block_count * sizeof *self.blocks),
+    };
+    if (!self.blocks)
+        return fail_no_memory();
+    call_parallel_for(call, block_count, survey_block, &self);
+    fwy_status status = FWY_OK;
+    for (uint64_t block = 0; block < block_count && status == FWY_OK; block++) {
+        status = check_block(&self, block);
+        self.base.work += self.blocks[block].cells;
+    }
+    if (status == FWY_OK)
+        status = dispatch(call, &self.base, batch->letters, NULL);
+    free(self.blocks);
+    bytes_free(&self.alignments);
+    return status;
+}
+
+static fwy_status prepare_and_run(call *call, pair_batch batch, const fwy_align_options *user,
+                                  fwy_buffer *output)
+{
+    fwy_align_options options;
+    TRY(scoring_read_options(user, &options));
+    if (options.top || options.has_min_score || options.both_strands)
+        return fail(FWY_BAD_ARGUMENT,
+                    "top hits, a minimum score and both strands are for searches, not for pairs");
+    const uint64_t first = batch.count ? batch.starts[0] : 0;
+    const uint64_t end = batch.count ? batch.starts[2 * batch.count] : 0;
+    if (first > end || end > input_size(batch.letters))
+        return fail(FWY_BAD_ARGUMENT, "the offsets of the sequences lie outside the letters");
+    bool are_nucleotides = false;
+    if (!options.matrix && first < end) {
+        const uint8_t *letters;
+        TRY(input_view(call, batch.letters, &letters));
+        bool queries_are;
+        bool targets_are;
+        const bool has_queries =
+            judge_side_of_pairs(letters, end, batch.starts, batch.count, &queries_are);
+        const bool has_targets =
+            judge_side_of_pairs(letters, end, batch.starts + 1, batch.count, &targets_are);
+        if (has_queries && has_targets && queries_are != targets_are)
+            return scoring_fail_on_alphabets(queries_are);
+        are_nucleotides = look_like_nucleotides(letters + first, end - first);
+    }
+    fwy_align_scoring scoring;
+    TRY(scoring_prepare(call, &options, are_nucleotides, &scoring));
+    batch.scoring = &scoring;
+    batch.traceback = options.traceback;
+    return pairs_run(call, &batch, output);
+}
+
+typedef struct pairs_frame {
+    call_frame common;
+    const uint64_t *offsets;
+    size_t count;
+} pairs_frame;
+
+static fwy_status align_pairs(call *call, const call_frame *common)
+{
+    const pairs_frame *const given = (const pairs_frame *)common;
+    REQUIRE((given->offsets || given->count == 0) && given->count <= UINT32_MAX);
+    const pair_batch batch = {
+        .letters = common->input, .starts = given->offsets, .count = given->count};
+    fwy_buffer *target;
+    TRY(buffer_begin(common->output, common->input, &target));
+    return buffer_end(call, common->output, target,
+                      prepare_and_run(call, batch, common->options, target));
+}
+
+fwy_status fwy_align_pairs(fwy_engine *engine, fwy_input letters, const uint64_t *offsets,
+                           size_t count, const fwy_align_options *options, fwy_buffer *output,
+                           const fwy_call *call)
+{
+    const pairs_frame given = {
+        {align_pairs, engine, NULL, letters, options, output, call}, offsets, count};
+    return frame_run(&given.common);
+}

@@ -1,0 +1,153 @@
+#include "ops/align/text.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <strings.h>
+
+#include "support/util.h"
+
+#define READ_SIZE (256 * KIB)
+#define MAX_LINE_SIZE (2 * GIB)
+
+void error_at_line(const line_reader *self, const char *format, ...)
+{
+    char message[ERROR_MESSAGE_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    error_set("%s:%" PRIu64 ": %s", self->name, max_u64(self->number, 1), message);
+}
+
+static fwy_status read_more(line_reader *self)
+{
+    const size_t kept = self->rest.size;
+    if (kept < self->buffer.size)
+        bytes_drop_front(&self->buffer, self->buffer.size - kept);
+    TRY(file_read(self->file, READ_SIZE, &self->buffer));
+    if (self->buffer.size - kept < READ_SIZE)
+        self->file = NULL;
+    self->rest = (text){(const char *)self->buffer.data, self->buffer.size};
+    return FWY_OK;
+}
+
+/* Finds the first LF, CR or NUL, or the end. The byte after it is in `rest` too, if there is one.
+ */
+static fwy_status find_ending(line_reader *self, size_t *ending)
+{
+    for (size_t place = 0;;) {
+        const uint8_t *const data = (const uint8_t *)self->rest.data;
+        while (place < self->rest.size &&
+               (data[place] > '\r' || (data[place] != '\n' && data[place] != '\r' && data[place])))
+            place++;
+        *ending = place;
+        if (place + 1 < self->rest.size || !self->file)
+            return FWY_OK;
+        if (place > MAX_LINE_SIZE)
+            return fail_at(self, "the line is longer than the limit of 2 GiB");
+        TRY(read_more(self));
+    }
+}
+
+static text skip(text whole, size_t size)
+{
+    return (text){whole.data + size, whole.size - size};
+}
+
+static text trim(text line)
+{
+    static const char byte_order_mark[] = "\xEF\xBB\xBF";
+    const size_t mark_size = sizeof byte_order_mark - 1;
+    if (line.size >= mark_size && memcmp(line.data, byte_order_mark, mark_size) == 0)
+        line = skip(line, mark_size);
+    while (line.size > 0 && is_blank(line.data[0]))
+        line = skip(line, 1);
+    while (line.size > 0 && is_blank(line.data[line.size - 1]))
+        line.size--;
+    return line;
+}
+
+fwy_status next_line(line_reader *self)
+{
+    self->line = (text){"", 0};
+    while (self->line.size == 0) {
+        self->at_end = self->rest.size == 0 && !self->file;
+        if (self->at_end)
+            return FWY_OK;
+        self->number++;
+        size_t size;
+        TRY(find_ending(self, &size));
+        const text ending = skip(self->rest, size);
+        if (ending.size > 0 && ending.data[0] == '\0')
+            return fail_at(self, "a NUL byte: this is binary data or UTF-16, not plain text");
+        const bool is_crlf = ending.size > 1 && memcmp(ending.data, "\r\n", 2) == 0;
+        self->line = trim((text){self->rest.data, size});
+        self->rest = skip(ending, is_crlf ? 2 : ending.size > 0);
+    }
+    return FWY_OK;
+}
+
+static fwy_status parse(line_reader *reader, text_parser *parser, void *result)
+{
+    TRY(next_line(reader));
+    return parser(reader, result);
+}
+
+fwy_status parse_file(const char *path, uint64_t reader_flags, text_parser *parser, void *result)
+{
+    file_reader *file;
+    TRY(file_open_with(path, reader_flags, &file));
+    line_reader reader = {.name = file_display_name(path), .file = file, .rest = {"", 0}};
+    const fwy_status status = parse(&reader, parser, result);
+    bytes_free(&reader.buffer);
+    file_close(file);
+    return status;
+}
+
+fwy_status parse_memory(const void *data, size_t size, const char *name, text_parser *parser,
+                        void *result)
+{
+    line_reader reader = {.name = name, .rest = {data, size}};
+    return parse(&reader, parser, result);
+}
+
+text take_field(text *line)
+{
+    while (line->size > 0 && is_blank(line->data[0]))
+        *line = skip(*line, 1);
+    text field = {line->data, 0};
+    while (field.size < line->size && !is_blank(line->data[field.size]))
+        field.size++;
+    *line = skip(*line, field.size);
+    return field;
+}
+
+bool text_is(text field, const char *word)
+{
+    return field.size == strlen(word) && strncasecmp(field.data, word, field.size) == 0;
+}
+
+bool text_to_number(text field, double *value)
+{
+    const bool is_negative = field.size > 0 && field.data[0] == '-';
+    if (is_negative || (field.size > 0 && field.data[0] == '+'))
+        field = skip(field, 1);
+    double digits = 0;
+    double scale = 1;
+    bool has_point = false;
+    for (size_t place = 0; place < field.size; place++) {
+        const char character = field.data[place];
+        if (character == '.' && !has_point) {
+            has_point = true;
+        } else if (character >= '0' && character <= '9') {
+            digits = digits * 10 + (character - '0');
+            scale *= has_point ? 10 : 1;
+        } else {
+            return false;
+        }
+    }
+    *value = (is_negative ? -digits : digits) / scale;
+    return field.size > has_point && isfinite(*value);
+}

@@ -1,0 +1,57 @@
+/* Reading text by lines and fields, for the sequence, matrix and profile parsers. */
+#ifndef FALLWAY_OPS_ALIGN_TEXT_H
+#define FALLWAY_OPS_ALIGN_TEXT_H
+
+#include "base/error.h"
+#include "io/file.h"
+
+/* With no NUL after it. */
+typedef struct text {
+    const char *data;
+    size_t size;
+} text;
+
+/* For "%.*s" in a message. */
+#define QUOTED(field) (int)((field).size < 40 ? (field).size : 40), (field).data
+
+typedef struct line_reader {
+    const char *name;
+    uint64_t number; /* of the latest line, from 1 */
+    text line;       /* without its ending or the blanks round it; valid until the next is read */
+    bool at_end;     /* there was no further line */
+
+    file_reader *file; /* NULL once all is in `rest` */
+    bytes buffer;
+    text rest;
+} line_reader;
+
+typedef fwy_status text_parser(line_reader *reader, void *result);
+
+/* Each starts the parser at the first line that is not blank. */
+fwy_status parse_file(const char *path, uint64_t reader_flags, text_parser *parser, void *result);
+fwy_status parse_memory(const void *data, size_t size, const char *name, text_parser *parser,
+                        void *result);
+
+/* Moves to the next line that is not blank. */
+fwy_status next_line(line_reader *self);
+
+void error_at_line(const line_reader *self, const char *format, ...) PRINTF_LIKE(2);
+
+/* Bad input, with the file and the latest line named. */
+#define fail_at(reader, ...) (error_at_line(reader, __VA_ARGS__), FWY_BAD_INPUT)
+
+static inline bool is_blank(char character)
+{
+    return character == ' ' || character == '\t';
+}
+
+/* Takes the first field off `line`. It is empty if there is none. */
+text take_field(text *line);
+
+/* Ignoring case. */
+bool text_is(text field, const char *word);
+
+/* A whole decimal number, whatever the locale. */
+bool text_to_number(text field, double *value);
+
+#endif

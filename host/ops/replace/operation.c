@@ -1,0 +1,149 @@
+/* What the framework knows about replace: its known answers, and a typical job to time. */
+#include <stdlib.h>
+
+#include "base/error.h"
+#include "dispatch/buffer.h"
+#include "ops/replace/sequence.h"
+#include "support/util.h"
+
+#define RULE(pattern, replacement)                                         \
+    {                                                                      \
+        pattern, sizeof(pattern) - 1, replacement, sizeof(replacement) - 1 \
+    }
+
+/* Enough copies of a known answer's text to cross vectors and tiles. */
+#define KNOWN_COPIES 300
+
+typedef struct known_answer {
+    fwy_rule rules[4];
+    size_t rule_count;
+    const char *text;
+    const char *result;
+} known_answer;
+
+static const known_answer known_answers[] = {
+    [FWY_REPLACE_LITERAL] = {{RULE("aba", "<\xff-->")},
+                             1,
+                             "ababa, abaaba, ab, bababab;",
+                             "<\xff-->ba, <\xff--><\xff-->, ab, b<\xff-->bab;"},
+    [FWY_REPLACE_SET] = {{RULE("a", "b"), RULE("b", "a"), RULE("abc", "\xff--->"), RULE("bcd", "")},
+                         4,
+                         "abba, abcd, bbcd, acab, cd;",
+                         "baab, \xff--->d, a, bcba, cd;"},
+    [FWY_REPLACE_SEQUENCE] = {{RULE("ab", ""), RULE("b", "aa"), RULE("aaa", "\xff"),
+                               RULE("ca", "b")},
+                              4,
+                              "aabb, cbb, caba, bab, cd;",
+                              "\xff, c\xff"
+                              "a, b, aa, cd;"},
+};
+
+/* A library buffer reaches an isolated backend with no copy. */
+typedef struct sample {
+    fwy_rules *rules;
+    fwy_buffer *text;
+} sample;
+
+/* Fills `job` with rules, and `size` bytes of `unit` repeated. Clear it whatever the outcome. */
+static fwy_status make_sample(const fwy_rule *list, size_t count, const char *unit, uint64_t size,
+                              sample *job)
+{
+    TRY(rules_prepare(list, count, true, &job->rules));
+    TRY(fwy_buffer_open(&job->text));
+    void *data;
+    TRY(fwy_buffer_resize(job->text, size, &data));
+    const size_t length = strlen(unit);
+    for (uint64_t at = 0; at < size; at += length)
+        memcpy((char *)data + at, unit, min_u64(length, size - at));
+    return FWY_OK;
+}
+
+static void clear_sample(sample *job)
+{
+    fwy_rules_close(job->rules);
+    fwy_buffer_close(job->text);
+}
+
+static fwy_status run_as_pass(call *call, const sample *job, fwy_buffer *output)
+{
+    const uint64_t size = fwy_buffer_size(job->text);
+    pass_task task = pass_task_for(job->rules, 0, (pass_range){.stop = size, .end = size});
+    return dispatch(call, &task.base, fwy_from_buffer(job->text), output);
+}
+
+/* A table of several rules serves as a sequence too. */
+static fwy_status run_as_sequence(call *call, const sample *job, fwy_buffer *output)
+{
+    const uint8_t *text;
+    TRY(input_view(call, fwy_from_buffer(job->text), &text));
+    sequence_task task =
+        sequence_task_for(job->rules, job->rules->passes, text, 0, fwy_buffer_size(job->text));
+    return dispatch(call, &task.base, fwy_from_buffer(job->text), output);
+}
+
+static fwy_status compare(call *call, uint32_t variant, sample *job, fwy_buffer *output,
+                          bool *is_right)
+{
+    const known_answer *const known = &known_answers[variant];
+    TRY(make_sample(known->rules, known->rule_count, known->text,
+                    KNOWN_COPIES * strlen(known->text), job));
+    TRY(variant == FWY_REPLACE_SEQUENCE ? run_as_sequence(call, job, output)
+                                        : run_as_pass(call, job, output));
+    const uint8_t *result;
+    TRY(input_view(call, fwy_from_buffer(output), &result));
+    const size_t length = strlen(known->result);
+    *is_right = fwy_buffer_size(output) == KNOWN_COPIES * length;
+    for (size_t i = 0; *is_right && i < KNOWN_COPIES; i++)
+        *is_right = memcmp(result + i * length, known->result, length) == 0;
+    return FWY_OK;
+}
+
+static fwy_status self_test(call *call, uint32_t variant, bool *is_right)
+{
+    fwy_buffer *output;
+    TRY(fwy_buffer_open(&output));
+    sample job = {0};
+    const fwy_status status = compare(call, variant, &job, output, is_right);
+    clear_sample(&job);
+    fwy_buffer_close(output);
+    return status;
+}
+
+static void release_fixture(void *fixture)
+{
+    if (fixture)
+        clear_sample(fixture);
+    free(fixture);
+}
+
+static fwy_status make_fixture(uint64_t work, void **fixture)
+{
+    static const fwy_rule rule = RULE(" the ", " those ");
+    static const char prose[] =
+        "A river that has left its hills slows down, widens, and drops what it carried: gravel "
+        "first, then sand, and last of all the fine silt on which farmers have always depended.\n";
+    sample *const job = calloc(1, sizeof *job);
+    if (!job)
+        return fail_no_memory();
+    const fwy_status status = make_sample(&rule, 1, prose, work, job);
+    if (status != FWY_OK) {
+        release_fixture(job);
+        return status;
+    }
+    *fixture = job;
+    return FWY_OK;
+}
+
+static fwy_status exercise(call *call, uint64_t work, void **fixture, fwy_buffer *output)
+{
+    if (!*fixture)
+        TRY(make_fixture(work, fixture));
+    return run_as_pass(call, *fixture, output);
+}
+
+const operation_class replace_operation = {
+    .variant_names = (const char *const[]){"literal", "set", "sequence", NULL},
+    .self_test = self_test,
+    .exercise = exercise,
+    .release_fixture = release_fixture,
+};

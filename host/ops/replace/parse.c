@@ -1,0 +1,266 @@
+/* Rules as people write them: escapes, and files of PATTERN<TAB>REPLACEMENT lines. */
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/options.h"
+#include "io/file.h"
+#include "ops/replace/conflicts.h"
+#include "ops/replace/rules.h"
+
+#define MAX_FILE_SIZE (2 * GIB)
+#define MAX_SHOWN 60 /* bytes of a pattern, in a message */
+#define UTF8_BOM "\xef\xbb\xbf"
+
+/* Rules whose escapes have been read. `text` is reserved once, so they can point into it. */
+typedef struct rule_list {
+    bytes rules;
+    bytes text;
+    bytes lines; /* from a file: a uint32_t for each rule */
+} rule_list;
+
+/* Reads the escape whose backslash is just before *cursor. */
+static fwy_status read_escape(const uint8_t **cursor, const uint8_t *end, uint8_t *byte)
+{
+    static const char names[] = {'n', 'r', 't', '0', '\\'};
+    static const char values[] = {'\n', '\r', '\t', '\0', '\\'};
+    if (*cursor == end)
+        return fail(FWY_BAD_INPUT, "ends with a backslash; write \\\\ for one");
+    const uint8_t name = *(*cursor)++;
+    const char *const known = memchr(names, name, sizeof names);
+    if (known) {
+        *byte = values[known - names];
+        return FWY_OK;
+    }
+    if (name != 'x')
+        return fail(FWY_BAD_INPUT, "unknown escape \\%c; write \\\\ for a backslash",
+                    name < 0x80 && isprint(name) ? name : '?');
+    const uint8_t *const digits = *cursor;
+    if (end - digits < 2 || !isxdigit(digits[0]) || !isxdigit(digits[1]))
+        return fail(FWY_BAD_INPUT, "\\x needs two hexadecimal digits");
+    *byte = strtoul((const char[]){(char)digits[0], (char)digits[1], '\0'}, NULL, 16);
+    *cursor += 2;
+    return FWY_OK;
+}
+
+/* Moves a string into `text`, reading its escapes. */
+static fwy_status unescape(bytes *text, const void **string, size_t *size)
+{
+    if (*size == 0)
+        return FWY_OK;
+    const uint8_t *cursor = *string;
+    const uint8_t *const end = cursor + *size;
+    const size_t start = text->size;
+    while (cursor < end) {
+        uint8_t byte = *cursor++;
+        if (byte == '\\')
+            TRY(read_escape(&cursor, end, &byte));
+        text->data[text->size++] = byte;
+    }
+    *string = text->data + start;
+    *size = text->size - start;
+    return FWY_OK;
+}
+
+static fwy_status add_escaped(rule_list *list, fwy_rule rule, fwy_status complaint)
+{
+    if (unescape(&list->text, &rule.pattern, &rule.pattern_size) != FWY_OK)
+        return fail_within(complaint, "the pattern");
+    if (unescape(&list->text, &rule.replacement, &rule.replacement_size) != FWY_OK)
+        return fail_within(complaint, "the replacement");
+    TRY(rule_check(&rule, complaint));
+    if (list->rules.size / sizeof rule == FWY_REPLACE_MAX_RULES)
+        return fail(FWY_BAD_INPUT, "more than the limit of %u rules", FWY_REPLACE_MAX_RULES);
+    return bytes_append(&list->rules, &rule, sizeof rule);
+}
+
+static void free_list(rule_list *list)
+{
+    bytes_free(&list->rules);
+    bytes_free(&list->text);
+    bytes_free(&list->lines);
+}
+
+static fwy_status read_options(const fwy_rules_options *theirs, fwy_rules_options *ours)
+{
+    TRY(OPTIONS_READ(ours, theirs));
+    if (ours->simultaneous && ours->flags & FWY_RULES_SEQUENTIAL)
+        return fail(FWY_BAD_ARGUMENT, "rules cannot be both sequential and simultaneous");
+    return options_check_flags(ours->flags, FWY_RULES_SEQUENTIAL);
+}
+
+static bool starts_with(const uint8_t *data, size_t size, const char *prefix)
+{
+    return size >= strlen(prefix) && memcmp(data, prefix, strlen(prefix)) == 0;
+}
+
+static bool is_quoted(const char *field, size_t size)
+{
+    return size >= 2 && field[0] == '"' && field[size - 1] == '"';
+}
+
+static fwy_status parse_line(rule_list *list, const uint8_t *line, size_t size, uint32_t number)
+{
+    /* On any line, since files that each begin with one get joined. */
+    if (starts_with(line, size, UTF8_BOM)) {
+        line += strlen(UTF8_BOM);
+        size -= strlen(UTF8_BOM);
+    }
+    const uint8_t *const tab = memchr(line, '\t', size);
+    /* A spreadsheet pads its rows with empty columns. */
+    while (tab && line + size - 1 > tab && line[size - 1] == '\t')
+        size--;
+    size_t spaces = 0;
+    while (spaces < size && line[spaces] == ' ')
+        spaces++;
+    if (spaces == size || (size == 1 && line[0] == '\t'))
+        return FWY_OK;
+    if (!tab)
+        return fail(FWY_BAD_INPUT, "no tab between the pattern and its replacement");
+    const fwy_rule rule = {line, tab - line, tab + 1, line + size - (tab + 1)};
+    if (memchr(rule.replacement, '\t', rule.replacement_size))
+        return fail(FWY_BAD_INPUT, "more than one tab; write \\t for a tab within a rule");
+    if (is_quoted(rule.pattern, rule.pattern_size) ||
+        is_quoted(rule.replacement, rule.replacement_size))
+        return fail(FWY_BAD_INPUT, "a field is in quotes, as spreadsheets export it: remove them, "
+                                   "or write \\x22 for a quote that is part of the text");
+    TRY(add_escaped(list, rule, FWY_BAD_INPUT));
+    return bytes_append(&list->lines, &number, sizeof number);
+}
+
+static fwy_status parse_lines(rule_list *list, const char *name, const uint8_t *data, size_t size)
+{
+    if (starts_with(data, size, "\xff\xfe") || starts_with(data, size, "\xfe\xff"))
+        return fail(FWY_BAD_INPUT, "%s: the file is UTF-16; save it as UTF-8", name);
+    TRY(bytes_reserve(&list->text, size));
+    for (size_t at = 0, number = 1; at < size; number++) {
+        size_t end = at;
+        while (end < size && data[end] != '\n' && data[end] != '\r')
+            end++;
+        const fwy_status status = parse_line(list, data + at, end - at, number);
+        if (status != FWY_OK)
+            return fail_within(status, "%s:%zu", name, number);
+        at = end + (starts_with(data + end, size - end, "\r\n") ? 2 : 1);
+    }
+    return FWY_OK;
+}
+
+static fwy_status fail_on_conflict(const rule_list *list, rule_conflict found)
+{
+    const uint32_t earlier = ((const uint32_t *)list->lines.data)[found.earlier];
+    const uint32_t later = ((const uint32_t *)list->lines.data)[found.later];
+    const bool is_chained = found.kind == CONFLICT_CHAINED;
+    const fwy_rule *const shared =
+        (const fwy_rule *)list->rules.data + (is_chained ? found.later : found.earlier);
+    char shown[MAX_SHOWN + 1] = "";
+    for (size_t i = 0; i < min_u64(shared->pattern_size, MAX_SHOWN); i++) {
+        const uint8_t byte = ((const uint8_t *)shared->pattern)[i];
+        shown[i] = (char)(byte < ' ' ? '?' : byte);
+    }
+    if (found.kind == CONFLICT_REPEATED)
+        return fail(FWY_BAD_INPUT,
+                    "lines %" PRIu32 " and %" PRIu32 " give \"%s\" two replacements: remove one",
+                    earlier, later, shown);
+    return fail(FWY_BAD_INPUT,
+                "the %s on line %" PRIu32 " contains \"%s\", the pattern on line %" PRIu32
+                ": choose --sequential to apply each rule to the output of the one before, or "
+                "--simultaneous for one pass in which the longest match wins",
+                is_chained ? "replacement" : "pattern", is_chained ? earlier : later, shown,
+                is_chained ? later : earlier);
+}
+
+/* Whoever chose the order may mean any of it, even a pattern that an earlier rule brings back. */
+static fwy_status prepare_file(const rule_list *list, const fwy_rules_options *options,
+                               fwy_rules **rules)
+{
+    const fwy_rule *const parsed = (const fwy_rule *)list->rules.data;
+    const size_t count = list->rules.size / sizeof *parsed;
+    if (count == 0)
+        return fail(FWY_BAD_INPUT, "the file holds no rules");
+    TRY(rules_check_totals(parsed, count));
+    const bool is_sequential = options->flags & FWY_RULES_SEQUENTIAL;
+    rule_conflict found = {CONFLICT_NONE};
+    if (!is_sequential)
+        TRY(conflicts_find_repeated(parsed, count, &found));
+    if (!is_sequential && !options->simultaneous && !found.kind)
+        TRY(conflicts_find_contained(parsed, count, &found));
+    return found.kind ? fail_on_conflict(list, found)
+                      : rules_prepare(parsed, count, options->simultaneous, rules);
+}
+
+static fwy_status open_text(const char *name, const void *data, size_t size,
+                            const fwy_rules_options *options, fwy_rules **rules)
+{
+    fwy_rules_options chosen;
+    TRY(read_options(options, &chosen));
+    rule_list list = {0};
+    const fwy_status parsed = parse_lines(&list, name, data, size);
+    const fwy_status status = parsed == FWY_OK ? prepare_file(&list, &chosen, rules) : parsed;
+    free_list(&list);
+    return status == parsed ? status : fail_within(status, "%s", name);
+}
+
+fwy_status fwy_rules_open_memory(const void *data, size_t size, const fwy_rules_options *options,
+                                 fwy_rules **rules)
+{
+    REQUIRE(rules);
+    *rules = NULL;
+    REQUIRE(data || size == 0);
+    return open_text("rules", data, size, options, rules);
+}
+
+fwy_status fwy_rules_open(const char *path, const fwy_rules_options *options, fwy_rules **rules)
+{
+    REQUIRE(rules);
+    *rules = NULL;
+    REQUIRE(path);
+    bytes contents = {0};
+    fwy_status status = file_read_all(path, MAX_FILE_SIZE, &contents);
+    if (status == FWY_OK)
+        status = open_text(file_display_name(path), contents.data, contents.size, options, rules);
+    bytes_free(&contents);
+    return status;
+}
+
+/* Checks each rule, first reading its escapes into `escaped` unless that is NULL. */
+static fwy_status check_list(const fwy_rule *list, size_t count, rule_list *escaped)
+{
+    for (size_t i = 0; i < count; i++) {
+        const fwy_status status = escaped ? add_escaped(escaped, list[i], FWY_BAD_ARGUMENT)
+                                          : rule_check(&list[i], FWY_BAD_ARGUMENT);
+        if (status != FWY_OK)
+            return count > 1 ? fail_within(status, "rule %zu", i + 1) : status;
+    }
+    return FWY_OK;
+}
+
+fwy_status fwy_rules_open_list(const fwy_rule *list, size_t count, const fwy_rules_options *options,
+                               fwy_rules **rules)
+{
+    REQUIRE(rules);
+    *rules = NULL;
+    REQUIRE(list || count == 0);
+    fwy_rules_options chosen;
+    TRY(read_options(options, &chosen));
+    size_t text_size = 0;
+    for (const fwy_rule *rule = list; count > 0 && rule < list + count; rule++) {
+        REQUIRE(rule->pattern || rule->pattern_size == 0);
+        REQUIRE(rule->replacement || rule->replacement_size == 0);
+        text_size += min_u64(rule->pattern_size, MAX_FILE_SIZE + 1) +
+                     min_u64(rule->replacement_size, MAX_FILE_SIZE + 1);
+    }
+    if (!chosen.escapes) {
+        TRY(check_list(list, count, NULL));
+        return rules_prepare(list, count, chosen.simultaneous, rules);
+    }
+    if (text_size > MAX_FILE_SIZE)
+        return fail(FWY_BAD_INPUT, "the rules are longer than the limit of 2 GiB");
+    rule_list escaped = {0};
+    TRY(bytes_reserve(&escaped.text, text_size));
+    fwy_status status = check_list(list, count, &escaped);
+    if (status == FWY_OK)
+        status =
+            rules_prepare((const fwy_rule *)escaped.rules.data, count, chosen.simultaneous, rules);
+    free_list(&escaped);
+    return status;
+}

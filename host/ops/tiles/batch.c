@@ -1,0 +1,328 @@
+#include "ops/tiles/batch.h"
+
+#include <fallway/plugin/tiles.h>
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/bytes.h"
+#include "dispatch/task.h"
+#include "support/util.h"
+
+#define USUAL_SUB_STREAMS 32
+
+_Static_assert((int)FWY_TILE_FORMAT_DEFLATE == FWY_TILES_DEFLATE &&
+                   (int)FWY_TILE_BAD_CRC == FWY_VERDICT_BAD_CRC,
+               "formats and statuses are numbered as plugins number them");
+
+const char *fwy_tile_status_name(fwy_tile_status status)
+{
+    static const char *const names[] = {
+        [FWY_TILE_OK] = "ok",
+        [FWY_TILE_DAMAGED] = "it is damaged",
+        [FWY_TILE_TRUNCATED] = "its data is truncated",
+        [FWY_TILE_TRAILING] = "it has bytes after the end of its data",
+        [FWY_TILE_BAD_HEADER] = "it has an invalid block header or table of sub-streams",
+        [FWY_TILE_BAD_CODE] = "it has an invalid Huffman code",
+        [FWY_TILE_BAD_SYMBOL] = "it has an invalid symbol",
+        [FWY_TILE_BAD_DISTANCE] = "a match's distance is zero or reaches before the tile",
+        [FWY_TILE_TOO_LONG] = "it decodes to more than its stated size",
+        [FWY_TILE_TOO_SHORT] = "it decodes to less than its stated size",
+        [FWY_TILE_BAD_CRC] = "its CRC-32 checksum is wrong",
+    };
+    return (size_t)status < COUNT_OF(names) ? names[status] : NULL;
+}
+
+fwy_status check_tile_sizes(fwy_tile_format format, const fwy_tile *tile)
+{
+    const uint32_t most_plain = format == FWY_TILE_FORMAT_GDEFLATE
+                                    ? FWY_TILES_MAX_GDEFLATE_PLAIN_SIZE
+                                    : FWY_TILES_MAX_PLAIN_SIZE;
+    if (tile->plain_size > most_plain)
+        return fail(FWY_BAD_INPUT, "its plain size of %" PRIu32 " is past the limit of %" PRIu32,
+                    tile->plain_size, most_plain);
+    if (tile->size > FWY_TILES_MAX_PACKED_SIZE)
+        return fail(FWY_BAD_INPUT, "its compressed size of %" PRIu32 " is past the limit of %u",
+                    tile->size, FWY_TILES_MAX_PACKED_SIZE);
+    if (tile->is_stored && tile->size != tile->plain_size)
+        return fail(FWY_BAD_INPUT, "it stores %" PRIu32 " bytes but has a plain size of %" PRIu32,
+                    tile->size, tile->plain_size);
+    return FWY_OK;
+}
+
+fwy_status blame_tile(fwy_status status, uint64_t number, uint64_t offset)
+{
+    if (status != FWY_BAD_INPUT)
+        return status;
+    return fail_within(status, "tile %" PRIu64 " at byte %" PRIu64, number, offset);
+}
+
+typedef struct batch_task {
+    task base;
+    batch batch;
+    fwy_input input;
+    bool is_kept; /* it owns its tiles and statuses, and the statuses are known already */
+    size_t next;
+
+    /* Of the slice in hand. */
+    bytes entries;
+    bytes causes;         /* a fwy_tile_status for each damaged tile, from `check` */
+    fwy_status confirmed; /* how asking the reference went */
+} batch_task;
+
+static batch_task *batch_task_of(const task *base)
+{
+    return CONTAINER_OF(base, batch_task, base);
+}
+
+static void rewind_task(task *base)
+{
+    batch_task *const self = batch_task_of(base);
+    self->next = 0;
+    base->done = 0;
+    base->finished = self->batch.count == 0;
+}
+
+static fwy_tile_entry entry_of(const fwy_tile *tile, uint64_t input_offset, uint64_t plain_offset)
+{
+    return (fwy_tile_entry){
+        .packed_offset = tile->offset - input_offset,
+        .plain_offset = plain_offset,
+        .packed_size = tile->size,
+        .plain_size = tile->plain_size,
+        .crc = tile->crc,
+        .flags = (tile->has_crc ? FWY_ENTRY_HAS_CRC : 0) | (tile->is_stored ? FWY_ENTRY_STORED : 0),
+        .sub_streams = tile->sub_streams ? tile->sub_streams : USUAL_SUB_STREAMS,
+    };
+}
+
+/* Returns how many tiles fit, and sets the slice's input and work. */
+static size_t measure(const fwy_tile *tiles, size_t available, uint64_t limit, slice *next)
+{
+    const size_t most = min_u64(available, limit / sizeof(fwy_tile_entry) + 1);
+    uint64_t start = UINT64_MAX;
+    uint64_t end = 0;
+    size_t count = 0;
+    for (; count < most; count++) {
+        start = min_u64(start, tiles[count].offset);
+        end = max_u64(end, tiles[count].offset + tiles[count].size);
+        if (count > 0 && (end - start > limit || next->work + tiles[count].plain_size > limit))
+            break;
+        next->input_offset = start;
+        next->input_length = end - start;
+        next->work += tiles[count].plain_size;
+    }
+    return count;
+}
+
+static fwy_status cut(task *base, uint64_t limit, slice *next)
+{
+    batch_task *const self = batch_task_of(base);
+    const fwy_tile *const tiles = self->batch.tiles + self->next;
+    const size_t count = measure(tiles, self->batch.count - self->next, limit, next);
+
+    TRY(bytes_reserve(&self->entries, count * sizeof(fwy_tile_entry)));
+    TRY(bytes_reserve(&self->causes, count * sizeof(fwy_tile_status)));
+    fwy_tile_entry *const entries = (fwy_tile_entry *)self->entries.data;
+    uint64_t plain_offset = 0;
+    for (size_t index = 0; index < count; plain_offset += tiles[index++].plain_size)
+        entries[index] = entry_of(&tiles[index], next->input_offset, plain_offset);
+
+    self->confirmed = FWY_OK;
+    next->is_last = true;
+    next->input_count = FWY_TILES_IN_ENTRIES + 1;
+    next->inputs[FWY_TILES_IN_ENTRIES] = side_memory(entries, count * sizeof *entries);
+    next->least_room = next->likely_room = next->most_room = next->work;
+    next->output_count = FWY_TILES_OUT_VERDICTS + 1;
+    next->output_sizes[FWY_TILES_OUT_VERDICTS] = count;
+    return FWY_OK;
+}
+
+static size_t tile_count(const slice *answered)
+{
+    return answered->output_sizes[FWY_TILES_OUT_VERDICTS];
+}
+
+/* Replaces the backend's causes with the reference's. If that is not installed, they stand. */
+static fwy_status confirm(batch_task *self, call *parent, const uint8_t *verdicts, size_t damaged)
+{
+    fwy_tile *const suspects = malloc(damaged * sizeof *suspects);
+    if (!suspects)
+        return fail_no_memory();
+    for (size_t index = 0, found = 0; found < damaged; index++) {
+        if (verdicts[index] != FWY_VERDICT_GOOD)
+            suspects[found++] = self->batch.tiles[self->next + index];
+    }
+    const batch retrial = {.format = self->batch.format,
+                           .tiles = suspects,
+                           .count = damaged,
+                           .statuses = (fwy_tile_status *)self->causes.data,
+                           .is_unconfirmed = true};
+    call reference = call_on_reference(parent);
+    const fwy_status status = batch_verify(&reference, &retrial, self->input);
+    free(suspects);
+    return status == FWY_NO_BACKEND ? FWY_OK : status;
+}
+
+static const char *check_replay(const batch_task *self, const uint8_t *verdicts, size_t count)
+{
+    const fwy_tile_status *const known = self->batch.statuses;
+    for (size_t index = 0; index < count; index++) {
+        const bool was_good = !known || known[self->next + index] == FWY_TILE_OK;
+        if (was_good != (verdicts[index] == FWY_VERDICT_GOOD))
+            return "it judged a tile differently from the backend before it";
+    }
+    return NULL;
+}
+
+static const char *check(task *base, call *call, const slice *answered)
+{
+    batch_task *const self = batch_task_of(base);
+    const size_t count = tile_count(answered);
+    const uint8_t *const verdicts = answered->outputs[FWY_TILES_OUT_VERDICTS];
+    if (answered->result.consumed != answered->input_length ||
+        answered->result.produced[0] != answered->work ||
+        answered->result.produced[FWY_TILES_OUT_VERDICTS] != count)
+        return "it did not decode every tile";
+    if (self->is_kept)
+        return check_replay(self, verdicts, count);
+
+    /* Without statuses the first damaged tile ends the call, so the others do not matter. */
+    fwy_tile_status *const causes = (fwy_tile_status *)self->causes.data;
+    size_t damaged = 0;
+    for (size_t index = 0; index < count && (self->batch.statuses || damaged == 0); index++) {
+        if (verdicts[index] > FWY_VERDICT_BAD_CRC)
+            return "it gave a tile an unknown verdict";
+        if (verdicts[index] != FWY_VERDICT_GOOD)
+            causes[damaged++] = verdicts[index];
+    }
+    if (damaged == 0 || self->batch.is_unconfirmed || call_is_answered_by_reference(call))
+        return NULL;
+    self->confirmed = confirm(self, call, verdicts, damaged);
+    for (size_t index = 0; index < damaged; index++) {
+        if (causes[index] == FWY_TILE_OK)
+            return "it called a good tile damaged";
+    }
+    return NULL;
+}
+
+static fwy_status record_statuses(const batch_task *self, const uint8_t *verdicts, size_t count)
+{
+    const batch *const tiles = &self->batch;
+    const fwy_tile_status *cause = (const fwy_tile_status *)self->causes.data;
+    for (size_t index = self->next; index < self->next + count; index++) {
+        const fwy_tile_status status = *verdicts++ == FWY_VERDICT_GOOD ? FWY_TILE_OK : *cause++;
+        if (tiles->statuses)
+            tiles->statuses[index] = status;
+        else if (status != FWY_TILE_OK)
+            return blame_tile(fail(FWY_BAD_INPUT, "%s", fwy_tile_status_name(status)),
+                              tiles->first_number + index,
+                              tiles->file_offset + tiles->tiles[index].offset);
+    }
+    return FWY_OK;
+}
+
+static fwy_status commit(task *base, const slice *answered)
+{
+    batch_task *const self = batch_task_of(base);
+    TRY(self->confirmed);
+    if (!self->is_kept)
+        TRY(record_statuses(self, answered->outputs[FWY_TILES_OUT_VERDICTS], tile_count(answered)));
+    self->next += tile_count(answered);
+    base->done += answered->work;
+    base->finished = self->next == self->batch.count;
+    return FWY_OK;
+}
+
+static bool agrees(const task *base, const slice *answered, const slice *sample)
+{
+    (void)base;
+    const uint8_t *const verdicts = answered->outputs[FWY_TILES_OUT_VERDICTS];
+    const uint8_t *const expected = sample->outputs[FWY_TILES_OUT_VERDICTS];
+    for (size_t index = 0; index < min_u64(tile_count(answered), tile_count(sample)); index++) {
+        if ((verdicts[index] == FWY_VERDICT_GOOD) != (expected[index] == FWY_VERDICT_GOOD))
+            return false;
+    }
+    return true;
+}
+
+static void free_scratch(batch_task *self)
+{
+    bytes_free(&self->entries);
+    bytes_free(&self->causes);
+}
+
+/* The copy and its arrays are one allocation. */
+static task *keep(const task *base)
+{
+    const batch *const tiles = &batch_task_of(base)->batch;
+    const size_t tiles_size = tiles->count * sizeof *tiles->tiles;
+    const size_t statuses_size = tiles->statuses ? tiles->count * sizeof *tiles->statuses : 0;
+    batch_task *const kept = malloc(sizeof *kept + tiles_size + statuses_size);
+    if (!kept)
+        return NULL;
+    *kept = (batch_task){.base = *base, .batch = *tiles, .is_kept = true};
+    uint8_t *const arrays = (uint8_t *)(kept + 1);
+    if (tiles_size)
+        kept->batch.tiles = memcpy(arrays, tiles->tiles, tiles_size);
+    if (statuses_size)
+        kept->batch.statuses = memcpy(arrays + tiles_size, tiles->statuses, statuses_size);
+    return &kept->base;
+}
+
+static void release(task *kept)
+{
+    free_scratch(batch_task_of(kept));
+    free(batch_task_of(kept));
+}
+
+typedef fwy_status dispatcher(call *call, task *task, fwy_input input, fwy_buffer *output);
+
+static fwy_status run(dispatcher *send, call *call, const batch *tiles, fwy_input input,
+                      fwy_buffer *output)
+{
+    static const task_class class = {.rewind = rewind_task,
+                                     .cut = cut,
+                                     .check = check,
+                                     .commit = commit,
+                                     .agrees = agrees,
+                                     .keep = keep,
+                                     .release = release};
+    batch_task self = {
+        .base = {.class = &class, .operation = FWY_OPERATION_DECOMPRESS, .variant = tiles->format},
+        .batch = *tiles,
+        .input = input,
+    };
+    for (size_t index = 0; index < tiles->count; index++)
+        self.base.work += tiles->tiles[index].plain_size;
+    self.base.likely_output = self.base.work;
+    const fwy_status status = send(call, &self.base, input, output);
+    free_scratch(&self);
+    return status;
+}
+
+fwy_status batch_decode(call *call, const batch *tiles, fwy_input input, fwy_buffer *output)
+{
+    return run(dispatch, call, tiles, input, output);
+}
+
+fwy_status batch_append(call *call, const batch *tiles, fwy_input input, fwy_buffer *output)
+{
+    return run(dispatch_append, call, tiles, input, output);
+}
+
+static bool discard(void *context, const void *data, size_t size)
+{
+    (void)context;
+    (void)data;
+    (void)size;
+    return true;
+}
+
+fwy_status batch_verify(call *call, const batch *tiles, fwy_input input)
+{
+    fwy_buffer *nowhere;
+    TRY(fwy_buffer_open_sink(discard, NULL, &nowhere));
+    const fwy_status status = batch_decode(call, tiles, input, nowhere);
+    fwy_buffer_close(nowhere);
+    return status;
+}

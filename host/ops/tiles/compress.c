@@ -1,0 +1,223 @@
+/* Compressing: a round of tiles is packed on the engine's threads, then added to the container in
+ * order. */
+#include <inttypes.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+#include "base/options.h"
+#include "dispatch/buffer.h"
+#include "dispatch/frame.h"
+#include "dispatch/stream.h"
+#include "ops/tiles/writer.h"
+#include "os/clock.h"
+
+#define DEFAULT_LEVEL 6
+
+/* Enough tiles in a round that threads seldom wait for each other. */
+#define ROUND_TILES_PER_THREAD 16
+#define MOST_ROUND_TILES 512
+/* A round takes no new tiles after this long, so that the slowest levels can be cancelled. */
+#define ROUND_TIME (50 * MILLISECOND)
+
+typedef struct compressor {
+    writer writer;
+    int level;
+    bytes encoders; /* one for each thread, made when it is first needed */
+    bytes slots;
+} compressor;
+
+typedef struct tile_round {
+    compressor *compressor;
+    const uint8_t *plain;
+    uint64_t size;
+    uint64_t most_tiles;
+    uint64_t deadline;
+    _Atomic uint64_t taken;
+    _Atomic bool lacks_memory;
+} tile_round;
+
+static void pack_tiles(void *context, uint64_t index, uint32_t lane)
+{
+    (void)index;
+    tile_round *const self = context;
+    const container_class *const class = self->compressor->writer.class;
+    encoder **const coder = (encoder **)self->compressor->encoders.data + lane;
+    if (!*coder && !(*coder = encoder_open(self->compressor->level))) {
+        self->lacks_memory = true;
+        return;
+    }
+    do {
+        const uint64_t number = self->taken++;
+        if (number >= self->most_tiles)
+            return;
+        const uint64_t start = number * class->tile_size;
+        slot *const tile = (slot *)self->compressor->slots.data + number;
+        tile->plain_size = min_u64(self->size - start, class->tile_size);
+        class->pack(*coder, self->plain + start, tile);
+    } while (clock_now() < self->deadline);
+}
+
+/* Packs some of the tiles at `plain`, and sets *count to how many. */
+static fwy_status pack_round(compressor *self, call *call, const uint8_t *plain, uint64_t size,
+                             uint64_t *count)
+{
+    const uint64_t threads = call_threads(call);
+    while (self->encoders.size < threads * sizeof(encoder *))
+        TRY(bytes_append(&self->encoders, &(encoder *){NULL}, sizeof(encoder *)));
+    tile_round tiles = {
+        .compressor = self,
+        .plain = plain,
+        .size = size,
+        .most_tiles = min_u64(divide_up(size, self->writer.class->tile_size),
+                              min_u64(threads * ROUND_TILES_PER_THREAD, MOST_ROUND_TILES)),
+        .deadline = clock_now() + ROUND_TIME,
+    };
+    TRY(bytes_reserve(&self->slots, tiles.most_tiles * sizeof(slot)));
+    call_parallel_for(call, min_u64(threads, tiles.most_tiles), pack_tiles, &tiles);
+    *count = min_u64(tiles.taken, tiles.most_tiles);
+    return *count == 0 && tiles.lacks_memory ? fail_no_memory() : FWY_OK;
+}
+
+static fwy_status add_tile(writer *self, call *call, slot *tile, bool is_last, fwy_buffer *output)
+{
+    if (tile->size == 0)
+        return fail(FWY_BAD_INPUT, "tile %" PRIu64 " grew beyond what %s can hold",
+                    self->tile_count, self->class->name);
+    TRY(self->class->add(self, call, tile, is_last, output));
+    self->tile_count++;
+    self->plain_size += tile->plain_size;
+    self->tiles_size += tile->size;
+    self->latest_size = tile->size;
+    return call_advance(call, tile->plain_size);
+}
+
+static fwy_status check_tile_count(const container_class *class, uint64_t plain_size)
+{
+    if (divide_up(plain_size, class->tile_size) <= class->most_tiles)
+        return FWY_OK;
+    return fail(FWY_BAD_INPUT,
+                "the input is too large for %s, which holds at most %" PRIu64 " tiles, or %" PRIu64
+                " bytes; BGZF has no such limit",
+                class->name, class->most_tiles, class->most_tiles * class->tile_size);
+}
+
+static fwy_status check_total(const writer *self, uint64_t total, bool is_last)
+{
+    const uint64_t promised = self->options.plain_size;
+    if (promised != 0 && (total > promised || (is_last && total < promised)))
+        return fail(FWY_BAD_INPUT, "the input is not of the %" PRIu64 " bytes that were expected",
+                    promised);
+    return check_tile_count(self->class, total);
+}
+
+static fwy_status check_index(const fwy_compress_options *options, const fwy_buffer *output)
+{
+    return options->index == output ? fail(FWY_BAD_ARGUMENT, "the index needs a buffer of its own")
+                                    : FWY_OK;
+}
+
+static fwy_status step(void *state, call *call, fwy_input input, uint64_t offset, bool is_last,
+                       fwy_buffer *output, uint64_t *consumed)
+{
+    compressor *const self = state;
+    writer *const container = &self->writer;
+    TRY(check_index(&container->options, output));
+    const uint64_t size = input_size(input) - offset;
+    TRY(check_total(container, container->plain_size + size, is_last));
+    const uint8_t *plain;
+    TRY(input_view(call, input, &plain));
+
+    /* The last tile is marked as such, so a tile waits until a byte is seen after it. */
+    const size_t tile_size = container->class->tile_size;
+    *consumed = is_last || size == 0 ? size : (size - 1) / tile_size * tile_size;
+    call_note(call, FWY_OPERATION_DECOMPRESS, "compressing is done on the host's threads");
+    for (uint64_t done = 0; done < *consumed;) {
+        uint64_t count;
+        TRY(pack_round(self, call, plain + offset + done, *consumed - done, &count));
+        for (slot *tile = (slot *)self->slots.data; count > 0; count--, tile++) {
+            done += tile->plain_size;
+            TRY(add_tile(container, call, tile, is_last && done == size, output));
+        }
+    }
+    return is_last ? container->class->finish(container, call, output) : FWY_OK;
+}
+
+static void release(void *state)
+{
+    compressor *const self = state;
+    for (size_t at = 0; at < self->encoders.size; at += sizeof(encoder *))
+        encoder_close(*(encoder **)(self->encoders.data + at));
+    bytes_free(&self->encoders);
+    bytes_free(&self->slots);
+    spool_clear(&self->writer.tiles);
+    spool_clear(&self->writer.table);
+    free(self);
+}
+
+static fwy_status open_compressor(fwy_compress_options options, compressor **opened)
+{
+    const container_class *const class = container_class_of(options.container);
+    if (!class)
+        return fail(FWY_BAD_ARGUMENT, "no container has the number %d", (int)options.container);
+    if (options.level < FWY_COMPRESS_STORE || options.level > FWY_COMPRESS_BEST)
+        return fail(FWY_BAD_ARGUMENT, "level %d is not from 1 to %d", options.level,
+                    FWY_COMPRESS_BEST);
+    if (options.index && options.container != FWY_CONTAINER_BGZF)
+        return fail(FWY_BAD_ARGUMENT, "%s holds its own index; a .gzi is for BGZF", class->name);
+    TRY(check_tile_count(class, options.plain_size));
+
+    *opened = malloc(sizeof **opened);
+    if (!*opened)
+        return fail_no_memory();
+    **opened = (compressor){.writer = {.class = class, .options = options}};
+    if (options.level != FWY_COMPRESS_STORE)
+        (*opened)->level = options.level == 0 ? DEFAULT_LEVEL : options.level;
+    return FWY_OK;
+}
+
+static fwy_status compress_into(call *call, fwy_input input, fwy_compress_options options,
+                                fwy_buffer *output)
+{
+    compressor *self;
+    TRY(open_compressor(options, &self));
+    self->writer.options.plain_size = input_size(input);
+    call_expect(call, input_size(input));
+    uint64_t consumed;
+    const fwy_status status = step(self, call, input, 0, true, output, &consumed);
+    release(self);
+    return status;
+}
+
+static fwy_status compress(call *call, const call_frame *given)
+{
+    fwy_compress_options options;
+    TRY(OPTIONS_READ(&options, given->options));
+    TRY(check_index(&options, given->output));
+    if (options.index && !buffer_overlaps(options.index, given->input))
+        buffer_clear(options.index);
+    fwy_buffer *target;
+    TRY(buffer_begin(given->output, given->input, &target));
+    return buffer_end(call, given->output, target,
+                      compress_into(call, given->input, options, target));
+}
+
+fwy_status fwy_compress(fwy_engine *engine, fwy_input input, const fwy_compress_options *options,
+                        fwy_buffer *output, const fwy_call *call)
+{
+    return frame_run(&(call_frame){compress, engine, NULL, input, options, output, call});
+}
+
+fwy_status fwy_compress_stream_open(fwy_engine *engine, const fwy_compress_options *options,
+                                    fwy_stream **stream)
+{
+    static const stream_class class = {step, release};
+    REQUIRE(stream);
+    *stream = NULL;
+    fwy_compress_options chosen;
+    TRY(OPTIONS_READ(&chosen, options));
+    compressor *self;
+    TRY(open_compressor(chosen, &self));
+    self->writer.tiles.may_use_file = true;
+    self->writer.table.may_use_file = true;
+    return stream_open(engine, &class, self, stream);
+}

@@ -1,0 +1,25 @@
+/*
+ * Compresses single tiles. libdeflate chooses the blocks, matches and codes for every format; for
+ * GDeflate and crush v2 its DEFLATE stream is then read back and laid out again in lanes.
+ */
+#ifndef FALLWAY_OPS_TILES_ENCODER_H
+#define FALLWAY_OPS_TILES_ENCODER_H
+
+#include <fallway.h>
+
+#define ENCODER_MAX_PLAIN_SIZE 65536
+/* Enough for any tile in DEFLATE or GDeflate. */
+#define ENCODER_ROOM (ENCODER_MAX_PLAIN_SIZE + 4096)
+
+/* One thread at a time. */
+typedef struct encoder encoder;
+
+/* `level` is libdeflate's. NULL if memory runs out. */
+encoder *encoder_open(int level);
+void encoder_close(encoder *self);
+
+/* Returns the tile's size, or 0 if it would exceed `room`. Crush v1 is not written. */
+size_t encode_tile(encoder *self, fwy_tile_format format, const uint8_t *plain, size_t size,
+                   uint8_t *packed, size_t room);
+
+#endif

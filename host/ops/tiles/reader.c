@@ -1,0 +1,74 @@
+#include "ops/tiles/reader.h"
+
+#include "base/options.h"
+#include "dispatch/buffer.h"
+#include "ops/tiles/batch.h"
+
+fwy_status reader_start(reader *self, const fwy_decompress_options *theirs)
+{
+    fwy_decompress_options options;
+    TRY(OPTIONS_READ(&options, theirs));
+    TRY(options_check_flags(options.flags, FWY_DECOMPRESS_ALLOW_NO_END_MARKER));
+    *self = (reader){.scanner = scanner_start(),
+                     .allows_no_end_marker = options.flags & FWY_DECOMPRESS_ALLOW_NO_END_MARKER};
+    return FWY_OK;
+}
+
+fwy_status reader_check_end(const reader *self, const call *call, const scanner *ended)
+{
+    const fwy_status status = scanner_check_end_marker(ended);
+    if (status == FWY_OK || !self->allows_no_end_marker)
+        return status;
+    call_log(call, FWY_LOG_WARN, "the BGZF end-of-file marker is missing");
+    return FWY_OK;
+}
+
+static fwy_status list_tiles(reader *self, const call *call, const uint8_t *data, uint64_t size,
+                             piece next)
+{
+    scanner *const parts = &self->scanner;
+    for (uint64_t at = next.offset;;) {
+        if (at == size && (!next.is_last || parts->is_seeking))
+            return FWY_OK;
+        if (at == size && scanner_may_end(parts))
+            return reader_check_end(self, call, parts);
+        part found;
+        TRY(scanner_read(parts, data + at, size - at, next.is_last, &found));
+        if (!part_is_whole(&found))
+            return FWY_OK;
+        found.tile.offset += at;
+        if (found.is_tile)
+            TRY(bytes_append(&self->tiles, &found.tile, sizeof found.tile));
+        at += found.size;
+    }
+}
+
+fwy_status reader_decode(reader *self, call *call, piece next, fwy_buffer *output)
+{
+    const uint8_t *data;
+    TRY(input_view(call, next.input, &data));
+    batch found = {.first_number = self->scanner.tile_number,
+                   .file_offset = self->scanner.position - next.offset};
+    self->tiles.size = 0;
+    const fwy_status scanned = list_tiles(self, call, data, input_size(next.input), next);
+    found.format = scanner_tile_format(&self->scanner);
+    found.tiles = (const fwy_tile *)self->tiles.data;
+    found.count = self->tiles.size / sizeof(fwy_tile);
+    if (scanned == FWY_OK)
+        return (next.is_whole ? batch_decode : batch_append)(call, &found, next.input, output);
+    if (scanned != FWY_BAD_INPUT)
+        return scanned;
+
+    char message[ERROR_MESSAGE_SIZE];
+    COPY_TEXT(message, fwy_error_message());
+    TRY(next.is_whole ? batch_verify(call, &found, next.input)
+                      : batch_append(call, &found, next.input, output));
+    return fail(FWY_BAD_INPUT, "%s", message);
+}
+
+void reader_clear(reader *self)
+{
+    if (!self->scanner.is_seeking)
+        scanner_clear(&self->scanner);
+    bytes_free(&self->tiles);
+}

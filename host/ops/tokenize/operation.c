@@ -1,0 +1,153 @@
+/* What the framework knows about tokenize: its known answers, and a typical job to time. */
+#include <stdlib.h>
+
+#include "dispatch/buffer.h"
+#include "ops/tokenize/draft.h"
+#include "ops/tokenize/text_task.h"
+
+/* A known answer's text is repeated until it spans several of the blocks that a backend divides its
+ * work into. */
+#define KNOWN_COPIES 500
+#define MAX_KNOWN_IDS 16
+
+typedef struct tokenize_known_answer {
+    const char *vocab;
+    const char *text;
+    size_t id_count;
+    uint32_t ids[MAX_KNOWN_IDS];
+} tokenize_known_answer;
+
+static const tokenize_known_answer known_answers[] = {
+    [FWY_TOKENIZE_GREEDY] = {"[\"a\", \"<unk>\", \"b\", \"ab\", \"abab \", \" \", \"ba\"]",
+                             "ababb abab \xff"
+                             "baa ",
+                             9,
+                             {3, 3, 2, 5, 4, 1, 6, 0, 5}},
+    [FWY_TOKENIZE_WORDPIECE] = {"[PAD]\n[UNK]\nun\n##do\n##d\n,\ndo\n",
+                                "undo, undod[PAD]dox do ",
+                                9,
+                                {2, 3, 5, 2, 3, 4, 0, 1, 6}},
+    [FWY_TOKENIZE_BPE] =
+        {"{\"pre_tokenizer\": {\"type\": \"ByteLevel\", \"add_prefix_space\": false},"
+         " \"model\": {\"merges\": [\"b a\", \"a b\", \"ba ba\"], \"vocab\":"
+         " {\"a\": 0, \"b\": 1, \",\": 2, \"ba\": 3, \"ab\": 4, \"baba\": 5}}}",
+         "aba,abb,bababa,",
+         9,
+         {0, 3, 2, 4, 1, 2, 5, 3, 2}},
+};
+
+typedef struct tokenize_sample {
+    fwy_vocab *vocab;
+    bytes text;
+} tokenize_sample;
+
+static void release_sample(void *fixture)
+{
+    tokenize_sample *const self = fixture;
+    if (self) {
+        fwy_vocab_close(self->vocab);
+        bytes_free(&self->text);
+    }
+    free(self);
+}
+
+static fwy_status run_sample(call *call, const tokenize_sample *job, fwy_buffer *output)
+{
+    const text_range all = {.end = job->text.size, .is_last = true};
+    const fwy_input text = fwy_from_memory(job->text.data, all.end);
+    text_task task = text_task_for(job->vocab->blob, 0, text, all);
+    return dispatch(call, &task.base, text, output);
+}
+
+static fwy_status compare(call *call, const tokenize_known_answer *known, tokenize_sample *job,
+                          fwy_buffer *output, bool *is_right)
+{
+    TRY(fwy_vocab_open_memory(known->vocab, strlen(known->vocab), NULL, &job->vocab));
+    for (size_t i = 0; i < KNOWN_COPIES; i++)
+        TRY(bytes_append(&job->text, known->text, strlen(known->text)));
+    TRY(run_sample(call, job, output));
+    const uint8_t *ids;
+    TRY(input_view(call, fwy_from_buffer(output), &ids));
+    const size_t size = known->id_count * sizeof *known->ids;
+    *is_right = fwy_buffer_size(output) == KNOWN_COPIES * size;
+    for (size_t i = 0; *is_right && i < KNOWN_COPIES; i++)
+        *is_right = memcmp(ids + i * size, known->ids, size) == 0;
+    return FWY_OK;
+}
+
+static fwy_status self_test(call *call, uint32_t variant, bool *is_right)
+{
+    fwy_buffer *output;
+    TRY(fwy_buffer_open(&output));
+    tokenize_sample *const job = calloc(1, sizeof *job);
+    const fwy_status status =
+        job ? compare(call, &known_answers[variant], job, output, is_right) : fail_no_memory();
+    release_sample(job);
+    fwy_buffer_close(output);
+    return status;
+}
+
+/* ---- A typical job: greedy tokens of a few letters, and text strung from them at random ------ */
+
+#define SAMPLE_TOKENS 32768
+#define SAMPLE_TOKEN_SIZE 6
+#define SAMPLE_PERIOD (4 * MIB)
+
+static uint32_t next_random(uint64_t *state)
+{
+    *state = *state * UINT64_C(6364136223846793005) + 1;
+    return (uint32_t)(*state >> 33);
+}
+
+/* Writes a space, some letters and a newline. Returns the size without the newline. */
+static size_t write_sample_token(uint64_t number, char *text)
+{
+    const size_t size = 3 + next_random(&number) % (SAMPLE_TOKEN_SIZE - 2);
+    text[0] = ' ';
+    for (size_t i = 1; i < size; i++)
+        text[i] = (char)('a' + next_random(&number) % ('z' - 'a' + 1));
+    text[size] = '\n';
+    return size;
+}
+
+static fwy_status fill_sample(tokenize_sample *job, uint64_t work)
+{
+    char token[SAMPLE_TOKEN_SIZE + 1];
+    for (uint32_t i = 0; i < SAMPLE_TOKENS; i++)
+        TRY(bytes_append(&job->text, token, write_sample_token(i, token) + 1));
+    const fwy_vocab_options as_list = {sizeof as_list, .token_list = true, .unknown_id = 1};
+    TRY(fwy_vocab_open_memory(job->text.data, job->text.size, &as_list, &job->vocab));
+
+    job->text.size = 0;
+    TRY(bytes_reserve(&job->text, work + sizeof token));
+    for (uint64_t state = 0; job->text.size < min_u64(work, SAMPLE_PERIOD);) {
+        /* Low ids are the common ones. */
+        const uint32_t number = next_random(&state) % SAMPLE_TOKENS >> next_random(&state) % 16;
+        job->text.size += write_sample_token(number, (char *)job->text.data + job->text.size);
+    }
+    for (uint64_t at = SAMPLE_PERIOD; at < work; at += SAMPLE_PERIOD)
+        memcpy(job->text.data + at, job->text.data, min_u64(SAMPLE_PERIOD, work - at));
+    job->text.size = work;
+    return FWY_OK;
+}
+
+static fwy_status exercise(call *call, uint64_t work, void **fixture, fwy_buffer *output)
+{
+    if (!*fixture) {
+        tokenize_sample *const job = calloc(1, sizeof *job);
+        const fwy_status status = job ? fill_sample(job, work) : fail_no_memory();
+        if (status != FWY_OK) {
+            release_sample(job);
+            return status;
+        }
+        *fixture = job;
+    }
+    return run_sample(call, *fixture, output);
+}
+
+const operation_class tokenize_operation = {
+    .variant_names = (const char *const[]){"greedy", "wordpiece", "bpe", NULL},
+    .self_test = self_test,
+    .exercise = exercise,
+    .release_fixture = release_sample,
+};

@@ -1,0 +1,49 @@
+#include "os/thread.h"
+
+#include <signal.h>
+
+bool thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *argument)
+{
+    /* Faults stay unblocked: they belong to the thread, and a crash handler must see them. */
+    sigset_t blocked;
+    sigset_t before;
+    sigfillset(&blocked);
+    sigdelset(&blocked, SIGSEGV);
+    sigdelset(&blocked, SIGBUS);
+    sigdelset(&blocked, SIGFPE);
+    sigdelset(&blocked, SIGILL);
+
+    pthread_sigmask(SIG_SETMASK, &blocked, &before);
+    const bool is_started = pthread_create(thread, NULL, run, argument) == 0;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (is_started)
+        pthread_setname_np(*thread, name);
+    return is_started;
+}
+
+void condition_init(pthread_cond_t *condition)
+{
+    pthread_condattr_t attributes;
+    pthread_condattr_init(&attributes);
+    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+    pthread_cond_init(condition, &attributes);
+    pthread_condattr_destroy(&attributes);
+}
+
+void monitor_init(monitor *self)
+{
+    condition_init(&self->changed);
+    pthread_mutex_init(&self->lock, NULL);
+}
+
+void monitor_destroy(monitor *self)
+{
+    pthread_cond_destroy(&self->changed);
+    pthread_mutex_destroy(&self->lock);
+}
+
+void monitor_wait_for(monitor *self, uint64_t nanoseconds)
+{
+    const struct timespec deadline = clock_timespec(clock_now() + nanoseconds);
+    pthread_cond_timedwait(&self->changed, &self->lock, &deadline);
+}

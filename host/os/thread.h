@@ -1,0 +1,51 @@
+/* Threads and waits as a guest library needs them. */
+#ifndef FALLWAY_OS_THREAD_H
+#define FALLWAY_OS_THREAD_H
+
+#include <pthread.h>
+#include <stdbool.h>
+
+#include "os/clock.h"
+
+/* How often anything that waits looks up, to show progress and notice cancellation. */
+#define TICK (10 * MILLISECOND)
+
+/* Starts a thread that takes none of the application's signals. */
+bool thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *argument);
+
+/* A condition whose deadlines are on the clock of clock_now. */
+void condition_init(pthread_cond_t *condition);
+
+/* A lock with such a condition. */
+typedef struct monitor {
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+} monitor;
+
+/* Also for a forked child, where the thread that held the lock does not exist. */
+void monitor_init(monitor *self);
+void monitor_destroy(monitor *self);
+
+static inline void monitor_lock(monitor *self)
+{
+    pthread_mutex_lock(&self->lock);
+}
+
+static inline void monitor_unlock(monitor *self)
+{
+    pthread_mutex_unlock(&self->lock);
+}
+
+static inline void monitor_notify(monitor *self)
+{
+    pthread_cond_broadcast(&self->changed);
+}
+
+static inline void monitor_wait(monitor *self)
+{
+    pthread_cond_wait(&self->changed, &self->lock);
+}
+
+void monitor_wait_for(monitor *self, uint64_t nanoseconds);
+
+#endif

@@ -1,0 +1,250 @@
+/* fallway align. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "programs/cli/align_output.h"
+#include "programs/cli/commands.h"
+
+#define MODE_VITERBI (FWY_ALIGN_SEMIGLOBAL + 1)
+
+static struct {
+    int mode;
+    int format;
+    const char *matrix;
+    double match;
+    double mismatch;
+    bool has_match;
+    bool has_mismatch;
+    uint64_t open;
+    uint64_t extend;
+    bool has_gap_cost;
+    uint64_t top;
+    double min_score;
+    bool has_min_score;
+    bool both_strands;
+    bool pairs;
+    bool cigar;
+    bool aligned;
+    bool header;
+} arguments = {.open = 11, .extend = 1};
+
+typedef struct job {
+    const cli *frame;
+    fwy_align_options options;
+    fwy_matrix *matrix;
+    fwy_sequences *queries;
+    fwy_profiles *profiles;
+    fwy_sequences *targets;
+} job;
+
+static bool is_small_integer(double number)
+{
+    return number >= INT8_MIN && number <= INT8_MAX && number == (int)number;
+}
+
+static fwy_status check_usage(const cli *frame)
+{
+    if (cli_is_standard(arguments.matrix) + cli_is_standard(cli_operand(frame, 0)) +
+            cli_is_standard(cli_operand(frame, 1)) >
+        1)
+        return cli_fail(FWY_BAD_ARGUMENT,
+                        "only one of QUERIES, TARGETS and the matrix can be standard input");
+    if (arguments.has_match != arguments.has_mismatch || (arguments.has_match && arguments.matrix))
+        return cli_fail(FWY_BAD_ARGUMENT, "give --match and --mismatch together, or else --matrix");
+    if (!is_small_integer(arguments.match) || !is_small_integer(arguments.mismatch) ||
+        arguments.mismatch > 0)
+        return cli_fail(FWY_BAD_ARGUMENT,
+                        "--match is a whole number up to 127, and --mismatch one from -128 to 0");
+    if (arguments.mode == MODE_VITERBI && arguments.pairs)
+        return cli_fail(FWY_BAD_ARGUMENT, "--pairs is for sequences, not for profiles");
+    return FWY_OK;
+}
+
+static fwy_status open_inputs(job *self)
+{
+    const char *const queries = cli_operand(self->frame, 0);
+    const fwy_sequences_options how = {sizeof how, cli_reader_flags()};
+    if (arguments.matrix)
+        CLI_TRY(fwy_matrix_open(arguments.matrix, NULL, &self->matrix));
+    CLI_TRY(arguments.mode == MODE_VITERBI ? fwy_profiles_open(queries, NULL, &self->profiles)
+                                           : fwy_sequences_open(queries, &how, &self->queries));
+    CLI_TRY(fwy_sequences_open(cli_operand(self->frame, 1), &how, &self->targets));
+    const bool has_no_queries = self->queries && fwy_sequences_count(self->queries) == 0;
+    if (has_no_queries || fwy_sequences_count(self->targets) == 0)
+        cli_warn("%s holds no sequences", cli_operand(self->frame, !has_no_queries));
+    if (!arguments.has_match)
+        return FWY_OK;
+    const bool are_nucleotides = self->queries && fwy_sequences_are_nucleotides(self->queries) &&
+                                 fwy_sequences_are_nucleotides(self->targets);
+    return fwy_matrix_open_uniform((int)arguments.match, (int)arguments.mismatch, are_nucleotides,
+                                   &self->matrix);
+}
+
+static fwy_align_options options_of(const job *self)
+{
+    /* SAM's primary line is a query's best, so its hits must come sorted. */
+    const bool needs_sorting = arguments.format == ALIGN_SAM && !arguments.pairs && !arguments.top;
+    return (fwy_align_options){
+        .struct_size = sizeof(fwy_align_options),
+        .mode = self->profiles ? FWY_ALIGN_LOCAL : (fwy_align_mode)arguments.mode,
+        .matrix = self->matrix,
+        .gap_open = arguments.has_gap_cost ? (int32_t)arguments.open : 0,
+        .gap_extend = arguments.has_gap_cost ? (int32_t)arguments.extend : 0,
+        .has_gap_costs = arguments.has_gap_cost,
+        .traceback = arguments.cigar || arguments.aligned || arguments.format != ALIGN_TSV,
+        .both_strands = arguments.both_strands,
+        .has_min_score = arguments.has_min_score,
+        .min_score = arguments.min_score,
+        .top = needs_sorting ? SIZE_MAX : arguments.top,
+    };
+}
+
+static fwy_sequence member_of_pair(const job *self, size_t index)
+{
+    return fwy_sequences_get(index % 2 ? self->targets : self->queries, index / 2);
+}
+
+static fwy_status interleave(const job *self, size_t count, uint64_t *starts, fwy_buffer *letters)
+{
+    for (size_t index = 0; index < 2 * count; index++)
+        starts[index + 1] = starts[index] + member_of_pair(self, index).length;
+    void *data;
+    CLI_TRY(fwy_buffer_resize(letters, starts[2 * count], &data));
+    for (size_t index = 0; index < 2 * count; index++) {
+        const fwy_sequence member = member_of_pair(self, index);
+        if (member.length > 0)
+            memcpy((char *)data + starts[index], member.letters, member.length);
+    }
+    return FWY_OK;
+}
+
+static fwy_status align_pairs(const job *self, fwy_buffer *sink)
+{
+    const size_t count = fwy_sequences_count(self->queries);
+    if (count != fwy_sequences_count(self->targets))
+        return cli_fail(FWY_BAD_INPUT, "--pairs needs as many targets as queries, not %zu and %zu",
+                        fwy_sequences_count(self->targets), count);
+    uint64_t *const starts = calloc(2 * count + 1, sizeof *starts);
+    fwy_buffer *letters = NULL;
+    fwy_status status = starts ? fwy_buffer_open(&letters) : cli_fail_no_memory();
+    if (status == FWY_OK)
+        status = interleave(self, count, starts, letters);
+    if (status == FWY_OK)
+        status = fwy_align_pairs(self->frame->engine, fwy_from_buffer(letters), starts, count,
+                                 &self->options, sink, self->frame->call);
+    fwy_buffer_close(letters);
+    free(starts);
+    return status;
+}
+
+static fwy_status align_into(const job *self, fwy_buffer *sink)
+{
+    const cli *const frame = self->frame;
+    if (arguments.pairs)
+        return align_pairs(self, sink);
+    if (self->profiles)
+        return fwy_align_profiles(frame->engine, self->profiles, self->targets, &self->options,
+                                  sink, frame->call);
+    return fwy_align(frame->engine, self->queries, self->targets, &self->options, sink,
+                     frame->call);
+}
+
+static fwy_status run_job(job *self)
+{
+    CLI_TRY(check_usage(self->frame));
+    CLI_TRY(open_inputs(self));
+    self->options = options_of(self);
+    if (self->profiles && self->options.traceback)
+        return cli_fail(FWY_BAD_ARGUMENT, "--mode viterbi gives scores only, as TSV");
+    cli_output output;
+    CLI_TRY(cli_output_open(self->frame->output_path, &output));
+    align_printer printer = {
+        .format = (align_format)arguments.format,
+        .has_header = arguments.header,
+        .has_strands = arguments.both_strands,
+        .has_alignments = self->options.traceback,
+        .has_rows = arguments.aligned,
+        .has_scores = arguments.pairs,
+        .queries = self->queries,
+        .profiles = self->profiles,
+        .targets = self->targets,
+        .file = output.file,
+    };
+    fwy_buffer *sink = NULL;
+    fwy_status status = fwy_buffer_open_sink(align_print, &printer, &sink);
+    if (status == FWY_OK)
+        status = align_print_begin(&printer);
+    if (status == FWY_OK)
+        status = align_into(self, sink);
+    align_print_end(&printer, status);
+    fwy_buffer_close(sink);
+    return cli_output_close(&output, status);
+}
+
+static fwy_status run(const cli *frame)
+{
+    job self = {.frame = frame};
+    const fwy_status status = run_job(&self);
+    fwy_matrix_close(self.matrix);
+    fwy_sequences_close(self.queries);
+    fwy_profiles_close(self.profiles);
+    fwy_sequences_close(self.targets);
+    return status;
+}
+
+const cli_command align_command = {
+    .name = "align",
+    .usage = "QUERIES [TARGETS]\n"
+             "--mode viterbi PROFILES [TARGETS]",
+    .summary = "align sequences, or score them against profiles",
+    .description =
+        "QUERIES and TARGETS are FASTA or FASTQ, and PROFILES is HMMER3 text; any may be\n"
+        "gzipped. Each line of output is query id, target id and score.\n"
+        "\n"
+        "A gap of k letters costs OPEN + (k - 1) * EXTEND, as in parasail and EMBOSS.\n"
+        "BLAST charges OPEN + k * EXTEND, so its 11 and 1 are --open 12 --extend 1 here.",
+    .examples = "fallway align query.fa uniprot.fa.gz --top 10 --format pretty\n"
+                "fallway align reads.fq amplicons.fa --both-strands --top 1 --format sam\n"
+                "fallway align --mode viterbi Pkinase.hmm proteins.fa --min-score 20",
+    .options =
+        (const option_spec[]){
+            {"mode", "MODE", "local (the default), global, semiglobal or viterbi",
+             .choice = &arguments.mode,
+             .choices = (const char *const[]){"local", "global", "semiglobal", "viterbi", NULL}},
+            {"matrix", "NAME|FILE",
+             "BLOSUM45, 50, 62, 80 or 90, PAM30, 70 or 250, NUC.4.4, or a file in NCBI's format; "
+             "by default BLOSUM62, or NUC.4.4 for nucleotides",
+             .text = &arguments.matrix},
+            {"match", "N", "the score of equal letters, in place of a matrix",
+             .real = &arguments.match, .given = &arguments.has_match},
+            {"mismatch", "N", "the score of different letters, such as -3",
+             .real = &arguments.mismatch, .given = &arguments.has_mismatch},
+            {"open", "N", "the cost of a gap's first letter; 11 by default",
+             .number = &arguments.open, .most = INT32_MAX, .given = &arguments.has_gap_cost},
+            {"extend", "N", "the cost of each further one; 1 by default",
+             .number = &arguments.extend, .most = INT32_MAX, .given = &arguments.has_gap_cost},
+            {"top", "N", "keep each query's best N hits, best first", .number = &arguments.top,
+             .least = 1},
+            {"min-score", "X", "keep hits that score at least X", .real = &arguments.min_score,
+             .given = &arguments.has_min_score},
+            {"both-strands", NULL,
+             "also try each query's reverse complement, and add a last column of + or -",
+             .flag = &arguments.both_strands},
+            {"pairs", NULL, "align the first query with the first target, and so on",
+             .flag = &arguments.pairs},
+            {"cigar", NULL,
+             "add start and end on query and target (from 1), CIGAR, percent identity, gaps and "
+             "gap columns",
+             .flag = &arguments.cigar},
+            {"aligned", NULL, "add those, and then both aligned strings",
+             .flag = &arguments.aligned},
+            {"header", NULL, "name the columns in a first line", .flag = &arguments.header},
+            {"format", "FORMAT", "tsv (the default), sam or pretty", .choice = &arguments.format,
+             .choices = (const char *const[]){"tsv", "sam", "pretty", NULL}},
+            {0},
+        },
+    .least_operands = 1,
+    .most_operands = 2,
+    .has_output = true,
+    .run = run,
+};

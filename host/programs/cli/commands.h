@@ -1,0 +1,50 @@
+/* The subcommands, in the order in which help lists them. Each NAME is a `const cli_command
+ * NAME_command`, defined in a file of this folder. */
+#ifndef FALLWAY_PROGRAMS_CLI_COMMANDS_H
+#define FALLWAY_PROGRAMS_CLI_COMMANDS_H
+
+#include "programs/cli/cli.h"
+
+// clang-format off
+#define REPLACE_COMMANDS(X) X(replace)
+
+#define TOKENIZE_COMMANDS(X) X(tokenize) X(detokenize) X(vocab_build)
+
+#define TILES_COMMANDS(X) X(decompress) X(compress)
+
+#define ALIGN_COMMANDS(X) X(align)
+
+#define CACHE_COMMANDS(X) X(cache_list) X(cache_clear)
+
+#define OPERATOR_COMMANDS(X) X(info) X(config_check) X(config_keys) X(calibrate) X(check)
+
+#define ALL_COMMANDS(X) \
+    REPLACE_COMMANDS(X) TOKENIZE_COMMANDS(X) TILES_COMMANDS(X) ALIGN_COMMANDS(X) \
+    OPERATOR_COMMANDS(X) CACHE_COMMANDS(X)
+// clang-format on
+
+#define DECLARE_COMMAND(name) extern const cli_command name##_command;
+ALL_COMMANDS(DECLARE_COMMAND)
+
+/* Ended by NULL. */
+extern const cli_command *const all_commands[];
+
+/* The options that the frame reads for every subcommand, or for those with an output. */
+typedef struct common_arguments {
+    const char *output;
+    const char *backends;
+    const char *config_file;
+    option_values settings;
+    uint64_t threads;
+    bool has_threads;
+    bool no_strict;
+    bool explain;
+    bool help;
+    bool version;
+} common_arguments;
+
+extern common_arguments common_values;
+extern const option_spec common_options[];
+extern const option_spec output_options[];
+
+#endif

@@ -1,0 +1,113 @@
+#include <sys/stat.h>
+
+#include "programs/cli/commands.h"
+#include "support/util.h"
+
+static const char *const format_names[] = {
+    [FWY_CONTAINER_BGZF] = "bgzf",
+    [FWY_CONTAINER_GDEFLATE] = "gdeflate",
+    [FWY_CONTAINER_CGPU] = "cgpu",
+    NULL,
+};
+
+static struct {
+    int format;
+    uint64_t level;
+    bool has_level;
+    bool index;
+    const char *index_file;
+} arguments;
+
+static const option_spec options[] = {
+    {"format", "FORMAT", "bgzf (the default), gdeflate or cgpu", .choice = &arguments.format,
+     .choices = format_names},
+    {"level", "N", "from 0 (store) and 1 (fastest) to 12 (smallest); 6 by default", 'l',
+     .number = &arguments.level, .most = FWY_COMPRESS_BEST, .given = &arguments.has_level},
+    {"index", NULL, "write a BGZF index beside the output, as OUTPUT.gzi", 'i',
+     .flag = &arguments.index},
+    {"index-file", "FILE", "write that index here instead", .text = &arguments.index_file},
+    {0},
+};
+
+/* 0 if it is not known. Files in /proc and /sys claim sizes that they do not have, but no blocks.
+ */
+static uint64_t size_of_file(const char *path)
+{
+    struct stat about;
+    const bool is_known = !cli_is_standard(path) && stat(path, &about) == 0 &&
+                          S_ISREG(about.st_mode) &&
+                          (about.st_blocks > 0 || about.st_size > (off_t)GIB);
+    return is_known ? (uint64_t)about.st_size : 0;
+}
+
+static fwy_status write_container(const cli *self, fwy_buffer *index)
+{
+    const char *const path = cli_operand(self, 0);
+    const fwy_compress_options how = {
+        .struct_size = sizeof how,
+        .container = arguments.format,
+        .level =
+            arguments.has_level && arguments.level == 0 ? FWY_COMPRESS_STORE : (int)arguments.level,
+        .index = index,
+        /* BGZF has no use for it, and so can take a file that is still growing. */
+        .plain_size = arguments.format == FWY_CONTAINER_BGZF ? 0 : size_of_file(path),
+    };
+    fwy_stream *stream;
+    CLI_TRY(cli_blame(path, fwy_compress_stream_open(self->engine, &how, &stream)));
+    cli_output output;
+    fwy_status status = cli_output_open(self->output_path, &output);
+    if (status == FWY_OK)
+        status =
+            cli_output_close(&output, cli_feed(self, cli_input_open, path, stream, output.sink));
+    fwy_stream_close(stream);
+    return status;
+}
+
+static fwy_status write_with_index(const cli *self, const char *index_path)
+{
+    cli_output output;
+    CLI_TRY(cli_output_open_side(self, "the index", index_path, &output));
+    fwy_buffer *index;
+    fwy_status status = fwy_buffer_open(&index);
+    if (status == FWY_OK)
+        status = write_container(self, index);
+    if (status == FWY_OK)
+        status = fwy_buffer_assign(output.sink, fwy_from_buffer(index), NULL);
+    fwy_buffer_close(index);
+    return cli_output_close(&output, status);
+}
+
+static bool names_plain_file(const char *path)
+{
+    struct stat about;
+    return path && !cli_is_standard(path) && (stat(path, &about) != 0 || S_ISREG(about.st_mode));
+}
+
+static fwy_status run(const cli *self)
+{
+    if (arguments.index_file)
+        return write_with_index(self, arguments.index_file);
+    if (!arguments.index)
+        return write_container(self, NULL);
+    if (!names_plain_file(self->output_path))
+        return cli_fail(FWY_BAD_ARGUMENT, "--index needs -o FILE, or --index-file FILE");
+    char beside[PATH_MAX + sizeof ".gzi"];
+    snprintf(beside, sizeof beside, "%s.gzi", self->output_path);
+    return write_with_index(self, beside);
+}
+
+const cli_command compress_command = {
+    .name = "compress",
+    .usage = "[--format bgzf|gdeflate|cgpu] [--level N] [FILE]",
+    .summary = "compress into tiles that can be decompressed in parallel",
+    .description =
+        "It runs on the CPU's threads. gzip and bgzip read the BGZF. GDeflate, and CGPU\n"
+        "from a pipe, keep their tiles in $TMPDIR until the input ends. GDeflate holds\n"
+        "just under 4 GiB.",
+    .examples = "fallway compress --format bgzf --index reads.fastq -o reads.fastq.gz\n"
+                "tar c assets | fallway compress --format gdeflate --level 12 > assets.tar.gdf",
+    .options = options,
+    .most_operands = 1,
+    .has_output = true,
+    .run = run,
+};

@@ -1,0 +1,215 @@
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "programs/cli/commands.h"
+#include "programs/cli/write_behind.h"
+#include "support/util.h"
+
+#define MOST_SUB_STREAMS 255
+#define MOST_TILE_SIZE (3 * MIB)
+
+static const char *const format_names[] = {
+    [FWY_TILE_FORMAT_CRUSH_V1] = "crush-v1-tile",
+    [FWY_TILE_FORMAT_CRUSH_V2] = "crush-v2-tile",
+    [FWY_TILE_FORMAT_GDEFLATE] = "gdeflate-tile",
+    [FWY_TILE_FORMAT_DEFLATE] = "deflate-tile",
+    NULL,
+};
+
+static struct {
+    const char *range;
+    const char *index_file;
+    bool strict;
+    int format;
+    bool has_format;
+    uint64_t size;
+    bool has_size;
+    uint64_t sub_streams;
+} arguments;
+
+static const option_spec options[] = {
+    {"range", "OFFSET:LENGTH", "only these plain bytes; with no LENGTH, to the end",
+     .text = &arguments.range},
+    {"index-file", "FILE", "the .gzi for --range; by default FILE.gzi, if there is one",
+     .text = &arguments.index_file},
+    {"strict", NULL, "fail on BGZF that lacks its end-of-file marker, as is the default",
+     .flag = &arguments.strict},
+    {"format", "FORMAT",
+     "the input is one bare tile: crush-v1-tile, crush-v2-tile, gdeflate-tile or deflate-tile",
+     .choice = &arguments.format, .choices = format_names, .given = &arguments.has_format},
+    {"size", "N", "a bare tile's plain size", .number = &arguments.size, .most = UINT32_MAX,
+     .given = &arguments.has_size},
+    {"sub-streams", "N", "how many a crush v1 tile has; 32 by default",
+     .number = &arguments.sub_streams, .least = 1, .most = MOST_SUB_STREAMS},
+    {0},
+};
+
+/* Passes a range of what it is given on to the output. */
+typedef struct window {
+    uint64_t offset;
+    uint64_t length;
+    uint64_t seen;
+    cli_output *output;
+} window;
+
+static bool pass_window(void *context, const void *data, size_t size)
+{
+    window *const self = context;
+    const uint64_t skipped = min_u64(size, self->offset - min_u64(self->offset, self->seen));
+    const uint64_t kept = min_u64(size - skipped, self->length);
+    self->seen += size;
+    self->length -= kept;
+    return cli_output_write(self->output, (const uint8_t *)data + skipped, kept);
+}
+
+static fwy_status parse_range(const char *text, window *range)
+{
+    const char *const colon = strchr(text, ':');
+    char offset[32] = "";
+    if (colon && (size_t)(colon - text) < sizeof offset)
+        memcpy(offset, text, (size_t)(colon - text));
+    if (!colon || !options_parse_number(offset, &range->offset) ||
+        (colon[1] && !options_parse_number(colon + 1, &range->length)))
+        return cli_fail(FWY_BAD_ARGUMENT, "--range takes OFFSET:LENGTH, such as 1M:4096, not '%s'",
+                        text);
+    return FWY_OK;
+}
+
+static fwy_status check_usage(void)
+{
+    if (arguments.has_format && !arguments.has_size)
+        return cli_fail(FWY_BAD_ARGUMENT, "a bare tile does not hold its plain size: give --size");
+    if (arguments.has_size && !arguments.has_format)
+        return cli_fail(FWY_BAD_ARGUMENT, "--size is for a bare tile: give --format too");
+    if (arguments.sub_streams &&
+        !(arguments.has_format && arguments.format == FWY_TILE_FORMAT_CRUSH_V1))
+        return cli_fail(FWY_BAD_ARGUMENT, "--sub-streams is for --format crush-v1-tile");
+    if (arguments.strict && common_values.no_strict)
+        return cli_fail(FWY_BAD_ARGUMENT, "--strict and --no-strict cannot go together");
+    if (arguments.index_file && !arguments.range)
+        return cli_fail(FWY_BAD_ARGUMENT, "--index-file is for --range");
+    return FWY_OK;
+}
+
+/* `data` has room for the largest tile. */
+static fwy_status decode_bare_tile(const cli *self, cli_input *input, uint8_t *data,
+                                   fwy_buffer *output)
+{
+    fwy_input contents = fwy_from_memory(data, 0);
+    for (fwy_input piece = {.size = 1}; piece.size > 0; contents.size += piece.size) {
+        CLI_TRY(cli_input_next(input, &piece));
+        if (contents.size + piece.size > MOST_TILE_SIZE)
+            return cli_fail(FWY_BAD_INPUT, "%s: past a tile's limit of 3 MiB", input->name);
+        memcpy(data + contents.size, piece.data, piece.size);
+    }
+    const fwy_tile tile = {.size = (uint32_t)contents.size,
+                           .plain_size = (uint32_t)arguments.size,
+                           .sub_streams = (uint16_t)arguments.sub_streams};
+    return fwy_decompress_tiles(self->engine, arguments.format, contents, &tile, 1, NULL, output,
+                                self->call);
+}
+
+static fwy_status read_bare_tile(const cli *self, const char *path, fwy_buffer *output)
+{
+    uint8_t *const data = malloc(MOST_TILE_SIZE);
+    if (!data)
+        return cli_fail_no_memory();
+    cli_input input;
+    fwy_status status = cli_input_open(path, &input);
+    if (status == FWY_OK)
+        status = cli_blame(input.name, decode_bare_tile(self, &input, data, output));
+    cli_input_close(&input);
+    free(data);
+    return status;
+}
+
+static fwy_decompress_options decompress_options(void)
+{
+    return (fwy_decompress_options){
+        sizeof(fwy_decompress_options),
+        .flags = common_values.no_strict ? FWY_DECOMPRESS_ALLOW_NO_END_MARKER : 0};
+}
+
+static fwy_status read_in_order(const cli *self, const char *path, fwy_buffer *output)
+{
+    if (arguments.has_format)
+        return read_bare_tile(self, path, output);
+    const fwy_decompress_options how = decompress_options();
+    fwy_stream *stream;
+    CLI_TRY(fwy_decompress_stream_open(self->engine, &how, &stream));
+    const fwy_status status = cli_feed(self, cli_input_open, path, stream, output);
+    fwy_stream_close(stream);
+    return status;
+}
+
+static fwy_status seek_range(const cli *self, const char *path, const window *range)
+{
+    const fwy_archive_options how = {sizeof how, .index_file = arguments.index_file};
+    const fwy_decompress_options strictness = decompress_options();
+    fwy_archive *archive;
+    CLI_TRY(fwy_archive_open(path, &how, &archive));
+    const fwy_status status =
+        fwy_decompress_range(self->engine, archive, range->offset, range->length, &strictness,
+                             range->output->sink, self->call);
+    fwy_archive_close(archive);
+    return status;
+}
+
+/* What cannot seek is decoded whole. */
+static fwy_status read_range(const cli *self, const char *path, window *range)
+{
+    struct stat about;
+    if (!arguments.has_format && !cli_is_standard(path) && stat(path, &about) == 0 &&
+        S_ISREG(about.st_mode))
+        return seek_range(self, path, range);
+
+    fwy_buffer *sink;
+    CLI_TRY(fwy_buffer_open_sink(pass_window, range, &sink));
+    const fwy_status status = read_in_order(self, path, sink);
+    fwy_buffer_close(sink);
+    if (status == FWY_OK && range->offset > range->seen)
+        return cli_fail(FWY_BAD_INPUT,
+                        "the range starts at %" PRIu64 ", past the end of the %" PRIu64
+                        " plain bytes",
+                        range->offset, range->seen);
+    return status;
+}
+
+static fwy_status read_whole(const cli *self, const char *path, cli_output *output)
+{
+    write_behind writer;
+    fwy_status status = write_behind_open(&writer, output);
+    if (status == FWY_OK)
+        status = read_in_order(self, path, writer.sink);
+    return write_behind_close(&writer, status);
+}
+
+static fwy_status run(const cli *self)
+{
+    CLI_TRY(check_usage());
+    cli_output output;
+    window range = {.length = UINT64_MAX, .output = &output};
+    if (arguments.range)
+        CLI_TRY(parse_range(arguments.range, &range));
+    const char *const path = cli_operand(self, 0);
+    CLI_TRY(cli_output_open(self->output_path, &output));
+    return cli_output_close(&output, arguments.range ? read_range(self, path, &range)
+                                                     : read_whole(self, path, &output));
+}
+
+const cli_command decompress_command = {
+    .name = "decompress",
+    .usage = "[FILE] [--range OFFSET:LENGTH]\n"
+             "[FILE] --format FORMAT --size N [--sub-streams N]",
+    .summary = "decompress BGZF, GDeflate, CGPU or .crush, whole or in part",
+    .description = "The format is found from the file's first bytes. With --range, only the tiles\n"
+                   "that hold the range are read, unless the input is a pipe.",
+    .examples = "fallway decompress reads.fastq.gz -o reads.fastq\n"
+                "fallway decompress calls.vcf.gz --range 2G:64K\n"
+                "fallway decompress texture.tile --format gdeflate-tile --size 65536",
+    .options = options,
+    .most_operands = 1,
+    .has_output = true,
+    .run = run,
+};

@@ -1,0 +1,21 @@
+/* What main does round a subcommand. */
+#ifndef FALLWAY_PROGRAMS_CLI_FRAME_H
+#define FALLWAY_PROGRAMS_CLI_FRAME_H
+
+#include "programs/cli/cli.h"
+
+void signals_install(void);
+
+/* fwy_engine_options.log. */
+void log_print(void *context, fwy_log_level level, const char *message);
+
+void report_print(const fwy_report *report);
+
+/* Commits the outputs that have been closed if `status` is FWY_OK and `engine`, which may be NULL,
+ * confirms its results. Otherwise it discards them. Returns the final status. */
+fwy_status outputs_finish(fwy_engine *engine, fwy_status status);
+
+/* Whether the subcommand can be run again: nothing has left, and its inputs can be read twice. */
+bool outputs_can_be_redone(void);
+
+#endif

@@ -1,0 +1,104 @@
+#include "programs/cli/commands.h"
+#include "programs/cli/progress.h"
+#include "support/util.h"
+
+const char *cli_operand(const cli *self, size_t index)
+{
+    return index < self->operand_count ? self->operands[index] : "-";
+}
+
+bool cli_is_standard(const char *path)
+{
+    return path && strcmp(path, "-") == 0;
+}
+
+bool cli_reads_standard_input(const cli *self)
+{
+    for (size_t i = 0; i < self->operand_count; i++)
+        if (cli_is_standard(self->operands[i]))
+            return true;
+    return self->operand_count == 0;
+}
+
+uint64_t cli_reader_flags(void)
+{
+    return common_values.no_strict ? FWY_READER_ALLOW_NO_END_MARKER : 0;
+}
+
+static fwy_status open_with(const char *path, uint64_t flags, const char *remedy, cli_input *input)
+{
+    const fwy_reader_options options = {sizeof options,
+                                        flags | cli_reader_flags() | FWY_READER_MAP};
+    *input = (cli_input){.name = cli_is_standard(path) ? "standard input" : path, .remedy = remedy};
+    CLI_TRY(fwy_reader_open(path, &options, &input->reader));
+    input->size = fwy_reader_stored_size(input->reader);
+    return FWY_OK;
+}
+
+fwy_status cli_input_open(const char *path, cli_input *input)
+{
+    return open_with(path, FWY_READER_RAW, "", input);
+}
+
+fwy_status cli_input_open_text(const char *path, cli_input *input)
+{
+    return open_with(path, 0, "", input);
+}
+
+fwy_status cli_input_open_plain(const char *path, cli_input *input)
+{
+    return open_with(path, FWY_READER_REFUSE_COMPRESSED,
+                     ", or give --raw to take its bytes as they are", input);
+}
+
+fwy_status cli_input_open_binary(const char *path, cli_input *input)
+{
+    const char *const extension = strrchr(path, '.');
+    const bool is_gzipped = extension && strcasecmp(extension, ".gz") == 0;
+    return open_with(path, is_gzipped ? FWY_READER_BINARY : FWY_READER_RAW, "", input);
+}
+
+void cli_input_close(cli_input *input)
+{
+    fwy_reader_close(input->reader);
+    input->reader = NULL;
+}
+
+fwy_status cli_input_next(cli_input *input, fwy_input *piece)
+{
+    /* A pipe's writer may be waiting for the answer to what it has sent. */
+    if (input->size == 0)
+        fflush(NULL);
+    const fwy_status status = fwy_reader_next(input->reader, piece, NULL);
+    if (status == FWY_OK)
+        return status;
+    return cli_fail(status, "%s%s", fwy_error_message(),
+                    status == FWY_BAD_INPUT ? input->remedy : "");
+}
+
+static fwy_status feed(const cli *self, cli_input *input, fwy_stream *stream, fwy_buffer *output)
+{
+    if (input->size)
+        fwy_stream_expect(stream, input->size);
+    for (;;) {
+        fwy_input piece;
+        const uint64_t start = fwy_reader_stored_position(input->reader);
+        CLI_TRY(cli_input_next(input, &piece));
+        progress_set_piece(start, fwy_reader_stored_position(input->reader) - start, input->size);
+        if (piece.size == 0)
+            return fwy_stream_finish(stream, output, self->call);
+        CLI_TRY(fwy_stream_write(stream, piece, output, self->call));
+    }
+}
+
+fwy_status cli_feed(const cli *self, cli_opener *opener, const char *path, fwy_stream *stream,
+                    fwy_buffer *output)
+{
+    cli_input input;
+    fwy_status status = opener(path, &input);
+    if (status == FWY_OK)
+        status = cli_blame(input.name, feed(self, &input, stream, output));
+    progress_set_piece(0, 0, 0);
+    cli_input_close(&input);
+    return status;
+}

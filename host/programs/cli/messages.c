@@ -1,0 +1,75 @@
+/* What the command says on standard error: warnings, its one failure, the log and --explain. */
+#include <errno.h>
+#include <stdarg.h>
+
+#include "base/units.h"
+#include "programs/cli/frame.h"
+#include "programs/cli/progress.h"
+
+static bool has_failed;
+
+static void print_message(const char *format, va_list arguments)
+{
+    char text[2 * PATH_MAX];
+    vsnprintf(text, sizeof text, format, arguments);
+    progress_erase();
+    fprintf(stderr, "fallway: %s\n", text);
+}
+
+void cli_warn(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    print_message(format, arguments);
+    va_end(arguments);
+}
+
+void cli_print_failure(const char *format, ...)
+{
+    if (has_failed)
+        return;
+    has_failed = true;
+    va_list arguments;
+    va_start(arguments, format);
+    print_message(format, arguments);
+    va_end(arguments);
+}
+
+void cli_print_errno(const char *name)
+{
+    const int cause = errno;
+    cli_print_failure("%s: %s", name, strerror(cause));
+    errno = cause;
+}
+
+fwy_status cli_blame(const char *name, fwy_status status)
+{
+    return status == FWY_BAD_INPUT ? cli_fail(status, "%s: %s", name, fwy_error_message()) : status;
+}
+
+void log_print(void *context, fwy_log_level level, const char *message)
+{
+    (void)context;
+    cli_warn("%s%s", level == FWY_LOG_WARN ? "warning: " : "", message);
+}
+
+static void print_work(const fwy_report_entry *entry)
+{
+    const double rate = entry->seconds > 0 ? (double)entry->work / entry->seconds : 0;
+    cli_warn("%s ran on %s (%s): %s in %s, %s", fwy_operation_name(entry->operation),
+             entry->backend, entry->reason, show_work(entry->operation, entry->work).text,
+             show_time(entry->seconds).text, show_rate(entry->operation, rate).text);
+}
+
+void report_print(const fwy_report *report)
+{
+    const fwy_report_entry *entry;
+    for (size_t i = 0; (entry = fwy_report_get(report, i)); i++) {
+        if (entry->outcome == FWY_OUTCOME_RAN)
+            print_work(entry);
+        else
+            cli_warn("%s: %s: %s", entry->backend, fwy_outcome_name(entry->outcome), entry->reason);
+    }
+    if (!fwy_report_get(report, 0))
+        cli_warn("no backend was needed");
+}

@@ -1,0 +1,294 @@
+/* Conformance of decompress_tiles: forged tiles, sound and damaged, and whole containers. */
+#include <stdlib.h>
+
+#include "programs/conformance/conformance.h"
+#include "programs/conformance/tiles_forge.h"
+
+#define MOST_TILES 1200
+#define MOST_PLAIN (4 * MIB)
+#define MOST_GAP 7
+#define MOST_PACKED (FORGE_ROOM(MOST_PLAIN) + MOST_TILES * (2 * KIB))
+#define USUAL_TILE_SIZE (64 * KIB)
+
+/* A batch and the plain bytes that it was made from. */
+typedef struct heap {
+    fwy_tile_format format;
+    size_t count;
+    size_t plain_size;
+    size_t packed_size;
+    fwy_tile tiles[MOST_TILES];
+    uint8_t plain[MOST_PLAIN];
+    uint8_t packed[MOST_PACKED];
+} heap;
+
+static void clear_heap(heap *self, fwy_tile_format format)
+{
+    self->format = format;
+    self->count = self->plain_size = self->packed_size = 0;
+}
+
+/* The gaps put tiles at every alignment. Does nothing once the heap is full. */
+static void add_tile(trial *t, heap *self, uint64_t plain_size, forge_flaw flaw)
+{
+    const size_t gap = rng_below(&t->random, MOST_GAP + 1);
+    if (self->format == FWY_TILE_FORMAT_GDEFLATE)
+        plain_size = min_u64(plain_size, USUAL_TILE_SIZE);
+    if (self->count == MOST_TILES || self->plain_size + plain_size > MOST_PLAIN ||
+        self->packed_size + gap + FORGE_ROOM(plain_size) > MOST_PACKED)
+        return;
+    rng_fill(&t->random, self->packed + self->packed_size, gap, NULL);
+    const forge_order order = {self->format, (uint32_t)plain_size, flaw,
+                               self->plain + self->plain_size,
+                               self->packed + self->packed_size + gap};
+    fwy_tile tile = forge_tile(&t->random, &order);
+    tile.offset = self->packed_size + gap;
+    tile.has_crc = rng_one_in(&t->random, 2);
+    if (flaw == FLAW_NONE && rng_one_in(&t->random, 16)) {
+        tile.is_stored = true;
+        tile.size = tile.plain_size;
+        memcpy(order.packed, order.plain, plain_size);
+    }
+    self->tiles[self->count++] = tile;
+    self->plain_size += plain_size;
+    self->packed_size = tile.offset + tile.size;
+}
+
+static fwy_status decode_heap(fwy_engine *engine, const void *context, fwy_input input,
+                              fwy_buffer *output, const fwy_call *call)
+{
+    const heap *const self = context;
+    return fwy_decompress_tiles(engine, self->format, input, self->tiles, self->count, NULL, output,
+                                call);
+}
+
+static void expect_plain(trial *t, const heap *self)
+{
+    trial_describe(t, "%zu forged tiles, the first of %u plain bytes", self->count,
+                   self->tiles[0].plain_size);
+    trial_expect(t, decode_heap, self, self->packed, self->packed_size, self->plain,
+                 self->plain_size);
+}
+
+/* ---- Sound tiles ---------------------------------------------------------------------------- */
+
+static void random_tiles(trial *t, heap *self)
+{
+    for (unsigned round = 0; round < trial_rounds(t, 16) && trial_goes_on(t); round++) {
+        clear_heap(self, self->format);
+        for (uint64_t left = 1 + rng_size(&t->random, 40); left > 0; left--)
+            add_tile(t, self, rng_size(&t->random, FORGE_MAX_PLAIN_SIZE), FLAW_NONE);
+        expect_plain(t, self);
+    }
+}
+
+/* Every size round a vector, a row of lanes, a queue of tokens and a tile. */
+static void boundary_sizes(trial *t, heap *self)
+{
+    static const uint32_t boundaries[] = {256, 512, 1024, 4096, 32768, 65280, 65536, 131072};
+    for (uint32_t size = 0; size <= 4 * 32 + 2; size++)
+        add_tile(t, self, size, FLAW_NONE);
+    for (size_t index = 0; index < COUNT_OF(boundaries); index++) {
+        for (uint32_t size = boundaries[index] - 1; size <= boundaries[index] + 1; size++)
+            add_tile(t, self, size, FLAW_NONE);
+    }
+    expect_plain(t, self);
+    trial_compare_all(t, decode_heap, self, self->packed, self->packed_size);
+}
+
+/* More tiles than one launch takes, out of order, and some of them twice. */
+static void many_tiles(trial *t, heap *self)
+{
+    for (size_t left = trial_rounds(t, MOST_TILES); left > 0; left--)
+        add_tile(t, self, rng_size(&t->random, 300), FLAW_NONE);
+    expect_plain(t, self);
+    for (size_t index = 0; index < self->count; index++)
+        self->tiles[index] = self->tiles[rng_below(&t->random, self->count)];
+    trial_compare(t, decode_heap, self, self->packed, self->packed_size);
+}
+
+/* ---- Damaged tiles -------------------------------------------------------------------------- */
+
+static void flip_bit(rng *random, uint8_t *bytes, size_t size)
+{
+    /* Mostly near the start, where the headers are. */
+    const size_t place =
+        rng_one_in(random, 2) ? rng_size(random, size - 1) : rng_below(random, size);
+    bytes[place] ^= (uint8_t)(1U << rng_below(random, 8));
+}
+
+static void damage(rng *random, heap *self, fwy_tile *tile)
+{
+    uint8_t *const bytes = self->packed + tile->offset;
+    const uint32_t change = 1 + (uint32_t)rng_size(random, 300);
+    switch (tile->is_stored || tile->size == 0 ? 0 : rng_below(random, 10)) {
+    case 0:
+        tile->crc ^= 1U << rng_below(random, 32);
+        break;
+    case 1:
+        tile->size -= (uint32_t)min_u64(change, tile->size);
+        break;
+    case 2:
+        tile->size = (uint32_t)min_u64(tile->size + change, self->packed_size - tile->offset);
+        break;
+    case 3:
+        tile->plain_size -= (uint32_t)min_u64(change, tile->plain_size);
+        break;
+    case 4:
+        tile->plain_size = (uint32_t)min_u64(tile->plain_size + change, USUAL_TILE_SIZE);
+        break;
+    case 5: {
+        const size_t start = rng_below(random, tile->size);
+        rng_fill(random, bytes + start, tile->size - start, rng_one_in(random, 2) ? NULL : "\xff");
+        break;
+    }
+    default:
+        flip_bit(random, bytes, tile->size);
+    }
+}
+
+static fwy_status judge_heap(fwy_engine *engine, const heap *self, fwy_input input,
+                             fwy_tile_status *statuses, fwy_buffer *output, const fwy_call *call)
+{
+    fwy_tiles_options options = {sizeof options};
+    options.statuses = statuses;
+    return fwy_decompress_tiles(engine, self->format, input, self->tiles, self->count, &options,
+                                output, call);
+}
+
+static fwy_status decode_despite_damage(fwy_engine *engine, const void *context, fwy_input input,
+                                        fwy_buffer *output, const fwy_call *call)
+{
+    fwy_tile_status statuses[MOST_TILES];
+    return judge_heap(engine, context, input, statuses, output, call);
+}
+
+static void compare_statuses(trial *t, const heap *self)
+{
+    fwy_tile_status expected[MOST_TILES];
+    fwy_tile_status statuses[MOST_TILES];
+    const fwy_input input = fwy_from_memory(self->packed, self->packed_size);
+    const fwy_call call = trial_call(t);
+    if (!trial_ok(t, judge_heap(t->reference, self, input, expected, t->expected, NULL)) ||
+        !trial_was_answered(t, judge_heap(t->engine, self, input, statuses, t->expected, &call)))
+        return;
+    for (size_t index = 0; index < self->count && trial_goes_on(t); index++) {
+        if (statuses[index] == expected[index])
+            continue;
+        trial_describe_bytes(t, "tile", self->packed + self->tiles[index].offset,
+                             self->tiles[index].size);
+        trial_fail(t, "a tile of %u plain bytes is \"%s\", but for the reference \"%s\"",
+                   self->tiles[index].plain_size, fwy_tile_status_name(statuses[index]),
+                   fwy_tile_status_name(expected[index]));
+    }
+}
+
+/* The mutation test. Some damage leaves a tile that decodes, which must then decode alike. */
+static void damaged_tiles(trial *t, heap *self)
+{
+    for (unsigned round = 0; round < trial_rounds(t, 4) && trial_goes_on(t); round++) {
+        clear_heap(self, self->format);
+        for (size_t index = 0; index < 120; index++) {
+            const forge_flaw flaw = index % 8 <= FLAW_SYMBOL ? index % 8 : FLAW_NONE;
+            add_tile(t, self, rng_size(&t->random, index % 50 ? 3000 : USUAL_TILE_SIZE), flaw);
+        }
+        for (size_t index = 0; index < self->count; index++) {
+            if (index % 8 > FLAW_SYMBOL)
+                damage(&t->random, self, &self->tiles[index]);
+        }
+        compare_statuses(t, self);
+        trial_compare(t, decode_despite_damage, self, self->packed, self->packed_size);
+        trial_compare(t, decode_heap, self, self->packed, self->packed_size);
+    }
+}
+
+/* ---- Containers ----------------------------------------------------------------------------- */
+
+static fwy_status decompress(fwy_engine *engine, const void *context, fwy_input input,
+                             fwy_buffer *output, const fwy_call *call)
+{
+    (void)context;
+    return fwy_decompress(engine, input, NULL, output, call);
+}
+
+static fwy_status open_stream(fwy_engine *engine, const void *context, fwy_stream **stream)
+{
+    (void)context;
+    return fwy_decompress_stream_open(engine, NULL, stream);
+}
+
+/* Compresses the heap's plain bytes into its packed ones. */
+static bool compress_heap(trial *t, heap *self)
+{
+    const fwy_compress_options options = {
+        .struct_size = sizeof options,
+        .container = self->format == FWY_TILE_FORMAT_DEFLATE    ? FWY_CONTAINER_BGZF
+                     : self->format == FWY_TILE_FORMAT_GDEFLATE ? FWY_CONTAINER_GDEFLATE
+                                                                : FWY_CONTAINER_CGPU,
+        .level = (int)rng_below(&t->random, 8) + FWY_COMPRESS_STORE,
+    };
+    fwy_buffer *packed;
+    if (!trial_ok(t, fwy_buffer_open_memory(self->packed, sizeof self->packed, &packed)))
+        return false;
+    const fwy_input plain = fwy_from_memory(self->plain, self->plain_size);
+    const bool is_made = trial_ok(t, fwy_compress(t->reference, plain, &options, packed, NULL));
+    self->packed_size = fwy_buffer_size(packed);
+    fwy_buffer_close(packed);
+    return is_made;
+}
+
+static void containers(trial *t, heap *self)
+{
+    for (unsigned round = 0; round < trial_rounds(t, 8) && trial_goes_on(t); round++) {
+        clear_heap(self, self->format);
+        for (unsigned piece = 0; piece < (round + 1) % 8; piece++)
+            add_tile(t, self, rng_between(&t->random, 0, USUAL_TILE_SIZE), FLAW_NONE);
+        if (!compress_heap(t, self))
+            return;
+        trial_expect(t, decompress, NULL, self->packed, self->packed_size, self->plain,
+                     self->plain_size);
+        trial_compare_stream(t, decompress, open_stream, NULL, self->packed, self->packed_size);
+
+        flip_bit(&t->random, self->packed, self->packed_size);
+        trial_compare(t, decompress, NULL, self->packed, self->packed_size);
+        trial_compare_stream(t, decompress, open_stream, NULL, self->packed,
+                             rng_below(&t->random, self->packed_size));
+    }
+}
+
+/* ---- The cases ------------------------------------------------------------------------------ */
+
+static void with_heap(trial *t, fwy_tile_format format, void (*run)(trial *t, heap *self))
+{
+    heap *const self = trial_allocate(t, sizeof *self);
+    if (!self)
+        return;
+    clear_heap(self, format);
+    run(t, self);
+    free(self);
+}
+
+#define FOR_EACH_TILE_CASE(X, name, format)       \
+    X(name "-random", format, random_tiles)       \
+    X(name "-boundaries", format, boundary_sizes) \
+    X(name "-many", format, many_tiles)           \
+    X(name "-damaged", format, damaged_tiles)
+
+#define FOR_EACH_CASE(X)                                        \
+    FOR_EACH_TILE_CASE(X, "crush-v1", FWY_TILE_FORMAT_CRUSH_V1) \
+    FOR_EACH_TILE_CASE(X, "crush-v2", FWY_TILE_FORMAT_CRUSH_V2) \
+    FOR_EACH_TILE_CASE(X, "gdeflate", FWY_TILE_FORMAT_GDEFLATE) \
+    FOR_EACH_TILE_CASE(X, "deflate", FWY_TILE_FORMAT_DEFLATE)   \
+    X("cgpu-files", FWY_TILE_FORMAT_CRUSH_V2, containers)       \
+    X("gdeflate-files", FWY_TILE_FORMAT_GDEFLATE, containers)   \
+    X("bgzf-files", FWY_TILE_FORMAT_DEFLATE, containers)
+
+#define DEFINE_CASE(name, format, run)   \
+    static void run##_##format(trial *t) \
+    {                                    \
+        with_heap(t, format, run);       \
+    }
+#define LIST_CASE(name, format, run) {name, run##_##format},
+
+FOR_EACH_CASE(DEFINE_CASE)
+
+const conformance_case tiles_cases[] = {FOR_EACH_CASE(LIST_CASE){0}};

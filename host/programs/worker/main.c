@@ -1,0 +1,129 @@
+/* The worker: a process that hosts one backend, so that whatever befalls the backend befalls only
+ * this. backend/wire.h says how the library starts it and talks to it. */
+#include <fcntl.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "backend/wire.h"
+#include "programs/worker/mappings.h"
+#include "support/util.h"
+
+#define PARENT_CHECK_MILLISECONDS 200
+#define EXIT_USAGE 2
+
+/* Ends the worker when the application goes, even if the plugin is stuck. The socket alone will not
+ * do, since a forked child of the application holds it open too. */
+static void *follow_application(void *unused)
+{
+    struct ucred application = {0};
+    socklen_t size = sizeof application;
+    if (getsockopt(WIRE_SOCKET_FD, SOL_SOCKET, SO_PEERCRED, &application, &size) != 0 ||
+        application.pid == getpid())
+        application.pid = getppid();
+    struct pollfd socket = {.fd = WIRE_SOCKET_FD, .events = POLLRDHUP};
+    while (poll(&socket, 1, PARENT_CHECK_MILLISECONDS) <= 0 && getppid() == application.pid)
+        continue;
+    _exit(EXIT_SUCCESS);
+    return unused;
+}
+
+/* A line is lost if the socket is full: nobody reads it between requests. */
+static void send_log(void *context, fwy_log_level level, const char *text)
+{
+    (void)context;
+    wire_message message = {.log_level = (int)level};
+    COPY_TEXT(message.log, text);
+    wire_send(WIRE_SOCKET_FD, &message, sizeof message, NULL, 0, MSG_DONTWAIT);
+}
+
+static void send_reply(const wire_message *message)
+{
+    wire_send(WIRE_SOCKET_FD, message, sizeof *message, NULL, 0, 0);
+}
+
+/* Leaves only the socket and the standard descriptors, with all three of those open. */
+static void tidy_descriptors(void)
+{
+    closefrom(WIRE_SOCKET_FD + 1);
+    if (fcntl(STDERR_FILENO, F_GETFD) < 0)
+        dup2(STDOUT_FILENO, STDERR_FILENO);
+    fcntl(WIRE_SOCKET_FD, F_SETFD, FD_CLOEXEC);
+}
+
+static plugin_setting *split_settings(char **assignments, size_t count)
+{
+    plugin_setting *const split = calloc(count + 1, sizeof *split);
+    for (size_t i = 0; split && i < count; i++) {
+        split[i].value = assignments[i];
+        split[i].key = strsep(&split[i].value, "=");
+    }
+    return split;
+}
+
+static void serve(plugin *served, pulse *signs)
+{
+    static mappings mapped;
+    wire_message message = {0};
+    request asked;
+    int fds[REQUEST_MAX_SPANS];
+    size_t fd_count;
+    while (wire_receive(WIRE_SOCKET_FD, &asked, sizeof asked, fds, &fd_count) &&
+           asked.kind != REQUEST_RELEASE) {
+        plugin_watch watch = {.pulse = signs, .serial = asked.serial};
+        if (mappings_resolve(&mapped, served, &asked, fds, fd_count)) {
+            plugin_serve(served, &asked, &watch, &message.reply);
+            mappings_drop(&mapped, &asked);
+        } else {
+            reply_refuse(&message.reply, FWY_JOB_FAILED, "its worker cannot map shared memory");
+        }
+        send_reply(&message);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    pulse *const signs =
+        argc < WIRE_ARGUMENT_SETTINGS || strcmp(argv[WIRE_ARGUMENT_VERSION], FALLWAY_VERSION) != 0
+            ? MAP_FAILED
+            : mmap(NULL, sizeof *signs, PROT_READ | PROT_WRITE, MAP_SHARED, WIRE_PULSE_FD, 0);
+    if (signs == MAP_FAILED) {
+        fputs("fallway-worker: only libfallway " FALLWAY_VERSION " can start this program\n",
+              stderr);
+        return EXIT_USAGE;
+    }
+    tidy_descriptors();
+
+    pool threads;
+    pool_init(&threads, (uint32_t)strtoul(argv[WIRE_ARGUMENT_THREADS], NULL, 10));
+    const logger log = {.level = (fwy_log_level)strtol(argv[WIRE_ARGUMENT_LOG_LEVEL], NULL, 10),
+                        .write = send_log};
+    const size_t setting_count = (size_t)(argc - WIRE_ARGUMENT_SETTINGS);
+    const char *const cache_folder = argv[WIRE_ARGUMENT_CACHE_FOLDER];
+    const plugin_setup setup = {
+        .name = argv[WIRE_ARGUMENT_NAME],
+        .file = argv[WIRE_ARGUMENT_FILE],
+        .settings = split_settings(argv + WIRE_ARGUMENT_SETTINGS, setting_count),
+        .setting_count = setting_count,
+        .cache = {.folder = *cache_folder ? cache_folder : NULL,
+                  .size_cap = strtoull(argv[WIRE_ARGUMENT_CACHE_SIZE], NULL, 10)},
+        .pool = &threads,
+        .logger = &log,
+    };
+    pthread_t follower;
+    if (!setup.settings || !thread_start(&follower, "fallway-follow", follow_application, NULL))
+        _exit(EXIT_FAILURE);
+
+    wire_message probed = {0};
+    plugin *const served = plugin_open(&setup, &probed.reply);
+    send_reply(&probed);
+    if (served) {
+        serve(served, signs);
+        plugin_close(served);
+    }
+    /* A driver's exit handlers have nothing left to do, and can only stall. */
+    _exit(EXIT_SUCCESS);
+}

@@ -1,0 +1,59 @@
+/* Makes a model from a vocabulary, and lets C read the headers that kernels share. */
+#ifndef FALLWAY_ALGORITHMS_TOKENIZE_TABLES_H
+#define FALLWAY_ALGORITHMS_TOKENIZE_TABLES_H
+
+#include <fallway/plugin/tokenize.h>
+
+#include "support/util.h"
+
+typedef uint8_t u8;
+typedef uint16_t u16;
+typedef uint32_t u32;
+typedef uint64_t u64;
+
+#define GLOBAL
+#define FUNCTION static inline
+#define leading_zeros(word) ((u32)__builtin_clz(word))
+#define trailing_zeros(word) ((u32)__builtin_ctz(word))
+
+#include "algorithms/tokenize/model.h"
+
+typedef struct model_tables {
+    u8 *data; /* all the tables */
+    size_t size;
+    model_layout layout;
+    bool has_plain_added; /* an added token that is not special */
+} model_tables;
+
+/* False if memory runs out. */
+bool model_tables_build(model_tables *self, const fwy_vocab_header *vocab);
+void model_tables_free(model_tables *self);
+
+/* The layout for a job with these fwy_tokenize_params.flags. */
+model_layout model_layout_for(const model_tables *self, uint64_t flags);
+
+/* Zeroed memory for a table that is read at random: in huge pages, if it is large and the system
+ * has them. NULL if memory runs out. */
+void *table_memory(size_t size);
+void table_memory_free(void *memory, size_t size);
+
+#define NIBBLE_VALUES 16
+#define OPENING_SIZE (4 * NIBBLE_VALUES)
+
+/* packed_trie.c: the trie in the form that model.h describes. */
+typedef struct packed_trie {
+    u32 *nodes;
+    u32 *values;
+    u32 slots;
+    u32 roots[FWY_ROOT_COUNT];
+    u32 joined[256 * 256 / 32];
+    /* For early and late added tokens, four tables: the low and the high nibble of a first byte,
+     * and of a second. Each token sets one bit, the same in all four, at its nibbles. */
+    u8 openings[2][OPENING_SIZE];
+    bool has_plain_added;
+} packed_trie;
+
+/* `self` starts zeroed. False if memory runs out. Free `nodes` and `values` either way. */
+bool packed_trie_build(packed_trie *self, const fwy_vocab_header *vocab);
+
+#endif

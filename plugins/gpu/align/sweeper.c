@@ -1,0 +1,323 @@
+/* Drives align_sweep.cl and align_walk.cl. The pairs of a launch share a team size and a stride in
+ * scratch memory, and those of a group wait for each other, so pairs are first sorted by size. */
+#include <stdlib.h>
+
+#include "gpu/align/driver.h"
+
+#define SIZE_CLASSES 128
+#define BINS (SIZE_CLASSES * SIZE_CLASSES)
+#define MAX_SCRATCH GIB
+#define MAX_WHOLE_TRACE (8 * MIB) /* for one pair; beyond it, checkpoints */
+
+/* For choosing a team size. */
+#define GROUPS_PER_UNIT 3 /* that keep a compute unit busy */
+#define LAUNCH_STEPS 40   /* what starting a tile costs */
+#define FEWEST_LANES 8    /* that make a band worth its edges */
+
+struct sweeper {
+    workspace *space;
+    uint64_t scratch_limit;
+    arena pairs, edges, sides, traces, ends, walkers;
+    uint32_t count;
+    uint32_t capacity;
+    uint32_t bin_ends[BINS];
+    sweep_pair held[]; /* and as many again, for sorting */
+};
+
+/* Of some pairs: their longest query and target. */
+typedef struct extent {
+    uint32_t count;
+    uint32_t m;
+    uint32_t n;
+    uint64_t cells;
+} extent;
+
+/* Pairs on the device that are launched together. */
+typedef struct batch {
+    gpu_ref pairs;
+    sweep_plan plan;
+    uint32_t tiles;
+    uint64_t cells;
+} batch;
+
+sweeper *sweeper_open(workspace *space, uint64_t most_pairs)
+{
+    const uint32_t capacity = (uint32_t)min_u64(most_pairs, SWEEPER_CAPACITY);
+    sweeper *const self = malloc(sizeof *self + 2 * sizeof(sweep_pair) * capacity);
+    if (!self) {
+        gpu_fail(space->gpu, FWY_JOB_NO_MEMORY, "out of host memory");
+        return NULL;
+    }
+    *self = (sweeper){.space = space, .capacity = capacity};
+    return self;
+}
+
+void sweeper_close(sweeper *self)
+{
+    free(self);
+}
+
+sweep_pair *sweeper_add(sweeper *self)
+{
+    if (self->count == self->capacity)
+        sweeper_flush(self);
+    return &self->held[self->count++];
+}
+
+/* Four classes for each doubling. */
+static uint32_t size_class(uint32_t size)
+{
+    const uint32_t shift = 29 - (uint32_t)__builtin_clz(size | 4);
+    return 4 * shift + (size >> shift);
+}
+
+static uint32_t query_class(sweep_pair pair)
+{
+    return size_class((uint32_t)divide_up(pair.m, SWEEP_ROWS));
+}
+
+/* The largest come first. */
+static uint32_t bin_of(sweep_pair pair)
+{
+    return BINS - 1 - (query_class(pair) * SIZE_CLASSES + size_class(pair.n));
+}
+
+static const sweep_pair *sort_held(sweeper *self)
+{
+    const sweep_pair *const held = self->held;
+    uint32_t ordered = 1;
+    while (ordered < self->count && bin_of(held[ordered - 1]) <= bin_of(held[ordered]))
+        ordered++;
+    if (ordered == self->count)
+        return held;
+
+    memset(self->bin_ends, 0, sizeof self->bin_ends);
+    for (uint32_t k = 0; k < self->count; k++)
+        self->bin_ends[bin_of(held[k])]++;
+    for (uint32_t bin = 1; bin < BINS; bin++)
+        self->bin_ends[bin] += self->bin_ends[bin - 1];
+    sweep_pair *const sorted = self->held + self->capacity;
+    for (uint32_t k = self->count; k-- > 0;)
+        sorted[--self->bin_ends[bin_of(held[k])]] = held[k];
+    return sorted;
+}
+
+/* Small teams waste less on starting and on padding; large ones make the chain of waves shorter. */
+static uint32_t choose_lanes(const gpu_job *gpu, uint64_t count, uint64_t m, uint64_t n)
+{
+    const uint64_t strips = max_u64(divide_up(m, SWEEP_ROWS), 1);
+    const uint64_t tiles = divide_up(n, SWEEP_COLUMNS);
+    const uint64_t busy = (uint64_t)gpu_device(gpu)->compute_units * GROUPS_PER_UNIT;
+    uint64_t best = 1;
+    uint64_t least_time = UINT64_MAX;
+    for (uint64_t lanes = min_u64(strips, FEWEST_LANES); lanes <= min_u64(strips, ALIGN_GROUP);
+         lanes++) {
+        const uint64_t bands = divide_up(strips, lanes);
+        const uint64_t groups = divide_up(count, ALIGN_GROUP / lanes) * bands * tiles;
+        const uint64_t steps = min_u64(n, SWEEP_COLUMNS) + lanes + LAUNCH_STEPS;
+        const uint64_t time = steps * (groups + (bands + tiles - 1) * busy / 2);
+        if (time < least_time) {
+            least_time = time;
+            best = lanes;
+        }
+    }
+    return (uint32_t)best;
+}
+
+static batch plan_batch(const workspace *space, uint32_t count, uint32_t m, uint32_t n)
+{
+    const uint32_t tiles = (uint32_t)divide_up(n, SWEEP_COLUMNS);
+    const bool is_long =
+        space->is_traced && (uint64_t)max_u64(m, SWEEP_ROWS) * n / 2 > MAX_WHOLE_TRACE;
+    /* Tall bands need the fewest checkpoints. */
+    const uint32_t lanes = choose_lanes(space->gpu, is_long ? 1 : count, m, n);
+    const uint32_t bands = (uint32_t)divide_up(m, (uint64_t)lanes * SWEEP_ROWS);
+    const uint32_t trace_steps = is_long ? SWEEP_COLUMNS + lanes : bands * (n + lanes);
+    const uint32_t edge_rows = bands < 2 ? 0 : is_long ? bands - 1 : 1;
+    const uint32_t side_columns = tiles < 2 ? 0 : is_long ? tiles - 1 : 1;
+    if ((uint64_t)edge_rows * n > UINT32_MAX || (uint64_t)side_columns * bands * lanes > UINT32_MAX)
+        gpu_fail(space->gpu, FWY_JOB_NO_MEMORY, "the checkpoints of a pair are too many");
+    return (batch){
+        .plan = {.lanes = lanes,
+                 .bands = bands,
+                 .columns = n,
+                 .pass = is_long ? SWEEP_CHECKPOINT : SWEEP_PLAIN,
+                 .edge_stride = edge_rows * n,
+                 .side_stride = side_columns * bands * lanes,
+                 .trace_stride = space->is_traced ? trace_steps * lanes : 0},
+        .tiles = tiles,
+    };
+}
+
+/* Returns the bytes that each pair needs, and reserves them for `count`. */
+static uint64_t reserve_scratch(sweeper *self, const sweep_plan *plan, uint64_t count)
+{
+    const bool is_traced = self->space->is_traced;
+    const struct {
+        arena *arena;
+        uint64_t size;
+    } parts[] = {
+        {&self->edges, plan->edge_stride * sizeof(sweep_edge)},
+        {&self->sides, plan->side_stride * sizeof(sweep_side)},
+        {&self->traces, plan->trace_stride * sizeof(uint64_t)},
+        {&self->ends, is_traced ? sizeof(sweep_end) * plan->bands * plan->lanes : 0},
+        {&self->walkers, is_traced ? sizeof(sweep_walker) : 0},
+    };
+    uint64_t size = 0;
+    for (size_t part = 0; part < COUNT_OF(parts); part++) {
+        arena_reserve(self->space->gpu, parts[part].arena, count * parts[part].size);
+        size += parts[part].size;
+    }
+    return size;
+}
+
+static gpu_kernel *sweep_kernel(const workspace *space, const char *name)
+{
+    const size_t variant =
+        (space->scoring->kind == FWY_ALIGN_KIND_LOCAL) + 2 * (size_t)space->is_traced;
+    return gpu_find_kernel(space->gpu, &align_programs[PROGRAM_SWEEP + variant], name);
+}
+
+static void launch_sweep(sweeper *self, const batch *work, uint32_t band_count)
+{
+    const workspace *const space = self->space;
+    const uint64_t groups_per_band =
+        divide_up(work->plan.pair_count, ALIGN_GROUP / work->plan.lanes);
+    const gpu_grid grid = {groups_per_band * band_count, ALIGN_GROUP};
+    GPU_LAUNCH(space->gpu, sweep_kernel(space, "sweep"), grid, GPU_STRUCT(work->plan),
+               GPU_BUFFER(space->rules), GPU_SPAN(space->queries), GPU_SPAN(space->targets),
+               GPU_SPAN(work->pairs), GPU_BUFFER(self->edges.memory),
+               GPU_BUFFER(self->sides.memory), GPU_BUFFER(self->traces.memory),
+               GPU_BUFFER(self->ends.memory), GPU_BUFFER(self->walkers.memory),
+               GPU_SPAN(space->results));
+}
+
+static void launch_walk(sweeper *self, const batch *work)
+{
+    const workspace *const space = self->space;
+    gpu_kernel *const walk = gpu_find_kernel(space->gpu, &align_programs[PROGRAM_WALK], "walk");
+    GPU_LAUNCH(space->gpu, walk, thread_for_each(work->plan.pair_count), GPU_STRUCT(work->plan),
+               GPU_BUFFER(space->rules), GPU_SPAN(space->queries), GPU_SPAN(work->pairs),
+               GPU_BUFFER(self->traces.memory), GPU_BUFFER(self->ends.memory),
+               GPU_BUFFER(self->walkers.memory), GPU_SPAN(space->results),
+               GPU_BUFFER(space->drafts), GPU_BUFFER(space->run_counts));
+}
+
+static void run_batch(sweeper *self, batch work)
+{
+    sweep_plan *const plan = &work.plan;
+    pacer *const pacer = &self->space->pacer;
+    const uint32_t waves = plan->bands && work.tiles ? plan->bands + work.tiles - 1 : 0;
+    reserve_scratch(self, plan, plan->pair_count);
+    for (plan->wave = 0; plan->wave < waves && pace(pacer, work.cells / waves); plan->wave++) {
+        plan->first_band = plan->wave < work.tiles ? 0 : plan->wave - work.tiles + 1;
+        launch_sweep(self, &work,
+                     (uint32_t)min_u64(plan->wave + 1, plan->bands) - plan->first_band);
+    }
+    if (!self->space->is_traced)
+        return;
+    launch_walk(self, &work);
+    if (plan->pass == SWEEP_PLAIN)
+        return;
+    /* A path crosses no more tiles than there are waves. */
+    plan->pass = SWEEP_REPLAY;
+    for (uint32_t crossed = 0; crossed < waves && pace(pacer, 0); crossed++) {
+        launch_sweep(self, &work, 1);
+        launch_walk(self, &work);
+    }
+}
+
+/* Doubles with the number of tiles. */
+static uint32_t tile_class(sweep_pair pair)
+{
+    return (uint32_t)__builtin_clz((uint32_t)divide_up(pair.n, SWEEP_COLUMNS) | 1);
+}
+
+static bool have_one_class(sweep_pair a, sweep_pair b)
+{
+    return query_class(a) == query_class(b) && tile_class(a) == tile_class(b);
+}
+
+static void extent_add(extent *self, uint32_t m, uint32_t n)
+{
+    self->count++;
+    self->m = m > self->m ? m : self->m;
+    self->n = n > self->n ? n : self->n;
+    self->cells += (uint64_t)m * n;
+}
+
+static void run_class(sweeper *self, extent all, gpu_ref pairs)
+{
+    gpu_job *const gpu = self->space->gpu;
+    batch work = plan_batch(self->space, all.count, all.m, all.n);
+    const uint64_t wave_cells = min_u64(work.plan.bands, work.tiles) * work.plan.lanes *
+                                SWEEP_ROWS * min_u64(all.n, SWEEP_COLUMNS);
+    const uint64_t fit = min_u64(self->scratch_limit / (reserve_scratch(self, &work.plan, 0) + 1),
+                                 2 * launch_cells(gpu) / (wave_cells + 1));
+    const uint64_t batches = max_u64(divide_up(all.count, max_u64(fit, 1)), 1);
+    const uint32_t step = (uint32_t)divide_up(all.count, batches);
+    for (uint32_t first = 0; first < all.count && gpu_ok(gpu); first += step) {
+        work.pairs = gpu_at(pairs, first * sizeof(sweep_pair));
+        work.plan.pair_count = (uint32_t)min_u64(step, all.count - first);
+        work.cells = all.cells / all.count * work.plan.pair_count;
+        run_batch(self, work);
+    }
+}
+
+static gpu_ref device_list(sweeper *self)
+{
+    return arena_reserve(self->space->gpu, &self->pairs, self->capacity * sizeof(sweep_pair));
+}
+
+/* Comes between listing pairs on the device and running them. */
+static void begin_list(sweeper *self, uint32_t count)
+{
+    const workspace *const space = self->space;
+    if (!self->scratch_limit)
+        self->scratch_limit = min_u64(gpu_memory_left(space->gpu) / 8, MAX_SCRATCH);
+    if (!space->is_traced)
+        GPU_LAUNCH(space->gpu, sweep_kernel(space, "clear_scores"), thread_for_each(count),
+                   GPU_BUFFER(space->rules), GPU_BUFFER(device_list(self)), GPU_U32(count),
+                   GPU_SPAN(space->results));
+}
+
+void sweeper_flush(sweeper *self)
+{
+    gpu_job *const gpu = self->space->gpu;
+    if (self->count == 0)
+        return;
+    const sweep_pair *const pairs = sort_held(self);
+    gpu_write(gpu, device_list(self), pairs, self->count * sizeof *pairs);
+    begin_list(self, self->count);
+    for (uint32_t first = 0, next = 0; first < self->count && gpu_ok(gpu); first = next) {
+        extent all = {0};
+        do
+            extent_add(&all, pairs[next].m, pairs[next].n);
+        while (++next < self->count && have_one_class(pairs[next], pairs[first]));
+        run_class(self, all, gpu_at(device_list(self), first * sizeof *pairs));
+    }
+    self->count = 0;
+}
+
+void sweeper_run_pairs(sweeper *self, const item_list *sequences, uint32_t first, uint32_t end)
+{
+    const workspace *const space = self->space;
+    extent all = {0};
+    for (uint64_t pair = first; pair < end; pair++)
+        extent_add(&all, item_size(sequences, 2 * pair), item_size(sequences, 2 * pair + 1));
+
+    /* Pairs as alike as reads need no sorting, so the device can list them itself. */
+    if ((double)all.cells > 0.75 * all.count * all.m * all.n) {
+        GPU_LAUNCH(space->gpu, sweep_kernel(space, "list_pairs"), thread_for_each(all.count),
+                   GPU_BUFFER(space->starts), GPU_U64(sequences->origin), GPU_U32(first),
+                   GPU_U32(all.count), GPU_BUFFER(device_list(self)));
+        begin_list(self, all.count);
+        run_class(self, all, device_list(self));
+        return;
+    }
+    for (uint64_t k = 2 * (uint64_t)first; k < 2 * (uint64_t)end; k += 2)
+        *sweeper_add(self) =
+            (sweep_pair){item_offset(sequences, k), item_offset(sequences, k + 1),
+                         item_size(sequences, k), item_size(sequences, k + 1), (uint32_t)(k / 2)};
+    sweeper_flush(self);
+}

@@ -1,0 +1,123 @@
+/* decompress_tiles on a GPU: a team of 32 threads decodes each tile, and a second kernel checks it.
+ */
+#include <libdeflate.h>
+
+#include "common/tiles_job.h"
+#include "gpu/gpu.h"
+#include "support/tile_format.h"
+#include "support/util.h"
+
+#define FINISH_THREADS 256
+#define FINISH_GROUPS_PER_UNIT 8
+
+/* Plain bytes in one launch, for each compute unit. Pieces that cross the bus are small, so that
+ * their transfers overlap; resident ones are large, since each launch ends with idle units. */
+#define RESIDENT_PIECE_PER_UNIT (16 * MIB)
+/* However small a tile is, it costs about as much as one of this size. */
+#define LEAST_TILE_COST (4 * KIB)
+
+/* Damage must be judged as the libdeflate of the CPU backends judges it. */
+#if LIBDEFLATE_VERSION_MAJOR == 1 && LIBDEFLATE_VERSION_MINOR < 16
+#define DEFLATE_DEFINES "-DREPEAT_MAY_OVERRUN=1"
+#else
+#define DEFLATE_DEFINES "-DREPEAT_MAY_OVERRUN=0"
+#endif
+
+#define QUOTE(text) #text
+#define DEFINE(name) "-D" #name "=" QUOTE(name)
+
+extern const gpu_source gpu_source_tiles_crush_v1;
+extern const gpu_source gpu_source_tiles_crush_v2;
+extern const gpu_source gpu_source_tiles_gdeflate;
+extern const gpu_source gpu_source_tiles_deflate;
+extern const gpu_source gpu_source_tiles_finish;
+
+enum {
+    FINISH_PROGRAM = FWY_TILES_DEFLATE + 1
+};
+
+static const gpu_program programs[] = {
+    [FWY_TILES_CRUSH_V1] = {&gpu_source_tiles_crush_v1},
+    [FWY_TILES_CRUSH_V2] = {&gpu_source_tiles_crush_v2},
+    [FWY_TILES_GDEFLATE] = {&gpu_source_tiles_gdeflate},
+    [FWY_TILES_DEFLATE] = {&gpu_source_tiles_deflate, DEFLATE_DEFINES},
+    [FINISH_PROGRAM] = {&gpu_source_tiles_finish, DEFINE(FINISH_THREADS)},
+};
+
+/* The tiles of one launch. */
+typedef struct piece {
+    uint64_t first;
+    uint64_t count;
+    uint64_t packed_end;
+    uint64_t plain_end;
+} piece;
+
+static piece next_piece(const fwy_tile_entry *entries, uint64_t count, piece before, uint64_t size)
+{
+    piece next = {.first = before.first + before.count, .packed_end = before.packed_end};
+    for (uint64_t cost = 0; next.first + next.count < count && cost < size; next.count++) {
+        const fwy_tile_entry *const entry = &entries[next.first + next.count];
+        next.packed_end = max_u64(next.packed_end, entry->packed_offset + entry->packed_size);
+        next.plain_end = entry->plain_offset + entry->plain_size;
+        cost += max_u64(max_u64(entry->plain_size, entry->packed_size), LEAST_TILE_COST);
+    }
+    return next;
+}
+
+/* PoCL's optimiser copies barriers until the decoders take half a minute to build, or fail to. */
+static gpu_kernel *find_decoder(gpu_job *gpu, fwy_tiles_variant variant)
+{
+    gpu_program program = programs[variant];
+    if (gpu_device(gpu)->is_cpu)
+        program.defines = DEFLATE_DEFINES " -cl-opt-disable";
+    return gpu_find_kernel(gpu, &program, "decode_tiles");
+}
+
+static uint64_t piece_size(gpu_job *gpu, bool is_resident)
+{
+    static const gpu_tunable flowing = {"tiles-piece", {512 * KIB, 256 * KIB, MIB}};
+    const gpu_traits *const device = gpu_device(gpu);
+    return device->compute_units *
+           (is_resident && !device->is_cpu ? RESIDENT_PIECE_PER_UNIT : gpu_tuned(gpu, &flowing));
+}
+
+static void run(gpu_job *gpu, const fwy_job *job, fwy_job_result *result)
+{
+    const fwy_span *const entry_span = &job->inputs[FWY_TILES_IN_ENTRIES];
+    const fwy_tile_entry *const entries = fwy_span_data(entry_span);
+    const uint64_t count = entry_span->length / sizeof *entries;
+
+    gpu_kernel *const decode = find_decoder(gpu, job->variant);
+    gpu_kernel *const finish = gpu_find_kernel(gpu, &programs[FINISH_PROGRAM], "finish_tiles");
+    const gpu_ref table = gpu_side_input(gpu, entry_span);
+    const gpu_ref verdicts = gpu_scratch(gpu, count);
+    gpu_flow *const packed = gpu_inflow(gpu, &job->inputs[0]);
+    gpu_flow *const plain = gpu_outflow(gpu, &job->outputs[0]);
+
+    const uint64_t units = gpu_device(gpu)->compute_units;
+    const uint64_t size = piece_size(gpu, packed->is_resident && plain->is_resident);
+    for (piece at = next_piece(entries, count, (piece){0}, size);
+         at.count > 0 && gpu_continues(gpu, at.first, count);
+         at = next_piece(entries, count, at, size)) {
+        const gpu_argument arguments[] = {
+            GPU_SPAN(packed->memory), GPU_SPAN(gpu_at(table, at.first * sizeof *entries)),
+            GPU_SPAN(plain->memory), GPU_SPAN(gpu_at(verdicts, at.first)),
+            GPU_U32((uint32_t)at.count)};
+        const gpu_grid teams = {at.count, LANES};
+        const gpu_grid groups = {min_u64(at.count, units * FINISH_GROUPS_PER_UNIT), FINISH_THREADS};
+        gpu_flow_await(packed, at.packed_end);
+        gpu_launch(gpu, decode, teams, arguments, COUNT_OF(arguments) - 1);
+        gpu_launch(gpu, finish, groups, arguments, COUNT_OF(arguments));
+        gpu_flow_deliver(plain, at.plain_end);
+    }
+    gpu_read(gpu, fwy_span_data(&job->outputs[FWY_TILES_OUT_VERDICTS]), verdicts, count);
+
+    report_every_tile(job, result);
+}
+
+const gpu_operation gpu_decompress_tiles = {
+    .run = run,
+    .variants = EVERY_TILES_VARIANT,
+    .programs = programs,
+    .program_count = COUNT_OF(programs),
+};

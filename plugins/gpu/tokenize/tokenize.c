@@ -1,0 +1,320 @@
+/* Drives the kernels of tokenize.cl over the text, a round at a time. Each round starts at the cut
+ * where the one before stopped, while later text is still arriving and earlier ids are leaving. */
+#include "algorithms/tokenize/tables.h"
+#include "gpu/gpu.h"
+
+#include "algorithms/tokenize/bpe.h"
+#include "gpu/tokenize/round.h"
+
+#define RESIDENT_ROUND (256 * MIB)
+#define LEAST_ROUND (64 * KIB)
+
+/* Generous: slots take 4, and all the rest about 1. */
+#define SCRATCH_PER_BYTE 8
+
+static const gpu_tunable flowing_round = {"tokenize-round",
+                                          {16 * MIB, 8 * MIB, 32 * MIB, 64 * MIB}};
+
+extern const gpu_source gpu_source_tokenize;
+
+#define PROGRAM(variant, group)                                             \
+    {                                                                       \
+        &gpu_source_tokenize, "-DVARIANT=" #variant " -DCELL_GROUP=" #group \
+    }
+#define PROGRAMS(group) \
+    PROGRAM(VARIANT_GREEDY, group), PROGRAM(VARIANT_WORDPIECE, group), PROGRAM(VARIANT_BPE, group)
+#define VARIANTS 3
+
+/* Each variant, for each choice of group size in turn. */
+static const gpu_tunable cell_group = {"tokenize-group", {128, 64, 256}};
+static const gpu_program programs[] = {PROGRAMS(128), PROGRAMS(64), PROGRAMS(256)};
+
+typedef struct device_vocab {
+    model_tables tables; /* without their data */
+    gpu_ref data;
+} device_vocab;
+
+/* Device memory for rounds of up to `capacity` bytes. */
+typedef struct workspace {
+    u64 capacity;
+    gpu_ref cuts;
+    gpu_ref slots;
+    gpu_ref marks;
+    gpu_ref word_firsts;
+    gpu_ref tile_firsts;
+    gpu_ref summary;
+    gpu_ref is_uncut;
+    gpu_ref exits;
+    gpu_ref long_pieces;
+    gpu_ref huge_pieces;
+    gpu_ref merges;
+    u64 merge_blocks;
+    gpu_ref aligned_ids;
+} workspace;
+
+typedef struct driver {
+    gpu_job *gpu;
+    const fwy_job *job;
+    const fwy_tokenize_params *params;
+    const gpu_program *program;
+    u32 cell_group;
+    gpu_ref tables;
+    model_layout layout;
+    gpu_flow *text;
+    gpu_flow *ids; /* NULL if they are only counted */
+    gpu_ref ends;
+    gpu_ref id_ends;
+    workspace space;
+
+    round_text round;
+    u64 consumed;
+    u64 id_count;
+    u64 ends_done;
+} driver;
+
+static void upload_vocab(gpu_job *gpu, const void *prepared, uint64_t size, void *result)
+{
+    (void)size;
+    device_vocab *const vocab = result;
+    if (!model_tables_build(&vocab->tables, prepared)) {
+        gpu_fail(gpu, FWY_JOB_NO_MEMORY, "out of host memory");
+        return;
+    }
+    vocab->data = gpu_keep(gpu, vocab->tables.data, vocab->tables.size);
+    model_tables_free(&vocab->tables);
+}
+
+static gpu_kernel *kernel(const driver *self, const char *name)
+{
+    return gpu_find_kernel(self->gpu, self->program, name);
+}
+
+static gpu_grid threads(u64 count, u32 group_size)
+{
+    return (gpu_grid){divide_up(count, group_size), group_size};
+}
+
+/* There is a mark for the place after the last byte too. */
+static u64 tile_count(u64 length)
+{
+    return length / TILE_SIZE + 1;
+}
+
+#define ROUND_ENDS(self) \
+    GPU_SPAN(gpu_at((self)->ends, (self)->ends_done * sizeof(u64))), GPU_STRUCT((self)->round)
+
+/* For TEXT_PARAMETERS. */
+#define TEXT_ARGUMENTS(self)                                \
+    GPU_BUFFER((self)->tables), GPU_STRUCT((self)->layout), \
+        GPU_SPAN(gpu_at((self)->text->memory, (self)->consumed)), ROUND_ENDS(self)
+
+static void allocate_workspace(driver *self, u64 capacity)
+{
+    gpu_job *const gpu = self->gpu;
+    const u64 tiles = tile_count(capacity);
+    const u64 spans = self->job->variant == VARIANT_GREEDY ? capacity / SPAN_SIZE : 0;
+    const u64 pieces = self->job->variant == VARIANT_BPE ? capacity / SHORT_PIECE : 0;
+    self->space = (workspace){
+        .capacity = capacity,
+        .cuts = gpu_scratch(gpu, capacity / CELL_SIZE + 1),
+        .slots = gpu_scratch(gpu, capacity * sizeof(u32)),
+        .marks = gpu_scratch(gpu, tiles * TILE_GROUP * sizeof(u32)),
+        .word_firsts = gpu_scratch(gpu, tiles * TILE_GROUP * sizeof(u16)),
+        .tile_firsts = gpu_scratch(gpu, (tiles + 1) * sizeof(u64)),
+        .summary = gpu_scratch(gpu, sizeof(round_summary)),
+        .is_uncut = gpu_scratch(gpu, spans + 1),
+        .exits = gpu_scratch(gpu, (spans + 1) * self->layout.longest * sizeof(u16)),
+        .long_pieces = gpu_scratch(gpu, (pieces + 1) * sizeof(long_piece)),
+        .huge_pieces = gpu_scratch(gpu, (capacity / HUGE_PIECE + 1) * sizeof(huge_piece)),
+    };
+}
+
+static void encode(driver *self)
+{
+    gpu_job *const gpu = self->gpu;
+    const workspace *const space = &self->space;
+    const u64 length = self->round.length;
+    const gpu_grid cells = threads(length / CELL_SIZE + 1, self->cell_group);
+    gpu_zero(gpu, space->marks, tile_count(length) * TILE_GROUP * sizeof(u32));
+    gpu_zero(gpu, space->summary, sizeof(round_summary));
+    gpu_flow_await(self->text, self->consumed + length);
+    GPU_LAUNCH(gpu, kernel(self, "find_cuts"), cells, TEXT_ARGUMENTS(self),
+               GPU_BUFFER(space->cuts));
+    if (self->job->variant == VARIANT_GREEDY) {
+        const u64 spans = length / SPAN_SIZE;
+        GPU_LAUNCH(gpu, kernel(self, "map_spans"), threads(spans * SPAN_CELLS, SPAN_CELLS),
+                   TEXT_ARGUMENTS(self), GPU_BUFFER(space->cuts), GPU_BUFFER(space->is_uncut),
+                   GPU_BUFFER(space->exits));
+        GPU_LAUNCH(gpu, kernel(self, "bridge_spans"), threads(spans, self->cell_group),
+                   TEXT_ARGUMENTS(self), GPU_BUFFER(space->cuts), GPU_BUFFER(space->is_uncut),
+                   GPU_BUFFER(space->exits));
+    }
+    GPU_LAUNCH(gpu, kernel(self, "encode"), cells, TEXT_ARGUMENTS(self), GPU_BUFFER(space->cuts),
+               GPU_BUFFER(space->slots), GPU_BUFFER(space->marks), GPU_BUFFER(space->long_pieces),
+               GPU_BUFFER(space->huge_pieces), GPU_BUFFER(space->summary));
+}
+
+static bool count_ids(driver *self, round_summary *summary)
+{
+    gpu_job *const gpu = self->gpu;
+    const workspace *const space = &self->space;
+    const u64 tiles = tile_count(self->round.length);
+    GPU_LAUNCH(gpu, kernel(self, "count_marks"), threads(tiles * TILE_GROUP, TILE_GROUP),
+               GPU_BUFFER(space->marks), GPU_BUFFER(space->word_firsts),
+               GPU_BUFFER(space->tile_firsts));
+    gpu_prefix_sum(gpu, space->tile_firsts, tiles);
+    gpu_copy(gpu, gpu_at(space->summary, offsetof(round_summary, id_count)),
+             gpu_at(space->tile_firsts, tiles * sizeof(u64)), sizeof(u64));
+    return gpu_read(gpu, summary, space->summary, sizeof *summary);
+}
+
+static bool run_merge_pass(driver *self, const char *name, gpu_grid grid, gpu_argument last,
+                           round_summary *summary)
+{
+    gpu_job *const gpu = self->gpu;
+    const workspace *const space = &self->space;
+    GPU_LAUNCH(gpu, kernel(self, name), grid, TEXT_ARGUMENTS(self), GPU_BUFFER(space->slots),
+               GPU_BUFFER(space->marks), GPU_BUFFER(space->long_pieces), GPU_BUFFER(space->summary),
+               GPU_BUFFER(space->merges), last);
+    return gpu_read(gpu, summary, space->summary, sizeof *summary) &&
+           gpu_continues(gpu, self->consumed, self->text->length);
+}
+
+static bool merge_long_pieces(driver *self, round_summary *summary)
+{
+    gpu_job *const gpu = self->gpu;
+    workspace *const space = &self->space;
+    if (summary->long_blocks > space->merge_blocks) {
+        space->merge_blocks = max_u64(summary->long_blocks, 2 * space->merge_blocks);
+        space->merges = gpu_scratch(gpu, space->merge_blocks * sizeof(merge_workspace));
+    }
+    while (summary->huge_settled < summary->huge_pieces)
+        if (!run_merge_pass(self, "merge_huge", (gpu_grid){summary->huge_pieces, WINDOW_GROUP},
+                            GPU_BUFFER(space->huge_pieces), summary))
+            return false;
+    for (u32 is_first = true; summary->pieces_merged < summary->long_pieces; is_first = false)
+        if (!run_merge_pass(self, "merge_long", threads(summary->long_pieces, LONG_GROUP),
+                            GPU_U32(is_first), summary))
+            return false;
+    return count_ids(self, summary);
+}
+
+static void pack_ids(driver *self, u64 count)
+{
+    gpu_job *const gpu = self->gpu;
+    workspace *const space = &self->space;
+    const gpu_ref target = gpu_at(self->ids->memory, self->id_count * sizeof(u32));
+    const bool is_aligned = target.offset % sizeof(u32) == 0;
+    if (!is_aligned && !space->aligned_ids.handle)
+        space->aligned_ids = gpu_scratch(gpu, space->capacity * sizeof(u32));
+    GPU_LAUNCH(gpu, kernel(self, "pack_ids"),
+               threads(tile_count(self->round.length) * TILE_GROUP, TILE_GROUP),
+               GPU_BUFFER(self->tables), GPU_STRUCT(self->layout), GPU_BUFFER(space->slots),
+               GPU_BUFFER(space->marks), GPU_BUFFER(space->word_firsts),
+               GPU_BUFFER(space->tile_firsts), GPU_SPAN(is_aligned ? target : space->aligned_ids));
+    if (!is_aligned)
+        gpu_copy(gpu, target, space->aligned_ids, count * sizeof(u32));
+    gpu_flow_deliver(self->ids, (self->id_count + count) * sizeof(u32));
+}
+
+static void plan_round(driver *self)
+{
+    const fwy_span *const span = &self->job->inputs[FWY_TOKENIZE_IN_ENDS];
+    const u64 *const ends = fwy_span_data(span);
+    const u64 origin = self->params->origin + self->consumed;
+    const u64 length = min_u64(self->space.capacity, self->text->length - self->consumed);
+    u64 low = self->ends_done;
+    for (u64 high = span->length / sizeof *ends; low < high;) {
+        const u64 middle = (low + high) / 2;
+        if (ends[middle] - origin <= length)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    const bool is_last = self->job->is_last && self->consumed + length == self->text->length;
+    self->round = (round_text){origin, (u32)length, (u32)(low - self->ends_done), is_last};
+}
+
+/* Returns whether there should be another. */
+static bool run_round(driver *self)
+{
+    gpu_job *const gpu = self->gpu;
+    const workspace *const space = &self->space;
+    plan_round(self);
+    encode(self);
+    round_summary summary;
+    if (!count_ids(self, &summary))
+        return false;
+    if (summary.is_too_long)
+        gpu_fail(gpu, FWY_JOB_DECLINED, "the text has over %u MiB with no place to cut",
+                 MAX_UNBROKEN >> 20);
+    if (summary.long_blocks > 0 && !merge_long_pieces(self, &summary))
+        return false;
+    if (self->ids && (self->id_count + summary.id_count) * sizeof(u32) > self->ids->length)
+        return false;
+
+    if (self->ids)
+        pack_ids(self, summary.id_count);
+    GPU_LAUNCH(gpu, kernel(self, "place_ends"), threads(self->round.end_count, TILE_GROUP),
+               ROUND_ENDS(self), GPU_BUFFER(space->marks), GPU_BUFFER(space->word_firsts),
+               GPU_BUFFER(space->tile_firsts), GPU_U64(self->id_count),
+               GPU_SPAN(gpu_at(self->id_ends, self->ends_done * sizeof(u64))));
+    const u64 left = self->text->length - self->consumed;
+    self->consumed += summary.consumed;
+    self->id_count += summary.id_count;
+    self->ends_done += self->round.end_count;
+    if (summary.consumed == 0 && self->round.length < left)
+        allocate_workspace(self, min_u64(2 * space->capacity, left));
+    return self->round.length < left && gpu_continues(gpu, self->consumed, self->text->length);
+}
+
+static void tokenize(gpu_job *gpu, const fwy_job *job, fwy_job_result *result)
+{
+    static const gpu_derivation derivation = {sizeof(device_vocab), upload_vocab};
+    const device_vocab *const vocab =
+        gpu_derive(gpu, &job->inputs[FWY_TOKENIZE_IN_VOCAB], &derivation);
+    if (!vocab)
+        return;
+    const fwy_tokenize_params *const params = job->params;
+    const fwy_span *const ends = &job->inputs[FWY_TOKENIZE_IN_ENDS];
+    driver self = {
+        .gpu = gpu,
+        .job = job,
+        .params = params,
+        .program = &programs[job->variant],
+        .cell_group = (u32)gpu_tuned(gpu, &cell_group),
+        .tables = vocab->data,
+        .layout = model_layout_for(&vocab->tables, params->flags),
+        .ends = gpu_side_input(gpu, ends),
+        .id_ends = gpu_scratch(gpu, ends->length),
+    };
+    for (size_t i = 0; cell_group.choices[i] != self.cell_group; i++)
+        self.program += VARIANTS;
+    self.text = gpu_inflow(gpu, &job->inputs[FWY_TOKENIZE_IN_TEXT]);
+    if (!(params->flags & FWY_TOKENIZE_COUNT_ONLY))
+        self.ids = gpu_outflow(gpu, &job->outputs[FWY_TOKENIZE_OUT_IDS]);
+
+    const bool is_resident = self.text->is_resident && (!self.ids || self.ids->is_resident);
+    const u64 affordable = max_u64(gpu_memory_left(gpu) / SCRATCH_PER_BYTE, LEAST_ROUND);
+    const u64 wanted =
+        min_u64(is_resident ? RESIDENT_ROUND : gpu_tuned(gpu, &flowing_round), affordable);
+    allocate_workspace(&self, min_u64(wanted, self.text->length));
+    while (run_round(&self))
+        continue;
+
+    if (self.ends_done > 0)
+        gpu_read(gpu, fwy_span_data(&job->outputs[FWY_TOKENIZE_OUT_ENDS]), self.id_ends,
+                 self.ends_done * sizeof(u64));
+    result->consumed = self.consumed;
+    result->produced[FWY_TOKENIZE_OUT_IDS] = self.ids ? self.id_count * sizeof(u32) : 0;
+    result->produced[FWY_TOKENIZE_OUT_ENDS] = self.ends_done * sizeof(u64);
+    result->state[FWY_TOKENIZE_STATE_IDS] = self.id_count;
+}
+
+const gpu_operation gpu_tokenize = {
+    .run = tokenize,
+    .variants = FWY_VARIANT_BIT(FWY_TOKENIZE_GREEDY) | FWY_VARIANT_BIT(FWY_TOKENIZE_WORDPIECE) |
+                FWY_VARIANT_BIT(FWY_TOKENIZE_BPE),
+    .programs = programs,
+    .program_count = COUNT_OF(programs),
+};
