@@ -1,11 +1,18 @@
+# An archive, so that a program takes only what it uses, and a test can put its own in place of it.
+fallway_sources(sources os)
+add_library(fallway-os STATIC ${sources})
+fallway_target(fallway-os)
+target_include_directories(fallway-os PUBLIC .)
+target_link_libraries(fallway-os PUBLIC Threads::Threads)
+
 # The library's insides are an object library, so that the worker and unit tests can reach them.
-fallway_sources(sources os base config cache memory backend dispatch io
+fallway_sources(sources base config cache memory backend dispatch io
                         ops/replace ops/tokenize ops/tiles ops/align engine)
 add_library(fallway-core OBJECT ${sources})
 fallway_target(fallway-core)
 target_include_directories(fallway-core PUBLIC . include)
 target_link_libraries(fallway-core PUBLIC
-  Fallway::plugin-api Threads::Threads ${CMAKE_DL_LIBS} m
+  fallway-os Fallway::plugin-api ${CMAKE_DL_LIBS} m
   PkgConfig::inih PkgConfig::libdeflate PkgConfig::zlib PkgConfig::jansson PkgConfig::utf8proc
   PkgConfig::xxhash)
 

@@ -10,6 +10,7 @@
 
 #include "dispatch/engine.h"
 #include "dispatch/task.h"
+#include "engine/operations.h"
 #include "support/bench.h"
 
 #define SMALLEST 100
@@ -55,8 +56,7 @@ static fwy_status run_once(contest *self, backend *only, const fwy_call *user)
     call call;
     TRY(call_begin(&call, self->engine, user));
     call.only = only;
-    return operation_class_of(self->operation)
-        ->exercise(&call, self->work, &self->fixture, self->output);
+    return operations[self->operation]->exercise(&call, self->work, &self->fixture, self->output);
 }
 
 static int compare_times(const void *a, const void *b)
@@ -109,11 +109,11 @@ static void compare_at_one_size(contest *self)
     for (int round = 0; round < ROUNDS && row.timing.median < NOISY_SECONDS; round++) {
         for (size_t i = 0; i < count; i++)
             if (!self->has_dropped_out[i])
-                keep_lower(&alone[i], median_seconds(self, &self->engine->backends[i]));
+                keep_lower(&alone[i], median_seconds(self, &self->engine->backends[i].backend));
         keep_lower(&row.timing.median, median_seconds(self, NULL));
     }
     for (size_t i = 0; i < count; i++) {
-        const char *const name = self->engine->backends[i].settings->name;
+        const char *const name = self->engine->backends[i].backend.settings->name;
         tabulate(self, name, alone[i]);
         if (alone[i] > 0 && alone[i] < row.peer_timing.median) {
             row.peer_timing.median = alone[i];
@@ -144,7 +144,7 @@ static bool is_past(void *deadline)
 static void time_cancelling(contest *self)
 {
     for (size_t i = 0; i < fwy_engine_backend_count(self->engine); i++) {
-        backend *const timed = &self->engine->backends[i];
+        backend *const timed = &self->engine->backends[i].backend;
         double deadline = bench_now() + 0.005;
         const fwy_call impatient = {sizeof impatient, is_past, .context = &deadline};
         if (run_once(self, timed, &impatient) != FWY_CANCELLED)
@@ -171,7 +171,7 @@ static void sweep(contest *self)
         if (size == largest)
             time_cancelling(self);
         if (self->fixture)
-            operation_class_of(self->operation)->release_fixture(self->fixture);
+            operations[self->operation]->release_fixture(self->fixture);
         self->fixture = NULL;
     }
 }

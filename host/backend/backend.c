@@ -1,7 +1,6 @@
 #include "backend/backend.h"
 
 #include "backend/probe.h"
-#include "dispatch/engine.h"
 #include "support/util.h"
 
 /* With the default restart_delay, a little over an hour. */
@@ -9,9 +8,9 @@
 
 #define SLOWEST_TENDING SECOND
 
-void backend_init(backend *self, fwy_engine *engine, const backend_settings *settings)
+void backend_init(backend *self, const backend_services *services, const backend_settings *settings)
 {
-    self->engine = engine;
+    self->services = services;
     self->settings = settings;
     self->is_reference = strcmp(settings->plugin, REFERENCE_PLUGIN) == 0;
     monitor_init(&self->monitor);
@@ -49,7 +48,7 @@ void backend_adopt(backend *self)
 }
 
 /* With the lock held. Returns for how many seconds it rests. */
-static double blame(backend *self, const setback *failure)
+static double blame(backend *self, const fallback *failure)
 {
     const uint64_t doublings = min_u64(self->failures_in_a_row++, MOST_DOUBLINGS);
     const uint64_t rest = min_u64(self->settings->restart_delay, INT64_MAX >> doublings)
@@ -60,9 +59,9 @@ static double blame(backend *self, const setback *failure)
     return (double)rest / (double)SECOND;
 }
 
-static void warn_of_failure(const backend *self, const setback *failure, double rest)
+static void warn_of_failure(const backend *self, const fallback *failure, double rest)
 {
-    const logger *const log = &self->engine->logger;
+    const logger *const log = self->services->logger;
     if (failure->is_wrong_answer)
         log_message(log, FWY_LOG_WARN, "%s is retired: %s", self->settings->name,
                     failure->reason.message);
@@ -71,15 +70,10 @@ static void warn_of_failure(const backend *self, const setback *failure, double 
                     rest, failure->reason.message);
 }
 
+/* Only the closing of the engine cancels what a backend does for its own needs. */
 static bool is_closing(void *self)
 {
     return ((backend *)self)->is_closing;
-}
-
-/* A call for the backend's own needs, which only the closing of the engine cancels. */
-static call own_call(backend *self)
-{
-    return (call){.engine = self->engine, .user = {.cancelled = is_closing, .context = self}};
 }
 
 /* With the lock held, which it drops meanwhile. */
@@ -87,11 +81,11 @@ static void start(backend *self)
 {
     monitor_unlock(&self->monitor);
     probe found;
-    setback why_not = {.outcome = FWY_OUTCOME_RAN};
-    call starting = own_call(self);
+    fallback why_not = {.outcome = FWY_OUTCOME_RAN};
+    progress starting = {is_closing, .context = self};
     const uint64_t began = clock_now();
-    if (probe_backend(self, &starting, &found, &why_not) != FWY_OK && !has_setback(&why_not))
-        set_back(&why_not, FWY_OUTCOME_OUT_OF_MEMORY, "%s", fwy_error_message());
+    if (probe_backend(self, &starting, &found, &why_not) != FWY_OK && !fallback_is_set(&why_not))
+        fallback_set(&why_not, FWY_OUTCOME_OUT_OF_MEMORY, "%s", fwy_error_message());
 
     monitor_lock(&self->monitor);
     if (self->state == FWY_BACKEND_RETIRED) {
@@ -121,7 +115,7 @@ static void start(backend *self)
 /* Has the backend drop what is no longer needed, and stops it after idle_timeout. */
 static void tend(backend *self, session *entered)
 {
-    call chores = own_call(self);
+    progress chores = {is_closing, .context = self};
     session_attend_orphan(entered);
     while (session_wants_sweeping(entered)) {
         exchange sweep;
@@ -129,11 +123,11 @@ static void tend(backend *self, session *entered)
         if (session_ask(entered, &chores, &sweep) != FWY_JOB_OK)
             break;
     }
-    backend_leave(entered, &(setback){.outcome = FWY_OUTCOME_RAN});
+    backend_leave(entered, &(fallback){.outcome = FWY_OUTCOME_RAN});
 
     const uint64_t timeout = self->settings->idle_timeout;
     if (timeout > 0 && self->last_used + timeout <= clock_now() && backend_stop_if_unused(self))
-        log_message(&self->engine->logger, FWY_LOG_INFO, "%s was idle, and has stopped",
+        log_message(self->services->logger, FWY_LOG_INFO, "%s was idle, and has stopped",
                     self->settings->name);
 }
 
@@ -173,7 +167,7 @@ static bool ensure_supervisor(backend *self)
 /* With the lock held. A plugin in this process cannot be interrupted, so the caller starts it. */
 static void begin_start(backend *self)
 {
-    self->counters.restarts += self->state == FWY_BACKEND_RESTING;
+    self->restarts += self->state == FWY_BACKEND_RESTING;
     self->is_starting = true;
     if (self->settings->isolated && ensure_supervisor(self)) {
         monitor_notify(&self->monitor);
@@ -185,7 +179,7 @@ static void begin_start(backend *self)
 }
 
 /* With the lock held. */
-static bool is_barred(const backend *self, setback *why_not)
+static bool is_barred(const backend *self, fallback *why_not)
 {
     const bool is_resting = self->state == FWY_BACKEND_RESTING && clock_now() < self->rest_until;
     if (!is_resting && self->state != FWY_BACKEND_UNAVAILABLE && self->state != FWY_BACKEND_RETIRED)
@@ -198,7 +192,7 @@ static bool is_barred(const backend *self, setback *why_not)
     return true;
 }
 
-fwy_status backend_enter(backend *self, call *call, session **entered, setback *why_not)
+fwy_status backend_enter(backend *self, progress *caller, session **entered, fallback *why_not)
 {
     *entered = NULL;
     fwy_status status = FWY_OK;
@@ -207,14 +201,14 @@ fwy_status backend_enter(backend *self, call *call, session **entered, setback *
     while (status == FWY_OK && !*entered) {
         if (self->session && session_enter(self->session)) {
             *entered = self->session;
-        } else if (self->probes != probes && !self->session && has_setback(&self->why)) {
+        } else if (self->probes != probes && !self->session && fallback_is_set(&self->why)) {
             *why_not = self->why;
             status = FWY_NO_BACKEND;
         } else if (self->session || self->is_starting) {
             /* Another thread is about to say how its start, or its last request, went. */
             monitor_wait_for(&self->monitor, TICK);
             monitor_unlock(&self->monitor);
-            status = call_check(call);
+            status = progress_check(caller);
             monitor_lock(&self->monitor);
             if (status != FWY_OK && self->is_starting)
                 self->is_overdue = true;
@@ -230,7 +224,7 @@ fwy_status backend_enter(backend *self, call *call, session **entered, setback *
 
 /* Several threads may meet the same failure, and the first one here takes it into account. A wrong
  * answer counts even if it comes to light when a later session is running. */
-static void lose_session(session *lost, const setback *failure)
+static void lose_session(session *lost, const fallback *failure)
 {
     backend *const self = lost->backend;
     session_end(lost, false);
@@ -250,12 +244,12 @@ static void lose_session(session *lost, const setback *failure)
     end_session(dropped, false);
 }
 
-void backend_leave(session *entered, const setback *outcome)
+void backend_leave(session *entered, const fallback *outcome)
 {
     if (outcome->outcome == FWY_OUTCOME_FAILED) {
         lose_session(entered, outcome);
     } else if (entered->is_over) {
-        const setback failure = {.outcome = FWY_OUTCOME_FAILED, .reason = entered->epitaph};
+        const fallback failure = {.outcome = FWY_OUTCOME_FAILED, .reason = entered->end_reason};
         lose_session(entered, &failure);
     } else if (entered->has_orphan) {
         backend *const self = entered->backend;

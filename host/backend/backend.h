@@ -18,32 +18,19 @@
 #include "backend/fallback.h"
 #include "backend/session.h"
 
-typedef struct backend_counters {
-    _Atomic uint64_t calls;
-    _Atomic uint64_t bytes_in;
-    _Atomic uint64_t bytes_out;
-    _Atomic uint64_t bytes_uploaded;
-    _Atomic uint64_t bytes_downloaded;
-    _Atomic uint64_t nanoseconds;
-    _Atomic uint64_t restarts;
-    _Atomic uint64_t fallbacks[FWY_OUTCOME_NOTE];
-} backend_counters;
-
-/* What rechecking has cost so far, in nanoseconds. */
-typedef struct recheck_account {
-    _Atomic uint64_t working;
-    _Atomic uint64_t rechecking;
-    _Atomic double cost_per_work; /* in the latest sample; 0 before the first */
-    atomic_bool has_led;          /* the slice that goes before the next sample has been run */
-} recheck_account;
+/* What a backend needs of whoever owns it. */
+typedef struct backend_services {
+    const settings *settings;
+    const logger *logger;
+    pool *pool;
+} backend_services;
 
 typedef struct backend {
-    fwy_engine *engine;
+    const backend_services *services;
     const backend_settings *settings;
     bool is_reference;
 
-    backend_counters counters;
-    recheck_account rechecks[OPERATION_COUNT];
+    _Atomic uint64_t restarts;
     _Atomic uint64_t last_used;
     _Atomic uint32_t failures_in_a_row;
     _Atomic fwy_backend_state state; /* written under the lock */
@@ -55,27 +42,27 @@ typedef struct backend {
     bool has_supervisor;
     bool is_starting;
     session *session; /* while it is running */
-    setback why;      /* it last failed to start, or was lost */
+    fallback why;     /* it last failed to start, or was lost */
     bool has_bad_setting;
     uint64_t rest_until;
-    description description; /* from its latest probe */
+    device_description description; /* from its latest probe */
     char plugin_file[PATH_MAX];
     uint64_t probes;
     double start_seconds; /* of the latest */
-    struct costs *costs;  /* the router's */
 } backend;
 
-void backend_init(backend *self, fwy_engine *engine, const backend_settings *settings);
+void backend_init(backend *self, const backend_services *services,
+                  const backend_settings *settings);
 void backend_destroy(backend *self);
 
 /* In a forked child: forgets the parent's session without disturbing it. */
 void backend_adopt(backend *self);
 
 /* Starts the backend if need be, and enters its session. */
-fwy_status backend_enter(backend *self, call *call, session **entered, setback *why_not);
+fwy_status backend_enter(backend *self, progress *caller, session **entered, fallback *why_not);
 
-/* Leaves a session. If the setback is a failure, the backend rests or is retired first. */
-void backend_leave(session *entered, const setback *outcome);
+/* Leaves a session. If the fallback is a failure, the backend rests or is retired first. */
+void backend_leave(session *entered, const fallback *outcome);
 
 double backend_start_seconds(backend *self);
 

@@ -37,12 +37,12 @@ static void refuse(exchange *asked, fwy_job_status status, const char *why)
 }
 
 /* Returns whether the call is cancelled. */
-static bool poll_call(session *self, call *call, double fraction)
+static bool poll_call(session *self, progress *caller, double fraction)
 {
-    if (!call_has_callbacks(call))
+    if (!progress_is_watched(caller))
         return false;
     monitor_unlock(&self->monitor);
-    const bool is_cancelled = call_poll(call, fraction);
+    const bool is_cancelled = progress_poll(caller, fraction);
     monitor_lock(&self->monitor);
     return is_cancelled;
 }
@@ -52,7 +52,7 @@ static void file_reply(session *self, exchange *asked)
 {
     reply_distrust(&asked->reply, asked->request.kind == REQUEST_INFO);
     if (!self->is_over && asked->reply.status == FWY_JOB_FAILED) {
-        self->epitaph = asked->reply.result.reason;
+        self->end_reason = asked->reply.result.reason;
         self->is_over = true;
     }
     asked->is_answered = true;
@@ -105,18 +105,19 @@ void session_attend_orphan(session *self)
 }
 
 /* Waits until the backend can take the request, or else answers it. */
-static bool await_turn(session *self, call *call, exchange *asked)
+static bool await_turn(session *self, progress *caller, exchange *asked)
 {
     bool is_cancelled = false;
     while ((self->is_busy || self->pending) && !self->is_over && !is_cancelled) {
         attend(self);
-        is_cancelled = poll_call(self, call, 0);
+        is_cancelled = poll_call(self, caller, 0);
     }
     if (is_cancelled)
         refuse(asked, FWY_JOB_CANCELLED, "cancelled");
     else if (self->is_over)
         refuse(asked, FWY_JOB_FAILED,
-               self->epitaph.message[0] ? self->epitaph.message : "it was lost in another call");
+               self->end_reason.message[0] ? self->end_reason.message
+                                           : "it was lost in another call");
     else if (holdings_reserve(&self->holdings) != FWY_OK)
         refuse(asked, FWY_JOB_NO_MEMORY, "out of host memory");
     asked->request.serial = ++self->last_serial;
@@ -162,12 +163,12 @@ static void leave_orphan(session *self, exchange *asked)
     refuse(asked, FWY_JOB_CANCELLED, "cancelled");
 }
 
-static void await_worker(session *self, call *call, exchange *asked)
+static void await_worker(session *self, progress *caller, exchange *asked)
 {
     uint64_t give_up_time = UINT64_MAX;
     while (!asked->is_answered) {
-        pulse *const signs = self->worker.pulse;
-        const bool is_cancelled = poll_call(self, call, pulse_fraction(signs));
+        heartbeat *const signs = self->worker.heartbeat;
+        const bool is_cancelled = poll_call(self, caller, heartbeat_fraction(signs));
         if (asked->is_answered)
             break;
         if (is_cancelled) {
@@ -182,19 +183,19 @@ static void await_worker(session *self, call *call, exchange *asked)
 }
 
 typedef struct local_watch {
-    plugin_watch watch;
-    pulse pulse;
-    call *call;
+    job_watch watch;
+    heartbeat heartbeat;
+    progress *caller;
 } local_watch;
 
 static void poll_local_call(pool_waiter *waiter)
 {
     local_watch *const self = CONTAINER_OF(waiter, local_watch, watch.waiter);
-    if (call_poll(self->call, pulse_fraction(&self->pulse)))
-        self->pulse.cancelled_serial = self->watch.serial;
+    if (progress_poll(self->caller, heartbeat_fraction(&self->heartbeat)))
+        self->heartbeat.cancelled_serial = self->watch.serial;
 }
 
-static void serve_here(session *self, call *call, exchange *asked)
+static void serve_here(session *self, progress *caller, exchange *asked)
 {
     for (uint32_t i = 0; self->description.has_retain && i < span_count(asked); i++) {
         if (!asked->named[i])
@@ -210,10 +211,10 @@ static void serve_here(session *self, call *call, exchange *asked)
     monitor_unlock(&self->monitor);
 
     local_watch local = {
-        .watch = {.waiter = {call_has_callbacks(call) ? poll_local_call : NULL},
-                  .pulse = &local.pulse,
+        .watch = {.waiter = {progress_is_watched(caller) ? poll_local_call : NULL},
+                  .heartbeat = &local.heartbeat,
                   .serial = asked->request.serial},
-        .call = call,
+        .caller = caller,
     };
     plugin_serve(self->plugin, &asked->request, &local.watch, &asked->reply);
     unwatch_forgotten(&asked->request, forgotten);
@@ -226,29 +227,29 @@ static void serve_here(session *self, call *call, exchange *asked)
     }
 }
 
-void session_post(session *self, call *call, exchange *asked)
+void session_post(session *self, progress *caller, exchange *asked)
 {
     if (!session_is_isolated(self))
         return;
     monitor_lock(&self->monitor);
-    if (await_turn(self, call, asked))
+    if (await_turn(self, caller, asked))
         post_to_worker(self, asked);
     monitor_unlock(&self->monitor);
 }
 
-void session_await(session *self, call *call, exchange *asked)
+void session_await(session *self, progress *caller, exchange *asked)
 {
     monitor_lock(&self->monitor);
     if (session_is_isolated(self))
-        await_worker(self, call, asked);
-    else if (await_turn(self, call, asked))
-        serve_here(self, call, asked);
+        await_worker(self, caller, asked);
+    else if (await_turn(self, caller, asked))
+        serve_here(self, caller, asked);
     monitor_unlock(&self->monitor);
 }
 
-fwy_job_status session_ask(session *self, call *call, exchange *asked)
+fwy_job_status session_ask(session *self, progress *caller, exchange *asked)
 {
-    session_post(self, call, asked);
-    session_await(self, call, asked);
+    session_post(self, caller, asked);
+    session_await(self, caller, asked);
     return asked->reply.status;
 }

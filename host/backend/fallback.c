@@ -3,9 +3,9 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-fwy_status set_back(setback *self, fwy_outcome outcome, const char *format, ...)
+fwy_status fallback_set(fallback *self, fwy_outcome outcome, const char *format, ...)
 {
-    *self = (setback){.outcome = outcome};
+    *self = (fallback){.outcome = outcome};
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(self->reason.message, sizeof self->reason.message, format, arguments);
@@ -13,18 +13,18 @@ fwy_status set_back(setback *self, fwy_outcome outcome, const char *format, ...)
     return FWY_NO_BACKEND;
 }
 
-fwy_status set_back_as_wrong(setback *self, const char *what)
+fwy_status fallback_for_wrong_answer(fallback *self, const char *what)
 {
-    set_back(self, FWY_OUTCOME_FAILED, "it gave a wrong answer to %s", what);
+    fallback_set(self, FWY_OUTCOME_FAILED, "it gave a wrong answer to %s", what);
     self->is_wrong_answer = true;
     return FWY_NO_BACKEND;
 }
 
-fwy_status set_back_by(setback *self, fwy_job_status status, const fwy_reason *reason)
+fwy_status fallback_for_status(fallback *self, fwy_job_status status, const fwy_reason *reason)
 {
     if (status == FWY_JOB_CANCELLED)
-        return set_back(self, FWY_OUTCOME_FAILED, "it gave up a job that nobody had cancelled");
-    *self = (setback){.outcome = FWY_OUTCOME_FAILED, .reason = *reason};
+        return fallback_set(self, FWY_OUTCOME_FAILED, "it gave up a job that nobody had cancelled");
+    *self = (fallback){.outcome = FWY_OUTCOME_FAILED, .reason = *reason};
     if (status == FWY_JOB_DECLINED)
         self->outcome = FWY_OUTCOME_DECLINED;
     if (status == FWY_JOB_NO_MEMORY)

@@ -1,139 +1,18 @@
 #include "backend/plugin.h"
 
 #include <dlfcn.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "support/util.h"
 
 struct plugin {
-    fwy_host services;
-    plugin_setup setup;
+    plugin_services services;
     void *library;
     ComputeBackend *backend;
     ComputeBackend slots; /* a copy, in which those that an older plugin lacks are NULL */
     const fwy_retain_table *retain;
     const fwy_resident_table *resident;
-    description *probing; /* where to note the options asked for, until the probe ends */
 };
-
-static _Thread_local plugin_watch *served_here;
-
-/* ---- Services ------------------------------------------------------------------------------- */
-
-static plugin *plugin_of(const fwy_host *host)
-{
-    return CONTAINER_OF(host, plugin, services);
-}
-
-static void serve_log(const fwy_host *host, fwy_plugin_log_level level, const char *message)
-{
-    const plugin_setup *const setup = &plugin_of(host)->setup;
-    log_message(setup->logger, (fwy_log_level)level, "%s: %s", setup->name, message);
-}
-
-static const char *serve_setting(const fwy_host *host, const char *key)
-{
-    const plugin *const self = plugin_of(host);
-    if (self->probing && is_plugin_option(key)) {
-        char *const options = self->probing->options;
-        const size_t used = strlen(options);
-        snprintf(options + used, sizeof self->probing->options - used, "%s ", key);
-    }
-    for (size_t i = 0; i < self->setup.setting_count; i++)
-        if (strcasecmp(self->setup.settings[i].key, key) == 0)
-            return self->setup.settings[i].value;
-    return NULL;
-}
-
-static void serve_parallel_for(const fwy_host *host, uint64_t count, fwy_loop_body *body,
-                               void *context)
-{
-    pool_waiter *const waiter =
-        served_here && served_here->waiter.tick ? &served_here->waiter : NULL;
-    pool_run(plugin_of(host)->setup.pool, count, body, context, waiter);
-}
-
-/* Only a change counts as a sign of life: a plugin that repeats itself is getting nowhere. */
-static void serve_progress(const fwy_job *job, uint64_t done, uint64_t total)
-{
-    pulse *const signs = ((plugin_watch *)job->host_context)->pulse;
-    if (signs->done == done && signs->total == total)
-        return;
-    atomic_store_explicit(&signs->done, done, memory_order_relaxed);
-    atomic_store_explicit(&signs->total, total, memory_order_relaxed);
-    atomic_store_explicit(&signs->has_beaten, true, memory_order_relaxed);
-}
-
-static bool serve_cancelled(const fwy_job *job)
-{
-    plugin_watch *const watch = job->host_context;
-    if (watch->waiter.tick && watch == served_here)
-        watch->waiter.tick(&watch->waiter);
-    return watch->pulse->cancelled_serial == watch->serial;
-}
-
-static void serve_preparing(const fwy_job *job, bool is_preparing)
-{
-    plugin_watch *const watch = job->host_context;
-    if (atomic_exchange(&watch->pulse->is_preparing, is_preparing) == is_preparing)
-        return;
-    watch->pulse->has_beaten = true;
-    watch->time_preparing += is_preparing ? -clock_now() : clock_now();
-}
-
-static void *serve_cache_load(const fwy_host *host, const fwy_cache_key *key, size_t *size)
-{
-    return cache_load(&plugin_of(host)->setup.cache, key, size);
-}
-
-static void serve_cache_store(const fwy_host *host, const fwy_cache_key *key, const void *data,
-                              size_t size)
-{
-    cache_store(&plugin_of(host)->setup.cache, key, data, size);
-}
-
-/* ---- Replies -------------------------------------------------------------------------------- */
-
-static void reply_clear(reply *self)
-{
-    self->status = FWY_JOB_OK;
-    self->resident = 0;
-    self->time_preparing = 0;
-    self->result = (fwy_job_result){.struct_size = sizeof self->result};
-}
-
-void reply_refuse(reply *self, fwy_job_status status, const char *format, ...)
-{
-    reply_clear(self);
-    self->status = status;
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(self->result.reason.message, sizeof self->result.reason.message, format, arguments);
-    va_end(arguments);
-}
-
-#define TERMINATE(array) ((array)[sizeof(array) - 1] = '\0')
-
-void reply_distrust(reply *self, bool has_description)
-{
-    if ((unsigned)self->status > FWY_JOB_CANCELLED)
-        reply_refuse(self, FWY_JOB_FAILED, "it returned the unknown status %d", (int)self->status);
-    TERMINATE(self->result.reason.message);
-    TERMINATE(self->result.reason.remedy);
-    if (self->status != FWY_JOB_OK && !self->result.reason.message[0])
-        COPY_TEXT(self->result.reason.message, "it gave no reason");
-    if (!has_description)
-        return;
-    TERMINATE(self->description.options);
-    TERMINATE(self->description.device.device);
-    TERMINATE(self->description.device.vendor);
-    TERMINATE(self->description.device.api);
-    TERMINATE(self->description.device.driver_version);
-    TERMINATE(self->description.device.cpu_features);
-}
-
-/* ---- Calls into the plugin ------------------------------------------------------------------ */
 
 static fwy_operation_fn *slot_function(const plugin *self, fwy_slot slot)
 {
@@ -152,7 +31,7 @@ static fwy_operation_fn *slot_function(const plugin *self, fwy_slot slot)
 
 static void describe(const plugin *self, reply *answer)
 {
-    description *const found = &answer->description;
+    device_description *const found = &answer->description;
     found->device = (fwy_device_info){.struct_size = sizeof found->device};
     found->has_resident = self->resident != NULL;
     found->has_retain = self->retain != NULL;
@@ -165,7 +44,7 @@ static void describe(const plugin *self, reply *answer)
 }
 
 static void run_job(const plugin *self, fwy_operation_fn *function, const request *asked,
-                    plugin_watch *watch, reply *answer)
+                    job_watch *watch, reply *answer)
 {
     fwy_span spans[REQUEST_MAX_SPANS];
     for (uint32_t i = 0; i < asked->input_count + asked->output_count; i++)
@@ -186,16 +65,11 @@ static void run_job(const plugin *self, fwy_operation_fn *function, const reques
     };
     memcpy(job.state, asked->state, sizeof job.state);
 
-    plugin_watch *const outer = served_here;
-    served_here = watch;
-    answer->status = function(self->backend, &job, &answer->result);
-    served_here = outer;
-    if (watch->pulse->is_preparing)
-        serve_preparing(&job, false);
+    answer->status = services_run_job(function, self->backend, &job, &answer->result);
     answer->time_preparing = watch->time_preparing;
 }
 
-void plugin_serve(plugin *self, const request *asked, plugin_watch *watch, reply *answer)
+void plugin_serve(plugin *self, const request *asked, job_watch *watch, reply *answer)
 {
     for (uint32_t i = 0; i < asked->drop_count; i++) {
         if (asked->drops[i].resident)
@@ -228,7 +102,7 @@ void plugin_serve(plugin *self, const request *asked, plugin_watch *watch, reply
 static const fwy_plugin *load(plugin *self, reply *answer)
 {
     /* Never unloaded: drivers leave threads and exit handlers behind. */
-    self->library = dlopen(self->setup.file, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+    self->library = dlopen(self->services.setup.file, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
     if (!self->library) {
         reply_refuse(answer, FWY_JOB_DECLINED, "cannot load the plugin: %s", dlerror());
         COPY_TEXT(answer->result.reason.remedy, "install the libraries that it needs");
@@ -237,7 +111,7 @@ static const fwy_plugin *load(plugin *self, reply *answer)
     const fwy_plugin *const entry = dlsym(self->library, FWY_PLUGIN_SYMBOL);
     if (!entry) {
         reply_refuse(answer, FWY_JOB_DECLINED, "not a Fallway plugin: no %s in %s",
-                     FWY_PLUGIN_SYMBOL, self->setup.file);
+                     FWY_PLUGIN_SYMBOL, self->services.setup.file);
         return NULL;
     }
     if (entry->abi_major != FWY_ABI_MAJOR) {
@@ -271,33 +145,20 @@ static void adopt_tables(plugin *self, reply *answer)
 plugin *plugin_open(const plugin_setup *setup, reply *answer)
 {
     reply_clear(answer);
-    answer->description = (description){0};
+    answer->description = (device_description){0};
     plugin *const self = calloc(1, sizeof *self);
     if (!self) {
         reply_refuse(answer, FWY_JOB_NO_MEMORY, "out of memory");
         return NULL;
     }
-    self->setup = *setup;
-    self->services = (fwy_host){
-        .struct_size = sizeof self->services,
-        .abi_major = FWY_ABI_MAJOR,
-        .abi_minor = FWY_ABI_MINOR,
-        .threads = setup->pool->threads,
-        .log = serve_log,
-        .setting = serve_setting,
-        .parallel_for = serve_parallel_for,
-        .progress = serve_progress,
-        .cancelled = serve_cancelled,
-        .preparing = serve_preparing,
-        .cache_load = serve_cache_load,
-        .cache_store = serve_cache_store,
-    };
+    services_init(&self->services, setup);
 
     const fwy_plugin *const entry = load(self, answer);
     if (entry) {
-        self->probing = &answer->description;
-        answer->status = entry->probe(&self->services, &self->backend, &answer->result.reason);
-        self->probing = NULL;
+        self->services.probing = &answer->description;
+        answer->status =
+            entry->probe(&self->services.table, &self->backend, &answer->result.reason);
+        self->services.probing = NULL;
         answer->description.was_probed = true;
     }
     if (answer->status == FWY_JOB_OK)

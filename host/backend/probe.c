@@ -2,21 +2,21 @@
 
 #include <stdio.h>
 
-#include "dispatch/engine.h"
 #include "support/util.h"
 
 #define MOST_OPTIONS 64
 
-static fwy_status reject_setting(const backend *probed, probe *found, setback *why_not)
+static fwy_status reject_setting(const backend *probed, probe *found, fallback *why_not)
 {
     found->has_bad_setting = true;
-    log_message(&probed->engine->logger, FWY_LOG_WARN, "%s is skipped: %s", probed->settings->name,
+    log_message(probed->services->logger, FWY_LOG_WARN, "%s is skipped: %s", probed->settings->name,
                 why_not->reason.message);
     return FWY_NO_BACKEND;
 }
 
 /* Only the plugin knows its own options: they are the ones that it asked for. */
-static bool has_unknown_option(const backend_settings *given, description asked, setback *why_not)
+static bool has_unknown_option(const backend_settings *given, device_description asked,
+                               fallback *why_not)
 {
     const char *known[MOST_OPTIONS];
     size_t known_count = 0;
@@ -29,55 +29,56 @@ static bool has_unknown_option(const backend_settings *given, description asked,
         const char *const nearest = nearest_name(setting->key, known, known_count);
         if (!is_plugin_option(setting->key) || (nearest && strcasecmp(nearest, setting->key) == 0))
             continue;
-        set_back(why_not, FWY_OUTCOME_UNAVAILABLE, "%s: the plugin has no %s%s%s", setting->origin,
-                 setting->key, nearest ? "; the nearest is " : "", nearest ? nearest : "");
+        fallback_set(why_not, FWY_OUTCOME_UNAVAILABLE, "%s: the plugin has no %s%s%s",
+                     setting->origin, setting->key, nearest ? "; the nearest is " : "",
+                     nearest ? nearest : "");
         return true;
     }
     return false;
 }
 
-static fwy_status judge(const backend *probed, call *call, const reply *answer, probe *found,
-                        setback *why_not)
+static fwy_status judge(const backend *probed, progress *caller, const reply *answer, probe *found,
+                        fallback *why_not)
 {
     const fwy_job_status status = answer->status;
     if (status == FWY_JOB_CANCELLED)
-        TRY(call_check(call));
+        TRY(progress_check(caller));
     if (status == FWY_JOB_BAD_INPUT) {
-        *why_not = (setback){.outcome = FWY_OUTCOME_UNAVAILABLE, .reason = answer->result.reason};
+        *why_not = (fallback){.outcome = FWY_OUTCOME_UNAVAILABLE, .reason = answer->result.reason};
         return reject_setting(probed, found, why_not);
     }
     /* A card that another process has filled may be free later, so that is a failure too. */
     if (status != FWY_JOB_OK && status != FWY_JOB_DECLINED)
-        return set_back_by(why_not, FWY_JOB_FAILED, &answer->result.reason);
+        return fallback_for_status(why_not, FWY_JOB_FAILED, &answer->result.reason);
     if (answer->description.was_probed &&
         has_unknown_option(probed->settings, answer->description, why_not))
         return reject_setting(probed, found, why_not);
     if (status == FWY_JOB_DECLINED) {
-        *why_not = (setback){.outcome = FWY_OUTCOME_UNAVAILABLE, .reason = answer->result.reason};
+        *why_not = (fallback){.outcome = FWY_OUTCOME_UNAVAILABLE, .reason = answer->result.reason};
         return FWY_NO_BACKEND;
     }
 
     const uint64_t memory = answer->description.device.total_memory;
     if (memory == 0 || memory >= probed->settings->min_vram)
         return FWY_OK;
-    set_back(why_not, FWY_OUTCOME_LOW_VRAM, "its device has %.0f MiB, and min_vram is %.0f MiB",
-             (double)memory / MIB, (double)probed->settings->min_vram / MIB);
+    fallback_set(why_not, FWY_OUTCOME_LOW_VRAM, "its device has %.0f MiB, and min_vram is %.0f MiB",
+                 (double)memory / MIB, (double)probed->settings->min_vram / MIB);
     snprintf(why_not->reason.remedy, sizeof why_not->reason.remedy, "lower min_vram in [%s]",
              probed->settings->name);
     return FWY_NO_BACKEND;
 }
 
-fwy_status probe_backend(backend *probed, call *call, probe *found, setback *why_not)
+fwy_status probe_backend(backend *probed, progress *caller, probe *found, fallback *why_not)
 {
-    fwy_engine *const engine = probed->engine;
+    const backend_services *const services = probed->services;
     const backend_settings *const own = probed->settings;
     *found = (probe){0};
-    const fwy_status search = settings_find_plugin(&engine->settings, own->plugin,
+    const fwy_status search = settings_find_plugin(services->settings, own->plugin,
                                                    found->plugin_file, sizeof found->plugin_file);
     if (search != FWY_OK)
         found->plugin_file[0] = '\0';
     if (search == FWY_NO_BACKEND) {
-        set_back(why_not, FWY_OUTCOME_UNAVAILABLE, "%s", fwy_error_message());
+        fallback_set(why_not, FWY_OUTCOME_UNAVAILABLE, "%s", fwy_error_message());
         COPY_TEXT(why_not->reason.remedy, "install the plugin, or add its folder to plugin_path");
     }
     TRY(search);
@@ -87,27 +88,27 @@ fwy_status probe_backend(backend *probed, call *call, probe *found, setback *why
         .file = found->plugin_file,
         .settings = own->plugin_settings,
         .setting_count = own->plugin_setting_count,
-        .cache = {engine->settings.cache_dir, engine->settings.cache_size},
-        .pool = &engine->pool,
-        .logger = &engine->logger,
+        .cache = {services->settings->cache_dir, services->settings->cache_size},
+        .pool = services->pool,
+        .logger = services->logger,
     };
     reply answer;
     session *const opened =
-        session_open(call, &setup, own->isolated ? engine->settings.worker_program : NULL,
+        session_open(caller, &setup, own->isolated ? services->settings->worker_program : NULL,
                      (worker_limits){own->timeout, own->startup_timeout}, &answer);
     found->description = answer.description;
 
-    const fwy_status status = judge(probed, call, &answer, found, why_not);
+    const fwy_status status = judge(probed, caller, &answer, found, why_not);
     if (opened && status == FWY_OK) {
         opened->backend = probed;
         found->session = opened;
-        log_message(&engine->logger, FWY_LOG_INFO, "%s started on %s", own->name,
+        log_message(services->logger, FWY_LOG_INFO, "%s started on %s", own->name,
                     answer.description.device.device);
     } else if (opened) {
         session_end(opened, true);
         session_release(opened);
-    } else if (has_setback(why_not)) {
-        log_message(&engine->logger, FWY_LOG_INFO, "%s did not start: %s", own->name,
+    } else if (fallback_is_set(why_not)) {
+        log_message(services->logger, FWY_LOG_INFO, "%s did not start: %s", own->name,
                     why_not->reason.message);
     }
     return status;

@@ -6,11 +6,11 @@
 
 typedef struct probe {
     session *session; /* NULL unless it will do */
-    description description;
+    device_description description;
     bool has_bad_setting;
     char plugin_file[PATH_MAX];
 } probe;
 
-fwy_status probe_backend(backend *probed, call *call, probe *found, setback *why_not);
+fwy_status probe_backend(backend *probed, progress *caller, probe *found, fallback *why_not);
 
 #endif

@@ -6,6 +6,8 @@
 #include <fallway/plugin.h>
 #include <stdatomic.h>
 
+#include "base/error.h"
+
 #define REQUEST_MAX_PARAMS_SIZE 256
 #define REQUEST_MAX_SPANS (FWY_JOB_MAX_INPUTS + FWY_JOB_MAX_OUTPUTS)
 #define REQUEST_MAX_DROPS 16
@@ -58,33 +60,42 @@ typedef struct request {
 } request;
 
 /* What a probe, or REQUEST_INFO, finds. */
-typedef struct description {
+typedef struct device_description {
     fwy_device_info device;
     bool was_probed; /* the plugin got as far as reading its options */
     bool has_resident;
     bool has_retain;
     char options[512]; /* the "option.NAME" keys that the plugin asked for, a space after each */
-} description;
+} device_description;
 
 typedef struct reply {
     fwy_job_status status;
-    uint64_t resident;       /* what was allocated */
-    uint64_t time_preparing; /* nanoseconds that say nothing of the backend's speed */
-    fwy_job_result result;   /* its reason serves every kind of request */
-    description description; /* only from a probe or REQUEST_INFO */
+    uint64_t resident;              /* what was allocated */
+    uint64_t time_preparing;        /* nanoseconds that say nothing of the backend's speed */
+    fwy_job_result result;          /* its reason serves every kind of request */
+    device_description description; /* only from a probe or REQUEST_INFO */
 } reply;
 
+/* Makes a reply of success, with no results. */
+void reply_clear(reply *self);
+
+/* Makes a reply that says only this. */
+void reply_refuse(reply *self, fwy_job_status status, const char *format, ...) PRINTF_LIKE(3);
+
+/* Makes a reply from a plugin safe to read: a known status, and strings that end. */
+void reply_distrust(reply *self, bool has_description);
+
 /* The signs of life of the request being served. With a worker, this is shared memory. */
-typedef struct pulse {
+typedef struct heartbeat {
     atomic_bool has_beaten; /* the host clears it */
     atomic_bool is_preparing;
     _Atomic uint64_t done;
     _Atomic uint64_t total;
     _Atomic uint64_t cancelled_serial;
-} pulse;
+} heartbeat;
 
 /* How much of the job is done, from 0 to 1, whatever the plugin has reported. */
-static inline double pulse_fraction(const pulse *self)
+static inline double heartbeat_fraction(const heartbeat *self)
 {
     const uint64_t done = self->done;
     const uint64_t total = self->total;

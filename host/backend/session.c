@@ -5,19 +5,19 @@
 
 #include "os/fork.h"
 
-#define MOST_IDLE_WORKSPACES 4
+#define MOST_IDLE_AREAS 4
 
 /* The reply that a worker sends unasked. */
 #define PROBE_SERIAL 1
 
-static void probe_in_worker(session *self, call *call, const plugin_setup *setup,
+static void probe_in_worker(session *self, progress *caller, const plugin_setup *setup,
                             const char *program, reply *answer)
 {
     if (!worker_start(&self->worker, program, setup, answer))
         return;
-    self->worker_pid = self->worker.pid;
+    self->worker_pid = self->worker.process.pid;
     while (worker_listen(&self->worker, PROBE_SERIAL, self->limits, answer) == WORKER_BUSY)
-        if (call_poll(call, 0)) {
+        if (progress_poll(caller, 0)) {
             reply_refuse(answer, FWY_JOB_CANCELLED, "cancelled");
             return;
         }
@@ -36,17 +36,17 @@ static void shut_down_if_due(session *self)
         plugin_close(self->plugin);
     worker_close(&self->worker, self->is_blameless && !self->pending, self->limits);
     holdings_free(&self->holdings);
-    while (self->workspaces) {
-        workspace *const idle = self->workspaces;
-        self->workspaces = idle->next;
-        workspace_free(idle);
+    while (self->idle_areas) {
+        staging_area *const idle = self->idle_areas;
+        self->idle_areas = idle->next;
+        staging_area_free(idle);
     }
 }
 
-session *session_open(call *call, const plugin_setup *setup, const char *worker_program,
+session *session_open(progress *caller, const plugin_setup *setup, const char *worker_program,
                       worker_limits limits, reply *answer)
 {
-    answer->description = (description){0};
+    answer->description = (device_description){0};
     session *const self = calloc(1, sizeof *self);
     if (!self) {
         reply_refuse(answer, FWY_JOB_NO_MEMORY, "out of memory");
@@ -59,7 +59,7 @@ session *session_open(call *call, const plugin_setup *setup, const char *worker_
     self->last_serial = PROBE_SERIAL;
 
     if (worker_program)
-        probe_in_worker(self, call, setup, worker_program, answer);
+        probe_in_worker(self, caller, setup, worker_program, answer);
     else
         self->plugin = plugin_open(setup, answer);
     reply_distrust(answer, true);
@@ -148,12 +148,12 @@ bool session_wants_sweeping(session *self)
     return wants;
 }
 
-workspace *session_take_workspace(session *self)
+staging_area *session_take_staging(session *self)
 {
     monitor_lock(&self->monitor);
-    workspace *taken = self->workspaces;
+    staging_area *taken = self->idle_areas;
     if (taken)
-        self->workspaces = taken->next;
+        self->idle_areas = taken->next;
     monitor_unlock(&self->monitor);
     if (taken)
         return taken;
@@ -164,18 +164,18 @@ workspace *session_take_workspace(session *self)
     return taken;
 }
 
-void session_return_workspace(session *self, workspace *used)
+void session_return_staging(session *self, staging_area *used)
 {
     monitor_lock(&self->monitor);
     size_t idle_count = 0;
-    for (const workspace *idle = self->workspaces; idle; idle = idle->next)
+    for (const staging_area *idle = self->idle_areas; idle; idle = idle->next)
         idle_count++;
-    const bool is_kept = idle_count < MOST_IDLE_WORKSPACES;
+    const bool is_kept = idle_count < MOST_IDLE_AREAS;
     if (is_kept) {
-        used->next = self->workspaces;
-        self->workspaces = used;
+        used->next = self->idle_areas;
+        self->idle_areas = used;
     }
     monitor_unlock(&self->monitor);
     if (!is_kept)
-        workspace_free(used);
+        staging_area_free(used);
 }

@@ -9,7 +9,7 @@
 
 #include "backend/holdings.h"
 #include "backend/worker.h"
-#include "dispatch/call.h"
+#include "base/progress.h"
 #include "memory/staging_area.h"
 
 /* A request on its way, and then its reply. */
@@ -25,7 +25,7 @@ typedef struct exchange {
 typedef struct session {
     /* These never change. */
     struct backend *backend;
-    description description;
+    device_description description;
     worker_limits limits;
     uint32_t generation;
     pid_t worker_pid; /* 0 if the plugin is in this process */
@@ -39,7 +39,7 @@ typedef struct session {
     monitor monitor; /* guards the rest */
     plugin *plugin;
     worker worker;
-    fwy_reason epitaph; /* of the request that ended it */
+    fwy_reason end_reason; /* of the request that ended it */
     uint32_t users;
     uint64_t last_serial;
     bool is_busy;      /* a thread is in the plugin, or at the worker's socket */
@@ -47,13 +47,13 @@ typedef struct session {
     exchange orphan;   /* that, once its caller has cancelled and gone */
     atomic_bool has_orphan;
     holdings holdings;
-    workspace *workspaces;
+    staging_area *idle_areas;
     bool is_shut_down;
 } session;
 
 /* Probes, in a worker unless `worker_program` is NULL. Returns NULL unless answer->status is
  * FWY_JOB_OK. */
-session *session_open(call *call, const plugin_setup *setup, const char *worker_program,
+session *session_open(progress *caller, const plugin_setup *setup, const char *worker_program,
                       worker_limits limits, reply *answer);
 
 /* A reference keeps only the struct. */
@@ -83,11 +83,11 @@ void exchange_init(exchange *self, request_kind kind);
 
 /* A worker serves the request between these two, so the caller can work meanwhile, even on other
  * requests. Each post needs its await, which always leaves a reply. */
-void session_post(session *self, call *call, exchange *asked);
-void session_await(session *self, call *call, exchange *asked);
+void session_post(session *self, progress *caller, exchange *asked);
+void session_await(session *self, progress *caller, exchange *asked);
 
 /* Both, in turn. */
-fwy_job_status session_ask(session *self, call *call, exchange *asked);
+fwy_job_status session_ask(session *self, progress *caller, exchange *asked);
 
 /* Waits up to a TICK for the reply to a request whose caller has gone. */
 void session_attend_orphan(session *self);
@@ -100,7 +100,7 @@ void session_discard(session *self, uint64_t resident);
 bool session_wants_sweeping(session *self);
 
 /* Staging memory for one task. Taking fails only for lack of memory. */
-workspace *session_take_workspace(session *self);
-void session_return_workspace(session *self, workspace *used);
+staging_area *session_take_staging(session *self);
+void session_return_staging(session *self, staging_area *used);
 
 #endif

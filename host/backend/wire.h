@@ -1,18 +1,18 @@
 /*
  * How the library and its worker talk.
  *
- * The worker is started with the arguments below, a packet socket and the memfd of a pulse. It
+ * The worker is started with the arguments below, a packet socket and the memfd of a heartbeat. It
  * probes and sends a reply; after that it sends one for each request. Log lines may come between.
  */
 #ifndef FALLWAY_BACKEND_WIRE_H
 #define FALLWAY_BACKEND_WIRE_H
 
-#include <sys/types.h>
-
 #include "backend/request.h"
+#include "os/process.h"
+#include "os/socket.h"
 
-#define WIRE_SOCKET_FD 3
-#define WIRE_PULSE_FD 4
+#define WIRE_SOCKET_FD PROCESS_FIRST_FD
+#define WIRE_HEARTBEAT_FD (PROCESS_FIRST_FD + 1)
 
 enum {
     WIRE_ARGUMENT_NAME = 1,
@@ -33,13 +33,5 @@ typedef struct wire_message {
         char log[sizeof(reply)];
     };
 } wire_message;
-
-/* Sends one packet, with no SIGPIPE. `flags` are those of send(). */
-bool wire_send(int socket, const void *data, size_t size, const int *fds, size_t fd_count,
-               int flags);
-
-/* Waits for one packet, and returns whether it has exactly `size` bytes. `fds` has room for
- * REQUEST_MAX_SPANS, or is NULL if none are wanted. */
-bool wire_receive(int socket, void *data, size_t size, int *fds, size_t *fd_count);
 
 #endif

@@ -1,17 +1,17 @@
 /* The library's hold on one worker process: starting it, watching it, and ending it. One thread at
- * a time, but for the pulse. */
+ * a time, but for the heartbeat. */
 #ifndef FALLWAY_BACKEND_WORKER_H
 #define FALLWAY_BACKEND_WORKER_H
 
 #include "backend/plugin.h"
 #include "memory/segment.h"
+#include "os/process.h"
 
 typedef struct worker {
-    pid_t pid; /* 0 once it is reaped */
-    bool is_killed;
+    process process;
     descriptor socket;
-    segment *pulse_memory;
-    pulse *pulse;
+    segment *heartbeat_memory;
+    heartbeat *heartbeat;
     const logger *logger;
 
     uint64_t silence; /* since the request being served last showed progress */
@@ -40,7 +40,7 @@ worker_news worker_listen(worker *self, uint64_t serial, worker_limits limits, r
 /* Until then, even a killed worker may still write to shared memory. */
 static inline bool worker_is_gone(const worker *self)
 {
-    return self->pid == 0;
+    return self->process.pid == 0;
 }
 
 /* Ends it and frees everything. If it is trusted, its plugin is first asked to release the device.

@@ -1,12 +1,10 @@
 #include "base/log.h"
 
-#include <errno.h>
-#include <pthread.h>
-#include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
 
-/* Standard error may be a pipe that nobody reads, and our message must not end the application. */
+#include "os/thread.h"
+
 static void write_to_standard_error(fwy_log_level level, const char *message)
 {
     static const char *const labels[] = {
@@ -15,14 +13,9 @@ static void write_to_standard_error(fwy_log_level level, const char *message)
         [FWY_LOG_INFO] = "info",
         [FWY_LOG_DEBUG] = "debug",
     };
-    sigset_t broken_pipe;
-    sigset_t before;
-    sigemptyset(&broken_pipe);
-    sigaddset(&broken_pipe, SIGPIPE);
-    pthread_sigmask(SIG_BLOCK, &broken_pipe, &before);
-    if (dprintf(STDERR_FILENO, "fallway: %s: %s\n", labels[level], message) < 0 && errno == EPIPE)
-        sigtimedwait(&broken_pipe, NULL, &(struct timespec){0});
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    char line[ERROR_MESSAGE_SIZE + sizeof "fallway: warning: \n"];
+    snprintf(line, sizeof line, "fallway: %s: %s\n", labels[level], message);
+    write_without_signal(STDERR_FILENO, line);
 }
 
 void log_message_v(const logger *self, fwy_log_level level, const char *format, va_list arguments)

@@ -1,6 +1,5 @@
 #include "base/pool.h"
 
-#include <sched.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
@@ -40,7 +39,7 @@ static void await_loop(pool *self)
     monitor_unlock(&self->monitor);
     for (const uint64_t end = clock_now() + LINGER;
          self->loops_posted == seen && clock_now() < end;)
-        sched_yield();
+        thread_yield();
     monitor_lock(&self->monitor);
     while (self->loops_posted == seen && !self->is_closing)
         monitor_wait(&self->monitor);
@@ -92,7 +91,7 @@ static void post(pool *self, loop *posted)
 static void withdraw(pool *self, loop *posted, pool_waiter *waiter)
 {
     for (const uint64_t end = clock_now() + LINGER; posted->helpers_inside && clock_now() < end;)
-        sched_yield();
+        thread_yield();
 
     monitor_lock(&self->monitor);
     loop **link = &self->loops;
@@ -100,7 +99,7 @@ static void withdraw(pool *self, loop *posted, pool_waiter *waiter)
         link = &(*link)->next;
     *link = posted->next;
     while (posted->helpers_inside) {
-        const struct timespec deadline = clock_timespec(clock_now() + TICK);
+        const struct timespec deadline = clock_deadline(TICK);
         pthread_cond_timedwait(&self->left, &self->monitor.lock, &deadline);
         if (waiter) {
             monitor_unlock(&self->monitor);

@@ -22,11 +22,4 @@ fwy_status find_installed_folder(char *path);
  */
 fwy_status expand_path(const char *text, char *path);
 
-/* What the affinity mask and the cgroup quota allow; at least 1. */
-uint32_t allowed_threads(void);
-
-/* The CPUs' worth of time, rounded up, that `group` and those above it allow in the cgroup file
- * system at `root`; UINT64_MAX for no limit. */
-uint64_t cgroup_cpu_limit(const char *root, const char *group);
-
 #endif

@@ -10,6 +10,7 @@
 #include "config/given.h"
 #include "config/ini_file.h"
 #include "config/machine.h"
+#include "os/limits.h"
 
 #define WORKER_NAME "fallway-worker"
 #define PLUGIN_SUFFIX ".so"
@@ -271,7 +272,7 @@ static fwy_status load(const fwy_engine_options *given, given_settings *list, se
     TRY(given_settings_check(list, self));
 
     const uint64_t threads = number_of(list, GLOBAL_SECTION, SETTING_THREADS);
-    self->threads = threads ? (uint32_t)threads : allowed_threads();
+    self->threads = threads ? (uint32_t)threads : limit_on_processors();
     self->cache_size = number_of(list, GLOBAL_SECTION, SETTING_CACHE_SIZE);
     self->log_level = (fwy_log_level)number_of(list, GLOBAL_SECTION, SETTING_LOG);
     self->slice_size = number_of(list, GLOBAL_SECTION, SETTING_SLICE_SIZE);

@@ -91,9 +91,8 @@ fwy_status buffer_check_engine(const fwy_buffer *self, const call *call)
 /* Only a resident buffer has, or needs, an engine. */
 static fwy_status begin_own_call(call *own, const fwy_buffer *self, const fwy_call *user)
 {
-    *own = (call){0};
     return buffer_is_resident(self) ? call_begin(own, self->engine, user)
-                                    : OPTIONS_READ(&own->user, user);
+                                    : call_begin_without_engine(own, user);
 }
 
 /* ---- Reading -------------------------------------------------------------------------------- */
@@ -127,11 +126,9 @@ fwy_status input_hold(call *call, fwy_input input)
     TRY(buffer_check_engine(self, call));
     fork_adopt(&self->generation, init_lock, self);
     while (pthread_mutex_trylock(&self->lock) != 0) {
-        TRY(call_check(call));
-        struct timespec deadline;
-        clock_gettime(CLOCK_REALTIME, &deadline);
-        deadline = clock_timespec(clock_nanoseconds(deadline) + TICK);
-        if (pthread_mutex_timedlock(&self->lock, &deadline) == 0)
+        TRY(progress_check(call->progress));
+        const struct timespec deadline = clock_deadline(TICK);
+        if (pthread_mutex_clocklock(&self->lock, CLOCK_MONOTONIC, &deadline) == 0)
             break;
     }
     return FWY_OK;

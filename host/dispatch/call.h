@@ -6,11 +6,12 @@
 #include <fallway.h>
 #include <fallway/plugin.h>
 
-#include "base/error.h"
+#include "backend/backend.h"
 
 typedef struct call {
     fwy_engine *engine;
-    fwy_call user;
+    fwy_report *report;
+    progress *progress; /* of the outermost call */
 
     /* Backends are chosen for this much work if it exceeds a task's own, as in a stream. */
     uint64_t expected_work;
@@ -23,25 +24,19 @@ typedef struct call {
     uint32_t relied_on; /* a bit for each backend from which it took answers unchecked */
 
     /* The rest is the dispatcher's. */
-    struct call *parent;       /* the call that this one serves, and is cancelled with */
-    struct backend *only;      /* the one backend to use, for a self-test or a check */
-    struct setback *setback;   /* if not NULL, gets that backend's */
-    struct backend *answering; /* whose answer is being checked */
-    uint32_t failed_backends;  /* a bit for each that is not to be tried again */
-    uint64_t work_total;
-    uint64_t work_before; /* of the tasks that have ended */
-    uint64_t slice_start; /* within the task */
-    uint64_t slice_work;
-    uint64_t work_shown;
-    uint64_t next_poll;
-    bool is_cancelled;
+    struct call *parent;      /* the call that this one serves, and is cancelled with */
+    backend *only;            /* the one backend to use, for a self-test or a check */
+    fallback *fallback;       /* if not NULL, gets that backend's */
+    backend *answering;       /* whose answer is being checked */
+    uint32_t failed_backends; /* a bit for each that is not to be tried again */
+    progress own_progress;
 } call;
 
-/* Checks the engine and the caller's struct. */
+/* Checks the engine and the caller's struct. The call must stay where it is. */
 fwy_status call_begin(call *self, fwy_engine *engine, const fwy_call *user);
 
-/* For a call of several tasks: their work in all, so that progress runs from 0 to 1 once. */
-void call_expect(call *self, uint64_t work);
+/* The same for work on host memory, which needs no engine. */
+fwy_status call_begin_without_engine(call *self, const fwy_call *user);
 
 /* For long steps on the host: counts `work` as done, shows progress, and fails if the caller has
  * cancelled. Calling thread only. */
@@ -72,17 +67,5 @@ void call_parallel_for(const call *self, uint64_t count, fwy_loop_body *body, vo
 call call_within(call *parent);
 
 call *call_root(call *self);
-
-bool call_has_callbacks(call *self);
-
-/* Runs the callbacks if they are due, with that much of the slice done. Returns whether the call
- * is cancelled. */
-bool call_poll(call *self, double fraction);
-
-/* The same between slices, as a status. */
-fwy_status call_check(call *self);
-
-/* Counts `work` as done and shows it, but is past cancelling. */
-void call_complete(call *self, uint64_t work);
 
 #endif

@@ -50,7 +50,7 @@ static fwy_status copy(call *call, uint8_t *target, const uint8_t *source, uint6
     for (uint64_t done = 0; done < size; done += COPY_PIECE) {
         const uint64_t piece = min_u64(COPY_PIECE, size - done);
         if (done > 0)
-            TRY(call_check(call));
+            TRY(progress_check(call->progress));
         if (call->engine)
             pool_copy(&call->engine->pool, target + done, source + done, piece);
         else

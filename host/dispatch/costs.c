@@ -47,7 +47,7 @@ typedef struct costs {
 
 static cache_place place_of(const backend *self)
 {
-    return (cache_place){self->engine->settings.cache_dir, self->engine->settings.cache_size};
+    return (cache_place){self->services->settings->cache_dir, self->services->settings->cache_size};
 }
 
 /* The settings that speed depends on. `text` has KEY_SIZE bytes. */
@@ -55,7 +55,7 @@ static fwy_cache_key key_for(const backend *self, const char *device, char *text
 {
     const backend_settings *const own = self->settings;
     snprintf(text, KEY_SIZE, "%s isolated=%d threads=%u", own->plugin, own->isolated,
-             self->engine->settings.threads);
+             self->services->settings->threads);
     for (size_t i = 0; i < own->plugin_setting_count; i++) {
         const plugin_setting *const setting = &own->plugin_settings[i];
         const size_t used = strlen(text);
@@ -127,23 +127,24 @@ static void follow_device(backend *self, costs *known)
 static costs *lock_costs(backend *self)
 {
     monitor_lock(&self->monitor);
-    if (!self->costs) {
-        self->costs = calloc(1, sizeof *self->costs);
-        if (!self->costs)
+    if (!record_of(self)->costs) {
+        record_of(self)->costs = calloc(1, sizeof *record_of(self)->costs);
+        if (!record_of(self)->costs)
             return NULL;
-        load_entry(self, NULL, self->costs->device, IDENTITY_SIZE);
-        self->costs->device[IDENTITY_SIZE - 1] = '\0';
-        if (self->costs->device[0])
-            load_entry(self, self->costs->device, &self->costs->calibrated, sizeof(calibration));
+        load_entry(self, NULL, record_of(self)->costs->device, IDENTITY_SIZE);
+        record_of(self)->costs->device[IDENTITY_SIZE - 1] = '\0';
+        if (record_of(self)->costs->device[0])
+            load_entry(self, record_of(self)->costs->device, &record_of(self)->costs->calibrated,
+                       sizeof(calibration));
     }
-    if (self->costs->probes_seen != self->probes && self->description.device.device[0])
-        follow_device(self, self->costs);
-    return self->costs;
+    if (record_of(self)->costs->probes_seen != self->probes && self->description.device.device[0])
+        follow_device(self, record_of(self)->costs);
+    return record_of(self)->costs;
 }
 
 void costs_free(backend *self)
 {
-    free(self->costs);
+    free(record_of(self)->costs);
 }
 
 void costs_get_calibration(backend *self, calibration *figures)

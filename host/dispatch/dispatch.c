@@ -9,53 +9,49 @@
 #include "support/util.h"
 
 typedef struct attempt {
-    const assignment *work;
+    const dispatch_order *work;
     uint64_t target_start; /* the target's size before the task */
     session *session;
-    setback setback;
+    fallback fallback;
 } attempt;
 
-uint32_t backend_bit(const backend *listed)
-{
-    return UINT32_C(1) << (listed - listed->engine->backends);
-}
-
-void dispatch_record(call *call, fwy_operation operation, backend *tried, const setback *why_not)
+void dispatch_record(call *call, fwy_operation operation, backend *tried, const fallback *why_not)
 {
     if (call->only)
         return;
-    tried->counters.fallbacks[why_not->outcome]++;
+    record_of(tried)->counters.fallbacks[why_not->outcome]++;
     if (why_not->outcome == FWY_OUTCOME_FAILED)
-        call_root(call)->failed_backends |= backend_bit(tried);
+        call_root(call)->failed_backends |= record_of(tried)->bit;
     const fwy_report_entry entry = {tried->settings->name, operation, why_not->outcome,
                                     why_not->reason.message};
-    report_add(call->user.report, &entry);
+    report_add(call->report, &entry);
 }
 
-static void record_work(const assignment *assigned, const run *ended, uint64_t work, uint64_t start)
+static void record_work(const dispatch_order *assigned, const run *ended, uint64_t work,
+                        uint64_t start)
 {
     backend *const worker = ended->session->backend;
     const uint64_t now = clock_now();
     worker->last_used = now;
-    if (ended->call->only || (work == 0 && has_setback(ended->setback)))
+    if (ended->call->only || (work == 0 && fallback_is_set(ended->fallback)))
         return;
     const uint64_t nanoseconds = now - start - min_u64(now - start, ended->time_aside);
-    worker->counters.calls++;
-    worker->counters.bytes_in += ended->bytes_in;
-    worker->counters.bytes_out += ended->bytes_out;
-    worker->counters.nanoseconds += nanoseconds;
+    record_of(worker)->counters.calls++;
+    record_of(worker)->counters.bytes_in += ended->bytes_in;
+    record_of(worker)->counters.bytes_out += ended->bytes_out;
+    record_of(worker)->counters.nanoseconds += nanoseconds;
     if (ended->task->finished && worker->failures_in_a_row)
         worker->failures_in_a_row = 0;
     const double seconds = (double)nanoseconds / (double)SECOND;
     if (ended->task->finished && work == ended->task->work)
         route_learn(assigned, worker, seconds);
     const fwy_report_entry entry = {worker->settings->name,
-                                    ended->task->operation,
+                                    ended->task->operation->id,
                                     FWY_OUTCOME_RAN,
                                     ended->session->description.device.device,
                                     work,
                                     seconds};
-    report_add(ended->call->user.report, &entry);
+    report_add(ended->call->report, &entry);
 }
 
 /* A backend gets real work of a kind only after a right answer to a known job of that kind. */
@@ -63,24 +59,24 @@ static fwy_status prove(attempt *self)
 {
     const task *const task = self->work->task;
     const uint32_t variant = FWY_VARIANT_BIT(task->variant);
-    const operation_class *const class = operation_class_of(task->operation);
-    if (!(self->session->description.device.variants[task->operation] & variant))
-        return set_back(&self->setback, FWY_OUTCOME_DECLINED, "it does not offer %s:%s",
-                        fwy_operation_name(task->operation), class->variant_names[task->variant]);
+    const operation_class *const class = task->operation;
+    if (!(self->session->description.device.variants[task->operation->id] & variant))
+        return fallback_set(&self->fallback, FWY_OUTCOME_DECLINED, "it does not offer %s:%s",
+                            task->operation->name, class->variant_names[task->variant]);
     if (self->work->call->only || !self->session->backend->settings->has_self_test ||
-        (self->session->proven_variants[task->operation] & variant))
+        (self->session->proven_variants[task->operation->id] & variant))
         return FWY_OK;
 
     call trial = call_within(self->work->call);
     trial.only = self->session->backend;
-    trial.setback = &self->setback;
+    trial.fallback = &self->fallback;
     bool is_right = false;
     const fwy_status status = class->self_test(&trial, task->variant, &is_right);
     if (status != FWY_BAD_INPUT && status != FWY_OUTPUT_FULL)
         TRY(status);
     if (status != FWY_OK || !is_right)
-        return set_back_as_wrong(&self->setback, "the known-answer test");
-    self->session->proven_variants[task->operation] |= variant;
+        return fallback_for_wrong_answer(&self->fallback, "the known-answer test");
+    self->session->proven_variants[task->operation->id] |= variant;
     return FWY_OK;
 }
 
@@ -103,9 +99,9 @@ static void start_over(const attempt *self)
 
 static bool is_short_of_memory(attempt *self)
 {
-    if (self->setback.outcome != FWY_OUTCOME_OUT_OF_MEMORY)
+    if (self->fallback.outcome != FWY_OUTCOME_OUT_OF_MEMORY)
         return false;
-    self->setback.outcome = FWY_OUTCOME_RAN;
+    self->fallback.outcome = FWY_OUTCOME_RAN;
     return true;
 }
 
@@ -129,11 +125,11 @@ static fwy_status bring_source(attempt *self, run *running, bool may_place)
 
 static fwy_status run_there(attempt *self, bool may_place)
 {
-    const assignment *const work = self->work;
+    const dispatch_order *const work = self->work;
     run running = {.call = work->call,
                    .task = work->task,
                    .session = self->session,
-                   .setback = &self->setback,
+                   .fallback = &self->fallback,
                    .source = work->source,
                    .target = work->target};
     TRY(bring_source(self, &running, may_place && work->may_place_source));
@@ -163,10 +159,10 @@ static fwy_status work_there(attempt *self)
 
 static fwy_status try_backend(attempt *self, backend *tried)
 {
-    self->setback.outcome = FWY_OUTCOME_RAN;
-    TRY(backend_enter(tried, self->work->call, &self->session, &self->setback));
+    self->fallback.outcome = FWY_OUTCOME_RAN;
+    TRY(backend_enter(tried, self->work->call->progress, &self->session, &self->fallback));
     const fwy_status status = work_there(self);
-    backend_leave(self->session, &self->setback);
+    backend_leave(self->session, &self->fallback);
     return status;
 }
 
@@ -174,25 +170,26 @@ static fwy_status try_only(attempt *self)
 {
     call *const call = self->work->call;
     const fwy_status status = try_backend(self, call->only);
-    if (!has_setback(&self->setback))
+    if (!fallback_is_set(&self->fallback))
         return status;
-    if (call->setback)
-        *call->setback = self->setback;
-    return fail(FWY_NO_BACKEND, "%s: %s", call->only->settings->name, self->setback.reason.message);
+    if (call->fallback)
+        *call->fallback = self->fallback;
+    return fail(FWY_NO_BACKEND, "%s: %s", call->only->settings->name,
+                self->fallback.reason.message);
 }
 
-static void pass_over(const assignment *work, const route *planned, const route_stop *passed,
-                      setback *why_not)
+static void pass_over(const dispatch_order *work, const route *planned, const route_stop *passed,
+                      fallback *why_not)
 {
     why_not->outcome = FWY_OUTCOME_PASSED_OVER;
-    if (work->call->user.report)
+    if (work->call->report)
         route_explain(work, planned, passed, why_not);
-    dispatch_record(work->call, work->task->operation, passed->backend, why_not);
+    dispatch_record(work->call, work->task->operation->id, passed->backend, why_not);
 }
 
 static fwy_status try_each(attempt *self)
 {
-    const assignment *const work = self->work;
+    const dispatch_order *const work = self->work;
     route planned;
     route_plan(work, &planned);
     char reasons[ERROR_MESSAGE_SIZE];
@@ -201,32 +198,33 @@ static fwy_status try_each(attempt *self)
     for (size_t i = 0; i < planned.count; i++) {
         backend *const next = planned.stops[i].backend;
         if (planned.stops[i].is_passed_over) {
-            pass_over(work, &planned, &planned.stops[i], &self->setback);
+            pass_over(work, &planned, &planned.stops[i], &self->fallback);
             continue;
         }
-        if (call_root(work->call)->failed_backends & backend_bit(next)) {
-            set_back(&self->setback, FWY_OUTCOME_RESTING, "it failed earlier in this call");
+        if (call_root(work->call)->failed_backends & record_of(next)->bit) {
+            fallback_set(&self->fallback, FWY_OUTCOME_RESTING, "it failed earlier in this call");
         } else {
             const fwy_status status = try_backend(self, next);
-            if (!has_setback(&self->setback))
+            if (!fallback_is_set(&self->fallback))
                 return status;
-            dispatch_record(work->call, work->task->operation, next, &self->setback);
+            dispatch_record(work->call, work->task->operation->id, next, &self->fallback);
             TRY(call_check_trust(work->call));
         }
         snprintf(reasons + length, sizeof reasons - length, "%s%s: %s: %s", length ? "; " : "",
-                 next->settings->name, fwy_outcome_name(self->setback.outcome),
-                 self->setback.reason.message);
+                 next->settings->name, fwy_outcome_name(self->fallback.outcome),
+                 self->fallback.reason.message);
         length += strlen(reasons + length);
     }
-    return fail(FWY_NO_BACKEND, "no backend could %s this (%s)",
-                fwy_operation_name(work->task->operation), reasons);
+    return fail(FWY_NO_BACKEND, "no backend could %s this (%s)", work->task->operation->name,
+                reasons);
 }
 
-fwy_status dispatch_assignment(const assignment *work)
+fwy_status dispatch_run_order(const dispatch_order *work)
 {
     task *const task = work->task;
     rewind_task(task);
-    call_expect(work->call, work->call->work_before + task->work);
+    progress *const shown = work->call->parent ? &(progress){0} : work->call->progress;
+    progress_expect(shown, task->work);
     if (!task->finished) {
         attempt self;
         self.work = work;
@@ -234,6 +232,6 @@ fwy_status dispatch_assignment(const assignment *work)
         TRY(work->call->only ? try_only(&self) : try_each(&self));
         TRY(call_check_trust(work->call));
     }
-    call_complete(work->call, task->work);
+    progress_complete(shown, task->work);
     return FWY_OK;
 }

@@ -19,7 +19,8 @@ fwy_status fwy_engine_open(const fwy_engine_options *options, fwy_engine **engin
     TRY(OPTIONS_READ(&given, options));
     settings loaded;
     TRY(settings_load(options, &loaded));
-    fwy_engine *const self = calloc(1, sizeof *self + loaded.backend_count * sizeof(backend));
+    fwy_engine *const self =
+        calloc(1, sizeof *self + loaded.backend_count * sizeof *self->backends);
     if (!self) {
         settings_free(&loaded);
         return fail_no_memory();
@@ -30,18 +31,16 @@ fwy_status fwy_engine_open(const fwy_engine_options *options, fwy_engine **engin
     self->references = 1;
     self->generation = fork_generation();
     pool_init(&self->pool, loaded.threads);
+    self->services = (backend_services){&self->settings, &self->logger, &self->pool};
     self->checker_settings = (backend_settings){.name = REFERENCE_PLUGIN};
     self->checker_settings.plugin = self->checker_settings.name;
-    backend_init(&self->checker, self, &self->checker_settings);
-    for (size_t i = 0; i < loaded.backend_count; i++)
-        backend_init(&self->backends[i], self, &self->settings.backends[i]);
+    backend_init(&self->checker.backend, &self->services, &self->checker_settings);
+    for (size_t i = 0; i < loaded.backend_count; i++) {
+        backend_init(&self->backends[i].backend, &self->services, &self->settings.backends[i]);
+        self->backends[i].bit = UINT32_C(1) << i;
+    }
     *engine = self;
     return FWY_OK;
-}
-
-const settings *engine_settings(const fwy_engine *self)
-{
-    return &self->settings;
 }
 
 fwy_engine *engine_retain(fwy_engine *self)
@@ -54,9 +53,9 @@ static void adopt(void *engine)
 {
     fwy_engine *const self = engine;
     pool_init(&self->pool, self->settings.threads);
-    backend_adopt(&self->checker);
+    backend_adopt(&self->checker.backend);
     for (size_t i = 0; i < self->settings.backend_count; i++)
-        backend_adopt(&self->backends[i]);
+        backend_adopt(&self->backends[i].backend);
 }
 
 void engine_follow_fork(fwy_engine *self)
@@ -70,10 +69,10 @@ void fwy_engine_close(fwy_engine *engine)
         return;
     engine_follow_fork(engine);
     for (size_t i = 0; i < engine->settings.backend_count; i++) {
-        backend_destroy(&engine->backends[i]);
-        costs_free(&engine->backends[i]);
+        backend_destroy(&engine->backends[i].backend);
+        costs_free(&engine->backends[i].backend);
     }
-    backend_destroy(&engine->checker);
+    backend_destroy(&engine->checker.backend);
     pool_destroy(&engine->pool);
     settings_free(&engine->settings);
     free(engine);

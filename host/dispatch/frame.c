@@ -22,7 +22,7 @@ static fwy_status run_until_trusted(const call_frame *given, bool is_apart)
         if (is_apart)
             buffer_clear(given->output);
         call.relied_on = 0;
-        call.work_before = 0;
+        call.progress->completed = 0;
     }
 }
 
@@ -43,7 +43,7 @@ fwy_status fwy_engine_confirm(fwy_engine *engine)
     TRY(call_begin(&all, engine, NULL));
     all.relied_on = engine->relied_on;
     for (size_t i = 0; i < engine->settings.backend_count; i++)
-        if (engine->backends[i].state == FWY_BACKEND_RETIRED)
-            engine->relied_on &= ~(UINT32_C(1) << i);
+        if (engine->backends[i].backend.state == FWY_BACKEND_RETIRED)
+            engine->relied_on &= ~engine->backends[i].bit;
     return call_check_trust(&all);
 }

@@ -29,7 +29,7 @@ static fwy_status run_on_reference(recheck *self, run *doubted)
         self->run.source = &self->input;
         asked->input_offset = 0;
     }
-    TRY(backend_enter(self->call.only, &self->call, &self->run.session, &self->setback));
+    TRY(backend_enter(self->call.only, self->call.progress, &self->run.session, &self->fallback));
     const fwy_status status = run_slice(&self->run, asked, &self->answer);
     asked->input_offset = offset;
     return status;
@@ -39,11 +39,11 @@ static fwy_status run_on_reference(recheck *self, run *doubted)
 static fwy_status ask_reference(recheck *self, run *doubted)
 {
     self->call = call_on_reference(doubted->call);
-    self->setback.outcome = FWY_OUTCOME_RAN;
+    self->fallback.outcome = FWY_OUTCOME_RAN;
     self->input = self->output = (contents){0};
     self->run = (run){.call = &self->call,
                       .task = doubted->task,
-                      .setback = &self->setback,
+                      .fallback = &self->fallback,
                       .source = doubted->source,
                       .target = doubted->target ? &self->output : NULL,
                       /* The output is for this slice alone. */
@@ -58,7 +58,7 @@ void recheck_end(recheck *sample)
 {
     staging_end(&sample->run, FWY_CANCELLED);
     if (sample->run.session)
-        backend_leave(sample->run.session, &sample->setback);
+        backend_leave(sample->run.session, &sample->fallback);
     contents_free(&sample->input);
     contents_free(&sample->output);
 }
@@ -74,16 +74,16 @@ fwy_status recheck_complaint(run *doubted, const slice *rejected)
     const fwy_status status = ask_reference(&second, doubted);
     if (status == FWY_OK)
         recheck_end(&second);
-    else if (has_setback(&second.setback))
+    else if (fallback_is_set(&second.fallback))
         second.answer = FWY_JOB_DECLINED;
     else
         return status;
     if (second.answer == FWY_JOB_BAD_INPUT)
         return fail(FWY_BAD_INPUT, "%s", second.slice.result.reason.message);
-    return set_back(doubted->setback,
-                    second.answer == FWY_JOB_OK ? FWY_OUTCOME_FAILED : FWY_OUTCOME_DECLINED,
-                    "it rejected input that the reference %s: %s",
-                    second.answer == FWY_JOB_OK ? "accepts" : "could not check", complaint);
+    return fallback_set(doubted->fallback,
+                        second.answer == FWY_JOB_OK ? FWY_OUTCOME_FAILED : FWY_OUTCOME_DECLINED,
+                        "it rejected input that the reference %s: %s",
+                        second.answer == FWY_JOB_OK ? "accepts" : "could not check", complaint);
 }
 
 /* ---- Samples -------------------------------------------------------------------------------- */
@@ -95,7 +95,7 @@ static double share(const run *checked)
 
 static recheck_account *account_of(const run *checked)
 {
-    return &checked->session->backend->rechecks[checked->task->operation];
+    return &record_of(checked->session->backend)->rechecks[checked->task->operation->id];
 }
 
 bool recheck_applies(const run *checked)
@@ -165,7 +165,7 @@ fwy_status recheck_sample(run *checked, recheck *sample, uint64_t *limit)
     account->rechecking += cost;
     account->cost_per_work = (double)cost / (double)max_u64(sample->slice.work, 1);
     if (status != FWY_OK)
-        return has_setback(&sample->setback) ? FWY_OK : status;
+        return fallback_is_set(&sample->fallback) ? FWY_OK : status;
     sample->is_taken = true;
     if (share(checked) >= 1 || random % 2)
         *limit = sample_limit;
@@ -210,5 +210,6 @@ fwy_status recheck_compare(run *checked, const recheck *sample, const slice *ans
     const task_class *const class = checked->task->class;
     if (is_same && (!class->agrees || class->agrees(checked->task, answered, right)))
         return FWY_OK;
-    return set_back_as_wrong(checked->setback, "a sample that was rechecked on the reference");
+    return fallback_for_wrong_answer(checked->fallback,
+                                     "a sample that was rechecked on the reference");
 }

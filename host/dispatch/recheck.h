@@ -8,7 +8,7 @@
 /* A slice as the reference answered it. */
 typedef struct recheck {
     call call;
-    setback setback;
+    fallback fallback;
     contents input; /* if the source is on a device */
     contents output;
     run run;

@@ -55,7 +55,7 @@ static run route_of(const run *user, contents *source, contents *target)
 {
     return (run){.call = user->call,
                  .session = user->session,
-                 .setback = user->setback,
+                 .fallback = user->fallback,
                  .source = source,
                  .target = target};
 }
@@ -67,13 +67,14 @@ static fwy_status allocate(const run *user, uint64_t capacity, placement *placed
     exchange asked;
     exchange_init(&asked, REQUEST_ALLOCATE);
     asked.request.size = max_u64(capacity, 1);
-    const fwy_job_status answer = session_ask(user->session, user->call, &asked);
+    const fwy_job_status answer = session_ask(user->session, user->call->progress, &asked);
     if (answer == FWY_JOB_CANCELLED)
-        TRY(call_check(user->call));
+        TRY(progress_check(user->call->progress));
     if (answer != FWY_JOB_OK)
-        return set_back_by(user->setback, answer, &asked.reply.result.reason);
+        return fallback_for_status(user->fallback, answer, &asked.reply.result.reason);
     if (asked.reply.resident == 0)
-        return set_back(user->setback, FWY_OUTCOME_FAILED, "it allocated a buffer with no handle");
+        return fallback_set(user->fallback, FWY_OUTCOME_FAILED,
+                            "it allocated a buffer with no handle");
     user->session->resident_count++;
     *placed = (placement){session_retain(user->session), asked.reply.resident, asked.request.size};
     return FWY_OK;
@@ -123,18 +124,18 @@ static fwy_status download(call *call, contents *wanted, contents *fetched, bool
     if (*is_lost)
         return FWY_OK;
 
-    setback why_not = {.outcome = FWY_OUTCOME_RAN};
+    fallback why_not = {.outcome = FWY_OUTCOME_RAN};
     const run route = {.call = call,
                        .session = holder,
-                       .setback = &why_not,
+                       .fallback = &why_not,
                        .source = wanted,
                        .target = fetched,
                        .reads_device = true};
     const fwy_status status = copy(route, 0, wanted->size);
-    *is_lost = has_setback(&why_not);
+    *is_lost = fallback_is_set(&why_not);
     if (*is_lost) {
         why_not.outcome = FWY_OUTCOME_FAILED;
-        dispatch_record(call, wanted->history->step->operation, holder->backend, &why_not);
+        dispatch_record(call, wanted->history->step->operation->id, holder->backend, &why_not);
     }
     holder->backend->last_used = clock_now();
     backend_leave(holder, &why_not);
@@ -148,8 +149,8 @@ static fwy_status replay_step(call *call, const journal *entry, contents *source
     if (!step)
         return fail_no_memory();
     contents_clear(target);
-    const fwy_status status = dispatch_assignment(
-        &(assignment){.call = call, .task = step, .source = source, .target = target});
+    const fwy_status status = dispatch_run_order(
+        &(dispatch_order){.call = call, .task = step, .source = source, .target = target});
     step->class->release(step);
     return status;
 }
@@ -163,11 +164,11 @@ static fwy_status replay(call *call, const journal *history, contents *rebuilt)
     for (uint32_t i = count - 1; i > 0; i--)
         steps[i - 1] = steps[i]->previous;
 
-    call_note(call, history->step->operation,
+    call_note(call, history->step->operation->id,
               "a resident buffer was lost with its backend, and was rebuilt from its source");
     struct call inner = call_within(call);
     inner.only = call->only;
-    inner.user.report = call->user.report;
+    inner.report = call->report;
     contents origin = {.memory = steps[0]->origin, .size = steps[0]->origin_size};
     contents other = {0};
     contents *source = &origin;

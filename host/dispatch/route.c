@@ -14,9 +14,9 @@
  * that did the last job keeps the next, unless another is predicted to take at most this share. */
 #define CHALLENGER_SHARE 0.9
 
-static const operation_settings *settings_for(const assignment *work)
+static const operation_settings *settings_for(const dispatch_order *work)
 {
-    return &work->call->engine->settings.operations[work->task->operation];
+    return &work->call->engine->settings.operations[work->task->operation->id];
 }
 
 /* The backend whose device has the source, or NULL. */
@@ -26,31 +26,31 @@ static backend *holder_of(const contents *source)
     return holder && session_is_alive(holder) ? holder->backend : NULL;
 }
 
-static uint64_t whole_work(const assignment *work)
+static uint64_t whole_work(const dispatch_order *work)
 {
     return max_u64(work->task->work, work->call->expected_work);
 }
 
 /* ---- policy = priority ---------------------------------------------------------------------- */
 
-static uint64_t floor_of(const backend *candidate, const assignment *work)
+static uint64_t floor_of(const backend *candidate, const dispatch_order *work)
 {
     const bool is_resident = work->may_place_source || work->may_place_target;
-    const uint64_t floor = candidate->settings->min_work[work->task->operation];
+    const uint64_t floor = candidate->settings->min_work[work->task->operation->id];
     return is_resident ? floor / RESIDENT_WORK_FACTOR : floor;
 }
 
-static bool is_below_floor(const backend *candidate, const assignment *work)
+static bool is_below_floor(const backend *candidate, const dispatch_order *work)
 {
     return whole_work(work) < floor_of(candidate, work) && holder_of(work->source) != candidate;
 }
 
-static void plan_by_priority(const assignment *work, route *planned)
+static void plan_by_priority(const dispatch_order *work, route *planned)
 {
     const operation_settings *const listed = settings_for(work);
     bool has_taker = false;
     for (size_t i = 0; i < listed->order_count; i++) {
-        backend *const candidate = &work->call->engine->backends[listed->order[i]];
+        backend *const candidate = &work->call->engine->backends[listed->order[i]].backend;
         planned->stops[i] =
             (route_stop){candidate, candidate->is_overdue || is_below_floor(candidate, work)};
         has_taker |= !planned->stops[i].is_passed_over;
@@ -68,14 +68,14 @@ static void plan_by_priority(const assignment *work, route *planned)
 
 /* A resident source is taken to be on any device already: the steps that follow repay its upload.
  */
-static job_shape shape_for(const assignment *work)
+static job_shape shape_for(const dispatch_order *work)
 {
-    return (job_shape){work->task->operation, work->task->variant, work->task->work,
+    return (job_shape){work->task->operation->id, work->task->variant, work->task->work,
                        (work->may_place_source ? work->source->size : 0) +
                            (work->may_place_target ? work->task->likely_output : 0)};
 }
 
-static route_stop predict(backend *candidate, const assignment *work)
+static route_stop predict(backend *candidate, const dispatch_order *work)
 {
     const job_shape job = shape_for(work);
     const prediction predicted = costs_predict(candidate, &job);
@@ -92,9 +92,9 @@ static route_stop predict(backend *candidate, const assignment *work)
                         .start_seconds = start};
 }
 
-static _Atomic(backend *) *incumbent_for(const assignment *work)
+static _Atomic(backend *) *incumbent_for(const dispatch_order *work)
 {
-    return &work->call->engine->incumbents[work->task->operation];
+    return &work->call->engine->incumbents[work->task->operation->id];
 }
 
 /* Those with no figures go last, in the order that they had. */
@@ -110,7 +110,7 @@ static bool is_out_of_service(const backend *candidate)
     return candidate->state == FWY_BACKEND_UNAVAILABLE || candidate->state == FWY_BACKEND_RETIRED;
 }
 
-static void reorder_by_cost(const assignment *work, route *planned)
+static void reorder_by_cost(const dispatch_order *work, route *planned)
 {
     const backend *const incumbent = *incumbent_for(work);
     route_stop ranked[MAX_BACKENDS];
@@ -146,7 +146,7 @@ static void reorder_by_cost(const assignment *work, route *planned)
     planned->count += count;
 }
 
-void route_learn(const assignment *work, backend *finisher, double seconds)
+void route_learn(const dispatch_order *work, backend *finisher, double seconds)
 {
     if (settings_for(work)->policy != POLICY_FASTEST)
         return;
@@ -157,35 +157,37 @@ void route_learn(const assignment *work, backend *finisher, double seconds)
 
 /* ---- Both ----------------------------------------------------------------------------------- */
 
-void route_plan(const assignment *work, route *planned)
+void route_plan(const dispatch_order *work, route *planned)
 {
     plan_by_priority(work, planned);
     if (settings_for(work)->policy == POLICY_FASTEST)
         reorder_by_cost(work, planned);
 }
 
-void route_explain(const assignment *work, const route *planned, const route_stop *passed,
-                   setback *why_not)
+void route_explain(const dispatch_order *work, const route *planned, const route_stop *passed,
+                   fallback *why_not)
 {
     const route_stop *chosen = planned->stops;
     while (chosen->is_passed_over)
         chosen++;
     if (passed->backend->is_overdue) {
-        set_back(why_not, FWY_OUTCOME_PASSED_OVER,
-                 "it is still busy for a call that was cancelled");
+        fallback_set(why_not, FWY_OUTCOME_PASSED_OVER,
+                     "it is still busy for a call that was cancelled");
     } else if (chosen->seconds == 0) {
-        const fwy_operation operation = work->task->operation;
-        set_back(why_not, FWY_OUTCOME_PASSED_OVER, "the job, of %s, is below its min_work of %s",
-                 show_work(operation, whole_work(work)).text,
-                 show_work(operation, floor_of(passed->backend, work)).text);
+        const fwy_operation operation = work->task->operation->id;
+        fallback_set(why_not, FWY_OUTCOME_PASSED_OVER,
+                     "the job, of %s, is below its min_work of %s",
+                     show_work(operation, whole_work(work)).text,
+                     show_work(operation, floor_of(passed->backend, work)).text);
     } else if (passed->seconds == 0) {
-        set_back(why_not, FWY_OUTCOME_PASSED_OVER, "it has no figures: run `fallway calibrate`");
+        fallback_set(why_not, FWY_OUTCOME_PASSED_OVER,
+                     "it has no figures: run `fallway calibrate`");
     } else {
         char start[64] = "";
         if (passed->start_seconds > 0)
             snprintf(start, sizeof start, " (%s to start)", show_time(passed->start_seconds).text);
-        set_back(why_not, FWY_OUTCOME_PASSED_OVER, "predicted %s%s, against %s on %s",
-                 show_time(passed->seconds).text, start, show_time(chosen->seconds).text,
-                 chosen->backend->settings->name);
+        fallback_set(why_not, FWY_OUTCOME_PASSED_OVER, "predicted %s%s, against %s on %s",
+                     show_time(passed->seconds).text, start, show_time(chosen->seconds).text,
+                     chosen->backend->settings->name);
     }
 }

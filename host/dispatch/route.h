@@ -18,13 +18,13 @@ typedef struct route {
     size_t count;
 } route;
 
-void route_plan(const assignment *work, route *planned);
+void route_plan(const dispatch_order *work, route *planned);
 
 /* Says why a stop is passed over. */
-void route_explain(const assignment *work, const route *planned, const route_stop *passed,
-                   setback *why_not);
+void route_explain(const dispatch_order *work, const route *planned, const route_stop *passed,
+                   fallback *why_not);
 
 /* Learns from a backend that did the whole task. */
-void route_learn(const assignment *work, backend *finisher, double seconds);
+void route_learn(const dispatch_order *work, backend *finisher, double seconds);
 
 #endif

@@ -58,7 +58,7 @@ fwy_status run_slice(run *self, slice *next, fwy_job_status *answer)
     exchange asked;
     exchange_init(&asked, self->is_copy ? REQUEST_COPY : REQUEST_JOB);
     request *const job = &asked.request;
-    job->slot = (fwy_slot)self->task->operation;
+    job->slot = self->is_copy ? 0 : (fwy_slot)self->task->operation->id;
     job->variant = self->task->variant;
     job->is_last = next->is_last;
     job->flags = self->call->is_tuning ? FWY_JOB_TUNE : 0;
@@ -69,14 +69,14 @@ fwy_status run_slice(run *self, slice *next, fwy_job_status *answer)
     job->output_count = (uint32_t)max_u64(next->output_count, 1);
     TRY(staging_prepare(self, next, &asked));
 
-    session_post(self->session, self->call, &asked);
+    session_post(self->session, self->call->progress, &asked);
     const fwy_status overlap = staging_overlap(self, next);
-    session_await(self->session, self->call, &asked);
+    session_await(self->session, self->call->progress, &asked);
     next->result = asked.reply.result;
     *answer = asked.reply.status;
     self->time_aside += asked.reply.time_preparing;
     TRY(overlap);
-    return call_root(self->call)->is_cancelled ? call_check(self->call) : FWY_OK;
+    return self->call->progress->is_cancelled ? progress_check(self->call->progress) : FWY_OK;
 }
 
 static const char *find_fault(run *self, const slice *answered)
@@ -98,13 +98,13 @@ static fwy_status take_answer(run *self, const slice *answered, const recheck *s
     const char *const fault = find_fault(self, answered);
     if (fault) {
         /* A check that was cut short proves nothing. */
-        TRY(call_check(self->call));
-        return set_back(self->setback, FWY_OUTCOME_FAILED, "%s", fault);
+        TRY(progress_check(self->call->progress));
+        return fallback_set(self->fallback, FWY_OUTCOME_FAILED, "%s", fault);
     }
     if (sample)
         TRY(recheck_compare(self, sample, answered));
     if (!self->call->only && !self->is_copy && !(sample && recheck_covers(sample, answered)))
-        call_root(self->call)->relied_on |= backend_bit(self->session->backend);
+        call_root(self->call)->relied_on |= record_of(self->session->backend)->bit;
     TRY(staging_check_fit(self, answered));
     TRY(self->task->class->commit(self->task, answered));
     self->bytes_in += answered->result.consumed;
@@ -116,19 +116,21 @@ static fwy_status advance(run *self, uint64_t limit, const recheck *sample)
 {
     slice next = {0};
     TRY(self->task->class->cut(self->task, limit, &next));
-    self->call->slice_start = self->task->done;
-    self->call->slice_work =
+    progress *const shown = self->call->parent ? &(progress){0} : self->call->progress;
+    shown->step_done = self->task->done;
+    shown->part =
         min_u64(next.work, self->task->work - min_u64(self->task->work, self->task->done));
 
     fwy_job_status answer;
     TRY(run_slice(self, &next, &answer));
+    shown->part = 0;
     if (answer == FWY_JOB_OK)
         return take_answer(self, &next, sample);
     if (answer == FWY_JOB_NO_MEMORY && shrink_limit(self, &next))
         return FWY_OK;
     if (answer == FWY_JOB_BAD_INPUT && !self->is_copy)
         return recheck_complaint(self, &next);
-    return set_back_by(self->setback, answer, &next.result.reason);
+    return fallback_for_status(self->fallback, answer, &next.result.reason);
 }
 
 static fwy_status advance_with_recheck(run *self)
@@ -151,7 +153,7 @@ static fwy_status advance_with_recheck(run *self)
 
 static void count_transfers(const run *self)
 {
-    backend_counters *const counters = &self->session->backend->counters;
+    backend_counters *const counters = &record_of(self->session->backend)->counters;
     if (!self->session->description.has_resident || self->call->only)
         return;
     counters->bytes_uploaded += self->reads_device ? 0 : self->bytes_in;
@@ -164,7 +166,7 @@ fwy_status run_task(run *self)
     const bool is_rechecked = recheck_applies(self);
     fwy_status status = FWY_OK;
     while (status == FWY_OK && !self->task->finished) {
-        status = call_check(self->call);
+        status = progress_check(self->call->progress);
         if (status == FWY_OK)
             status = is_rechecked ? advance_with_recheck(self) : advance(self, self->limit, NULL);
     }

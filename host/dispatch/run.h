@@ -6,7 +6,7 @@
 #include "dispatch/contents.h"
 #include "dispatch/task.h"
 
-/* Part of the source, copied into one of the workspace's inputs. */
+/* Part of the source, copied into one of the staging_area's inputs. */
 typedef struct window {
     uint64_t start;
     uint64_t end;
@@ -14,10 +14,10 @@ typedef struct window {
 
 /* What staging.c keeps between slices. */
 typedef struct staging {
-    workspace *workspace; /* taken when it is first needed */
+    staging_area *area; /* taken when it is first needed */
     window windows[2];
     unsigned window; /* the one that the latest slice reads */
-    unsigned output; /* the workspace's output that the next staged slice writes */
+    unsigned output; /* the staging_area's output that the next staged slice writes */
     bool is_input_staged;
     bool is_output_staged;
     const void *backlog; /* output that is committed but not yet in the target */
@@ -28,7 +28,7 @@ typedef struct run {
     call *call;
     task *task;
     session *session;
-    setback *setback;
+    fallback *fallback;
     bool is_copy; /* it moves a resident buffer */
 
     contents *source;
@@ -44,7 +44,7 @@ typedef struct run {
     uint64_t time_aside; /* compiling and rechecking */
 } run;
 
-/* Goes on from where the task stands, until it is finished or the backend has a setback. */
+/* Goes on from where the task stands, until it is finished or the backend has a fallback. */
 fwy_status run_task(run *self);
 
 /* Has the backend answer one slice, and nothing more. staging_end must follow. */

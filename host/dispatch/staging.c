@@ -2,7 +2,7 @@
  * Turning a slice into spans.
  *
  * A backend in this process uses memory where it lies. So does a worker, if that memory is shared.
- * Anything else goes through the workspace, whose inputs and outputs come in pairs, so that the
+ * Anything else goes through the staging_area, whose inputs and outputs come in pairs, so that the
  * copying of one slice overlaps the backend's work on another.
  */
 #include "dispatch/run.h"
@@ -27,17 +27,17 @@ static pool *threads(const run *self)
     return &self->call->engine->pool;
 }
 
-static fwy_status reserve(run *self, workspace_part part, uint64_t size, segment **reserved)
+static fwy_status reserve(run *self, staging_part part, uint64_t size, segment **reserved)
 {
     staging *const stage = &self->staging;
-    if (!stage->workspace)
-        stage->workspace = session_take_workspace(self->session);
-    if (!stage->workspace)
+    if (!stage->area)
+        stage->area = session_take_staging(self->session);
+    if (!stage->area)
         return fail_no_memory();
-    const fwy_status status = workspace_reserve(stage->workspace, part, size, reserved);
+    const fwy_status status = staging_area_reserve(stage->area, part, size, reserved);
     /* The next backend may need no shared memory. */
-    if (status != FWY_OK && stage->workspace->is_shared)
-        return set_back(self->setback, FWY_OUTCOME_OUT_OF_MEMORY, "%s", fwy_error_message());
+    if (status != FWY_OK && stage->area->is_shared)
+        return fallback_set(self->fallback, FWY_OUTCOME_OUT_OF_MEMORY, "%s", fwy_error_message());
     return status;
 }
 
@@ -109,11 +109,11 @@ static fwy_status fill_window(run *self, unsigned which, uint64_t start, uint64_
 {
     staging *const stage = &self->staging;
     window *const filled = &stage->windows[which];
-    segment *memory = stage->workspace ? stage->workspace->parts[WORKSPACE_INPUT + which] : NULL;
+    segment *memory = stage->area ? stage->area->parts[STAGING_INPUT + which] : NULL;
     if (!memory || start < filled->start || start > filled->end ||
         end - filled->start > memory->size) {
         filled->start = filled->end = start - start % WINDOW_ALIGNMENT;
-        TRY(reserve(self, WORKSPACE_INPUT + which, end - filled->start, &memory));
+        TRY(reserve(self, STAGING_INPUT + which, end - filled->start, &memory));
     }
     if (end > filled->end) {
         pool_copy(threads(self), memory->data + (filled->end - filled->start),
@@ -139,7 +139,7 @@ static fwy_status prepare_input(run *self, const slice *next, exchange *asked)
         if (ahead->start <= start && start < ahead->end)
             stage->window = !stage->window;
         TRY(fill_window(self, stage->window, start, start + next->input_length));
-        span_host(self, asked, 0, stage->workspace->parts[WORKSPACE_INPUT + stage->window],
+        span_host(self, asked, 0, stage->area->parts[STAGING_INPUT + stage->window],
                   start - stage->windows[stage->window].start, next->input_length);
     }
     return FWY_OK;
@@ -169,7 +169,7 @@ static uint64_t copied_size(const run *self, const side_input *input)
 static void copy_side_input(run *self, exchange *asked, uint32_t index, const side_input *input,
                             uint64_t place)
 {
-    segment *const parcel = self->staging.workspace->parts[WORKSPACE_SIDE_INPUTS];
+    segment *const parcel = self->staging.area->parts[STAGING_SIDE_INPUTS];
     if (!input->blob) {
         pool_copy(threads(self), parcel->data + place, input->data, input->size);
         span_host(self, asked, index, parcel, place, input->size);
@@ -188,7 +188,7 @@ static fwy_status prepare_side_inputs(run *self, const slice *next, exchange *as
         total += copied_size(self, &next->inputs[i]);
     segment *parcel;
     if (total > 0)
-        TRY(reserve(self, WORKSPACE_SIDE_INPUTS, total, &parcel));
+        TRY(reserve(self, STAGING_SIDE_INPUTS, total, &parcel));
 
     uint64_t place = 0;
     for (uint32_t i = 1; i < next->input_count; i++) {
@@ -229,7 +229,7 @@ static fwy_status prepare_side_outputs(run *self, slice *next, exchange *asked)
     if (total == 0)
         return FWY_OK;
     segment *parcel;
-    TRY(reserve(self, WORKSPACE_SIDE_OUTPUTS, total, &parcel));
+    TRY(reserve(self, STAGING_SIDE_OUTPUTS, total, &parcel));
     for (uint64_t i = 1, place = 0; i < next->output_count; i++) {
         span_guarded(self, next, asked, (uint32_t)i, parcel, place, next->output_sizes[i]);
         place += guarded_size(next->output_sizes[i]);
@@ -320,7 +320,7 @@ static fwy_status prepare_output(run *self, slice *next, exchange *asked)
         return FWY_OK;
     }
     segment *memory;
-    TRY(reserve(self, WORKSPACE_OUTPUT + stage->output, guarded_size(wanted), &memory));
+    TRY(reserve(self, STAGING_OUTPUT + stage->output, guarded_size(wanted), &memory));
     stage->is_output_staged = true;
     next->room = min_u64(most, memory->size - GUARD_SIZE);
     span_guarded(self, next, asked, 0, memory, 0, next->room);
@@ -371,15 +371,15 @@ fwy_status staging_overlap(run *self, const slice *sent)
 
 fwy_status staging_end(run *self, fwy_status status)
 {
-    if (status == FWY_OK || has_setback(self->setback)) {
+    if (status == FWY_OK || fallback_is_set(self->fallback)) {
         const fwy_status delivery = deliver_backlog(self);
         if (delivery != FWY_OK) {
-            self->setback->outcome = FWY_OUTCOME_RAN;
+            self->fallback->outcome = FWY_OUTCOME_RAN;
             status = delivery;
         }
     }
-    if (self->staging.workspace)
-        session_return_workspace(self->session, self->staging.workspace);
+    if (self->staging.area)
+        session_return_staging(self->session, self->staging.area);
     self->staging = (staging){0};
     return status;
 }

@@ -7,7 +7,7 @@
 #include "dispatch/engine.h"
 #include "dispatch/resident.h"
 
-static fwy_status remember(const assignment *work, fwy_buffer *output)
+static fwy_status remember(const dispatch_order *work, fwy_buffer *output)
 {
     const contents *origin = work->source;
     /* The caller's own memory may go away, so the journal needs a copy of that. */
@@ -20,12 +20,12 @@ static fwy_status remember(const assignment *work, fwy_buffer *output)
                           &work->target->history);
 }
 
-static fwy_status dispatch_held(assignment *work, fwy_buffer *output)
+static fwy_status dispatch_held(dispatch_order *work, fwy_buffer *output)
 {
     const journal *const history = work->source->history;
     if (work->may_place_target && history && history->depth == JOURNAL_MAX_DEPTH)
         TRY(resident_fetch(work->call, work->source));
-    TRY(dispatch_assignment(work));
+    TRY(dispatch_run_order(work));
     return work->may_place_target && work->target->is_away ? remember(work, output) : FWY_OK;
 }
 
@@ -36,7 +36,7 @@ static fwy_status dispatch_into(call *call, task *task, fwy_input input, fwy_buf
     TRY(input_hold(call, input));
     segment plain = segment_borrow(input.data, input.size);
     contents borrowed = {.size = input.size, .memory = &plain};
-    assignment work = {
+    dispatch_order work = {
         .call = call,
         .task = task,
         .source = input.buffer ? &input.buffer->current : &borrowed,

@@ -98,10 +98,28 @@ typedef struct task_class {
     void (*release)(task *kept);
 } task_class;
 
+/* What the framework knows about each operation. */
+typedef struct operation_class {
+    fwy_operation id;
+    const char *name;
+
+    /* For `fallway info`, by variant number; ended by NULL. */
+    const char *const *variant_names;
+
+    /* Dispatches a small job of `variant` under `call`, which is tied to the backend on trial, and
+     * sets *is_right by comparing with a known answer. */
+    fwy_status (*self_test)(call *call, uint32_t variant, bool *is_right);
+
+    /* For calibration: dispatches a typical job of about `work` under `call`, into `output`.
+     * *fixture starts as NULL, and keeps the data made for one size from one run to the next. */
+    fwy_status (*exercise)(call *call, uint64_t work, void **fixture, fwy_buffer *output);
+    void (*release_fixture)(void *fixture);
+} operation_class;
+
 /* The first member of an operation's own task struct. */
 struct task {
     const task_class *class;
-    fwy_operation operation;
+    const operation_class *operation;
     uint32_t variant;
     uint64_t work;          /* in all: bytes of plain data, or alignment cells */
     uint64_t likely_output; /* bytes of output 0 in all, so that it is allocated once */
@@ -116,27 +134,5 @@ struct task {
  */
 fwy_status dispatch(call *call, task *task, fwy_input input, fwy_buffer *output);
 fwy_status dispatch_append(call *call, task *task, fwy_input input, fwy_buffer *output);
-
-/* What the framework knows about each operation. */
-typedef struct operation_class {
-    /* For `fallway info`, by variant number; ended by NULL. */
-    const char *const *variant_names;
-
-    /* Dispatches a small job of `variant` under `call`, which is tied to the backend on trial, and
-     * sets *is_right by comparing with a known answer. */
-    fwy_status (*self_test)(call *call, uint32_t variant, bool *is_right);
-
-    /* For calibration: dispatches a typical job of about `work` under `call`, into `output`.
-     * *fixture starts as NULL, and keeps the data made for one size from one run to the next. */
-    fwy_status (*exercise)(call *call, uint64_t work, void **fixture, fwy_buffer *output);
-    void (*release_fixture)(void *fixture);
-} operation_class;
-
-extern const operation_class replace_operation;
-extern const operation_class tokenize_operation;
-extern const operation_class tiles_operation;
-extern const operation_class align_operation;
-
-const operation_class *operation_class_of(fwy_operation operation);
 
 #endif

@@ -6,6 +6,7 @@
 #include "dispatch/costs.h"
 #include "dispatch/engine.h"
 #include "dispatch/resident.h"
+#include "engine/operations.h"
 
 /* The ladders get shorter if time is short. The rest of 30 s is for the step under way. */
 #define TIME_ALLOWED (22 * SECOND)
@@ -30,7 +31,7 @@ typedef struct subject {
     bool is_climbing;
 } subject;
 
-typedef struct survey {
+typedef struct calibration_run {
     call call;
     fwy_buffer *output;
     subject subjects[MAX_BACKENDS];
@@ -39,7 +40,7 @@ typedef struct survey {
     fwy_operation operation;
     uint64_t work;
     void *fixture;
-} survey;
+} calibration_run;
 
 static double seconds_since(uint64_t start)
 {
@@ -52,27 +53,28 @@ static fwy_status excuse(fwy_status status)
     return status == FWY_NO_BACKEND ? FWY_OK : status;
 }
 
-static void set_size(survey *self, uint64_t work)
+static void set_size(calibration_run *self, uint64_t work)
 {
     if (self->fixture)
-        operation_class_of(self->operation)->release_fixture(self->fixture);
+        operations[self->operation]->release_fixture(self->fixture);
     self->fixture = NULL;
     self->work = work;
 }
 
-static fwy_status time_call(survey *self, const subject *timed, bool is_tuning, double *seconds)
+static fwy_status time_call(calibration_run *self, const subject *timed, bool is_tuning,
+                            double *seconds)
 {
     call tied = call_within(&self->call);
     tied.only = timed->backend;
     tied.is_tuning = is_tuning;
     const uint64_t start = clock_now();
-    const fwy_status status = operation_class_of(self->operation)
-                                  ->exercise(&tied, self->work, &self->fixture, self->output);
+    const fwy_status status =
+        operations[self->operation]->exercise(&tied, self->work, &self->fixture, self->output);
     *seconds = seconds_since(start);
     return status;
 }
 
-static fwy_status time_best(survey *self, const subject *timed, double *best)
+static fwy_status time_best(calibration_run *self, const subject *timed, double *best)
 {
     *best = INFINITY;
     double spent = 0;
@@ -86,7 +88,7 @@ static fwy_status time_best(survey *self, const subject *timed, double *best)
     return FWY_OK;
 }
 
-static fwy_status climb_one_rung(survey *self, subject *timed, bool is_top)
+static fwy_status climb_one_rung(calibration_run *self, subject *timed, bool is_top)
 {
     timed->is_climbing = false;
     double seconds;
@@ -100,15 +102,16 @@ static fwy_status climb_one_rung(survey *self, subject *timed, bool is_top)
     return FWY_OK;
 }
 
-static bool is_listed(const survey *self, const subject *candidate)
+static bool is_listed(const calibration_run *self, const subject *candidate)
 {
     const fwy_engine *const engine = self->call.engine;
     const operation_settings *const listed = &engine->settings.operations[self->operation];
     return candidate->figures.start_seconds > 0 &&
-           memchr(listed->order, (int)(candidate->backend - engine->backends), listed->order_count);
+           memchr(listed->order, (int)(record_of(candidate->backend) - engine->backends),
+                  listed->order_count);
 }
 
-static fwy_status climb(survey *self, uint64_t deadline)
+static fwy_status climb(calibration_run *self, uint64_t deadline)
 {
     const uint64_t largest = self->operation == FWY_OPERATION_ALIGN ? LARGEST_CELLS : LARGEST_BYTES;
     for (size_t i = 0; i < self->subject_count; i++)
@@ -145,14 +148,14 @@ static fwy_status time_bus(run *upload, float *rate)
     return FWY_OK;
 }
 
-static fwy_status start_subject(survey *self, subject *started)
+static fwy_status start_subject(calibration_run *self, subject *started)
 {
     call tied = call_within(&self->call);
     tied.only = started->backend;
-    setback why_not = {.outcome = FWY_OUTCOME_RAN};
+    fallback why_not = {.outcome = FWY_OUTCOME_RAN};
     contents sample = {0};
-    run upload = {.call = &tied, .setback = &why_not, .source = &sample};
-    TRY(backend_enter(started->backend, &tied, &upload.session, &why_not));
+    run upload = {.call = &tied, .fallback = &why_not, .source = &sample};
+    TRY(backend_enter(started->backend, tied.progress, &upload.session, &why_not));
     started->figures.start_seconds = (float)backend_start_seconds(started->backend);
 
     const bool needs_bus = upload.session->description.has_resident && !started->figures.bus_rate;
@@ -162,21 +165,22 @@ static fwy_status start_subject(survey *self, subject *started)
     return status;
 }
 
-static fwy_status time_loading(survey *self, subject *timed)
+static fwy_status time_loading(calibration_run *self, subject *timed)
 {
     const double warm = curve_at(&timed->figures.curves[self->operation], 0);
     if (warm == 0)
         return FWY_OK;
     /* The reference goes first, so that making the job's data is not timed. */
     double first;
-    TRY(excuse(time_call(self, &(subject){.backend = &self->call.engine->checker}, false, &first)));
+    TRY(excuse(time_call(self, &(subject){.backend = &self->call.engine->checker.backend}, false,
+                         &first)));
     TRY(time_call(self, timed, false, &first));
     timed->figures.load_seconds[self->operation] = (float)fmax(first - warm, 0);
     return FWY_OK;
 }
 
 /* Start-up is timed last, when the kernels are in the cache as they will be from now on. */
-static fwy_status time_start(survey *self, subject *timed)
+static fwy_status time_start(calibration_run *self, subject *timed)
 {
     if (timed->figures.start_seconds == 0)
         return FWY_OK;
@@ -190,15 +194,15 @@ static fwy_status time_start(survey *self, subject *timed)
     return costs_save_calibration(timed->backend, &timed->figures);
 }
 
-static fwy_status take_survey(survey *self)
+static fwy_status calibrate_all(calibration_run *self)
 {
     const uint64_t end = clock_now() + TIME_ALLOWED;
-    call_expect(&self->call, OPERATION_COUNT + 1);
+    progress_expect(self->call.progress, OPERATION_COUNT + 1);
     TRY(fwy_buffer_open(&self->output));
     bool has_started_any = false;
     for (; self->subject_count < self->call.engine->settings.backend_count; self->subject_count++) {
         subject *const added = &self->subjects[self->subject_count];
-        added->backend = &self->call.engine->backends[self->subject_count];
+        added->backend = &self->call.engine->backends[self->subject_count].backend;
         TRY(excuse(start_subject(self, added)));
         if (added->figures.start_seconds > 0) {
             has_started_any = true;
@@ -215,19 +219,18 @@ static fwy_status take_survey(survey *self)
     }
     for (size_t i = 0; i < self->subject_count; i++)
         TRY(excuse(time_start(self, &self->subjects[i])));
-    call_complete(&self->call, 1);
+    progress_complete(self->call.progress, 1);
     return FWY_OK;
 }
 
 fwy_status fwy_engine_calibrate(fwy_engine *engine, const fwy_call *user)
 {
-    call call;
-    TRY(call_begin(&call, engine, user));
-    survey *const self = calloc(1, sizeof *self);
+    calibration_run *const self = calloc(1, sizeof *self);
     if (!self)
         return fail_no_memory();
-    self->call = call;
-    const fwy_status status = take_survey(self);
+    fwy_status status = call_begin(&self->call, engine, user);
+    if (status == FWY_OK)
+        status = calibrate_all(self);
     set_size(self, 0);
     fwy_buffer_close(self->output);
     free(self);
@@ -275,7 +278,7 @@ fwy_status fwy_engine_backend_cost(fwy_engine *engine, size_t index, fwy_operati
     engine_follow_fork(engine);
     calibration all[MAX_BACKENDS];
     for (size_t i = 0; i < count; i++)
-        costs_get_calibration(&engine->backends[i], &all[i]);
+        costs_get_calibration(&engine->backends[i].backend, &all[i]);
 
     const calibration *const own = &all[index];
     fwy_backend_cost whole = {.call_seconds = curve_at(&own->curves[operation], 0),

@@ -3,7 +3,7 @@
 
 #include "base/options.h"
 #include "dispatch/engine.h"
-#include "dispatch/task.h"
+#include "engine/operations.h"
 
 const char *fwy_backend_state_name(fwy_backend_state state)
 {
@@ -37,15 +37,15 @@ const char *fwy_engine_plugin_folder(const fwy_engine *engine, size_t index)
 /* Starts the backend, and asks it afresh, since free memory changes. */
 static fwy_status start_and_ask(backend *asked, call *call)
 {
-    setback why_not = {.outcome = FWY_OUTCOME_RAN};
+    fallback why_not = {.outcome = FWY_OUTCOME_RAN};
     session *entered;
-    const fwy_status status = backend_enter(asked, call, &entered, &why_not);
+    const fwy_status status = backend_enter(asked, call->progress, &entered, &why_not);
     if (status != FWY_OK)
-        return has_setback(&why_not) ? FWY_OK : status;
+        return fallback_is_set(&why_not) ? FWY_OK : status;
 
     exchange question;
     exchange_init(&question, REQUEST_INFO);
-    if (session_ask(entered, call, &question) == FWY_JOB_OK) {
+    if (session_ask(entered, call->progress, &question) == FWY_JOB_OK) {
         monitor_lock(&asked->monitor);
         asked->description.device = question.reply.description.device;
         monitor_unlock(&asked->monitor);
@@ -61,7 +61,7 @@ static void add_ability(fwy_backend_info *info, const char *name, const char *va
              name, variant ? ":" : "", variant ? variant : "");
 }
 
-static void copy_description(fwy_backend_info *info, const description *found)
+static void copy_description(fwy_backend_info *info, const device_description *found)
 {
     COPY_TEXT(info->device, found->device.device);
     COPY_TEXT(info->vendor, found->device.vendor);
@@ -71,7 +71,7 @@ static void copy_description(fwy_backend_info *info, const description *found)
     info->total_memory = found->device.total_memory;
     info->free_memory = found->device.free_memory;
     for (fwy_operation operation = 0; operation < OPERATION_COUNT; operation++) {
-        const char *const *const names = operation_class_of(operation)->variant_names;
+        const char *const *const names = operations[operation]->variant_names;
         for (uint32_t variant = 0; names && names[variant]; variant++)
             if (found->device.variants[operation] & FWY_VARIANT_BIT(variant))
                 add_ability(info, fwy_operation_name(operation), names[variant]);
@@ -87,7 +87,7 @@ fwy_status fwy_engine_backend_info(fwy_engine *engine, size_t index, bool start,
     REQUIRE(info);
     call call;
     TRY(call_begin(&call, engine, NULL));
-    backend *const asked = &engine->backends[index];
+    backend *const asked = &engine->backends[index].backend;
     if (start)
         TRY(start_and_ask(asked, &call));
 
@@ -119,7 +119,7 @@ fwy_status fwy_engine_backend_counters(fwy_engine *engine, size_t index,
         .bytes_uploaded = live->bytes_uploaded,
         .bytes_downloaded = live->bytes_downloaded,
         .nanoseconds = live->nanoseconds,
-        .restarts = live->restarts,
+        .restarts = engine->backends[index].backend.restarts,
     };
     for (size_t outcome = 0; outcome < COUNT_OF(live->fallbacks); outcome++)
         whole.fallbacks[outcome] = live->fallbacks[outcome];
@@ -131,7 +131,7 @@ fwy_status fwy_engine_check(fwy_engine *engine)
     call call;
     TRY(call_begin(&call, engine, NULL));
     for (size_t i = 0; i < engine->settings.backend_count; i++) {
-        backend *const asked = &engine->backends[i];
+        backend *const asked = &engine->backends[i].backend;
         TRY(start_and_ask(asked, &call));
         monitor_lock(&asked->monitor);
         const fwy_status status =

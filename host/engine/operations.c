@@ -1,23 +1,18 @@
-#include "dispatch/task.h"
-#include "support/util.h"
+#include "engine/operations.h"
 
-/* An operation's number is also its slot in a plugin. */
-static const struct {
-    const char *name;
-    const operation_class *class;
-} operations[] = {
-    [FWY_SLOT_REPLACE] = {"replace", &replace_operation},
-    [FWY_SLOT_TOKENIZE] = {"tokenize", &tokenize_operation},
-    [FWY_SLOT_DECOMPRESS_TILES] = {"decompress", &tiles_operation},
-    [FWY_SLOT_ALIGN] = {"align", &align_operation},
+#include "ops/align/operation.h"
+#include "ops/replace/operation.h"
+#include "ops/tiles/operation.h"
+#include "ops/tokenize/operation.h"
+
+const operation_class *const operations[OPERATION_COUNT] = {
+    [FWY_OPERATION_REPLACE] = &replace_operation,
+    [FWY_OPERATION_TOKENIZE] = &tokenize_operation,
+    [FWY_OPERATION_DECOMPRESS] = &tiles_operation,
+    [FWY_OPERATION_ALIGN] = &align_operation,
 };
 
 const char *fwy_operation_name(fwy_operation operation)
 {
-    return (size_t)operation < COUNT_OF(operations) ? operations[operation].name : NULL;
-}
-
-const operation_class *operation_class_of(fwy_operation operation)
-{
-    return operations[operation].class;
+    return (size_t)operation < OPERATION_COUNT ? operations[operation]->name : NULL;
 }

@@ -70,7 +70,7 @@ static json_t *counters(const fwy_backend_counters *self)
         "fallbacks", fallbacks(self));
 }
 
-static json_t *backend(const fwy_backend_info *info, const fwy_backend_counters *counted)
+static json_t *backend_json(const fwy_backend_info *info, const fwy_backend_counters *counted)
 {
     return json_pack("{so sb ss so so sb si so so so so so so sI sI so so}",
         "name", text(info->name),
@@ -106,7 +106,7 @@ static fwy_status describe(fwy_engine *engine, bool start, json_t **whole)
             json_decref(backends);
             return status;
         }
-        backends = appended(backends, backend(&info, &counted));
+        backends = appended(backends, backend_json(&info, &counted));
     }
     json_t *folders = json_array();
     const char *folder;

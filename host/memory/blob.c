@@ -1,11 +1,10 @@
 #include "memory/blob.h"
 
-#include <fcntl.h>
 #include <string.h>
-#include <sys/mman.h>
 
 #include "base/error.h"
 #include "memory/segment.h"
+#include "os/pages.h"
 
 fwy_status blob_create(uint64_t size, blob **created, void **data)
 {
@@ -19,13 +18,10 @@ fwy_status blob_create(uint64_t size, blob **created, void **data)
     return FWY_OK;
 }
 
-/* F_SEAL_WRITE would need our mapping gone first, and its pages faulted in again. */
 void blob_seal(blob *self)
 {
-    if (self->kind != SEGMENT_SHARED)
-        return;
-    mprotect(self->data, self->size, PROT_READ);
-    fcntl(self->file.fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_FUTURE_WRITE);
+    if (self->kind == SEGMENT_SHARED)
+        pages_seal(self->file.fd, self->data, self->size);
 }
 
 const void *blob_data(const blob *self)

@@ -2,13 +2,11 @@
 
 #include <fcntl.h>
 #include <stdlib.h>
-#include <sys/mman.h>
-#include <sys/resource.h>
-#include <sys/sysinfo.h>
-#include <unistd.h>
 
 #include "base/error.h"
 #include "os/fork.h"
+#include "os/limits.h"
+#include "os/pages.h"
 #include "support/util.h"
 
 #define HEAP_ALIGNMENT 64
@@ -23,23 +21,6 @@
 static _Atomic uint64_t last_identity;
 static _Atomic uint64_t abandon_count;
 static _Atomic uint32_t shared_count;
-
-static uint64_t resource_limit(int resource)
-{
-    struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
-    getrlimit(resource, &limit);
-    return limit.rlim_cur;
-}
-
-/* A memfd of any size can be made, and would fail later with a signal, so we refuse what can never
- * fit. Passing the limit on file size raises a signal too. */
-static bool can_be_shared(uint64_t size)
-{
-    struct sysinfo machine;
-    return sysinfo(&machine) == 0 &&
-           size / machine.mem_unit <= (uint64_t)machine.totalram + machine.totalswap &&
-           size < resource_limit(RLIMIT_FSIZE);
-}
 
 static segment *new_segment(segment_kind kind, uint64_t size)
 {
@@ -60,27 +41,15 @@ static segment *map_file(int fd, uint64_t size)
     descriptor file;
     if (!descriptor_keep(&file, fd))
         return NULL;
-    const uint64_t length = round_up(max_u64(size, 1), (uint64_t)getpagesize());
-    segment *const self = can_be_shared(size) ? new_segment(SEGMENT_SHARED, length) : NULL;
-    void *const data = self && ftruncate(file.fd, (off_t)length) == 0
-                           ? mmap(NULL, length, PROT_READ | PROT_WRITE, MAP_SHARED, file.fd, 0)
-                           : MAP_FAILED;
-    if (data == MAP_FAILED) {
+    segment *const self = new_segment(SEGMENT_SHARED, size);
+    if (!self || !(self->data = pages_grow(file.fd, &self->size))) {
         descriptor_close(&file);
         free(self);
         return NULL;
     }
-    /* Where the system allows them, huge pages fill and pin several times faster. */
-    madvise(data, length, MADV_HUGEPAGE);
-    self->data = data;
     self->file = file;
     shared_count++;
     return self;
-}
-
-static segment *create_shared(uint64_t size)
-{
-    return map_file(memfd_create("fallway", MFD_CLOEXEC | MFD_ALLOW_SEALING), size);
 }
 
 static segment *create_on_heap(uint64_t size)
@@ -97,13 +66,13 @@ static segment *create_on_heap(uint64_t size)
 
 static uint64_t descriptor_budget(void)
 {
-    return min_u64(MOST_SHARED, resource_limit(RLIMIT_NOFILE) / 4);
+    return min_u64(MOST_SHARED, limit_on_descriptors() / 4);
 }
 
 fwy_status segment_create(uint64_t size, segment **created)
 {
     const bool is_worth_sharing = size >= SMALLEST_SHARED && shared_count < descriptor_budget();
-    *created = is_worth_sharing ? create_shared(size) : NULL;
+    *created = is_worth_sharing ? map_file(pages_create(), size) : NULL;
     if (!*created)
         *created = create_on_heap(size);
     return *created ? FWY_OK : fail(FWY_NO_MEMORY, "out of memory for %zu bytes", (size_t)size);
@@ -111,7 +80,7 @@ fwy_status segment_create(uint64_t size, segment **created)
 
 fwy_status segment_create_shared(uint64_t size, segment **created)
 {
-    *created = shared_count < 2 * descriptor_budget() ? create_shared(size) : NULL;
+    *created = shared_count < 2 * descriptor_budget() ? map_file(pages_create(), size) : NULL;
     return *created ? FWY_OK
                     : fail(FWY_NO_MEMORY, "cannot make %zu bytes of shared memory", (size_t)size);
 }
@@ -125,7 +94,7 @@ segment *segment_extend(const segment *self, uint64_t size)
 static void free_pages(segment *self)
 {
     if (self->kind == SEGMENT_SHARED)
-        munmap(self->data, self->size);
+        pages_unmap(self->data, self->size);
     else
         free(self->data);
 }

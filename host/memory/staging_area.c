@@ -7,8 +7,8 @@
 
 #define SMALLEST_SHARED (256 * KIB)
 
-fwy_status workspace_reserve(workspace *self, workspace_part part, uint64_t size,
-                             segment **reserved)
+fwy_status staging_area_reserve(staging_area *self, staging_part part, uint64_t size,
+                                segment **reserved)
 {
     segment **const kept = &self->parts[part];
     if (!*kept || (*kept)->size < size || (*kept)->is_exposed) {
@@ -22,9 +22,9 @@ fwy_status workspace_reserve(workspace *self, workspace_part part, uint64_t size
     return FWY_OK;
 }
 
-void workspace_free(workspace *self)
+void staging_area_free(staging_area *self)
 {
-    for (size_t part = 0; part < WORKSPACE_PART_COUNT; part++)
+    for (size_t part = 0; part < STAGING_PART_COUNT; part++)
         segment_release(self->parts[part]);
     free(self);
 }

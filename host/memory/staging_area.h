@@ -7,24 +7,24 @@
 
 /* Inputs and outputs come in pairs, so that one is filled or emptied while the backend has the
  * other. */
-typedef enum workspace_part {
-    WORKSPACE_INPUT = 0,
-    WORKSPACE_OUTPUT = WORKSPACE_INPUT + 2,
-    WORKSPACE_SIDE_INPUTS = WORKSPACE_OUTPUT + 2,
-    WORKSPACE_SIDE_OUTPUTS,
-    WORKSPACE_PART_COUNT
-} workspace_part;
+typedef enum staging_part {
+    STAGING_INPUT = 0,
+    STAGING_OUTPUT = STAGING_INPUT + 2,
+    STAGING_SIDE_INPUTS = STAGING_OUTPUT + 2,
+    STAGING_SIDE_OUTPUTS,
+    STAGING_PART_COUNT
+} staging_part;
 
-typedef struct workspace {
-    struct workspace *next;
+typedef struct staging_area {
+    struct staging_area *next;
     bool is_shared; /* with a worker */
-    segment *parts[WORKSPACE_PART_COUNT];
-} workspace;
+    segment *parts[STAGING_PART_COUNT];
+} staging_area;
 
 /* Makes a part at least `size` bytes. Its contents may be lost. */
-fwy_status workspace_reserve(workspace *self, workspace_part part, uint64_t size,
-                             segment **reserved);
+fwy_status staging_area_reserve(staging_area *self, staging_part part, uint64_t size,
+                                segment **reserved);
 
-void workspace_free(workspace *self);
+void staging_area_free(staging_area *self);
 
 #endif

@@ -1,3 +1,4 @@
+/* Time, in nanoseconds on a clock that never steps. */
 #ifndef FALLWAY_OS_CLOCK_H
 #define FALLWAY_OS_CLOCK_H
 
@@ -8,18 +9,11 @@
 #define MILLISECOND (1000 * MICROSECOND)
 #define SECOND (1000 * MILLISECOND)
 
-static inline uint64_t clock_nanoseconds(struct timespec time)
-{
-    return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_nsec;
-}
+uint64_t clock_now(void);
+void clock_sleep(uint64_t nanoseconds);
 
-/* Nanoseconds on a clock that never steps. */
-static inline uint64_t clock_now(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return clock_nanoseconds(now);
-}
+/* The moment that far from now, for a wait that the system times on CLOCK_MONOTONIC. */
+struct timespec clock_deadline(uint64_t nanoseconds);
 
 static inline struct timespec clock_timespec(uint64_t nanoseconds)
 {

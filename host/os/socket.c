@@ -1,20 +1,36 @@
-#include "backend/wire.h"
+#include "os/socket.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
-typedef union control {
-    char space[CMSG_SPACE(REQUEST_MAX_SPANS * sizeof(int))];
+#include "os/clock.h"
+
+#define PARENT_CHECK_MILLISECONDS 200
+
+typedef union control_message {
+    char space[CMSG_SPACE(SOCKET_MAX_FDS * sizeof(int))];
     struct cmsghdr header;
-} control;
+} control_message;
 
-bool wire_send(int socket, const void *data, size_t size, const int *fds, size_t fd_count,
-               int flags)
+bool socket_open_pair(descriptor *near_end, descriptor *far_end)
+{
+    int ends[2];
+    *near_end = *far_end = (descriptor){0};
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
+        return false;
+    const bool has_near_end = descriptor_keep(near_end, ends[0]);
+    return descriptor_keep(far_end, ends[1]) && has_near_end;
+}
+
+bool socket_send(int socket, const void *data, size_t size, const int *fds, size_t fd_count,
+                 bool may_block)
 {
     struct iovec part = {(void *)data, size};
     struct msghdr message = {.msg_iov = &part, .msg_iovlen = 1};
-    control rights = {{0}};
+    control_message rights = {{0}};
     if (fd_count > 0) {
         rights.header.cmsg_len = CMSG_LEN(fd_count * sizeof *fds);
         rights.header.cmsg_level = SOL_SOCKET;
@@ -25,15 +41,15 @@ bool wire_send(int socket, const void *data, size_t size, const int *fds, size_t
     }
     ssize_t sent;
     do
-        sent = sendmsg(socket, &message, flags | MSG_NOSIGNAL);
+        sent = sendmsg(socket, &message, MSG_NOSIGNAL | (may_block ? 0 : MSG_DONTWAIT));
     while (sent < 0 && errno == EINTR);
     return sent >= 0;
 }
 
-bool wire_receive(int socket, void *data, size_t size, int *fds, size_t *fd_count)
+bool socket_receive(int socket, void *data, size_t size, int *fds, size_t *fd_count)
 {
     struct iovec part = {data, size};
-    control rights;
+    control_message rights;
     struct msghdr message = {.msg_iov = &part,
                              .msg_iovlen = 1,
                              .msg_control = fds ? &rights : NULL,
@@ -49,4 +65,28 @@ bool wire_receive(int socket, void *data, size_t size, int *fds, size_t *fd_coun
         memcpy(fds, rights.space + CMSG_LEN(0), *fd_count * sizeof *fds);
     }
     return received == (ssize_t)size;
+}
+
+bool socket_wait(int socket, uint64_t nanoseconds)
+{
+    const struct timespec limit = clock_timespec(nanoseconds);
+    return ppoll(&(struct pollfd){.fd = socket, .events = POLLIN}, 1, &limit, NULL) > 0;
+}
+
+void socket_disconnect(int socket)
+{
+    shutdown(socket, SHUT_RDWR);
+}
+
+/* The socket alone will not do, since a forked child of the parent holds it open too. Nor will
+ * PR_SET_PDEATHSIG, which fires when the spawning thread ends. */
+void socket_wait_for_parent_exit(int socket)
+{
+    struct ucred parent = {0};
+    socklen_t size = sizeof parent;
+    if (getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &parent, &size) != 0 || parent.pid == getpid())
+        parent.pid = getppid();
+    struct pollfd watched = {.fd = socket, .events = POLLRDHUP};
+    while (poll(&watched, 1, PARENT_CHECK_MILLISECONDS) <= 0 && getppid() == parent.pid)
+        continue;
 }

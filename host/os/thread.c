@@ -1,6 +1,14 @@
 #include "os/thread.h"
 
+#include <errno.h>
+#include <sched.h>
 #include <signal.h>
+#include <stdio.h>
+
+void thread_yield(void)
+{
+    sched_yield();
+}
 
 bool thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *argument)
 {
@@ -19,6 +27,18 @@ bool thread_start(pthread_t *thread, const char *name, void *(*run)(void *), voi
     if (is_started)
         pthread_setname_np(*thread, name);
     return is_started;
+}
+
+void write_without_signal(int fd, const char *text)
+{
+    sigset_t broken_pipe;
+    sigset_t before;
+    sigemptyset(&broken_pipe);
+    sigaddset(&broken_pipe, SIGPIPE);
+    pthread_sigmask(SIG_BLOCK, &broken_pipe, &before);
+    if (dprintf(fd, "%s", text) < 0 && errno == EPIPE)
+        sigtimedwait(&broken_pipe, NULL, &(struct timespec){0});
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
 void condition_init(pthread_cond_t *condition)
@@ -44,6 +64,6 @@ void monitor_destroy(monitor *self)
 
 void monitor_wait_for(monitor *self, uint64_t nanoseconds)
 {
-    const struct timespec deadline = clock_timespec(clock_now() + nanoseconds);
+    const struct timespec deadline = clock_deadline(nanoseconds);
     pthread_cond_timedwait(&self->changed, &self->lock, &deadline);
 }

@@ -10,8 +10,14 @@
 /* How often anything that waits looks up, to show progress and notice cancellation. */
 #define TICK (10 * MILLISECOND)
 
+/* Lets another thread run, while this one waits for something that will take microseconds. */
+void thread_yield(void);
+
 /* Starts a thread that takes none of the application's signals. */
 bool thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *argument);
+
+/* Writes to a descriptor that may be a pipe which nobody reads, with no SIGPIPE. */
+void write_without_signal(int fd, const char *text);
 
 /* A condition whose deadlines are on the clock of clock_now. */
 void condition_init(pthread_cond_t *condition);

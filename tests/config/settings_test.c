@@ -8,6 +8,7 @@
 #include "config/machine.h"
 #include "config/table.h"
 #include "os/clock.h"
+#include "os/limits.h"
 #include "support/support.h"
 
 static settings loaded;
@@ -332,7 +333,7 @@ static void threads_follow_affinity_and_quota(void **state)
     CPU_ZERO(&one);
     CPU_SET(sched_getcpu(), &one);
     assert_int_equal(sched_setaffinity(0, sizeof one, &one), 0);
-    assert_int_equal(allowed_threads(), 1);
+    assert_int_equal(limit_on_processors(), 1);
     assert_int_equal(sched_setaffinity(0, sizeof all, &all), 0);
 
     char root[PATH_MAX];

@@ -4,7 +4,7 @@
 
 #include "base/bytes.h"
 #include "dispatch/buffer.h"
-#include "dispatch/task.h"
+#include "ops/align/operation.h"
 #include "ops/align/pairs.h"
 #include "ops/align/scoring.h"
 #include "ops/align/search.h"
@@ -178,6 +178,8 @@ static fwy_status exercise(call *call, uint64_t work, void **fixture, fwy_buffer
 }
 
 const operation_class align_operation = {
+    .id = FWY_OPERATION_ALIGN,
+    .name = "align",
     .variant_names = (const char *const[]){"search", "pairs", "paths", "viterbi", NULL},
     .self_test = self_test,
     .exercise = exercise,

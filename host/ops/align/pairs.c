@@ -5,8 +5,8 @@
 
 #include "dispatch/buffer.h"
 #include "dispatch/frame.h"
-#include "dispatch/task.h"
 #include "ops/align/alignment.h"
+#include "ops/align/operation.h"
 #include "ops/align/scoring.h"
 #include "ops/align/sequences.h"
 #include "ops/align/starts.h"
@@ -18,19 +18,19 @@
 /* A batch can have so many pairs that even a glance at each is work for several threads. */
 #define BLOCK_PAIRS 16384
 
-typedef struct survey {
+typedef struct pair_extremes {
     uint64_t cells;
     uint64_t longest_query;
     uint64_t longest_target;
     uint64_t largest; /* matrix */
-} survey;
+} pair_extremes;
 
 typedef struct pairs_task {
     task base;
     call *call;
     const pair_batch *batch;
     fwy_buffer *output;
-    survey *blocks;
+    pair_extremes *blocks;
     uint64_t next; /* pair */
     bytes alignments;
 } pairs_task;
@@ -47,9 +47,9 @@ fwy_status pairs_check_traceable(uint64_t query_length, uint64_t target_length)
 }
 
 /* Starts that fall show as enormous lengths. */
-static survey survey_pairs(const uint64_t *starts, uint64_t first, uint64_t end)
+static pair_extremes measure_pairs(const uint64_t *starts, uint64_t first, uint64_t end)
 {
-    survey found = {0};
+    pair_extremes found = {0};
     for (const uint64_t *pair = starts + 2 * first; pair < starts + 2 * end; pair += 2) {
         const uint64_t m = pair[1] - pair[0];
         const uint64_t n = pair[2] - pair[1];
@@ -61,12 +61,12 @@ static survey survey_pairs(const uint64_t *starts, uint64_t first, uint64_t end)
     return found;
 }
 
-static void survey_block(void *context, uint64_t block, uint32_t lane)
+static void measure_block(void *context, uint64_t block, uint32_t lane)
 {
     (void)lane;
     const pairs_task *const self = context;
-    self->blocks[block] = survey_pairs(self->batch->starts, block * BLOCK_PAIRS,
-                                       min_u64((block + 1) * BLOCK_PAIRS, self->batch->count));
+    self->blocks[block] = measure_pairs(self->batch->starts, block * BLOCK_PAIRS,
+                                        min_u64((block + 1) * BLOCK_PAIRS, self->batch->count));
 }
 
 static uint64_t cells_between(const pairs_task *self, uint64_t first, uint64_t end)
@@ -74,8 +74,9 @@ static uint64_t cells_between(const pairs_task *self, uint64_t first, uint64_t e
     uint64_t cells = 0;
     while (first < end) {
         const uint64_t stop = min_u64(round_up(first + 1, BLOCK_PAIRS), end);
-        cells += stop - first == BLOCK_PAIRS ? self->blocks[first / BLOCK_PAIRS].cells
-                                             : survey_pairs(self->batch->starts, first, stop).cells;
+        cells += stop - first == BLOCK_PAIRS
+                     ? self->blocks[first / BLOCK_PAIRS].cells
+                     : measure_pairs(self->batch->starts, first, stop).cells;
         first = stop;
     }
     return cells;
@@ -97,12 +98,12 @@ static fwy_status check_lengths(const pair_batch *batch, uint64_t m, uint64_t n,
 static fwy_status check_block(const pairs_task *self, uint64_t block)
 {
     const pair_batch *const batch = self->batch;
-    const survey *const all = &self->blocks[block];
+    const pair_extremes *const all = &self->blocks[block];
     if (check_lengths(batch, all->longest_query, all->longest_target, all->largest) == FWY_OK)
         return FWY_OK;
     const uint64_t end = min_u64((block + 1) * BLOCK_PAIRS, batch->count);
     for (uint64_t pair = block * BLOCK_PAIRS; pair < end; pair++) {
-        const survey one = survey_pairs(batch->starts, pair, pair + 1);
+        const pair_extremes one = measure_pairs(batch->starts, pair, pair + 1);
         const fwy_status status =
             check_lengths(batch, one.longest_query, one.longest_target, one.largest);
         if (status != FWY_OK)
@@ -220,7 +221,7 @@ fwy_status pairs_run(call *call, const pair_batch *batch, fwy_buffer *output)
         return FWY_OK;
     const uint64_t block_count = divide_up(batch->count, BLOCK_PAIRS);
     pairs_task self = {
-        .base = {&class, FWY_OPERATION_ALIGN, batch->traceback ? FWY_ALIGN_PATHS : FWY_ALIGN_PAIRS},
+        .base = {&class, &align_operation, batch->traceback ? FWY_ALIGN_PATHS : FWY_ALIGN_PAIRS},
         .call = call,
         .batch = batch,
         .output = output,
@@ -228,7 +229,7 @@ fwy_status pairs_run(call *call, const pair_batch *batch, fwy_buffer *output)
     };
     if (!self.blocks)
         return fail_no_memory();
-    call_parallel_for(call, block_count, survey_block, &self);
+    call_parallel_for(call, block_count, measure_block, &self);
     fwy_status status = FWY_OK;
     for (uint64_t block = 0; block < block_count && status == FWY_OK; block++) {
         status = check_block(&self, block);

@@ -1,6 +1,6 @@
 #include "ops/align/scan.h"
 
-#include "dispatch/task.h"
+#include "ops/align/operation.h"
 #include "ops/align/profiles.h"
 #include "ops/align/sequences.h"
 #include "ops/align/starts.h"
@@ -120,7 +120,7 @@ fwy_status scan_run(call *call, const scan *plan)
     static const task_class class = {rewind_scan, cut_scan, check_scan, commit_scan, scan_agrees};
     const uint64_t end = plan->starts[plan->query_count];
     scan_task self = {
-        .base = {&class, FWY_OPERATION_ALIGN, plan->scoring ? FWY_ALIGN_SEARCH : FWY_ALIGN_VITERBI},
+        .base = {&class, &align_operation, plan->scoring ? FWY_ALIGN_SEARCH : FWY_ALIGN_VITERBI},
         .plan = plan,
         .rows = (end - plan->starts[0]) / (plan->scoring ? 1 : sizeof(fwy_align_node)),
     };

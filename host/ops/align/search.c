@@ -137,7 +137,7 @@ static fwy_status run_search(search *self, uint32_t query_count, uint64_t rows)
         return FWY_OK;
     self->table = hits_table(self->targets, self->options, self->profiles);
     self->call->expected_work = rows * self->table.strands * sequences_letter_count(self->targets);
-    call_expect(self->call, self->call->expected_work);
+    progress_expect(self->call->progress, self->call->expected_work);
 
     const uint64_t most = min_u64(divide_up(BATCH_SCORES, self->targets->count), BATCH_QUERIES);
     fwy_status status = FWY_OK;

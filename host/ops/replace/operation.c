@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "dispatch/buffer.h"
+#include "ops/replace/operation.h"
 #include "ops/replace/sequence.h"
 #include "support/util.h"
 
@@ -142,6 +143,8 @@ static fwy_status exercise(call *call, uint64_t work, void **fixture, fwy_buffer
 }
 
 const operation_class replace_operation = {
+    .id = FWY_OPERATION_REPLACE,
+    .name = "replace",
     .variant_names = (const char *const[]){"literal", "set", "sequence", NULL},
     .self_test = self_test,
     .exercise = exercise,

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/error.h"
+#include "ops/replace/operation.h"
 #include "support/util.h"
 
 /* Enough that a job is worth starting. */
@@ -229,7 +230,7 @@ pass_task pass_task_for(const fwy_rules *rules, size_t pass_index, pass_range ra
     const rule_pass *const pass = &rules->passes[pass_index];
     pass_task self = {
         .base = {.class = &class,
-                 .operation = FWY_OPERATION_REPLACE,
+                 .operation = &replace_operation,
                  .variant = pass->shape.rule_count > 1 ? FWY_REPLACE_SET : FWY_REPLACE_LITERAL,
                  .work = range.stop - range.begin},
         .rules = (fwy_rules *)rules,

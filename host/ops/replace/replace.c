@@ -38,7 +38,7 @@ static fwy_status run_pass(call *call, const fwy_rules *rules, size_t pass, fwy_
 static fwy_status run_passes_resident(call *call, const fwy_rules *rules, fwy_input input,
                                       const fwy_replace_options *options, fwy_buffer *output)
 {
-    call_expect(call, input_size(input) * rules->pass_count);
+    progress_expect(call->progress, input_size(input) * rules->pass_count);
     const bool is_in_place = buffer_overlaps(output, input);
     fwy_buffer *between;
     fwy_status status = fwy_buffer_open_resident(call->engine, &between);
@@ -51,7 +51,7 @@ static fwy_status run_passes_resident(call *call, const fwy_rules *rules, fwy_in
         status = buffer_swap(call, output, between);
     fwy_buffer_close(between);
     if (status == FWY_OK)
-        complete_progress(call);
+        progress_finish(call->progress);
     return status;
 }
 

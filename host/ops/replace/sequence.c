@@ -1,5 +1,6 @@
 #include "ops/replace/sequence.h"
 
+#include "ops/replace/operation.h"
 #include "support/util.h"
 
 /* No backend is offered a longer stretch to begin with. */
@@ -114,7 +115,7 @@ sequence_task sequence_task_for(const fwy_rules *rules, const rule_pass *all, co
     };
     return (sequence_task){
         .base = {.class = &class,
-                 .operation = FWY_OPERATION_REPLACE,
+                 .operation = &replace_operation,
                  .variant = FWY_REPLACE_SEQUENCE,
                  .work = end - begin,
                  .likely_output = likely_output(end - begin)},

@@ -95,10 +95,10 @@ static fwy_status step(void *state, call *call, fwy_input input, uint64_t offset
     if (self->tries_sequence)
         TRY(alternate(self, call, &work));
     if (!self->tries_sequence) {
-        call_expect(call, call->work_before + (work.end - work.position) * self->rules->pass_count);
+        progress_expect(call->progress, (work.end - work.position) * self->rules->pass_count);
         TRY(chain_push(self->passes, call, input, &work.position, work.end, is_last, output));
     }
-    complete_progress(call);
+    progress_finish(call->progress);
     *consumed = work.position - offset;
     return FWY_OK;
 }

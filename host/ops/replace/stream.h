@@ -10,10 +10,4 @@ extern const stream_class replace_stream_class;
 fwy_status replace_stream_open(const fwy_rules *rules, const fwy_replace_options *options,
                                void **state);
 
-/* For a call of many tasks, whose sizes cannot be known beforehand: shows that all is done. */
-static inline void complete_progress(call *call)
-{
-    call_complete(call, call->work_total - min_u64(call->work_total, call->work_before));
-}
-
 #endif

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "base/bytes.h"
-#include "dispatch/task.h"
+#include "ops/tiles/operation.h"
 #include "support/util.h"
 
 #define USUAL_SUB_STREAMS 32
@@ -58,7 +58,7 @@ fwy_status blame_tile(fwy_status status, uint64_t number, uint64_t offset)
 
 typedef struct batch_task {
     task base;
-    batch batch;
+    tile_batch batch;
     fwy_input input;
     bool is_kept; /* it owns its tiles and statuses, and the statuses are known already */
     size_t next;
@@ -152,11 +152,11 @@ static fwy_status confirm(batch_task *self, call *parent, const uint8_t *verdict
         if (verdicts[index] != FWY_VERDICT_GOOD)
             suspects[found++] = self->batch.tiles[self->next + index];
     }
-    const batch retrial = {.format = self->batch.format,
-                           .tiles = suspects,
-                           .count = damaged,
-                           .statuses = (fwy_tile_status *)self->causes.data,
-                           .is_unconfirmed = true};
+    const tile_batch retrial = {.format = self->batch.format,
+                                .tiles = suspects,
+                                .count = damaged,
+                                .statuses = (fwy_tile_status *)self->causes.data,
+                                .is_unconfirmed = true};
     call reference = call_on_reference(parent);
     const fwy_status status = batch_verify(&reference, &retrial, self->input);
     free(suspects);
@@ -207,7 +207,7 @@ static const char *check(task *base, call *call, const slice *answered)
 
 static fwy_status record_statuses(const batch_task *self, const uint8_t *verdicts, size_t count)
 {
-    const batch *const tiles = &self->batch;
+    const tile_batch *const tiles = &self->batch;
     const fwy_tile_status *cause = (const fwy_tile_status *)self->causes.data;
     for (size_t index = self->next; index < self->next + count; index++) {
         const fwy_tile_status status = *verdicts++ == FWY_VERDICT_GOOD ? FWY_TILE_OK : *cause++;
@@ -254,7 +254,7 @@ static void free_scratch(batch_task *self)
 /* The copy and its arrays are one allocation. */
 static task *keep(const task *base)
 {
-    const batch *const tiles = &batch_task_of(base)->batch;
+    const tile_batch *const tiles = &batch_task_of(base)->batch;
     const size_t tiles_size = tiles->count * sizeof *tiles->tiles;
     const size_t statuses_size = tiles->statuses ? tiles->count * sizeof *tiles->statuses : 0;
     batch_task *const kept = malloc(sizeof *kept + tiles_size + statuses_size);
@@ -277,7 +277,7 @@ static void release(task *kept)
 
 typedef fwy_status dispatcher(call *call, task *task, fwy_input input, fwy_buffer *output);
 
-static fwy_status run(dispatcher *send, call *call, const batch *tiles, fwy_input input,
+static fwy_status run(dispatcher *send, call *call, const tile_batch *tiles, fwy_input input,
                       fwy_buffer *output)
 {
     static const task_class class = {.rewind = rewind_task,
@@ -288,7 +288,7 @@ static fwy_status run(dispatcher *send, call *call, const batch *tiles, fwy_inpu
                                      .keep = keep,
                                      .release = release};
     batch_task self = {
-        .base = {.class = &class, .operation = FWY_OPERATION_DECOMPRESS, .variant = tiles->format},
+        .base = {.class = &class, .operation = &tiles_operation, .variant = tiles->format},
         .batch = *tiles,
         .input = input,
     };
@@ -300,12 +300,12 @@ static fwy_status run(dispatcher *send, call *call, const batch *tiles, fwy_inpu
     return status;
 }
 
-fwy_status batch_decode(call *call, const batch *tiles, fwy_input input, fwy_buffer *output)
+fwy_status batch_decode(call *call, const tile_batch *tiles, fwy_input input, fwy_buffer *output)
 {
     return run(dispatch, call, tiles, input, output);
 }
 
-fwy_status batch_append(call *call, const batch *tiles, fwy_input input, fwy_buffer *output)
+fwy_status batch_append(call *call, const tile_batch *tiles, fwy_input input, fwy_buffer *output)
 {
     return run(dispatch_append, call, tiles, input, output);
 }
@@ -318,7 +318,7 @@ static bool discard(void *context, const void *data, size_t size)
     return true;
 }
 
-fwy_status batch_verify(call *call, const batch *tiles, fwy_input input)
+fwy_status batch_verify(call *call, const tile_batch *tiles, fwy_input input)
 {
     fwy_buffer *nowhere;
     TRY(fwy_buffer_open_sink(discard, NULL, &nowhere));

@@ -4,7 +4,7 @@
 
 #include "dispatch/call.h"
 
-typedef struct batch {
+typedef struct tile_batch {
     fwy_tile_format format;
     const fwy_tile *tiles; /* each has passed check_tile_sizes, and lies within the input */
     size_t count;
@@ -14,7 +14,7 @@ typedef struct batch {
     /* For messages: the first tile's number, and the input's offset in its file. */
     uint64_t first_number;
     uint64_t file_offset;
-} batch;
+} tile_batch;
 
 /* Checks a tile's sizes against the limits. The message does not name the tile. */
 fwy_status check_tile_sizes(fwy_tile_format format, const fwy_tile *tile);
@@ -22,10 +22,10 @@ fwy_status check_tile_sizes(fwy_tile_format format, const fwy_tile *tile);
 /* Says that the current failure is that of the tile with this number and offset in its file. */
 fwy_status blame_tile(fwy_status status, uint64_t number, uint64_t offset);
 
-fwy_status batch_decode(call *call, const batch *tiles, fwy_input input, fwy_buffer *output);
-fwy_status batch_append(call *call, const batch *tiles, fwy_input input, fwy_buffer *output);
+fwy_status batch_decode(call *call, const tile_batch *tiles, fwy_input input, fwy_buffer *output);
+fwy_status batch_append(call *call, const tile_batch *tiles, fwy_input input, fwy_buffer *output);
 
 /* Decodes for the statuses or the failure alone. */
-fwy_status batch_verify(call *call, const batch *tiles, fwy_input input);
+fwy_status batch_verify(call *call, const tile_batch *tiles, fwy_input input);
 
 #endif

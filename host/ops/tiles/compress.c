@@ -181,7 +181,7 @@ static fwy_status compress_into(call *call, fwy_input input, fwy_compress_option
     compressor *self;
     TRY(open_compressor(options, &self));
     self->writer.options.plain_size = input_size(input);
-    call_expect(call, input_size(input));
+    progress_expect(call->progress, input_size(input));
     uint64_t consumed;
     const fwy_status status = step(self, call, input, 0, true, output, &consumed);
     release(self);

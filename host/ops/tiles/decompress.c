@@ -90,12 +90,12 @@ static fwy_status check_bare_tile(fwy_tile_format format, const fwy_tile *tile, 
 
 typedef struct tiles_frame {
     call_frame common;
-    batch tiles;
+    tile_batch tiles;
 } tiles_frame;
 
 static fwy_status decompress_tiles(call *call, const call_frame *common)
 {
-    batch given = ((const tiles_frame *)common)->tiles;
+    tile_batch given = ((const tiles_frame *)common)->tiles;
     const fwy_input input = common->input;
     REQUIRE(given.tiles || given.count == 0);
     fwy_tiles_options options;

@@ -5,9 +5,9 @@
 
 #include "base/bytes.h"
 #include "dispatch/buffer.h"
-#include "dispatch/task.h"
 #include "ops/tiles/batch.h"
 #include "ops/tiles/encoder.h"
+#include "ops/tiles/operation.h"
 #include "support/packer.h"
 #include "support/util.h"
 
@@ -87,7 +87,7 @@ static fwy_status make_sample(fwy_tile_format format, size_t size, uint64_t coun
     return status;
 }
 
-static fwy_status run_sample(call *call, const sample *self, batch tiles, fwy_buffer *output)
+static fwy_status run_sample(call *call, const sample *self, tile_batch tiles, fwy_buffer *output)
 {
     tiles.tiles = (const fwy_tile *)self->tiles.data;
     tiles.count = self->tiles.size / sizeof(fwy_tile);
@@ -100,7 +100,7 @@ static fwy_status compare(call *call, sample *known, fwy_tile_format format, fwy
 {
     ((fwy_tile *)known->tiles.data)->crc ^= 1;
     fwy_tile_status statuses[2];
-    const batch tiles = {.format = format, .statuses = statuses, .is_unconfirmed = true};
+    const tile_batch tiles = {.format = format, .statuses = statuses, .is_unconfirmed = true};
     TRY(run_sample(call, known, tiles, output));
     const uint8_t *plain;
     TRY(input_view(call, fwy_from_buffer(output), &plain));
@@ -127,10 +127,12 @@ static fwy_status exercise(call *call, uint64_t work, void **fixture, fwy_buffer
     const size_t size = min_u64(max_u64(work, 1), ENCODER_MAX_PLAIN_SIZE);
     if (!*fixture)
         TRY(make_sample(FWY_TILE_FORMAT_DEFLATE, size, divide_up(work, size), fixture));
-    return run_sample(call, *fixture, (batch){.format = FWY_TILE_FORMAT_DEFLATE}, output);
+    return run_sample(call, *fixture, (tile_batch){.format = FWY_TILE_FORMAT_DEFLATE}, output);
 }
 
 const operation_class tiles_operation = {
+    .id = FWY_OPERATION_DECOMPRESS,
+    .name = "decompress",
     .variant_names = (const char *const[]){"crush-v1", "crush-v2", "gdeflate", "deflate", NULL},
     .self_test = self_test,
     .exercise = exercise,

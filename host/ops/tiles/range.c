@@ -79,7 +79,7 @@ static fwy_status read_range(call *call, const fwy_archive *archive, uint64_t of
     const checkpoint end =
         archive_checkpoints(archive)[find_tile(archive, offset + length - 1) + 1];
     call->expected_work = end.plain_offset - tiles.scanner.plain_position;
-    call_expect(call, call->expected_work);
+    progress_expect(call->progress, call->expected_work);
     trimmer ends = {call, output, offset - tiles.scanner.plain_position, length};
     fwy_buffer *sink;
     TRY(fwy_buffer_open_sink(trim, &ends, &sink));

@@ -47,8 +47,8 @@ fwy_status reader_decode(reader *self, call *call, piece next, fwy_buffer *outpu
 {
     const uint8_t *data;
     TRY(input_view(call, next.input, &data));
-    batch found = {.first_number = self->scanner.tile_number,
-                   .file_offset = self->scanner.position - next.offset};
+    tile_batch found = {.first_number = self->scanner.tile_number,
+                        .file_offset = self->scanner.position - next.offset};
     self->tiles.size = 0;
     const fwy_status scanned = list_tiles(self, call, data, input_size(next.input), next);
     found.format = scanner_tile_format(&self->scanner);

@@ -91,7 +91,7 @@ static fwy_status decode_step(void *state, call *call, fwy_input input, uint64_t
     const uint8_t *ids;
     TRY(input_view(call, input, &ids));
     call_note(call, FWY_OPERATION_TOKENIZE, "ids are turned into text on the host");
-    call_expect(call, *consumed);
+    progress_expect(call->progress, *consumed);
     const bool is_wordpiece = fwy_vocab_tokenizer(self->vocab) == FWY_TOKENIZER_WORDPIECE;
     for (uint64_t at = 0; at < *consumed;) {
         const uint64_t start = at;

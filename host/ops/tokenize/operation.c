@@ -3,6 +3,7 @@
 
 #include "dispatch/buffer.h"
 #include "ops/tokenize/draft.h"
+#include "ops/tokenize/operation.h"
 #include "ops/tokenize/text_task.h"
 
 /* A known answer's text is repeated until it spans several of the blocks that a backend divides its
@@ -146,6 +147,8 @@ static fwy_status exercise(call *call, uint64_t work, void **fixture, fwy_buffer
 }
 
 const operation_class tokenize_operation = {
+    .id = FWY_OPERATION_TOKENIZE,
+    .name = "tokenize",
     .variant_names = (const char *const[]){"greedy", "wordpiece", "bpe", NULL},
     .self_test = self_test,
     .exercise = exercise,

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "dispatch/buffer.h"
+#include "ops/tokenize/operation.h"
 #include "support/util.h"
 
 #define ID_SIZE sizeof(uint32_t)
@@ -221,7 +222,7 @@ text_task text_task_for(blob *vocab, uint32_t flags, fwy_input input, text_range
     const uint64_t length = range.end - range.start;
     return (text_task){
         .base = {.class = &class,
-                 .operation = FWY_OPERATION_TOKENIZE,
+                 .operation = &tokenize_operation,
                  .variant = header->variant,
                  .work = length,
                  .likely_output =

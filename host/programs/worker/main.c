@@ -1,32 +1,21 @@
 /* The worker: a process that hosts one backend, so that whatever befalls the backend befalls only
  * this. backend/wire.h says how the library starts it and talks to it. */
 #include <fcntl.h>
-#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/mman.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 #include "backend/wire.h"
+#include "os/pages.h"
 #include "programs/worker/mappings.h"
 #include "support/util.h"
 
-#define PARENT_CHECK_MILLISECONDS 200
 #define EXIT_USAGE 2
 
-/* Ends the worker when the application goes, even if the plugin is stuck. The socket alone will not
- * do, since a forked child of the application holds it open too. */
+/* Ends the worker when the application goes, even if the plugin is stuck. */
 static void *follow_application(void *unused)
 {
-    struct ucred application = {0};
-    socklen_t size = sizeof application;
-    if (getsockopt(WIRE_SOCKET_FD, SOL_SOCKET, SO_PEERCRED, &application, &size) != 0 ||
-        application.pid == getpid())
-        application.pid = getppid();
-    struct pollfd socket = {.fd = WIRE_SOCKET_FD, .events = POLLRDHUP};
-    while (poll(&socket, 1, PARENT_CHECK_MILLISECONDS) <= 0 && getppid() == application.pid)
-        continue;
+    socket_wait_for_parent_exit(WIRE_SOCKET_FD);
     _exit(EXIT_SUCCESS);
     return unused;
 }
@@ -37,12 +26,12 @@ static void send_log(void *context, fwy_log_level level, const char *text)
     (void)context;
     wire_message message = {.log_level = (int)level};
     COPY_TEXT(message.log, text);
-    wire_send(WIRE_SOCKET_FD, &message, sizeof message, NULL, 0, MSG_DONTWAIT);
+    socket_send(WIRE_SOCKET_FD, &message, sizeof message, NULL, 0, false);
 }
 
 static void send_reply(const wire_message *message)
 {
-    wire_send(WIRE_SOCKET_FD, message, sizeof *message, NULL, 0, 0);
+    socket_send(WIRE_SOCKET_FD, message, sizeof *message, NULL, 0, true);
 }
 
 /* Leaves only the socket and the standard descriptors, with all three of those open. */
@@ -54,26 +43,26 @@ static void tidy_descriptors(void)
     fcntl(WIRE_SOCKET_FD, F_SETFD, FD_CLOEXEC);
 }
 
-static plugin_setting *split_settings(char **assignments, size_t count)
+static plugin_setting *split_settings(char **pairs, size_t count)
 {
     plugin_setting *const split = calloc(count + 1, sizeof *split);
     for (size_t i = 0; split && i < count; i++) {
-        split[i].value = assignments[i];
+        split[i].value = pairs[i];
         split[i].key = strsep(&split[i].value, "=");
     }
     return split;
 }
 
-static void serve(plugin *served, pulse *signs)
+static void serve(plugin *served, heartbeat *signs)
 {
     static mappings mapped;
     wire_message message = {0};
     request asked;
-    int fds[REQUEST_MAX_SPANS];
+    int fds[SOCKET_MAX_FDS];
     size_t fd_count;
-    while (wire_receive(WIRE_SOCKET_FD, &asked, sizeof asked, fds, &fd_count) &&
+    while (socket_receive(WIRE_SOCKET_FD, &asked, sizeof asked, fds, &fd_count) &&
            asked.kind != REQUEST_RELEASE) {
-        plugin_watch watch = {.pulse = signs, .serial = asked.serial};
+        job_watch watch = {.heartbeat = signs, .serial = asked.serial};
         if (mappings_resolve(&mapped, served, &asked, fds, fd_count)) {
             plugin_serve(served, &asked, &watch, &message.reply);
             mappings_drop(&mapped, &asked);
@@ -86,11 +75,11 @@ static void serve(plugin *served, pulse *signs)
 
 int main(int argc, char **argv)
 {
-    pulse *const signs =
+    heartbeat *const signs =
         argc < WIRE_ARGUMENT_SETTINGS || strcmp(argv[WIRE_ARGUMENT_VERSION], FALLWAY_VERSION) != 0
-            ? MAP_FAILED
-            : mmap(NULL, sizeof *signs, PROT_READ | PROT_WRITE, MAP_SHARED, WIRE_PULSE_FD, 0);
-    if (signs == MAP_FAILED) {
+            ? NULL
+            : pages_map(WIRE_HEARTBEAT_FD, sizeof *signs, true);
+    if (!signs) {
         fputs("fallway-worker: only libfallway " FALLWAY_VERSION " can start this program\n",
               stderr);
         return EXIT_USAGE;

@@ -1,8 +1,8 @@
 #include "programs/worker/mappings.h"
 
-#include <sys/mman.h>
 #include <unistd.h>
 
+#include "os/pages.h"
 #include "support/util.h"
 
 typedef struct mapping {
@@ -22,22 +22,17 @@ static mapping *find(const mappings *self, uint64_t identity)
     return NULL;
 }
 
-static int protection(bool is_writable)
-{
-    return is_writable ? PROT_READ | PROT_WRITE : PROT_READ;
-}
-
 static bool add(mappings *self, const request_span *span, int fd, bool is_writable)
 {
     const mapping added = {
         .identity = span->segment_identity,
-        .data = mmap(NULL, span->segment_size, protection(is_writable), MAP_SHARED, fd, 0),
+        .data = pages_map(fd, span->segment_size, is_writable),
         .size = span->segment_size,
         .is_writable = is_writable,
         .was_writable_at_first = is_writable,
     };
     close(fd);
-    return added.data != MAP_FAILED && bytes_append(&self->table, &added, sizeof added) == FWY_OK;
+    return added.data && bytes_append(&self->table, &added, sizeof added) == FWY_OK;
 }
 
 static bool set_role(mapping *mapped, plugin *served, bool is_writable)
@@ -53,7 +48,7 @@ static bool set_role(mapping *mapped, plugin *served, bool is_writable)
         mapped->was_writable_at_first = true;
     }
     mapped->is_writable = is_writable;
-    return mprotect(mapped->data, mapped->size, protection(is_writable)) == 0;
+    return pages_protect(mapped->data, mapped->size, is_writable);
 }
 
 bool mappings_resolve(mappings *self, plugin *served, request *asked, const int *fds,
@@ -87,7 +82,7 @@ void mappings_drop(mappings *self, const request *served)
         mapping *const dropped = find(self, served->drops[i].identity);
         if (!dropped)
             continue;
-        munmap(dropped->data, dropped->size);
+        pages_unmap(dropped->data, dropped->size);
         self->table.size -= sizeof *dropped;
         memmove(dropped, self->table.data + self->table.size, sizeof *dropped);
     }

@@ -1,0 +1,51 @@
+#include "base/progress.h"
+
+#include "os/thread.h"
+#include "support/util.h"
+
+/* Work that is redone after a failure is not shown as undone. */
+static void show(progress *self, uint64_t done)
+{
+    self->shown = max_u64(self->shown, done);
+    self->total = max_u64(self->total, self->shown);
+    if (self->show && self->total > 0)
+        self->show(self->context, self->shown, self->total);
+}
+
+bool progress_poll(progress *self, double fraction)
+{
+    if (self->is_cancelled || !progress_is_watched(self))
+        return self->is_cancelled;
+    const uint64_t now = clock_now();
+    if (now < self->next_poll)
+        return false;
+    /* A little under a tick, so that a wait of one tick never just misses. */
+    self->next_poll = now + TICK * 3 / 4;
+    show(self, self->completed + self->step_done +
+                   min_u64((uint64_t)(fraction * (double)self->part), self->part));
+    self->is_cancelled = self->cancelled && self->cancelled(self->context);
+    return self->is_cancelled;
+}
+
+fwy_status progress_check(progress *self)
+{
+    return progress_poll(self, 0) ? fail(FWY_CANCELLED, "cancelled") : FWY_OK;
+}
+
+void progress_expect(progress *self, uint64_t work)
+{
+    self->total = max_u64(self->total, self->completed + work);
+}
+
+void progress_complete(progress *self, uint64_t work)
+{
+    self->completed += work;
+    self->step_done = self->part = 0;
+    if (self->completed >= self->total)
+        show(self, self->completed);
+}
+
+void progress_finish(progress *self)
+{
+    progress_complete(self, self->total - min_u64(self->total, self->completed));
+}
