@@ -1,0 +1,3 @@
+if(NOT FALLWAY_SANITIZE)
+  fallway_command_test(layers layers.sh)
+endif()
