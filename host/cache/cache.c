@@ -7,7 +7,6 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 #include <unistd.h>
 #include <xxhash.h>
 
@@ -15,6 +14,7 @@
 #include "cache/tree.h"
 #include "os/clock.h"
 #include "os/file.h"
+#include "os/limits.h"
 #include "support/util.h"
 
 /* Past this, one read could come up short. */
@@ -80,11 +80,11 @@ static bool is_first_use(const cache_place *place, const fwy_cache_key *key)
     return true;
 }
 
-typedef struct location {
+typedef struct entry_location {
     tree_path path;
     int root;
     int folder;
-} location;
+} entry_location;
 
 static void close_if_open(int descriptor)
 {
@@ -92,8 +92,9 @@ static void close_if_open(int descriptor)
         close(descriptor);
 }
 
-/* Whether or not the entry's folder is found, `leave` follows. */
-static bool locate(const cache_place *place, const fwy_cache_key *key, bool create, location *at)
+/* Whether or not the entry's folder is found, call close_location afterwards. */
+static bool locate(const cache_place *place, const fwy_cache_key *key, bool create,
+                   entry_location *at)
 {
     at->root = at->folder = -1;
     if (!place->folder || !name_entry(key, &at->path))
@@ -109,7 +110,7 @@ static bool locate(const cache_place *place, const fwy_cache_key *key, bool crea
     return at->folder >= 0;
 }
 
-static void leave(const location *at)
+static void close_location(const entry_location *at)
 {
     close_if_open(at->folder);
     close_if_open(at->root);
@@ -148,7 +149,7 @@ static void *read_entry(int file, const char *name, size_t *size)
 
 void *cache_load(const cache_place *place, const fwy_cache_key *key, size_t *size)
 {
-    location at;
+    entry_location at;
     void *data = NULL;
     if (locate(place, key, false, &at)) {
         const char *const name = at.path.names[LEVEL_ENTRY];
@@ -158,7 +159,7 @@ void *cache_load(const cache_place *place, const fwy_cache_key *key, size_t *siz
             data = read_entry(file, name, size);
         close_if_open(file);
     }
-    leave(&at);
+    close_location(&at);
     return data;
 }
 
@@ -167,9 +168,8 @@ void *cache_load(const cache_place *place, const fwy_cache_key *key, size_t *siz
 /* Writing past the process's limit on file size would raise SIGXFSZ. */
 static bool may_store(const cache_place *place, size_t size)
 {
-    struct rlimit limit;
-    return size <= MAX_ENTRY_SIZE && getrlimit(RLIMIT_FSIZE, &limit) == 0 &&
-           sizeof(entry_header) + size <= min_u64(place->size_cap, limit.rlim_cur);
+    return size <= MAX_ENTRY_SIZE &&
+           sizeof(entry_header) + size <= min_u64(place->size_cap, limit_on_file_size());
 }
 
 /* The entry has no name until it is whole, so a killed writer leaves nothing. There is no
@@ -197,7 +197,7 @@ static bool write_entry(int folder, const char *name, const void *data, size_t s
 void cache_store(const cache_place *place, const fwy_cache_key *key, const void *data, size_t size)
 {
     const bool stores = data && may_store(place, size);
-    location at;
+    entry_location at;
     if (locate(place, key, stores, &at)) {
         const char *const name = at.path.names[LEVEL_ENTRY];
         if (stores && write_entry(at.folder, name, data, size))
@@ -205,5 +205,5 @@ void cache_store(const cache_place *place, const fwy_cache_key *key, const void 
         else /* What was there is out of date either way. */
             unlinkat(at.folder, name, 0);
     }
-    leave(&at);
+    close_location(&at);
 }

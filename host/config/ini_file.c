@@ -5,12 +5,15 @@
  */
 #include "config/ini_file.h"
 
+#include <errno.h>
 #include <ini.h>
 #include <limits.h>
 #include <stdio.h>
+#include <unistd.h>
 
+#include "base/bytes.h"
 #include "base/error.h"
-#include "io/file.h"
+#include "os/file.h"
 #include "support/util.h"
 
 #define MAX_FILE_SIZE MIB
@@ -145,26 +148,37 @@ static fwy_status parse(ini_feed *feed)
     return FWY_OK;
 }
 
+/* Fills `text` with the file and a NUL. */
 static fwy_status read_text(const char *path, bytes *text)
 {
-    const fwy_status status = file_read_all(path, MAX_FILE_SIZE, text);
-    if (status != FWY_OK)
-        return status == FWY_NO_MEMORY ? status : FWY_BAD_CONFIG;
+    TRY(bytes_reserve(text, MAX_FILE_SIZE + 1));
+    const int fd = os_file_open_input(path);
+    ssize_t got = fd < 0 ? -1 : 1;
+    while (got > 0 && (got = TEMP_FAILURE_RETRY(
+                           read(fd, text->data + text->size, MAX_FILE_SIZE + 1 - text->size))) > 0)
+        text->size += (size_t)got;
+    const int cause = errno;
+    if (fd >= 0)
+        close(fd);
+    if (got < 0)
+        return fail(FWY_BAD_CONFIG, "%s", strerror(cause));
+    if (text->size > MAX_FILE_SIZE)
+        return fail(FWY_BAD_CONFIG, "larger than the limit of %zu bytes", (size_t)MAX_FILE_SIZE);
     if (memchr(text->data, '\0', text->size))
-        return fail(FWY_BAD_CONFIG, "%s: holds zero bytes, as UTF-16 does; save it as UTF-8",
-                    file_display_name(path));
+        return fail(FWY_BAD_CONFIG,
+                    "holds zero bytes, as UTF-16 does, or a compressed file; save it as UTF-8");
     return bytes_append(text, "", 1);
 }
 
 fwy_status ini_file_read(const char *path, ini_entry_fn *on_entry, void *context)
 {
+    const char *const name = strcmp(path, "-") == 0 ? "standard input" : path;
     bytes text = {0};
     fwy_status status = read_text(path, &text);
-    if (status == FWY_OK)
-        status = parse(&(ini_feed){.name = file_display_name(path),
-                                   .rest = (char *)text.data,
-                                   .on_entry = on_entry,
-                                   .context = context});
+    status =
+        status == FWY_OK
+            ? parse(&(ini_feed){name, (char *)text.data, .on_entry = on_entry, .context = context})
+            : fail_within(status, "%s", name);
     bytes_free(&text);
     return status;
 }

@@ -8,15 +8,15 @@
  */
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "base/options.h"
 #include "io/file.h"
-#include "io/permissions.h"
 #include "os/file.h"
+#include "os/permissions.h"
+#include "os/signals.h"
 
 struct fwy_output {
     int fd;
@@ -142,7 +142,7 @@ static fwy_status respect_input(fwy_output *self, const char *input)
         permissions_read(&theirs, path, STDIN_FILENO, &about) ? FWY_OK : fail_on(name);
     if (status == FWY_OK)
         permissions_narrow(&self->permissions, &theirs);
-    bytes_free(&theirs.acl);
+    free(theirs.acl);
     return status;
 }
 
@@ -176,7 +176,7 @@ void fwy_output_close(fwy_output *output)
         return;
     if (output->fd >= 0)
         close(output->fd);
-    bytes_free(&output->permissions.acl);
+    free(output->permissions.acl);
     free(output->folder);
     free(output->target);
     free(output);
@@ -279,10 +279,7 @@ fwy_status fwy_output_commit(fwy_output *const *outputs, size_t count)
         REQUIRE(outputs[i] && !outputs[i]->is_committed);
         outputs[i]->is_committed = true;
     }
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, &before);
+    const sigset_t mask = os_signals_block_all();
     const fwy_status status = commit(outputs, count);
     for (size_t i = 0; i < count; i++) {
         fwy_output *const each = outputs[i];
@@ -292,6 +289,6 @@ fwy_status fwy_output_commit(fwy_output *const *outputs, size_t count)
         close(each->fd);
         each->fd = -1;
     }
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    os_signals_restore(&mask);
     return status;
 }

@@ -2,9 +2,6 @@
 #include "io/source.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <poll.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -20,8 +17,7 @@
 
 fwy_status byte_source_open(byte_source *self, const char *path)
 {
-    self->fd = strcmp(path, "-") == 0 ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
-                                      : open(path, O_RDONLY | O_CLOEXEC);
+    self->fd = os_file_open_input(path);
     struct stat about;
     if (self->fd < 0 || fstat(self->fd, &about) != 0)
         return fail_errno("%s", self->name);
@@ -37,7 +33,7 @@ fwy_status byte_source_open(byte_source *self, const char *path)
 static void unmap(byte_source *self)
 {
     if (self->mapping)
-        munmap(self->mapping, self->mapping_size);
+        os_file_unmap(self->mapping, self->mapping_size);
     self->mapping = NULL;
 }
 
@@ -68,26 +64,18 @@ static bool map_piece(byte_source *self, fwy_input *piece)
     if (!self->may_map || self->size < self->position + SMALLEST_MAPPED)
         return false;
     const uint64_t offset = self->start + self->position;
-    const uint64_t lead = offset % (uint64_t)sysconf(_SC_PAGESIZE);
-    self->mapping_size = lead + window_size(self);
-    uint8_t *const mapping = mmap(NULL, self->mapping_size, PROT_READ, MAP_PRIVATE | MAP_POPULATE,
-                                  self->fd, (off_t)(offset - lead));
-    if (mapping == MAP_FAILED)
+    self->mapping_size = window_size(self);
+    self->mapping = os_file_map(self->fd, (off_t)offset, self->mapping_size);
+    if (!self->mapping)
         return false;
-    self->mapping = mapping;
-    *piece = lend_window(self, mapping + lead);
+    *piece = lend_window(self, self->mapping);
     lseek(self->fd, (off_t)(offset + piece->size), SEEK_SET);
     return true;
 }
 
-static bool wait_for(const byte_source *self, int timeout_ms)
-{
-    return poll(&(struct pollfd){.fd = self->fd, .events = POLLIN}, 1, timeout_ms) > 0;
-}
-
 bool byte_source_is_ready(const byte_source *self)
 {
-    return self->size > 0 || self->at_end || wait_for(self, 0);
+    return self->size > 0 || self->at_end || os_file_await_input(self->fd, 0);
 }
 
 fwy_status byte_source_make_room(const byte_source *self, bytes *buffer, size_t *room)
@@ -102,12 +90,12 @@ fwy_status byte_source_make_room(const byte_source *self, bytes *buffer, size_t 
 /* Adds what one read gives to the buffer. */
 static fwy_status read_once(byte_source *self, size_t room, const fwy_call *call)
 {
-    while (call->cancelled && !wait_for(self, CANCEL_INTERVAL_MS))
+    while (call->cancelled && !os_file_await_input(self->fd, CANCEL_INTERVAL_MS))
         if (call->cancelled(call->context))
             return fail(FWY_CANCELLED, "cancelled");
     const ssize_t got = read(self->fd, self->buffer.data + self->buffer.size, room);
     if (got < 0 && errno == EAGAIN)
-        wait_for(self, -1);
+        os_file_await_input(self->fd, -1);
     else if (got < 0 && errno != EINTR)
         return fail_errno("%s", self->name);
     self->buffer.size += got > 0 ? (size_t)got : 0;

@@ -17,7 +17,7 @@ typedef struct byte_source {
     uint64_t position;
     bool at_end;
 
-    void *mapping;
+    const void *mapping;
     size_t mapping_size;
     bytes buffer;
 } byte_source;

@@ -5,6 +5,8 @@
 #include <inttypes.h>
 #include <poll.h>
 #include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
 #include <sys/random.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
@@ -68,6 +70,31 @@ int os_file_copy(int unnamed, int at, const char *path)
     unlinkat(at, path, 0);
     errno = cause;
     return -1;
+}
+
+int os_file_open_input(const char *path)
+{
+    return strcmp(path, "-") == 0 ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                                  : open(path, O_RDONLY | O_CLOEXEC);
+}
+
+bool os_file_await_input(int fd, int timeout_ms)
+{
+    return poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, timeout_ms) > 0;
+}
+
+const void *os_file_map(int fd, off_t offset, size_t size)
+{
+    const off_t lead = offset % getpagesize();
+    const char *const pages =
+        mmap(NULL, (size_t)lead + size, PROT_READ, MAP_PRIVATE | MAP_POPULATE, fd, offset - lead);
+    return pages == MAP_FAILED ? NULL : pages + lead;
+}
+
+void os_file_unmap(const void *data, size_t size)
+{
+    const size_t lead = (uintptr_t)data % (size_t)getpagesize();
+    munmap((char *)data - lead, lead + size);
 }
 
 bool os_file_write(int fd, const void *data, size_t size)

@@ -1,5 +1,5 @@
-/* Files that have no name, and so vanish with the process that is writing them. Folders are given
- * as openat takes them. After a failure, errno says why. */
+/* The system calls for files that need more than one line. A folder is given as openat takes it.
+ * After a failure, errno says why. */
 #ifndef FALLWAY_OS_FILE_H
 #define FALLWAY_OS_FILE_H
 
@@ -11,7 +11,8 @@
 /* Makes up the path of a hidden file in `folder`, which no other process will choose. */
 bool os_file_temporary_path(char path[PATH_MAX], const char *folder);
 
-/* Returns a descriptor for reading and writing, or -1. */
+/* Makes a file with no name, which vanishes if the process dies before naming it. Returns a
+ * descriptor for reading and writing, or -1. */
 int os_file_open_unnamed(int at, const char *folder, mode_t mode);
 
 /* False where the file system lacks O_TMPFILE, as NFS does. Only a copy can then have a name. */
@@ -21,6 +22,16 @@ bool os_file_can_link(int unnamed);
  * descriptor or -1. */
 bool os_file_link(int unnamed, int at, const char *path);
 int os_file_copy(int unnamed, int at, const char *path);
+
+/* Returns a new descriptor for reading `path`, where "-" is standard input, or -1. */
+int os_file_open_input(const char *path);
+
+/* Waits until a read would not block, and returns whether that is so. -1 waits for ever. */
+bool os_file_await_input(int fd, int timeout_ms);
+
+/* Maps part of a file, from any offset, and reads it in. Returns NULL if it cannot. */
+const void *os_file_map(int fd, off_t offset, size_t size);
+void os_file_unmap(const void *data, size_t size);
 
 /* Writes all of it, waiting if the descriptor is one that does not block. */
 bool os_file_write(int fd, const void *data, size_t size);

@@ -1,11 +1,10 @@
-#include "base/units.h"
 #include "programs/cli/commands.h"
 
 #define ROW_FORMAT "%-11s %-10s %10s %10s %14s %14s %14s\n"
 
 static shown show_crossing(fwy_operation operation, uint64_t work)
 {
-    return work ? show_work(operation, work) : (shown){"-"};
+    return work ? cli_show_work(operation, work) : (shown){"-"};
 }
 
 static fwy_status print_backend(fwy_engine *engine, size_t index, FILE *file)
@@ -22,7 +21,7 @@ static fwy_status print_backend(fwy_engine *engine, size_t index, FILE *file)
         if (cost.throughput > 0)
             fprintf(file, ROW_FORMAT, info.name, fwy_operation_name(operation),
                     show_time(cost.start_seconds).text, show_time(cost.call_seconds).text,
-                    show_rate(operation, cost.throughput).text,
+                    cli_show_rate(operation, cost.throughput).text,
                     show_crossing(operation, cost.overtakes_warm).text,
                     show_crossing(operation, cost.overtakes_cold).text);
     }

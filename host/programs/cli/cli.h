@@ -12,6 +12,7 @@
 #include <limits.h>
 
 #include "programs/cli/options.h"
+#include "support/units.h"
 
 typedef struct cli {
     fwy_engine *engine;
@@ -59,6 +60,10 @@ void cli_print_errno(const char *name);
 
 /* Passes on a library call's status. Bad input is printed as "NAME: the library's message". */
 fwy_status cli_blame(const char *name, fwy_status status);
+
+/* Alignment is measured in cells, and every other operation in bytes. */
+shown cli_show_work(fwy_operation operation, uint64_t work);
+shown cli_show_rate(fwy_operation operation, double work_a_second);
 
 #define CLI_TRY(expression)                     \
     do {                                        \

@@ -2,7 +2,6 @@
 #include <errno.h>
 #include <stdarg.h>
 
-#include "base/units.h"
 #include "programs/cli/frame.h"
 #include "programs/cli/progress.h"
 
@@ -53,12 +52,22 @@ void log_print(void *context, fwy_log_level level, const char *message)
     cli_warn("%s%s", level == FWY_LOG_WARN ? "warning: " : "", message);
 }
 
+shown cli_show_work(fwy_operation operation, uint64_t work)
+{
+    return show_amount((double)work, operation == FWY_OPERATION_ALIGN ? "cells" : "B");
+}
+
+shown cli_show_rate(fwy_operation operation, double work_a_second)
+{
+    return show_amount(work_a_second, operation == FWY_OPERATION_ALIGN ? "CUPS" : "B/s");
+}
+
 static void print_work(const fwy_report_entry *entry)
 {
     const double rate = entry->seconds > 0 ? (double)entry->work / entry->seconds : 0;
     cli_warn("%s ran on %s (%s): %s in %s, %s", fwy_operation_name(entry->operation),
-             entry->backend, entry->reason, show_work(entry->operation, entry->work).text,
-             show_time(entry->seconds).text, show_rate(entry->operation, rate).text);
+             entry->backend, entry->reason, cli_show_work(entry->operation, entry->work).text,
+             show_time(entry->seconds).text, cli_show_rate(entry->operation, rate).text);
 }
 
 void report_print(const fwy_report *report)

@@ -1,17 +1,18 @@
-/* Who may use a file, and the rest of what a file hands on to the one that replaces it. */
-#ifndef FALLWAY_IO_PERMISSIONS_H
-#define FALLWAY_IO_PERMISSIONS_H
+/* A file's owner, mode, access control list (ACL) and extended attributes: all that a new file must
+ * take over from the one that it replaces. */
+#ifndef FALLWAY_OS_PERMISSIONS_H
+#define FALLWAY_OS_PERMISSIONS_H
 
+#include <stdbool.h>
+#include <stddef.h>
 #include <sys/stat.h>
 
-#include "base/bytes.h"
-
-/* Zeroed, it may be freed. */
 typedef struct file_permissions {
     uid_t owner;
     gid_t group;
     mode_t special; /* the set-id and sticky bits */
-    bytes acl;      /* in the kernel's form; a plain mode is an ACL of three entries */
+    char *acl; /* in the kernel's form, where a plain mode is three entries; the caller frees it */
+    size_t acl_size;
 } file_permissions;
 
 /* Each of these returns false with errno set. */

@@ -1,4 +1,4 @@
-#include "io/permissions.h"
+#include "os/permissions.h"
 
 #include <errno.h>
 #include <linux/limits.h>
@@ -23,12 +23,12 @@ typedef struct plain_acl {
 
 static acl_entry *entries_begin(const file_permissions *self)
 {
-    return (acl_entry *)(self->acl.data + offsetof(plain_acl, entries));
+    return (acl_entry *)(self->acl + offsetof(plain_acl, entries));
 }
 
 static acl_entry *entries_end(const file_permissions *self)
 {
-    return (acl_entry *)(self->acl.data + self->acl.size);
+    return (acl_entry *)(self->acl + self->acl_size);
 }
 
 static bool is_absent(int error)
@@ -52,12 +52,15 @@ bool permissions_read(file_permissions *self, const char *path, int fd, const st
                                  {{ACL_USER_OBJ, mode >> 6 & ALL_RIGHTS, NO_ID},
                                   {ACL_GROUP_OBJ, mode >> 3 & ALL_RIGHTS, NO_ID},
                                   {ACL_OTHER, mode & ALL_RIGHTS, NO_ID}}};
-        return bytes_append(&self->acl, &plain, sizeof plain) == FWY_OK;
+        self->acl = malloc(sizeof plain);
+        if (self->acl)
+            memcpy(self->acl, &plain, self->acl_size = sizeof plain);
+        return self->acl;
     }
-    if (size < 0 || bytes_reserve(&self->acl, (size_t)size) != FWY_OK)
+    if (size < 0 || !(self->acl = malloc((size_t)size)))
         return false;
-    size = get_acl(path, fd, self->acl.data, (size_t)size);
-    self->acl.size = size > 0 ? (size_t)size : 0;
+    size = get_acl(path, fd, self->acl, (size_t)size);
+    self->acl_size = size > 0 ? (size_t)size : 0;
     return size > 0;
 }
 
@@ -90,7 +93,7 @@ static bool all_can_read(const file_permissions *self, unsigned tags)
     return true;
 }
 
-/* Users and groups in one series of numbers. */
+/* Identifies the user or group of an entry: its id times two, plus one for a group. */
 static uint64_t party_of(const file_permissions *self, const acl_entry *entry)
 {
     const uint32_t id = entry->e_tag == ACL_USER_OBJ    ? self->owner
@@ -112,8 +115,8 @@ static bool lets_in(const file_permissions *self, uint64_t party)
 void permissions_narrow(file_permissions *self, const file_permissions *input)
 {
     if (all_can_read(input, ACL_USER | ACL_GROUP_OBJ | ACL_GROUP | ACL_OTHER) ||
-        (self->group == input->group && self->acl.size == input->acl.size &&
-         memcmp(self->acl.data, input->acl.data, self->acl.size) == 0))
+        (self->group == input->group && self->acl_size == input->acl_size &&
+         memcmp(self->acl, input->acl, self->acl_size) == 0))
         return;
     /* The kernel keeps the mask after the entries that it limits. */
     unsigned granted = 0;
@@ -135,7 +138,8 @@ bool permissions_give_owner(file_permissions *self, int fd)
     self->special = 0;
     if (fchown(fd, (uid_t)-1, self->group) == 0)
         return true;
-    /* The old group's members are now among the others, and the new group's were. */
+    /* The file changes group, so people move between its group and its "others". Both classes get
+     * only the rights that both had, so that nobody gains any. */
     const unsigned shared = rights_of(self, ACL_GROUP_OBJ, 0) & rights_of(self, ACL_OTHER, 0) &
                             rights_of(self, ACL_MASK, ALL_RIGHTS);
     for (acl_entry *entry = entries_begin(self); entry < entries_end(self); entry++)
@@ -151,8 +155,8 @@ bool permissions_give_owner(file_permissions *self, int fd)
 bool permissions_apply(const file_permissions *self, int fd)
 {
     /* Without an ACL of its own, the file must not keep one that its folder gave it. */
-    if (self->acl.size > sizeof(plain_acl)
-            ? fsetxattr(fd, ACL_ATTRIBUTE, self->acl.data, self->acl.size, 0) != 0
+    if (self->acl_size > sizeof(plain_acl)
+            ? fsetxattr(fd, ACL_ATTRIBUTE, self->acl, self->acl_size, 0) != 0
             : fremovexattr(fd, ACL_ATTRIBUTE) != 0 && !is_absent(errno) && errno != EPERM)
         return false;
     const mode_t group = rights_of(self, ACL_MASK, rights_of(self, ACL_GROUP_OBJ, 0));
