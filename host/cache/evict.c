@@ -9,23 +9,23 @@
 /* No writer takes this long; it was killed. */
 #define ABANDONED_AFTER_SECONDS 3600
 
-typedef struct candidate {
+typedef struct eviction_candidate {
     tree_path path;
     uint64_t size;
     uint64_t last_used;
-} candidate;
+} eviction_candidate;
 
 /* Not `bytes`, whose failures would replace the thread's error message. */
-typedef struct census {
-    candidate *entries;
+typedef struct cache_contents {
+    eviction_candidate *entries;
     size_t count;
     size_t capacity;
     uint64_t total_size;
-} census;
+} cache_contents;
 
 static bool count_file(void *context, const tree_file *file)
 {
-    census *const self = context;
+    cache_contents *const self = context;
     const struct timespec used = file->status->st_mtim;
     if (file->is_unfinished) {
         if (time(NULL) - used.tv_sec > ABANDONED_AFTER_SECONDS)
@@ -34,22 +34,23 @@ static bool count_file(void *context, const tree_file *file)
     }
     if (self->count == self->capacity) {
         self->capacity = 2 * self->capacity + 1;
-        candidate *const grown = reallocarray(self->entries, self->capacity, sizeof *grown);
+        eviction_candidate *const grown =
+            reallocarray(self->entries, self->capacity, sizeof *grown);
         if (!grown)
             return false;
         self->entries = grown;
     }
     self->entries[self->count++] =
-        (candidate){*file->path, (uint64_t)file->status->st_size,
-                    (uint64_t)used.tv_sec * SECOND + (uint64_t)used.tv_nsec};
+        (eviction_candidate){*file->path, (uint64_t)file->status->st_size,
+                             (uint64_t)used.tv_sec * SECOND + (uint64_t)used.tv_nsec};
     self->total_size += (uint64_t)file->status->st_size;
     return true;
 }
 
 static int by_last_use(const void *left, const void *right)
 {
-    const uint64_t a = ((const candidate *)left)->last_used;
-    const uint64_t b = ((const candidate *)right)->last_used;
+    const uint64_t a = ((const eviction_candidate *)left)->last_used;
+    const uint64_t b = ((const eviction_candidate *)right)->last_used;
     return (a > b) - (a < b);
 }
 
@@ -64,7 +65,7 @@ static void remove_entry(int root, const tree_path *path)
 
 void cache_evict(int root, uint64_t size_cap)
 {
-    census found = {0};
+    cache_contents found = {0};
     const tree_walk walk = {.version = FALLWAY_VERSION, .visit = count_file, .context = &found};
     if (tree_visit(root, &walk) && found.total_size > size_cap) {
         qsort(found.entries, found.count, sizeof *found.entries, by_last_use);

@@ -80,24 +80,24 @@ bool tree_parse_layout(const char *name, uint64_t *layout)
 
 /* ---- Listing a folder ----------------------------------------------------------------------- */
 
-typedef struct listing {
+typedef struct folder_listing {
     struct dirent **items;
     int count; /* negative if the folder could not be read */
-} listing;
+} folder_listing;
 
 static int is_child(const struct dirent *item)
 {
     return strcmp(item->d_name, ".") != 0 && strcmp(item->d_name, "..") != 0;
 }
 
-static listing list(int folder)
+static folder_listing list(int folder)
 {
-    listing found = {0};
+    folder_listing found = {0};
     found.count = scandirat(folder, ".", &found.items, is_child, versionsort);
     return found;
 }
 
-static void free_listing(listing found)
+static void free_listing(folder_listing found)
 {
     for (int index = 0; index < found.count; index++)
         free(found.items[index]);
@@ -111,7 +111,7 @@ static void remove_tree(int parent, const char *name, int depth)
 {
     const int folder = depth < MAX_PURGE_DEPTH ? open_child(parent, name) : -1;
     if (folder >= 0) {
-        const listing found = list(folder);
+        const folder_listing found = list(folder);
         for (int index = 0; index < found.count; index++)
             remove_tree(folder, found.items[index]->d_name, depth + 1);
         free_listing(found);
@@ -122,7 +122,7 @@ static void remove_tree(int parent, const char *name, int depth)
 
 void tree_purge(int version_folder, uint64_t layout)
 {
-    const listing found = list(version_folder);
+    const folder_listing found = list(version_folder);
     for (int index = 0; index < found.count; index++) {
         const char *const name = found.items[index]->d_name;
         uint64_t theirs;
@@ -134,13 +134,13 @@ void tree_purge(int version_folder, uint64_t layout)
 
 /* ---- Walking -------------------------------------------------------------------------------- */
 
-typedef struct walker {
+typedef struct tree_walker {
     const tree_walk *walk;
     tree_path path;
     uint64_t files_seen;
-} walker;
+} tree_walker;
 
-static bool fits_level(const walker *self, tree_level level, const char *name)
+static bool fits_level(const tree_walker *self, tree_level level, const char *name)
 {
     if (strlen(name) >= TREE_NAME_SIZE)
         return false;
@@ -156,7 +156,7 @@ static bool fits_level(const walker *self, tree_level level, const char *name)
     }
 }
 
-static bool visit_file(walker *self, int folder)
+static bool visit_file(tree_walker *self, int folder)
 {
     const char *const name = self->path.names[LEVEL_ENTRY];
     struct stat status;
@@ -168,9 +168,9 @@ static bool visit_file(walker *self, int folder)
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): bounded by LEVEL_ENTRY */
-static bool visit_folder(walker *self, int folder, tree_level level)
+static bool visit_folder(tree_walker *self, int folder, tree_level level)
 {
-    const listing found = list(folder);
+    const folder_listing found = list(folder);
     bool goes_on = found.count >= 0 || errno != ENOMEM;
     for (int index = 0; index < found.count && goes_on; index++) {
         const char *const name = found.items[index]->d_name;
@@ -197,5 +197,5 @@ static bool visit_folder(walker *self, int folder, tree_level level)
 
 bool tree_visit(int root, const tree_walk *walk)
 {
-    return visit_folder(&(walker){.walk = walk}, root, LEVEL_SCOPE);
+    return visit_folder(&(tree_walker){.walk = walk}, root, LEVEL_SCOPE);
 }

@@ -31,14 +31,14 @@ static fwy_status walk_cache(const char *folder, const tree_walk *walk, const fw
     return status;
 }
 
-typedef struct visitor {
+typedef struct entry_visitor {
     fwy_cache_visit_fn *visit;
     void *context;
-} visitor;
+} entry_visitor;
 
 static bool list_file(void *context, const tree_file *file)
 {
-    const visitor *const callers = context;
+    const entry_visitor *const callers = context;
     fwy_cache_entry entry = {
         .scope = file->path->names[LEVEL_SCOPE],
         .version = file->path->names[LEVEL_VERSION],
@@ -56,7 +56,7 @@ static bool list_file(void *context, const tree_file *file)
 fwy_status fwy_cache_list(const fwy_engine *engine, fwy_cache_visit_fn *visit, void *context)
 {
     REQUIRE(engine && visit);
-    const tree_walk walk = {.visit = list_file, .context = &(visitor){visit, context}};
+    const tree_walk walk = {.visit = list_file, .context = &(entry_visitor){visit, context}};
     return walk_cache(fwy_cache_folder(engine), &walk, &(fwy_status){FWY_OK});
 }
 

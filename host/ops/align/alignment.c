@@ -11,19 +11,19 @@
 #define FEWEST_IN_PART 1024
 
 /* Where a part begins, in each array. */
-typedef struct part {
+typedef struct path_cursor {
     uint64_t path;
     uint64_t run;
     uint64_t byte;
-} part;
+} path_cursor;
 
-typedef struct division {
+typedef struct path_division {
     const path_list *list;
     uint64_t part_count;
-    part parts[MOST_PARTS + 1];
+    path_cursor parts[MOST_PARTS + 1];
     atomic_bool is_possible;
     uint8_t *alignments;
-} division;
+} path_division;
 
 static uint32_t kind_of(uint32_t run)
 {
@@ -81,11 +81,11 @@ static uint64_t length_of(const path_list *list, uint64_t path, bool of_target)
     return start[1] - start[0];
 }
 
-static void divide(division *self)
+static void divide(path_division *self)
 {
     const path_list *const list = self->list;
     const uint64_t step = max_u64(divide_up(list->count, MOST_PARTS), FEWEST_IN_PART);
-    part next = {0};
+    path_cursor next = {0};
     while (next.path < list->count) {
         for (const uint64_t end = min_u64(next.path + step, list->count); next.path < end;
              next.path++) {
@@ -103,9 +103,9 @@ static void divide(division *self)
 static void check_part(void *context, uint64_t index, uint32_t lane)
 {
     (void)lane;
-    division *const self = context;
+    path_division *const self = context;
     const path_list *const list = self->list;
-    for (part at = self->parts[index]; at.path < self->parts[index + 1].path; at.path++) {
+    for (path_cursor at = self->parts[index]; at.path < self->parts[index + 1].path; at.path++) {
         if (!path_is_possible(&list->paths[at.path], list->runs + at.run,
                               length_of(list, at.path, false), length_of(list, at.path, true)))
             self->is_possible = false;
@@ -115,7 +115,7 @@ static void check_part(void *context, uint64_t index, uint32_t lane)
 
 bool paths_are_possible(const call *call, const path_list *list)
 {
-    division self = {list, .is_possible = true};
+    path_division self = {list, .is_possible = true};
     divide(&self);
     if (self.parts[self.part_count].run != list->run_count)
         return false;
@@ -126,9 +126,9 @@ bool paths_are_possible(const call *call, const path_list *list)
 static void write_part(void *context, uint64_t index, uint32_t lane)
 {
     (void)lane;
-    const division *const self = context;
+    const path_division *const self = context;
     const path_list *const list = self->list;
-    for (part at = self->parts[index]; at.path < self->parts[index + 1].path; at.path++) {
+    for (path_cursor at = self->parts[index]; at.path < self->parts[index + 1].path; at.path++) {
         const uint32_t pair = (uint32_t)(list->first_pair + at.path);
         at.byte += alignment_write((fwy_alignment *)(self->alignments + at.byte),
                                    list->hits ? list->hits[pair] : (fwy_hit){pair, pair},
@@ -140,7 +140,7 @@ static void write_part(void *context, uint64_t index, uint32_t lane)
 
 fwy_status paths_to_alignments(const call *call, const path_list *list, bytes *alignments)
 {
-    division self = {list};
+    path_division self = {list};
     divide(&self);
     alignments->size = 0;
     TRY(bytes_reserve(alignments, self.parts[self.part_count].byte));

@@ -9,9 +9,9 @@
 /* A sequence may have this many more digits than letters: a position number before a short one. */
 #define SPARE_DIGITS 10
 
-static record *latest_record(const fwy_sequences *set)
+static sequence_record *latest_record(const fwy_sequences *set)
 {
-    return (record *)set->records.data + set->count - 1;
+    return (sequence_record *)set->records.data + set->count - 1;
 }
 
 static const char *latest_id(const fwy_sequences *set)
@@ -23,7 +23,7 @@ static fwy_status read_header(line_reader *reader, fwy_sequences *set)
 {
     if (set->count == MAX_SEQUENCE_COUNT)
         return fail_at(reader, "more sequences than the limit of %" PRIu32, MAX_SEQUENCE_COUNT);
-    const record added = {.start = set->unsorted.size, .id = set->ids.size};
+    const sequence_record added = {.start = set->unsorted.size, .id = set->ids.size};
     TRY(bytes_append(&set->records, &added, sizeof added));
     set->count++;
     const text id = take_field(&(text){reader->line.data + 1, reader->line.size - 1});

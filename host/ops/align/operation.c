@@ -24,10 +24,10 @@ static const char known_profile[] = "HMMER3/f\nNAME known\nLENG 3\nALPH DNA\nHMM
     OTHER_NODE_LINES "1 0.1 3.4 3.4 3.4\n" OTHER_NODE_LINES "2 3.4 0.1 3.4 3.4\n"                 //
     OTHER_NODE_LINES "3 3.4 3.4 0.1 3.4\n" OTHER_NODE_LINES "//\n";
 
-typedef struct sample {
+typedef struct search_fixture {
     fwy_sequences *queries;
     fwy_sequences *targets;
-} sample;
+} search_fixture;
 
 static const fwy_align_options defaults = {sizeof defaults};
 
@@ -43,20 +43,20 @@ static fwy_status open_copies(const char *record, size_t copies, fwy_sequences *
     return status;
 }
 
-static void clear_sample(sample *job)
+static void clear_sample(search_fixture *job)
 {
     fwy_sequences_close(job->queries);
     fwy_sequences_close(job->targets);
 }
 
-static fwy_status search_known(call *call, sample *job, fwy_buffer *output)
+static fwy_status search_known(call *call, search_fixture *job, fwy_buffer *output)
 {
     TRY(open_copies(">\n" KNOWN_QUERY "\n", 1, &job->queries));
     TRY(open_copies(">\n" KNOWN_TARGET "\n", KNOWN_COPIES, &job->targets));
     return search_sequences(call, job->queries, job->targets, &defaults, output);
 }
 
-static fwy_status search_known_profile(call *call, sample *job, fwy_buffer *output)
+static fwy_status search_known_profile(call *call, search_fixture *job, fwy_buffer *output)
 {
     TRY(open_copies(">\nTTACGACTGAGT\n", KNOWN_COPIES, &job->targets));
     fwy_profiles *profiles;
@@ -68,7 +68,7 @@ static fwy_status search_known_profile(call *call, sample *job, fwy_buffer *outp
 
 static fwy_status test_search(call *call, bool has_profile, fwy_buffer *output, bool *is_right)
 {
-    sample job = {0};
+    search_fixture job = {0};
     const fwy_status status =
         has_profile ? search_known_profile(call, &job, output) : search_known(call, &job, output);
     clear_sample(&job);
@@ -154,7 +154,7 @@ static fwy_status make_fixture(uint64_t work, void **fixture)
     const uint64_t length = min_u64((uint64_t)sqrt((double)work) + 1, USUAL_LENGTH);
     const uint64_t pairs = max_u64(work / (length * length), 1);
     const uint64_t query_count = max_u64(pairs / MOST_TARGETS, 1);
-    sample *const job = calloc(1, sizeof *job);
+    search_fixture *const job = calloc(1, sizeof *job);
     if (!job)
         return fail_no_memory();
     fwy_status status = open_proteins(query_count, length, 1, &job->queries);
@@ -172,7 +172,7 @@ static fwy_status exercise(call *call, uint64_t work, void **fixture, fwy_buffer
     static const fwy_align_options options = {sizeof options, .top = 10};
     if (!*fixture)
         TRY(make_fixture(work, fixture));
-    const sample *const job = *fixture;
+    const search_fixture *const job = *fixture;
     buffer_clear(output);
     return search_sequences(call, job->queries, job->targets, &options, output);
 }

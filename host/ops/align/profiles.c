@@ -44,11 +44,11 @@ static const alphabet nucleotides = {
     {"UT", "IA", "RAG", "YCT", "MAC", "KGT", "SCG", "WAT", "HACT", "BCGT", "VACG", "DAGT"},
 };
 
-typedef struct header {
+typedef struct profile_header {
     const alphabet *alphabet;
     uint32_t length;
     bool has_name;
-} header;
+} profile_header;
 
 fwy_align_flanks flanks_for_length(uint64_t length)
 {
@@ -69,7 +69,8 @@ static fwy_status next_line_of_profile(line_reader *reader)
     return reader->at_end ? fail_at(reader, "the file ends within a profile") : FWY_OK;
 }
 
-static fwy_status read_header_line(line_reader *reader, text tag, header *head, fwy_profiles *set)
+static fwy_status read_header_line(line_reader *reader, text tag, profile_header *head,
+                                   fwy_profiles *set)
 {
     const text value = take_field(&reader->line);
     if (text_is(tag, "NAME") && !head->has_name) {
@@ -104,7 +105,7 @@ static fwy_status check_letters(line_reader *reader, const alphabet *expected)
 }
 
 /* Reads up to the line that lists the letters. */
-static fwy_status read_header(line_reader *reader, header *head, fwy_profiles *set)
+static fwy_status read_header(line_reader *reader, profile_header *head, fwy_profiles *set)
 {
     static const char signature[] = "HMMER3/";
     const text format = take_field(&reader->line);
@@ -198,7 +199,7 @@ static void set_entry_scores(fwy_align_node *nodes, uint32_t length)
         nodes[k].entry = nodes[k].entry > 0 ? (float)log(nodes[k].entry / total) : -INFINITY;
 }
 
-static fwy_status read_match_line(line_reader *reader, const header *head, uint32_t number,
+static fwy_status read_match_line(line_reader *reader, const profile_header *head, uint32_t number,
                                   double *logs)
 {
     const text field = take_field(&reader->line);
@@ -210,7 +211,7 @@ static fwy_status read_match_line(line_reader *reader, const header *head, uint3
     return next_line_of_profile(reader);
 }
 
-static fwy_status read_nodes(line_reader *reader, const header *head, fwy_align_node *nodes)
+static fwy_status read_nodes(line_reader *reader, const profile_header *head, fwy_align_node *nodes)
 {
     uint32_t members[FWY_ALIGN_CODES] = {0};
     for (size_t code = 1; code < FWY_ALIGN_CODES; code++)
@@ -249,7 +250,7 @@ static fwy_status add_start(fwy_profiles *set)
 static fwy_status read_profile(line_reader *reader, fwy_profiles *set)
 {
     profile_entry entry = {.name = set->names.size};
-    header head = {0};
+    profile_header head = {0};
     TRY(read_header(reader, &head, set));
     TRY(next_line_of_profile(reader)); /* the captions of the transitions */
     TRY(next_line_of_profile(reader));

@@ -21,7 +21,7 @@
 #define FLUSH_BYTES MIB
 #define TRACE_BYTES (16 * MIB)
 
-typedef struct search {
+typedef struct database_search {
     call *call;
     const fwy_align_options *options;
     const fwy_align_scoring *scoring;
@@ -34,22 +34,22 @@ typedef struct search {
     bytes hits;    /* not yet output */
     bytes letters; /* gathered for a scan or a traceback */
     bytes starts;
-} search;
+} database_search;
 
-static fwy_status gather_start(search *self)
+static fwy_status gather_start(database_search *self)
 {
     const uint64_t start = self->letters.size;
     return bytes_append(&self->starts, &start, sizeof start);
 }
 
-static fwy_status begin_gathering(search *self)
+static fwy_status begin_gathering(database_search *self)
 {
     self->letters.size = 0;
     self->starts.size = 0;
     return gather_start(self);
 }
 
-static fwy_status gather(search *self, fwy_sequence sequence, bool is_reverse)
+static fwy_status gather(database_search *self, fwy_sequence sequence, bool is_reverse)
 {
     TRY(bytes_reserve(&self->letters, sequence.length));
     char *const copy = (char *)self->letters.data + self->letters.size;
@@ -61,7 +61,7 @@ static fwy_status gather(search *self, fwy_sequence sequence, bool is_reverse)
     return gather_start(self);
 }
 
-static fwy_status trace_hits(search *self, const fwy_hit *hit, const fwy_hit *end)
+static fwy_status trace_hits(database_search *self, const fwy_hit *hit, const fwy_hit *end)
 {
     while (hit < end) {
         pair_batch batch = {.scoring = self->scoring, .traceback = true, .hits = hit};
@@ -77,7 +77,7 @@ static fwy_status trace_hits(search *self, const fwy_hit *hit, const fwy_hit *en
     return FWY_OK;
 }
 
-static fwy_status flush_hits(search *self)
+static fwy_status flush_hits(database_search *self)
 {
     const size_t size = self->hits.size;
     self->hits.size = 0;
@@ -89,7 +89,7 @@ static fwy_status flush_hits(search *self)
 
 /* Each plan takes from 1 to *count queries, and says how many. */
 
-static fwy_status plan_sequences(search *self, uint32_t first, uint32_t *count, scan *plan)
+static fwy_status plan_sequences(database_search *self, uint32_t first, uint32_t *count, scan *plan)
 {
     TRY(begin_gathering(self));
     uint32_t taken = 0;
@@ -102,14 +102,14 @@ static fwy_status plan_sequences(search *self, uint32_t first, uint32_t *count, 
     return FWY_OK;
 }
 
-static void plan_profiles(const search *self, uint32_t first, uint32_t *count, scan *plan)
+static void plan_profiles(const database_search *self, uint32_t first, uint32_t *count, scan *plan)
 {
     plan->queries = self->profiles->nodes.data;
     plan->starts = (const uint64_t *)self->profiles->starts.data + first;
     *count = (uint32_t)items_within(plan->starts, 1, *count, BATCH_QUERY_BYTES);
 }
 
-static fwy_status run_batch(search *self, uint32_t first, uint32_t *count)
+static fwy_status run_batch(database_search *self, uint32_t first, uint32_t *count)
 {
     scan plan = {self->scoring, .targets = self->targets, .sink = hits_take,
                  .context = &self->table};
@@ -129,7 +129,7 @@ static fwy_status run_batch(search *self, uint32_t first, uint32_t *count)
 }
 
 /* `rows` counts the letters, or nodes, of all queries. */
-static fwy_status run_search(search *self, uint32_t query_count, uint64_t rows)
+static fwy_status run_search(database_search *self, uint32_t query_count, uint64_t rows)
 {
     if (self->options->has_min_score && isnan(self->options->min_score))
         return fail(FWY_BAD_ARGUMENT, "the minimum score is not a number");
@@ -169,7 +169,7 @@ fwy_status search_sequences(call *call, const fwy_sequences *queries, const fwy_
     TRY(scoring_check_range(&scoring, sequences_longest(queries), sequences_longest(targets)));
     if (options->traceback && !options->top && !options->has_min_score)
         TRY(pairs_check_traceable(sequences_longest(queries), sequences_longest(targets)));
-    search self = {call, options, &scoring, queries, .targets = targets, .output = output};
+    database_search self = {call, options, &scoring, queries, .targets = targets, .output = output};
     return run_search(&self, queries->count, sequences_letter_count(queries));
 }
 
@@ -201,7 +201,8 @@ fwy_status search_profiles(call *call, const fwy_profiles *profiles, const fwy_s
                     fwy_sequences_get(targets, targets->places[0]).id, sequences_longest(targets),
                     FWY_ALIGN_MAX_VITERBI_LENGTH);
     TRY(check_alphabets(profiles, targets));
-    search self = {call, options, .profiles = profiles, .targets = targets, .output = output};
+    database_search self = {call, options, .profiles = profiles, .targets = targets,
+                            .output = output};
     return run_search(&self, profiles->count, profiles->nodes.size / sizeof(fwy_align_node));
 }
 

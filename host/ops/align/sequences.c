@@ -72,7 +72,7 @@ static int compare_ranks(const void *left, const void *right, void *records)
 {
     const uint32_t a = *(const uint32_t *)left;
     const uint32_t b = *(const uint32_t *)right;
-    const record *const all = records;
+    const sequence_record *const all = records;
     if (all[a].length != all[b].length)
         return all[a].length > all[b].length ? -1 : 1;
     return (a > b) - (a < b);
@@ -80,7 +80,7 @@ static int compare_ranks(const void *left, const void *right, void *records)
 
 static fwy_status sort_letters(fwy_sequences *self)
 {
-    record *const records = (record *)self->records.data;
+    sequence_record *const records = (sequence_record *)self->records.data;
     self->places = malloc(((size_t)self->count + 1) * sizeof *self->places);
     if (!self->places)
         return fail_no_memory();
@@ -93,7 +93,7 @@ static fwy_status sort_letters(fwy_sequences *self)
     TRY(blob_create(start + self->unsorted.size, &self->sorted, &data));
     uint64_t *const starts = data;
     for (uint32_t rank = 0; rank < self->count; rank++) {
-        record *const next = &records[self->places[rank]];
+        sequence_record *const next = &records[self->places[rank]];
         next->rank = rank;
         starts[rank] = start;
         memcpy((uint8_t *)data + start, self->unsorted.data + next->start, next->length);
@@ -168,7 +168,7 @@ fwy_sequence fwy_sequences_get(const fwy_sequences *sequences, size_t index)
 {
     if (index >= sequences->count)
         return (fwy_sequence){0};
-    const record *const found = (const record *)sequences->records.data + index;
+    const sequence_record *const found = (const sequence_record *)sequences->records.data + index;
     const char *const qualities = (const char *)sequences->qualities.data;
     const char *const sorted = blob_data(sequences->sorted);
     return (fwy_sequence){

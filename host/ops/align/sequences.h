@@ -9,12 +9,12 @@
 #define MAX_SEQUENCE_LENGTH (UINT32_C(1) << 30)
 #define MAX_SEQUENCE_COUNT (UINT32_C(1) << 31)
 
-typedef struct record {
+typedef struct sequence_record {
     uint64_t start; /* among the letters in the file's order, and among the qualities */
     uint64_t id;    /* within `ids` */
     uint32_t length;
     uint32_t rank; /* its place when sorted */
-} record;
+} sequence_record;
 
 struct fwy_sequences {
     uint32_t count;

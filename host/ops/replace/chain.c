@@ -23,7 +23,7 @@ typedef struct pass_state {
 } pass_state;
 
 /* Text that waits for a pass. */
-typedef struct frame {
+typedef struct pending_text {
     size_t pass;
     fwy_input text; /* a buffer of the chain's own, for any pass but the first */
     const uint8_t *data;
@@ -31,15 +31,15 @@ typedef struct frame {
     uint64_t stop;
     uint64_t end;
     bool is_last;
-} frame;
+} pending_text;
 
 struct chain {
     fwy_rules *rules;
     fwy_replace_options options;
     uint64_t *counts;   /* for one task, before they are added to the caller's */
-    bytes frames;       /* a stack */
+    bytes pending;      /* a stack */
     bytes buffers;      /* of fwy_buffer *, all that were opened */
-    size_t buffers_out; /* how many of those, from the first, hold a frame's text */
+    size_t buffers_out; /* how many of those, from the first, hold a pending text */
     pass_state passes[];
 };
 
@@ -53,7 +53,7 @@ void matches_add(fwy_matches *total, const pass_task *done, uint64_t base)
 }
 
 /* The offset before which the text so far decides every match. */
-static uint64_t decided_stop(const rule_pass *pass, const frame *waiting)
+static uint64_t decided_stop(const rule_pass *pass, const pending_text *waiting)
 {
     const uint64_t end = waiting->end;
     if (waiting->is_last)
@@ -68,11 +68,11 @@ static uint64_t decided_stop(const rule_pass *pass, const frame *waiting)
     return reach > TAIL_SEARCH && available < 2 * reach ? waiting->position : end - reach;
 }
 
-static fwy_status push_frame(chain *self, call *call, frame waiting)
+static fwy_status push_pending(chain *self, call *call, pending_text waiting)
 {
     TRY(input_view(call, waiting.text, &waiting.data));
     waiting.stop = decided_stop(&self->rules->passes[waiting.pass], &waiting);
-    return bytes_append(&self->frames, &waiting, sizeof waiting);
+    return bytes_append(&self->pending, &waiting, sizeof waiting);
 }
 
 static fwy_buffer **buffers_of(const chain *self)
@@ -101,7 +101,7 @@ static fwy_status resume(call *call, bytes *held, fwy_buffer *buffer)
     return buffer_append(call, buffer, held->data, size);
 }
 
-/* The buffer of the frame that has ended is the last one out, or the last but one. */
+/* The buffer of the pending text that has ended is the last one out, or the last but one. */
 static void return_buffer(chain *self, fwy_buffer *buffer)
 {
     fwy_buffer **const last = &buffers_of(self)[--self->buffers_out];
@@ -111,8 +111,9 @@ static void return_buffer(chain *self, fwy_buffer *buffer)
     }
 }
 
-/* Appends to `target` the result for the frame's next piece, or for all of it in the last pass. */
-static fwy_status run_piece(chain *self, call *call, frame *waiting, fwy_buffer *target)
+/* Appends to `target` the result for the next piece of a pending text, or for all of it in the last
+ * pass. */
+static fwy_status run_piece(chain *self, call *call, pending_text *waiting, fwy_buffer *target)
 {
     pass_state *const state = &self->passes[waiting->pass];
     const bool is_final = waiting->pass + 1 == self->rules->pass_count;
@@ -137,7 +138,7 @@ static fwy_status run_piece(chain *self, call *call, frame *waiting, fwy_buffer 
 }
 
 /* The stream holds back the first pass's tail. */
-static fwy_status end_frame(chain *self, const frame *ended)
+static fwy_status end_pending(chain *self, const pending_text *ended)
 {
     if (ended->pass == 0)
         return FWY_OK;
@@ -150,9 +151,9 @@ static fwy_status end_frame(chain *self, const frame *ended)
 
 static fwy_status feed(chain *self, call *call, size_t pass, fwy_buffer *text, bool is_last)
 {
-    const frame fed = {pass, fwy_from_buffer(text), .end = fwy_buffer_size(text),
-                       .is_last = is_last};
-    return push_frame(self, call, fed);
+    const pending_text fed = {pass, fwy_from_buffer(text), .end = fwy_buffer_size(text),
+                              .is_last = is_last};
+    return push_pending(self, call, fed);
 }
 
 /* Adds `text` to what `pass` held back, and feeds it only once that decides something. */
@@ -162,7 +163,7 @@ static fwy_status add_to_tail(chain *self, call *call, size_t pass, fwy_buffer *
     const uint8_t *data;
     TRY(input_view(call, fwy_from_buffer(text), &data));
     TRY(bytes_append(held, data, fwy_buffer_size(text)));
-    const frame tail = {.data = held->data, .end = held->size};
+    const pending_text tail = {.data = held->data, .end = held->size};
     if (decided_stop(&self->rules->passes[pass], &tail) == 0) {
         return_buffer(self, text);
         return FWY_OK;
@@ -174,7 +175,7 @@ static fwy_status add_to_tail(chain *self, call *call, size_t pass, fwy_buffer *
 
 static fwy_status advance(chain *self, call *call, fwy_buffer *output)
 {
-    frame *const top = (frame *)(self->frames.data + self->frames.size) - 1;
+    pending_text *const top = (pending_text *)(self->pending.data + self->pending.size) - 1;
     const size_t next = top->pass + 1;
     const bool has_work = top->position < top->stop;
     const bool feeds_next = next < self->rules->pass_count && (has_work || top->is_last);
@@ -191,8 +192,8 @@ static fwy_status advance(chain *self, call *call, fwy_buffer *output)
         TRY(run_piece(self, call, top, target));
     const bool has_ended = top->position >= top->stop;
     if (has_ended) {
-        self->frames.size -= sizeof *top;
-        TRY(end_frame(self, top));
+        self->pending.size -= sizeof *top;
+        TRY(end_pending(self, top));
     }
     if (!feeds_next)
         return FWY_OK;
@@ -204,9 +205,10 @@ fwy_status chain_push(chain *self, call *call, fwy_input text, uint64_t *positio
                       bool is_last, fwy_buffer *output)
 {
     const uint64_t before = self->passes[0].consumed;
-    const frame first = {.text = text, .position = *position, .end = end, .is_last = is_last};
-    TRY(push_frame(self, call, first));
-    while (self->frames.size > 0)
+    const pending_text first = {
+        .text = text, .position = *position, .end = end, .is_last = is_last};
+    TRY(push_pending(self, call, first));
+    while (self->pending.size > 0)
         TRY(advance(self, call, output));
     *position += self->passes[0].consumed - before;
     return FWY_OK;
@@ -219,7 +221,7 @@ void chain_close(chain *self)
     for (size_t i = 0; i < self->buffers.size / sizeof(fwy_buffer *); i++)
         fwy_buffer_close(buffers_of(self)[i]);
     bytes_free(&self->buffers);
-    bytes_free(&self->frames);
+    bytes_free(&self->pending);
     free(self->counts);
     fwy_rules_close(self->rules);
     free(self);

@@ -40,14 +40,14 @@ static const known_answer known_answers[] = {
 };
 
 /* A library buffer reaches an isolated backend with no copy. */
-typedef struct sample {
+typedef struct replace_fixture {
     fwy_rules *rules;
     fwy_buffer *text;
-} sample;
+} replace_fixture;
 
 /* Fills `job` with rules, and `size` bytes of `unit` repeated. Clear it whatever the outcome. */
 static fwy_status make_sample(const fwy_rule *list, size_t count, const char *unit, uint64_t size,
-                              sample *job)
+                              replace_fixture *job)
 {
     TRY(rules_prepare(list, count, true, &job->rules));
     TRY(fwy_buffer_open(&job->text));
@@ -59,13 +59,13 @@ static fwy_status make_sample(const fwy_rule *list, size_t count, const char *un
     return FWY_OK;
 }
 
-static void clear_sample(sample *job)
+static void clear_sample(replace_fixture *job)
 {
     fwy_rules_close(job->rules);
     fwy_buffer_close(job->text);
 }
 
-static fwy_status run_as_pass(call *call, const sample *job, fwy_buffer *output)
+static fwy_status run_as_pass(call *call, const replace_fixture *job, fwy_buffer *output)
 {
     const uint64_t size = fwy_buffer_size(job->text);
     pass_task task = pass_task_for(job->rules, 0, (pass_range){.stop = size, .end = size});
@@ -73,7 +73,7 @@ static fwy_status run_as_pass(call *call, const sample *job, fwy_buffer *output)
 }
 
 /* A table of several rules serves as a sequence too. */
-static fwy_status run_as_sequence(call *call, const sample *job, fwy_buffer *output)
+static fwy_status run_as_sequence(call *call, const replace_fixture *job, fwy_buffer *output)
 {
     const uint8_t *text;
     TRY(input_view(call, fwy_from_buffer(job->text), &text));
@@ -82,7 +82,7 @@ static fwy_status run_as_sequence(call *call, const sample *job, fwy_buffer *out
     return dispatch(call, &task.base, fwy_from_buffer(job->text), output);
 }
 
-static fwy_status compare(call *call, uint32_t variant, sample *job, fwy_buffer *output,
+static fwy_status compare(call *call, uint32_t variant, replace_fixture *job, fwy_buffer *output,
                           bool *is_right)
 {
     const known_answer *const known = &known_answers[variant];
@@ -103,7 +103,7 @@ static fwy_status self_test(call *call, uint32_t variant, bool *is_right)
 {
     fwy_buffer *output;
     TRY(fwy_buffer_open(&output));
-    sample job = {0};
+    replace_fixture job = {0};
     const fwy_status status = compare(call, variant, &job, output, is_right);
     clear_sample(&job);
     fwy_buffer_close(output);
@@ -123,7 +123,7 @@ static fwy_status make_fixture(uint64_t work, void **fixture)
     static const char prose[] =
         "A river that has left its hills slows down, widens, and drops what it carried: gravel "
         "first, then sand, and last of all the fine silt on which farmers have always depended.\n";
-    sample *const job = calloc(1, sizeof *job);
+    replace_fixture *const job = calloc(1, sizeof *job);
     if (!job)
         return fail_no_memory();
     const fwy_status status = make_sample(&rule, 1, prose, work, job);

@@ -1,8 +1,8 @@
 /*
  * Cuts a sequential list into as few passes as is safe.
  *
- * A run of rules gives the same result in one simultaneous pass if, for each rule and every earlier
- * one in the run, whatever the text:
+ * A group of rules gives the same result in one simultaneous pass if, for each rule and every
+ * earlier one in the group, whatever the text:
  *
  * - the earlier pattern cannot begin within the later one, so the earlier rule never loses a match
  *   by being further right or shorter, and
@@ -10,7 +10,7 @@
  *   one, so the earlier rule makes no new matches.
  *
  * Both are questions about substrings, which a set of hashes answers. A collision can only end a
- * run early. The set keeps only strings that a pattern could ask about, which a filter of all the
+ * group early. The set keeps only strings that a pattern could ask about, which a filter of all the
  * patterns' beginnings and ends tells, so long replacements take little memory.
  */
 #include <stdlib.h>
@@ -30,8 +30,8 @@
 /* XXH3 folds its seed into a short string, so close seeds make similar strings collide. */
 #define SEED_SPACING UINT64_C(0x9e3779b97f4a7c15)
 
-/* What a remembered string is to the rules of the run. */
-typedef enum role {
+/* What a remembered string is to the rules of the group. */
+typedef enum substring_role {
     PATTERN_WHOLE,
     PATTERN_PREFIX,
     PATTERN_SUFFIX,
@@ -39,9 +39,9 @@ typedef enum role {
     REPLACEMENT_PREFIX,
     REPLACEMENT_SUFFIX,
     REPLACEMENT_PART
-} role;
+} substring_role;
 
-typedef struct run {
+typedef struct rule_group {
     uint64_t *slots; /* open addressing; 0 is free */
     size_t slot_count;
     size_t used;
@@ -52,9 +52,9 @@ typedef struct run {
     size_t longest_pattern;
     uint8_t *filter;      /* has the bit of every prefix and suffix of their patterns */
     uint64_t filter_bits; /* a power of two */
-} run;
+} rule_group;
 
-static uint64_t *find_slot(const run *self, uint64_t hash)
+static uint64_t *find_slot(const rule_group *self, uint64_t hash)
 {
     size_t index = (hash >> 1) & (self->slot_count - 1);
     while (self->slots[index] != 0 && self->slots[index] != hash)
@@ -62,17 +62,17 @@ static uint64_t *find_slot(const run *self, uint64_t hash)
     return &self->slots[index];
 }
 
-static uint64_t hash_of(role kind, const uint8_t *data, size_t size)
+static uint64_t hash_of(substring_role kind, const uint8_t *data, size_t size)
 {
     return XXH3_64bits_withSeed(data, size, kind * SEED_SPACING) | 1;
 }
 
-static bool knows(const run *self, role kind, const uint8_t *data, size_t size)
+static bool knows(const rule_group *self, substring_role kind, const uint8_t *data, size_t size)
 {
     return self->used > 0 && *find_slot(self, hash_of(kind, data, size)) != 0;
 }
 
-static fwy_status grow(run *self)
+static fwy_status grow(rule_group *self)
 {
     uint64_t *const old = self->slots;
     const size_t old_count = self->slot_count;
@@ -89,7 +89,7 @@ static fwy_status grow(run *self)
     return FWY_OK;
 }
 
-static fwy_status remember(run *self, role kind, const uint8_t *data, size_t size)
+static fwy_status remember(rule_group *self, substring_role kind, const uint8_t *data, size_t size)
 {
     if (2 * self->used >= self->slot_count)
         TRY(grow(self));
@@ -100,7 +100,7 @@ static fwy_status remember(run *self, role kind, const uint8_t *data, size_t siz
     return FWY_OK;
 }
 
-static void restart(run *self)
+static void restart(rule_group *self)
 {
     free(self->slots);
     self->slots = NULL;
@@ -108,13 +108,14 @@ static void restart(run *self)
     self->has_deletion = false;
 }
 
-static uint64_t filter_bit(const run *self, role kind, const uint8_t *data, size_t size)
+static uint64_t filter_bit(const rule_group *self, substring_role kind, const uint8_t *data,
+                           size_t size)
 {
     return hash_of(kind, data, size) >> 1 & (self->filter_bits - 1);
 }
 
 /* Whether the string may be a PATTERN_PREFIX or a PATTERN_SUFFIX of any rule in the list. */
-static bool may_be(const run *self, role kind, const uint8_t *data, size_t size)
+static bool may_be(const rule_group *self, substring_role kind, const uint8_t *data, size_t size)
 {
     if (size > self->longest_pattern)
         return false;
@@ -123,7 +124,7 @@ static bool may_be(const run *self, role kind, const uint8_t *data, size_t size)
 }
 
 /* Only parts that could be a pattern: all of them would take memory in the square of the length. */
-static fwy_status remember_parts_at(run *self, const uint8_t *text, size_t size)
+static fwy_status remember_parts_at(rule_group *self, const uint8_t *text, size_t size)
 {
     for (size_t length = 1; length <= size && may_be(self, PATTERN_PREFIX, text, length); length++)
         if (self->is_pattern_length[length])
@@ -131,7 +132,7 @@ static fwy_status remember_parts_at(run *self, const uint8_t *text, size_t size)
     return FWY_OK;
 }
 
-static fwy_status add_rule(run *self, const fwy_rule *rule)
+static fwy_status add_rule(rule_group *self, const fwy_rule *rule)
 {
     TRY(remember(self, PATTERN_WHOLE, rule->pattern, rule->pattern_size));
     for (size_t length = 1; length < rule->pattern_size; length++)
@@ -153,7 +154,7 @@ static fwy_status add_rule(run *self, const fwy_rule *rule)
     return FWY_OK;
 }
 
-static bool is_independent(const run *self, const uint8_t *pattern, size_t size)
+static bool is_independent(const rule_group *self, const uint8_t *pattern, size_t size)
 {
     if ((self->has_deletion && size > 1) || knows(self, REPLACEMENT_PART, pattern, size))
         return false;
@@ -178,7 +179,8 @@ static bool is_short(const fwy_rule *rule)
 }
 
 /* Sets *length to how many rules from the first can share a pass: at least 1. */
-static fwy_status measure_run(run *self, const fwy_rule *list, size_t count, uint32_t *length)
+static fwy_status measure_group(rule_group *self, const fwy_rule *list, size_t count,
+                                uint32_t *length)
 {
     restart(self);
     size_t taken = 0;
@@ -189,11 +191,11 @@ static fwy_status measure_run(run *self, const fwy_rule *list, size_t count, uin
     return FWY_OK;
 }
 
-static fwy_status cut_runs(run *self, const fwy_rule *list, size_t count, bytes *lengths)
+static fwy_status cut_groups(rule_group *self, const fwy_rule *list, size_t count, bytes *lengths)
 {
     for (size_t done = 0; done < count;) {
         uint32_t length;
-        TRY(measure_run(self, list + done, count - done, &length));
+        TRY(measure_group(self, list + done, count - done, &length));
         const uint32_t per_pass = length >= FEWEST_MERGED ? length : 1;
         for (uint32_t i = 0; i < length; i += per_pass)
             TRY(bytes_append(lengths, &per_pass, sizeof per_pass));
@@ -202,7 +204,7 @@ static fwy_status cut_runs(run *self, const fwy_rule *list, size_t count, bytes 
     return FWY_OK;
 }
 
-static void note_rule(run *self, const fwy_rule *rule)
+static void note_rule(rule_group *self, const fwy_rule *rule)
 {
     self->is_pattern_length[rule->pattern_size] = true;
     self->is_replacement_length[rule->replacement_size] = true;
@@ -216,7 +218,7 @@ static void note_rule(run *self, const fwy_rule *rule)
     }
 }
 
-static fwy_status note_list(run *self, const fwy_rule *list, size_t count)
+static fwy_status note_list(rule_group *self, const fwy_rule *list, size_t count)
 {
     uint64_t total = 0;
     for (const fwy_rule *rule = list; rule < list + count; rule++)
@@ -235,9 +237,9 @@ static fwy_status note_list(run *self, const fwy_rule *list, size_t count)
 
 fwy_status rules_plan(const fwy_rule *list, size_t count, bytes *lengths)
 {
-    run self = {0};
+    rule_group self = {0};
     TRY(note_list(&self, list, count));
-    const fwy_status status = cut_runs(&self, list, count, lengths);
+    const fwy_status status = cut_groups(&self, list, count, lengths);
     restart(&self);
     free(self.filter);
     return status;

@@ -25,16 +25,16 @@ typedef struct replace_stream {
 } replace_stream;
 
 /* What a step works on. */
-typedef struct portion {
+typedef struct stream_window {
     fwy_input input;
     const uint8_t *text;
     uint64_t position;
     uint64_t end;
     bool is_last;
     fwy_buffer *output;
-} portion;
+} stream_window;
 
-static fwy_status run_sequence(replace_stream *self, call *call, portion *work, uint64_t end)
+static fwy_status run_sequence(replace_stream *self, call *call, stream_window *work, uint64_t end)
 {
     const fwy_replace_options *const options = &self->options;
     sequence_task task =
@@ -58,7 +58,7 @@ static fwy_status run_sequence(replace_stream *self, call *call, portion *work, 
 }
 
 /* Gives the chain the text up to a barrier, or all of it if there is none. */
-static fwy_status take_detour(replace_stream *self, call *call, portion *work)
+static fwy_status take_detour(replace_stream *self, call *call, stream_window *work)
 {
     const uint64_t from = work->position + (self->is_within_stretch ? 0 : self->detour);
     const uint64_t end = after_first_barrier(&self->rules->sequence, work->text, from, work->end);
@@ -67,7 +67,7 @@ static fwy_status take_detour(replace_stream *self, call *call, portion *work)
                       !self->is_within_stretch, work->output);
 }
 
-static fwy_status alternate(replace_stream *self, call *call, portion *work)
+static fwy_status alternate(replace_stream *self, call *call, stream_window *work)
 {
     TRY(input_view(call, work->input, &work->text));
     const uint64_t whole_end =
@@ -91,7 +91,7 @@ static fwy_status step(void *state, call *call, fwy_input input, uint64_t offset
                        fwy_buffer *output, uint64_t *consumed)
 {
     replace_stream *const self = state;
-    portion work = {input, NULL, offset, input_size(input), is_last, output};
+    stream_window work = {input, NULL, offset, input_size(input), is_last, output};
     if (self->tries_sequence)
         TRY(alternate(self, call, &work));
     if (!self->tries_sequence) {

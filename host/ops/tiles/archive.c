@@ -40,7 +40,7 @@ scanner archive_seek(const fwy_archive *self, size_t index)
     return placed;
 }
 
-fwy_status archive_check_end(const scanner *ended, checkpoint end)
+fwy_status archive_check_end(const scanner *ended, tile_checkpoint end)
 {
     if (ended->plain_position == end.plain_offset)
         return FWY_OK;
@@ -66,7 +66,7 @@ static fwy_status read_head(fwy_archive *self, bytes *scratch)
         const uint64_t size = min_u64(wanted, left);
         const uint8_t *data;
         TRY(archive_read(self, head->position, size, scratch, &data));
-        part found;
+        container_part found;
         TRY(scanner_read(head, data, size, size == left, &found));
         wanted = max_u64(wanted, found.size);
     }
@@ -172,7 +172,7 @@ fwy_tile_format fwy_archive_tile_format(const fwy_archive *archive)
 
 size_t fwy_archive_tile_count(const fwy_archive *archive)
 {
-    return archive->checkpoints.size / sizeof(checkpoint) - 1;
+    return archive->checkpoints.size / sizeof(tile_checkpoint) - 1;
 }
 
 uint64_t fwy_archive_plain_size(const fwy_archive *archive)
@@ -184,7 +184,7 @@ static fwy_status describe_tile(const fwy_archive *self, size_t index, bytes *sc
                                 fwy_tile *tile)
 {
     TRY(scanner_check_end_marker(&self->head));
-    const checkpoint *const start = &archive_checkpoints(self)[index];
+    const tile_checkpoint *const start = &archive_checkpoints(self)[index];
     const uint64_t size = min_u64(start[1].offset - start->offset, ARCHIVE_WINDOW_SIZE);
     const uint8_t *data;
     TRY(archive_read(self, start->offset, size, scratch, &data));
@@ -193,7 +193,7 @@ static fwy_status describe_tile(const fwy_archive *self, size_t index, bytes *sc
     /* A .gzi may leave out empty members. */
     do {
         const uint64_t at = placed.position - start->offset;
-        part found;
+        container_part found;
         TRY(scanner_read(&placed, data + at, size - at, true, &found));
         if (!found.is_tile)
             continue;

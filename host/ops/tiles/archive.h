@@ -17,9 +17,9 @@ struct fwy_archive {
     bytes checkpoints; /* where each tile starts, and where the last ends */
 };
 
-static inline const checkpoint *archive_checkpoints(const fwy_archive *self)
+static inline const tile_checkpoint *archive_checkpoints(const fwy_archive *self)
 {
-    return (const checkpoint *)self->checkpoints.data;
+    return (const tile_checkpoint *)self->checkpoints.data;
 }
 
 /* Lends `size` bytes from `offset`, which lie within the container. They may be in `scratch`. */
@@ -30,7 +30,7 @@ fwy_status archive_read(const fwy_archive *self, uint64_t offset, uint64_t size,
 scanner archive_seek(const fwy_archive *self, size_t index);
 
 /* Checks that such a scanner has passed as many plain bytes as a later checkpoint says. */
-fwy_status archive_check_end(const scanner *ended, checkpoint end);
+fwy_status archive_check_end(const scanner *ended, tile_checkpoint end);
 
 /* Puts the file's name before the message of bad input. */
 fwy_status archive_blame(const fwy_archive *self, fwy_status status);

@@ -9,10 +9,11 @@
 #define SMALLEST_MEMBER (sizeof BGZF_END_MARKER - 1)
 #define SCAN_WINDOW_SIZE MIB
 
-static fwy_status add(fwy_archive *self, checkpoint next)
+static fwy_status add(fwy_archive *self, tile_checkpoint next)
 {
     const size_t count = self->checkpoints.size / sizeof next;
-    const checkpoint before = count ? archive_checkpoints(self)[count - 1] : (checkpoint){0};
+    const tile_checkpoint before =
+        count ? archive_checkpoints(self)[count - 1] : (tile_checkpoint){0};
     if (next.offset > self->size)
         return fail(FWY_BAD_INPUT,
                     "tile %zu: it ends at byte %" PRIu64 ", so the file of %" PRIu64
@@ -26,27 +27,28 @@ static fwy_status add(fwy_archive *self, checkpoint next)
 
 static fwy_status read_gzi(fwy_archive *self, bytes *contents)
 {
-    const size_t limit = sizeof(uint64_t) + (self->size / SMALLEST_MEMBER + 1) * sizeof(checkpoint);
+    const size_t limit =
+        sizeof(uint64_t) + (self->size / SMALLEST_MEMBER + 1) * sizeof(tile_checkpoint);
     TRY(file_read_all_with(self->index_file, FWY_READER_RAW, limit, contents));
-    if (contents->size % sizeof(checkpoint) != sizeof(uint64_t) ||
-        load_u64(contents->data) != contents->size / sizeof(checkpoint))
+    if (contents->size % sizeof(tile_checkpoint) != sizeof(uint64_t) ||
+        load_u64(contents->data) != contents->size / sizeof(tile_checkpoint))
         return fail(FWY_BAD_INPUT, "its size does not match its count of entries");
-    for (size_t at = sizeof(uint64_t); at < contents->size; at += sizeof(checkpoint)) {
-        checkpoint next;
+    for (size_t at = sizeof(uint64_t); at < contents->size; at += sizeof(tile_checkpoint)) {
+        tile_checkpoint next;
         memcpy(&next, contents->data + at, sizeof next);
         TRY(add(self, next));
     }
     contents->size = 0;
     /* The last member must be scanned, to see whether it is the end marker. */
     if (archive_checkpoints(self)[fwy_archive_tile_count(self)].offset == self->size)
-        self->checkpoints.size -= sizeof(checkpoint);
+        self->checkpoints.size -= sizeof(tile_checkpoint);
     return FWY_OK;
 }
 
 /* Scans the members that no index has listed. */
 static fwy_status find_bgzf_tiles(fwy_archive *self, bytes *scratch)
 {
-    TRY(add(self, (checkpoint){0}));
+    TRY(add(self, (tile_checkpoint){0}));
     if (self->index_file)
         TRY(read_gzi(self, scratch));
     scanner members = archive_seek(self, fwy_archive_tile_count(self));
@@ -56,15 +58,15 @@ static fwy_status find_bgzf_tiles(fwy_archive *self, bytes *scratch)
         const uint8_t *data;
         TRY(archive_read(self, start, end - start, scratch, &data));
         while (members.position < end) {
-            part found;
+            container_part found;
             TRY(scanner_read(&members, data + (members.position - start), end - members.position,
                              end == self->size, &found));
             if (!part_is_whole(&found))
                 break;
             /* Padding counts with the member before it. */
             if (!found.is_tile)
-                self->checkpoints.size -= sizeof(checkpoint);
-            TRY(add(self, (checkpoint){members.position, members.plain_position}));
+                self->checkpoints.size -= sizeof(tile_checkpoint);
+            TRY(add(self, (tile_checkpoint){members.position, members.plain_position}));
         }
     }
     self->head.is_after_end_marker = members.is_after_end_marker;
@@ -75,8 +77,8 @@ static fwy_status find_gdeflate_tiles(fwy_archive *self)
 {
     const scanner *const head = &self->head;
     for (uint64_t number = 0; number <= head->tile_count; number++)
-        TRY(add(self, (checkpoint){gdeflate_tile_offset(head, number),
-                                   min_u64(number * GDEFLATE_TILE_SIZE, head->plain_size)}));
+        TRY(add(self, (tile_checkpoint){gdeflate_tile_offset(head, number),
+                                        min_u64(number * GDEFLATE_TILE_SIZE, head->plain_size)}));
     return FWY_OK;
 }
 
@@ -97,14 +99,14 @@ static fwy_status find_cgpu_tiles(fwy_archive *self, bytes *scratch)
     for (uint64_t at = sizeof(cgpu_index_header); at < index_size; at += sizeof(cgpu_index_entry)) {
         cgpu_index_entry entry;
         memcpy(&entry, tail + at, sizeof entry);
-        TRY(add(self, (checkpoint){head->origin + entry.offset, plain_offset}));
+        TRY(add(self, (tile_checkpoint){head->origin + entry.offset, plain_offset}));
         plain_offset += entry.plain_size;
     }
     if (plain_offset != head->plain_size)
         return fail(FWY_BAD_INPUT,
                     "the header gives a plain size of %" PRIu64 ", but the index one of %" PRIu64,
                     head->plain_size, plain_offset);
-    return add(self, (checkpoint){head->index_offset, plain_offset});
+    return add(self, (tile_checkpoint){head->index_offset, plain_offset});
 }
 
 fwy_status archive_find_tiles(fwy_archive *self)

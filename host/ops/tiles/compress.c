@@ -20,7 +20,7 @@
 #define ROUND_TIME (50 * MILLISECOND)
 
 typedef struct compressor {
-    writer writer;
+    container_writer writer;
     int level;
     bytes encoders; /* one for each thread, made when it is first needed */
     bytes slots;
@@ -41,7 +41,7 @@ static void pack_tiles(void *context, uint64_t index, uint32_t lane)
     (void)index;
     tile_round *const self = context;
     const container_class *const class = self->compressor->writer.class;
-    encoder **const coder = (encoder **)self->compressor->encoders.data + lane;
+    tile_encoder **const coder = (tile_encoder **)self->compressor->encoders.data + lane;
     if (!*coder && !(*coder = encoder_open(self->compressor->level))) {
         self->lacks_memory = true;
         return;
@@ -51,7 +51,7 @@ static void pack_tiles(void *context, uint64_t index, uint32_t lane)
         if (number >= self->most_tiles)
             return;
         const uint64_t start = number * class->tile_size;
-        slot *const tile = (slot *)self->compressor->slots.data + number;
+        packed_tile *const tile = (packed_tile *)self->compressor->slots.data + number;
         tile->plain_size = min_u64(self->size - start, class->tile_size);
         class->pack(*coder, self->plain + start, tile);
     } while (clock_now() < self->deadline);
@@ -62,8 +62,8 @@ static fwy_status pack_round(compressor *self, call *call, const uint8_t *plain,
                              uint64_t *count)
 {
     const uint64_t threads = call_threads(call);
-    while (self->encoders.size < threads * sizeof(encoder *))
-        TRY(bytes_append(&self->encoders, &(encoder *){NULL}, sizeof(encoder *)));
+    while (self->encoders.size < threads * sizeof(tile_encoder *))
+        TRY(bytes_append(&self->encoders, &(tile_encoder *){NULL}, sizeof(tile_encoder *)));
     tile_round tiles = {
         .compressor = self,
         .plain = plain,
@@ -72,13 +72,14 @@ static fwy_status pack_round(compressor *self, call *call, const uint8_t *plain,
                               min_u64(threads * ROUND_TILES_PER_THREAD, MOST_ROUND_TILES)),
         .deadline = clock_now() + ROUND_TIME,
     };
-    TRY(bytes_reserve(&self->slots, tiles.most_tiles * sizeof(slot)));
+    TRY(bytes_reserve(&self->slots, tiles.most_tiles * sizeof(packed_tile)));
     call_parallel_for(call, min_u64(threads, tiles.most_tiles), pack_tiles, &tiles);
     *count = min_u64(tiles.taken, tiles.most_tiles);
     return *count == 0 && tiles.lacks_memory ? fail_no_memory() : FWY_OK;
 }
 
-static fwy_status add_tile(writer *self, call *call, slot *tile, bool is_last, fwy_buffer *output)
+static fwy_status add_tile(container_writer *self, call *call, packed_tile *tile, bool is_last,
+                           fwy_buffer *output)
 {
     if (tile->size == 0)
         return fail(FWY_BAD_INPUT, "tile %" PRIu64 " grew beyond what %s can hold",
@@ -101,7 +102,7 @@ static fwy_status check_tile_count(const container_class *class, uint64_t plain_
                 class->name, class->most_tiles, class->most_tiles * class->tile_size);
 }
 
-static fwy_status check_total(const writer *self, uint64_t total, bool is_last)
+static fwy_status check_total(const container_writer *self, uint64_t total, bool is_last)
 {
     const uint64_t promised = self->options.plain_size;
     if (promised != 0 && (total > promised || (is_last && total < promised)))
@@ -120,7 +121,7 @@ static fwy_status step(void *state, call *call, fwy_input input, uint64_t offset
                        fwy_buffer *output, uint64_t *consumed)
 {
     compressor *const self = state;
-    writer *const container = &self->writer;
+    container_writer *const container = &self->writer;
     TRY(check_index(&container->options, output));
     const uint64_t size = input_size(input) - offset;
     TRY(check_total(container, container->plain_size + size, is_last));
@@ -134,7 +135,7 @@ static fwy_status step(void *state, call *call, fwy_input input, uint64_t offset
     for (uint64_t done = 0; done < *consumed;) {
         uint64_t count;
         TRY(pack_round(self, call, plain + offset + done, *consumed - done, &count));
-        for (slot *tile = (slot *)self->slots.data; count > 0; count--, tile++) {
+        for (packed_tile *tile = (packed_tile *)self->slots.data; count > 0; count--, tile++) {
             done += tile->plain_size;
             TRY(add_tile(container, call, tile, is_last && done == size, output));
         }
@@ -145,8 +146,8 @@ static fwy_status step(void *state, call *call, fwy_input input, uint64_t offset
 static void release(void *state)
 {
     compressor *const self = state;
-    for (size_t at = 0; at < self->encoders.size; at += sizeof(encoder *))
-        encoder_close(*(encoder **)(self->encoders.data + at));
+    for (size_t at = 0; at < self->encoders.size; at += sizeof(tile_encoder *))
+        encoder_close(*(tile_encoder **)(self->encoders.data + at));
     bytes_free(&self->encoders);
     bytes_free(&self->slots);
     spool_clear(&self->writer.tiles);

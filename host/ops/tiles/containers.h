@@ -28,10 +28,10 @@ enum {
 };
 
 /* A .gzi file is a 64-bit count, then one of these for each member but the first. */
-typedef struct checkpoint {
+typedef struct tile_checkpoint {
     uint64_t offset;
     uint64_t plain_offset;
-} checkpoint;
+} tile_checkpoint;
 
 /* ---- GDeflate: a header, a table of 32-bit starts, then the tiles --------------------------- */
 

@@ -18,9 +18,9 @@
 
 static fwy_status decompress(call *call, const call_frame *given)
 {
-    reader container;
+    container_reader container;
     TRY(reader_start(&container, given->options));
-    const piece whole = {.input = given->input, .is_last = true, .is_whole = true};
+    const container_piece whole = {.input = given->input, .is_last = true, .is_whole = true};
     const fwy_status status = reader_decode(&container, call, whole, given->output);
     reader_clear(&container);
     return status;
@@ -45,11 +45,11 @@ static uint64_t work_expected(const call *call, const fwy_buffer *output)
 static fwy_status step(void *state, call *call, fwy_input input, uint64_t offset, bool is_last,
                        fwy_buffer *output, uint64_t *consumed)
 {
-    reader *const container = state;
+    container_reader *const container = state;
     const uint64_t position = container->scanner.position;
     const uint64_t expected = call->expected_work;
     call->expected_work = work_expected(call, output);
-    const piece next = {.input = input, .offset = offset, .is_last = is_last};
+    const container_piece next = {.input = input, .offset = offset, .is_last = is_last};
     const fwy_status status = reader_decode(container, call, next, output);
     call->expected_work = expected;
     *consumed = container->scanner.position - position;
@@ -68,9 +68,9 @@ fwy_status fwy_decompress_stream_open(fwy_engine *engine, const fwy_decompress_o
     static const stream_class class = {step, release};
     REQUIRE(stream);
     *stream = NULL;
-    reader started;
+    container_reader started;
     TRY(reader_start(&started, options));
-    reader *const container = malloc(sizeof *container);
+    container_reader *const container = malloc(sizeof *container);
     if (!container)
         return fail_no_memory();
     *container = started;

@@ -5,7 +5,7 @@
 
 #include "support/packer.h"
 
-struct encoder {
+struct tile_encoder {
     struct libdeflate_compressor *compressor;
     step crush_litlen[CRUSH_V2_SYMBOLS];
 
@@ -16,9 +16,9 @@ struct encoder {
     packer lanes;
 };
 
-encoder *encoder_open(int level)
+tile_encoder *encoder_open(int level)
 {
-    encoder *const self = calloc(1, sizeof *self);
+    tile_encoder *const self = calloc(1, sizeof *self);
     if (!self)
         return NULL;
     self->compressor = libdeflate_alloc_compressor(level);
@@ -33,7 +33,7 @@ encoder *encoder_open(int level)
     return self;
 }
 
-void encoder_close(encoder *self)
+void encoder_close(tile_encoder *self)
 {
     if (self)
         libdeflate_free_compressor(self->compressor);
@@ -42,12 +42,12 @@ void encoder_close(encoder *self)
 
 /* ---- Reading the DEFLATE stream ------------------------------------------------------------- */
 
-static uint64_t peek(const encoder *self)
+static uint64_t peek(const tile_encoder *self)
 {
     return load_u64(self->deflated + self->position / 8) >> self->position % 8;
 }
 
-static step take(encoder *self, unsigned count)
+static step take(tile_encoder *self, unsigned count)
 {
     const step taken = {low_bits(peek(self), count), count};
     self->position += count;
@@ -55,20 +55,20 @@ static step take(encoder *self, unsigned count)
 }
 
 /* A codeword with its extra bits, and what they mean. */
-typedef struct item {
+typedef struct deflate_symbol {
     step spelling;
     uint32_t entry;
     uint32_t value;
-} item;
+} deflate_symbol;
 
-static item take_item(encoder *self, bool is_distance)
+static deflate_symbol take_item(tile_encoder *self, bool is_distance)
 {
     const uint32_t entry = huffman_find(&self->codes, is_distance, peek(self));
     const step spelling = take(self, entry_bits(entry));
-    return (item){spelling, entry, entry_value(entry, spelling.bits)};
+    return (deflate_symbol){spelling, entry, entry_value(entry, spelling.bits)};
 }
 
-static const uint8_t *take_stored(encoder *self, uint16_t *size)
+static const uint8_t *take_stored(tile_encoder *self, uint16_t *size)
 {
     const uint8_t *const fields = self->deflated + divide_up(self->position, 8);
     const uint8_t *const bytes = fields + 2 * sizeof *size;
@@ -78,14 +78,14 @@ static const uint8_t *take_stored(encoder *self, uint16_t *size)
 }
 
 /* Passes a step of a block's header on to GDeflate, which has the same. crush v2 has none. */
-static uint32_t pass_on(encoder *self, size_t lane, step next)
+static uint32_t pass_on(tile_encoder *self, size_t lane, step next)
 {
     if (self->lanes.layout == LAYOUT_GDEFLATE)
         packer_put(&self->lanes, lane, next);
     return next.bits;
 }
 
-static void take_dynamic_codes(encoder *self)
+static void take_dynamic_codes(tile_encoder *self)
 {
     static const uint8_t order[] = {PRECODE_ORDER};
     length_list list = {.counts = code_counts_of(pass_on(self, 0, take(self, CODE_COUNTS_BITS)))};
@@ -93,7 +93,7 @@ static void take_dynamic_codes(encoder *self)
         list.lengths[order[lane]] = (uint8_t)pass_on(self, lane, take(self, PRECODE_LENGTH_BITS));
     huffman_build(&self->codes, ALPHABET_PRECODE, list.lengths, PRECODE_SYMBOLS);
     for (size_t lane = 0; !length_list_is_full(&list); lane++) {
-        const item next = take_item(self, true);
+        const deflate_symbol next = take_item(self, true);
         length_list_add(&list, next.entry, pass_on(self, lane, next.spelling));
     }
     huffman_build_listed(&self->codes, ALPHABET_LITLEN, &list);
@@ -102,11 +102,11 @@ static void take_dynamic_codes(encoder *self)
 /* ---- GDeflate: the same codewords, in other places ------------------------------------------ */
 
 /* DEFLATE cuts a long match into pieces. Takes those that follow, and returns the whole length. */
-static uint32_t take_rest_of_match(encoder *self, uint32_t distance)
+static uint32_t take_rest_of_match(tile_encoder *self, uint32_t distance)
 {
     for (uint32_t length = MAX_MATCH;;) {
         const size_t before = self->position;
-        const item next = take_item(self, false);
+        const deflate_symbol next = take_item(self, false);
         if (!(next.entry & ENTRY_LENGTH) || take_item(self, true).value != distance) {
             self->position = before;
             return length;
@@ -115,11 +115,12 @@ static uint32_t take_rest_of_match(encoder *self, uint32_t distance)
     }
 }
 
-static void move_gdeflate_body(encoder *self)
+static void move_gdeflate_body(tile_encoder *self)
 {
-    item first = take_item(self, false);
+    deflate_symbol first = take_item(self, false);
     for (; !(first.entry & ENTRY_END); first = take_item(self, false)) {
-        const item distance = first.entry & ENTRY_LENGTH ? take_item(self, true) : (item){0};
+        const deflate_symbol distance =
+            first.entry & ENTRY_LENGTH ? take_item(self, true) : (deflate_symbol){0};
         if (first.entry >> ENTRY_VALUE_SHIFT == MAX_MATCH)
             first.spelling = spell_value(first.spelling, length_range(LAST_LENGTH_SYMBOL, true),
                                          take_rest_of_match(self, distance.value));
@@ -130,7 +131,7 @@ static void move_gdeflate_body(encoder *self)
 
 /* ---- crush v2: the same tokens, in one block with its own code ------------------------------ */
 
-static void put_crush_match(encoder *self, uint32_t length, uint32_t distance)
+static void put_crush_match(tile_encoder *self, uint32_t length, uint32_t distance)
 {
     const unsigned first = length_symbol(length);
     const unsigned second = distance_symbol(distance);
@@ -140,9 +141,9 @@ static void put_crush_match(encoder *self, uint32_t length, uint32_t distance)
                      spell_value(codeword, distance_range(second), distance));
 }
 
-static void move_crush_body(encoder *self)
+static void move_crush_body(tile_encoder *self)
 {
-    for (item first = take_item(self, false); !(first.entry & ENTRY_END);
+    for (deflate_symbol first = take_item(self, false); !(first.entry & ENTRY_END);
          first = take_item(self, false)) {
         if (first.entry & ENTRY_LENGTH)
             put_crush_match(self, first.value, take_item(self, true).value);
@@ -153,7 +154,7 @@ static void move_crush_body(encoder *self)
 
 /* ---- Both ----------------------------------------------------------------------------------- */
 
-static void move_stored(encoder *self)
+static void move_stored(tile_encoder *self)
 {
     uint16_t size;
     const uint8_t *const bytes = take_stored(self, &size);
@@ -165,7 +166,7 @@ static void move_stored(encoder *self)
         packer_put_token(&self->lanes, self->crush_litlen[bytes[index]], (step){0});
 }
 
-static void move_blocks(encoder *self)
+static void move_blocks(tile_encoder *self)
 {
     self->position = 0;
     for (bool is_final = false; !is_final;) {
@@ -186,7 +187,7 @@ static void move_blocks(encoder *self)
     }
 }
 
-size_t encode_tile(encoder *self, fwy_tile_format format, const uint8_t *plain, size_t size,
+size_t encode_tile(tile_encoder *self, fwy_tile_format format, const uint8_t *plain, size_t size,
                    uint8_t *packed, size_t room)
 {
     if (format == FWY_TILE_FORMAT_DEFLATE)

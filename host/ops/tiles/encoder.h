@@ -12,14 +12,14 @@
 #define ENCODER_ROOM (ENCODER_MAX_PLAIN_SIZE + 4096)
 
 /* One thread at a time. */
-typedef struct encoder encoder;
+typedef struct tile_encoder tile_encoder;
 
 /* `level` is libdeflate's. NULL if memory runs out. */
-encoder *encoder_open(int level);
-void encoder_close(encoder *self);
+tile_encoder *encoder_open(int level);
+void encoder_close(tile_encoder *self);
 
 /* Returns the tile's size, or 0 if it would exceed `room`. Crush v1 is not written. */
-size_t encode_tile(encoder *self, fwy_tile_format format, const uint8_t *plain, size_t size,
+size_t encode_tile(tile_encoder *self, fwy_tile_format format, const uint8_t *plain, size_t size,
                    uint8_t *packed, size_t room);
 
 #endif

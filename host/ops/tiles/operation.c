@@ -15,12 +15,12 @@
 #define KNOWN_SIZE 3001 /* several rounds of tokens, and a ragged end */
 
 /* Tiles that all hold the same text. */
-typedef struct sample {
+typedef struct tile_fixture {
     uint8_t plain[ENCODER_MAX_PLAIN_SIZE];
     uint8_t packed[ENCODER_ROOM];
     fwy_buffer *input;
     bytes tiles;
-} sample;
+} tile_fixture;
 
 /* Words in no order, a quarter of them with a number, which compress about as well as prose. */
 static void write_text(uint8_t *text, size_t size)
@@ -40,7 +40,8 @@ static void write_text(uint8_t *text, size_t size)
     }
 }
 
-static fwy_status fill_sample(sample *self, fwy_tile_format format, size_t size, uint64_t count)
+static fwy_status fill_sample(tile_fixture *self, fwy_tile_format format, size_t size,
+                              uint64_t count)
 {
     write_text(self->plain, size);
     fwy_tile tile = {.plain_size = (uint32_t)size,
@@ -49,7 +50,7 @@ static fwy_status fill_sample(sample *self, fwy_tile_format format, size_t size,
     if (format == FWY_TILE_FORMAT_CRUSH_V1) {
         tile.size = (uint32_t)pack_crush_v1(self->plain, size, self->packed);
     } else {
-        encoder *const coder = encoder_open(SAMPLE_LEVEL);
+        tile_encoder *const coder = encoder_open(SAMPLE_LEVEL);
         if (!coder)
             return fail_no_memory();
         tile.size = (uint32_t)encode_tile(coder, format, self->plain, size, self->packed,
@@ -68,7 +69,7 @@ static fwy_status fill_sample(sample *self, fwy_tile_format format, size_t size,
 
 static void release_sample(void *fixture)
 {
-    sample *const self = fixture;
+    tile_fixture *const self = fixture;
     if (self) {
         fwy_buffer_close(self->input);
         bytes_free(&self->tiles);
@@ -78,7 +79,7 @@ static void release_sample(void *fixture)
 
 static fwy_status make_sample(fwy_tile_format format, size_t size, uint64_t count, void **made)
 {
-    sample *const self = calloc(1, sizeof *self);
+    tile_fixture *const self = calloc(1, sizeof *self);
     const fwy_status status = self ? fill_sample(self, format, size, count) : fail_no_memory();
     if (status == FWY_OK)
         *made = self;
@@ -87,7 +88,8 @@ static fwy_status make_sample(fwy_tile_format format, size_t size, uint64_t coun
     return status;
 }
 
-static fwy_status run_sample(call *call, const sample *self, tile_batch tiles, fwy_buffer *output)
+static fwy_status run_sample(call *call, const tile_fixture *self, tile_batch tiles,
+                             fwy_buffer *output)
 {
     tiles.tiles = (const fwy_tile *)self->tiles.data;
     tiles.count = self->tiles.size / sizeof(fwy_tile);
@@ -95,8 +97,8 @@ static fwy_status run_sample(call *call, const sample *self, tile_batch tiles, f
 }
 
 /* The first of two tiles is given a wrong CRC, which the backend must notice. */
-static fwy_status compare(call *call, sample *known, fwy_tile_format format, fwy_buffer *output,
-                          bool *is_right)
+static fwy_status compare(call *call, tile_fixture *known, fwy_tile_format format,
+                          fwy_buffer *output, bool *is_right)
 {
     ((fwy_tile *)known->tiles.data)->crc ^= 1;
     fwy_tile_status statuses[2];

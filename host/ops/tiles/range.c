@@ -6,7 +6,7 @@
 #include "ops/tiles/archive.h"
 #include "ops/tiles/reader.h"
 
-typedef struct trimmer {
+typedef struct range_trimmer {
     call *call;
     fwy_buffer *output;
     uint64_t to_skip;
@@ -14,11 +14,11 @@ typedef struct trimmer {
     /* A sink can only say that it failed, so the real cause waits here. */
     fwy_status status;
     char message[ERROR_MESSAGE_SIZE];
-} trimmer;
+} range_trimmer;
 
 static bool trim(void *context, const void *data, size_t size)
 {
-    trimmer *const self = context;
+    range_trimmer *const self = context;
     const uint64_t skipped = min_u64(size, self->to_skip);
     const uint64_t kept = min_u64(size - skipped, self->to_keep);
     self->to_skip -= skipped;
@@ -44,16 +44,16 @@ static size_t find_tile(const fwy_archive *archive, uint64_t plain_offset)
 }
 
 /* Decodes from the reader's place up to a checkpoint, which must turn out to be where it said. */
-static fwy_status decode_until(const fwy_archive *archive, reader *tiles, checkpoint end,
-                               call *call, bytes *scratch, fwy_buffer *sink)
+static fwy_status decode_until(const fwy_archive *archive, container_reader *tiles,
+                               tile_checkpoint end, call *call, bytes *scratch, fwy_buffer *sink)
 {
     const scanner *const place = &tiles->scanner;
     while (place->position < end.offset) {
         const uint64_t size = min_u64(end.offset - place->position, ARCHIVE_WINDOW_SIZE);
         const uint8_t *data;
         TRY(archive_read(archive, place->position, size, scratch, &data));
-        const piece next = {.input = fwy_from_memory(data, size),
-                            .is_last = place->position + size == end.offset};
+        const container_piece next = {.input = fwy_from_memory(data, size),
+                                      .is_last = place->position + size == end.offset};
         TRY(reader_decode(tiles, call, next, sink));
     }
     return archive_check_end(place, end);
@@ -63,7 +63,7 @@ static fwy_status read_range(call *call, const fwy_archive *archive, uint64_t of
                              uint64_t length, const fwy_decompress_options *options,
                              fwy_buffer *output)
 {
-    reader tiles;
+    container_reader tiles;
     TRY(reader_start(&tiles, options));
     TRY(reader_check_end(&tiles, call, &archive->head));
     const uint64_t plain_size = fwy_archive_plain_size(archive);
@@ -76,11 +76,11 @@ static fwy_status read_range(call *call, const fwy_archive *archive, uint64_t of
         return FWY_OK;
 
     tiles.scanner = archive_seek(archive, find_tile(archive, offset));
-    const checkpoint end =
+    const tile_checkpoint end =
         archive_checkpoints(archive)[find_tile(archive, offset + length - 1) + 1];
     call->expected_work = end.plain_offset - tiles.scanner.plain_position;
     progress_expect(call->progress, call->expected_work);
-    trimmer ends = {call, output, offset - tiles.scanner.plain_position, length};
+    range_trimmer ends = {call, output, offset - tiles.scanner.plain_position, length};
     fwy_buffer *sink;
     TRY(fwy_buffer_open_sink(trim, &ends, &sink));
     bytes scratch = {0};

@@ -4,17 +4,18 @@
 #include "dispatch/buffer.h"
 #include "ops/tiles/batch.h"
 
-fwy_status reader_start(reader *self, const fwy_decompress_options *theirs)
+fwy_status reader_start(container_reader *self, const fwy_decompress_options *theirs)
 {
     fwy_decompress_options options;
     TRY(OPTIONS_READ(&options, theirs));
     TRY(options_check_flags(options.flags, FWY_DECOMPRESS_ALLOW_NO_END_MARKER));
-    *self = (reader){.scanner = scanner_start(),
-                     .allows_no_end_marker = options.flags & FWY_DECOMPRESS_ALLOW_NO_END_MARKER};
+    *self = (container_reader){.scanner = scanner_start(),
+                               .allows_no_end_marker =
+                                   options.flags & FWY_DECOMPRESS_ALLOW_NO_END_MARKER};
     return FWY_OK;
 }
 
-fwy_status reader_check_end(const reader *self, const call *call, const scanner *ended)
+fwy_status reader_check_end(const container_reader *self, const call *call, const scanner *ended)
 {
     const fwy_status status = scanner_check_end_marker(ended);
     if (status == FWY_OK || !self->allows_no_end_marker)
@@ -23,8 +24,8 @@ fwy_status reader_check_end(const reader *self, const call *call, const scanner 
     return FWY_OK;
 }
 
-static fwy_status list_tiles(reader *self, const call *call, const uint8_t *data, uint64_t size,
-                             piece next)
+static fwy_status list_tiles(container_reader *self, const call *call, const uint8_t *data,
+                             uint64_t size, container_piece next)
 {
     scanner *const parts = &self->scanner;
     for (uint64_t at = next.offset;;) {
@@ -32,7 +33,7 @@ static fwy_status list_tiles(reader *self, const call *call, const uint8_t *data
             return FWY_OK;
         if (at == size && scanner_may_end(parts))
             return reader_check_end(self, call, parts);
-        part found;
+        container_part found;
         TRY(scanner_read(parts, data + at, size - at, next.is_last, &found));
         if (!part_is_whole(&found))
             return FWY_OK;
@@ -43,7 +44,8 @@ static fwy_status list_tiles(reader *self, const call *call, const uint8_t *data
     }
 }
 
-fwy_status reader_decode(reader *self, call *call, piece next, fwy_buffer *output)
+fwy_status reader_decode(container_reader *self, call *call, container_piece next,
+                         fwy_buffer *output)
 {
     const uint8_t *data;
     TRY(input_view(call, next.input, &data));
@@ -66,7 +68,7 @@ fwy_status reader_decode(reader *self, call *call, piece next, fwy_buffer *outpu
     return fail(FWY_BAD_INPUT, "%s", message);
 }
 
-void reader_clear(reader *self)
+void reader_clear(container_reader *self)
 {
     if (!self->scanner.is_seeking)
         scanner_clear(&self->scanner);

@@ -9,7 +9,7 @@ static fwy_status refuse_plain_gzip(void)
                                "`gzip -dc FILE | fallway compress --format bgzf`, or with bgzip");
 }
 
-static fwy_status read_member(scanner *self, part *next)
+static fwy_status read_member(scanner *self, container_part *next)
 {
     const uint8_t *const data = next->data;
     /* Zeros between and after members are padding, as from a tape, and a part of their own. */
@@ -49,4 +49,4 @@ static fwy_status read_member(scanner *self, part *next)
     return FWY_OK;
 }
 
-const part_kind bgzf_member = {.read = read_member};
+const container_part_kind bgzf_member = {.read = read_member};

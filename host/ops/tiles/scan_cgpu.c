@@ -29,7 +29,7 @@ fwy_status cgpu_check_footer(const scanner *self, const uint8_t *data)
     return FWY_OK;
 }
 
-static fwy_status read_footer(scanner *self, part *next)
+static fwy_status read_footer(scanner *self, container_part *next)
 {
     if (!part_has(next, sizeof(cgpu_footer)))
         return FWY_OK;
@@ -37,7 +37,7 @@ static fwy_status read_footer(scanner *self, part *next)
     return cgpu_check_footer(self, next->data);
 }
 
-static const part_kind footer = {read_footer, "footer"};
+static const container_part_kind footer = {read_footer, "footer"};
 
 /* Adds an entry to its tile's digest, or takes it out again. Returns what is left. */
 static uint32_t toggle_digest(scanner *self, uint64_t number, const void *entry)
@@ -46,7 +46,7 @@ static uint32_t toggle_digest(scanner *self, uint64_t number, const void *entry)
     return digests[number % MOST_DIGESTS] ^= libdeflate_crc32(0, entry, sizeof(cgpu_index_entry));
 }
 
-static fwy_status read_index_entry(scanner *self, part *next)
+static fwy_status read_index_entry(scanner *self, container_part *next)
 {
     if (!part_has(next, sizeof(cgpu_index_entry)))
         return FWY_OK;
@@ -61,9 +61,9 @@ static fwy_status read_index_entry(scanner *self, part *next)
     return FWY_OK;
 }
 
-static fwy_status read_index_header(scanner *self, part *next)
+static fwy_status read_index_header(scanner *self, container_part *next)
 {
-    static const part_kind index_entry = {read_index_entry, "index"};
+    static const container_part_kind index_entry = {read_index_entry, "index"};
     if (!part_has(next, sizeof(cgpu_index_header)))
         return FWY_OK;
     if (load_u32(next->data) != self->tile_count)
@@ -80,10 +80,10 @@ static fwy_status read_index_header(scanner *self, part *next)
     return FWY_OK;
 }
 
-static const part_kind index_header = {read_index_header, "index"};
+static const container_part_kind index_header = {read_index_header, "index"};
 
 /* A scanner that began in mid-file has no digests to hold an index to, and should end before it. */
-static fwy_status refuse_gap(scanner *self, part *next)
+static fwy_status refuse_gap(scanner *self, container_part *next)
 {
     (void)next;
     return fail(FWY_BAD_INPUT,
@@ -91,7 +91,7 @@ static fwy_status refuse_gap(scanner *self, part *next)
                 self->position, self->index_offset);
 }
 
-static const part_kind gap = {refuse_gap, "index"};
+static const container_part_kind gap = {refuse_gap, "index"};
 
 static fwy_status note_tile(scanner *self, const cgpu_tile_header *header)
 {
@@ -102,7 +102,7 @@ static fwy_status note_tile(scanner *self, const cgpu_tile_header *header)
     return FWY_OK;
 }
 
-static fwy_status read_tile(scanner *self, part *next)
+static fwy_status read_tile(scanner *self, container_part *next)
 {
     cgpu_tile_header header;
     if (!part_has(next, sizeof header))
@@ -125,9 +125,9 @@ static fwy_status read_tile(scanner *self, part *next)
     return self->is_seeking ? FWY_OK : note_tile(self, &header);
 }
 
-static fwy_status read_head(scanner *self, part *next)
+static fwy_status read_head(scanner *self, container_part *next)
 {
-    static const part_kind tile = {.read = read_tile};
+    static const container_part_kind tile = {.read = read_tile};
     cgpu_header header;
     if (!part_has(next, sizeof header))
         return FWY_OK;
@@ -151,16 +151,16 @@ static fwy_status read_head(scanner *self, part *next)
 }
 
 /* The time and mode of the original file, which a filter has no use for. */
-static fwy_status skip_metadata(scanner *self, part *next)
+static fwy_status skip_metadata(scanner *self, container_part *next)
 {
     if (part_has(next, sizeof(uint16_t)) && part_has(next, sizeof(uint16_t) + load_u16(next->data)))
         self->next = &cgpu_head;
     return FWY_OK;
 }
 
-static fwy_status read_wrapper(scanner *self, part *next)
+static fwy_status read_wrapper(scanner *self, container_part *next)
 {
-    static const part_kind metadata = {skip_metadata, "metadata"};
+    static const container_part_kind metadata = {skip_metadata, "metadata"};
     if (!part_has(next, CRUSH_HEADER_SIZE))
         return FWY_OK;
     if (next->data[CRUSH_PLUGIN_AT] != CRUSH_PLUGIN_CGPU)
@@ -181,5 +181,5 @@ static fwy_status read_wrapper(scanner *self, part *next)
     return scanner_claim_plain_size(self, load_u64(next->data + CRUSH_PLAIN_SIZE_AT));
 }
 
-const part_kind cgpu_head = {read_head, "header"};
-const part_kind crush_wrapper = {read_wrapper, "header"};
+const container_part_kind cgpu_head = {read_head, "header"};
+const container_part_kind crush_wrapper = {read_wrapper, "header"};

@@ -21,7 +21,7 @@ uint64_t gdeflate_tile_offset(const scanner *self, uint64_t number)
     return first + tile_start(self, number - 1) + table_entry(self, 0);
 }
 
-static fwy_status read_tile(scanner *self, part *next)
+static fwy_status read_tile(scanner *self, container_part *next)
 {
     const uint64_t end = gdeflate_tile_offset(self, self->tile_number + 1);
     if (end < self->position)
@@ -37,9 +37,9 @@ static fwy_status read_tile(scanner *self, part *next)
     return FWY_OK;
 }
 
-static fwy_status read_head(scanner *self, part *next)
+static fwy_status read_head(scanner *self, container_part *next)
 {
-    static const part_kind tile = {.read = read_tile};
+    static const container_part_kind tile = {.read = read_tile};
     if (!part_has(next, GDEFLATE_HEADER_SIZE))
         return FWY_OK;
     const uint64_t count = load_u16(next->data + GDEFLATE_COUNT_AT);
@@ -66,7 +66,7 @@ static fwy_status read_head(scanner *self, part *next)
     return FWY_OK;
 }
 
-static fwy_status read_demo_prefix(scanner *self, part *next)
+static fwy_status read_demo_prefix(scanner *self, container_part *next)
 {
     if (!part_has(next, GDEFLATE_DEMO_PREFIX_SIZE))
         return FWY_OK;
@@ -74,5 +74,5 @@ static fwy_status read_demo_prefix(scanner *self, part *next)
     return scanner_claim_plain_size(self, load_u64(next->data + strlen(GDEFLATE_DEMO_SIGNATURE)));
 }
 
-const part_kind gdeflate_head = {read_head, "header"};
-const part_kind gdeflate_demo_prefix = {read_demo_prefix, "header"};
+const container_part_kind gdeflate_head = {read_head, "header"};
+const container_part_kind gdeflate_demo_prefix = {read_demo_prefix, "header"};

@@ -12,12 +12,12 @@
 #define CRUSH_V2_BEST_RATIO (MAX_MATCH * 8 / 13 + 1)
 
 /* A signature takes no bytes: it only names the part that begins with it. */
-static fwy_status read_signature(scanner *self, part *next)
+static fwy_status read_signature(scanner *self, container_part *next)
 {
     static const struct {
         const char *signature;
         fwy_container container;
-        const part_kind *first;
+        const container_part_kind *first;
     } known[] = {
         {GZIP_SIGNATURE, FWY_CONTAINER_BGZF, &bgzf_member},
         {GDEFLATE_SIGNATURE, FWY_CONTAINER_GDEFLATE, &gdeflate_head},
@@ -45,7 +45,7 @@ static fwy_status read_signature(scanner *self, part *next)
 
 scanner scanner_start(void)
 {
-    static const part_kind signature = {read_signature, "signature"};
+    static const container_part_kind signature = {read_signature, "signature"};
     return (scanner){.next = &signature};
 }
 
@@ -97,9 +97,9 @@ static fwy_status check_tile(fwy_tile_format format, const fwy_tile *tile)
     return FWY_OK;
 }
 
-static fwy_status read_part(scanner *self, bool is_last, part *next)
+static fwy_status read_part(scanner *self, bool is_last, container_part *next)
 {
-    const part_kind *const kind = self->next;
+    const container_part_kind *const kind = self->next;
     TRY(kind->read(self, next));
     if (next->is_tile)
         TRY(check_tile(scanner_tile_format(self), &next->tile));
@@ -114,9 +114,10 @@ static fwy_status read_part(scanner *self, bool is_last, part *next)
     return fail(FWY_BAD_INPUT, "the file is truncated: it ends at byte %" PRIu64, end);
 }
 
-fwy_status scanner_read(scanner *self, const uint8_t *data, uint64_t size, bool is_last, part *next)
+fwy_status scanner_read(scanner *self, const uint8_t *data, uint64_t size, bool is_last,
+                        container_part *next)
 {
-    *next = (part){.data = data, .available = size};
+    *next = (container_part){.data = data, .available = size};
     if (!self->next)
         return fail(FWY_BAD_INPUT, "the container ends at byte %" PRIu64 ", but the file goes on",
                     self->position);

@@ -15,35 +15,35 @@
 typedef struct scanner scanner;
 
 /* The part at the scanner's position. */
-typedef struct part {
+typedef struct container_part {
     const uint8_t *data;
     uint64_t available;
     /* Set by the part's reader. */
     uint64_t size;
     bool is_tile;
     fwy_tile tile; /* its offset is within the part */
-} part;
+} container_part;
 
 /* Says that the part has at least `size` bytes, and returns whether they are there. */
-static inline bool part_has(part *self, uint64_t size)
+static inline bool part_has(container_part *self, uint64_t size)
 {
     self->size = size;
     return size <= self->available;
 }
 
-static inline bool part_is_whole(const part *self)
+static inline bool part_is_whole(const container_part *self)
 {
     return self->size <= self->available;
 }
 
-typedef struct part_kind {
-    fwy_status (*read)(scanner *self, part *next);
+typedef struct container_part_kind {
+    fwy_status (*read)(scanner *self, container_part *next);
     const char *name; /* for messages; NULL for a tile */
-} part_kind;
+} container_part_kind;
 
 /* Begin with scanner_start(). */
 struct scanner {
-    const part_kind *next; /* NULL after the container's last part */
+    const container_part_kind *next; /* NULL after the container's last part */
     bool is_past_head;
     fwy_container container;
     uint64_t position;
@@ -77,7 +77,7 @@ fwy_tile_format scanner_tile_format(const scanner *self);
 /* Reads one part from `data`, which begins at the scanner's position, and moves past it if it is
  * whole. With `is_last` no more will come, and one that is not whole is bad input. */
 fwy_status scanner_read(scanner *self, const uint8_t *data, uint64_t size, bool is_last,
-                        part *next);
+                        container_part *next);
 
 /* Whether the container may end at the scanner's position. */
 bool scanner_may_end(const scanner *self);
@@ -86,11 +86,11 @@ bool scanner_may_end(const scanner *self);
 fwy_status scanner_check_end_marker(const scanner *self);
 
 /* For the readers of parts. */
-extern const part_kind bgzf_member;
-extern const part_kind gdeflate_demo_prefix;
-extern const part_kind gdeflate_head;
-extern const part_kind crush_wrapper;
-extern const part_kind cgpu_head;
+extern const container_part_kind bgzf_member;
+extern const container_part_kind gdeflate_demo_prefix;
+extern const container_part_kind gdeflate_head;
+extern const container_part_kind crush_wrapper;
+extern const container_part_kind cgpu_head;
 
 /* Takes a plain size from a header, which must agree with any that a wrapper gave. */
 fwy_status scanner_claim_plain_size(scanner *self, uint64_t plain_size);

@@ -10,7 +10,7 @@
 /* As bgzip does: it leaves room for a member that does not compress. */
 #define BGZF_TILE_SIZE 65280
 
-static void pack_bgzf(encoder *coder, const uint8_t *plain, slot *tile)
+static void pack_bgzf(tile_encoder *coder, const uint8_t *plain, packed_tile *tile)
 {
     uint8_t *const packed = tile->data + BGZF_USUAL_HEADER_SIZE;
     const size_t size = encode_tile(coder, FWY_TILE_FORMAT_DEFLATE, plain, tile->plain_size, packed,
@@ -22,16 +22,17 @@ static void pack_bgzf(encoder *coder, const uint8_t *plain, slot *tile)
     store_u32(packed + size + BGZF_TRAILER_PLAIN_SIZE_AT, (uint32_t)tile->plain_size);
 }
 
-static fwy_status add_bgzf(writer *self, call *call, slot *tile, bool is_last, fwy_buffer *output)
+static fwy_status add_bgzf(container_writer *self, call *call, packed_tile *tile, bool is_last,
+                           fwy_buffer *output)
 {
     (void)is_last;
-    const checkpoint start = {self->tiles_size, self->plain_size};
+    const tile_checkpoint start = {self->tiles_size, self->plain_size};
     if (self->options.index && self->tile_count > 0)
         TRY(spool_append(&self->table, &start, sizeof start));
     return buffer_append(call, output, tile->data, tile->size);
 }
 
-static fwy_status write_gzi(writer *self, call *call, fwy_buffer *index)
+static fwy_status write_gzi(container_writer *self, call *call, fwy_buffer *index)
 {
     const uint64_t count = self->tile_count - (self->tile_count > 0);
     buffer_clear(index);
@@ -39,7 +40,7 @@ static fwy_status write_gzi(writer *self, call *call, fwy_buffer *index)
     return spool_drain(&self->table, call, index);
 }
 
-static fwy_status finish_bgzf(writer *self, call *call, fwy_buffer *output)
+static fwy_status finish_bgzf(container_writer *self, call *call, fwy_buffer *output)
 {
     TRY(buffer_append(call, output, BGZF_END_MARKER, sizeof BGZF_END_MARKER - 1));
     fwy_buffer *const index = self->options.index;
@@ -48,13 +49,13 @@ static fwy_status finish_bgzf(writer *self, call *call, fwy_buffer *output)
 
 /* ---- GDeflate ------------------------------------------------------------------------------- */
 
-static void pack_gdeflate(encoder *coder, const uint8_t *plain, slot *tile)
+static void pack_gdeflate(tile_encoder *coder, const uint8_t *plain, packed_tile *tile)
 {
     tile->size = encode_tile(coder, FWY_TILE_FORMAT_GDEFLATE, plain, tile->plain_size, tile->data,
                              sizeof tile->data);
 }
 
-static fwy_status add_gdeflate(writer *self, call *call, slot *tile, bool is_last,
+static fwy_status add_gdeflate(container_writer *self, call *call, packed_tile *tile, bool is_last,
                                fwy_buffer *output)
 {
     (void)call;
@@ -69,7 +70,7 @@ static fwy_status add_gdeflate(writer *self, call *call, slot *tile, bool is_las
     return spool_append(&self->tiles, tile->data, tile->size);
 }
 
-static fwy_status finish_gdeflate(writer *self, call *call, fwy_buffer *output)
+static fwy_status finish_gdeflate(container_writer *self, call *call, fwy_buffer *output)
 {
     const uint32_t last_plain_size = self->plain_size % GDEFLATE_TILE_SIZE;
     uint8_t head[GDEFLATE_HEADER_SIZE + sizeof(uint32_t)] = GDEFLATE_SIGNATURE;
@@ -84,7 +85,7 @@ static fwy_status finish_gdeflate(writer *self, call *call, fwy_buffer *output)
 
 /* ---- CGPU ----------------------------------------------------------------------------------- */
 
-static void pack_cgpu(encoder *coder, const uint8_t *plain, slot *tile)
+static void pack_cgpu(tile_encoder *coder, const uint8_t *plain, packed_tile *tile)
 {
     cgpu_tile_header header = {.version = CGPU_VERSION,
                                .sub_streams = LANES,
@@ -117,7 +118,8 @@ static fwy_status write_cgpu_head(call *call, uint64_t plain_size, fwy_buffer *o
     return buffer_append(call, output, head, cgpu_head_size(header.tile_count));
 }
 
-static fwy_status add_cgpu(writer *self, call *call, slot *tile, bool is_last, fwy_buffer *output)
+static fwy_status add_cgpu(container_writer *self, call *call, packed_tile *tile, bool is_last,
+                           fwy_buffer *output)
 {
     if (is_last)
         tile->data[offsetof(cgpu_tile_header, flags)] |= CGPU_TILE_LAST;
@@ -132,7 +134,7 @@ static fwy_status add_cgpu(writer *self, call *call, slot *tile, bool is_last, f
     return buffer_append(call, output, tile->data, tile->size);
 }
 
-static fwy_status finish_cgpu(writer *self, call *call, fwy_buffer *output)
+static fwy_status finish_cgpu(container_writer *self, call *call, fwy_buffer *output)
 {
     if (self->options.plain_size == 0) {
         TRY(write_cgpu_head(call, self->plain_size, output));

@@ -7,16 +7,16 @@
 #include "ops/tiles/spool.h"
 
 /* Room for a tile with its header, trailer and padding. */
-#define WRITER_SLOT_SIZE ENCODER_ROOM
+#define PACKED_TILE_ROOM ENCODER_ROOM
 
 /* A tile as it goes into the file. */
-typedef struct slot {
+typedef struct packed_tile {
     size_t size;
     size_t plain_size;
-    uint8_t data[WRITER_SLOT_SIZE];
-} slot;
+    uint8_t data[PACKED_TILE_ROOM];
+} packed_tile;
 
-typedef struct writer {
+typedef struct container_writer {
     const struct container_class *class;
     fwy_compress_options options;
 
@@ -28,7 +28,7 @@ typedef struct writer {
 
     spool tiles; /* those that wait for the totals */
     spool table; /* the container's table or index, or the .gzi */
-} writer;
+} container_writer;
 
 typedef struct container_class {
     const char *name;
@@ -36,11 +36,12 @@ typedef struct container_class {
     uint64_t most_tiles;
 
     /* Fills a slot, but for its plain size, which is given. Any thread. */
-    void (*pack)(encoder *coder, const uint8_t *plain, slot *tile);
+    void (*pack)(tile_encoder *coder, const uint8_t *plain, packed_tile *tile);
 
     /* Takes the next tile. The writer's totals do not yet count it. */
-    fwy_status (*add)(writer *self, call *call, slot *tile, bool is_last, fwy_buffer *output);
-    fwy_status (*finish)(writer *self, call *call, fwy_buffer *output);
+    fwy_status (*add)(container_writer *self, call *call, packed_tile *tile, bool is_last,
+                      fwy_buffer *output);
+    fwy_status (*finish)(container_writer *self, call *call, fwy_buffer *output);
 } container_class;
 
 /* NULL for an unknown one. */

@@ -37,14 +37,14 @@ static const tokenize_known_answer known_answers[] = {
          {0, 3, 2, 4, 1, 2, 5, 3, 2}},
 };
 
-typedef struct tokenize_sample {
+typedef struct tokenize_fixture {
     fwy_vocab *vocab;
     bytes text;
-} tokenize_sample;
+} tokenize_fixture;
 
 static void release_sample(void *fixture)
 {
-    tokenize_sample *const self = fixture;
+    tokenize_fixture *const self = fixture;
     if (self) {
         fwy_vocab_close(self->vocab);
         bytes_free(&self->text);
@@ -52,7 +52,7 @@ static void release_sample(void *fixture)
     free(self);
 }
 
-static fwy_status run_sample(call *call, const tokenize_sample *job, fwy_buffer *output)
+static fwy_status run_sample(call *call, const tokenize_fixture *job, fwy_buffer *output)
 {
     const text_range all = {.end = job->text.size, .is_last = true};
     const fwy_input text = fwy_from_memory(job->text.data, all.end);
@@ -60,7 +60,7 @@ static fwy_status run_sample(call *call, const tokenize_sample *job, fwy_buffer 
     return dispatch(call, &task.base, text, output);
 }
 
-static fwy_status compare(call *call, const tokenize_known_answer *known, tokenize_sample *job,
+static fwy_status compare(call *call, const tokenize_known_answer *known, tokenize_fixture *job,
                           fwy_buffer *output, bool *is_right)
 {
     TRY(fwy_vocab_open_memory(known->vocab, strlen(known->vocab), NULL, &job->vocab));
@@ -80,7 +80,7 @@ static fwy_status self_test(call *call, uint32_t variant, bool *is_right)
 {
     fwy_buffer *output;
     TRY(fwy_buffer_open(&output));
-    tokenize_sample *const job = calloc(1, sizeof *job);
+    tokenize_fixture *const job = calloc(1, sizeof *job);
     const fwy_status status =
         job ? compare(call, &known_answers[variant], job, output, is_right) : fail_no_memory();
     release_sample(job);
@@ -111,7 +111,7 @@ static size_t write_sample_token(uint64_t number, char *text)
     return size;
 }
 
-static fwy_status fill_sample(tokenize_sample *job, uint64_t work)
+static fwy_status fill_sample(tokenize_fixture *job, uint64_t work)
 {
     char token[SAMPLE_TOKEN_SIZE + 1];
     for (uint32_t i = 0; i < SAMPLE_TOKENS; i++)
@@ -135,7 +135,7 @@ static fwy_status fill_sample(tokenize_sample *job, uint64_t work)
 static fwy_status exercise(call *call, uint64_t work, void **fixture, fwy_buffer *output)
 {
     if (!*fixture) {
-        tokenize_sample *const job = calloc(1, sizeof *job);
+        tokenize_fixture *const job = calloc(1, sizeof *job);
         const fwy_status status = job ? fill_sample(job, work) : fail_no_memory();
         if (status != FWY_OK) {
             release_sample(job);

@@ -28,14 +28,14 @@ static struct {
     bool header;
 } arguments = {.open = 11, .extend = 1};
 
-typedef struct job {
+typedef struct align_job {
     const cli *frame;
     fwy_align_options options;
     fwy_matrix *matrix;
     fwy_sequences *queries;
     fwy_profiles *profiles;
     fwy_sequences *targets;
-} job;
+} align_job;
 
 static bool is_small_integer(double number)
 {
@@ -60,7 +60,7 @@ static fwy_status check_usage(const cli *frame)
     return FWY_OK;
 }
 
-static fwy_status open_inputs(job *self)
+static fwy_status open_inputs(align_job *self)
 {
     const char *const queries = cli_operand(self->frame, 0);
     const fwy_sequences_options how = {sizeof how, cli_reader_flags()};
@@ -80,7 +80,7 @@ static fwy_status open_inputs(job *self)
                                    &self->matrix);
 }
 
-static fwy_align_options options_of(const job *self)
+static fwy_align_options options_of(const align_job *self)
 {
     /* SAM's primary line is a query's best, so its hits must come sorted. */
     const bool needs_sorting = arguments.format == ALIGN_SAM && !arguments.pairs && !arguments.top;
@@ -99,12 +99,13 @@ static fwy_align_options options_of(const job *self)
     };
 }
 
-static fwy_sequence member_of_pair(const job *self, size_t index)
+static fwy_sequence member_of_pair(const align_job *self, size_t index)
 {
     return fwy_sequences_get(index % 2 ? self->targets : self->queries, index / 2);
 }
 
-static fwy_status interleave(const job *self, size_t count, uint64_t *starts, fwy_buffer *letters)
+static fwy_status interleave(const align_job *self, size_t count, uint64_t *starts,
+                             fwy_buffer *letters)
 {
     for (size_t index = 0; index < 2 * count; index++)
         starts[index + 1] = starts[index] + member_of_pair(self, index).length;
@@ -118,7 +119,7 @@ static fwy_status interleave(const job *self, size_t count, uint64_t *starts, fw
     return FWY_OK;
 }
 
-static fwy_status align_pairs(const job *self, fwy_buffer *sink)
+static fwy_status align_pairs(const align_job *self, fwy_buffer *sink)
 {
     const size_t count = fwy_sequences_count(self->queries);
     if (count != fwy_sequences_count(self->targets))
@@ -137,7 +138,7 @@ static fwy_status align_pairs(const job *self, fwy_buffer *sink)
     return status;
 }
 
-static fwy_status align_into(const job *self, fwy_buffer *sink)
+static fwy_status align_into(const align_job *self, fwy_buffer *sink)
 {
     const cli *const frame = self->frame;
     if (arguments.pairs)
@@ -149,7 +150,7 @@ static fwy_status align_into(const job *self, fwy_buffer *sink)
                      frame->call);
 }
 
-static fwy_status run_job(job *self)
+static fwy_status run_job(align_job *self)
 {
     CLI_TRY(check_usage(self->frame));
     CLI_TRY(open_inputs(self));
@@ -183,7 +184,7 @@ static fwy_status run_job(job *self)
 
 static fwy_status run(const cli *frame)
 {
-    job self = {.frame = frame};
+    align_job self = {.frame = frame};
     const fwy_status status = run_job(&self);
     fwy_matrix_close(self.matrix);
     fwy_sequences_close(self.queries);

@@ -15,13 +15,13 @@ enum {
 };
 
 /* An alignment with its letters. The query is the strand that aligns. */
-typedef struct spelt {
+typedef struct alignment_text {
     const fwy_alignment *found;
     fwy_sequence query;
     fwy_sequence target;
     char *query_row;
     char *target_row;
-} spelt;
+} alignment_text;
 
 static void put_cigar(const fwy_alignment *found, FILE *file)
 {
@@ -56,7 +56,7 @@ static void print_tsv_header(const align_printer *self)
             self->has_strands ? "\tstrand" : "");
 }
 
-static void print_tsv(const align_printer *self, const fwy_hit *hit, const spelt *full)
+static void print_tsv(const align_printer *self, const fwy_hit *hit, const alignment_text *full)
 {
     const char *const target = fwy_sequences_get(self->targets, hit->target).id;
     if (self->profiles)
@@ -203,7 +203,7 @@ static void print_unmapped(align_printer *self, size_t end)
 
 /* SAM's NM. Only A, C, G and T can match, so N against N is a difference. SAM says nothing of
  * proteins, which get the plain count. */
-static uint32_t count_differences(const align_printer *self, const spelt *full)
+static uint32_t count_differences(const align_printer *self, const alignment_text *full)
 {
     if (!fwy_sequences_are_nucleotides(self->queries) &&
         !fwy_sequences_are_nucleotides(self->targets))
@@ -218,7 +218,7 @@ static uint32_t count_differences(const align_printer *self, const spelt *full)
 }
 
 /* A query's hits come best first. */
-static void print_sam(align_printer *self, const spelt *full)
+static void print_sam(align_printer *self, const alignment_text *full)
 {
     const fwy_alignment *const found = full->found;
     if (found->query_begin == found->query_end || found->target_begin == found->target_end)
@@ -250,7 +250,7 @@ static void print_row(FILE *file, const char *label, const char *row, int width,
             row, *place);
 }
 
-static void print_pretty(FILE *file, const spelt *full)
+static void print_pretty(FILE *file, const alignment_text *full)
 {
     const fwy_alignment *const found = full->found;
     fprintf(file,
@@ -287,8 +287,8 @@ static void print_pretty(FILE *file, const spelt *full)
 
 static bool print_alignment(align_printer *self, const fwy_alignment *found)
 {
-    spelt full = {found, fwy_sequences_get(self->queries, found->hit.query),
-                  fwy_sequences_get(self->targets, found->hit.target)};
+    alignment_text full = {found, fwy_sequences_get(self->queries, found->hit.query),
+                           fwy_sequences_get(self->targets, found->hit.target)};
     const size_t row_size = (size_t)found->columns + 1;
     if (2 * row_size + full.query.length > self->scratch_size) {
         free(self->scratch);

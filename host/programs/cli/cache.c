@@ -4,15 +4,15 @@
 
 #include "programs/cli/commands.h"
 
-typedef struct tally {
+typedef struct cache_totals {
     FILE *listing; /* or NULL */
     uint64_t entries;
     uint64_t bytes;
-} tally;
+} cache_totals;
 
 static void count_entry(void *context, const fwy_cache_entry *entry)
 {
-    tally *const total = context;
+    cache_totals *const total = context;
     total->entries++;
     total->bytes += entry->size;
     if (!total->listing)
@@ -25,7 +25,7 @@ static void count_entry(void *context, const fwy_cache_entry *entry)
             entry->scope, entry->version, entry->layout, entry->device, entry->name);
 }
 
-static void print_total(const cli *self, const char *prefix, const tally *total)
+static void print_total(const cli *self, const char *prefix, const cache_totals *total)
 {
     const char *const folder = fwy_cache_folder(self->engine);
     if (folder)
@@ -39,7 +39,7 @@ static fwy_status list(const cli *self)
 {
     cli_output output;
     CLI_TRY(cli_output_open(self->output_path, &output));
-    tally total = {.listing = output.file};
+    cache_totals total = {.listing = output.file};
     CLI_TRY(cli_output_close(&output, fwy_cache_list(self->engine, count_entry, &total)));
     print_total(self, "", &total);
     return FWY_OK;
@@ -47,7 +47,7 @@ static fwy_status list(const cli *self)
 
 static fwy_status clear(const cli *self)
 {
-    tally total = {0};
+    cache_totals total = {0};
     CLI_TRY(fwy_cache_list(self->engine, count_entry, &total));
     CLI_TRY(fwy_cache_clear(self->engine));
     print_total(self, "removed ", &total);

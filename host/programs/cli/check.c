@@ -23,14 +23,14 @@ static const option_spec options[] = {
 };
 
 /* The backend's name, and for a file the setting that points the backend at it. */
-typedef struct candidate {
+typedef struct checked_plugin {
     char name[MAX_NAME_LENGTH + 1];
     char plugin_setting[sizeof ".plugin=" + PATH_MAX];
-} candidate;
+} checked_plugin;
 
-static fwy_status identify(const char *operand, candidate *found)
+static fwy_status identify(const char *operand, checked_plugin *found)
 {
-    *found = (candidate){0};
+    *found = (checked_plugin){0};
     const bool is_file = strpbrk(operand, "/.");
     const char *const base = basename(operand);
     copy_text(found->name, min_u64(sizeof found->name, strcspn(base, ".") + 1), base);
@@ -88,7 +88,7 @@ static fwy_status run_setups(suite_tally *tally)
 
 static fwy_status run(const cli *self)
 {
-    static candidate plugin;
+    static checked_plugin plugin;
     CLI_TRY(identify(self->operands[0], &plugin));
     static const char *settings[OPTION_MAX_REPEATS + 4];
     size_t count = 0;

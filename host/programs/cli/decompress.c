@@ -46,16 +46,16 @@ static const option_spec options[] = {
 };
 
 /* Passes a range of what it is given on to the output. */
-typedef struct window {
+typedef struct range_filter {
     uint64_t offset;
     uint64_t length;
     uint64_t seen;
     cli_output *output;
-} window;
+} range_filter;
 
-static bool pass_window(void *context, const void *data, size_t size)
+static bool filter_range(void *context, const void *data, size_t size)
 {
-    window *const self = context;
+    range_filter *const self = context;
     const uint64_t skipped = min_u64(size, self->offset - min_u64(self->offset, self->seen));
     const uint64_t kept = min_u64(size - skipped, self->length);
     self->seen += size;
@@ -63,7 +63,7 @@ static bool pass_window(void *context, const void *data, size_t size)
     return cli_output_write(self->output, (const uint8_t *)data + skipped, kept);
 }
 
-static fwy_status parse_range(const char *text, window *range)
+static fwy_status parse_range(const char *text, range_filter *range)
 {
     const char *const colon = strchr(text, ':');
     char offset[32] = "";
@@ -143,7 +143,7 @@ static fwy_status read_in_order(const cli *self, const char *path, fwy_buffer *o
     return status;
 }
 
-static fwy_status seek_range(const cli *self, const char *path, const window *range)
+static fwy_status seek_range(const cli *self, const char *path, const range_filter *range)
 {
     const fwy_archive_options how = {sizeof how, .index_file = arguments.index_file};
     const fwy_decompress_options strictness = decompress_options();
@@ -157,7 +157,7 @@ static fwy_status seek_range(const cli *self, const char *path, const window *ra
 }
 
 /* What cannot seek is decoded whole. */
-static fwy_status read_range(const cli *self, const char *path, window *range)
+static fwy_status read_range(const cli *self, const char *path, range_filter *range)
 {
     struct stat about;
     if (!arguments.has_format && !cli_is_standard(path) && stat(path, &about) == 0 &&
@@ -165,7 +165,7 @@ static fwy_status read_range(const cli *self, const char *path, window *range)
         return seek_range(self, path, range);
 
     fwy_buffer *sink;
-    CLI_TRY(fwy_buffer_open_sink(pass_window, range, &sink));
+    CLI_TRY(fwy_buffer_open_sink(filter_range, range, &sink));
     const fwy_status status = read_in_order(self, path, sink);
     fwy_buffer_close(sink);
     if (status == FWY_OK && range->offset > range->seen)
@@ -189,7 +189,7 @@ static fwy_status run(const cli *self)
 {
     CLI_TRY(check_usage());
     cli_output output;
-    window range = {.length = UINT64_MAX, .output = &output};
+    range_filter range = {.length = UINT64_MAX, .output = &output};
     if (arguments.range)
         CLI_TRY(parse_range(arguments.range, &range));
     const char *const path = cli_operand(self, 0);

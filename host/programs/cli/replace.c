@@ -19,15 +19,15 @@ static struct {
     bool raw;
 } arguments;
 
-typedef struct job {
+typedef struct replace_job {
     const cli *frame;
     fwy_rules *rules;
     cli_opener *open_input;
     size_t first_file; /* among the operands */
     uint64_t *counts;  /* under --counts: for the file in hand, and then for all so far */
-} job;
+} replace_job;
 
-static fwy_status rewrite(const job *self, const char *path, cli_output *output)
+static fwy_status rewrite(const replace_job *self, const char *path, cli_output *output)
 {
     const fwy_replace_options options = {.struct_size = sizeof options, .counts = self->counts};
     fwy_stream *stream;
@@ -44,7 +44,7 @@ static fwy_status rewrite(const job *self, const char *path, cli_output *output)
     return status;
 }
 
-static fwy_status rewrite_to_output(const job *self)
+static fwy_status rewrite_to_output(const replace_job *self)
 {
     cli_output output;
     CLI_TRY(cli_output_open(self->frame->output_path, &output));
@@ -79,7 +79,7 @@ static fwy_status feed_until_match(cli_input *input, fwy_stream *stream, fwy_buf
     return FWY_OK;
 }
 
-static fwy_status look_for_match(const job *self, const char *path, fwy_matches *matches)
+static fwy_status look_for_match(const replace_job *self, const char *path, fwy_matches *matches)
 {
     const fwy_replace_options options = {.struct_size = sizeof options, .matches = matches};
     fwy_stream *stream = NULL;
@@ -99,7 +99,7 @@ static fwy_status look_for_match(const job *self, const char *path, fwy_matches 
 }
 
 /* Finds whether the file must change, and if so whether it can. */
-static fwy_status check_in_place(const job *self, const char *path, bool *has_match)
+static fwy_status check_in_place(const replace_job *self, const char *path, bool *has_match)
 {
     if (cli_is_standard(path))
         return cli_fail(FWY_BAD_ARGUMENT, "--in-place cannot rewrite standard input");
@@ -117,7 +117,7 @@ static fwy_status check_in_place(const job *self, const char *path, bool *has_ma
     return FWY_OK;
 }
 
-static fwy_status rewrite_in_place(const job *self, const char *path)
+static fwy_status rewrite_in_place(const replace_job *self, const char *path)
 {
     cli_output output;
     CLI_TRY(cli_output_open_in_place(self->frame, path, &output));
@@ -125,7 +125,7 @@ static fwy_status rewrite_in_place(const job *self, const char *path)
 }
 
 /* Every file is checked first, so that one bad one does not leave the job half done. */
-static fwy_status rewrite_all_in_place(const job *self)
+static fwy_status rewrite_all_in_place(const replace_job *self)
 {
     const cli *const frame = self->frame;
     bool *const has_match = calloc(frame->operand_count, sizeof *has_match);
@@ -139,12 +139,12 @@ static fwy_status rewrite_all_in_place(const job *self)
     return status;
 }
 
-static fwy_status rewrite_all(const job *self)
+static fwy_status rewrite_all(const replace_job *self)
 {
     return arguments.in_place ? rewrite_all_in_place(self) : rewrite_to_output(self);
 }
 
-static fwy_status rewrite_and_count(job *self)
+static fwy_status rewrite_and_count(replace_job *self)
 {
     const size_t count = fwy_rules_count(self->rules);
     self->counts = calloc(2 * count + 1, sizeof *self->counts);
@@ -158,7 +158,7 @@ static fwy_status rewrite_and_count(job *self)
     return cli_output_close(&output, status);
 }
 
-static fwy_status check_usage(const job *self)
+static fwy_status check_usage(const replace_job *self)
 {
     const cli *const frame = self->frame;
     if (frame->operand_count < self->first_file)
@@ -176,7 +176,7 @@ static fwy_status check_usage(const job *self)
     return FWY_OK;
 }
 
-static fwy_status open_rules(job *self)
+static fwy_status open_rules(replace_job *self)
 {
     const fwy_rules_options options = {.struct_size = sizeof options,
                                        .simultaneous = arguments.simultaneous,
@@ -189,7 +189,7 @@ static fwy_status open_rules(job *self)
     return fwy_rules_open_list(&rule, 1, &options, &self->rules);
 }
 
-static fwy_status run_job(job *self)
+static fwy_status run_job(replace_job *self)
 {
     CLI_TRY(check_usage(self));
     static const char *const standard_input[] = {"-", NULL};
@@ -201,9 +201,9 @@ static fwy_status run_job(job *self)
 
 static fwy_status run(const cli *frame)
 {
-    job self = {.frame = frame,
-                .open_input = arguments.raw ? cli_input_open : cli_input_open_plain,
-                .first_file = arguments.rules ? 0 : 2};
+    replace_job self = {.frame = frame,
+                        .open_input = arguments.raw ? cli_input_open : cli_input_open_plain,
+                        .first_file = arguments.rules ? 0 : 2};
     const fwy_status status = run_job(&self);
     free(self.counts);
     fwy_rules_close(self.rules);

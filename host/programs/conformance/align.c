@@ -7,26 +7,26 @@
 #define MOST_PAIRS 300
 
 /* How a round draws its sequences, and scores them. */
-typedef struct recipe {
+typedef struct sequence_model {
     const char *alphabet;
     fwy_matrix *matrix;
     fwy_align_options options;
     char *ancestor; /* of the sequences that are related */
     size_t ancestor_length;
-} recipe;
+} sequence_model;
 
-typedef struct search {
+typedef struct search_inputs {
     fwy_align_options options;
     fwy_sequences *queries;
     fwy_profiles *profiles;
     fwy_sequences *targets;
-} search;
+} search_inputs;
 
-typedef struct batch {
+typedef struct pair_inputs {
     const fwy_align_options *options;
     size_t count;
     uint64_t starts[2 * MOST_PAIRS + 1];
-} batch;
+} pair_inputs;
 
 /* Text that is written and then parsed. */
 typedef struct draft {
@@ -35,20 +35,20 @@ typedef struct draft {
     size_t size;
 } draft;
 
-static bool draft_open(trial *t, draft *self)
+static bool draft_open(case_state *t, draft *self)
 {
     *self = (draft){0};
     self->file = open_memstream(&self->data, &self->size);
     if (!self->file)
-        trial_fail(t, "out of memory");
+        case_fail(t, "out of memory");
     return self->file;
 }
 
-static bool draft_end(trial *t, draft *self)
+static bool draft_end(case_state *t, draft *self)
 {
     const bool is_whole = fclose(self->file) == 0;
     if (!is_whole)
-        trial_fail(t, "out of memory");
+        case_fail(t, "out of memory");
     return is_whole;
 }
 
@@ -64,7 +64,7 @@ static void choose_gaps(rng *random, fwy_align_options *options)
 }
 
 /* Few letters make ties, and large scores overflow narrow lanes with short sequences. */
-static bool recipe_open(trial *t, recipe *self, size_t longest)
+static bool model_open(case_state *t, sequence_model *self, size_t longest)
 {
     static const struct {
         const char *alphabet;
@@ -77,35 +77,36 @@ static bool recipe_open(trial *t, recipe *self, size_t longest)
         {"AC", NULL, 1, -1},   {"ACGT", NULL, 127, -128},
     };
     const size_t choice = rng_below(&t->random, COUNT_OF(choices));
-    *self = (recipe){.alphabet = choices[choice].alphabet,
-                     .options = {sizeof self->options, (fwy_align_mode)rng_below(&t->random, 3)},
-                     .ancestor = trial_allocate(t, longest + 1),
-                     .ancestor_length = longest};
+    *self = (sequence_model){
+        .alphabet = choices[choice].alphabet,
+        .options = {sizeof self->options, (fwy_align_mode)rng_below(&t->random, 3)},
+        .ancestor = case_allocate(t, longest + 1),
+        .ancestor_length = longest};
     choose_gaps(&t->random, &self->options);
-    trial_describe(t, "mode %d, letters %s, matrix %s (%d, %d), gaps %d and %d", self->options.mode,
-                   self->alphabet, choices[choice].matrix ? choices[choice].matrix : "uniform",
-                   choices[choice].match, choices[choice].mismatch, self->options.gap_open,
-                   self->options.gap_extend);
+    case_describe(t, "mode %d, letters %s, matrix %s (%d, %d), gaps %d and %d", self->options.mode,
+                  self->alphabet, choices[choice].matrix ? choices[choice].matrix : "uniform",
+                  choices[choice].match, choices[choice].mismatch, self->options.gap_open,
+                  self->options.gap_extend);
     if (!self->ancestor)
         return false;
     rng_fill(&t->random, self->ancestor, longest + 1, self->alphabet);
     const bool is_open =
-        trial_ok(t, choices[choice].matrix
-                        ? fwy_matrix_open(choices[choice].matrix, NULL, &self->matrix)
-                        : fwy_matrix_open_uniform(choices[choice].match, choices[choice].mismatch,
-                                                  true, &self->matrix));
+        case_ok(t, choices[choice].matrix
+                       ? fwy_matrix_open(choices[choice].matrix, NULL, &self->matrix)
+                       : fwy_matrix_open_uniform(choices[choice].match, choices[choice].mismatch,
+                                                 true, &self->matrix));
     self->options.matrix = self->matrix;
     return is_open;
 }
 
-static void recipe_close(recipe *self)
+static void model_close(sequence_model *self)
 {
     fwy_matrix_close(self->matrix);
     free(self->ancestor);
 }
 
 /* A stretch of the ancestor with few, many or nothing but changes. */
-static void write_relative(rng *random, const recipe *from, size_t length, FILE *file)
+static void write_relative(rng *random, const sequence_model *from, size_t length, FILE *file)
 {
     static const uint64_t distances[] = {1, 4, 12, 60, 100000};
     const uint64_t distance = distances[rng_below(random, COUNT_OF(distances))];
@@ -126,8 +127,8 @@ static size_t draw_length(rng *random, size_t least, size_t most)
     return least + rng_size(random, most - least);
 }
 
-static bool open_relatives(trial *t, const recipe *from, size_t count, size_t least, size_t most,
-                           fwy_sequences **sequences)
+static bool open_relatives(case_state *t, const sequence_model *from, size_t count, size_t least,
+                           size_t most, fwy_sequences **sequences)
 {
     draft text;
     if (!draft_open(t, &text))
@@ -138,8 +139,8 @@ static bool open_relatives(trial *t, const recipe *from, size_t count, size_t le
     }
     const bool is_open =
         draft_end(t, &text) &&
-        trial_ok(t, fwy_sequences_open_memory(text.data, text.size, NULL, sequences));
-    trial_describe_bytes(t, "sequences", text.data, text.size);
+        case_ok(t, fwy_sequences_open_memory(text.data, text.size, NULL, sequences));
+    case_describe_bytes(t, "sequences", text.data, text.size);
     free(text.data);
     return is_open;
 }
@@ -150,13 +151,13 @@ static fwy_status search_job(fwy_engine *engine, const void *context, fwy_input 
                              fwy_buffer *output, const fwy_call *call)
 {
     (void)input;
-    const search *const job = context;
+    const search_inputs *const job = context;
     if (job->profiles)
         return fwy_align_profiles(engine, job->profiles, job->targets, &job->options, output, call);
     return fwy_align(engine, job->queries, job->targets, &job->options, output, call);
 }
 
-static void search_close(search *self)
+static void search_close(search_inputs *self)
 {
     fwy_sequences_close(self->queries);
     fwy_profiles_close(self->profiles);
@@ -169,47 +170,48 @@ typedef struct set_shape {
     size_t most;
 } set_shape;
 
-static void compare_search(trial *t, const recipe *from, set_shape queries, set_shape targets)
+static void compare_search(case_state *t, const sequence_model *from, set_shape queries,
+                           set_shape targets)
 {
-    search job = {from->options};
+    search_inputs job = {from->options};
     if (open_relatives(t, from, queries.count, queries.least, queries.most, &job.queries) &&
         open_relatives(t, from, targets.count, targets.least, targets.most, &job.targets))
-        trial_compare(t, search_job, &job, NULL, 0);
+        case_compare(t, search_job, &job, NULL, 0);
     search_close(&job);
 }
 
-static void small_searches(trial *t)
+static void small_searches(case_state *t)
 {
-    for (unsigned round = 0; round < trial_rounds(t, 90) && trial_goes_on(t); round++) {
-        recipe from;
+    for (unsigned round = 0; round < case_rounds(t, 90) && case_goes_on(t); round++) {
+        sequence_model from;
         const size_t least = rng_size(&t->random, 100);
-        if (recipe_open(t, &from, 600))
+        if (model_open(t, &from, 600))
             compare_search(t, &from, (set_shape){1 + rng_size(&t->random, 4), 0, 600},
                            (set_shape){1 + rng_size(&t->random, 100), least, least + 130});
-        recipe_close(&from);
+        model_close(&from);
     }
 }
 
 /* Several bands and tiles, and local scores on both sides of what 8 and 16 bits hold. */
-static void wide_searches(trial *t)
+static void wide_searches(case_state *t)
 {
-    for (unsigned round = 0; round < trial_rounds(t, 12) && trial_goes_on(t); round++) {
-        recipe from;
+    for (unsigned round = 0; round < case_rounds(t, 12) && case_goes_on(t); round++) {
+        sequence_model from;
         const size_t length = round % 4 == 3 ? 2200 : 200 + rng_below(&t->random, 400);
-        if (recipe_open(t, &from, length + 100)) {
+        if (model_open(t, &from, length + 100)) {
             from.options.mode = round % 2 ? from.options.mode : FWY_ALIGN_LOCAL;
             compare_search(t, &from, (set_shape){2, length, length + 100},
                            (set_shape){round % 4 == 3 ? 2 : 35, length - 100, length + 100});
         }
-        recipe_close(&from);
+        model_close(&from);
     }
 }
 
-static void chosen_hits(trial *t)
+static void chosen_hits(case_state *t)
 {
-    for (unsigned round = 0; round < trial_rounds(t, 20) && trial_goes_on(t); round++) {
-        recipe from;
-        if (recipe_open(t, &from, 150)) {
+    for (unsigned round = 0; round < case_rounds(t, 20) && case_goes_on(t); round++) {
+        sequence_model from;
+        if (model_open(t, &from, 150)) {
             from.options.top = rng_size(&t->random, 20);
             from.options.has_min_score = rng_one_in(&t->random, 2);
             from.options.min_score = (double)rng_size(&t->random, 64);
@@ -217,62 +219,62 @@ static void chosen_hits(trial *t)
             from.options.traceback = true;
             compare_search(t, &from, (set_shape){3, 1, 150}, (set_shape){120, 20, 150});
         }
-        recipe_close(&from);
+        model_close(&from);
     }
 }
 
 /* Targets of many lengths, so that a vector's lanes end at different times. */
-static void uneven_searches(trial *t)
+static void uneven_searches(case_state *t)
 {
-    for (unsigned round = 0; round < trial_rounds(t, 6) && trial_goes_on(t); round++) {
-        recipe from;
-        if (recipe_open(t, &from, 3000)) {
+    for (unsigned round = 0; round < case_rounds(t, 6) && case_goes_on(t); round++) {
+        sequence_model from;
+        if (model_open(t, &from, 3000)) {
             from.options.mode = FWY_ALIGN_LOCAL;
             compare_search(t, &from, (set_shape){1, 20, 60}, (set_shape){1000, 200, 3000});
         }
-        recipe_close(&from);
+        model_close(&from);
     }
 }
 
 /* Any small costs, and targets whose scores rise in steps through the most that a lane can hold,
  * wherever the costs put that. */
-static void rising_searches(trial *t)
+static void rising_searches(case_state *t)
 {
-    for (unsigned round = 0; round < trial_rounds(t, 60) && trial_goes_on(t); round++) {
+    for (unsigned round = 0; round < case_rounds(t, 60) && case_goes_on(t); round++) {
         const bool is_wide = round % 30 == 29;
         const int match = is_wide ? 127 : 1 + (int)rng_size(&t->random, 40);
         const int mismatch = -1 - (int)rng_size(&t->random, 127);
         const size_t most = is_wide ? UINT16_MAX / match + 4 : UINT8_MAX / match + 24;
-        recipe from;
-        if (recipe_open(t, &from, most)) {
+        sequence_model from;
+        if (model_open(t, &from, most)) {
             fwy_align_options *const options = &from.options;
             options->mode = FWY_ALIGN_LOCAL;
             options->gap_open = (int32_t)rng_size(&t->random, 127);
             options->gap_extend = (int32_t)rng_size(&t->random, (uint64_t)options->gap_open);
-            trial_describe(t, "then local, with scores %d and %d, gaps %d and %d", match, mismatch,
-                           options->gap_open, options->gap_extend);
+            case_describe(t, "then local, with scores %d and %d, gaps %d and %d", match, mismatch,
+                          options->gap_open, options->gap_extend);
             fwy_matrix_close(from.matrix);
-            if (trial_ok(t, fwy_matrix_open_uniform(match, mismatch, false, &from.matrix))) {
+            if (case_ok(t, fwy_matrix_open_uniform(match, mismatch, false, &from.matrix))) {
                 options->matrix = from.matrix;
                 compare_search(t, &from, (set_shape){1, most, most},
                                (set_shape){96, most - min_u64(most, 48), most});
             }
         }
-        recipe_close(&from);
+        model_close(&from);
     }
 }
 
 /* Many paths for one query, some with low scores: a backend may find their ends together. */
-static void traced_searches(trial *t)
+static void traced_searches(case_state *t)
 {
-    for (unsigned round = 0; round < trial_rounds(t, 10) && trial_goes_on(t); round++) {
-        recipe from;
-        if (recipe_open(t, &from, 500)) {
+    for (unsigned round = 0; round < case_rounds(t, 10) && case_goes_on(t); round++) {
+        sequence_model from;
+        if (model_open(t, &from, 500)) {
             from.options.mode = FWY_ALIGN_LOCAL;
             from.options.traceback = true;
             compare_search(t, &from, (set_shape){1, 200, 500}, (set_shape){70, 60, 300});
         }
-        recipe_close(&from);
+        model_close(&from);
     }
 }
 
@@ -282,7 +284,7 @@ static void traced_searches(trial *t)
 static fwy_status pairs_job(fwy_engine *engine, const void *context, fwy_input input,
                             fwy_buffer *output, const fwy_call *call)
 {
-    const batch *const job = context;
+    const pair_inputs *const job = context;
     const size_t size = input.buffer ? fwy_buffer_size(input.buffer) : input.size;
     size_t count = job->count;
     while (job->starts[2 * count] > size)
@@ -290,31 +292,31 @@ static fwy_status pairs_job(fwy_engine *engine, const void *context, fwy_input i
     return fwy_align_pairs(engine, input, job->starts, count, job->options, output, call);
 }
 
-static void compare_pairs(trial *t, bool traceback, set_shape queries, set_shape targets)
+static void compare_pairs(case_state *t, bool traceback, set_shape queries, set_shape targets)
 {
-    recipe from;
+    sequence_model from;
     draft letters;
-    if (recipe_open(t, &from, max_u64(queries.most, targets.most)) && draft_open(t, &letters)) {
+    if (model_open(t, &from, max_u64(queries.most, targets.most)) && draft_open(t, &letters)) {
         from.options.traceback = traceback;
-        batch job = {&from.options, queries.count};
+        pair_inputs job = {&from.options, queries.count};
         for (size_t k = 0; k < 2 * job.count; k++) {
             const set_shape shape = k % 2 ? targets : queries;
             const size_t length = draw_length(&t->random, shape.least, shape.most);
             write_relative(&t->random, &from, length, letters.file);
             job.starts[k + 1] = job.starts[k] + length;
             if (k < 8)
-                trial_describe(t, "sequence %zu has %zu letters", k, length);
+                case_describe(t, "sequence %zu has %zu letters", k, length);
         }
         if (draft_end(t, &letters))
-            trial_compare(t, pairs_job, &job, letters.data, letters.size);
+            case_compare(t, pairs_job, &job, letters.data, letters.size);
         free(letters.data);
     }
-    recipe_close(&from);
+    model_close(&from);
 }
 
-static void compare_short_pairs(trial *t, bool traceback)
+static void compare_short_pairs(case_state *t, bool traceback)
 {
-    for (unsigned round = 0; round < trial_rounds(t, 70) && trial_goes_on(t); round++) {
+    for (unsigned round = 0; round < case_rounds(t, 70) && case_goes_on(t); round++) {
         const bool are_reads = round % 8 == 7;
         const set_shape shape = {1 + rng_size(&t->random, are_reads ? MOST_PAIRS - 1 : 30),
                                  are_reads ? 70 : 0, are_reads ? 72 : 1100};
@@ -322,11 +324,11 @@ static void compare_short_pairs(trial *t, bool traceback)
     }
 }
 
-static void compare_long_pairs(trial *t, bool traceback)
+static void compare_long_pairs(case_state *t, bool traceback)
 {
     static const size_t lengths[][2] = {{4200, 4100}, {2047, 1023}, {40, 70000},
                                         {9000, 30},   {2300, 7400}, {4095, 511}};
-    for (unsigned round = 0; round < trial_rounds(t, 9) && trial_goes_on(t); round++) {
+    for (unsigned round = 0; round < case_rounds(t, 9) && case_goes_on(t); round++) {
         const size_t *const pair = lengths[round % COUNT_OF(lengths)];
         compare_pairs(t, traceback,
                       (set_shape){1 + round / COUNT_OF(lengths), pair[0], pair[0] + 2},
@@ -334,22 +336,22 @@ static void compare_long_pairs(trial *t, bool traceback)
     }
 }
 
-static void short_pairs(trial *t)
+static void short_pairs(case_state *t)
 {
     compare_short_pairs(t, false);
 }
 
-static void long_pairs(trial *t)
+static void long_pairs(case_state *t)
 {
     compare_long_pairs(t, false);
 }
 
-static void short_paths(trial *t)
+static void short_paths(case_state *t)
 {
     compare_short_pairs(t, true);
 }
 
-static void long_paths(trial *t)
+static void long_paths(case_state *t)
 {
     compare_long_pairs(t, true);
 }
@@ -365,7 +367,7 @@ static void write_cost(rng *random, double least, double most, FILE *file)
 }
 
 /* Its consensus is the ancestor. Cheap deletions make chains that cross many lanes. */
-static void write_profile(rng *random, const recipe *from, const char *letters, FILE *file)
+static void write_profile(rng *random, const sequence_model *from, const char *letters, FILE *file)
 {
     const double deletion = rng_one_in(random, 3) ? 0.02 : 1;
     fprintf(file, "HMMER3/f\nNAME random\nLENG %zu\nALPH %s\nHMM", from->ancestor_length,
@@ -392,40 +394,40 @@ static void write_profile(rng *random, const recipe *from, const char *letters, 
     fputs("//\n", file);
 }
 
-static void compare_profiles(trial *t, size_t nodes, size_t target_count)
+static void compare_profiles(case_state *t, size_t nodes, size_t target_count)
 {
-    recipe from;
+    sequence_model from;
     draft text;
-    search job = {{sizeof job.options}};
-    if (recipe_open(t, &from, nodes + 40) && draft_open(t, &text)) {
+    search_inputs job = {{sizeof job.options}};
+    if (model_open(t, &from, nodes + 40) && draft_open(t, &text)) {
         const char *const letters = strlen(from.alphabet) < strlen(PROTEIN) ? "ACGT" : PROTEIN;
-        trial_describe(t, "two profiles of %zu nodes", nodes);
+        case_describe(t, "two profiles of %zu nodes", nodes);
         from.ancestor_length = nodes;
         write_profile(&t->random, &from, letters, text.file);
         write_profile(&t->random, &from, letters, text.file);
         from.ancestor_length = nodes + 40;
         const size_t longest = min_u64(nodes + 40, 300);
         if (draft_end(t, &text) &&
-            trial_ok(t, fwy_profiles_open_memory(text.data, text.size, NULL, &job.profiles)) &&
+            case_ok(t, fwy_profiles_open_memory(text.data, text.size, NULL, &job.profiles)) &&
             open_relatives(t, &from, target_count, target_count < 10 ? longest / 2 : 0, longest,
                            &job.targets))
-            trial_compare(t, search_job, &job, NULL, 0);
+            case_compare(t, search_job, &job, NULL, 0);
         free(text.data);
     }
     search_close(&job);
-    recipe_close(&from);
+    model_close(&from);
 }
 
-static void small_profiles(trial *t)
+static void small_profiles(case_state *t)
 {
-    for (unsigned round = 0; round < trial_rounds(t, 24) && trial_goes_on(t); round++)
+    for (unsigned round = 0; round < case_rounds(t, 24) && case_goes_on(t); round++)
         compare_profiles(t, 1 + rng_size(&t->random, 95), 10 + rng_size(&t->random, 200));
 }
 
-static void large_profiles(trial *t)
+static void large_profiles(case_state *t)
 {
     static const size_t sizes[] = {288, 769, 97, 384, 385, 3073, 3072, 8193};
-    for (unsigned round = 0; round < trial_rounds(t, COUNT_OF(sizes)) && trial_goes_on(t); round++)
+    for (unsigned round = 0; round < case_rounds(t, COUNT_OF(sizes)) && case_goes_on(t); round++)
         compare_profiles(t, sizes[round % COUNT_OF(sizes)], 3);
 }
 

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "os/clock.h"
-#include "programs/conformance/attempt.h"
+#include "programs/conformance/comparison.h"
 
 #define SHRINK_TIME (3 * SECOND)
 
@@ -21,20 +21,21 @@ static const char *const route_names[] = {
 };
 
 /* If the input still fails without those bytes, drops them from `kept`, which `failing` reads. */
-static bool try_without(trial *t, attempt *failing, uint8_t *kept, size_t start, size_t count)
+static bool try_without(case_state *t, job_comparison *failing, uint8_t *kept, size_t start,
+                        size_t count)
 {
     uint8_t *const shorter = malloc(failing->size);
     if (!shorter)
         return false;
-    attempt candidate = *failing;
+    job_comparison candidate = *failing;
     candidate.data = shorter;
     candidate.size = failing->size - count;
     memcpy(shorter, kept, start);
     memcpy(shorter + start, kept + start + count, candidate.size - start);
     /* A backend that is resting or retired fails any input, which says nothing about this one. */
     const bool still_fails =
-        attempt_on_reference(t, &candidate) && candidate.status == failing->status &&
-        attempt_on_backend(t, &candidate) == VERDICT_WRONG && backend_took_part(t);
+        comparison_run_on_reference(t, &candidate) && candidate.status == failing->status &&
+        comparison_run_on_backend(t, &candidate) == VERDICT_WRONG && backend_took_part(t);
     if (still_fails) {
         memcpy(kept, shorter, candidate.size);
         *failing = candidate;
@@ -45,7 +46,7 @@ static bool try_without(trial *t, attempt *failing, uint8_t *kept, size_t start,
 }
 
 /* Drops ever smaller runs of bytes for as long as the failure stays. */
-static void shrink(trial *t, attempt *failing, uint8_t *kept)
+static void shrink(case_state *t, job_comparison *failing, uint8_t *kept)
 {
     const uint64_t deadline = clock_now() + SHRINK_TIME;
     memcpy(kept, failing->data, failing->size);
@@ -56,45 +57,45 @@ static void shrink(trial *t, attempt *failing, uint8_t *kept)
     }
 }
 
-static void report_failure(trial *t, attempt *failing)
+static void report_failure(case_state *t, job_comparison *failing)
 {
     uint8_t *const kept = failing->size ? malloc(failing->size) : NULL;
     if (kept)
         shrink(t, failing, kept);
     t->description_is_used = false;
-    trial_describe_bytes(t, "input", failing->data, failing->size);
-    if (attempt_on_reference(t, failing) && failing->status == FWY_OK)
-        trial_describe_bytes(t, "right output", failing->expected, failing->expected_size);
-    trial_fail(t, "through %s, %s", route_names[failing->route], failing->fault);
+    case_describe_bytes(t, "input", failing->data, failing->size);
+    if (comparison_run_on_reference(t, failing) && failing->status == FWY_OK)
+        case_describe_bytes(t, "right output", failing->expected, failing->expected_size);
+    case_fail(t, "through %s, %s", route_names[failing->route], failing->fault);
     free(kept);
 }
 
-static bool ask_reference(trial *t, attempt *self)
+static bool ask_reference(case_state *t, job_comparison *self)
 {
     t->description_is_used = true;
-    if (!t->failed && !attempt_on_reference(t, self))
-        trial_fail(t, "the reference gave no answer: %s", self->message);
+    if (!t->failed && !comparison_run_on_reference(t, self))
+        case_fail(t, "the reference gave no answer: %s", self->message);
     return !t->failed;
 }
 
-static void ask_together(trial *t, attempt *self, uint64_t time_alone)
+static void ask_together(case_state *t, job_comparison *self, uint64_t time_alone)
 {
     if (!t->is_due_together || self->status != FWY_OK || !backend_took_part(t) ||
         time_alone < SHORTEST_TOGETHER || time_alone > LONGEST_TOGETHER)
         return;
     t->is_due_together = false;
-    if (attempt_together(t, self) == VERDICT_WRONG)
-        trial_fail(t, "a job that is right alone is wrong from several threads at once: %s",
-                   self->fault);
+    if (comparison_run_together(t, self) == VERDICT_WRONG)
+        case_fail(t, "a job that is right alone is wrong from several threads at once: %s",
+                  self->fault);
 }
 
-static bool ask_backend(trial *t, attempt *self, route way)
+static bool ask_backend(case_state *t, job_comparison *self, route way)
 {
     self->route = way;
     /* Not from t->random, so that a case makes the same jobs whatever the backend declines. */
     self->seed = rng_next(&(rng){t->random.state + way});
     const uint64_t start = clock_now();
-    const verdict result = attempt_on_backend(t, self);
+    const comparison_verdict result = comparison_run_on_backend(t, self);
     t->declined += result == VERDICT_DECLINED;
     t->compared += result != VERDICT_DECLINED;
     if (result == VERDICT_WRONG)
@@ -105,55 +106,56 @@ static bool ask_backend(trial *t, attempt *self, route way)
 }
 
 /* A buffer that is too small shows no bytes, so that route never stands alone. */
-static bool ask_backend_in_turn(trial *t, attempt *self)
+static bool ask_backend_in_turn(case_state *t, job_comparison *self)
 {
     const route way = (route)((t->compared + t->declined) % ROUTE_STREAM);
     return ask_backend(t, self, way) &&
            (way != ROUTE_SHORT_MEMORY || ask_backend(t, self, ROUTE_EXACT_MEMORY));
 }
 
-bool trial_compare(trial *t, trial_job *job, const void *context, const void *data, size_t size)
+bool case_compare(case_state *t, case_job *job, const void *context, const void *data, size_t size)
 {
-    attempt self = {.job = job, .context = context, .data = data, .size = size};
+    job_comparison self = {.job = job, .context = context, .data = data, .size = size};
     return ask_reference(t, &self) && ask_backend_in_turn(t, &self);
 }
 
-bool trial_compare_all(trial *t, trial_job *job, const void *context, const void *data, size_t size)
+bool case_compare_all(case_state *t, case_job *job, const void *context, const void *data,
+                      size_t size)
 {
-    attempt self = {.job = job, .context = context, .data = data, .size = size};
+    job_comparison self = {.job = job, .context = context, .data = data, .size = size};
     bool is_right = ask_reference(t, &self);
     for (route way = 0; is_right && way < ROUTE_STREAM; way++)
         is_right = ask_backend(t, &self, way);
     return is_right;
 }
 
-bool trial_expect(trial *t, trial_job *job, const void *context, const void *data, size_t size,
-                  const void *answer, size_t answer_size)
+bool case_expect(case_state *t, case_job *job, const void *context, const void *data, size_t size,
+                 const void *answer, size_t answer_size)
 {
-    attempt self = {.job = job, .context = context, .data = data, .size = size};
+    job_comparison self = {.job = job, .context = context, .data = data, .size = size};
     if (!ask_reference(t, &self))
         return false;
     if (self.status != FWY_OK || self.expected_size != answer_size ||
         (answer_size > 0 && memcmp(self.expected, answer, answer_size) != 0)) {
         t->description_is_used = false;
-        trial_describe_bytes(t, "input", data, size);
-        trial_describe_bytes(t, "known answer", answer, answer_size);
-        trial_describe_bytes(t, "reference's answer", self.expected, self.expected_size);
-        trial_fail(t, "the reference does not give the known answer. %s", self.message);
+        case_describe_bytes(t, "input", data, size);
+        case_describe_bytes(t, "known answer", answer, answer_size);
+        case_describe_bytes(t, "reference's answer", self.expected, self.expected_size);
+        case_fail(t, "the reference does not give the known answer. %s", self.message);
         return false;
     }
     return ask_backend_in_turn(t, &self);
 }
 
-bool trial_compare_stream(trial *t, trial_job *job, trial_stream_opener *open, const void *context,
-                          const void *data, size_t size)
+bool case_compare_stream(case_state *t, case_job *job, case_stream_opener *open,
+                         const void *context, const void *data, size_t size)
 {
-    attempt self = {
+    job_comparison self = {
         .job = job, .open_stream = open, .context = context, .data = data, .size = size};
     return ask_reference(t, &self) && ask_backend(t, &self, ROUTE_STREAM);
 }
 
-bool trial_was_answered(trial *t, fwy_status status)
+bool case_was_answered(case_state *t, fwy_status status)
 {
     t->description_is_used = true;
     if (was_declined(t, status)) {
@@ -161,5 +163,5 @@ bool trial_was_answered(trial *t, fwy_status status)
         return false;
     }
     t->compared++;
-    return status != FWY_NO_BACKEND || trial_ok(t, status);
+    return status != FWY_NO_BACKEND || case_ok(t, status);
 }

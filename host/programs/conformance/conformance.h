@@ -1,17 +1,17 @@
 /*
  * Writing conformance cases. A case makes seeded random jobs and has each compared between the
- * reference and the backend on trial. The suite runs it in three set-ups: as configured, with tiny
- * slices, and in the other isolation mode.
+ * reference and the backend under test. The suite runs it in three set-ups: as configured, with
+ * tiny slices, and in the other isolation mode.
  *
  *     static fwy_status replace_job(fwy_engine *engine, const void *rules, fwy_input input,
  *                                   fwy_buffer *output, const fwy_call *call) { ... }
  *
- *     static void short_texts(trial *t)
+ *     static void short_texts(case_state *t)
  *     {
- *         for (unsigned round = 0; round < trial_rounds(t, 200) && trial_goes_on(t); round++) {
+ *         for (unsigned round = 0; round < case_rounds(t, 200) && case_goes_on(t); round++) {
  *             ...
- *             trial_describe_bytes(t, "pattern", pattern, pattern_size);
- *             trial_compare(t, replace_job, rules, text, text_size);
+ *             case_describe_bytes(t, "pattern", pattern, pattern_size);
+ *             case_compare(t, replace_job, rules, text, text_size);
  *         }
  *     }
  *
@@ -27,8 +27,8 @@
 
 #define TINY_SLICE_SIZE 4096
 
-typedef struct trial {
-    fwy_engine *engine; /* has the backend on trial alone */
+typedef struct case_state {
+    fwy_engine *engine; /* has the backend under test alone */
     fwy_engine *reference;
     const char *backend;
     rng random;          /* seeded from the suite's seed, the case's name and the set-up */
@@ -46,7 +46,7 @@ typedef struct trial {
     bool description_is_used;
     fwy_report *report;
     fwy_buffer *expected;
-} trial;
+} case_state;
 
 enum {
     CASE_LARGE = 1 << 0,      /* run in the main set-up only */
@@ -56,7 +56,7 @@ enum {
 /* Keep to one variant of the operation in a case, so that a backend without it skips the case. */
 typedef struct conformance_case {
     const char *name;
-    void (*run)(trial *t);
+    void (*run)(case_state *t);
     unsigned flags;
 } conformance_case;
 
@@ -67,30 +67,30 @@ extern const conformance_case tiles_cases[];
 extern const conformance_case align_cases[];
 
 /* `usual`, scaled by the effort asked for, and fewer outside the main set-up; at least 1. */
-unsigned trial_rounds(const trial *t, unsigned usual);
+unsigned case_rounds(const case_state *t, unsigned usual);
 
 /* False once the case has failed. */
-bool trial_goes_on(const trial *t);
+bool case_goes_on(const case_state *t);
 
-#define TRIAL_PRINTF_LIKE __attribute__((format(printf, 2, 3)))
+#define CASE_PRINTF_LIKE __attribute__((format(printf, 2, 3)))
 
 /* Add a line to what is printed if the next comparison fails. Lines last until the first that is
  * added after a comparison. Bytes are printed as a C string. */
-void trial_describe(trial *t, const char *format, ...) TRIAL_PRINTF_LIKE;
-void trial_describe_bytes(trial *t, const char *label, const void *data, size_t size);
+void case_describe(case_state *t, const char *format, ...) CASE_PRINTF_LIKE;
+void case_describe_bytes(case_state *t, const char *label, const void *data, size_t size);
 
 /* Fails the case, printing the message and the description. */
-void trial_fail(trial *t, const char *format, ...) TRIAL_PRINTF_LIKE;
+void case_fail(case_state *t, const char *format, ...) CASE_PRINTF_LIKE;
 
 /* For preparing a job: unless `status` is FWY_OK, fails the case with the library's message. */
-bool trial_ok(trial *t, fwy_status status);
+bool case_ok(case_state *t, fwy_status status);
 
 /* malloc that fails the case if it returns NULL. */
-void *trial_allocate(trial *t, size_t size);
+void *case_allocate(case_state *t, size_t size);
 
 /* One public call. It may ignore `input`, and is then compared with a size of 0. */
-typedef fwy_status trial_job(fwy_engine *engine, const void *context, fwy_input input,
-                             fwy_buffer *output, const fwy_call *call);
+typedef fwy_status case_job(fwy_engine *engine, const void *context, fwy_input input,
+                            fwy_buffer *output, const fwy_call *call);
 
 /*
  * Runs the job on both engines. Status and output must be the same, and for bad input the message.
@@ -98,26 +98,25 @@ typedef fwy_status trial_job(fwy_engine *engine, const void *context, fwy_input 
  * bytes (an exact fit, roomy, and a byte too small), library, resident and sink. A failing input is
  * shrunk and printed. Returns false if the case has failed.
  */
-bool trial_compare(trial *t, trial_job *job, const void *context, const void *data, size_t size);
+bool case_compare(case_state *t, case_job *job, const void *context, const void *data, size_t size);
 
 /* The same through every kind of buffer. */
-bool trial_compare_all(trial *t, trial_job *job, const void *context, const void *data,
-                       size_t size);
+bool case_compare_all(case_state *t, case_job *job, const void *context, const void *data,
+                      size_t size);
 
-/* The same as trial_compare where the answer is known: the reference must give it too. */
-bool trial_expect(trial *t, trial_job *job, const void *context, const void *data, size_t size,
-                  const void *answer, size_t answer_size);
+/* The same as case_compare where the answer is known: the reference must give it too. */
+bool case_expect(case_state *t, case_job *job, const void *context, const void *data, size_t size,
+                 const void *answer, size_t answer_size);
 
-typedef fwy_status trial_stream_opener(fwy_engine *engine, const void *context,
-                                       fwy_stream **stream);
+typedef fwy_status case_stream_opener(fwy_engine *engine, const void *context, fwy_stream **stream);
 
 /* A stream on the backend, fed in random chunks, against `job` on the reference. */
-bool trial_compare_stream(trial *t, trial_job *job, trial_stream_opener *open, const void *context,
-                          const void *data, size_t size);
+bool case_compare_stream(case_state *t, case_job *job, case_stream_opener *open,
+                         const void *context, const void *data, size_t size);
 
 /* For a call that the helpers above cannot make: give it this, then pass its status to
- * trial_was_answered, which returns false if the backend declined or failed, and counts that. */
-fwy_call trial_call(trial *t);
-bool trial_was_answered(trial *t, fwy_status status);
+ * case_was_answered, which returns false if the backend declined or failed, and counts that. */
+fwy_call case_call(case_state *t);
+bool case_was_answered(case_state *t, fwy_status status);
 
 #endif

@@ -10,24 +10,24 @@
         pattern, sizeof(pattern) - 1, replacement, sizeof(replacement) - 1 \
     }
 
-typedef struct request {
+typedef struct replace_inputs {
     fwy_rules *rules;
     uint64_t start;
     uint64_t before;
     bool is_search; /* for tally_job: find the matches and do not rewrite */
-} request;
+} replace_inputs;
 
 static fwy_status replace_job(fwy_engine *engine, const void *context, fwy_input input,
                               fwy_buffer *output, const fwy_call *call)
 {
-    const request *const asked = context;
+    const replace_inputs *const asked = context;
     const fwy_replace_options options = {.struct_size = sizeof options, .start = asked->start};
     return fwy_replace(engine, asked->rules, input, &options, output, call);
 }
 
 static fwy_status open_stream(fwy_engine *engine, const void *context, fwy_stream **stream)
 {
-    const request *const asked = context;
+    const replace_inputs *const asked = context;
     const fwy_replace_options options = {.struct_size = sizeof options, .start = asked->start};
     return fwy_replace_stream_open(engine, asked->rules, &options, stream);
 }
@@ -36,7 +36,7 @@ static fwy_status open_stream(fwy_engine *engine, const void *context, fwy_strea
 static fwy_status tally_job(fwy_engine *engine, const void *context, fwy_input input,
                             fwy_buffer *output, const fwy_call *call)
 {
-    const request *const asked = context;
+    const replace_inputs *const asked = context;
     const size_t size = sizeof(fwy_matches) + fwy_rules_count(asked->rules) * sizeof(uint64_t);
     fwy_matches *const tally = malloc(size);
     fwy_buffer *text = NULL;
@@ -55,42 +55,42 @@ static fwy_status tally_job(fwy_engine *engine, const void *context, fwy_input i
     return status;
 }
 
-static bool open_request(trial *t, const fwy_rule *list, size_t count, bool is_simultaneous,
-                         request *asked)
+static bool open_inputs(case_state *t, const fwy_rule *list, size_t count, bool is_simultaneous,
+                        replace_inputs *asked)
 {
-    trial_describe(t, "%zu %s rules; start %" PRIu64 ", before %" PRIu64, count,
-                   is_simultaneous ? "simultaneous" : "sequential", asked->start, asked->before);
+    case_describe(t, "%zu %s rules; start %" PRIu64 ", before %" PRIu64, count,
+                  is_simultaneous ? "simultaneous" : "sequential", asked->start, asked->before);
     for (size_t i = 0; i < min_u64(count, RULES_DESCRIBED); i++) {
-        trial_describe_bytes(t, "pattern", list[i].pattern, list[i].pattern_size);
-        trial_describe_bytes(t, "replacement", list[i].replacement, list[i].replacement_size);
+        case_describe_bytes(t, "pattern", list[i].pattern, list[i].pattern_size);
+        case_describe_bytes(t, "replacement", list[i].replacement, list[i].replacement_size);
     }
     const fwy_rules_options options = {sizeof options, .simultaneous = is_simultaneous};
-    return trial_ok(t, fwy_rules_open_list(list, count, &options, &asked->rules));
+    return case_ok(t, fwy_rules_open_list(list, count, &options, &asked->rules));
 }
 
 /* Compares the text, and now and then a stream's or the counts. */
-static void compare_sample(trial *t, const replace_sample *sample, bool is_simultaneous)
+static void compare_sample(case_state *t, const replace_sample *sample, bool is_simultaneous)
 {
     const size_t size = sample->text_size;
-    request asked = {.start = rng_one_in(&t->random, 4) ? rng_size(&t->random, size + 1) : 0,
-                     .before = rng_below(&t->random, size + 2),
-                     .is_search = is_simultaneous && rng_one_in(&t->random, 2)};
-    if (!open_request(t, sample->rules, sample->rule_count, is_simultaneous, &asked))
+    replace_inputs asked = {.start = rng_one_in(&t->random, 4) ? rng_size(&t->random, size + 1) : 0,
+                            .before = rng_below(&t->random, size + 2),
+                            .is_search = is_simultaneous && rng_one_in(&t->random, 2)};
+    if (!open_inputs(t, sample->rules, sample->rule_count, is_simultaneous, &asked))
         return;
-    trial_compare(t, replace_job, &asked, sample->text, size);
-    if (trial_goes_on(t) && rng_one_in(&t->random, 2))
-        trial_compare(t, tally_job, &asked, sample->text, size);
-    if (trial_goes_on(t) && rng_one_in(&t->random, 8))
-        trial_compare_stream(t, replace_job, open_stream, &asked, sample->text, size);
+    case_compare(t, replace_job, &asked, sample->text, size);
+    if (case_goes_on(t) && rng_one_in(&t->random, 2))
+        case_compare(t, tally_job, &asked, sample->text, size);
+    if (case_goes_on(t) && rng_one_in(&t->random, 8))
+        case_compare_stream(t, replace_job, open_stream, &asked, sample->text, size);
     fwy_rules_close(asked.rules);
 }
 
 /* The shape's text_size is the most. Sizes fall round every power of two from `least` up. */
-static void compare_samples(trial *t, unsigned rounds, size_t least, sample_shape shape,
+static void compare_samples(case_state *t, unsigned rounds, size_t least, sample_shape shape,
                             bool is_simultaneous)
 {
     const size_t most = shape.text_size;
-    for (unsigned round = 0; round < trial_rounds(t, rounds) && trial_goes_on(t); round++) {
+    for (unsigned round = 0; round < case_rounds(t, rounds) && case_goes_on(t); round++) {
         do
             shape.text_size = rng_size(&t->random, most);
         while (shape.text_size < least);
@@ -98,35 +98,35 @@ static void compare_samples(trial *t, unsigned rounds, size_t least, sample_shap
         if (replace_sample_make(&t->random, &shape, &sample))
             compare_sample(t, &sample, is_simultaneous);
         else
-            trial_fail(t, "out of memory");
+            case_fail(t, "out of memory");
         replace_sample_free(&sample);
     }
 }
 
-static void expect(trial *t, const fwy_rule *list, size_t count, const char *text,
+static void expect(case_state *t, const fwy_rule *list, size_t count, const char *text,
                    const char *answer)
 {
-    request asked = {0};
-    if (trial_goes_on(t) && open_request(t, list, count, true, &asked))
-        trial_expect(t, replace_job, &asked, text, strlen(text), answer, strlen(answer));
+    replace_inputs asked = {0};
+    if (case_goes_on(t) && open_inputs(t, list, count, true, &asked))
+        case_expect(t, replace_job, &asked, text, strlen(text), answer, strlen(answer));
     fwy_rules_close(asked.rules);
 }
 
 /* One match at each offset round the edges of vectors, tiles and chunks, and one at the very end.
  */
-static void compare_edges(trial *t, const fwy_rule *list, size_t count)
+static void compare_edges(case_state *t, const fwy_rule *list, size_t count)
 {
     static const size_t edges[] = {16, 32, 64, 256, 512, 2 * KIB, 4 * KIB, 8 * KIB, 64 * KIB};
     const size_t length = list->pattern_size;
-    uint8_t *const text = trial_allocate(t, edges[COUNT_OF(edges) - 1] + 4 * length);
-    request asked = {0};
-    const bool is_ready = text && open_request(t, list, count, true, &asked);
+    uint8_t *const text = case_allocate(t, edges[COUNT_OF(edges) - 1] + 4 * length);
+    replace_inputs asked = {0};
+    const bool is_ready = text && open_inputs(t, list, count, true, &asked);
     for (size_t i = 0; is_ready && i < COUNT_OF(edges); i++) {
-        for (size_t at = edges[i] - length; at <= edges[i] && trial_goes_on(t); at++) {
+        for (size_t at = edges[i] - length; at <= edges[i] && case_goes_on(t); at++) {
             memset(text, '.', at + 3 * length);
             memcpy(text + at, list->pattern, length);
             memcpy(text + at + 2 * length, list->pattern, length);
-            trial_compare(t, replace_job, &asked, text, at + (at % 2 ? 3 : 1) * length);
+            case_compare(t, replace_job, &asked, text, at + (at % 2 ? 3 : 1) * length);
         }
     }
     fwy_rules_close(asked.rules);
@@ -134,21 +134,21 @@ static void compare_edges(trial *t, const fwy_rule *list, size_t count)
 }
 
 /* A run in which where each match falls depends on every match before it. */
-static void compare_run(trial *t, const fwy_rule *list, size_t count)
+static void compare_run(case_state *t, const fwy_rule *list, size_t count)
 {
     const size_t size = 9 * MIB + rng_below(&t->random, 4 * KIB);
-    uint8_t *const text = trial_allocate(t, size);
-    request asked = {0};
-    if (text && open_request(t, list, count, true, &asked)) {
+    uint8_t *const text = case_allocate(t, size);
+    replace_inputs asked = {0};
+    if (text && open_inputs(t, list, count, true, &asked)) {
         memset(text, 'a', size);
         text[rng_below(&t->random, size)] = 'b';
-        trial_compare(t, replace_job, &asked, text, size);
+        case_compare(t, replace_job, &asked, text, size);
     }
     fwy_rules_close(asked.rules);
     free(text);
 }
 
-static void literal_answers(trial *t)
+static void literal_answers(case_state *t)
 {
     expect(t, &(fwy_rule)RULE("aaa", "X"), 1, "aaaaa", "Xaa");
     expect(t, &(fwy_rule)RULE("a", "aa"), 1, "aba", "aabaa");
@@ -158,34 +158,34 @@ static void literal_answers(trial *t)
     expect(t, &(fwy_rule)RULE(" the ", "_"), 1, " the the the ", "_the_");
 }
 
-static void literal_edges(trial *t)
+static void literal_edges(case_state *t)
 {
     compare_edges(t, &(fwy_rule)RULE("needle", "a longer one"), 1);
     compare_edges(t, &(fwy_rule)RULE("xx", ""), 1);
 }
 
-static void literal_short(trial *t)
+static void literal_short(case_state *t)
 {
     compare_samples(t, 300, 0, (sample_shape){1, 1, 1, 70, 70, 20 * KIB}, true);
 }
 
-static void literal_long(trial *t)
+static void literal_long(case_state *t)
 {
     compare_samples(t, 24, 4 * KIB, (sample_shape){1, 1, 30, 20 * KIB, 600, 256 * KIB}, true);
 }
 
-static void literal_inflating(trial *t)
+static void literal_inflating(case_state *t)
 {
     compare_samples(t, 16, 0, (sample_shape){1, 1, 1, 4, 5000, 5000}, true);
 }
 
-static void literal_large(trial *t)
+static void literal_large(case_state *t)
 {
     compare_samples(t, 6, 512 * KIB, (sample_shape){1, 1, 1, 300, 9, 16 * MIB}, true);
     compare_run(t, &(fwy_rule)RULE("aaa", "X"), 1);
 }
 
-static void set_answers(trial *t)
+static void set_answers(case_state *t)
 {
     expect(t, (fwy_rule[]){RULE("a", "b"), RULE("b", "a")}, 2, "aabc", "bbac");
     expect(t, (fwy_rule[]){RULE("a", "1"), RULE("ab", "2"), RULE("abc", "3")}, 3, "aababc", "123");
@@ -194,46 +194,46 @@ static void set_answers(trial *t)
     expect(t, (fwy_rule[]){RULE("abcx", "1"), RULE("b", "2"), RULE("cd", "")}, 3, "abcd", "a2");
 }
 
-static void set_edges(trial *t)
+static void set_edges(case_state *t)
 {
     compare_edges(t, (fwy_rule[]){RULE("needle", "pin"), RULE("nee", "-"), RULE("dle.", "+")}, 3);
 }
 
-static void set_short(trial *t)
+static void set_short(case_state *t)
 {
     compare_samples(t, 200, 0, (sample_shape){2, 40, 1, 70, 40, 20 * KIB}, true);
 }
 
-static void set_long(trial *t)
+static void set_long(case_state *t)
 {
     compare_samples(t, 24, 4 * KIB, (sample_shape){2, 8, 1, 20 * KIB, 40, 256 * KIB}, true);
 }
 
-static void set_inflating(trial *t)
+static void set_inflating(case_state *t)
 {
     compare_samples(t, 12, 0, (sample_shape){2, 8, 1, 4, 5000, 5000}, true);
 }
 
-static void set_large(trial *t)
+static void set_large(case_state *t)
 {
     compare_samples(t, 4, 512 * KIB, (sample_shape){2, 1000, 1, 100, 9, 16 * MIB}, true);
     compare_run(t, (fwy_rule[]){RULE("aaaaa", "X"), RULE("a", "YZ"), RULE("ab", "")}, 3);
 }
 
-static void set_many(trial *t)
+static void set_many(case_state *t)
 {
     compare_samples(t, 3, 512 * KIB, (sample_shape){100000, 100000, 3, 20, 12, MIB}, true);
 }
 
-static void sequential(trial *t)
+static void sequential(case_state *t)
 {
     compare_samples(t, 60, 0, (sample_shape){2, 6, 1, 9, 4, 20 * KIB}, false);
 }
 
 /* Lists so long that a backend with the sequence variant is given that. */
-static void sequential_long(trial *t)
+static void sequential_long(case_state *t)
 {
-    for (unsigned round = 0; round < trial_rounds(t, 6) && trial_goes_on(t); round++) {
+    for (unsigned round = 0; round < case_rounds(t, 6) && case_goes_on(t); round++) {
         const sample_shape shape = {
             110, 130, 2, 12, 12, round == 0 ? 600 * KIB : rng_size(&t->random, 128 * KIB)};
         replace_sample sample;
@@ -241,7 +241,7 @@ static void sequential_long(trial *t)
             replace_sample_tame(&t->random, &sample);
             compare_sample(t, &sample, false);
         } else {
-            trial_fail(t, "out of memory");
+            case_fail(t, "out of memory");
         }
         replace_sample_free(&sample);
     }

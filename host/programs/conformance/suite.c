@@ -30,13 +30,13 @@ static uint64_t seed_for(uint64_t seed, const char *name, suite_setup setup)
     return mixer.state;
 }
 
-static uint64_t calls_served(const trial *t)
+static uint64_t calls_served(const case_state *t)
 {
     fwy_backend_counters counters = {.struct_size = sizeof counters};
     return fwy_engine_backend_counters(t->engine, 0, &counters) == FWY_OK ? counters.calls : 0;
 }
 
-static void run_case(const suite_options *options, trial t, const conformance_case *one,
+static void run_case(const suite_options *options, case_state t, const conformance_case *one,
                      const char *name, suite_tally *tally)
 {
     /* The name goes out first, so that it is there to see if the case crashes. */
@@ -57,9 +57,9 @@ static void run_case(const suite_options *options, trial t, const conformance_ca
     if (calls_served(&t) == calls_before)
         t.compared = 0;
     if (t.declined && options->is_required && !(one->flags & CASE_MAY_DECLINE))
-        trial_fail(&t, "%s is required, and declined %u jobs", t.backend, t.declined);
+        case_fail(&t, "%s is required, and declined %u jobs", t.backend, t.declined);
     if (!t.compared && !t.declined)
-        trial_fail(&t, "the case compared nothing");
+        case_fail(&t, "the case compared nothing");
     fclose(t.findings);
 
     if (t.failed) {
@@ -78,7 +78,7 @@ static void run_case(const suite_options *options, trial t, const conformance_ca
     free(findings);
 }
 
-static void run_cases(const suite_options *options, suite_setup setup, trial *blank,
+static void run_cases(const suite_options *options, suite_setup setup, case_state *blank,
                       suite_tally *tally)
 {
     for (size_t i = 0; i < COUNT_OF(operations); i++) {
@@ -118,10 +118,10 @@ fwy_status suite_open_engine(const suite_options *options, suite_setup setup, fw
 
 bool suite_run(const suite_options *options, suite_setup setup, suite_tally *tally)
 {
-    trial blank = {.backend = options->backend,
-                   .slice_size = setup == SETUP_TINY_SLICES ? TINY_SLICE_SIZE : 0,
-                   .is_main_setup = setup == SETUP_MAIN,
-                   .effort = options->effort};
+    case_state blank = {.backend = options->backend,
+                        .slice_size = setup == SETUP_TINY_SLICES ? TINY_SLICE_SIZE : 0,
+                        .is_main_setup = setup == SETUP_MAIN,
+                        .effort = options->effort};
     fwy_backend_info info;
     bool has_started = false;
     if (suite_open_engine(options, setup, &blank.engine) != FWY_OK ||

@@ -11,7 +11,7 @@
 #define USUAL_TILE_SIZE (64 * KIB)
 
 /* A batch and the plain bytes that it was made from. */
-typedef struct heap {
+typedef struct forged_batch {
     fwy_tile_format format;
     size_t count;
     size_t plain_size;
@@ -19,16 +19,16 @@ typedef struct heap {
     fwy_tile tiles[MOST_TILES];
     uint8_t plain[MOST_PLAIN];
     uint8_t packed[MOST_PACKED];
-} heap;
+} forged_batch;
 
-static void clear_heap(heap *self, fwy_tile_format format)
+static void clear_batch(forged_batch *self, fwy_tile_format format)
 {
     self->format = format;
     self->count = self->plain_size = self->packed_size = 0;
 }
 
-/* The gaps put tiles at every alignment. Does nothing once the heap is full. */
-static void add_tile(trial *t, heap *self, uint64_t plain_size, forge_flaw flaw)
+/* The gaps put tiles at every alignment. Does nothing once the batch is full. */
+static void add_tile(case_state *t, forged_batch *self, uint64_t plain_size, forge_flaw flaw)
 {
     const size_t gap = rng_below(&t->random, MOST_GAP + 1);
     if (self->format == FWY_TILE_FORMAT_GDEFLATE)
@@ -53,28 +53,28 @@ static void add_tile(trial *t, heap *self, uint64_t plain_size, forge_flaw flaw)
     self->packed_size = tile.offset + tile.size;
 }
 
-static fwy_status decode_heap(fwy_engine *engine, const void *context, fwy_input input,
-                              fwy_buffer *output, const fwy_call *call)
+static fwy_status decode_batch(fwy_engine *engine, const void *context, fwy_input input,
+                               fwy_buffer *output, const fwy_call *call)
 {
-    const heap *const self = context;
+    const forged_batch *const self = context;
     return fwy_decompress_tiles(engine, self->format, input, self->tiles, self->count, NULL, output,
                                 call);
 }
 
-static void expect_plain(trial *t, const heap *self)
+static void expect_plain(case_state *t, const forged_batch *self)
 {
-    trial_describe(t, "%zu forged tiles, the first of %u plain bytes", self->count,
-                   self->tiles[0].plain_size);
-    trial_expect(t, decode_heap, self, self->packed, self->packed_size, self->plain,
-                 self->plain_size);
+    case_describe(t, "%zu forged tiles, the first of %u plain bytes", self->count,
+                  self->tiles[0].plain_size);
+    case_expect(t, decode_batch, self, self->packed, self->packed_size, self->plain,
+                self->plain_size);
 }
 
 /* ---- Sound tiles ---------------------------------------------------------------------------- */
 
-static void random_tiles(trial *t, heap *self)
+static void random_tiles(case_state *t, forged_batch *self)
 {
-    for (unsigned round = 0; round < trial_rounds(t, 16) && trial_goes_on(t); round++) {
-        clear_heap(self, self->format);
+    for (unsigned round = 0; round < case_rounds(t, 16) && case_goes_on(t); round++) {
+        clear_batch(self, self->format);
         for (uint64_t left = 1 + rng_size(&t->random, 40); left > 0; left--)
             add_tile(t, self, rng_size(&t->random, FORGE_MAX_PLAIN_SIZE), FLAW_NONE);
         expect_plain(t, self);
@@ -82,7 +82,7 @@ static void random_tiles(trial *t, heap *self)
 }
 
 /* Every size round a vector, a row of lanes, a queue of tokens and a tile. */
-static void boundary_sizes(trial *t, heap *self)
+static void boundary_sizes(case_state *t, forged_batch *self)
 {
     static const uint32_t boundaries[] = {256, 512, 1024, 4096, 32768, 65280, 65536, 131072};
     for (uint32_t size = 0; size <= 4 * 32 + 2; size++)
@@ -92,18 +92,18 @@ static void boundary_sizes(trial *t, heap *self)
             add_tile(t, self, size, FLAW_NONE);
     }
     expect_plain(t, self);
-    trial_compare_all(t, decode_heap, self, self->packed, self->packed_size);
+    case_compare_all(t, decode_batch, self, self->packed, self->packed_size);
 }
 
 /* More tiles than one launch takes, out of order, and some of them twice. */
-static void many_tiles(trial *t, heap *self)
+static void many_tiles(case_state *t, forged_batch *self)
 {
-    for (size_t left = trial_rounds(t, MOST_TILES); left > 0; left--)
+    for (size_t left = case_rounds(t, MOST_TILES); left > 0; left--)
         add_tile(t, self, rng_size(&t->random, 300), FLAW_NONE);
     expect_plain(t, self);
     for (size_t index = 0; index < self->count; index++)
         self->tiles[index] = self->tiles[rng_below(&t->random, self->count)];
-    trial_compare(t, decode_heap, self, self->packed, self->packed_size);
+    case_compare(t, decode_batch, self, self->packed, self->packed_size);
 }
 
 /* ---- Damaged tiles -------------------------------------------------------------------------- */
@@ -116,7 +116,7 @@ static void flip_bit(rng *random, uint8_t *bytes, size_t size)
     bytes[place] ^= (uint8_t)(1U << rng_below(random, 8));
 }
 
-static void damage(rng *random, heap *self, fwy_tile *tile)
+static void damage(rng *random, forged_batch *self, fwy_tile *tile)
 {
     uint8_t *const bytes = self->packed + tile->offset;
     const uint32_t change = 1 + (uint32_t)rng_size(random, 300);
@@ -146,8 +146,9 @@ static void damage(rng *random, heap *self, fwy_tile *tile)
     }
 }
 
-static fwy_status judge_heap(fwy_engine *engine, const heap *self, fwy_input input,
-                             fwy_tile_status *statuses, fwy_buffer *output, const fwy_call *call)
+static fwy_status decode_with_statuses(fwy_engine *engine, const forged_batch *self,
+                                       fwy_input input, fwy_tile_status *statuses,
+                                       fwy_buffer *output, const fwy_call *call)
 {
     fwy_tiles_options options = {sizeof options};
     options.statuses = statuses;
@@ -159,34 +160,35 @@ static fwy_status decode_despite_damage(fwy_engine *engine, const void *context,
                                         fwy_buffer *output, const fwy_call *call)
 {
     fwy_tile_status statuses[MOST_TILES];
-    return judge_heap(engine, context, input, statuses, output, call);
+    return decode_with_statuses(engine, context, input, statuses, output, call);
 }
 
-static void compare_statuses(trial *t, const heap *self)
+static void compare_statuses(case_state *t, const forged_batch *self)
 {
     fwy_tile_status expected[MOST_TILES];
     fwy_tile_status statuses[MOST_TILES];
     const fwy_input input = fwy_from_memory(self->packed, self->packed_size);
-    const fwy_call call = trial_call(t);
-    if (!trial_ok(t, judge_heap(t->reference, self, input, expected, t->expected, NULL)) ||
-        !trial_was_answered(t, judge_heap(t->engine, self, input, statuses, t->expected, &call)))
+    const fwy_call call = case_call(t);
+    if (!case_ok(t, decode_with_statuses(t->reference, self, input, expected, t->expected, NULL)) ||
+        !case_was_answered(
+            t, decode_with_statuses(t->engine, self, input, statuses, t->expected, &call)))
         return;
-    for (size_t index = 0; index < self->count && trial_goes_on(t); index++) {
+    for (size_t index = 0; index < self->count && case_goes_on(t); index++) {
         if (statuses[index] == expected[index])
             continue;
-        trial_describe_bytes(t, "tile", self->packed + self->tiles[index].offset,
-                             self->tiles[index].size);
-        trial_fail(t, "a tile of %u plain bytes is \"%s\", but for the reference \"%s\"",
-                   self->tiles[index].plain_size, fwy_tile_status_name(statuses[index]),
-                   fwy_tile_status_name(expected[index]));
+        case_describe_bytes(t, "tile", self->packed + self->tiles[index].offset,
+                            self->tiles[index].size);
+        case_fail(t, "a tile of %u plain bytes is \"%s\", but for the reference \"%s\"",
+                  self->tiles[index].plain_size, fwy_tile_status_name(statuses[index]),
+                  fwy_tile_status_name(expected[index]));
     }
 }
 
 /* The mutation test. Some damage leaves a tile that decodes, which must then decode alike. */
-static void damaged_tiles(trial *t, heap *self)
+static void damaged_tiles(case_state *t, forged_batch *self)
 {
-    for (unsigned round = 0; round < trial_rounds(t, 4) && trial_goes_on(t); round++) {
-        clear_heap(self, self->format);
+    for (unsigned round = 0; round < case_rounds(t, 4) && case_goes_on(t); round++) {
+        clear_batch(self, self->format);
         for (size_t index = 0; index < 120; index++) {
             const forge_flaw flaw = index % 8 <= FLAW_SYMBOL ? index % 8 : FLAW_NONE;
             add_tile(t, self, rng_size(&t->random, index % 50 ? 3000 : USUAL_TILE_SIZE), flaw);
@@ -196,8 +198,8 @@ static void damaged_tiles(trial *t, heap *self)
                 damage(&t->random, self, &self->tiles[index]);
         }
         compare_statuses(t, self);
-        trial_compare(t, decode_despite_damage, self, self->packed, self->packed_size);
-        trial_compare(t, decode_heap, self, self->packed, self->packed_size);
+        case_compare(t, decode_despite_damage, self, self->packed, self->packed_size);
+        case_compare(t, decode_batch, self, self->packed, self->packed_size);
     }
 }
 
@@ -216,8 +218,8 @@ static fwy_status open_stream(fwy_engine *engine, const void *context, fwy_strea
     return fwy_decompress_stream_open(engine, NULL, stream);
 }
 
-/* Compresses the heap's plain bytes into its packed ones. */
-static bool compress_heap(trial *t, heap *self)
+/* Compresses the batch's plain bytes into its packed ones. */
+static bool compress_batch(case_state *t, forged_batch *self)
 {
     const fwy_compress_options options = {
         .struct_size = sizeof options,
@@ -227,42 +229,43 @@ static bool compress_heap(trial *t, heap *self)
         .level = (int)rng_below(&t->random, 8) + FWY_COMPRESS_STORE,
     };
     fwy_buffer *packed;
-    if (!trial_ok(t, fwy_buffer_open_memory(self->packed, sizeof self->packed, &packed)))
+    if (!case_ok(t, fwy_buffer_open_memory(self->packed, sizeof self->packed, &packed)))
         return false;
     const fwy_input plain = fwy_from_memory(self->plain, self->plain_size);
-    const bool is_made = trial_ok(t, fwy_compress(t->reference, plain, &options, packed, NULL));
+    const bool is_made = case_ok(t, fwy_compress(t->reference, plain, &options, packed, NULL));
     self->packed_size = fwy_buffer_size(packed);
     fwy_buffer_close(packed);
     return is_made;
 }
 
-static void containers(trial *t, heap *self)
+static void containers(case_state *t, forged_batch *self)
 {
-    for (unsigned round = 0; round < trial_rounds(t, 8) && trial_goes_on(t); round++) {
-        clear_heap(self, self->format);
+    for (unsigned round = 0; round < case_rounds(t, 8) && case_goes_on(t); round++) {
+        clear_batch(self, self->format);
         for (unsigned piece = 0; piece < (round + 1) % 8; piece++)
             add_tile(t, self, rng_between(&t->random, 0, USUAL_TILE_SIZE), FLAW_NONE);
-        if (!compress_heap(t, self))
+        if (!compress_batch(t, self))
             return;
-        trial_expect(t, decompress, NULL, self->packed, self->packed_size, self->plain,
-                     self->plain_size);
-        trial_compare_stream(t, decompress, open_stream, NULL, self->packed, self->packed_size);
+        case_expect(t, decompress, NULL, self->packed, self->packed_size, self->plain,
+                    self->plain_size);
+        case_compare_stream(t, decompress, open_stream, NULL, self->packed, self->packed_size);
 
         flip_bit(&t->random, self->packed, self->packed_size);
-        trial_compare(t, decompress, NULL, self->packed, self->packed_size);
-        trial_compare_stream(t, decompress, open_stream, NULL, self->packed,
-                             rng_below(&t->random, self->packed_size));
+        case_compare(t, decompress, NULL, self->packed, self->packed_size);
+        case_compare_stream(t, decompress, open_stream, NULL, self->packed,
+                            rng_below(&t->random, self->packed_size));
     }
 }
 
 /* ---- The cases ------------------------------------------------------------------------------ */
 
-static void with_heap(trial *t, fwy_tile_format format, void (*run)(trial *t, heap *self))
+static void with_batch(case_state *t, fwy_tile_format format,
+                       void (*run)(case_state *t, forged_batch *self))
 {
-    heap *const self = trial_allocate(t, sizeof *self);
+    forged_batch *const self = case_allocate(t, sizeof *self);
     if (!self)
         return;
-    clear_heap(self, format);
+    clear_batch(self, format);
     run(t, self);
     free(self);
 }
@@ -282,10 +285,10 @@ static void with_heap(trial *t, fwy_tile_format format, void (*run)(trial *t, he
     X("gdeflate-files", FWY_TILE_FORMAT_GDEFLATE, containers)   \
     X("bgzf-files", FWY_TILE_FORMAT_DEFLATE, containers)
 
-#define DEFINE_CASE(name, format, run)   \
-    static void run##_##format(trial *t) \
-    {                                    \
-        with_heap(t, format, run);       \
+#define DEFINE_CASE(name, format, run)        \
+    static void run##_##format(case_state *t) \
+    {                                         \
+        with_batch(t, format, run);           \
     }
 #define LIST_CASE(name, format, run) {name, run##_##format},
 

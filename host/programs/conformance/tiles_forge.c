@@ -8,15 +8,15 @@
 #define DEFLATE_WINDOW 32768
 #define PRECODE_MAX_LENGTH 7
 
-typedef struct token {
+typedef struct lz_token {
     uint32_t length; /* 0 for a literal */
     uint32_t value;
     unsigned litlen_symbol;
     unsigned distance_symbol;
-} token;
+} lz_token;
 
 /* Chooses tokens. A copy of one chooses the same again. */
-typedef struct author {
+typedef struct token_generator {
     rng random;
     fwy_tile_format format;
     forge_flaw flaw;
@@ -25,15 +25,15 @@ typedef struct author {
     uint32_t longest;
     uint32_t farthest;
     uint32_t produced;
-} author;
+} token_generator;
 
-static author author_for(rng *random, const forge_order *order)
+static token_generator generator_for(rng *random, const forge_order *order)
 {
     const bool is_wide =
         order->format == FWY_TILE_FORMAT_GDEFLATE || order->format == FWY_TILE_FORMAT_CRUSH_V1;
     const uint32_t longest = is_wide && rng_one_in(random, 4) ? UINT16_MAX : MAX_MATCH;
     const uint32_t farthest = is_wide ? UINT16_MAX : DEFLATE_WINDOW;
-    return (author){
+    return (token_generator){
         .random = {rng_next(random)},
         .format = order->format,
         .flaw = order->flaw,
@@ -51,7 +51,7 @@ static uint32_t pick(rng *random, uint32_t least, uint32_t most)
     return rng_one_in(random, 8) ? most - offset : least + offset;
 }
 
-static void spoil(author *self, token *match)
+static void add_flaw(token_generator *self, lz_token *match)
 {
     if (self->flaw == FLAW_DISTANCE && self->produced < DEFLATE_WINDOW) {
         match->value = self->produced + 1;
@@ -64,11 +64,11 @@ static void spoil(author *self, token *match)
     self->flaw = FLAW_NONE;
 }
 
-static token next_token(author *self, uint32_t end)
+static lz_token next_token(token_generator *self, uint32_t end)
 {
     rng *const random = &self->random;
     const uint32_t room = (uint32_t)min_u64(end - self->produced, self->longest);
-    token next = {.value = (uint8_t)(rng_below(random, self->letters) * 167)};
+    lz_token next = {.value = (uint8_t)(rng_below(random, self->letters) * 167)};
     next.litlen_symbol = next.value;
     if (self->produced > 0 && room >= MIN_MATCH && rng_below(random, 100) < self->match_percent) {
         next.length = pick(random, MIN_MATCH, room);
@@ -79,14 +79,14 @@ static token next_token(author *self, uint32_t end)
                                  ? LAST_LENGTH_SYMBOL
                                  : length_symbol(next.length);
         next.distance_symbol = distance_symbol(next.value);
-        spoil(self, &next);
+        add_flaw(self, &next);
     }
     self->produced += next.length ? next.length : 1;
     return next;
 }
 
 /* Byte n of the token's text is at plain[n * stride]. */
-static void play(token next, uint32_t start, uint8_t *plain, size_t stride)
+static void decode_token(lz_token next, uint32_t start, uint8_t *plain, size_t stride)
 {
     if (next.length == 0)
         plain[start * stride] = (uint8_t)next.value;
@@ -98,14 +98,14 @@ static size_t forge_crush_v1(rng *random, const forge_order *order, unsigned str
 {
     uint8_t *const tokens = order->packed + (size_t)streams * WORD_SIZE;
     uint8_t *next = tokens;
-    author writer = author_for(random, order);
+    token_generator generator = generator_for(random, order);
     for (unsigned stream = 0; stream < streams; stream++) {
         store_u32(order->packed + (size_t)stream * WORD_SIZE, (uint32_t)(next - tokens));
         const uint32_t share = crush_v1_share(order->plain_size, stream, streams);
-        for (writer.produced = 0; writer.produced < share;) {
-            const uint32_t start = writer.produced;
-            const token chosen = next_token(&writer, share);
-            play(chosen, start, order->plain + stream, streams);
+        for (generator.produced = 0; generator.produced < share;) {
+            const uint32_t start = generator.produced;
+            const lz_token chosen = next_token(&generator, share);
+            decode_token(chosen, start, order->plain + stream, streams);
             if (chosen.length == 0) {
                 *next++ = CRUSH_V1_LITERAL;
                 *next++ = (uint8_t)chosen.value;
@@ -226,12 +226,12 @@ static block_codes fixed_codes(unsigned litlen_symbols)
     return codes;
 }
 
-/* Codes for just the symbols that `rehearsal` uses on its way to `end`. */
-static block_codes dynamic_codes(rng *random, author rehearsal, uint32_t end)
+/* Codes for just the symbols that this copy of the generator uses on its way to `end`. */
+static block_codes dynamic_codes(rng *random, token_generator copy, uint32_t end)
 {
     block_codes codes = {.litlen[END_SYMBOL] = 1};
-    while (rehearsal.produced < end) {
-        const token next = next_token(&rehearsal, end);
+    while (copy.produced < end) {
+        const lz_token next = next_token(&copy, end);
         codes.litlen[next.litlen_symbol] = 1;
         codes.distance[next.distance_symbol] |= next.length != 0;
     }
@@ -240,17 +240,17 @@ static block_codes dynamic_codes(rng *random, author rehearsal, uint32_t end)
     return codes;
 }
 
-static void put_body(author *writer, uint32_t end, const block_codes *codes, packer *lanes,
-                     uint8_t *plain)
+static void put_body(token_generator *generator, uint32_t end, const block_codes *codes,
+                     packer *lanes, uint8_t *plain)
 {
     step litlen[LITLEN_SYMBOLS];
     step distance[DISTANCE_SYMBOLS];
     assign_codewords(codes->litlen, LITLEN_SYMBOLS, litlen);
     assign_codewords(codes->distance, DISTANCE_SYMBOLS, distance);
-    while (writer->produced < end) {
-        const uint32_t start = writer->produced;
-        const token next = next_token(writer, end);
-        play(next, start, plain, 1);
+    while (generator->produced < end) {
+        const uint32_t start = generator->produced;
+        const lz_token next = next_token(generator, end);
+        decode_token(next, start, plain, 1);
         step first = litlen[next.litlen_symbol];
         step second = {0};
         if (next.length != 0 && next.litlen_symbol <= LAST_LENGTH_SYMBOL)
@@ -265,24 +265,24 @@ static void put_body(author *writer, uint32_t end, const block_codes *codes, pac
     packer_end_body(lanes, litlen[END_SYMBOL]);
 }
 
-static void put_block(rng *random, author *writer, uint32_t end, bool is_final, packer *lanes,
-                      uint8_t *plain)
+static void put_block(rng *random, token_generator *generator, uint32_t end, bool is_final,
+                      packer *lanes, uint8_t *plain)
 {
-    const uint32_t size = end - writer->produced;
+    const uint32_t size = end - generator->produced;
     unsigned type = (unsigned)rng_between(random, size > UINT16_MAX, BLOCK_DYNAMIC + 1);
     type = (unsigned)min_u64(type, BLOCK_DYNAMIC);
     packer_put(lanes, 0, (step){type << 1 | is_final, BLOCK_HEADER_BITS});
     if (type == BLOCK_STORED) {
-        rng_fill(random, plain + writer->produced, size, NULL);
-        packer_put_stored(lanes, plain + writer->produced, (uint16_t)size);
-        writer->produced = end;
+        rng_fill(random, plain + generator->produced, size, NULL);
+        packer_put_stored(lanes, plain + generator->produced, (uint16_t)size);
+        generator->produced = end;
         return;
     }
     const block_codes codes =
-        type == BLOCK_FIXED ? fixed_codes(LITLEN_SYMBOLS) : dynamic_codes(random, *writer, end);
+        type == BLOCK_FIXED ? fixed_codes(LITLEN_SYMBOLS) : dynamic_codes(random, *generator, end);
     if (type == BLOCK_DYNAMIC)
         put_code_lengths(random, lanes, codes.litlen, codes.distance);
-    put_body(writer, end, &codes, lanes, plain);
+    put_body(generator, end, &codes, lanes, plain);
 }
 
 static size_t forge_in_lanes(rng *random, const forge_order *order)
@@ -292,18 +292,18 @@ static size_t forge_in_lanes(rng *random, const forge_order *order)
                                      [FWY_TILE_FORMAT_DEFLATE] = LAYOUT_DEFLATE};
     packer lanes;
     packer_open(&lanes, layouts[order->format], order->packed, FORGE_ROOM(order->plain_size));
-    author writer = author_for(random, order);
+    token_generator generator = generator_for(random, order);
     if (order->format == FWY_TILE_FORMAT_CRUSH_V2) {
         const block_codes codes = fixed_codes(CRUSH_V2_SYMBOLS);
         packer_put(&lanes, 0, (step){BLOCK_FIXED << 1 | 1, BLOCK_HEADER_BITS});
-        put_body(&writer, order->plain_size, &codes, &lanes, order->plain);
+        put_body(&generator, order->plain_size, &codes, &lanes, order->plain);
         return packer_close(&lanes);
     }
     const uint32_t blocks = rng_one_in(random, 3) ? pick(random, 2, MOST_BLOCKS) : 1;
     for (uint32_t left = blocks; left > 0; left--) {
         const uint32_t end =
-            left == 1 ? order->plain_size : pick(random, writer.produced, order->plain_size);
-        put_block(random, &writer, end, left == 1, &lanes, order->plain);
+            left == 1 ? order->plain_size : pick(random, generator.produced, order->plain_size);
+        put_block(random, &generator, end, left == 1, &lanes, order->plain);
     }
     return packer_close(&lanes);
 }

@@ -4,23 +4,23 @@
 #include <stdatomic.h>
 
 #include "os/clock.h"
-#include "programs/conformance/attempt.h"
+#include "programs/conformance/comparison.h"
 #include "support/util.h"
 
 #define THREADS 4
 #define DURATION (15 * MILLISECOND)
 
-typedef struct crowd {
+typedef struct concurrent_job {
     fwy_engine *engine;
-    attempt *job;
+    job_comparison *job;
     uint64_t deadline;
     atomic_bool has_failed;
-} crowd;
+} concurrent_job;
 
 /* NULL if the job went right. */
-static const char *run_once(const crowd *self, fwy_buffer *output)
+static const char *run_once(const concurrent_job *self, fwy_buffer *output)
 {
-    const attempt *const job = self->job;
+    const job_comparison *const job = self->job;
     const void *got;
     if (job->job(self->engine, job->context, fwy_from_memory(job->data, job->size), output, NULL) !=
             FWY_OK ||
@@ -33,7 +33,7 @@ static const char *run_once(const crowd *self, fwy_buffer *output)
 
 static void *repeat(void *context)
 {
-    crowd *const self = context;
+    concurrent_job *const self = context;
     fwy_buffer *output;
     const char *fault =
         fwy_buffer_open(&output) == FWY_OK ? run_once(self, output) : fwy_error_message();
@@ -45,9 +45,9 @@ static void *repeat(void *context)
     return NULL;
 }
 
-verdict attempt_together(const trial *t, attempt *self)
+comparison_verdict comparison_run_together(const case_state *t, job_comparison *self)
 {
-    crowd all = {t->engine, self, clock_now() + DURATION};
+    concurrent_job all = {t->engine, self, clock_now() + DURATION};
     pthread_t others[THREADS - 1];
     size_t started = 0;
     while (started < COUNT_OF(others) && pthread_create(&others[started], NULL, repeat, &all) == 0)

@@ -7,29 +7,29 @@
 #define WARMING_SIZE (40 * KIB)
 #define MOST_DOCUMENTS 3000
 
-typedef struct setting {
+typedef struct tokenize_inputs {
     fwy_vocab *vocab;
     fwy_tokenize_options options;
     uint64_t batch_seed;
-} setting;
+} tokenize_inputs;
 
 static fwy_status text_job(fwy_engine *engine, const void *context, fwy_input input,
                            fwy_buffer *output, const fwy_call *call)
 {
-    const setting *const self = context;
+    const tokenize_inputs *const self = context;
     return fwy_tokenize(engine, self->vocab, input, &self->options, output, call);
 }
 
 static fwy_status open_stream(fwy_engine *engine, const void *context, fwy_stream **stream)
 {
-    const setting *const self = context;
+    const tokenize_inputs *const self = context;
     return fwy_tokenize_stream_open(engine, self->vocab, &self->options, stream);
 }
 
 static fwy_status count_job(fwy_engine *engine, const void *context, fwy_input input,
                             fwy_buffer *output, const fwy_call *call)
 {
-    const setting *const self = context;
+    const tokenize_inputs *const self = context;
     uint64_t count;
     const fwy_status status =
         fwy_tokenize_count(engine, self->vocab, input, &self->options, &count, call);
@@ -39,7 +39,7 @@ static fwy_status count_job(fwy_engine *engine, const void *context, fwy_input i
 }
 
 /* Documents start and end anywhere, even within a character, and some are empty. */
-static fwy_status run_batch(fwy_engine *engine, const setting *self, fwy_input input,
+static fwy_status run_batch(fwy_engine *engine, const tokenize_inputs *self, fwy_input input,
                             fwy_buffer *ids, uint64_t *id_offsets, size_t *count,
                             const fwy_call *call)
 {
@@ -65,7 +65,7 @@ static fwy_status batch_ids_job(fwy_engine *engine, const void *context, fwy_inp
 static fwy_status batch_offsets_job(fwy_engine *engine, const void *context, fwy_input input,
                                     fwy_buffer *output, const fwy_call *call)
 {
-    const setting *const self = context;
+    const tokenize_inputs *const self = context;
     uint64_t id_offsets[MOST_DOCUMENTS + 1];
     size_t count = 0;
     fwy_buffer *ids = NULL;
@@ -79,20 +79,21 @@ static fwy_status batch_offsets_job(fwy_engine *engine, const void *context, fwy
 
 /* ---- What to do with a vocabulary and its fragments ----------------------------------------- */
 
-typedef void exercise(trial *t, setting *job, const palette *fragments, uint8_t *text);
+typedef void exercise(case_state *t, tokenize_inputs *job, const fragment_set *fragments,
+                      uint8_t *text);
 
 #define TEXT_CAPACITY (320 * KIB)
 
-static void with_vocabs(trial *t, fwy_tokenizer kind, unsigned usual, exercise *run)
+static void with_vocabs(case_state *t, fwy_tokenizer kind, unsigned usual, exercise *run)
 {
-    uint8_t *const text = trial_allocate(t, TEXT_CAPACITY);
-    for (unsigned round = 0; text && round < trial_rounds(t, usual) && trial_goes_on(t); round++) {
-        const palette fragments = palette_make(&t->random);
+    uint8_t *const text = case_allocate(t, TEXT_CAPACITY);
+    for (unsigned round = 0; text && round < case_rounds(t, usual) && case_goes_on(t); round++) {
+        const fragment_set fragments = fragment_set_make(&t->random);
         const unsigned form = (unsigned)rng_below(&t->random, BPE_FORMS);
-        setting job = {vocab_make(t, kind, &fragments, form), {sizeof job.options}};
+        tokenize_inputs job = {vocab_make(t, kind, &fragments, form), {sizeof job.options}};
         job.options.special = (fwy_special_tokens)rng_below(&t->random, 3);
-        trial_describe(t, "vocabulary %u of this seed, special tokens %d", round,
-                       (int)job.options.special);
+        case_describe(t, "vocabulary %u of this seed, special tokens %d", round,
+                      (int)job.options.special);
         if (job.vocab)
             run(t, &job, &fragments, text);
         fwy_vocab_close(job.vocab);
@@ -100,79 +101,84 @@ static void with_vocabs(trial *t, fwy_tokenizer kind, unsigned usual, exercise *
     free(text);
 }
 
-static void short_texts(trial *t, setting *job, const palette *fragments, uint8_t *text)
+static void short_texts(case_state *t, tokenize_inputs *job, const fragment_set *fragments,
+                        uint8_t *text)
 {
-    palette_fill(fragments, &t->random, text, WARMING_SIZE);
-    trial_compare(t, text_job, job, text, WARMING_SIZE);
-    for (unsigned i = 0; i < 8 && trial_goes_on(t); i++) {
+    fragment_set_fill(fragments, &t->random, text, WARMING_SIZE);
+    case_compare(t, text_job, job, text, WARMING_SIZE);
+    for (unsigned i = 0; i < 8 && case_goes_on(t); i++) {
         const size_t size = rng_size(&t->random, 600);
-        palette_fill(fragments, &t->random, text, size);
-        trial_compare(t, i % 4 == 0 ? count_job : text_job, job, text, size);
+        fragment_set_fill(fragments, &t->random, text, size);
+        case_compare(t, i % 4 == 0 ? count_job : text_job, job, text, size);
     }
 }
 
 /* Round cells, strips, spans, tiles, slices and chunks. */
-static void boundaries(trial *t, setting *job, const palette *fragments, uint8_t *text)
+static void boundaries(case_state *t, tokenize_inputs *job, const fragment_set *fragments,
+                       uint8_t *text)
 {
     static const size_t sizes[] = {64, 80, 2048, 2052, 4096, 8192, 16384, 65536, 131072};
-    palette_fill(fragments, &t->random, text, sizes[COUNT_OF(sizes) - 1] + 1);
+    fragment_set_fill(fragments, &t->random, text, sizes[COUNT_OF(sizes) - 1] + 1);
     for (size_t i = COUNT_OF(sizes); i-- > 0;)
-        for (size_t size = sizes[i] - 1; size <= sizes[i] + 1 && trial_goes_on(t); size++)
-            trial_compare(t, text_job, job, text, size);
+        for (size_t size = sizes[i] - 1; size <= sizes[i] + 1 && case_goes_on(t); size++)
+            case_compare(t, text_job, job, text, size);
 }
 
 /* Long stretches of one or two fragments, which may have no cut, amid ordinary text. */
-static size_t make_runs(trial *t, const palette *fragments, uint8_t *text, size_t longest)
+static size_t make_runs(case_state *t, const fragment_set *fragments, uint8_t *text, size_t longest)
 {
     size_t size = 0;
     for (unsigned i = 0; i < 3; i++) {
         const size_t gap = rng_size(&t->random, 100);
-        palette_fill(fragments, &t->random, text + size, gap);
-        const palette few = {{fragments->fragments[rng_below(&t->random, fragments->count)],
-                              fragments->fragments[rng_below(&t->random, 2)]},
-                             rng_between(&t->random, 1, 2)};
+        fragment_set_fill(fragments, &t->random, text + size, gap);
+        const fragment_set few = {{fragments->fragments[rng_below(&t->random, fragments->count)],
+                                   fragments->fragments[rng_below(&t->random, 2)]},
+                                  rng_between(&t->random, 1, 2)};
         const size_t run = rng_below(&t->random, longest);
-        palette_fill(&few, &t->random, text + size + gap, run);
+        fragment_set_fill(&few, &t->random, text + size + gap, run);
         size += gap + run;
     }
     return size;
 }
 
-static void runs(trial *t, setting *job, const palette *fragments, uint8_t *text)
+static void runs(case_state *t, tokenize_inputs *job, const fragment_set *fragments, uint8_t *text)
 {
     /* Greedy runs are cheap, so they can be longer than a thread's share. */
     const bool is_long =
         fwy_vocab_tokenizer(job->vocab) == FWY_TOKENIZER_GREEDY && t->is_main_setup;
     const size_t size = make_runs(t, fragments, text, is_long ? 100 * KIB : 12 * KIB);
     job->batch_seed = rng_next(&t->random);
-    trial_compare(t, text_job, job, text, size);
-    trial_compare(t, batch_ids_job, job, text, size);
+    case_compare(t, text_job, job, text, size);
+    case_compare(t, batch_ids_job, job, text, size);
 }
 
-static void batches(trial *t, setting *job, const palette *fragments, uint8_t *text)
+static void batches(case_state *t, tokenize_inputs *job, const fragment_set *fragments,
+                    uint8_t *text)
 {
-    for (unsigned i = 0; i < 3 && trial_goes_on(t); i++) {
+    for (unsigned i = 0; i < 3 && case_goes_on(t); i++) {
         const size_t size = i == 0 ? 2 * WARMING_SIZE : rng_size(&t->random, 10 * KIB);
-        palette_fill(fragments, &t->random, text, size);
+        fragment_set_fill(fragments, &t->random, text, size);
         job->batch_seed = rng_next(&t->random);
-        trial_compare(t, batch_ids_job, job, text, size);
-        trial_compare(t, batch_offsets_job, job, text, size);
+        case_compare(t, batch_ids_job, job, text, size);
+        case_compare(t, batch_offsets_job, job, text, size);
     }
 }
 
-static void streams(trial *t, setting *job, const palette *fragments, uint8_t *text)
+static void streams(case_state *t, tokenize_inputs *job, const fragment_set *fragments,
+                    uint8_t *text)
 {
     const size_t size = rng_size(&t->random, WARMING_SIZE);
-    palette_fill(fragments, &t->random, text, size);
-    trial_compare_stream(t, text_job, open_stream, job, text, size);
-    trial_compare_stream(t, text_job, open_stream, job, text,
-                         make_runs(t, fragments, text, 6 * KIB));
+    fragment_set_fill(fragments, &t->random, text, size);
+    case_compare_stream(t, text_job, open_stream, job, text, size);
+    case_compare_stream(t, text_job, open_stream, job, text,
+                        make_runs(t, fragments, text, 6 * KIB));
 }
 
-static void every_buffer(trial *t, setting *job, const palette *fragments, uint8_t *text)
+static void every_buffer(case_state *t, tokenize_inputs *job, const fragment_set *fragments,
+                         uint8_t *text)
 {
-    palette_fill(fragments, &t->random, text, TEXT_CAPACITY);
-    trial_compare_all(t, text_job, job, text, TEXT_CAPACITY);
+    fragment_set_fill(fragments, &t->random, text, TEXT_CAPACITY);
+    case_compare_all(t, text_job, job, text, TEXT_CAPACITY);
 }
 
 /* ---- Huge pieces ---------------------------------------------------------------------------- */
@@ -190,7 +196,7 @@ static size_t repeat(uint8_t *text, const char *unit, size_t size)
 
 /* Pieces of one letter, of spaces, of a period, of random letters, and of random letters and runs
  * by turns. Each starts with a space, which puts a run out of step with its piece. */
-static size_t make_huge_pieces(rng *random, const palette *letters, uint8_t *text)
+static size_t make_huge_pieces(rng *random, const fragment_set *letters, uint8_t *text)
 {
     static const char *const units[] = {"a", " ", "ab", "abe", "aabab\u0436"};
     const char *const chosen[] = {units[0], units[1], units[rng_between(random, 2, 4)]};
@@ -205,25 +211,25 @@ static size_t make_huge_pieces(rng *random, const palette *letters, uint8_t *tex
     text[size++] = ' ';
     for (const size_t end = size + HUGE_RUN; size < end;) {
         const size_t gap = rng_size(random, 4 * KIB);
-        palette_fill(letters, random, text + size, gap);
+        fragment_set_fill(letters, random, text + size, gap);
         size += gap + repeat(text + size + gap, "b", rng_size(random, 8 * KIB));
     }
     return size;
 }
 
-static void bpe_huge_pieces(trial *t)
+static void bpe_huge_pieces(case_state *t)
 {
-    static const palette letters = {{"a", "b", "ab", "abe"}, 4};
-    static const palette fragments = {{"a", " ", "b", "ab", "abe", "\u0436"}, 6};
-    uint8_t *const text = trial_allocate(t, TEXT_CAPACITY);
-    const unsigned rounds = trial_rounds(t, BPE_FORMS);
+    static const fragment_set letters = {{"a", "b", "ab", "abe"}, 4};
+    static const fragment_set fragments = {{"a", " ", "b", "ab", "abe", "\u0436"}, 6};
+    uint8_t *const text = case_allocate(t, TEXT_CAPACITY);
+    const unsigned rounds = case_rounds(t, BPE_FORMS);
     const unsigned first = (unsigned)rng_below(&t->random, BPE_FORMS);
-    for (unsigned round = 0; text && round < rounds && trial_goes_on(t); round++) {
-        setting job = {vocab_make(t, FWY_TOKENIZER_BPE, &fragments, first + round),
-                       {sizeof job.options}};
-        trial_describe(t, "vocabulary %u of this seed", round);
+    for (unsigned round = 0; text && round < rounds && case_goes_on(t); round++) {
+        tokenize_inputs job = {vocab_make(t, FWY_TOKENIZER_BPE, &fragments, first + round),
+                               {sizeof job.options}};
+        case_describe(t, "vocabulary %u of this seed", round);
         if (job.vocab)
-            trial_compare(t, text_job, &job, text, make_huge_pieces(&t->random, &letters, text));
+            case_compare(t, text_job, &job, text, make_huge_pieces(&t->random, &letters, text));
         fwy_vocab_close(job.vocab);
     }
     free(text);
@@ -231,18 +237,18 @@ static void bpe_huge_pieces(trial *t)
 
 /* Huge pieces whose parts cannot be merged alone: of a chain, and with a letter that has no token.
  */
-static void bpe_far_effects(trial *t)
+static void bpe_far_effects(case_state *t)
 {
     char chain[CHAIN_SIZE + 1];
-    setting job = {chain_vocab_make(t, chain), {sizeof job.options}};
-    uint8_t *const text = trial_allocate(t, 2 * HUGE_RUN);
-    for (unsigned round = 0; job.vocab && text && round < 4 && trial_goes_on(t); round++) {
+    tokenize_inputs job = {chain_vocab_make(t, chain), {sizeof job.options}};
+    uint8_t *const text = case_allocate(t, 2 * HUGE_RUN);
+    for (unsigned round = 0; job.vocab && text && round < 4 && case_goes_on(t); round++) {
         const size_t size = HUGE_RUN + rng_below(&t->random, HUGE_RUN);
         repeat(text, round % 2 ? "ab" : chain, size);
         if (round % 2)
             text[rng_below(&t->random, size)] = UNCHAINED_LETTER;
-        trial_describe(t, "text %u of this seed", round);
-        trial_compare(t, text_job, &job, text, size);
+        case_describe(t, "text %u of this seed", round);
+        case_compare(t, text_job, &job, text, size);
     }
     free(text);
     fwy_vocab_close(job.vocab);
@@ -264,7 +270,7 @@ static void bpe_far_effects(trial *t)
     FOR_EACH_EXERCISE(X, bpe, FWY_TOKENIZER_BPE)
 
 #define DEFINE_CASE(name, kind, title, run, vocabs, flags) \
-    static void name##_##run(trial *t)                     \
+    static void name##_##run(case_state *t)                \
     {                                                      \
         with_vocabs(t, kind, vocabs, run);                 \
     }

@@ -23,15 +23,15 @@ static const char *const all_fragments[] = {
 
 #define INVALID_FRAGMENTS 7
 
-palette palette_make(rng *random)
+fragment_set fragment_set_make(rng *random)
 {
-    palette self = {{"a", " "}, rng_between(random, 3, COUNT_OF(self.fragments))};
+    fragment_set self = {{"a", " "}, rng_between(random, 3, COUNT_OF(self.fragments))};
     for (size_t i = 2; i < self.count; i++)
         self.fragments[i] = all_fragments[rng_below(random, COUNT_OF(all_fragments))];
     return self;
 }
 
-void palette_fill(const palette *self, rng *random, uint8_t *text, size_t size)
+void fragment_set_fill(const fragment_set *self, rng *random, uint8_t *text, size_t size)
 {
     for (size_t at = 0; at < size;) {
         const char *const fragment = self->fragments[rng_below(random, self->count)];
@@ -44,23 +44,23 @@ void palette_fill(const palette *self, rng *random, uint8_t *text, size_t size)
 
 /* ---- Tokens --------------------------------------------------------------------------------- */
 
-typedef struct token {
+typedef struct token_bytes {
     const uint8_t *text;
     size_t size;
-} token;
+} token_bytes;
 
-typedef struct maker {
+typedef struct vocab_generator {
     rng *random;
     unsigned form;
     FILE *file;
     fwy_vocab_options options;
     uint8_t sample[SAMPLE_SIZE];
     uint8_t bytes[BYTE_VALUES];
-    token tokens[BYTE_VALUES + MOST_TOKENS + LONGEST_TOKEN];
+    token_bytes tokens[BYTE_VALUES + MOST_TOKENS + LONGEST_TOKEN];
     size_t count;
-} maker;
+} vocab_generator;
 
-static bool has_token(const maker *self, token wanted)
+static bool has_token(const vocab_generator *self, token_bytes wanted)
 {
     for (size_t i = 0; i < self->count; i++)
         if (self->tokens[i].size == wanted.size && self->tokens[i].text[0] == wanted.text[0] &&
@@ -69,36 +69,36 @@ static bool has_token(const maker *self, token wanted)
     return false;
 }
 
-static void add_token(maker *self, token added)
+static void add_token(vocab_generator *self, token_bytes added)
 {
     if (!has_token(self, added))
         self->tokens[self->count++] = added;
 }
 
-static token random_part(maker *self)
+static token_bytes random_part(vocab_generator *self)
 {
     const size_t size =
         rng_between(self->random, 1, rng_one_in(self->random, 50) ? LONGEST_TOKEN : 6);
-    return (token){self->sample + rng_below(self->random, SAMPLE_SIZE - size), size};
+    return (token_bytes){self->sample + rng_below(self->random, SAMPLE_SIZE - size), size};
 }
 
 /* Every byte but `missing`, and parts of the sample with all their beginnings, in any order. */
-static void choose_bpe_tokens(maker *self, int missing)
+static void choose_bpe_tokens(vocab_generator *self, int missing)
 {
     for (int byte = 0; byte < BYTE_VALUES; byte++) {
         self->bytes[byte] = (uint8_t)byte;
         if (byte != missing)
-            self->tokens[self->count++] = (token){&self->bytes[byte], 1};
+            self->tokens[self->count++] = (token_bytes){&self->bytes[byte], 1};
     }
     for (size_t tries = rng_between(self->random, 1, MOST_TOKENS);
          tries > 0 && self->count < BYTE_VALUES + MOST_TOKENS; tries--) {
-        const token part = random_part(self);
+        const token_bytes part = random_part(self);
         for (size_t size = 2; size <= part.size; size++)
-            add_token(self, (token){part.text, size});
+            add_token(self, (token_bytes){part.text, size});
     }
     for (size_t i = self->count - 1; i > 0; i--) {
         const size_t other = rng_below(self->random, i + 1);
-        const token moved = self->tokens[i];
+        const token_bytes moved = self->tokens[i];
         self->tokens[i] = self->tokens[other];
         self->tokens[other] = moved;
     }
@@ -106,12 +106,12 @@ static void choose_bpe_tokens(maker *self, int missing)
 
 /* ---- Formats -------------------------------------------------------------------------------- */
 
-static void write_rwkv(maker *self)
+static void write_rwkv(vocab_generator *self)
 {
     self->options.has_unknown_id = true;
     self->options.unknown_id = (uint32_t)rng_size(self->random, 100000);
     for (size_t id = 1 + rng_size(self->random, MOST_TOKENS); id-- > 0;) {
-        const token part = random_part(self);
+        const token_bytes part = random_part(self);
         fprintf(self->file, "%zu b'", id);
         for (size_t i = 0; i < part.size; i++)
             fprintf(self->file, "\\x%02x", part.text[i]);
@@ -127,7 +127,7 @@ static bool is_listable(const char *fragment)
     return false;
 }
 
-static void write_bert(maker *self, const palette *fragments)
+static void write_bert(vocab_generator *self, const fragment_set *fragments)
 {
     self->options.lowercase = rng_one_in(self->random, 2);
     self->options.flags = self->options.lowercase ? 0 : FWY_VOCAB_KEEP_CASE;
@@ -143,14 +143,14 @@ static void write_bert(maker *self, const palette *fragments)
     }
 }
 
-static void write_tiktoken(maker *self)
+static void write_tiktoken(vocab_generator *self)
 {
     static const char *const encodings[] = {"r50k", "cl100k", "o200k"};
     static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
     self->options.encoding = encodings[self->form / 2 % COUNT_OF(encodings)];
     choose_bpe_tokens(self, -1);
     for (size_t rank = 0; rank < self->count; rank++) {
-        const token next = self->tokens[rank];
+        const token_bytes next = self->tokens[rank];
         for (size_t at = 0; at < next.size; at += 3) {
             uint8_t three[3] = {0};
             const size_t size = min_u64(sizeof three, next.size - at);
@@ -164,7 +164,7 @@ static void write_tiktoken(maker *self)
 }
 
 /* As a JSON string, in the characters that a byte-level vocabulary has for bytes. */
-static void write_byte_level(FILE *file, token text)
+static void write_byte_level(FILE *file, token_bytes text)
 {
     fputc('"', file);
     for (size_t i = 0; i < text.size; i++) {
@@ -180,14 +180,14 @@ static void write_byte_level(FILE *file, token text)
     fputc('"', file);
 }
 
-static void write_merges(maker *self)
+static void write_merges(vocab_generator *self)
 {
     const char *separator = "";
     for (size_t id = 0; id < self->count; id++) {
-        const token whole = self->tokens[id];
+        const token_bytes whole = self->tokens[id];
         for (size_t cut = whole.size - min_u64(whole.size - 1, 3); cut < whole.size; cut++) {
-            const token left = {whole.text, cut};
-            const token right = {whole.text + cut, whole.size - cut};
+            const token_bytes left = {whole.text, cut};
+            const token_bytes right = {whole.text + cut, whole.size - cut};
             if (!has_token(self, left) || !has_token(self, right) || rng_one_in(self->random, 8))
                 continue;
             fprintf(self->file, "%s[", separator);
@@ -200,7 +200,7 @@ static void write_merges(maker *self)
     }
 }
 
-static void write_added_tokens(maker *self)
+static void write_added_tokens(vocab_generator *self)
 {
     static const char *const contents[] = {"<|endoftext|>", "<a>", "<|", "  ", "     ", "a a", "e"};
     const char *separator = "";
@@ -223,7 +223,7 @@ static void write_added_tokens(maker *self)
     "\\\\s*[\\\\r\\\\n]+|\\\\s+(?!\\\\S)|\\\\s+\"}},"                                          \
     "{\"type\":\"ByteLevel\",\"add_prefix_space\":false,\"use_regex\":false}]}"
 
-static void write_tokenizer_json(maker *self)
+static void write_tokenizer_json(vocab_generator *self)
 {
     static const char *const pre_tokenizers[] = {
         "{\"type\":\"ByteLevel\",\"add_prefix_space\":false}", SPLIT_AND_BYTE_LEVEL("{1,3}"),
@@ -245,9 +245,9 @@ static void write_tokenizer_json(maker *self)
     }
 }
 
-static void write_vocab(maker *self, fwy_tokenizer kind, const palette *fragments)
+static void write_vocab(vocab_generator *self, fwy_tokenizer kind, const fragment_set *fragments)
 {
-    palette_fill(fragments, self->random, self->sample, SAMPLE_SIZE);
+    fragment_set_fill(fragments, self->random, self->sample, SAMPLE_SIZE);
     if (kind == FWY_TOKENIZER_GREEDY)
         write_rwkv(self);
     else if (kind == FWY_TOKENIZER_WORDPIECE)
@@ -259,26 +259,28 @@ static void write_vocab(maker *self, fwy_tokenizer kind, const palette *fragment
 }
 
 /* Opens what was written to `file`, a memory stream of `contents` and `size`, and frees both. */
-static fwy_vocab *open_written(trial *t, FILE *file, char **contents, const size_t *size,
+static fwy_vocab *open_written(case_state *t, FILE *file, char **contents, const size_t *size,
                                const fwy_vocab_options *options)
 {
     fwy_vocab *vocab = NULL;
     if (file && fclose(file) == 0)
-        trial_ok(t, fwy_vocab_open_memory(*contents, *size, options, &vocab));
+        case_ok(t, fwy_vocab_open_memory(*contents, *size, options, &vocab));
     else
-        trial_fail(t, "out of memory");
+        case_fail(t, "out of memory");
     free(*contents);
     return vocab;
 }
 
-fwy_vocab *vocab_make(trial *t, fwy_tokenizer kind, const palette *fragments, unsigned form)
+fwy_vocab *vocab_make(case_state *t, fwy_tokenizer kind, const fragment_set *fragments,
+                      unsigned form)
 {
-    maker *const self = trial_allocate(t, sizeof *self);
+    vocab_generator *const self = case_allocate(t, sizeof *self);
     if (!self)
         return NULL;
     char *contents = NULL;
     size_t size = 0;
-    *self = (maker){&t->random, form, open_memstream(&contents, &size), {sizeof self->options}};
+    *self = (vocab_generator){
+        &t->random, form, open_memstream(&contents, &size), {sizeof self->options}};
     if (self->file)
         write_vocab(self, kind, fragments);
     fwy_vocab *const vocab = open_written(t, self->file, &contents, &size, &self->options);
@@ -304,7 +306,7 @@ static void write_chain_vocab(FILE *file, const char *chain)
         fprintf(file, "\"%c\":%zu%s", chain_letters[id], id, id > 0 ? "," : "}}}");
 }
 
-fwy_vocab *chain_vocab_make(trial *t, char chain[CHAIN_SIZE + 1])
+fwy_vocab *chain_vocab_make(case_state *t, char chain[CHAIN_SIZE + 1])
 {
     char *next = chain;
     for (const char *first = chain_letters; *first; first++) {

@@ -5,20 +5,21 @@
 #include "programs/conformance/conformance.h"
 
 /* The fragments that texts are strung from: a few of those that the rules turn on. */
-typedef struct palette {
+typedef struct fragment_set {
     const char *fragments[24];
     size_t count;
-} palette;
+} fragment_set;
 
-palette palette_make(rng *random);
-void palette_fill(const palette *self, rng *random, uint8_t *text, size_t size);
+fragment_set fragment_set_make(rng *random);
+void fragment_set_fill(const fragment_set *self, rng *random, uint8_t *text, size_t size);
 
 /* The pairs of file format and split rule that BPE has. */
 #define BPE_FORMS 6
 
 /* A vocabulary of that kind whose tokens are parts of such texts, with random rules. Successive
  * values of `form` go through BPE's forms. NULL if the case has failed. */
-fwy_vocab *vocab_make(trial *t, fwy_tokenizer kind, const palette *fragments, unsigned form);
+fwy_vocab *vocab_make(case_state *t, fwy_tokenizer kind, const fragment_set *fragments,
+                      unsigned form);
 
 #define CHAIN_LETTERS 51
 #define CHAIN_SIZE ((size_t)CHAIN_LETTERS * CHAIN_LETTERS)
@@ -27,6 +28,6 @@ fwy_vocab *vocab_make(trial *t, fwy_tokenizer kind, const palette *fragments, un
 /* Fills `chain` with a string in which no pair of letters comes twice. In the BPE vocabulary
  * returned, each of those pairs merges before the one on its left, so the tokens at the start of a
  * chain depend on where it ends. NULL if the case has failed. */
-fwy_vocab *chain_vocab_make(trial *t, char chain[CHAIN_SIZE + 1]);
+fwy_vocab *chain_vocab_make(case_state *t, char chain[CHAIN_SIZE + 1]);
 
 #endif

@@ -8,7 +8,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-typedef struct session {
+typedef struct replace_handle {
     atomic_uint references; /* the handle's own, and one for each call that is in or waiting */
     pthread_mutex_t lock;
     bool is_closing;
@@ -17,7 +17,7 @@ typedef struct session {
     fwy_buffer *previous;
     fwy_rules *latest_rule; /* what turned `previous` into `contents`, or NULL */
     uint64_t latest_start;
-} session;
+} replace_handle;
 
 static int code_of(fwy_status status)
 {
@@ -114,7 +114,7 @@ void cuda_free_host(void *output)
     free(output);
 }
 
-static void release(session *self)
+static void release(replace_handle *self)
 {
     if (atomic_fetch_sub(&self->references, 1) > 1)
         return;
@@ -125,7 +125,7 @@ static void release(session *self)
     free(self);
 }
 
-static int leave(session *self, int code)
+static int leave(replace_handle *self, int code)
 {
     pthread_mutex_unlock(&self->lock);
     release(self);
@@ -133,7 +133,7 @@ static int leave(session *self, int code)
 }
 
 /* After CUDA_REPLACE_OK the caller has the handle to itself, until it leaves. */
-static int enter(session *self)
+static int enter(replace_handle *self)
 {
     if (!self)
         return CUDA_REPLACE_NULL_ARGUMENT;
@@ -154,10 +154,10 @@ int cuda_replace_open(void **handle, const uint8_t *input, size_t size)
     if (!handle)
         return CUDA_REPLACE_NULL_ARGUMENT;
     *handle = NULL;
-    session *const self = malloc(sizeof *self);
+    replace_handle *const self = malloc(sizeof *self);
     if (!self)
         return CUDA_REPLACE_NO_HANDLE;
-    *self = (session){.references = 1, .lock = PTHREAD_MUTEX_INITIALIZER};
+    *self = (replace_handle){.references = 1, .lock = PTHREAD_MUTEX_INITIALIZER};
     fwy_status status = shared_engine(&self->engine);
     if (status == FWY_OK)
         status = fwy_buffer_open_resident(self->engine, &self->contents);
@@ -174,7 +174,7 @@ int cuda_replace_open(void **handle, const uint8_t *input, size_t size)
 
 void cuda_replace_close(void *handle)
 {
-    session *const self = handle;
+    replace_handle *const self = handle;
     if (enter(self) != CUDA_REPLACE_OK)
         return;
     self->is_closing = true;
@@ -184,7 +184,7 @@ void cuda_replace_close(void *handle)
 
 int cuda_replace_reset(void *handle, const uint8_t *input, size_t size)
 {
-    session *const self = handle;
+    replace_handle *const self = handle;
     ENTER(self);
     return leave(self,
                  code_of(fwy_buffer_assign(self->contents, fwy_from_memory(input, size), NULL)));
@@ -192,7 +192,7 @@ int cuda_replace_reset(void *handle, const uint8_t *input, size_t size)
 
 int cuda_replace_result(void *handle, uint8_t **output, size_t *output_size)
 {
-    session *const self = handle;
+    replace_handle *const self = handle;
     if (!output || !output_size)
         return CUDA_REPLACE_NULL_ARGUMENT;
     *output = NULL;
@@ -202,7 +202,7 @@ int cuda_replace_result(void *handle, uint8_t **output, size_t *output_size)
                                          fwy_buffer_size(self->contents), output, output_size)));
 }
 
-static fwy_status apply(session *self, const uint8_t *pattern, int pattern_size,
+static fwy_status apply(replace_handle *self, const uint8_t *pattern, int pattern_size,
                         const uint8_t *replacement, int replacement_size,
                         const fwy_replace_options *options)
 {
@@ -225,7 +225,7 @@ static fwy_status apply(session *self, const uint8_t *pattern, int pattern_size,
     return status;
 }
 
-static int leave_with_size(session *self, fwy_status status, size_t *new_size)
+static int leave_with_size(replace_handle *self, fwy_status status, size_t *new_size)
 {
     if (status == FWY_OK && new_size)
         *new_size = fwy_buffer_size(self->contents);
@@ -243,7 +243,7 @@ int cuda_replace_apply_batch(void *handle, const uint8_t **patterns, const int *
                              const uint8_t **replacements, const int *replacement_sizes, int count,
                              size_t *new_size)
 {
-    session *const self = handle;
+    replace_handle *const self = handle;
     ENTER(self);
     fwy_status status = FWY_OK;
     for (int i = 0; pattern_sizes && i < count && status == FWY_OK; i++)
@@ -257,7 +257,7 @@ int cuda_replace_apply_seeded(void *handle, const uint8_t *pattern, int pattern_
                               const uint8_t *replacement, int replacement_size, long long seed,
                               long long *last, size_t *new_size)
 {
-    session *const self = handle;
+    replace_handle *const self = handle;
     ENTER(self);
     fwy_matches matches = {0};
     const fwy_replace_options options = {
@@ -274,7 +274,7 @@ int cuda_replace_apply_seeded(void *handle, const uint8_t *pattern, int pattern_
 
 int cuda_replace_query_prefix(void *handle, size_t limit, int *count, int *last)
 {
-    session *const self = handle;
+    replace_handle *const self = handle;
     ENTER(self);
     fwy_matches matches = {0};
     const fwy_replace_options options = {sizeof options, self->latest_start, &matches};

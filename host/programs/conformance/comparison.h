@@ -1,6 +1,6 @@
 /* One run of a job on the backend, through one kind of buffer, judged against the reference. */
-#ifndef FALLWAY_PROGRAMS_CONFORMANCE_ATTEMPT_H
-#define FALLWAY_PROGRAMS_CONFORMANCE_ATTEMPT_H
+#ifndef FALLWAY_PROGRAMS_CONFORMANCE_COMPARISON_H
+#define FALLWAY_PROGRAMS_CONFORMANCE_COMPARISON_H
 
 #include "programs/conformance/conformance.h"
 
@@ -16,15 +16,15 @@ typedef enum route {
     ROUTE_STREAM /* last: it needs an opener, and so takes no turn */
 } route;
 
-typedef enum verdict {
+typedef enum comparison_verdict {
     VERDICT_RIGHT,
     VERDICT_DECLINED,
     VERDICT_WRONG
-} verdict;
+} comparison_verdict;
 
-typedef struct attempt {
-    trial_job *job;
-    trial_stream_opener *open_stream;
+typedef struct job_comparison {
+    case_job *job;
+    case_stream_opener *open_stream;
     const void *context;
     const uint8_t *data;
     size_t size;
@@ -38,20 +38,20 @@ typedef struct attempt {
     size_t expected_size;
 
     char fault[FAULT_SIZE]; /* after VERDICT_WRONG */
-} attempt;
+} job_comparison;
 
 /* False if the reference gave neither a result nor a complaint about the input. */
-bool attempt_on_reference(trial *t, attempt *self);
+bool comparison_run_on_reference(case_state *t, job_comparison *self);
 
-verdict attempt_on_backend(trial *t, attempt *self);
+comparison_verdict comparison_run_on_backend(case_state *t, job_comparison *self);
 
 /* The same from several threads at once, for a job that has a result. */
-verdict attempt_together(const trial *t, attempt *self);
+comparison_verdict comparison_run_together(const case_state *t, job_comparison *self);
 
 /* Whether the latest call ended with FWY_NO_BACKEND only because the backend declined it. */
-bool was_declined(const trial *t, fwy_status status);
+bool was_declined(const case_state *t, fwy_status status);
 
 /* Whether the backend ran, or failed in, the latest call. */
-bool backend_took_part(const trial *t);
+bool backend_took_part(const case_state *t);
 
 #endif

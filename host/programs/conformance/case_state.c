@@ -8,18 +8,18 @@
 #define SIDE_SETUP_SHARE 0.25
 #define MAX_PRINTED_BYTES 128
 
-unsigned trial_rounds(const trial *t, unsigned usual)
+unsigned case_rounds(const case_state *t, unsigned usual)
 {
     const double rounds = usual * t->effort * (t->is_main_setup ? 1 : SIDE_SETUP_SHARE);
     return rounds < 1 ? 1 : (unsigned)rounds;
 }
 
-bool trial_goes_on(const trial *t)
+bool case_goes_on(const case_state *t)
 {
     return !t->failed;
 }
 
-void trial_describe(trial *t, const char *format, ...)
+void case_describe(case_state *t, const char *format, ...)
 {
     if (t->description_is_used)
         t->description[0] = '\0';
@@ -33,7 +33,7 @@ void trial_describe(trial *t, const char *format, ...)
     snprintf(t->description + used, sizeof t->description - used, "    %s\n", line);
 }
 
-void trial_describe_bytes(trial *t, const char *label, const void *data, size_t size)
+void case_describe_bytes(case_state *t, const char *label, const void *data, size_t size)
 {
     const uint8_t *const bytes = data;
     char text[4 * MAX_PRINTED_BYTES + 1] = "";
@@ -42,11 +42,11 @@ void trial_describe_bytes(trial *t, const char *label, const void *data, size_t 
         const bool is_plain = isprint(bytes[i]) && bytes[i] != '"' && bytes[i] != '\\';
         end += snprintf(end, sizeof "\\377", is_plain ? "%c" : "\\%03o", bytes[i]);
     }
-    trial_describe(t, "%s, %zu bytes: \"%s\"%s", label, size, text,
-                   size > MAX_PRINTED_BYTES ? "..." : "");
+    case_describe(t, "%s, %zu bytes: \"%s\"%s", label, size, text,
+                  size > MAX_PRINTED_BYTES ? "..." : "");
 }
 
-void trial_fail(trial *t, const char *format, ...)
+void case_fail(case_state *t, const char *format, ...)
 {
     if (t->failed)
         return;
@@ -59,17 +59,17 @@ void trial_fail(trial *t, const char *format, ...)
     fprintf(t->findings, "\n%s", t->description);
 }
 
-bool trial_ok(trial *t, fwy_status status)
+bool case_ok(case_state *t, fwy_status status)
 {
     if (status != FWY_OK)
-        trial_fail(t, "%s: %s", fwy_status_name(status), fwy_error_message());
+        case_fail(t, "%s: %s", fwy_status_name(status), fwy_error_message());
     return status == FWY_OK;
 }
 
-void *trial_allocate(trial *t, size_t size)
+void *case_allocate(case_state *t, size_t size)
 {
     void *const memory = malloc(size ? size : 1);
     if (!memory)
-        trial_fail(t, "out of memory");
+        case_fail(t, "out of memory");
     return memory;
 }

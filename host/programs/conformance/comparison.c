@@ -1,4 +1,4 @@
-#include "programs/conformance/attempt.h"
+#include "programs/conformance/comparison.h"
 
 #include <stdarg.h>
 #include <stdlib.h>
@@ -12,7 +12,7 @@
 #define MOST_CHUNKS 24
 
 /* What the backend made, and what holds it. */
-typedef struct outcome {
+typedef struct job_buffers {
     fwy_buffer *input;
     fwy_buffer *output;
     uint8_t *input_pages;
@@ -23,9 +23,9 @@ typedef struct outcome {
     FILE *sunk;
     char *sunk_data;
     size_t sunk_size;
-} outcome;
+} job_buffers;
 
-TRIAL_PRINTF_LIKE static verdict wrong(attempt *self, const char *format, ...)
+CASE_PRINTF_LIKE static comparison_verdict wrong(job_comparison *self, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
@@ -34,13 +34,13 @@ TRIAL_PRINTF_LIKE static verdict wrong(attempt *self, const char *format, ...)
     return VERDICT_WRONG;
 }
 
-fwy_call trial_call(trial *t)
+fwy_call case_call(case_state *t)
 {
     fwy_report_clear(t->report);
     return (fwy_call){.struct_size = sizeof(fwy_call), .report = t->report};
 }
 
-static const fwy_report_entry *find_outcome(const trial *t, fwy_outcome wanted)
+static const fwy_report_entry *find_outcome(const case_state *t, fwy_outcome wanted)
 {
     const fwy_report_entry *entry;
     for (size_t i = 0; (entry = fwy_report_get(t->report, i)); i++)
@@ -49,18 +49,18 @@ static const fwy_report_entry *find_outcome(const trial *t, fwy_outcome wanted)
     return NULL;
 }
 
-bool was_declined(const trial *t, fwy_status status)
+bool was_declined(const case_state *t, fwy_status status)
 {
     return status == FWY_NO_BACKEND && find_outcome(t, FWY_OUTCOME_DECLINED) &&
            !find_outcome(t, FWY_OUTCOME_FAILED);
 }
 
-bool backend_took_part(const trial *t)
+bool backend_took_part(const case_state *t)
 {
     return find_outcome(t, FWY_OUTCOME_RAN) || find_outcome(t, FWY_OUTCOME_FAILED);
 }
 
-bool attempt_on_reference(trial *t, attempt *self)
+bool comparison_run_on_reference(case_state *t, job_comparison *self)
 {
     const void *expected = NULL;
     self->status = self->job(t->reference, self->context, fwy_from_memory(self->data, self->size),
@@ -76,7 +76,7 @@ bool attempt_on_reference(trial *t, attempt *self)
 /* ---- Setting the buffers up ----------------------------------------------------------------- */
 
 /* A read-only copy that ends where memory does, so that a stray read or write faults. */
-static fwy_status fence_input(const attempt *self, outcome *made, fwy_input *input)
+static fwy_status fence_input(const job_comparison *self, job_buffers *made, fwy_input *input)
 {
     const size_t page = (size_t)sysconf(_SC_PAGESIZE);
     const size_t body = round_up(self->size, page);
@@ -97,7 +97,7 @@ static fwy_status fence_input(const attempt *self, outcome *made, fwy_input *inp
     return FWY_OK;
 }
 
-static fwy_status open_guarded(const attempt *self, outcome *made)
+static fwy_status open_guarded(const job_comparison *self, job_buffers *made)
 {
     made->capacity = self->expected_size;
     if (self->route == ROUTE_ROOMY_MEMORY || self->status != FWY_OK)
@@ -118,13 +118,14 @@ static bool collect(void *file, const void *data, size_t size)
     return fwrite(data, 1, size, file) == size;
 }
 
-static fwy_status open_buffer(const trial *t, route kind, fwy_buffer **buffer)
+static fwy_status open_buffer(const case_state *t, route kind, fwy_buffer **buffer)
 {
     return kind == ROUTE_RESIDENT ? fwy_buffer_open_resident(t->engine, buffer)
                                   : fwy_buffer_open(buffer);
 }
 
-static fwy_status open_input(const trial *t, const attempt *self, outcome *made, fwy_input *input)
+static fwy_status open_input(const case_state *t, const job_comparison *self, job_buffers *made,
+                             fwy_input *input)
 {
     if (self->route != ROUTE_LIBRARY && self->route != ROUTE_RESIDENT)
         return fence_input(self, made, input);
@@ -135,7 +136,7 @@ static fwy_status open_input(const trial *t, const attempt *self, outcome *made,
                : fwy_buffer_assign(made->input, fwy_from_memory(self->data, self->size), NULL);
 }
 
-static fwy_status open_output(const trial *t, const attempt *self, outcome *made)
+static fwy_status open_output(const case_state *t, const job_comparison *self, job_buffers *made)
 {
     switch (self->route) {
     case ROUTE_LIBRARY:
@@ -151,7 +152,7 @@ static fwy_status open_output(const trial *t, const attempt *self, outcome *made
     }
 }
 
-static void release(outcome *made)
+static void release(job_buffers *made)
 {
     fwy_buffer_close(made->input);
     fwy_buffer_close(made->output);
@@ -165,7 +166,7 @@ static void release(outcome *made)
 
 /* ---- Running and judging -------------------------------------------------------------------- */
 
-static fwy_status run_stream(const trial *t, const attempt *self, fwy_input input,
+static fwy_status run_stream(const case_state *t, const job_comparison *self, fwy_input input,
                              fwy_buffer *output, const fwy_call *call)
 {
     fwy_stream *stream;
@@ -185,7 +186,7 @@ static fwy_status run_stream(const trial *t, const attempt *self, fwy_input inpu
     return status;
 }
 
-static verdict judge_guards(attempt *self, const outcome *made)
+static comparison_verdict judge_guards(job_comparison *self, const job_buffers *made)
 {
     for (size_t i = 0; made->guarded && i < GUARD_SIZE; i++) {
         if (made->guarded[made->lead + made->capacity + i] != GUARD_BYTE)
@@ -196,7 +197,7 @@ static verdict judge_guards(attempt *self, const outcome *made)
     return VERDICT_RIGHT;
 }
 
-static verdict judge_bytes(attempt *self, outcome *made)
+static comparison_verdict judge_bytes(job_comparison *self, job_buffers *made)
 {
     const void *view = NULL;
     if (made->sunk ? fflush(made->sunk) != 0 : fwy_buffer_view(made->output, &view, NULL) != FWY_OK)
@@ -216,7 +217,8 @@ static verdict judge_bytes(attempt *self, outcome *made)
     return VERDICT_RIGHT;
 }
 
-static verdict judge(const trial *t, attempt *self, outcome *made, fwy_status status)
+static comparison_verdict judge(const case_state *t, job_comparison *self, job_buffers *made,
+                                fwy_status status)
 {
     if (judge_guards(self, made) == VERDICT_WRONG)
         return VERDICT_WRONG;
@@ -239,11 +241,11 @@ static verdict judge(const trial *t, attempt *self, outcome *made, fwy_status st
     return status == FWY_OK ? judge_bytes(self, made) : VERDICT_RIGHT;
 }
 
-verdict attempt_on_backend(trial *t, attempt *self)
+comparison_verdict comparison_run_on_backend(case_state *t, job_comparison *self)
 {
-    outcome made = {0};
+    job_buffers made = {0};
     fwy_input input;
-    const fwy_call call = trial_call(t);
+    const fwy_call call = case_call(t);
     fwy_status status = open_input(t, self, &made, &input);
     if (status == FWY_OK)
         status = open_output(t, self, &made);
@@ -251,7 +253,7 @@ verdict attempt_on_backend(trial *t, attempt *self)
         status = run_stream(t, self, input, made.output, &call);
     else if (status == FWY_OK)
         status = self->job(t->engine, self->context, input, made.output, &call);
-    const verdict result = judge(t, self, &made, status);
+    const comparison_verdict result = judge(t, self, &made, status);
     release(&made);
     return result;
 }
