@@ -7,6 +7,13 @@ target_include_directories(fallway-test-support PUBLIC .)
 target_link_libraries(fallway-test-support PUBLIC
   fallway-conformance fallway-options PkgConfig::cmocka PkgConfig::zlib Threads::Threads)
 
+# Lets an INTERNAL test move the library's clock; see support/clock.h.
+add_library(fallway-test-clock STATIC support/clock.c)
+fallway_target(fallway-test-clock)
+target_include_directories(fallway-test-clock PUBLIC .)
+target_link_libraries(fallway-test-clock PUBLIC fallway-os)
+target_link_options(fallway-test-clock INTERFACE LINKER:--wrap=clock_now)
+
 file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(list ${lists})
   cmake_path(GET list PARENT_PATH folder)

@@ -22,7 +22,8 @@ foreach(misfit no-entry newer-abi hollow crashes-loading)
   target_compile_definitions(fallway-${misfit} PRIVATE ${macro})
 endforeach()
 
-fallway_unit_test(fallback SOURCES fallback.c LIBRARIES fallway-test-rig)
+fallway_unit_test(fallback INTERNAL SOURCES fallback.c
+                  LIBRARIES fallway-test-rig fallway-test-clock)
 fallway_unit_test(fault-matrix SOURCES matrix.c LIBRARIES fallway-test-rig)
 fallway_unit_test(resident SOURCES resident.c LIBRARIES fallway-test-rig)
 fallway_unit_test(calls SOURCES calls.c LIBRARIES fallway-test-rig)

@@ -2,6 +2,7 @@
 #include <signal.h>
 
 #include "faults/rig.h"
+#include "support/clock.h"
 
 /* ---- A failed probe ------------------------------------------------------------------------- */
 
@@ -123,12 +124,14 @@ static void only_unfinished_slices_are_redone(void **state)
 static void a_killed_worker_is_replaced_after_its_rest(void **state)
 {
     (void)state;
-    rig *const rig = rig_start_warm(SETTINGS("faulty.restart_delay=50ms"));
+    rig *const rig = rig_start_warm(SETTINGS("faulty.restart_delay=1h"));
     const pid_t first = rig_faulty_info(rig).worker_pid;
     assert_int_equal(first, rig->ledger->pid);
     kill(first, SIGKILL);
     rig_expect_answer_from(rig, "reference");
-    sleep_for(0.06);
+    test_clock_advance(HOUR / 2);
+    rig_expect_answer_from(rig, "reference");
+    test_clock_advance(HOUR / 2);
     rig_expect_answer_from(rig, "faulty");
     assert_int_not_equal(rig_faulty_info(rig).worker_pid, first);
     assert_int_equal(test_counters(rig->engine, 0).restarts, 1);
@@ -137,22 +140,23 @@ static void a_killed_worker_is_replaced_after_its_rest(void **state)
 static void rests_double_until_a_call_succeeds(void **state)
 {
     (void)state;
-    rig *const rig = rig_start(SETTINGS("faulty.restart_delay=10ms"));
+    rig *const rig = rig_start(SETTINGS("faulty.restart_delay=1min"));
     rig_order(rig, FAULT_ERROR, 1);
     for (int failures = 0; failures < 3; failures++) {
         rig_expect_answer_from(rig, "reference");
-        sleep_for(0.05);
+        test_clock_advance(MINUTE << failures);
     }
-    assert_contains(rig->log, "rests for 0.01 s");
-    assert_contains(rig->log, "rests for 0.02 s");
-    assert_contains(rig->log, "rests for 0.04 s");
+    assert_contains(rig->log, "rests for 60 s");
+    assert_contains(rig->log, "rests for 120 s");
+    assert_contains(rig->log, "rests for 240 s");
 
     rig_order(rig, FAULT_NONE, 0);
     rig_expect_answer_from(rig, "faulty");
     rig->log_size = 0;
     rig_order(rig, FAULT_ERROR, 1);
     rig_expect_answer_from(rig, "reference");
-    assert_memory_equal(rig->log, "faulty failed, and rests for 0.01 s", 35);
+    static const char warning[] = "faulty failed, and rests for 60 s";
+    assert_memory_equal(rig->log, warning, sizeof warning - 1);
 }
 
 static void a_slow_job_that_shows_progress_never_times_out(void **state)
@@ -342,15 +346,19 @@ static void an_operation_has_its_own_list(void **state)
 static void an_idle_backend_gives_its_device_back(void **state)
 {
     (void)state;
+    /* The shorter the timeout, the more often the backend's supervisor looks at the clock. */
     rig *const rig = rig_start(SETTINGS("faulty.idle_timeout=40ms"));
     rig_expect_answer_from(rig, "faulty");
+    test_clock_advance(HOUR);
     assert_eventually(rig->ledger->releases == 1);
     assert_int_equal(rig_faulty_info(rig).state, FWY_BACKEND_IDLE);
 
     fwy_buffer *resident;
     assert_ok(fwy_buffer_open_resident(rig->engine, &resident));
     assert_ok(scenarios[0].play(rig->engine, resident, NULL));
-    sleep_for(0.2);
+    test_clock_advance(HOUR);
+    const uint64_t readings = test_clock_readings();
+    assert_eventually(test_clock_readings() > readings + 20);
     assert_int_equal(rig_faulty_info(rig).state, FWY_BACKEND_RUNNING);
     fwy_buffer_close(resident);
     assert_eventually(rig->ledger->releases == 2);

@@ -222,6 +222,8 @@ static fwy_job_status run(faulty *self, fwy_operation_fn *compute, const fwy_job
                           fwy_job_result *result)
 {
     self->ledger->jobs++;
+    if (self->ledger->during_job)
+        self->ledger->during_job();
     const fault suffered = begin_call(self->ledger, FAULT_COUNT);
     for (; suffered == FAULT_BUSY_HANG; nap())
         self->host->progress(job, 1, 2);

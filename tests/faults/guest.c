@@ -92,7 +92,7 @@ static void a_forked_child_is_right_and_leaves_its_parent_alone(void **state)
 static bool read_after_the_parent_wrote(rig *rig)
 {
     while (rig->ledger->slow_milliseconds == 0)
-        sleep_for(0.001);
+        pause_between_polls();
     return scenario_is_right(&scenarios[0], rig->answer);
 }
 
@@ -227,6 +227,7 @@ static void ctrl_c_is_not_a_crash(void **state)
     expect_orphan_to_go(rig->ledger->pid);
 }
 
+/* The time here is real, since the system also times the waits that a suspension stretches. */
 static void suspension_is_not_a_hang(void **state)
 {
     (void)state;
@@ -236,9 +237,9 @@ static void suspension_is_not_a_hang(void **state)
     const pid_t worker = rig->ledger->pid;
     kill(child, SIGSTOP);
     kill(worker, SIGSTOP);
-    sleep_for(1);
+    sleep(1);
     kill(child, SIGCONT);
-    sleep_for(0.03);
+    usleep(30000);
     kill(worker, SIGCONT);
     expect_success(child);
     expect_orphan_to_go(worker);
@@ -283,8 +284,11 @@ static void no_worker_outlives_a_killed_application(void **state)
     assert_int_equal(kill(-child, SIGKILL), 0);
 }
 
+static char starter_entry[64]; /* in /proc */
+
 static void *start_backend(void *rig)
 {
+    snprintf(starter_entry, sizeof starter_entry, "/proc/self/task/%d", gettid());
     return is_answered_by(rig, "faulty") ? rig : NULL;
 }
 
@@ -297,7 +301,8 @@ static void a_worker_outlives_the_thread_that_started_it(void **state)
     assert_int_equal(pthread_create(&thread, NULL, start_backend, rig), 0);
     pthread_join(thread, &result);
     assert_non_null(result);
-    sleep_for(0.3);
+    /* By the time a thread is unlisted, any signal that its death sends has been sent. */
+    assert_eventually(access(starter_entry, F_OK) != 0);
     rig_expect_answer_from(rig, "faulty");
     assert_int_equal(rig->ledger->probes, 1);
 }

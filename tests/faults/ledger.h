@@ -51,6 +51,7 @@ typedef struct ledger {
     _Atomic uint64_t total_memory; /* of its pretended device; 0 for a backend with none */
     _Atomic uint64_t free_memory;
     _Atomic unsigned model;
+    void (*during_job)(void); /* optional, and only for a plugin in the test's own process */
 
     /* What happened. */
     _Atomic uint64_t calls;

@@ -1,14 +1,12 @@
 #include "faults/rig.h"
 
 #include <dirent.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
 static void record_log(void *context, fwy_log_level level, const char *message)
@@ -219,30 +217,22 @@ census take_census(void)
     };
 }
 
+static bool are_only_those_running(census before)
+{
+    const census now = take_census();
+    return now.threads <= before.threads && now.has_children == before.has_children;
+}
+
 void assert_census_returns_to(census before)
 {
-    census after = take_census();
+    const census after = take_census();
     assert_int_equal(after.descriptors, before.descriptors);
     assert_int_equal(after.shared_mappings, before.shared_mappings);
     /* A thread is listed for a moment after it is joined, and a killed worker may be slow to go. */
-    const double end = seconds_now() + 20;
-    while (after.threads > before.threads || after.has_children != before.has_children) {
-        assert_true(seconds_now() < end);
-        sleep_for(0.001);
-        after = take_census();
-    }
+    assert_eventually(are_only_those_running(before));
 }
 
-double seconds_now(void)
+void pause_between_polls(void)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
-}
-
-void sleep_for(double seconds)
-{
-    struct timespec left = {(time_t)seconds, (long)((seconds - (double)(time_t)seconds) * 1e9)};
-    while (nanosleep(&left, &left) != 0 && errno == EINTR)
-        continue;
+    usleep(1000);
 }

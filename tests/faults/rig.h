@@ -71,14 +71,15 @@ typedef struct census {
 census take_census(void);
 void assert_census_returns_to(census before);
 
-double seconds_now(void);
-void sleep_for(double seconds);
+/* Lets other threads and processes get on, between two looks at what they have done. */
+void pause_between_polls(void);
 
-/* Waits for something that must come soon, however loaded the machine. */
-#define assert_eventually(condition)                                                 \
-    do {                                                                             \
-        for (const double end_ = seconds_now() + 20; !(condition); sleep_for(0.002)) \
-            assert_true(seconds_now() < end_);                                       \
+/* Waits for what another thread or process must soon do. It gives up after 20 s of pauses, which a
+ * loaded machine only stretches. */
+#define assert_eventually(condition)                              \
+    do {                                                          \
+        for (int polls_ = 0; !(condition); pause_between_polls()) \
+            assert_true(++polls_ < 20000);                        \
     } while (0)
 
 #endif

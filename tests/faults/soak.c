@@ -1,5 +1,4 @@
-/* Faults of every kind under concurrent load: $FALLWAY_SOAK_FAULTS of them, or a few hundred. It
- * prints what it measures, and asserts nothing about time. */
+/* Faults of every kind under concurrent load: $FALLWAY_SOAK_FAULTS of them, or a few hundred. */
 #include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,7 +9,6 @@
 #define USUAL_FAULTS 220
 #define THREADS 8
 #define ROUNDS 4
-#define TRIALS 21
 
 /* More than any call needs to get through, so that work also succeeds between faults. */
 #define CALLS_BETWEEN_FAULTS 7
@@ -41,7 +39,7 @@ static void inject(rig *rig, crowd *players, uint64_t count)
         while (rig->ledger->faults < goal && !players->wrong) {
             const fwy_backend_state state = rig_faulty_info(rig).state;
             assert_true(state != FWY_BACKEND_UNAVAILABLE && state != FWY_BACKEND_RETIRED);
-            sleep_for(0.001);
+            pause_between_polls();
         }
     }
     rig_order(rig, FAULT_NONE, 0);
@@ -60,7 +58,6 @@ static void faults_under_load_leave_no_trace(void **state)
     /* A backend that declines its probe is never asked again. */
     rig->ledger->spares_probe = true;
     crowd players = {.engine = rig->engine, .cancel_one_in = 16};
-    const double start = seconds_now();
     const census before = take_census();
     uint64_t first_heap = 0;
     for (int round = 0; round < ROUNDS; round++) {
@@ -74,43 +71,8 @@ static void faults_under_load_leave_no_trace(void **state)
                (unsigned)rig->ledger->faults, (unsigned)players.right, (unsigned)players.cancelled,
                (unsigned)players.wrong, take_census().descriptors, (unsigned)(heap_in_use() / KIB));
     }
-    printf("in %.0f s\n", seconds_now() - start);
     assert_eventually(heap_in_use() <= first_heap + HEAP_ALLOWANCE);
     assert_true(scenario_inputs_are_intact());
-}
-
-/* ---- How long it takes to move on ----------------------------------------------------------- */
-
-static int compare_times(const void *a, const void *b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
-/* From the moment of the fault to the end of the call, which is an upper bound for any part. */
-static void print_delays(const char *what, fault ordered, fwy_status expected, int target_ms)
-{
-    double delays[TRIALS];
-    for (int trial = 0; trial < TRIALS; trial++) {
-        rig *const rig = rig_start_warm(NULL);
-        rig->ledger->slow_milliseconds = 60000;
-        rig_order(rig, ordered, 0);
-        const fwy_call call = expected == FWY_CANCELLED ? rig_impatient_call(rig) : rig->call;
-        assert_status(fwy_replace(rig->engine, scenario_rule(), fwy_from_memory("cab", 3), NULL,
-                                  rig->answer, &call),
-                      expected);
-        delays[trial] = seconds_now() * 1e3 - (double)rig->ledger->last_fault_time / 1e6;
-    }
-    qsort(delays, TRIALS, sizeof *delays, compare_times);
-    printf("%-45s median %5.1f ms, worst %5.1f ms (target: %d ms)\n", what, delays[TRIALS / 2],
-           delays[TRIALS - 1], target_ms);
-}
-
-static void calls_move_on_after_a_crash_or_a_cancellation(void **state)
-{
-    (void)state;
-    print_delays("from a crash to the next backend's answer", FAULT_SEGFAULT, FWY_OK, 50);
-    print_delays("cancelling a working backend", FAULT_SLOW, FWY_CANCELLED, 100);
-    print_delays("cancelling a hung backend", FAULT_HANG, FWY_CANCELLED, 100);
 }
 
 int main(int argc, char **argv)
@@ -118,7 +80,6 @@ int main(int argc, char **argv)
     test_start(argc, argv);
     scenarios_start();
     const struct CMUnitTest tests[] = {
-        RIG_TEST(calls_move_on_after_a_crash_or_a_cancellation),
         RIG_TEST(faults_under_load_leave_no_trace),
     };
     const int failures = cmocka_run_group_tests(tests, NULL, NULL);

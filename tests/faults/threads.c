@@ -9,7 +9,7 @@ static void run_crowd(const rig *rig, unsigned cancel_one_in, uint64_t faults)
     crowd_start(&players, CROWD_MOST_THREADS);
     while (!players.wrong && (players.right < PLAYS || rig->ledger->faults < faults)) {
         rig_faulty_info(rig);
-        sleep_for(0.01);
+        pause_between_polls();
     }
     crowd_stop(&players);
     assert_int_equal(players.wrong, 0);

@@ -6,19 +6,25 @@
 #include "dispatch/engine.h"
 
 #include "faults/rig.h"
+#include "support/clock.h"
 
 enum {
     FAULTY,
     REFERENCE
 };
 
-static rig *start_fastest(const char *cache)
+static rig *start_fastest_with(const char *cache, const char *extra_setting)
 {
     char *const folder = test_scratch_path(cache);
     char setting[PATH_MAX];
     snprintf(setting, sizeof setting, "fallway.cache_dir=%s", folder);
     free(folder);
-    return rig_start(SETTINGS("fallway.policy=fastest", setting));
+    return rig_start(SETTINGS("fallway.policy=fastest", setting, extra_setting));
+}
+
+static rig *start_fastest(const char *cache)
+{
+    return start_fastest_with(cache, NULL);
 }
 
 /* The time of a call is `fixed`, plus `text_seconds` for as much work as the scenarios' text. */
@@ -124,15 +130,19 @@ static void a_cold_backend_starts_once_small_jobs_have_paid_for_it(void **state)
     assert_true(costs_predict(&rig->engine->backends[FAULTY].backend, &job).start_seconds == 0);
 }
 
+static void take_twenty_seconds(void)
+{
+    test_clock_advance(20 * SECOND);
+}
+
 static void real_calls_correct_the_figures(void **state)
 {
     (void)state;
-    rig *const rig = start_fastest("refined");
+    rig *const rig = start_fastest_with("refined", "faulty.isolation=none");
     start_both(rig);
-    give_figures(rig, FAULTY, 0.1, 0, 0.002);
-    give_figures(rig, REFERENCE, 0.1, 0, 0.01);
-    rig->ledger->slow_milliseconds = 20;
-    rig_order(rig, FAULT_SLOW, 1);
+    give_figures(rig, FAULTY, 0.1, 0, 2);
+    give_figures(rig, REFERENCE, 0.1, 0, 10);
+    rig->ledger->during_job = take_twenty_seconds;
     rig_expect_answer_from(rig, "faulty");
     rig_expect_answer_from(rig, "faulty");
     for (int calls = 0; strcmp(fwy_report_backend(rig->call.report), "faulty") == 0; calls++) {
