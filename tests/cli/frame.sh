@@ -149,10 +149,7 @@ test_a_signal_leaves_no_partial_file() {
     exec 3<>in
     for signal in INT TERM KILL; do
         env --default-signal "${a_to_b[@]}" in -o out &
-        until [[ $(readlink /proc/$!/fd/*) == *"$PWD/"*" (deleted)"* ]]; do
-            kill -0 $!
-            sleep 0.01
-        done
+        await_output $!
         kill -$signal $!
         status=0
         wait $! || status=$?
@@ -163,10 +160,14 @@ test_a_signal_leaves_no_partial_file() {
 
 test_progress_shows_on_a_terminal_only() {
     need_program script
-    local slow="(echo a; sleep 1; echo a; sleep 1; echo a) | ${a_to_b[*]} -o out"
-    expect_contains "$(script -qec "$slow" /dev/null)" "fallway: 0 MB"
-    expect_status 0 bash -c "$slow"
-    expect_equal "$err" ""
+    # Both commands are fed until the one on the terminal, which starts later, shows its progress.
+    local feed="until grep -qs 'fallway: ' screen; do echo a; sleep 0.05; done; echo a"
+    bash -c "$feed" | "${a_to_b[@]}" -o piped 2>errors &
+    await_output $!
+    script -qefc "($feed) | ${a_to_b[*]} -o out" /dev/null >screen
+    expect_contains "$(<screen)" "fallway: 0 MB"
+    wait $!
+    expect_equal "$(<errors)" ""
 }
 
 run_tests

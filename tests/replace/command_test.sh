@@ -92,7 +92,7 @@ test_in_place_survives_being_killed() {
     # Gigabytes between the rules and nothing after them, so the work is long and the disk is spared.
     printf '\\0\t%0100000d\n0\t\n' 0 >"$scratch/slow.tsv"
     fallway replace --in-place --sequential --rules "$scratch/slow.tsv" text &
-    sleep 0.3
+    await_output $!
     kill -KILL $!
     expect_status 137 wait $!
     cmp text <(head -c 1000000 /dev/zero)

@@ -2,7 +2,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
-#include <time.h>
 
 #include "model.h"
 #include "ops/replace/rules.h"
@@ -293,11 +292,33 @@ static bool count_bytes(void *total, const void *data, size_t size)
     return true;
 }
 
+static _Atomic uint64_t bytes_copied;
+
+/* The linker sends the library's calls here. */
+#define COUNT_COPIES(name)                                              \
+    void *__real_##name(void *target, const void *source, size_t size); \
+    void *__wrap_##name(void *target, const void *source, size_t size); \
+    void *__wrap_##name(void *target, const void *source, size_t size)  \
+    {                                                                   \
+        bytes_copied += size;                                           \
+        return __real_##name(target, source, size);                     \
+    }
+
+COUNT_COPIES(memcpy)
+COUNT_COPIES(memmove)
+
+/* The bytes that the host has copied, and those that it has given the backend to search. */
+static uint64_t bytes_handled(void)
+{
+    return bytes_copied + test_counters(engine, 0).bytes_in;
+}
+
 /* Streams zeros in small chunks, through a second pass whose pattern is `length` of them. */
-static clock_t time_trickle(size_t length)
+static void check_trickle_is_linear(size_t length)
 {
     enum {
-        CHUNK = 64
+        CHUNK = 64,
+        MOST_HANDLINGS = 16 /* of each byte */
     };
     static char zeros[MIB];
     const fwy_rule list[] = {RULE("x", "y"), {zeros, length, "z", 1}};
@@ -308,23 +329,23 @@ static clock_t time_trickle(size_t length)
     assert_ok(fwy_rules_open_list(list, COUNT_OF(list), NULL, &rules));
     assert_ok(fwy_replace_stream_open(engine, rules, NULL, &stream));
     assert_ok(fwy_buffer_open_sink(count_bytes, &total, &sink));
-    const clock_t start = clock();
-    for (size_t done = 0; done < 3 * MIB; done += CHUNK)
+    const uint64_t before = bytes_handled();
+    for (size_t done = 0; done < 3 * MIB; done += CHUNK) {
         assert_ok(fwy_stream_write(stream, fwy_from_memory(zeros, CHUNK), sink, NULL));
+        assert_in_range(bytes_handled() - before, done, MOST_HANDLINGS * 3 * MIB);
+    }
     assert_ok(fwy_stream_write(stream, fwy_from_memory("\0\n", 2), sink, NULL));
-    const clock_t taken = clock() - start;
     assert_int_equal(total, 3 * MIB / length + 2);
     fwy_buffer_close(sink);
     fwy_stream_close(stream);
     fwy_rules_close(rules);
-    return taken;
 }
 
 static void a_long_tail_is_not_copied_for_every_chunk(void **state)
 {
     (void)state;
-    const clock_t usual = time_trickle(4);
-    assert_in_range(time_trickle(MIB), 0, 10 * usual + CLOCKS_PER_SEC / 2);
+    check_trickle_is_linear(4);
+    check_trickle_is_linear(MIB);
 }
 
 int main(int argc, char **argv)

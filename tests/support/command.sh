@@ -65,6 +65,14 @@ expect_files() {
     expect_equal "$(find . -mindepth 1 -printf '%P\n' | sort)" "$(printf '%s\n' "$@" | sort)"
 }
 
+# await_output PID: until that command has opened its output here, which has no name as yet.
+await_output() {
+    until [[ $(readlink /proc/"$1"/fd/*) == *"$PWD/"*" (deleted)"* ]]; do
+        kill -0 "$1"
+        sleep 0.01
+    done
+}
+
 # make_repository FOLDER: a git repository of the source as it now stands, on the branch main.
 make_repository() {
     git -C "$FALLWAY_SOURCE_DIR" rev-parse 2>/dev/null || skip "the source is not a git checkout"
