@@ -4,6 +4,8 @@
 
 #include <fallway.h>
 
+#include "support/scoped.h"
+
 typedef struct bytes {
     uint8_t *data;
     size_t size;

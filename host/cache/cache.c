@@ -15,6 +15,7 @@
 #include "os/clock.h"
 #include "os/file.h"
 #include "os/limits.h"
+#include "support/scoped.h"
 #include "support/util.h"
 
 /* Past this, one read could come up short. */
@@ -92,11 +93,10 @@ static void close_if_open(int descriptor)
         close(descriptor);
 }
 
-/* Whether or not the entry's folder is found, call close_location afterwards. */
+/* Opens the folder of an entry. The first time, it also removes that scope's older layouts. */
 static bool locate(const cache_place *place, const fwy_cache_key *key, bool create,
                    entry_location *at)
 {
-    at->root = at->folder = -1;
     if (!place->folder || !name_entry(key, &at->path))
         return false;
     at->root = tree_open_root(place->folder, create);
@@ -149,17 +149,14 @@ static void *read_entry(int file, const char *name, size_t *size)
 
 void *cache_load(const cache_place *place, const fwy_cache_key *key, size_t *size)
 {
-    entry_location at;
-    void *data = NULL;
-    if (locate(place, key, false, &at)) {
-        const char *const name = at.path.names[LEVEL_ENTRY];
-        /* Without O_NONBLOCK, a pipe in the entry's place would hold the caller for ever. */
-        const int file = openat(at.folder, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-        if (file >= 0)
-            data = read_entry(file, name, size);
-        close_if_open(file);
-    }
-    close_location(&at);
+    SCOPED(close_location) entry_location at = {.root = -1, .folder = -1};
+    if (!locate(place, key, false, &at))
+        return NULL;
+    const char *const name = at.path.names[LEVEL_ENTRY];
+    /* Without O_NONBLOCK, a pipe in the entry's place would hold the caller for ever. */
+    const int file = openat(at.folder, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    void *const data = file >= 0 ? read_entry(file, name, size) : NULL;
+    close_if_open(file);
     return data;
 }
 
@@ -197,13 +194,12 @@ static bool write_entry(int folder, const char *name, const void *data, size_t s
 void cache_store(const cache_place *place, const fwy_cache_key *key, const void *data, size_t size)
 {
     const bool stores = data && may_store(place, size);
-    entry_location at;
-    if (locate(place, key, stores, &at)) {
-        const char *const name = at.path.names[LEVEL_ENTRY];
-        if (stores && write_entry(at.folder, name, data, size))
-            cache_evict(at.root, place->size_cap);
-        else /* What was there is out of date either way. */
-            unlinkat(at.folder, name, 0);
-    }
-    close_location(&at);
+    SCOPED(close_location) entry_location at = {.root = -1, .folder = -1};
+    if (!locate(place, key, stores, &at))
+        return;
+    const char *const name = at.path.names[LEVEL_ENTRY];
+    if (stores && write_entry(at.folder, name, data, size))
+        cache_evict(at.root, place->size_cap);
+    else /* What was there is out of date either way. */
+        unlinkat(at.folder, name, 0);
 }

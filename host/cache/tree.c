@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "support/scoped.h"
 #include "support/util.h"
 
 #define FOLDER_FLAGS (O_RDONLY | O_DIRECTORY | O_CLOEXEC)
@@ -97,11 +98,11 @@ static folder_listing list(int folder)
     return found;
 }
 
-static void free_listing(folder_listing found)
+static void free_listing(const folder_listing *found)
 {
-    for (int index = 0; index < found.count; index++)
-        free(found.items[index]);
-    free(found.items);
+    for (int index = 0; index < found->count; index++)
+        free(found->items[index]);
+    free(found->items);
 }
 
 /* ---- Purging -------------------------------------------------------------------------------- */
@@ -111,10 +112,9 @@ static void remove_tree(int parent, const char *name, int depth)
 {
     const int folder = depth < MAX_PURGE_DEPTH ? open_child(parent, name) : -1;
     if (folder >= 0) {
-        const folder_listing found = list(folder);
+        SCOPED(free_listing) const folder_listing found = list(folder);
         for (int index = 0; index < found.count; index++)
             remove_tree(folder, found.items[index]->d_name, depth + 1);
-        free_listing(found);
         close(folder);
     }
     unlinkat(parent, name, folder >= 0 ? AT_REMOVEDIR : 0);
@@ -122,14 +122,13 @@ static void remove_tree(int parent, const char *name, int depth)
 
 void tree_purge(int version_folder, uint64_t layout)
 {
-    const folder_listing found = list(version_folder);
+    SCOPED(free_listing) const folder_listing found = list(version_folder);
     for (int index = 0; index < found.count; index++) {
         const char *const name = found.items[index]->d_name;
         uint64_t theirs;
         if (!tree_parse_layout(name, &theirs) || theirs < layout)
             remove_tree(version_folder, name, 0);
     }
-    free_listing(found);
 }
 
 /* ---- Walking -------------------------------------------------------------------------------- */
@@ -170,7 +169,7 @@ static bool visit_file(tree_walker *self, int folder)
 /* NOLINTNEXTLINE(misc-no-recursion): bounded by LEVEL_ENTRY */
 static bool visit_folder(tree_walker *self, int folder, tree_level level)
 {
-    const folder_listing found = list(folder);
+    SCOPED(free_listing) const folder_listing found = list(folder);
     bool goes_on = found.count >= 0 || errno != ENOMEM;
     for (int index = 0; index < found.count && goes_on; index++) {
         const char *const name = found.items[index]->d_name;
@@ -191,7 +190,6 @@ static bool visit_folder(tree_walker *self, int folder, tree_level level)
         if (self->walk->removes_empty_folders && is_ours)
             unlinkat(folder, name, AT_REMOVEDIR);
     }
-    free_listing(found);
     return goes_on;
 }
 

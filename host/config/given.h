@@ -19,21 +19,9 @@ typedef struct given_settings {
     bytes array;
 } given_settings;
 
-static inline given_setting *given_setting_at(const given_settings *list, size_t index)
-{
-    const bool exists = index < list->array.size / sizeof(given_setting);
-    return exists ? (given_setting *)list->array.data + index : NULL;
-}
-
-static inline given_setting *given_setting_after(const given_settings *list,
-                                                 const given_setting *one)
-{
-    return given_setting_at(list, (size_t)(one + 1 - (const given_setting *)list->array.data));
-}
-
-#define FOR_EACH_GIVEN(each, list)                                   \
-    for (given_setting * (each) = given_setting_at(list, 0); (each); \
-         (each) = given_setting_after(list, each))
+#define FOR_EACH_GIVEN(each, list)                                     \
+    for (given_setting * (each) = (given_setting *)(list)->array.data; \
+         (each) && (uint8_t *)(each) < (list)->array.data + (list)->array.size; (each)++)
 
 /* `file` may be NULL. Free the list whatever the outcome. */
 fwy_status given_settings_gather(given_settings *list, const char *file,

@@ -14,10 +14,10 @@
 #include "base/bytes.h"
 #include "base/error.h"
 #include "os/file.h"
+#include "support/text.h"
 #include "support/util.h"
 
 #define MAX_FILE_SIZE MIB
-#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 #define NO_BREAK_SPACE "\xC2\xA0"
 #define SPACE " \t\r\n\v\f"
 
@@ -98,8 +98,7 @@ static char *take_line(ini_feed *feed)
     feed->rest = end + (*end != '\0') + (end[0] == '\r' && end[1] == '\n');
     *end = '\0';
     feed->line_number++;
-    if (strncmp(line, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
-        line += strlen(BYTE_ORDER_MARK);
+    line += text_bom_size(line, strlen(line));
     blank_no_break_spaces(line);
     return trim_space(line);
 }
@@ -137,17 +136,6 @@ static int take_entry(void *user, const char *section, const char *key, const ch
     return true;
 }
 
-static fwy_status parse(ini_feed *feed)
-{
-    const int bad_line = ini_parse_stream(next_line, feed, take_entry, feed);
-    if (bad_line != 0)
-        return fail(FWY_BAD_CONFIG, "%s:%d: expected KEY = VALUE or [SECTION]", feed->name,
-                    bad_line);
-    if (feed->status != FWY_OK)
-        return fail_within(feed->status, "%s:%u", feed->name, feed->line_number);
-    return FWY_OK;
-}
-
 /* Fills `text` with the file and a NUL. */
 static fwy_status read_text(const char *path, bytes *text)
 {
@@ -173,12 +161,15 @@ static fwy_status read_text(const char *path, bytes *text)
 fwy_status ini_file_read(const char *path, ini_entry_fn *on_entry, void *context)
 {
     const char *const name = strcmp(path, "-") == 0 ? "standard input" : path;
-    bytes text = {0};
-    fwy_status status = read_text(path, &text);
-    status =
-        status == FWY_OK
-            ? parse(&(ini_feed){name, (char *)text.data, .on_entry = on_entry, .context = context})
-            : fail_within(status, "%s", name);
-    bytes_free(&text);
-    return status;
+    SCOPED(bytes_free) bytes text = {0};
+    const fwy_status status = read_text(path, &text);
+    if (status != FWY_OK)
+        return fail_within(status, "%s", name);
+
+    ini_feed feed = {name, (char *)text.data, .on_entry = on_entry, .context = context};
+    const int bad_line = ini_parse_stream(next_line, &feed, take_entry, &feed);
+    if (bad_line != 0)
+        return fail(FWY_BAD_CONFIG, "%s:%d: expected KEY = VALUE or [SECTION]", name, bad_line);
+    return feed.status == FWY_OK ? FWY_OK
+                                 : fail_within(feed.status, "%s:%u", name, feed.line_number);
 }

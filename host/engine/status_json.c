@@ -2,8 +2,8 @@
  * fail in turn, so running out of memory is checked once for each object. */
 #include <jansson.h>
 #include <limits.h>
-#include <stdlib.h>
 
+#include "base/bytes.h"
 #include "base/error.h"
 #include "dispatch/buffer.h"
 #include "support/util.h"
@@ -95,17 +95,12 @@ static json_t *backend_json(const fwy_backend_info *info, const fwy_backend_coun
 
 static fwy_status describe(fwy_engine *engine, bool start, json_t **whole)
 {
-    json_t *backends = json_array();
+    json_auto_t *backends = json_array();
     for (size_t i = 0; i < fwy_engine_backend_count(engine); i++) {
         fwy_backend_info info = {.struct_size = sizeof info};
         fwy_backend_counters counted = {.struct_size = sizeof counted};
-        fwy_status status = fwy_engine_backend_info(engine, i, start, &info);
-        if (status == FWY_OK)
-            status = fwy_engine_backend_counters(engine, i, &counted);
-        if (status != FWY_OK) {
-            json_decref(backends);
-            return status;
-        }
+        TRY(fwy_engine_backend_info(engine, i, start, &info));
+        TRY(fwy_engine_backend_counters(engine, i, &counted));
         backends = appended(backends, backend_json(&info, &counted));
     }
     json_t *folders = json_array();
@@ -114,7 +109,7 @@ static fwy_status describe(fwy_engine *engine, bool start, json_t **whole)
         folders = appended(folders, text(folder));
     const char *const file = fwy_engine_config_file(engine);
     *whole =
-        json_pack("{ss so so so}", "version", fwy_version(), "config_file",
+        json_pack("{ss so so sO}", "version", fwy_version(), "config_file",
                   file ? text(file) : json_null(), "plugin_folders", folders, "backends", backends);
     return *whole ? FWY_OK : fail_no_memory();
 }
@@ -124,18 +119,13 @@ fwy_status fwy_engine_status_json(fwy_engine *engine, bool start, fwy_buffer *ou
     REQUIRE(output);
     buffer_clear(output);
     REQUIRE(engine);
-    json_t *whole;
+    json_auto_t *whole = NULL;
     TRY(describe(engine, start, &whole));
     const size_t size = json_dumpb(whole, NULL, 0, JSON_INDENT(2));
-    char *const dump = size ? malloc(size + 1) : NULL;
-    fwy_status status;
-    if (dump && json_dumpb(whole, dump, size, JSON_INDENT(2)) == size) {
-        dump[size] = '\n';
-        status = fwy_buffer_assign(output, fwy_from_memory(dump, size + 1), NULL);
-    } else {
-        status = fail_no_memory();
-    }
-    free(dump);
-    json_decref(whole);
-    return status;
+    SCOPED(bytes_free) bytes dump = {0};
+    TRY(bytes_reserve(&dump, size + 1));
+    if (size == 0 || json_dumpb(whole, (char *)dump.data, size, JSON_INDENT(2)) != size)
+        return fail_no_memory();
+    dump.data[size] = '\n';
+    return fwy_buffer_assign(output, fwy_from_memory(dump.data, size + 1), NULL);
 }

@@ -1,14 +1,11 @@
-/* What the framework knows about align: its known answers, and a typical search to time. */
+/* The class of align: a self-test with known answers, and a typical job for calibration. */
 #include <math.h>
-#include <stdlib.h>
 
-#include "base/bytes.h"
-#include "dispatch/buffer.h"
+#include "dispatch/fixture.h"
 #include "ops/align/operation.h"
 #include "ops/align/pairs.h"
 #include "ops/align/scoring.h"
 #include "ops/align/search.h"
-#include "support/util.h"
 
 /* Under the default scoring the first protein aligns with the second as 13=3I12=. */
 #define KNOWN_QUERY "MKWCHYFWPDEGHAAARNWCYHMFWKDE"
@@ -26,6 +23,7 @@ static const char known_profile[] = "HMMER3/f\nNAME known\nLENG 3\nALPH DNA\nHMM
 
 typedef struct search_fixture {
     fwy_sequences *queries;
+    fwy_profiles *profiles;
     fwy_sequences *targets;
 } search_fixture;
 
@@ -33,46 +31,31 @@ static const fwy_align_options defaults = {sizeof defaults};
 
 static fwy_status open_copies(const char *record, size_t copies, fwy_sequences **sequences)
 {
-    bytes text = {0};
-    fwy_status status = FWY_OK;
-    for (size_t copy = 0; copy < copies && status == FWY_OK; copy++)
-        status = bytes_append(&text, record, strlen(record));
-    if (status == FWY_OK)
-        status = fwy_sequences_open_memory(text.data, text.size, NULL, sequences);
-    bytes_free(&text);
-    return status;
+    SCOPED(bytes_free) bytes text = {0};
+    for (size_t copy = 0; copy < copies; copy++)
+        TRY(bytes_append(&text, record, strlen(record)));
+    return fwy_sequences_open_memory(text.data, text.size, NULL, sequences);
 }
 
-static void clear_sample(search_fixture *job)
+static void clear_fixture(search_fixture *job)
 {
     fwy_sequences_close(job->queries);
+    fwy_profiles_close(job->profiles);
     fwy_sequences_close(job->targets);
-}
-
-static fwy_status search_known(call *call, search_fixture *job, fwy_buffer *output)
-{
-    TRY(open_copies(">\n" KNOWN_QUERY "\n", 1, &job->queries));
-    TRY(open_copies(">\n" KNOWN_TARGET "\n", KNOWN_COPIES, &job->targets));
-    return search_sequences(call, job->queries, job->targets, &defaults, output);
-}
-
-static fwy_status search_known_profile(call *call, search_fixture *job, fwy_buffer *output)
-{
-    TRY(open_copies(">\nTTACGACTGAGT\n", KNOWN_COPIES, &job->targets));
-    fwy_profiles *profiles;
-    TRY(fwy_profiles_open_memory(known_profile, strlen(known_profile), NULL, &profiles));
-    const fwy_status status = search_profiles(call, profiles, job->targets, &defaults, output);
-    fwy_profiles_close(profiles);
-    return status;
 }
 
 static fwy_status test_search(call *call, bool has_profile, fwy_buffer *output, bool *is_right)
 {
-    search_fixture job = {0};
-    const fwy_status status =
-        has_profile ? search_known_profile(call, &job, output) : search_known(call, &job, output);
-    clear_sample(&job);
-    TRY(status);
+    SCOPED(clear_fixture) search_fixture job = {0};
+    if (has_profile) {
+        TRY(fwy_profiles_open_memory(known_profile, strlen(known_profile), NULL, &job.profiles));
+        TRY(open_copies(">\nTTACGACTGAGT\n", KNOWN_COPIES, &job.targets));
+        TRY(search_profiles(call, job.profiles, job.targets, &defaults, output));
+    } else {
+        TRY(open_copies(">\n" KNOWN_QUERY "\n", 1, &job.queries));
+        TRY(open_copies(">\n" KNOWN_TARGET "\n", KNOWN_COPIES, &job.targets));
+        TRY(search_sequences(call, job.queries, job.targets, &defaults, output));
+    }
     const uint8_t *result;
     TRY(input_view(call, fwy_from_buffer(output), &result));
     const fwy_hit *const hits = (const fwy_hit *)result;
@@ -97,24 +80,18 @@ static fwy_status test_pair(call *call, bool traceback, fwy_buffer *output, bool
     TRY(scoring_prepare(call, &defaults, false, &scoring));
     const pair_batch batch = {&scoring, fwy_from_memory(letters, starts[2]), starts, 1, traceback};
     TRY(pairs_run(call, &batch, output));
-    const uint8_t *result;
-    TRY(input_view(call, fwy_from_buffer(output), &result));
-    const void *const answer = traceback ? (const void *)&known : &known.head.hit.score;
-    const size_t size = traceback ? sizeof known : sizeof known.head.hit.score;
-    *is_right = fwy_buffer_size(output) == size && memcmp(result, answer, size) == 0;
-    return FWY_OK;
+    return traceback
+               ? fixture_check(call, output, &known, sizeof known, 1, is_right)
+               : fixture_check(call, output, &(int32_t){KNOWN_SCORE}, sizeof(int32_t), 1, is_right);
 }
 
 static fwy_status self_test(call *call, uint32_t variant, bool *is_right)
 {
-    fwy_buffer *output;
+    SCOPED_HANDLE(fwy_buffer) output = NULL;
     TRY(fwy_buffer_open(&output));
-    const fwy_status status =
-        variant == FWY_ALIGN_PAIRS || variant == FWY_ALIGN_PATHS
-            ? test_pair(call, variant == FWY_ALIGN_PATHS, output, is_right)
-            : test_search(call, variant == FWY_ALIGN_VITERBI, output, is_right);
-    fwy_buffer_close(output);
-    return status;
+    return variant == FWY_ALIGN_PAIRS || variant == FWY_ALIGN_PATHS
+               ? test_pair(call, variant == FWY_ALIGN_PATHS, output, is_right)
+               : test_search(call, variant == FWY_ALIGN_VITERBI, output, is_right);
 }
 
 /* Unrelated proteins, from a linear congruential generator. */
@@ -122,7 +99,7 @@ static fwy_status open_proteins(uint64_t count, uint64_t length, uint32_t seed,
                                 fwy_sequences **sequences)
 {
     static const char amino_acids[] = "ACDEFGHIKLMNPQRSTVWY";
-    bytes text = {0};
+    SCOPED(bytes_free) bytes text = {0};
     TRY(bytes_reserve(&text, count * (length + sizeof ">\n")));
     for (uint64_t protein = 0; protein < count; protein++) {
         text.data[text.size++] = '>';
@@ -133,15 +110,12 @@ static fwy_status open_proteins(uint64_t count, uint64_t length, uint32_t seed,
         }
         text.data[text.size++] = '\n';
     }
-    const fwy_status status = fwy_sequences_open_memory(text.data, text.size, NULL, sequences);
-    bytes_free(&text);
-    return status;
+    return fwy_sequences_open_memory(text.data, text.size, NULL, sequences);
 }
 
 static void release_fixture(void *fixture)
 {
-    if (fixture)
-        clear_sample(fixture);
+    clear_fixture(fixture);
     free(fixture);
 }
 
@@ -154,17 +128,10 @@ static fwy_status make_fixture(uint64_t work, void **fixture)
     const uint64_t length = min_u64((uint64_t)sqrt((double)work) + 1, USUAL_LENGTH);
     const uint64_t pairs = max_u64(work / (length * length), 1);
     const uint64_t query_count = max_u64(pairs / MOST_TARGETS, 1);
-    search_fixture *const job = calloc(1, sizeof *job);
-    if (!job)
-        return fail_no_memory();
-    fwy_status status = open_proteins(query_count, length, 1, &job->queries);
-    if (status == FWY_OK)
-        status = open_proteins(pairs / query_count, length, 2, &job->targets);
-    if (status == FWY_OK)
-        *fixture = job;
-    else
-        release_fixture(job);
-    return status;
+    SCOPED(clear_fixture) search_fixture made = {0};
+    TRY(open_proteins(query_count, length, 1, &made.queries));
+    TRY(open_proteins(pairs / query_count, length, 2, &made.targets));
+    return fixture_keep(&made, sizeof made, fixture);
 }
 
 static fwy_status exercise(call *call, uint64_t work, void **fixture, fwy_buffer *output)

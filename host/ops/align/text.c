@@ -6,9 +6,9 @@
 #include <stdio.h>
 #include <strings.h>
 
+#include "support/text.h"
 #include "support/util.h"
 
-#define READ_SIZE (256 * KIB)
 #define MAX_LINE_SIZE (2 * GIB)
 
 void error_at_line(const line_reader *self, const char *format, ...)
@@ -26,15 +26,15 @@ static fwy_status read_more(line_reader *self)
     const size_t kept = self->rest.size;
     if (kept < self->buffer.size)
         bytes_drop_front(&self->buffer, self->buffer.size - kept);
-    TRY(file_read(self->file, READ_SIZE, &self->buffer));
-    if (self->buffer.size - kept < READ_SIZE)
+    TRY(file_append_piece(self->file, &self->buffer));
+    if (self->buffer.size == kept)
         self->file = NULL;
     self->rest = (text){(const char *)self->buffer.data, self->buffer.size};
     return FWY_OK;
 }
 
-/* Finds the first LF, CR or NUL, or the end. The byte after it is in `rest` too, if there is one.
- */
+/* Finds the first LF, CR or NUL, or the end. It reads two bytes further if it can, which shows
+ * whether the ending is CRLF and whether the file goes on after it. */
 static fwy_status find_ending(line_reader *self, size_t *ending)
 {
     for (size_t place = 0;;) {
@@ -43,7 +43,7 @@ static fwy_status find_ending(line_reader *self, size_t *ending)
                (data[place] > '\r' || (data[place] != '\n' && data[place] != '\r' && data[place])))
             place++;
         *ending = place;
-        if (place + 1 < self->rest.size || !self->file)
+        if (place + 2 < self->rest.size || !self->file)
             return FWY_OK;
         if (place > MAX_LINE_SIZE)
             return fail_at(self, "the line is longer than the limit of 2 GiB");
@@ -58,10 +58,7 @@ static text skip(text whole, size_t size)
 
 static text trim(text line)
 {
-    static const char byte_order_mark[] = "\xEF\xBB\xBF";
-    const size_t mark_size = sizeof byte_order_mark - 1;
-    if (line.size >= mark_size && memcmp(line.data, byte_order_mark, mark_size) == 0)
-        line = skip(line, mark_size);
+    line = skip(line, text_bom_size(line.data, line.size));
     while (line.size > 0 && is_blank(line.data[0]))
         line = skip(line, 1);
     while (line.size > 0 && is_blank(line.data[line.size - 1]))
@@ -97,12 +94,11 @@ static fwy_status parse(line_reader *reader, text_parser *parser, void *result)
 
 fwy_status parse_file(const char *path, uint64_t reader_flags, text_parser *parser, void *result)
 {
-    file_reader *file;
-    TRY(file_open_with(path, reader_flags, &file));
+    SCOPED_HANDLE(fwy_reader) file = NULL;
+    TRY(file_open(path, reader_flags, &file));
     line_reader reader = {.name = file_display_name(path), .file = file, .rest = {"", 0}};
     const fwy_status status = parse(&reader, parser, result);
     bytes_free(&reader.buffer);
-    file_close(file);
     return status;
 }
 

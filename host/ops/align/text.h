@@ -20,7 +20,7 @@ typedef struct line_reader {
     text line;       /* without its ending or the blanks round it; valid until the next is read */
     bool at_end;     /* there was no further line */
 
-    file_reader *file; /* NULL once all is in `rest` */
+    fwy_reader *file; /* NULL once all is in `rest` */
     bytes buffer;
     text rest;
 } line_reader;

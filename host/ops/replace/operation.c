@@ -1,11 +1,8 @@
-/* What the framework knows about replace: its known answers, and a typical job to time. */
-#include <stdlib.h>
+/* The class of replace: a self-test with known answers, and a typical job for calibration. */
 
-#include "base/error.h"
-#include "dispatch/buffer.h"
 #include "ops/replace/operation.h"
+#include "dispatch/fixture.h"
 #include "ops/replace/sequence.h"
-#include "support/util.h"
 
 #define RULE(pattern, replacement)                                         \
     {                                                                      \
@@ -46,8 +43,8 @@ typedef struct replace_fixture {
 } replace_fixture;
 
 /* Fills `job` with rules, and `size` bytes of `unit` repeated. Clear it whatever the outcome. */
-static fwy_status make_sample(const fwy_rule *list, size_t count, const char *unit, uint64_t size,
-                              replace_fixture *job)
+static fwy_status fill_fixture(const fwy_rule *list, size_t count, const char *unit, uint64_t size,
+                               replace_fixture *job)
 {
     TRY(rules_prepare(list, count, true, &job->rules));
     TRY(fwy_buffer_open(&job->text));
@@ -59,7 +56,7 @@ static fwy_status make_sample(const fwy_rule *list, size_t count, const char *un
     return FWY_OK;
 }
 
-static void clear_sample(replace_fixture *job)
+static void clear_fixture(replace_fixture *job)
 {
     fwy_rules_close(job->rules);
     fwy_buffer_close(job->text);
@@ -82,63 +79,37 @@ static fwy_status run_as_sequence(call *call, const replace_fixture *job, fwy_bu
     return dispatch(call, &task.base, fwy_from_buffer(job->text), output);
 }
 
-static fwy_status compare(call *call, uint32_t variant, replace_fixture *job, fwy_buffer *output,
-                          bool *is_right)
-{
-    const known_answer *const known = &known_answers[variant];
-    TRY(make_sample(known->rules, known->rule_count, known->text,
-                    KNOWN_COPIES * strlen(known->text), job));
-    TRY(variant == FWY_REPLACE_SEQUENCE ? run_as_sequence(call, job, output)
-                                        : run_as_pass(call, job, output));
-    const uint8_t *result;
-    TRY(input_view(call, fwy_from_buffer(output), &result));
-    const size_t length = strlen(known->result);
-    *is_right = fwy_buffer_size(output) == KNOWN_COPIES * length;
-    for (size_t i = 0; *is_right && i < KNOWN_COPIES; i++)
-        *is_right = memcmp(result + i * length, known->result, length) == 0;
-    return FWY_OK;
-}
-
 static fwy_status self_test(call *call, uint32_t variant, bool *is_right)
 {
-    fwy_buffer *output;
+    const known_answer *const known = &known_answers[variant];
+    SCOPED(clear_fixture) replace_fixture job = {0};
+    TRY(fill_fixture(known->rules, known->rule_count, known->text,
+                     KNOWN_COPIES * strlen(known->text), &job));
+    SCOPED_HANDLE(fwy_buffer) output = NULL;
     TRY(fwy_buffer_open(&output));
-    replace_fixture job = {0};
-    const fwy_status status = compare(call, variant, &job, output, is_right);
-    clear_sample(&job);
-    fwy_buffer_close(output);
-    return status;
+    TRY(variant == FWY_REPLACE_SEQUENCE ? run_as_sequence(call, &job, output)
+                                        : run_as_pass(call, &job, output));
+    return fixture_check(call, output, known->result, strlen(known->result), KNOWN_COPIES,
+                         is_right);
 }
 
 static void release_fixture(void *fixture)
 {
-    if (fixture)
-        clear_sample(fixture);
+    clear_fixture(fixture);
     free(fixture);
 }
 
-static fwy_status make_fixture(uint64_t work, void **fixture)
+static fwy_status exercise(call *call, uint64_t work, void **fixture, fwy_buffer *output)
 {
     static const fwy_rule rule = RULE(" the ", " those ");
     static const char prose[] =
         "A river that has left its hills slows down, widens, and drops what it carried: gravel "
         "first, then sand, and last of all the fine silt on which farmers have always depended.\n";
-    replace_fixture *const job = calloc(1, sizeof *job);
-    if (!job)
-        return fail_no_memory();
-    const fwy_status status = make_sample(&rule, 1, prose, work, job);
-    if (status != FWY_OK) {
-        release_fixture(job);
-        return status;
+    if (!*fixture) {
+        SCOPED(clear_fixture) replace_fixture made = {0};
+        TRY(fill_fixture(&rule, 1, prose, work, &made));
+        TRY(fixture_keep(&made, sizeof made, fixture));
     }
-    *fixture = job;
-    return FWY_OK;
-}
-
-static fwy_status exercise(call *call, uint64_t work, void **fixture, fwy_buffer *output)
-{
-    if (!*fixture)
-        TRY(make_fixture(work, fixture));
     return run_as_pass(call, *fixture, output);
 }
 

@@ -7,10 +7,10 @@
 #include "io/file.h"
 #include "ops/replace/conflicts.h"
 #include "ops/replace/rules.h"
+#include "support/text.h"
 
 #define MAX_FILE_SIZE (2 * GIB)
 #define MAX_SHOWN 60 /* bytes of a pattern, in a message */
-#define UTF8_BOM "\xef\xbb\xbf"
 
 /* Rules whose escapes have been read. `text` is reserved once, so they can point into it. */
 typedef struct rule_list {
@@ -89,11 +89,6 @@ static fwy_status read_options(const fwy_rules_options *theirs, fwy_rules_option
     return options_check_flags(ours->flags, FWY_RULES_SEQUENTIAL);
 }
 
-static bool starts_with(const uint8_t *data, size_t size, const char *prefix)
-{
-    return size >= strlen(prefix) && memcmp(data, prefix, strlen(prefix)) == 0;
-}
-
 static bool is_quoted(const char *field, size_t size)
 {
     return size >= 2 && field[0] == '"' && field[size - 1] == '"';
@@ -101,11 +96,10 @@ static bool is_quoted(const char *field, size_t size)
 
 static fwy_status parse_line(rule_list *list, const uint8_t *line, size_t size, uint32_t number)
 {
-    /* On any line, since files that each begin with one get joined. */
-    if (starts_with(line, size, UTF8_BOM)) {
-        line += strlen(UTF8_BOM);
-        size -= strlen(UTF8_BOM);
-    }
+    /* Any line may have a byte-order mark, since files that begin with one get concatenated. */
+    const size_t mark_size = text_bom_size(line, size);
+    line += mark_size;
+    size -= mark_size;
     const uint8_t *const tab = memchr(line, '\t', size);
     /* A spreadsheet pads its rows with empty columns. */
     while (tab && line + size - 1 > tab && line[size - 1] == '\t')
@@ -130,7 +124,7 @@ static fwy_status parse_line(rule_list *list, const uint8_t *line, size_t size, 
 
 static fwy_status parse_lines(rule_list *list, const char *name, const uint8_t *data, size_t size)
 {
-    if (starts_with(data, size, "\xff\xfe") || starts_with(data, size, "\xfe\xff"))
+    if (text_starts_with(data, size, "\xff\xfe") || text_starts_with(data, size, "\xfe\xff"))
         return fail(FWY_BAD_INPUT, "%s: the file is UTF-16; save it as UTF-8", name);
     TRY(bytes_reserve(&list->text, size));
     for (size_t at = 0, number = 1; at < size; number++) {
@@ -140,7 +134,7 @@ static fwy_status parse_lines(rule_list *list, const char *name, const uint8_t *
         const fwy_status status = parse_line(list, data + at, end - at, number);
         if (status != FWY_OK)
             return fail_within(status, "%s:%zu", name, number);
-        at = end + (starts_with(data + end, size - end, "\r\n") ? 2 : 1);
+        at = end + (text_starts_with(data + end, size - end, "\r\n") ? 2 : 1);
     }
     return FWY_OK;
 }
@@ -193,11 +187,10 @@ static fwy_status open_text(const char *name, const void *data, size_t size,
 {
     fwy_rules_options chosen;
     TRY(read_options(options, &chosen));
-    rule_list list = {0};
-    const fwy_status parsed = parse_lines(&list, name, data, size);
-    const fwy_status status = parsed == FWY_OK ? prepare_file(&list, &chosen, rules) : parsed;
-    free_list(&list);
-    return status == parsed ? status : fail_within(status, "%s", name);
+    SCOPED(free_list) rule_list list = {0};
+    TRY(parse_lines(&list, name, data, size));
+    const fwy_status status = prepare_file(&list, &chosen, rules);
+    return status == FWY_OK ? FWY_OK : fail_within(status, "%s", name);
 }
 
 fwy_status fwy_rules_open_memory(const void *data, size_t size, const fwy_rules_options *options,
@@ -214,12 +207,9 @@ fwy_status fwy_rules_open(const char *path, const fwy_rules_options *options, fw
     REQUIRE(rules);
     *rules = NULL;
     REQUIRE(path);
-    bytes contents = {0};
-    fwy_status status = file_read_all(path, MAX_FILE_SIZE, &contents);
-    if (status == FWY_OK)
-        status = open_text(file_display_name(path), contents.data, contents.size, options, rules);
-    bytes_free(&contents);
-    return status;
+    SCOPED(bytes_free) bytes contents = {0};
+    TRY(file_read_all(path, 0, MAX_FILE_SIZE, &contents));
+    return open_text(file_display_name(path), contents.data, contents.size, options, rules);
 }
 
 /* Checks each rule, first reading its escapes into `escaped` unless that is NULL. */
@@ -255,12 +245,8 @@ fwy_status fwy_rules_open_list(const fwy_rule *list, size_t count, const fwy_rul
     }
     if (text_size > MAX_FILE_SIZE)
         return fail(FWY_BAD_INPUT, "the rules are longer than the limit of 2 GiB");
-    rule_list escaped = {0};
+    SCOPED(free_list) rule_list escaped = {0};
     TRY(bytes_reserve(&escaped.text, text_size));
-    fwy_status status = check_list(list, count, &escaped);
-    if (status == FWY_OK)
-        status =
-            rules_prepare((const fwy_rule *)escaped.rules.data, count, chosen.simultaneous, rules);
-    free_list(&escaped);
-    return status;
+    TRY(check_list(list, count, &escaped));
+    return rules_prepare((const fwy_rule *)escaped.rules.data, count, chosen.simultaneous, rules);
 }

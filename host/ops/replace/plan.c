@@ -100,14 +100,6 @@ static fwy_status remember(rule_group *self, substring_role kind, const uint8_t 
     return FWY_OK;
 }
 
-static void restart(rule_group *self)
-{
-    free(self->slots);
-    self->slots = NULL;
-    self->slot_count = self->used = 0;
-    self->has_deletion = false;
-}
-
 static uint64_t filter_bit(const rule_group *self, substring_role kind, const uint8_t *data,
                            size_t size)
 {
@@ -182,25 +174,16 @@ static bool is_short(const fwy_rule *rule)
 static fwy_status measure_group(rule_group *self, const fwy_rule *list, size_t count,
                                 uint32_t *length)
 {
-    restart(self);
+    free(self->slots);
+    self->slots = NULL;
+    self->slot_count = self->used = 0;
+    self->has_deletion = false;
+
     size_t taken = 0;
     while (taken < count && is_short(&list[taken]) &&
            is_independent(self, list[taken].pattern, list[taken].pattern_size))
         TRY(add_rule(self, &list[taken++]));
     *length = max_u64(taken, 1);
-    return FWY_OK;
-}
-
-static fwy_status cut_groups(rule_group *self, const fwy_rule *list, size_t count, bytes *lengths)
-{
-    for (size_t done = 0; done < count;) {
-        uint32_t length;
-        TRY(measure_group(self, list + done, count - done, &length));
-        const uint32_t per_pass = length >= FEWEST_MERGED ? length : 1;
-        for (uint32_t i = 0; i < length; i += per_pass)
-            TRY(bytes_append(lengths, &per_pass, sizeof per_pass));
-        done += length;
-    }
     return FWY_OK;
 }
 
@@ -235,12 +218,23 @@ static fwy_status note_list(rule_group *self, const fwy_rule *list, size_t count
     return FWY_OK;
 }
 
+static void free_group(rule_group *self)
+{
+    free(self->slots);
+    free(self->filter);
+}
+
 fwy_status rules_plan(const fwy_rule *list, size_t count, bytes *lengths)
 {
-    rule_group self = {0};
-    TRY(note_list(&self, list, count));
-    const fwy_status status = cut_groups(&self, list, count, lengths);
-    restart(&self);
-    free(self.filter);
-    return status;
+    SCOPED(free_group) rule_group group = {0};
+    TRY(note_list(&group, list, count));
+    for (size_t done = 0; done < count;) {
+        uint32_t length;
+        TRY(measure_group(&group, list + done, count - done, &length));
+        const uint32_t per_pass = length >= FEWEST_MERGED ? length : 1;
+        for (uint32_t i = 0; i < length; i += per_pass)
+            TRY(bytes_append(lengths, &per_pass, sizeof per_pass));
+        done += length;
+    }
+    return FWY_OK;
 }

@@ -148,13 +148,10 @@ fwy_status rules_prepare(const fwy_rule *list, size_t count, bool is_simultaneou
     TRY(rules_check_totals(list, count));
     if (is_simultaneous || count <= 1)
         return build_one_pass(list, count, rules);
-    bytes lengths = {0};
-    fwy_status status = rules_plan(list, count, &lengths);
-    if (status == FWY_OK)
-        status = build_passes(list, (const uint32_t *)lengths.data, lengths.size / sizeof(uint32_t),
-                              rules);
-    bytes_free(&lengths);
-    return status;
+    SCOPED(bytes_free) bytes lengths = {0};
+    TRY(rules_plan(list, count, &lengths));
+    return build_passes(list, (const uint32_t *)lengths.data, lengths.size / sizeof(uint32_t),
+                        rules);
 }
 
 fwy_rules *rules_retain(const fwy_rules *self)

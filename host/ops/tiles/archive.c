@@ -58,14 +58,15 @@ fwy_status archive_blame(const fwy_archive *self, fwy_status status)
     return self->path ? fail_within(status, "%s", self->path) : status;
 }
 
-static fwy_status read_head(fwy_archive *self, bytes *scratch)
+static fwy_status read_head(fwy_archive *self)
 {
+    SCOPED(bytes_free) bytes scratch = {0};
     scanner *const head = &self->head;
     for (uint64_t wanted = CGPU_ALIGNMENT; !head->is_past_head;) {
         const uint64_t left = self->size - head->position;
         const uint64_t size = min_u64(wanted, left);
         const uint8_t *data;
-        TRY(archive_read(self, head->position, size, scratch, &data));
+        TRY(archive_read(self, head->position, size, &scratch, &data));
         container_part found;
         TRY(scanner_read(head, data, size, size == left, &found));
         wanted = max_u64(wanted, found.size);
@@ -106,10 +107,7 @@ static fwy_status load(fwy_archive *self, const char *path, const fwy_archive_op
     TRY(OPTIONS_READ(&options, theirs));
     if (path)
         TRY(open_file(self, path));
-    bytes scratch = {0};
-    const fwy_status status = read_head(self, &scratch);
-    bytes_free(&scratch);
-    TRY(status);
+    TRY(read_head(self));
     TRY(choose_index(self, options.index_file));
     return archive_find_tiles(self);
 }
@@ -180,14 +178,14 @@ uint64_t fwy_archive_plain_size(const fwy_archive *archive)
     return archive_checkpoints(archive)[fwy_archive_tile_count(archive)].plain_offset;
 }
 
-static fwy_status describe_tile(const fwy_archive *self, size_t index, bytes *scratch,
-                                fwy_tile *tile)
+static fwy_status describe_tile(const fwy_archive *self, size_t index, fwy_tile *tile)
 {
+    SCOPED(bytes_free) bytes scratch = {0};
     TRY(scanner_check_end_marker(&self->head));
     const tile_checkpoint *const start = &archive_checkpoints(self)[index];
     const uint64_t size = min_u64(start[1].offset - start->offset, ARCHIVE_WINDOW_SIZE);
     const uint8_t *data;
-    TRY(archive_read(self, start->offset, size, scratch, &data));
+    TRY(archive_read(self, start->offset, size, &scratch, &data));
     scanner placed = archive_seek(self, index);
     *tile = (fwy_tile){0};
     /* A .gzi may leave out empty members. */
@@ -210,8 +208,5 @@ fwy_status fwy_archive_tile(const fwy_archive *archive, size_t index, fwy_tile *
     REQUIRE(index < fwy_archive_tile_count(archive));
     if (plain_offset)
         *plain_offset = archive_checkpoints(archive)[index].plain_offset;
-    bytes scratch = {0};
-    const fwy_status status = describe_tile(archive, index, &scratch, tile);
-    bytes_free(&scratch);
-    return archive_blame(archive, status);
+    return archive_blame(archive, describe_tile(archive, index, tile));
 }

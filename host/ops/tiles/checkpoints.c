@@ -29,7 +29,7 @@ static fwy_status read_gzi(fwy_archive *self, bytes *contents)
 {
     const size_t limit =
         sizeof(uint64_t) + (self->size / SMALLEST_MEMBER + 1) * sizeof(tile_checkpoint);
-    TRY(file_read_all_with(self->index_file, FWY_READER_RAW, limit, contents));
+    TRY(file_read_all(self->index_file, FWY_READER_RAW, limit, contents));
     if (contents->size % sizeof(tile_checkpoint) != sizeof(uint64_t) ||
         load_u64(contents->data) != contents->size / sizeof(tile_checkpoint))
         return fail(FWY_BAD_INPUT, "its size does not match its count of entries");
@@ -113,10 +113,7 @@ fwy_status archive_find_tiles(fwy_archive *self)
 {
     if (self->head.container == FWY_CONTAINER_GDEFLATE)
         return find_gdeflate_tiles(self);
-    bytes scratch = {0};
-    const fwy_status status = self->head.container == FWY_CONTAINER_BGZF
-                                  ? find_bgzf_tiles(self, &scratch)
-                                  : find_cgpu_tiles(self, &scratch);
-    bytes_free(&scratch);
-    return status;
+    SCOPED(bytes_free) bytes scratch = {0};
+    return self->head.container == FWY_CONTAINER_BGZF ? find_bgzf_tiles(self, &scratch)
+                                                      : find_cgpu_tiles(self, &scratch);
 }

@@ -18,12 +18,10 @@
 
 static fwy_status decompress(call *call, const call_frame *given)
 {
-    container_reader container;
+    SCOPED(reader_clear) container_reader container = {0};
     TRY(reader_start(&container, given->options));
     const container_piece whole = {.input = given->input, .is_last = true, .is_whole = true};
-    const fwy_status status = reader_decode(&container, call, whole, given->output);
-    reader_clear(&container);
-    return status;
+    return reader_decode(&container, call, whole, given->output);
 }
 
 fwy_status fwy_decompress(fwy_engine *engine, fwy_input input,

@@ -63,7 +63,7 @@ static fwy_status read_range(call *call, const fwy_archive *archive, uint64_t of
                              uint64_t length, const fwy_decompress_options *options,
                              fwy_buffer *output)
 {
-    container_reader tiles;
+    SCOPED(reader_clear) container_reader tiles = {0};
     TRY(reader_start(&tiles, options));
     TRY(reader_check_end(&tiles, call, &archive->head));
     const uint64_t plain_size = fwy_archive_plain_size(archive);
@@ -83,10 +83,8 @@ static fwy_status read_range(call *call, const fwy_archive *archive, uint64_t of
     range_trimmer ends = {call, output, offset - tiles.scanner.plain_position, length};
     fwy_buffer *sink;
     TRY(fwy_buffer_open_sink(trim, &ends, &sink));
-    bytes scratch = {0};
+    SCOPED(bytes_free) bytes scratch = {0};
     const fwy_status status = decode_until(archive, &tiles, end, call, &scratch, sink);
-    bytes_free(&scratch);
-    reader_clear(&tiles);
     fwy_buffer_close(sink);
     return ends.status == FWY_OK ? status : fail(ends.status, "%s", ends.message);
 }

@@ -38,17 +38,12 @@ static fwy_status open_decoder(const fwy_vocab *vocab, token_decoder **opened)
     return FWY_OK;
 }
 
-static bool begins_with(const uint8_t *text, size_t size, const char *prefix)
-{
-    return size >= strlen(prefix) && memcmp(text, prefix, strlen(prefix)) == 0;
-}
-
 /* Whether Hugging Face's WordPiece decoder puts a space before this token. */
 static bool follows_space(const fwy_vocab *vocab, const uint8_t *text, size_t size)
 {
     static const char *const joined[] = {".", "?", "!", ",", "n't", "'m", "'s", "'ve", "'re"};
     for (size_t i = 0; vocab->cleans_up_spaces && i < COUNT_OF(joined); i++)
-        if (begins_with(text, size, joined[i]))
+        if (text_starts_with(text, size, joined[i]))
             return false;
     return true;
 }
@@ -64,7 +59,7 @@ static fwy_status decode_id(token_decoder *self, bool is_wordpiece, uint32_t id,
                     self->ids_done + 1, id);
 
     if (is_wordpiece && self->ids_done > 0) {
-        if (begins_with(text, size, WORDPIECE_PREFIX)) {
+        if (text_starts_with(text, size, WORDPIECE_PREFIX)) {
             text += strlen(WORDPIECE_PREFIX);
             size -= strlen(WORDPIECE_PREFIX);
         } else if (follows_space(self->vocab, text, size)) {

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "ops/tokenize/token_list.h"
 #include "ops/tokenize/vocab.h"
+#include "support/text.h"
 #include "support/util.h"
 
 typedef struct vocab_draft {
@@ -77,7 +78,6 @@ fwy_status read_json_vocab(vocab_draft *self, const char *text, size_t size);
 struct json_t;
 fwy_status read_tokenizer_json(vocab_draft *self, const struct json_t *root);
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define CRAYON_UNKNOWN_ID 1
 #define WORDPIECE_PREFIX "##"
 #define WORDPIECE_DEFAULT_WORD_CHARS 100

@@ -20,11 +20,6 @@ static bool is_settings(const json_t *object)
     return false;
 }
 
-static bool token_is(const uint8_t *text, size_t size, const char *string)
-{
-    return size == strlen(string) && memcmp(text, string, size) == 0;
-}
-
 /* Greedy matching over the tokens of another kind of model would not give that model's ids. */
 static fwy_status refuse_other_models(const token_list *list)
 {
@@ -35,10 +30,10 @@ static fwy_status refuse_other_models(const token_list *list)
         const size_t size = token_list_entries(list)[i].size;
         const uint8_t *const text = list->text.data + token_list_entries(list)[i].offset;
         /* Byte-level BPE spells a space as U+0120, and SentencePiece as U+2581. */
-        if (token_is(text, size, "\u0120the") || token_is(text, size, "\u2581the"))
+        if (text_equals(text, size, "\u0120the") || text_equals(text, size, "\u2581the"))
             return fail(FWY_BAD_INPUT, "these are the tokens of a BPE or SentencePiece model, "
                                        "without its rules: give the model's tokenizer.json");
-        has_bert_unknown |= token_is(text, size, "[UNK]");
+        has_bert_unknown |= text_equals(text, size, "[UNK]");
         has_suffix |= size > prefix && memcmp(text, WORDPIECE_PREFIX, prefix) == 0 &&
                       (isalnum(text[prefix]) || !isascii(text[prefix]));
     }
@@ -102,9 +97,7 @@ static fwy_status read_document(vocab_draft *self, json_t *root)
 
 fwy_status read_json_vocab(vocab_draft *self, const char *text, size_t size)
 {
-    json_t *root;
+    json_auto_t *root = NULL;
     TRY(parse_json(self->name, text, size, JSON_ALLOW_NUL, &root));
-    const fwy_status status = read_document(self, root);
-    json_decref(root);
-    return status;
+    return read_document(self, root);
 }

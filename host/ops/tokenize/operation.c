@@ -1,10 +1,9 @@
-/* What the framework knows about tokenize: its known answers, and a typical job to time. */
-#include <stdlib.h>
+/* The class of tokenize: a self-test with known answers, and a typical job for calibration. */
 
-#include "dispatch/buffer.h"
-#include "ops/tokenize/draft.h"
 #include "ops/tokenize/operation.h"
+#include "dispatch/fixture.h"
 #include "ops/tokenize/text_task.h"
+#include "ops/tokenize/vocab.h"
 
 /* A known answer's text is repeated until it spans several of the blocks that a backend divides its
  * work into. */
@@ -42,17 +41,19 @@ typedef struct tokenize_fixture {
     bytes text;
 } tokenize_fixture;
 
-static void release_sample(void *fixture)
+static void clear_fixture(tokenize_fixture *self)
 {
-    tokenize_fixture *const self = fixture;
-    if (self) {
-        fwy_vocab_close(self->vocab);
-        bytes_free(&self->text);
-    }
-    free(self);
+    fwy_vocab_close(self->vocab);
+    bytes_free(&self->text);
 }
 
-static fwy_status run_sample(call *call, const tokenize_fixture *job, fwy_buffer *output)
+static void release_fixture(void *fixture)
+{
+    clear_fixture(fixture);
+    free(fixture);
+}
+
+static fwy_status run_fixture(call *call, const tokenize_fixture *job, fwy_buffer *output)
 {
     const text_range all = {.end = job->text.size, .is_last = true};
     const fwy_input text = fwy_from_memory(job->text.data, all.end);
@@ -60,32 +61,18 @@ static fwy_status run_sample(call *call, const tokenize_fixture *job, fwy_buffer
     return dispatch(call, &task.base, text, output);
 }
 
-static fwy_status compare(call *call, const tokenize_known_answer *known, tokenize_fixture *job,
-                          fwy_buffer *output, bool *is_right)
-{
-    TRY(fwy_vocab_open_memory(known->vocab, strlen(known->vocab), NULL, &job->vocab));
-    for (size_t i = 0; i < KNOWN_COPIES; i++)
-        TRY(bytes_append(&job->text, known->text, strlen(known->text)));
-    TRY(run_sample(call, job, output));
-    const uint8_t *ids;
-    TRY(input_view(call, fwy_from_buffer(output), &ids));
-    const size_t size = known->id_count * sizeof *known->ids;
-    *is_right = fwy_buffer_size(output) == KNOWN_COPIES * size;
-    for (size_t i = 0; *is_right && i < KNOWN_COPIES; i++)
-        *is_right = memcmp(ids + i * size, known->ids, size) == 0;
-    return FWY_OK;
-}
-
 static fwy_status self_test(call *call, uint32_t variant, bool *is_right)
 {
-    fwy_buffer *output;
+    const tokenize_known_answer *const known = &known_answers[variant];
+    SCOPED(clear_fixture) tokenize_fixture job = {0};
+    TRY(fwy_vocab_open_memory(known->vocab, strlen(known->vocab), NULL, &job.vocab));
+    for (size_t i = 0; i < KNOWN_COPIES; i++)
+        TRY(bytes_append(&job.text, known->text, strlen(known->text)));
+    SCOPED_HANDLE(fwy_buffer) output = NULL;
     TRY(fwy_buffer_open(&output));
-    tokenize_fixture *const job = calloc(1, sizeof *job);
-    const fwy_status status =
-        job ? compare(call, &known_answers[variant], job, output, is_right) : fail_no_memory();
-    release_sample(job);
-    fwy_buffer_close(output);
-    return status;
+    TRY(run_fixture(call, &job, output));
+    return fixture_check(call, output, known->ids, known->id_count * sizeof *known->ids,
+                         KNOWN_COPIES, is_right);
 }
 
 /* ---- A typical job: greedy tokens of a few letters, and text strung from them at random ------ */
@@ -111,7 +98,7 @@ static size_t write_sample_token(uint64_t number, char *text)
     return size;
 }
 
-static fwy_status fill_sample(tokenize_fixture *job, uint64_t work)
+static fwy_status fill_fixture(tokenize_fixture *job, uint64_t work)
 {
     char token[SAMPLE_TOKEN_SIZE + 1];
     for (uint32_t i = 0; i < SAMPLE_TOKENS; i++)
@@ -135,15 +122,11 @@ static fwy_status fill_sample(tokenize_fixture *job, uint64_t work)
 static fwy_status exercise(call *call, uint64_t work, void **fixture, fwy_buffer *output)
 {
     if (!*fixture) {
-        tokenize_fixture *const job = calloc(1, sizeof *job);
-        const fwy_status status = job ? fill_sample(job, work) : fail_no_memory();
-        if (status != FWY_OK) {
-            release_sample(job);
-            return status;
-        }
-        *fixture = job;
+        SCOPED(clear_fixture) tokenize_fixture made = {0};
+        TRY(fill_fixture(&made, work));
+        TRY(fixture_keep(&made, sizeof made, fixture));
     }
-    return run_sample(call, *fixture, output);
+    return run_fixture(call, *fixture, output);
 }
 
 const operation_class tokenize_operation = {
@@ -152,5 +135,5 @@ const operation_class tokenize_operation = {
     .variant_names = (const char *const[]){"greedy", "wordpiece", "bpe", NULL},
     .self_test = self_test,
     .exercise = exercise,
-    .release_fixture = release_sample,
+    .release_fixture = release_fixture,
 };

@@ -136,13 +136,13 @@ static fwy_status check_ranks(const token_list *ranks, const tiktoken_encoding *
     return FWY_OK;
 }
 
-static fwy_status apply_encoding(vocab_draft *self, const tiktoken_encoding *chosen,
-                                 token_index *index)
+static fwy_status apply_encoding(vocab_draft *self, const tiktoken_encoding *chosen)
 {
     TRY(check_ranks(&self->decoded, chosen));
     TRY(decode_table_build(&self->bpe_tokens, &self->decoded, true));
-    TRY(token_index_build(index, &self->decoded));
-    TRY(list_merges(self, index));
+    SCOPED(token_index_free) token_index index = {0};
+    TRY(token_index_build(&index, &self->decoded));
+    TRY(list_merges(self, &index));
     for (size_t i = 0; i < MAX_SPECIAL_TOKENS && chosen->special[i].text; i++)
         TRY(draft_add(self, FWY_ROOT_ADDED, chosen->special[i].text,
                       strlen(chosen->special[i].text), chosen->special[i].id, FWY_TOKEN_SPECIAL));
@@ -175,8 +175,6 @@ fwy_status read_tiktoken(vocab_draft *self, vocab_line file)
                     "%s: a .tiktoken file needs its encoding named: r50k, cl100k or o200k",
                     self->name);
     TRY(lines_parse(self, file, read_rank_line));
-    token_index index = {0};
-    const fwy_status status = apply_encoding(self, chosen, &index);
-    token_index_free(&index);
+    const fwy_status status = apply_encoding(self, chosen);
     return status == FWY_OK ? FWY_OK : fail_within(status, "%s", self->name);
 }

@@ -87,8 +87,9 @@ static fwy_status expand(vocab_draft *self, slot_map *map, const token_list *lis
     return FWY_OK;
 }
 
-static fwy_status build(vocab_draft *self, slot_map *map, bytes *stack)
+static fwy_status build(vocab_draft *self, slot_map *map)
 {
+    SCOPED(bytes_free) bytes stack = {0};
     /* Root number i is slot i, so a greedy trie starts at slot 0, as Crayon's does. */
     for (uint32_t root = 0; root < FWY_ROOT_COUNT; root++)
         slot_map_use(map, root);
@@ -101,11 +102,11 @@ static fwy_status build(vocab_draft *self, slot_map *map, bytes *stack)
         if (next.end == 0)
             continue;
         qsort_r(list->entries.data, next.end, sizeof(token_entry), compare_tokens, list->text.data);
-        TRY(bytes_append(stack, &next, sizeof next));
-        while (stack->size > 0) {
-            stack->size -= sizeof next;
-            memcpy(&next, stack->data + stack->size, sizeof next);
-            TRY(expand(self, map, list, next, stack));
+        TRY(bytes_append(&stack, &next, sizeof next));
+        while (stack.size > 0) {
+            stack.size -= sizeof next;
+            memcpy(&next, stack.data + stack.size, sizeof next);
+            TRY(expand(self, map, list, next, &stack));
         }
     }
     return FWY_OK;
@@ -116,9 +117,7 @@ fwy_status draft_build_trie(vocab_draft *self)
     slot_map *const map = calloc(1, sizeof *map);
     if (!map)
         return fail_no_memory();
-    bytes stack = {0};
-    const fwy_status status = build(self, map, &stack);
-    bytes_free(&stack);
+    const fwy_status status = build(self, map);
     free(map);
     return status;
 }

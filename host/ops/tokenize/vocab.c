@@ -9,11 +9,6 @@
 
 #define MAX_FILE_SIZE (256 * MIB)
 
-static bool starts_with(const char *text, size_t size, const char *prefix)
-{
-    return size >= strlen(prefix) && memcmp(text, prefix, strlen(prefix)) == 0;
-}
-
 static size_t skip_space(const char *text, size_t size, size_t at)
 {
     while (at < size && text[at] && strchr(" \t\r\n", text[at]))
@@ -65,18 +60,17 @@ static fwy_status read_any(vocab_draft *self, const char *text, size_t size)
                     (size_t)MAX_FILE_SIZE);
     /* The version number that follows the magic has NULs, which a list of tokens has not. */
     const bool is_binary = size > 0 && memchr(text, '\0', min_u64(size, sizeof(uint64_t)));
-    if (is_binary && starts_with(text, size, "CRAY"))
+    if (is_binary && text_starts_with(text, size, "CRAY"))
         return read_crayon_dat(self, (const uint8_t *)text, size);
-    if (is_binary && starts_with(text, size, "CRYN"))
+    if (is_binary && text_starts_with(text, size, "CRYN"))
         return fail(FWY_BAD_INPUT, "%s: Crayon's early CRYN format is not supported", self->name);
-    if (starts_with(text, size, "\xff\xfe") || starts_with(text, size, "\xfe\xff") ||
+    if (text_starts_with(text, size, "\xff\xfe") || text_starts_with(text, size, "\xfe\xff") ||
         (size >= 4 && ((!text[0] && !text[2]) || (!text[1] && !text[3]))))
         return fail(FWY_BAD_INPUT, "%s: this is UTF-16; save it as UTF-8", self->name);
 
-    if (starts_with(text, size, BYTE_ORDER_MARK)) {
-        text += strlen(BYTE_ORDER_MARK);
-        size -= strlen(BYTE_ORDER_MARK);
-    }
+    const size_t mark_size = text_bom_size(text, size);
+    text += mark_size;
+    size -= mark_size;
     TRY(is_json(text, size) ? read_json_vocab(self, text, size)
                             : read_text_vocab(self, text, size));
     return draft_finish(self);
@@ -85,7 +79,7 @@ static fwy_status read_any(vocab_draft *self, const char *text, size_t size)
 static fwy_status open_contents(const char *path, const void *data, size_t size,
                                 const fwy_vocab_options *options, fwy_vocab **vocab)
 {
-    vocab_draft self = {.name = path ? file_display_name(path) : "vocabulary"};
+    SCOPED(draft_free) vocab_draft self = {.name = path ? file_display_name(path) : "vocabulary"};
     self.path = path && strcmp(path, "-") != 0 ? path : NULL;
     TRY(OPTIONS_READ(&self.options, options));
     TRY(options_check_flags(self.options.flags, FWY_VOCAB_KEEP_CASE));
@@ -97,7 +91,6 @@ static fwy_status open_contents(const char *path, const void *data, size_t size,
         return fail_no_memory();
     *self.vocab = (fwy_vocab){.references = 1, .lock = PTHREAD_MUTEX_INITIALIZER};
     const fwy_status status = read_any(&self, size > 0 ? data : "", size);
-    draft_free(&self);
     if (status != FWY_OK) {
         fwy_vocab_close(self.vocab);
         return status;
@@ -112,12 +105,9 @@ fwy_status fwy_vocab_open(const char *path, const fwy_vocab_options *options, fw
     REQUIRE(vocab);
     *vocab = NULL;
     REQUIRE(path);
-    bytes contents = {0};
-    fwy_status status = file_read_all(path, MAX_FILE_SIZE, &contents);
-    if (status == FWY_OK)
-        status = open_contents(path, contents.data, contents.size, options, vocab);
-    bytes_free(&contents);
-    return status;
+    SCOPED(bytes_free) bytes contents = {0};
+    TRY(file_read_all(path, 0, MAX_FILE_SIZE, &contents));
+    return open_contents(path, contents.data, contents.size, options, vocab);
 }
 
 fwy_status fwy_vocab_open_memory(const void *data, size_t size, const fwy_vocab_options *options,
@@ -162,11 +152,10 @@ fwy_status vocab_decode_table(const fwy_vocab *self, const decode_table **result
     fwy_status status = FWY_OK;
     pthread_mutex_lock(&shared->lock);
     if (self->decode_table.starts.size == 0) {
-        token_list list = {0};
+        SCOPED(token_list_free) token_list list = {0};
         status = list_trie_tokens(vocab_header(self), &list);
         if (status == FWY_OK)
             status = decode_table_build(&shared->decode_table, &list, false);
-        token_list_free(&list);
     }
     pthread_mutex_unlock(&shared->lock);
     *result = &self->decode_table;

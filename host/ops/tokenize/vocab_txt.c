@@ -24,7 +24,7 @@ static fwy_status check_utf8(vocab_line text)
 
 static bool line_is(vocab_line text, const char *string)
 {
-    return line_size(text) == strlen(string) && memcmp(text.start, string, line_size(text)) == 0;
+    return text_equals(text.start, line_size(text), string);
 }
 
 /* Removes Unicode white space from the end, as Hugging Face does. */
@@ -92,17 +92,12 @@ static fwy_status read_config(const char *vocab_path, json_t **config)
                    vocab_path);
     if (faccessat(AT_FDCWD, path, F_OK, AT_SYMLINK_NOFOLLOW) != 0)
         return FWY_OK;
-    bytes text = {0};
-    fwy_status status = file_read_all(path, MAX_CONFIG_SIZE, &text);
-    const size_t mark = strlen(BYTE_ORDER_MARK);
-    if (text.size >= mark && memcmp(text.data, BYTE_ORDER_MARK, mark) == 0)
-        bytes_drop_front(&text, mark);
+    SCOPED(bytes_free) bytes text = {0};
+    TRY(file_read_all(path, 0, MAX_CONFIG_SIZE, &text));
+    bytes_drop_front(&text, text_bom_size(text.data, text.size));
     /* Its model_max_length is often 10^30, which is too large for an integer. */
-    if (status == FWY_OK)
-        status = parse_json(path, (const char *)text.data, text.size,
-                            JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL, config);
-    bytes_free(&text);
-    return status;
+    return parse_json(path, (const char *)text.data, text.size,
+                      JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL, config);
 }
 
 static bool setting_of(const json_t *config, const char *key, bool otherwise)
@@ -115,7 +110,7 @@ static bool setting_of(const json_t *config, const char *key, bool otherwise)
  */
 static fwy_status choose_bert_rules(const vocab_draft *self, bert_rules *rules)
 {
-    json_t *config = NULL;
+    json_auto_t *config = NULL;
     bool lowercase = self->options.lowercase;
     if (!lowercase && !(self->options.flags & FWY_VOCAB_KEEP_CASE)) {
         if (self->path)
@@ -124,7 +119,6 @@ static fwy_status choose_bert_rules(const vocab_draft *self, bert_rules *rules)
     }
     *rules = (bert_rules){lowercase, setting_of(config, "strip_accents", lowercase),
                           setting_of(config, "tokenize_chinese_chars", true)};
-    json_decref(config);
     return FWY_OK;
 }
 

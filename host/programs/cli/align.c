@@ -35,6 +35,7 @@ typedef struct align_job {
     fwy_sequences *queries;
     fwy_profiles *profiles;
     fwy_sequences *targets;
+    uint64_t *pair_starts;
 } align_job;
 
 static bool is_small_integer(double number)
@@ -104,9 +105,17 @@ static fwy_sequence member_of_pair(const align_job *self, size_t index)
     return fwy_sequences_get(index % 2 ? self->targets : self->queries, index / 2);
 }
 
-static fwy_status interleave(const align_job *self, size_t count, uint64_t *starts,
-                             fwy_buffer *letters)
+static fwy_status align_pairs(align_job *self, fwy_buffer *sink)
 {
+    const size_t count = fwy_sequences_count(self->queries);
+    if (count != fwy_sequences_count(self->targets))
+        return cli_fail(FWY_BAD_INPUT, "--pairs needs as many targets as queries, not %zu and %zu",
+                        fwy_sequences_count(self->targets), count);
+    SCOPED_HANDLE(fwy_buffer) letters = NULL;
+    CLI_TRY(fwy_buffer_open(&letters));
+    uint64_t *const starts = self->pair_starts = calloc(2 * count + 1, sizeof *starts);
+    if (!starts)
+        return cli_fail_no_memory();
     for (size_t index = 0; index < 2 * count; index++)
         starts[index + 1] = starts[index] + member_of_pair(self, index).length;
     void *data;
@@ -116,29 +125,11 @@ static fwy_status interleave(const align_job *self, size_t count, uint64_t *star
         if (member.length > 0)
             memcpy((char *)data + starts[index], member.letters, member.length);
     }
-    return FWY_OK;
+    return fwy_align_pairs(self->frame->engine, fwy_from_buffer(letters), starts, count,
+                           &self->options, sink, self->frame->call);
 }
 
-static fwy_status align_pairs(const align_job *self, fwy_buffer *sink)
-{
-    const size_t count = fwy_sequences_count(self->queries);
-    if (count != fwy_sequences_count(self->targets))
-        return cli_fail(FWY_BAD_INPUT, "--pairs needs as many targets as queries, not %zu and %zu",
-                        fwy_sequences_count(self->targets), count);
-    uint64_t *const starts = calloc(2 * count + 1, sizeof *starts);
-    fwy_buffer *letters = NULL;
-    fwy_status status = starts ? fwy_buffer_open(&letters) : cli_fail_no_memory();
-    if (status == FWY_OK)
-        status = interleave(self, count, starts, letters);
-    if (status == FWY_OK)
-        status = fwy_align_pairs(self->frame->engine, fwy_from_buffer(letters), starts, count,
-                                 &self->options, sink, self->frame->call);
-    fwy_buffer_close(letters);
-    free(starts);
-    return status;
-}
-
-static fwy_status align_into(const align_job *self, fwy_buffer *sink)
+static fwy_status align_into(align_job *self, fwy_buffer *sink)
 {
     const cli *const frame = self->frame;
     if (arguments.pairs)
@@ -171,14 +162,13 @@ static fwy_status run_job(align_job *self)
         .targets = self->targets,
         .file = output.file,
     };
-    fwy_buffer *sink = NULL;
+    SCOPED_HANDLE(fwy_buffer) sink = NULL;
     fwy_status status = fwy_buffer_open_sink(align_print, &printer, &sink);
     if (status == FWY_OK)
         status = align_print_begin(&printer);
     if (status == FWY_OK)
         status = align_into(self, sink);
     align_print_end(&printer, status);
-    fwy_buffer_close(sink);
     return cli_output_close(&output, status);
 }
 
@@ -190,6 +180,7 @@ static fwy_status run(const cli *frame)
     fwy_sequences_close(self.queries);
     fwy_profiles_close(self.profiles);
     fwy_sequences_close(self.targets);
+    free(self.pair_starts);
     return status;
 }
 

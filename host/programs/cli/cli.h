@@ -12,7 +12,11 @@
 #include <limits.h>
 
 #include "programs/cli/options.h"
+#include "support/scoped.h"
 #include "support/units.h"
+
+DEFINE_SCOPED_HANDLE(fwy_buffer)
+DEFINE_SCOPED_HANDLE(fwy_stream)
 
 typedef struct cli {
     fwy_engine *engine;
@@ -96,12 +100,15 @@ typedef struct cli_input {
 /* The FWY_READER_* flags that the common options ask for. */
 uint64_t cli_reader_flags(void);
 
+typedef enum cli_input_kind {
+    CLI_INPUT_RAW,   /* the bytes as they are */
+    CLI_INPUT_TEXT,  /* gzipped or not; other compression and UTF-16 are refused */
+    CLI_INPUT_PLAIN, /* the same, but gzip is refused too, in favour of --raw */
+    CLI_INPUT_BINARY /* it may begin with any bytes, so only a *.gz is decoded */
+} cli_input_kind;
+
 /* Close it whatever the outcome. */
-typedef fwy_status cli_opener(const char *path, cli_input *input);
-cli_opener cli_input_open;        /* the bytes as they are */
-cli_opener cli_input_open_text;   /* gzipped or not; other compression and UTF-16 are refused */
-cli_opener cli_input_open_plain;  /* the same, but gzip is refused too, in favour of --raw */
-cli_opener cli_input_open_binary; /* it may begin with any bytes, so only a *.gz is decoded */
+fwy_status cli_input_open(const char *path, cli_input_kind kind, cli_input *input);
 void cli_input_close(cli_input *input);
 
 /* Lends the next piece, until the next is asked for. It is empty at the end. */
@@ -109,7 +116,7 @@ fwy_status cli_input_next(cli_input *input, fwy_input *piece);
 
 /* Feeds the file at `path` to `stream` in bounded memory, and finishes the stream. `output` is a
  * sink. Bad input is blamed on the file. */
-fwy_status cli_feed(const cli *self, cli_opener *opener, const char *path, fwy_stream *stream,
+fwy_status cli_feed(const cli *self, cli_input_kind kind, const char *path, fwy_stream *stream,
                     fwy_buffer *output);
 
 /* ---- Output --------------------------------------------------------------------------------- */

@@ -6,21 +6,9 @@
 #include "programs/cli/cli.h"
 
 // clang-format off
-#define REPLACE_COMMANDS(X) X(replace)
-
-#define TOKENIZE_COMMANDS(X) X(tokenize) X(detokenize) X(vocab_build)
-
-#define TILES_COMMANDS(X) X(decompress) X(compress)
-
-#define ALIGN_COMMANDS(X) X(align)
-
-#define CACHE_COMMANDS(X) X(cache_list) X(cache_clear)
-
-#define OPERATOR_COMMANDS(X) X(info) X(config_check) X(config_keys) X(calibrate) X(check)
-
 #define ALL_COMMANDS(X) \
-    REPLACE_COMMANDS(X) TOKENIZE_COMMANDS(X) TILES_COMMANDS(X) ALIGN_COMMANDS(X) \
-    OPERATOR_COMMANDS(X) CACHE_COMMANDS(X)
+    X(replace) X(tokenize) X(detokenize) X(vocab_build) X(decompress) X(compress) X(align) \
+    X(info) X(config_check) X(config_keys) X(calibrate) X(check) X(cache_list) X(cache_clear)
 // clang-format on
 
 #define DECLARE_COMMAND(name) extern const cli_command name##_command;

@@ -52,28 +52,22 @@ static fwy_status write_container(const cli *self, fwy_buffer *index)
         /* BGZF has no use for it, and so can take a file that is still growing. */
         .plain_size = arguments.format == FWY_CONTAINER_BGZF ? 0 : size_of_file(path),
     };
-    fwy_stream *stream;
+    SCOPED_HANDLE(fwy_stream) stream = NULL;
     CLI_TRY(cli_blame(path, fwy_compress_stream_open(self->engine, &how, &stream)));
     cli_output output;
-    fwy_status status = cli_output_open(self->output_path, &output);
-    if (status == FWY_OK)
-        status =
-            cli_output_close(&output, cli_feed(self, cli_input_open, path, stream, output.sink));
-    fwy_stream_close(stream);
-    return status;
+    CLI_TRY(cli_output_open(self->output_path, &output));
+    return cli_output_close(&output, cli_feed(self, CLI_INPUT_RAW, path, stream, output.sink));
 }
 
 static fwy_status write_with_index(const cli *self, const char *index_path)
 {
+    SCOPED_HANDLE(fwy_buffer) index = NULL;
+    CLI_TRY(fwy_buffer_open(&index));
     cli_output output;
     CLI_TRY(cli_output_open_side(self, "the index", index_path, &output));
-    fwy_buffer *index;
-    fwy_status status = fwy_buffer_open(&index);
-    if (status == FWY_OK)
-        status = write_container(self, index);
+    fwy_status status = write_container(self, index);
     if (status == FWY_OK)
         status = fwy_buffer_assign(output.sink, fwy_from_buffer(index), NULL);
-    fwy_buffer_close(index);
     return cli_output_close(&output, status);
 }
 

@@ -2,19 +2,7 @@
 
 #define HELP_INDENT 6
 
-static fwy_status report_validity(fwy_engine *engine)
-{
-    CLI_TRY(fwy_engine_check(engine));
-    for (size_t i = 0; i < fwy_engine_backend_count(engine); i++) {
-        fwy_backend_info info = {.struct_size = sizeof info};
-        CLI_TRY(fwy_engine_backend_info(engine, i, false, &info));
-        if (info.state != FWY_BACKEND_RUNNING && info.state != FWY_BACKEND_IDLE)
-            printf("note: %s cannot run here: %s\n", info.name, info.reason);
-    }
-    const char *const file = fwy_engine_config_file(engine);
-    printf("%s: ok\n", file ? file : "no ini file, so the built-in defaults");
-    return FWY_OK;
-}
+DEFINE_SCOPED_HANDLE(fwy_engine)
 
 /* What would be logged comes out as the verdict, or as a note. */
 static void ignore_log(void *context, fwy_log_level level, const char *message)
@@ -28,11 +16,18 @@ static fwy_status check(const cli *self)
     options.log = ignore_log;
     if (self->operand_count > 0)
         options.config_file = self->operands[0];
-    fwy_engine *engine;
+    SCOPED_HANDLE(fwy_engine) engine = NULL;
     CLI_TRY(fwy_engine_open(&options, &engine));
-    const fwy_status status = report_validity(engine);
-    fwy_engine_close(engine);
-    return status;
+    CLI_TRY(fwy_engine_check(engine));
+    for (size_t i = 0; i < fwy_engine_backend_count(engine); i++) {
+        fwy_backend_info info = {.struct_size = sizeof info};
+        CLI_TRY(fwy_engine_backend_info(engine, i, false, &info));
+        if (info.state != FWY_BACKEND_RUNNING && info.state != FWY_BACKEND_IDLE)
+            printf("note: %s cannot run here: %s\n", info.name, info.reason);
+    }
+    const char *const file = fwy_engine_config_file(engine);
+    printf("%s: ok\n", file ? file : "no ini file, so the built-in defaults");
+    return FWY_OK;
 }
 
 const cli_command config_check_command = {

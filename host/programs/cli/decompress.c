@@ -1,5 +1,4 @@
 #include <inttypes.h>
-#include <stdlib.h>
 #include <sys/stat.h>
 
 #include "programs/cli/commands.h"
@@ -92,36 +91,23 @@ static fwy_status check_usage(void)
     return FWY_OK;
 }
 
-/* `data` has room for the largest tile. */
-static fwy_status decode_bare_tile(const cli *self, cli_input *input, uint8_t *data,
-                                   fwy_buffer *output)
+static fwy_status read_bare_tile(const cli *self, const char *path, fwy_buffer *output)
 {
+    static uint8_t data[MOST_TILE_SIZE];
+    SCOPED(cli_input_close) cli_input input = {0};
+    CLI_TRY(cli_input_open(path, CLI_INPUT_RAW, &input));
     fwy_input contents = fwy_from_memory(data, 0);
     for (fwy_input piece = {.size = 1}; piece.size > 0; contents.size += piece.size) {
-        CLI_TRY(cli_input_next(input, &piece));
+        CLI_TRY(cli_input_next(&input, &piece));
         if (contents.size + piece.size > MOST_TILE_SIZE)
-            return cli_fail(FWY_BAD_INPUT, "%s: past a tile's limit of 3 MiB", input->name);
+            return cli_fail(FWY_BAD_INPUT, "%s: past a tile's limit of 3 MiB", input.name);
         memcpy(data + contents.size, piece.data, piece.size);
     }
     const fwy_tile tile = {.size = (uint32_t)contents.size,
                            .plain_size = (uint32_t)arguments.size,
                            .sub_streams = (uint16_t)arguments.sub_streams};
-    return fwy_decompress_tiles(self->engine, arguments.format, contents, &tile, 1, NULL, output,
-                                self->call);
-}
-
-static fwy_status read_bare_tile(const cli *self, const char *path, fwy_buffer *output)
-{
-    uint8_t *const data = malloc(MOST_TILE_SIZE);
-    if (!data)
-        return cli_fail_no_memory();
-    cli_input input;
-    fwy_status status = cli_input_open(path, &input);
-    if (status == FWY_OK)
-        status = cli_blame(input.name, decode_bare_tile(self, &input, data, output));
-    cli_input_close(&input);
-    free(data);
-    return status;
+    return cli_blame(input.name, fwy_decompress_tiles(self->engine, arguments.format, contents,
+                                                      &tile, 1, NULL, output, self->call));
 }
 
 static fwy_decompress_options decompress_options(void)
@@ -136,11 +122,9 @@ static fwy_status read_in_order(const cli *self, const char *path, fwy_buffer *o
     if (arguments.has_format)
         return read_bare_tile(self, path, output);
     const fwy_decompress_options how = decompress_options();
-    fwy_stream *stream;
+    SCOPED_HANDLE(fwy_stream) stream = NULL;
     CLI_TRY(fwy_decompress_stream_open(self->engine, &how, &stream));
-    const fwy_status status = cli_feed(self, cli_input_open, path, stream, output);
-    fwy_stream_close(stream);
-    return status;
+    return cli_feed(self, CLI_INPUT_RAW, path, stream, output);
 }
 
 static fwy_status seek_range(const cli *self, const char *path, const range_filter *range)
@@ -164,16 +148,15 @@ static fwy_status read_range(const cli *self, const char *path, range_filter *ra
         S_ISREG(about.st_mode))
         return seek_range(self, path, range);
 
-    fwy_buffer *sink;
+    SCOPED_HANDLE(fwy_buffer) sink = NULL;
     CLI_TRY(fwy_buffer_open_sink(filter_range, range, &sink));
-    const fwy_status status = read_in_order(self, path, sink);
-    fwy_buffer_close(sink);
-    if (status == FWY_OK && range->offset > range->seen)
+    CLI_TRY(read_in_order(self, path, sink));
+    if (range->offset > range->seen)
         return cli_fail(FWY_BAD_INPUT,
                         "the range starts at %" PRIu64 ", past the end of the %" PRIu64
                         " plain bytes",
                         range->offset, range->seen);
-    return status;
+    return FWY_OK;
 }
 
 static fwy_status read_whole(const cli *self, const char *path, cli_output *output)

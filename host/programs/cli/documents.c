@@ -6,12 +6,12 @@
 #include <setjmp.h>
 #include <stdlib.h>
 
+#include "support/text.h"
 #include "support/util.h"
 
 #define BATCH_SIZE (64 * MIB)
 #define BATCH_DOCUMENTS MIB
 #define MAX_LINE_SIZE GIB
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 typedef struct document_reader {
     const char *name;
@@ -133,8 +133,8 @@ static fwy_status end_line(document_reader *self, bool is_last)
     const size_t start = self->offsets[self->count];
     char *const line = self->text + start;
     size_t size = self->size - start;
-    const size_t mark_size = strlen(BYTE_ORDER_MARK);
-    if (self->line == 1 && size >= mark_size && memcmp(line, BYTE_ORDER_MARK, mark_size) == 0) {
+    const size_t mark_size = self->line == 1 ? text_bom_size(line, size) : 0;
+    if (mark_size > 0) {
         size -= mark_size;
         memmove(line, line + mark_size, size);
     }
@@ -179,16 +179,15 @@ static fwy_status read_all(document_reader *self, cli_input *input)
 
 fwy_status documents_read(const char *path, const char *field, documents_fn *take, void *context)
 {
-    cli_input input;
-    fwy_status status = cli_input_open_text(path, &input);
+    SCOPED(cli_input_close) cli_input input = {0};
+    CLI_TRY(cli_input_open(path, CLI_INPUT_TEXT, &input));
     document_reader self = {input.name, field, take, context, .line = 1};
     self.offsets = calloc(BATCH_DOCUMENTS + 1, sizeof *self.offsets);
     self.lines = calloc(BATCH_DOCUMENTS, sizeof *self.lines);
-    if (status == FWY_OK)
-        status = self.offsets && self.lines ? read_all(&self, &input) : cli_fail_no_memory();
+    const fwy_status status =
+        self.offsets && self.lines ? read_all(&self, &input) : cli_fail_no_memory();
     free(self.offsets);
     free(self.lines);
     free(self.text);
-    cli_input_close(&input);
     return status;
 }

@@ -286,8 +286,8 @@ fwy_status id_file_decode(const cli *frame, const char *path, id_format format,
 {
     /* Raw ids may begin with any bytes, even those that mark gzip or UTF-16. */
     const bool is_raw = format == ID_FORMAT_U16 || format == ID_FORMAT_U32;
-    cli_input input;
-    fwy_status status = (is_raw ? cli_input_open_binary : cli_input_open_text)(path, &input);
+    SCOPED(cli_input_close) cli_input input = {0};
+    CLI_TRY(cli_input_open(path, is_raw ? CLI_INPUT_BINARY : CLI_INPUT_TEXT, &input));
     id_reader self = {frame,
                       input.name,
                       vocab,
@@ -297,9 +297,7 @@ fwy_status id_file_decode(const cli *frame, const char *path, id_format format,
                       .is_npy = format == ID_FORMAT_NPY};
     if (is_raw)
         self.width = format == ID_FORMAT_U16 ? sizeof(uint16_t) : sizeof(uint32_t);
-    if (status == FWY_OK)
-        status = read_ids(&self, &input);
+    const fwy_status status = read_ids(&self, &input);
     fwy_stream_close(self.stream);
-    cli_input_close(&input);
     return status;
 }

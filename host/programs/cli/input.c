@@ -25,37 +25,21 @@ uint64_t cli_reader_flags(void)
     return common_values.no_strict ? FWY_READER_ALLOW_NO_END_MARKER : 0;
 }
 
-static fwy_status open_with(const char *path, uint64_t flags, const char *remedy, cli_input *input)
-{
-    const fwy_reader_options options = {sizeof options,
-                                        flags | cli_reader_flags() | FWY_READER_MAP};
-    *input = (cli_input){.name = cli_is_standard(path) ? "standard input" : path, .remedy = remedy};
-    CLI_TRY(fwy_reader_open(path, &options, &input->reader));
-    input->size = fwy_reader_stored_size(input->reader);
-    return FWY_OK;
-}
-
-fwy_status cli_input_open(const char *path, cli_input *input)
-{
-    return open_with(path, FWY_READER_RAW, "", input);
-}
-
-fwy_status cli_input_open_text(const char *path, cli_input *input)
-{
-    return open_with(path, 0, "", input);
-}
-
-fwy_status cli_input_open_plain(const char *path, cli_input *input)
-{
-    return open_with(path, FWY_READER_REFUSE_COMPRESSED,
-                     ", or give --raw to take its bytes as they are", input);
-}
-
-fwy_status cli_input_open_binary(const char *path, cli_input *input)
+fwy_status cli_input_open(const char *path, cli_input_kind kind, cli_input *input)
 {
     const char *const extension = strrchr(path, '.');
     const bool is_gzipped = extension && strcasecmp(extension, ".gz") == 0;
-    return open_with(path, is_gzipped ? FWY_READER_BINARY : FWY_READER_RAW, "", input);
+    const uint64_t flags[] = {[CLI_INPUT_RAW] = FWY_READER_RAW,
+                              [CLI_INPUT_PLAIN] = FWY_READER_REFUSE_COMPRESSED,
+                              [CLI_INPUT_BINARY] = is_gzipped ? FWY_READER_BINARY : FWY_READER_RAW};
+    const fwy_reader_options options = {sizeof options,
+                                        flags[kind] | cli_reader_flags() | FWY_READER_MAP};
+    *input = (cli_input){
+        .name = cli_is_standard(path) ? "standard input" : path,
+        .remedy = kind == CLI_INPUT_PLAIN ? ", or give --raw to take its bytes as they are" : ""};
+    CLI_TRY(fwy_reader_open(path, &options, &input->reader));
+    input->size = fwy_reader_stored_size(input->reader);
+    return FWY_OK;
 }
 
 void cli_input_close(cli_input *input)
@@ -91,14 +75,12 @@ static fwy_status feed(const cli *self, cli_input *input, fwy_stream *stream, fw
     }
 }
 
-fwy_status cli_feed(const cli *self, cli_opener *opener, const char *path, fwy_stream *stream,
+fwy_status cli_feed(const cli *self, cli_input_kind kind, const char *path, fwy_stream *stream,
                     fwy_buffer *output)
 {
-    cli_input input;
-    fwy_status status = opener(path, &input);
-    if (status == FWY_OK)
-        status = cli_blame(input.name, feed(self, &input, stream, output));
+    SCOPED(cli_input_close) cli_input input = {0};
+    CLI_TRY(cli_input_open(path, kind, &input));
+    const fwy_status status = cli_blame(input.name, feed(self, &input, stream, output));
     progress_set_piece(0, 0, 0);
-    cli_input_close(&input);
     return status;
 }

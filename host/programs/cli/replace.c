@@ -22,7 +22,7 @@ static struct {
 typedef struct replace_job {
     const cli *frame;
     fwy_rules *rules;
-    cli_opener *open_input;
+    cli_input_kind input_kind;
     size_t first_file; /* among the operands */
     uint64_t *counts;  /* under --counts: for the file in hand, and then for all so far */
 } replace_job;
@@ -30,14 +30,13 @@ typedef struct replace_job {
 static fwy_status rewrite(const replace_job *self, const char *path, cli_output *output)
 {
     const fwy_replace_options options = {.struct_size = sizeof options, .counts = self->counts};
-    fwy_stream *stream;
+    SCOPED_HANDLE(fwy_stream) stream = NULL;
     CLI_TRY(fwy_replace_stream_open(self->frame->engine, self->rules, &options, &stream));
     write_behind writer;
     fwy_status status = write_behind_open(&writer, output);
     if (status == FWY_OK)
-        status = cli_feed(self->frame, self->open_input, path, stream, writer.sink);
+        status = cli_feed(self->frame, self->input_kind, path, stream, writer.sink);
     status = write_behind_close(&writer, status);
-    fwy_stream_close(stream);
     const size_t count = fwy_rules_count(self->rules);
     for (size_t i = 0; self->counts && i < count; i++)
         self->counts[count + i] += self->counts[i];
@@ -62,12 +61,19 @@ static bool discard(void *context, const void *data, size_t size)
     return true;
 }
 
-static fwy_status feed_until_match(cli_input *input, fwy_stream *stream, fwy_buffer *nowhere,
-                                   const fwy_matches *matches)
+static fwy_status look_for_match(const replace_job *self, const char *path, fwy_matches *matches)
 {
+    const fwy_replace_options options = {.struct_size = sizeof options, .matches = matches};
+    SCOPED(cli_input_close) cli_input input = {0};
+    CLI_TRY(cli_input_open(path, self->input_kind, &input));
+    SCOPED_HANDLE(fwy_stream) stream = NULL;
+    CLI_TRY(fwy_replace_stream_open(self->frame->engine, self->rules, &options, &stream));
+    SCOPED_HANDLE(fwy_buffer) nowhere = NULL;
+    CLI_TRY(fwy_buffer_open_sink(discard, NULL, &nowhere));
+
     while (matches->count == 0) {
         fwy_input piece;
-        CLI_TRY(cli_input_next(input, &piece));
+        CLI_TRY(cli_input_next(&input, &piece));
         if (piece.size == 0)
             return fwy_stream_finish(stream, nowhere, NULL);
         for (size_t at = 0; at < piece.size && matches->count == 0; at += SEARCH_STEP) {
@@ -77,25 +83,6 @@ static fwy_status feed_until_match(cli_input *input, fwy_stream *stream, fwy_buf
         }
     }
     return FWY_OK;
-}
-
-static fwy_status look_for_match(const replace_job *self, const char *path, fwy_matches *matches)
-{
-    const fwy_replace_options options = {.struct_size = sizeof options, .matches = matches};
-    fwy_stream *stream = NULL;
-    fwy_buffer *nowhere = NULL;
-    cli_input input;
-    fwy_status status = self->open_input(path, &input);
-    if (status == FWY_OK)
-        status = fwy_replace_stream_open(self->frame->engine, self->rules, &options, &stream);
-    if (status == FWY_OK)
-        status = fwy_buffer_open_sink(discard, NULL, &nowhere);
-    if (status == FWY_OK)
-        status = feed_until_match(&input, stream, nowhere, matches);
-    fwy_buffer_close(nowhere);
-    fwy_stream_close(stream);
-    cli_input_close(&input);
-    return status;
 }
 
 /* Finds whether the file must change, and if so whether it can. */
@@ -202,7 +189,7 @@ static fwy_status run_job(replace_job *self)
 static fwy_status run(const cli *frame)
 {
     replace_job self = {.frame = frame,
-                        .open_input = arguments.raw ? cli_input_open : cli_input_open_plain,
+                        .input_kind = arguments.raw ? CLI_INPUT_RAW : CLI_INPUT_PLAIN,
                         .first_file = arguments.rules ? 0 : 2};
     const fwy_status status = run_job(&self);
     free(self.counts);

@@ -192,13 +192,12 @@ static bool take_ids(void *context, const void *ids, size_t size)
 
 static fwy_status tokenize_file(tokenize_job *self, const char *path)
 {
-    fwy_stream *stream;
+    SCOPED_HANDLE(fwy_stream) stream = NULL;
     CLI_TRY(fwy_tokenize_stream_open(self->frame->engine, self->vocab, &self->options, &stream));
     self->path = path;
     const uint64_t before = self->writer.count;
-    const fwy_status status = cli_feed(self->frame, cli_input_open_text, path, stream, self->ids);
-    fwy_stream_close(stream);
-    return status == FWY_OK ? end_document(self, self->writer.count - before) : status;
+    CLI_TRY(cli_feed(self->frame, CLI_INPUT_TEXT, path, stream, self->ids));
+    return end_document(self, self->writer.count - before);
 }
 
 static fwy_status tokenize_files(tokenize_job *self)

@@ -28,30 +28,6 @@ typedef struct pair_inputs {
     uint64_t starts[2 * MOST_PAIRS + 1];
 } pair_inputs;
 
-/* Text that is written and then parsed. */
-typedef struct draft {
-    FILE *file;
-    char *data;
-    size_t size;
-} draft;
-
-static bool draft_open(case_state *t, draft *self)
-{
-    *self = (draft){0};
-    self->file = open_memstream(&self->data, &self->size);
-    if (!self->file)
-        case_fail(t, "out of memory");
-    return self->file;
-}
-
-static bool draft_end(case_state *t, draft *self)
-{
-    const bool is_whole = fclose(self->file) == 0;
-    if (!is_whole)
-        case_fail(t, "out of memory");
-    return is_whole;
-}
-
 static void choose_gaps(rng *random, fwy_align_options *options)
 {
     static const int32_t costs[][2] = {{11, 1},    {11, 1},    {10, 1},      {1, 1},   {2, 1},
@@ -130,18 +106,17 @@ static size_t draw_length(rng *random, size_t least, size_t most)
 static bool open_relatives(case_state *t, const sequence_model *from, size_t count, size_t least,
                            size_t most, fwy_sequences **sequences)
 {
-    draft text;
-    if (!draft_open(t, &text))
+    SCOPED(case_text_close) case_text text = {0};
+    if (!case_text_open(t, &text))
         return false;
     for (size_t index = 0; index < count; index++) {
         fputs("\n>\n", text.file);
         write_relative(&t->random, from, draw_length(&t->random, least, most), text.file);
     }
     const bool is_open =
-        draft_end(t, &text) &&
+        case_text_flush(t, &text) &&
         case_ok(t, fwy_sequences_open_memory(text.data, text.size, NULL, sequences));
     case_describe_bytes(t, "sequences", text.data, text.size);
-    free(text.data);
     return is_open;
 }
 
@@ -173,66 +148,53 @@ typedef struct set_shape {
 static void compare_search(case_state *t, const sequence_model *from, set_shape queries,
                            set_shape targets)
 {
-    search_inputs job = {from->options};
+    SCOPED(search_close) search_inputs job = {from->options};
     if (open_relatives(t, from, queries.count, queries.least, queries.most, &job.queries) &&
         open_relatives(t, from, targets.count, targets.least, targets.most, &job.targets))
         case_compare(t, search_job, &job, NULL, 0);
-    search_close(&job);
 }
 
 static void small_searches(case_state *t)
 {
-    for (unsigned round = 0; round < case_rounds(t, 90) && case_goes_on(t); round++) {
-        sequence_model from;
-        const size_t least = rng_size(&t->random, 100);
-        if (model_open(t, &from, 600))
-            compare_search(t, &from, (set_shape){1 + rng_size(&t->random, 4), 0, 600},
-                           (set_shape){1 + rng_size(&t->random, 100), least, least + 130});
-        model_close(&from);
-    }
+    SCOPED(model_close) sequence_model from = {0};
+    const size_t least = rng_size(&t->random, 100);
+    if (model_open(t, &from, 600))
+        compare_search(t, &from, (set_shape){1 + rng_size(&t->random, 4), 0, 600},
+                       (set_shape){1 + rng_size(&t->random, 100), least, least + 130});
 }
 
 /* Several bands and tiles, and local scores on both sides of what 8 and 16 bits hold. */
 static void wide_searches(case_state *t)
 {
-    for (unsigned round = 0; round < case_rounds(t, 12) && case_goes_on(t); round++) {
-        sequence_model from;
-        const size_t length = round % 4 == 3 ? 2200 : 200 + rng_below(&t->random, 400);
-        if (model_open(t, &from, length + 100)) {
-            from.options.mode = round % 2 ? from.options.mode : FWY_ALIGN_LOCAL;
-            compare_search(t, &from, (set_shape){2, length, length + 100},
-                           (set_shape){round % 4 == 3 ? 2 : 35, length - 100, length + 100});
-        }
-        model_close(&from);
+    SCOPED(model_close) sequence_model from = {0};
+    const size_t length = t->round % 4 == 3 ? 2200 : 200 + rng_below(&t->random, 400);
+    if (model_open(t, &from, length + 100)) {
+        from.options.mode = t->round % 2 ? from.options.mode : FWY_ALIGN_LOCAL;
+        compare_search(t, &from, (set_shape){2, length, length + 100},
+                       (set_shape){t->round % 4 == 3 ? 2 : 35, length - 100, length + 100});
     }
 }
 
 static void chosen_hits(case_state *t)
 {
-    for (unsigned round = 0; round < case_rounds(t, 20) && case_goes_on(t); round++) {
-        sequence_model from;
-        if (model_open(t, &from, 150)) {
-            from.options.top = rng_size(&t->random, 20);
-            from.options.has_min_score = rng_one_in(&t->random, 2);
-            from.options.min_score = (double)rng_size(&t->random, 64);
-            from.options.both_strands = strlen(from.alphabet) < strlen(PROTEIN);
-            from.options.traceback = true;
-            compare_search(t, &from, (set_shape){3, 1, 150}, (set_shape){120, 20, 150});
-        }
-        model_close(&from);
+    SCOPED(model_close) sequence_model from = {0};
+    if (model_open(t, &from, 150)) {
+        from.options.top = rng_size(&t->random, 20);
+        from.options.has_min_score = rng_one_in(&t->random, 2);
+        from.options.min_score = (double)rng_size(&t->random, 64);
+        from.options.both_strands = strlen(from.alphabet) < strlen(PROTEIN);
+        from.options.traceback = true;
+        compare_search(t, &from, (set_shape){3, 1, 150}, (set_shape){120, 20, 150});
     }
 }
 
 /* Targets of many lengths, so that a vector's lanes end at different times. */
 static void uneven_searches(case_state *t)
 {
-    for (unsigned round = 0; round < case_rounds(t, 6) && case_goes_on(t); round++) {
-        sequence_model from;
-        if (model_open(t, &from, 3000)) {
-            from.options.mode = FWY_ALIGN_LOCAL;
-            compare_search(t, &from, (set_shape){1, 20, 60}, (set_shape){1000, 200, 3000});
-        }
-        model_close(&from);
+    SCOPED(model_close) sequence_model from = {0};
+    if (model_open(t, &from, 3000)) {
+        from.options.mode = FWY_ALIGN_LOCAL;
+        compare_search(t, &from, (set_shape){1, 20, 60}, (set_shape){1000, 200, 3000});
     }
 }
 
@@ -240,41 +202,35 @@ static void uneven_searches(case_state *t)
  * wherever the costs put that. */
 static void rising_searches(case_state *t)
 {
-    for (unsigned round = 0; round < case_rounds(t, 60) && case_goes_on(t); round++) {
-        const bool is_wide = round % 30 == 29;
-        const int match = is_wide ? 127 : 1 + (int)rng_size(&t->random, 40);
-        const int mismatch = -1 - (int)rng_size(&t->random, 127);
-        const size_t most = is_wide ? UINT16_MAX / match + 4 : UINT8_MAX / match + 24;
-        sequence_model from;
-        if (model_open(t, &from, most)) {
-            fwy_align_options *const options = &from.options;
-            options->mode = FWY_ALIGN_LOCAL;
-            options->gap_open = (int32_t)rng_size(&t->random, 127);
-            options->gap_extend = (int32_t)rng_size(&t->random, (uint64_t)options->gap_open);
-            case_describe(t, "then local, with scores %d and %d, gaps %d and %d", match, mismatch,
-                          options->gap_open, options->gap_extend);
-            fwy_matrix_close(from.matrix);
-            if (case_ok(t, fwy_matrix_open_uniform(match, mismatch, false, &from.matrix))) {
-                options->matrix = from.matrix;
-                compare_search(t, &from, (set_shape){1, most, most},
-                               (set_shape){96, most - min_u64(most, 48), most});
-            }
+    const bool is_wide = t->round % 30 == 29;
+    const int match = is_wide ? 127 : 1 + (int)rng_size(&t->random, 40);
+    const int mismatch = -1 - (int)rng_size(&t->random, 127);
+    const size_t most = is_wide ? UINT16_MAX / match + 4 : UINT8_MAX / match + 24;
+    SCOPED(model_close) sequence_model from = {0};
+    if (model_open(t, &from, most)) {
+        fwy_align_options *const options = &from.options;
+        options->mode = FWY_ALIGN_LOCAL;
+        options->gap_open = (int32_t)rng_size(&t->random, 127);
+        options->gap_extend = (int32_t)rng_size(&t->random, (uint64_t)options->gap_open);
+        case_describe(t, "then local, with scores %d and %d, gaps %d and %d", match, mismatch,
+                      options->gap_open, options->gap_extend);
+        fwy_matrix_close(from.matrix);
+        if (case_ok(t, fwy_matrix_open_uniform(match, mismatch, false, &from.matrix))) {
+            options->matrix = from.matrix;
+            compare_search(t, &from, (set_shape){1, most, most},
+                           (set_shape){96, most - min_u64(most, 48), most});
         }
-        model_close(&from);
     }
 }
 
 /* Many paths for one query, some with low scores: a backend may find their ends together. */
 static void traced_searches(case_state *t)
 {
-    for (unsigned round = 0; round < case_rounds(t, 10) && case_goes_on(t); round++) {
-        sequence_model from;
-        if (model_open(t, &from, 500)) {
-            from.options.mode = FWY_ALIGN_LOCAL;
-            from.options.traceback = true;
-            compare_search(t, &from, (set_shape){1, 200, 500}, (set_shape){70, 60, 300});
-        }
-        model_close(&from);
+    SCOPED(model_close) sequence_model from = {0};
+    if (model_open(t, &from, 500)) {
+        from.options.mode = FWY_ALIGN_LOCAL;
+        from.options.traceback = true;
+        compare_search(t, &from, (set_shape){1, 200, 500}, (set_shape){70, 60, 300});
     }
 }
 
@@ -292,12 +248,13 @@ static fwy_status pairs_job(fwy_engine *engine, const void *context, fwy_input i
     return fwy_align_pairs(engine, input, job->starts, count, job->options, output, call);
 }
 
-static void compare_pairs(case_state *t, bool traceback, set_shape queries, set_shape targets)
+/* The case's parameter is a bool: whether to trace the alignments back. */
+static void compare_pairs(case_state *t, set_shape queries, set_shape targets)
 {
-    sequence_model from;
-    draft letters;
-    if (model_open(t, &from, max_u64(queries.most, targets.most)) && draft_open(t, &letters)) {
-        from.options.traceback = traceback;
+    SCOPED(model_close) sequence_model from = {0};
+    SCOPED(case_text_close) case_text letters = {0};
+    if (model_open(t, &from, max_u64(queries.most, targets.most)) && case_text_open(t, &letters)) {
+        from.options.traceback = *(const bool *)t->parameters;
         pair_inputs job = {&from.options, queries.count};
         for (size_t k = 0; k < 2 * job.count; k++) {
             const set_shape shape = k % 2 ? targets : queries;
@@ -307,53 +264,26 @@ static void compare_pairs(case_state *t, bool traceback, set_shape queries, set_
             if (k < 8)
                 case_describe(t, "sequence %zu has %zu letters", k, length);
         }
-        if (draft_end(t, &letters))
+        if (case_text_flush(t, &letters))
             case_compare(t, pairs_job, &job, letters.data, letters.size);
-        free(letters.data);
-    }
-    model_close(&from);
-}
-
-static void compare_short_pairs(case_state *t, bool traceback)
-{
-    for (unsigned round = 0; round < case_rounds(t, 70) && case_goes_on(t); round++) {
-        const bool are_reads = round % 8 == 7;
-        const set_shape shape = {1 + rng_size(&t->random, are_reads ? MOST_PAIRS - 1 : 30),
-                                 are_reads ? 70 : 0, are_reads ? 72 : 1100};
-        compare_pairs(t, traceback, shape, shape);
-    }
-}
-
-static void compare_long_pairs(case_state *t, bool traceback)
-{
-    static const size_t lengths[][2] = {{4200, 4100}, {2047, 1023}, {40, 70000},
-                                        {9000, 30},   {2300, 7400}, {4095, 511}};
-    for (unsigned round = 0; round < case_rounds(t, 9) && case_goes_on(t); round++) {
-        const size_t *const pair = lengths[round % COUNT_OF(lengths)];
-        compare_pairs(t, traceback,
-                      (set_shape){1 + round / COUNT_OF(lengths), pair[0], pair[0] + 2},
-                      (set_shape){0, pair[1], pair[1] + 2});
     }
 }
 
 static void short_pairs(case_state *t)
 {
-    compare_short_pairs(t, false);
+    const bool are_reads = t->round % 8 == 7;
+    const set_shape shape = {1 + rng_size(&t->random, are_reads ? MOST_PAIRS - 1 : 30),
+                             are_reads ? 70 : 0, are_reads ? 72 : 1100};
+    compare_pairs(t, shape, shape);
 }
 
 static void long_pairs(case_state *t)
 {
-    compare_long_pairs(t, false);
-}
-
-static void short_paths(case_state *t)
-{
-    compare_short_pairs(t, true);
-}
-
-static void long_paths(case_state *t)
-{
-    compare_long_pairs(t, true);
+    static const size_t lengths[][2] = {{4200, 4100}, {2047, 1023}, {40, 70000},
+                                        {9000, 30},   {2300, 7400}, {4095, 511}};
+    const size_t *const pair = lengths[t->round % COUNT_OF(lengths)];
+    compare_pairs(t, (set_shape){1 + t->round / COUNT_OF(lengths), pair[0], pair[0] + 2},
+                  (set_shape){0, pair[1], pair[1] + 2});
 }
 
 /* ---- Profiles ------------------------------------------------------------------------------- */
@@ -396,10 +326,10 @@ static void write_profile(rng *random, const sequence_model *from, const char *l
 
 static void compare_profiles(case_state *t, size_t nodes, size_t target_count)
 {
-    sequence_model from;
-    draft text;
-    search_inputs job = {{sizeof job.options}};
-    if (model_open(t, &from, nodes + 40) && draft_open(t, &text)) {
+    SCOPED(model_close) sequence_model from = {0};
+    SCOPED(case_text_close) case_text text = {0};
+    SCOPED(search_close) search_inputs job = {{sizeof job.options}};
+    if (model_open(t, &from, nodes + 40) && case_text_open(t, &text)) {
         const char *const letters = strlen(from.alphabet) < strlen(PROTEIN) ? "ACGT" : PROTEIN;
         case_describe(t, "two profiles of %zu nodes", nodes);
         from.ancestor_length = nodes;
@@ -407,42 +337,37 @@ static void compare_profiles(case_state *t, size_t nodes, size_t target_count)
         write_profile(&t->random, &from, letters, text.file);
         from.ancestor_length = nodes + 40;
         const size_t longest = min_u64(nodes + 40, 300);
-        if (draft_end(t, &text) &&
+        if (case_text_flush(t, &text) &&
             case_ok(t, fwy_profiles_open_memory(text.data, text.size, NULL, &job.profiles)) &&
             open_relatives(t, &from, target_count, target_count < 10 ? longest / 2 : 0, longest,
                            &job.targets))
             case_compare(t, search_job, &job, NULL, 0);
-        free(text.data);
     }
-    search_close(&job);
-    model_close(&from);
 }
 
 static void small_profiles(case_state *t)
 {
-    for (unsigned round = 0; round < case_rounds(t, 24) && case_goes_on(t); round++)
-        compare_profiles(t, 1 + rng_size(&t->random, 95), 10 + rng_size(&t->random, 200));
+    compare_profiles(t, 1 + rng_size(&t->random, 95), 10 + rng_size(&t->random, 200));
 }
 
 static void large_profiles(case_state *t)
 {
     static const size_t sizes[] = {288, 769, 97, 384, 385, 3073, 3072, 8193};
-    for (unsigned round = 0; round < case_rounds(t, COUNT_OF(sizes)) && case_goes_on(t); round++)
-        compare_profiles(t, sizes[round % COUNT_OF(sizes)], 3);
+    compare_profiles(t, sizes[t->round % COUNT_OF(sizes)], 3);
 }
 
 const conformance_case align_cases[] = {
-    {"small-searches", small_searches},
-    {"wide-searches", wide_searches, CASE_LARGE},
-    {"short-pairs", short_pairs},
-    {"long-pairs", long_pairs, CASE_LARGE},
-    {"short-paths", short_paths},
-    {"long-paths", long_paths, CASE_LARGE},
-    {"chosen-hits", chosen_hits},
-    {"traced-searches", traced_searches},
-    {"uneven-searches", uneven_searches},
-    {"rising-searches", rising_searches},
-    {"small-profiles", small_profiles},
-    {"large-profiles", large_profiles, CASE_LARGE},
+    {"small-searches", small_searches, 90},
+    {"wide-searches", wide_searches, 12, CASE_LARGE},
+    {"short-pairs", short_pairs, 70, 0, &(const bool){false}},
+    {"long-pairs", long_pairs, 9, CASE_LARGE, &(const bool){false}},
+    {"short-paths", short_pairs, 70, 0, &(const bool){true}},
+    {"long-paths", long_pairs, 9, CASE_LARGE, &(const bool){true}},
+    {"chosen-hits", chosen_hits, 20},
+    {"traced-searches", traced_searches, 10},
+    {"uneven-searches", uneven_searches, 6},
+    {"rising-searches", rising_searches, 60},
+    {"small-profiles", small_profiles, 24},
+    {"large-profiles", large_profiles, 8, CASE_LARGE},
     {0},
 };

@@ -66,10 +66,34 @@ bool case_ok(case_state *t, fwy_status status)
     return status == FWY_OK;
 }
 
+static bool has_memory(case_state *t, bool succeeded)
+{
+    if (!succeeded)
+        case_fail(t, "out of memory");
+    return succeeded;
+}
+
 void *case_allocate(case_state *t, size_t size)
 {
     void *const memory = malloc(size ? size : 1);
-    if (!memory)
-        case_fail(t, "out of memory");
+    has_memory(t, memory);
     return memory;
+}
+
+bool case_text_open(case_state *t, case_text *self)
+{
+    self->file = open_memstream(&self->data, &self->size);
+    return has_memory(t, self->file);
+}
+
+bool case_text_flush(case_state *t, case_text *self)
+{
+    return has_memory(t, fflush(self->file) == 0 && !ferror(self->file));
+}
+
+void case_text_close(case_text *self)
+{
+    if (self->file)
+        fclose(self->file);
+    free(self->data);
 }

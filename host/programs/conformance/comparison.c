@@ -20,9 +20,7 @@ typedef struct job_buffers {
     uint8_t *guarded; /* GUARD_SIZE or more bytes, the caller's memory, then GUARD_SIZE bytes */
     size_t lead;
     size_t capacity;
-    FILE *sunk;
-    char *sunk_data;
-    size_t sunk_size;
+    case_text sunk; /* what a sink was given */
 } job_buffers;
 
 CASE_PRINTF_LIKE static comparison_verdict wrong(job_comparison *self, const char *format, ...)
@@ -136,7 +134,7 @@ static fwy_status open_input(const case_state *t, const job_comparison *self, jo
                : fwy_buffer_assign(made->input, fwy_from_memory(self->data, self->size), NULL);
 }
 
-static fwy_status open_output(const case_state *t, const job_comparison *self, job_buffers *made)
+static fwy_status open_output(case_state *t, const job_comparison *self, job_buffers *made)
 {
     switch (self->route) {
     case ROUTE_LIBRARY:
@@ -144,9 +142,9 @@ static fwy_status open_output(const case_state *t, const job_comparison *self, j
         return open_buffer(t, self->route, &made->output);
     case ROUTE_SINK:
     case ROUTE_STREAM:
-        made->sunk = open_memstream(&made->sunk_data, &made->sunk_size);
-        return made->sunk ? fwy_buffer_open_sink(collect, made->sunk, &made->output)
-                          : FWY_NO_MEMORY;
+        return case_text_open(t, &made->sunk)
+                   ? fwy_buffer_open_sink(collect, made->sunk.file, &made->output)
+                   : FWY_NO_MEMORY;
     default:
         return open_guarded(self, made);
     }
@@ -159,9 +157,7 @@ static void release(job_buffers *made)
     if (made->input_pages)
         munmap(made->input_pages, made->input_pages_size);
     free(made->guarded);
-    if (made->sunk)
-        fclose(made->sunk);
-    free(made->sunk_data);
+    case_text_close(&made->sunk);
 }
 
 /* ---- Running and judging -------------------------------------------------------------------- */
@@ -200,10 +196,11 @@ static comparison_verdict judge_guards(job_comparison *self, const job_buffers *
 static comparison_verdict judge_bytes(job_comparison *self, job_buffers *made)
 {
     const void *view = NULL;
-    if (made->sunk ? fflush(made->sunk) != 0 : fwy_buffer_view(made->output, &view, NULL) != FWY_OK)
+    if (made->sunk.file ? fflush(made->sunk.file) != 0
+                        : fwy_buffer_view(made->output, &view, NULL) != FWY_OK)
         return wrong(self, "its output cannot be read: %s", fwy_error_message());
-    const uint8_t *const got = made->sunk ? (const void *)made->sunk_data : view;
-    const size_t size = made->sunk ? made->sunk_size : fwy_buffer_size(made->output);
+    const uint8_t *const got = made->sunk.file ? (const void *)made->sunk.data : view;
+    const size_t size = made->sunk.file ? made->sunk.size : fwy_buffer_size(made->output);
     const size_t common = min_u64(size, self->expected_size);
     if (common > 0 && memcmp(got, self->expected, common) != 0) {
         size_t at = 0;
@@ -243,7 +240,7 @@ static comparison_verdict judge(const case_state *t, job_comparison *self, job_b
 
 comparison_verdict comparison_run_on_backend(case_state *t, job_comparison *self)
 {
-    job_buffers made = {0};
+    SCOPED(release) job_buffers made = {0};
     fwy_input input;
     const fwy_call call = case_call(t);
     fwy_status status = open_input(t, self, &made, &input);
@@ -253,7 +250,5 @@ comparison_verdict comparison_run_on_backend(case_state *t, job_comparison *self
         status = run_stream(t, self, input, made.output, &call);
     else if (status == FWY_OK)
         status = self->job(t->engine, self->context, input, made.output, &call);
-    const comparison_verdict result = judge(t, self, &made, status);
-    release(&made);
-    return result;
+    return judge(t, self, &made, status);
 }

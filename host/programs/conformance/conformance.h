@@ -8,14 +8,12 @@
  *
  *     static void short_texts(case_state *t)
  *     {
- *         for (unsigned round = 0; round < case_rounds(t, 200) && case_goes_on(t); round++) {
- *             ...
- *             case_describe_bytes(t, "pattern", pattern, pattern_size);
- *             case_compare(t, replace_job, rules, text, text_size);
- *         }
+ *         ...
+ *         case_describe_bytes(t, "pattern", pattern, pattern_size);
+ *         case_compare(t, replace_job, rules, text, text_size);
  *     }
  *
- *     const conformance_case replace_cases[] = {{"short-texts", short_texts}, {0}};
+ *     const conformance_case replace_cases[] = {{"short-texts", short_texts, 200}, {0}};
  */
 #ifndef FALLWAY_PROGRAMS_CONFORMANCE_CONFORMANCE_H
 #define FALLWAY_PROGRAMS_CONFORMANCE_CONFORMANCE_H
@@ -24,16 +22,18 @@
 #include <stdio.h>
 
 #include "programs/conformance/random.h"
+#include "support/scoped.h"
 
 #define TINY_SLICE_SIZE 4096
 
 typedef struct case_state {
     fwy_engine *engine; /* has the backend under test alone */
     fwy_engine *reference;
-    const char *backend;
     rng random;          /* seeded from the suite's seed, the case's name and the set-up */
     uint64_t slice_size; /* TINY_SLICE_SIZE, or 0 for the default */
     bool is_main_setup;
+    unsigned round;         /* counted from 0 */
+    const void *parameters; /* those of the conformance_case */
 
     /* The rest is the suite's. */
     double effort;
@@ -57,7 +57,9 @@ enum {
 typedef struct conformance_case {
     const char *name;
     void (*run)(case_state *t);
+    unsigned rounds; /* how often to call `run`, as case_rounds scales it; 0 is exactly once */
     unsigned flags;
+    const void *parameters; /* for a function that serves several cases */
 } conformance_case;
 
 /* Each in the file of its name, and ended by {0}. */
@@ -87,6 +89,18 @@ bool case_ok(case_state *t, fwy_status status);
 
 /* malloc that fails the case if it returns NULL. */
 void *case_allocate(case_state *t, size_t size);
+
+/* Text that a case prints into memory, and then has the library parse. */
+typedef struct case_text {
+    FILE *file;
+    char *data;
+    size_t size;
+} case_text;
+
+/* These fail the case if memory runs out. `data` and `size` are valid after a flush. */
+bool case_text_open(case_state *t, case_text *self);
+bool case_text_flush(case_state *t, case_text *self);
+void case_text_close(case_text *self);
 
 /* One public call. It may ignore `input`, and is then compared with a size of 0. */
 typedef fwy_status case_job(fwy_engine *engine, const void *context, fwy_input input,

@@ -85,22 +85,28 @@ static void compare_sample(case_state *t, const replace_sample *sample, bool is_
     fwy_rules_close(asked.rules);
 }
 
-/* The shape's text_size is the most. Sizes fall round every power of two from `least` up. */
-static void compare_samples(case_state *t, unsigned rounds, size_t least, sample_shape shape,
-                            bool is_simultaneous)
+/* Text sizes fall round every power of two from `least_size` up to the shape's text_size. */
+typedef struct sample_family {
+    size_t least_size;
+    sample_shape shape;
+    bool is_sequential;
+} sample_family;
+
+#define FAMILY(...) (&(const sample_family){__VA_ARGS__})
+
+/* The case's parameters are a sample_family. */
+static void random_sample(case_state *t)
 {
-    const size_t most = shape.text_size;
-    for (unsigned round = 0; round < case_rounds(t, rounds) && case_goes_on(t); round++) {
-        do
-            shape.text_size = rng_size(&t->random, most);
-        while (shape.text_size < least);
-        replace_sample sample;
-        if (replace_sample_make(&t->random, &shape, &sample))
-            compare_sample(t, &sample, is_simultaneous);
-        else
-            case_fail(t, "out of memory");
-        replace_sample_free(&sample);
-    }
+    const sample_family *const family = t->parameters;
+    sample_shape shape = family->shape;
+    do
+        shape.text_size = rng_size(&t->random, family->shape.text_size);
+    while (shape.text_size < family->least_size);
+    SCOPED(replace_sample_free) replace_sample sample = {0};
+    if (replace_sample_make(&t->random, &shape, &sample))
+        compare_sample(t, &sample, !family->is_sequential);
+    else
+        case_fail(t, "out of memory");
 }
 
 static void expect(case_state *t, const fwy_rule *list, size_t count, const char *text,
@@ -164,25 +170,11 @@ static void literal_edges(case_state *t)
     compare_edges(t, &(fwy_rule)RULE("xx", ""), 1);
 }
 
-static void literal_short(case_state *t)
-{
-    compare_samples(t, 300, 0, (sample_shape){1, 1, 1, 70, 70, 20 * KIB}, true);
-}
-
-static void literal_long(case_state *t)
-{
-    compare_samples(t, 24, 4 * KIB, (sample_shape){1, 1, 30, 20 * KIB, 600, 256 * KIB}, true);
-}
-
-static void literal_inflating(case_state *t)
-{
-    compare_samples(t, 16, 0, (sample_shape){1, 1, 1, 4, 5000, 5000}, true);
-}
-
 static void literal_large(case_state *t)
 {
-    compare_samples(t, 6, 512 * KIB, (sample_shape){1, 1, 1, 300, 9, 16 * MIB}, true);
-    compare_run(t, &(fwy_rule)RULE("aaa", "X"), 1);
+    random_sample(t);
+    if (t->round == 0)
+        compare_run(t, &(fwy_rule)RULE("aaa", "X"), 1);
 }
 
 static void set_answers(case_state *t)
@@ -199,69 +191,42 @@ static void set_edges(case_state *t)
     compare_edges(t, (fwy_rule[]){RULE("needle", "pin"), RULE("nee", "-"), RULE("dle.", "+")}, 3);
 }
 
-static void set_short(case_state *t)
-{
-    compare_samples(t, 200, 0, (sample_shape){2, 40, 1, 70, 40, 20 * KIB}, true);
-}
-
-static void set_long(case_state *t)
-{
-    compare_samples(t, 24, 4 * KIB, (sample_shape){2, 8, 1, 20 * KIB, 40, 256 * KIB}, true);
-}
-
-static void set_inflating(case_state *t)
-{
-    compare_samples(t, 12, 0, (sample_shape){2, 8, 1, 4, 5000, 5000}, true);
-}
-
 static void set_large(case_state *t)
 {
-    compare_samples(t, 4, 512 * KIB, (sample_shape){2, 1000, 1, 100, 9, 16 * MIB}, true);
-    compare_run(t, (fwy_rule[]){RULE("aaaaa", "X"), RULE("a", "YZ"), RULE("ab", "")}, 3);
-}
-
-static void set_many(case_state *t)
-{
-    compare_samples(t, 3, 512 * KIB, (sample_shape){100000, 100000, 3, 20, 12, MIB}, true);
-}
-
-static void sequential(case_state *t)
-{
-    compare_samples(t, 60, 0, (sample_shape){2, 6, 1, 9, 4, 20 * KIB}, false);
+    random_sample(t);
+    if (t->round == 0)
+        compare_run(t, (fwy_rule[]){RULE("aaaaa", "X"), RULE("a", "YZ"), RULE("ab", "")}, 3);
 }
 
 /* Lists so long that a backend with the sequence variant is given that. */
 static void sequential_long(case_state *t)
 {
-    for (unsigned round = 0; round < case_rounds(t, 6) && case_goes_on(t); round++) {
-        const sample_shape shape = {
-            110, 130, 2, 12, 12, round == 0 ? 600 * KIB : rng_size(&t->random, 128 * KIB)};
-        replace_sample sample;
-        if (replace_sample_make(&t->random, &shape, &sample)) {
-            replace_sample_tame(&t->random, &sample);
-            compare_sample(t, &sample, false);
-        } else {
-            case_fail(t, "out of memory");
-        }
-        replace_sample_free(&sample);
+    const sample_shape shape = {
+        110, 130, 2, 12, 12, t->round == 0 ? 600 * KIB : rng_size(&t->random, 128 * KIB)};
+    SCOPED(replace_sample_free) replace_sample sample = {0};
+    if (replace_sample_make(&t->random, &shape, &sample)) {
+        replace_sample_tame(&t->random, &sample);
+        compare_sample(t, &sample, false);
+    } else {
+        case_fail(t, "out of memory");
     }
 }
 
 const conformance_case replace_cases[] = {
     {"literal-answers", literal_answers},
     {"literal-edges", literal_edges},
-    {"literal-short", literal_short},
-    {"literal-long", literal_long},
-    {"literal-inflating", literal_inflating},
-    {"literal-large", literal_large, CASE_LARGE},
-    {"sequential", sequential},
-    {"sequential-long", sequential_long, CASE_LARGE},
+    {"literal-short", random_sample, 300, 0, FAMILY(0, {1, 1, 1, 70, 70, 20 * KIB})},
+    {"literal-long", random_sample, 24, 0, FAMILY(4 * KIB, {1, 1, 30, 20 * KIB, 600, 256 * KIB})},
+    {"literal-inflating", random_sample, 16, 0, FAMILY(0, {1, 1, 1, 4, 5000, 5000})},
+    {"literal-large", literal_large, 6, CASE_LARGE, FAMILY(512 * KIB, {1, 1, 1, 300, 9, 16 * MIB})},
+    {"sequential", random_sample, 60, 0, FAMILY(0, {2, 6, 1, 9, 4, 20 * KIB}, true)},
+    {"sequential-long", sequential_long, 6, CASE_LARGE},
     {"set-answers", set_answers},
     {"set-edges", set_edges},
-    {"set-short", set_short},
-    {"set-long", set_long},
-    {"set-inflating", set_inflating},
-    {"set-large", set_large, CASE_LARGE},
-    {"set-many", set_many, CASE_LARGE},
+    {"set-short", random_sample, 200, 0, FAMILY(0, {2, 40, 1, 70, 40, 20 * KIB})},
+    {"set-long", random_sample, 24, 0, FAMILY(4 * KIB, {2, 8, 1, 20 * KIB, 40, 256 * KIB})},
+    {"set-inflating", random_sample, 12, 0, FAMILY(0, {2, 8, 1, 4, 5000, 5000})},
+    {"set-large", set_large, 4, CASE_LARGE, FAMILY(512 * KIB, {2, 1000, 1, 100, 9, 16 * MIB})},
+    {"set-many", random_sample, 3, CASE_LARGE, FAMILY(512 * KIB, {100000, 100000, 3, 20, 12, MIB})},
     {0},
 };

@@ -52,12 +52,15 @@ static void run_case(const suite_options *options, case_state t, const conforman
     }
     const uint64_t start = clock_now();
     const uint64_t calls_before = calls_served(&t);
-    one->run(&t);
+    const unsigned rounds = one->rounds ? case_rounds(&t, one->rounds) : 1;
+    t.parameters = one->parameters;
+    for (t.round = 0; t.round < rounds && !t.failed; t.round++)
+        one->run(&t);
     /* The host answers some jobs by itself, such as empty ones, and those prove nothing. */
     if (calls_served(&t) == calls_before)
         t.compared = 0;
     if (t.declined && options->is_required && !(one->flags & CASE_MAY_DECLINE))
-        case_fail(&t, "%s is required, and declined %u jobs", t.backend, t.declined);
+        case_fail(&t, "%s is required, and declined %u jobs", options->backend, t.declined);
     if (!t.compared && !t.declined)
         case_fail(&t, "the case compared nothing");
     fclose(t.findings);
@@ -118,8 +121,7 @@ fwy_status suite_open_engine(const suite_options *options, suite_setup setup, fw
 
 bool suite_run(const suite_options *options, suite_setup setup, suite_tally *tally)
 {
-    case_state blank = {.backend = options->backend,
-                        .slice_size = setup == SETUP_TINY_SLICES ? TINY_SLICE_SIZE : 0,
+    case_state blank = {.slice_size = setup == SETUP_TINY_SLICES ? TINY_SLICE_SIZE : 0,
                         .is_main_setup = setup == SETUP_MAIN,
                         .effort = options->effort};
     fwy_backend_info info;

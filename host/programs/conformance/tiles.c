@@ -21,12 +21,6 @@ typedef struct forged_batch {
     uint8_t packed[MOST_PACKED];
 } forged_batch;
 
-static void clear_batch(forged_batch *self, fwy_tile_format format)
-{
-    self->format = format;
-    self->count = self->plain_size = self->packed_size = 0;
-}
-
 /* The gaps put tiles at every alignment. Does nothing once the batch is full. */
 static void add_tile(case_state *t, forged_batch *self, uint64_t plain_size, forge_flaw flaw)
 {
@@ -73,12 +67,9 @@ static void expect_plain(case_state *t, const forged_batch *self)
 
 static void random_tiles(case_state *t, forged_batch *self)
 {
-    for (unsigned round = 0; round < case_rounds(t, 16) && case_goes_on(t); round++) {
-        clear_batch(self, self->format);
-        for (uint64_t left = 1 + rng_size(&t->random, 40); left > 0; left--)
-            add_tile(t, self, rng_size(&t->random, FORGE_MAX_PLAIN_SIZE), FLAW_NONE);
-        expect_plain(t, self);
-    }
+    for (uint64_t left = 1 + rng_size(&t->random, 40); left > 0; left--)
+        add_tile(t, self, rng_size(&t->random, FORGE_MAX_PLAIN_SIZE), FLAW_NONE);
+    expect_plain(t, self);
 }
 
 /* Every size round a vector, a row of lanes, a queue of tokens and a tile. */
@@ -187,20 +178,17 @@ static void compare_statuses(case_state *t, const forged_batch *self)
 /* The mutation test. Some damage leaves a tile that decodes, which must then decode alike. */
 static void damaged_tiles(case_state *t, forged_batch *self)
 {
-    for (unsigned round = 0; round < case_rounds(t, 4) && case_goes_on(t); round++) {
-        clear_batch(self, self->format);
-        for (size_t index = 0; index < 120; index++) {
-            const forge_flaw flaw = index % 8 <= FLAW_SYMBOL ? index % 8 : FLAW_NONE;
-            add_tile(t, self, rng_size(&t->random, index % 50 ? 3000 : USUAL_TILE_SIZE), flaw);
-        }
-        for (size_t index = 0; index < self->count; index++) {
-            if (index % 8 > FLAW_SYMBOL)
-                damage(&t->random, self, &self->tiles[index]);
-        }
-        compare_statuses(t, self);
-        case_compare(t, decode_despite_damage, self, self->packed, self->packed_size);
-        case_compare(t, decode_batch, self, self->packed, self->packed_size);
+    for (size_t index = 0; index < 120; index++) {
+        const forge_flaw flaw = index % 8 <= FLAW_SYMBOL ? index % 8 : FLAW_NONE;
+        add_tile(t, self, rng_size(&t->random, index % 50 ? 3000 : USUAL_TILE_SIZE), flaw);
     }
+    for (size_t index = 0; index < self->count; index++) {
+        if (index % 8 > FLAW_SYMBOL)
+            damage(&t->random, self, &self->tiles[index]);
+    }
+    compare_statuses(t, self);
+    case_compare(t, decode_despite_damage, self, self->packed, self->packed_size);
+    case_compare(t, decode_batch, self, self->packed, self->packed_size);
 }
 
 /* ---- Containers ----------------------------------------------------------------------------- */
@@ -240,58 +228,56 @@ static bool compress_batch(case_state *t, forged_batch *self)
 
 static void containers(case_state *t, forged_batch *self)
 {
-    for (unsigned round = 0; round < case_rounds(t, 8) && case_goes_on(t); round++) {
-        clear_batch(self, self->format);
-        for (unsigned piece = 0; piece < (round + 1) % 8; piece++)
-            add_tile(t, self, rng_between(&t->random, 0, USUAL_TILE_SIZE), FLAW_NONE);
-        if (!compress_batch(t, self))
-            return;
-        case_expect(t, decompress, NULL, self->packed, self->packed_size, self->plain,
-                    self->plain_size);
-        case_compare_stream(t, decompress, open_stream, NULL, self->packed, self->packed_size);
+    for (unsigned piece = 0; piece < (t->round + 1) % 8; piece++)
+        add_tile(t, self, rng_between(&t->random, 0, USUAL_TILE_SIZE), FLAW_NONE);
+    if (!compress_batch(t, self))
+        return;
+    case_expect(t, decompress, NULL, self->packed, self->packed_size, self->plain,
+                self->plain_size);
+    case_compare_stream(t, decompress, open_stream, NULL, self->packed, self->packed_size);
 
-        flip_bit(&t->random, self->packed, self->packed_size);
-        case_compare(t, decompress, NULL, self->packed, self->packed_size);
-        case_compare_stream(t, decompress, open_stream, NULL, self->packed,
-                            rng_below(&t->random, self->packed_size));
-    }
+    flip_bit(&t->random, self->packed, self->packed_size);
+    case_compare(t, decompress, NULL, self->packed, self->packed_size);
+    case_compare_stream(t, decompress, open_stream, NULL, self->packed,
+                        rng_below(&t->random, self->packed_size));
 }
 
 /* ---- The cases ------------------------------------------------------------------------------ */
 
-static void with_batch(case_state *t, fwy_tile_format format,
-                       void (*run)(case_state *t, forged_batch *self))
+typedef struct tile_case {
+    fwy_tile_format format;
+    void (*run)(case_state *t, forged_batch *self);
+} tile_case;
+
+/* Runs a round of the tile_case in the case's parameters, on an empty batch. */
+static void with_batch(case_state *t)
 {
+    const tile_case *const chosen = t->parameters;
     forged_batch *const self = case_allocate(t, sizeof *self);
     if (!self)
         return;
-    clear_batch(self, format);
-    run(t, self);
+    self->format = chosen->format;
+    self->count = self->plain_size = self->packed_size = 0;
+    chosen->run(t, self);
     free(self);
 }
 
-#define FOR_EACH_TILE_CASE(X, name, format)       \
-    X(name "-random", format, random_tiles)       \
-    X(name "-boundaries", format, boundary_sizes) \
-    X(name "-many", format, many_tiles)           \
-    X(name "-damaged", format, damaged_tiles)
+// clang-format off
+#define CASE(name, format, run, rounds) {name, with_batch, rounds, 0, &(const tile_case){format, run}}
+#define FORMAT_CASES(name, format)                       \
+    CASE(name "-random", format, random_tiles, 16),      \
+    CASE(name "-boundaries", format, boundary_sizes, 0), \
+    CASE(name "-many", format, many_tiles, 0),           \
+    CASE(name "-damaged", format, damaged_tiles, 4)
+// clang-format on
 
-#define FOR_EACH_CASE(X)                                        \
-    FOR_EACH_TILE_CASE(X, "crush-v1", FWY_TILE_FORMAT_CRUSH_V1) \
-    FOR_EACH_TILE_CASE(X, "crush-v2", FWY_TILE_FORMAT_CRUSH_V2) \
-    FOR_EACH_TILE_CASE(X, "gdeflate", FWY_TILE_FORMAT_GDEFLATE) \
-    FOR_EACH_TILE_CASE(X, "deflate", FWY_TILE_FORMAT_DEFLATE)   \
-    X("cgpu-files", FWY_TILE_FORMAT_CRUSH_V2, containers)       \
-    X("gdeflate-files", FWY_TILE_FORMAT_GDEFLATE, containers)   \
-    X("bgzf-files", FWY_TILE_FORMAT_DEFLATE, containers)
-
-#define DEFINE_CASE(name, format, run)        \
-    static void run##_##format(case_state *t) \
-    {                                         \
-        with_batch(t, format, run);           \
-    }
-#define LIST_CASE(name, format, run) {name, run##_##format},
-
-FOR_EACH_CASE(DEFINE_CASE)
-
-const conformance_case tiles_cases[] = {FOR_EACH_CASE(LIST_CASE){0}};
+const conformance_case tiles_cases[] = {
+    FORMAT_CASES("crush-v1", FWY_TILE_FORMAT_CRUSH_V1),
+    FORMAT_CASES("crush-v2", FWY_TILE_FORMAT_CRUSH_V2),
+    FORMAT_CASES("gdeflate", FWY_TILE_FORMAT_GDEFLATE),
+    FORMAT_CASES("deflate", FWY_TILE_FORMAT_DEFLATE),
+    CASE("cgpu-files", FWY_TILE_FORMAT_CRUSH_V2, containers, 8),
+    CASE("gdeflate-files", FWY_TILE_FORMAT_GDEFLATE, containers, 8),
+    CASE("bgzf-files", FWY_TILE_FORMAT_DEFLATE, containers, 8),
+    {0},
+};

@@ -79,25 +79,27 @@ static fwy_status batch_offsets_job(fwy_engine *engine, const void *context, fwy
 
 /* ---- What to do with a vocabulary and its fragments ----------------------------------------- */
 
-typedef void exercise(case_state *t, tokenize_inputs *job, const fragment_set *fragments,
-                      uint8_t *text);
+typedef struct tokenize_case {
+    fwy_tokenizer kind;
+    void (*run)(case_state *t, tokenize_inputs *job, const fragment_set *fragments, uint8_t *text);
+} tokenize_case;
 
 #define TEXT_CAPACITY (320 * KIB)
 
-static void with_vocabs(case_state *t, fwy_tokenizer kind, unsigned usual, exercise *run)
+/* Runs a round of the tokenize_case in the case's parameters, on a new vocabulary. */
+static void with_vocab(case_state *t)
 {
+    const tokenize_case *const chosen = t->parameters;
     uint8_t *const text = case_allocate(t, TEXT_CAPACITY);
-    for (unsigned round = 0; text && round < case_rounds(t, usual) && case_goes_on(t); round++) {
-        const fragment_set fragments = fragment_set_make(&t->random);
-        const unsigned form = (unsigned)rng_below(&t->random, BPE_FORMS);
-        tokenize_inputs job = {vocab_make(t, kind, &fragments, form), {sizeof job.options}};
-        job.options.special = (fwy_special_tokens)rng_below(&t->random, 3);
-        case_describe(t, "vocabulary %u of this seed, special tokens %d", round,
-                      (int)job.options.special);
-        if (job.vocab)
-            run(t, &job, &fragments, text);
-        fwy_vocab_close(job.vocab);
-    }
+    const fragment_set fragments = fragment_set_make(&t->random);
+    const unsigned form = (unsigned)rng_below(&t->random, BPE_FORMS);
+    tokenize_inputs job = {vocab_make(t, chosen->kind, &fragments, form), {sizeof job.options}};
+    job.options.special = (fwy_special_tokens)rng_below(&t->random, 3);
+    case_describe(t, "vocabulary %u of this seed, special tokens %d", t->round,
+                  (int)job.options.special);
+    if (job.vocab && text)
+        chosen->run(t, &job, &fragments, text);
+    fwy_vocab_close(job.vocab);
     free(text);
 }
 
@@ -256,28 +258,23 @@ static void bpe_far_effects(case_state *t)
 
 /* ---- The list ------------------------------------------------------------------------------- */
 
-#define FOR_EACH_EXERCISE(X, name, kind)          \
-    X(name, kind, "short", short_texts, 24, 0)    \
-    X(name, kind, "boundaries", boundaries, 1, 0) \
-    X(name, kind, "runs", runs, 10, 0)            \
-    X(name, kind, "batches", batches, 6, 0)       \
-    X(name, kind, "streams", streams, 6, 0)       \
-    X(name, kind, "every-buffer", every_buffer, 1, CASE_LARGE)
+// clang-format off
+#define CASE(name, kind, run, rounds, flags) \
+    {name, with_vocab, rounds, flags, &(const tokenize_case){kind, run}}
+#define TOKENIZER_CASES(name, kind)                   \
+    CASE(name "-short", kind, short_texts, 24, 0),    \
+    CASE(name "-boundaries", kind, boundaries, 1, 0), \
+    CASE(name "-runs", kind, runs, 10, 0),            \
+    CASE(name "-batches", kind, batches, 6, 0),       \
+    CASE(name "-streams", kind, streams, 6, 0),       \
+    CASE(name "-every-buffer", kind, every_buffer, 1, CASE_LARGE)
+// clang-format on
 
-#define FOR_EACH_CASE(X)                                     \
-    FOR_EACH_EXERCISE(X, greedy, FWY_TOKENIZER_GREEDY)       \
-    FOR_EACH_EXERCISE(X, wordpiece, FWY_TOKENIZER_WORDPIECE) \
-    FOR_EACH_EXERCISE(X, bpe, FWY_TOKENIZER_BPE)
-
-#define DEFINE_CASE(name, kind, title, run, vocabs, flags) \
-    static void name##_##run(case_state *t)                \
-    {                                                      \
-        with_vocabs(t, kind, vocabs, run);                 \
-    }
-FOR_EACH_CASE(DEFINE_CASE)
-
-#define LIST_CASE(name, kind, title, run, vocabs, flags) {#name "-" title, name##_##run, flags},
 const conformance_case tokenize_cases[] = {
-    FOR_EACH_CASE(LIST_CASE){"bpe-huge-pieces", bpe_huge_pieces, CASE_LARGE},
-    {"bpe-far-effects", bpe_far_effects, CASE_LARGE},
-    {0}};
+    TOKENIZER_CASES("greedy", FWY_TOKENIZER_GREEDY),
+    TOKENIZER_CASES("wordpiece", FWY_TOKENIZER_WORDPIECE),
+    TOKENIZER_CASES("bpe", FWY_TOKENIZER_BPE),
+    {"bpe-huge-pieces", bpe_huge_pieces, 0, CASE_LARGE},
+    {"bpe-far-effects", bpe_far_effects, 0, CASE_LARGE},
+    {0},
+};

@@ -1,7 +1,5 @@
 #include "programs/conformance/tokenize_data.h"
 
-#include <stdlib.h>
-
 #define SAMPLE_SIZE 4096
 #define MOST_TOKENS 1200
 #define LONGEST_TOKEN 130
@@ -258,34 +256,24 @@ static void write_vocab(vocab_generator *self, fwy_tokenizer kind, const fragmen
         write_tokenizer_json(self);
 }
 
-/* Opens what was written to `file`, a memory stream of `contents` and `size`, and frees both. */
-static fwy_vocab *open_written(case_state *t, FILE *file, char **contents, const size_t *size,
-                               const fwy_vocab_options *options)
+/* Returns NULL if the case has failed. */
+static fwy_vocab *open_written(case_state *t, case_text *text, const fwy_vocab_options *options)
 {
     fwy_vocab *vocab = NULL;
-    if (file && fclose(file) == 0)
-        case_ok(t, fwy_vocab_open_memory(*contents, *size, options, &vocab));
-    else
-        case_fail(t, "out of memory");
-    free(*contents);
+    if (case_text_flush(t, text))
+        case_ok(t, fwy_vocab_open_memory(text->data, text->size, options, &vocab));
     return vocab;
 }
 
 fwy_vocab *vocab_make(case_state *t, fwy_tokenizer kind, const fragment_set *fragments,
                       unsigned form)
 {
-    vocab_generator *const self = case_allocate(t, sizeof *self);
-    if (!self)
+    SCOPED(case_text_close) case_text text = {0};
+    if (!case_text_open(t, &text))
         return NULL;
-    char *contents = NULL;
-    size_t size = 0;
-    *self = (vocab_generator){
-        &t->random, form, open_memstream(&contents, &size), {sizeof self->options}};
-    if (self->file)
-        write_vocab(self, kind, fragments);
-    fwy_vocab *const vocab = open_written(t, self->file, &contents, &size, &self->options);
-    free(self);
-    return vocab;
+    vocab_generator self = {&t->random, form, text.file, {sizeof self.options}};
+    write_vocab(&self, kind, fragments);
+    return open_written(t, &text, &self.options);
 }
 
 /* ---- Chains --------------------------------------------------------------------------------- */
@@ -317,10 +305,9 @@ fwy_vocab *chain_vocab_make(case_state *t, char chain[CHAIN_SIZE + 1])
         }
     }
     *next = '\0';
-    char *contents = NULL;
-    size_t size = 0;
-    FILE *const file = open_memstream(&contents, &size);
-    if (file)
-        write_chain_vocab(file, chain);
-    return open_written(t, file, &contents, &size, NULL);
+    SCOPED(case_text_close) case_text text = {0};
+    if (!case_text_open(t, &text))
+        return NULL;
+    write_chain_vocab(text.file, chain);
+    return open_written(t, &text, NULL);
 }
