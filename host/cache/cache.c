@@ -18,7 +18,7 @@
 #include "support/scoped.h"
 #include "support/util.h"
 
-/* Past this, one read could come up short. */
+/* An entry is loaded with one read(), and Linux caps the size of that at about 2 GiB. */
 #define MAX_ENTRY_SIZE GIB
 #define REMEMBERED_PURGES 256
 
@@ -61,7 +61,8 @@ static bool name_entry(const fwy_cache_key *key, tree_path *path)
     const XXH128_hash_t hash = XXH3_128bits_withSeed(key->key, key->key_size, seed);
     snprintf(path->names[LEVEL_ENTRY], TREE_NAME_SIZE, "%016" PRIx64 "%016" PRIx64, hash.high64,
              hash.low64);
-    /* Two scopes must not, or one would purge the other. */
+    /* A scope whose name had to be changed could share a folder with another, and then purge its
+     * entries. Such a scope is not cached. */
     return key->scope && strcmp(path->names[LEVEL_SCOPE], key->scope) == 0;
 }
 
@@ -200,6 +201,6 @@ void cache_store(const cache_place *place, const fwy_cache_key *key, const void 
     const char *const name = at.path.names[LEVEL_ENTRY];
     if (stores && write_entry(at.folder, name, data, size))
         cache_evict(at.root, place->size_cap);
-    else /* What was there is out of date either way. */
+    else /* The old entry is out of date, even if the new one was not stored. */
         unlinkat(at.folder, name, 0);
 }

@@ -6,7 +6,7 @@
 #include "cache/tree.h"
 #include "os/clock.h"
 
-/* No writer takes this long; it was killed. */
+/* An unfinished file of this age was left by a writer that was killed. */
 #define ABANDONED_AFTER_SECONDS 3600
 
 typedef struct eviction_candidate {
@@ -15,7 +15,7 @@ typedef struct eviction_candidate {
     uint64_t last_used;
 } eviction_candidate;
 
-/* Not `bytes`, whose failures would replace the thread's error message. */
+/* This does not use `bytes`, since a failure there would overwrite the thread's error message. */
 typedef struct cache_contents {
     eviction_candidate *entries;
     size_t count;

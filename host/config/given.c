@@ -41,7 +41,7 @@ static fwy_status add_from_file(void *list, const char *section, const char *key
     return add(list, section, key, value, origin, false);
 }
 
-/* A list that overrides the file also displaces the operations' own. */
+/* A backend list from the environment or the caller also cancels each operation's own list. */
 static fwy_status add_backend_list(given_settings *list, const char *names, const char *origin)
 {
     if (!names)
@@ -93,7 +93,7 @@ const given_setting *given_settings_find(const given_settings *list, const char 
     return last && *last->value ? last : NULL;
 }
 
-/* "host" stands in reports for the library itself. */
+/* Reports use "host" for the library itself, so no backend may have that name. */
 static bool is_reserved(const char *name)
 {
     return section_kind(name) != FWY_SECTION_BACKEND || strcmp(name, "host") == 0 ||

@@ -1,4 +1,5 @@
-/* What the file, the environment and the caller said, in that order, each checked on its own. */
+/* The settings that the user gave: those of the ini file, then the environment, then the caller.
+ * A later one overrides an earlier one. */
 #ifndef FALLWAY_CONFIG_GIVEN_H
 #define FALLWAY_CONFIG_GIVEN_H
 

@@ -51,7 +51,7 @@ static bool is_blank_or_comment(const char *text)
     return strchr(";#", text[strspn(text, SPACE)]) != NULL;
 }
 
-/* A mark inside a word, as in /opt/c#/lib, is part of the value. */
+/* Removes a comment from the end of a value. A ; or # inside a word, as in /opt/c#/lib, stays. */
 static char *cut_comment(char *value)
 {
     for (char *mark = strpbrk(value, ";#"); mark; mark = strpbrk(mark + 1, ";#")) {
@@ -82,7 +82,7 @@ static fwy_status read_value(char *text, const char **value)
     return FWY_OK;
 }
 
-/* They come with text that is pasted from a web page. From the first quote on, they stay. */
+/* No-break spaces come with text pasted from a web page. Those before any quote become spaces. */
 static void blank_no_break_spaces(char *line)
 {
     const char *const end = line + strcspn(line, "\"'");

@@ -9,7 +9,6 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "config/values.h"
 #include "support/util.h"
 
 #define SYSTEM_CONFIG_FILE "/etc/fallway/fallway.ini"
@@ -31,7 +30,8 @@ static bool user_path(const char *variable, const char *in_home, const char *tai
            snprintf(path, PATH_MAX, "%s/%s/%s", home, in_home, tail) < PATH_MAX;
 }
 
-/* A link to nothing, as the file or as its folder, means that settings were meant to be there. */
+/* If the file or its folder is a dangling link, the user meant to have settings there, so falling
+ * back to the defaults would be wrong. */
 static fwy_status check_not_dangling(const char *file)
 {
     char path[PATH_MAX];

@@ -70,7 +70,7 @@ static fwy_status parse_quantity(const char *text, const quantity *kind, uint64_
         if (!is_among(suffix, u->spellings) || scaled > kind->most)
             continue;
         *value = (uint64_t)(scaled + 0.5);
-        /* "1.500" may be a thousand and a half, and a fraction of a byte or thread is nothing. */
+        /* A fraction needs a unit: a bare "1.500" might be meant as 1500, so it is refused. */
         if (u->scale > 1 || (double)*value == scaled)
             return FWY_OK;
     }

@@ -16,8 +16,8 @@
         FILE_FORMAT_WIDE_TEXT, name, "iconv -f " name " -t UTF-8" \
     }
 
-/* '?' stands for any byte but a newline. Where a format begins with letters, its signature goes on
- * far enough to leave ordinary text alone. */
+/* '?' stands for any byte but a newline. A signature that begins with letters is made long enough
+ * that ordinary text does not match it. */
 static const struct {
     const char *bytes;
     size_t size;
@@ -65,8 +65,8 @@ static bool agrees(const uint8_t *head, const char *signature, size_t size)
     return true;
 }
 
-/* Read in units of this width, it has no control characters and is at least three quarters ASCII.
- * Names parted by NULs, and tables of numbers, seldom pass that. */
+/* Whether the bytes, read in units of this width, have no control characters and are at least three
+ * quarters ASCII. That rules out most NUL-separated names and tables of numbers. */
 static bool reads_as_text(const uint8_t *head, size_t count, size_t width, bool is_big_endian)
 {
     size_t ascii = 0;

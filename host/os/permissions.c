@@ -102,8 +102,8 @@ static uint64_t party_of(const file_permissions *self, const acl_entry *entry)
     return (uint64_t)id << 1 | !(entry->e_tag & (ACL_USER_OBJ | ACL_USER));
 }
 
-/* We do not know who is in a group, so a user must be let in by name, and one user who is kept out
- * by name may be in any group. */
+/* Whether that user or group can certainly read the file. Group membership is unknown here, so a
+ * user needs an entry of their own, and a group fails if any named user is denied. */
 static bool lets_in(const file_permissions *self, uint64_t party)
 {
     for (acl_entry *entry = entries_begin(self); entry < entries_end(self); entry++)

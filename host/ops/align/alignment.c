@@ -6,7 +6,8 @@
 
 #define RUN_SOFT_CLIP 4
 
-/* A GPU makes paths faster than one thread can read them, so they are shared out in parts. */
+/* A GPU makes paths faster than one thread can convert them, so the list is divided into parts
+ * that threads take in parallel. */
 #define MOST_PARTS 64
 #define FEWEST_IN_PART 1024
 

@@ -13,7 +13,7 @@ typedef struct path_list {
     const uint32_t *runs;
     uint64_t run_count;
 
-    uint64_t first_pair; /* within the batch, whose own the rest are */
+    uint64_t first_pair; /* index of the first path's pair in `starts` and `hits` */
     const uint64_t *starts;
     const fwy_hit *hits;
 } path_list;

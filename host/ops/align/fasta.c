@@ -1,4 +1,4 @@
-/* FASTA and FASTQ, as they are found in the wild. */
+/* Parses FASTA and FASTQ, including wrapped lines, comments and text pasted from GenBank. */
 #include <inttypes.h>
 
 #include <fallway/plugin/align.h>

@@ -44,11 +44,6 @@ hit_table hits_table(const fwy_sequences *targets, const fwy_align_options *opti
     };
 }
 
-void hits_free(hit_table *self)
-{
-    bytes_free(&self->places);
-}
-
 static uint64_t *places_of(const hit_table *self, uint32_t row)
 {
     return (uint64_t *)self->places.data + (size_t)row * self->width;

@@ -9,17 +9,16 @@ typedef struct hit_table {
     const fwy_sequences *targets;
     bool has_bits;    /* rather than whole scores */
     uint32_t strands; /* rows of scores for each query */
-    int32_t least;    /* key worth keeping */
+    int32_t least;    /* the lowest score key that is kept */
     uint32_t top;     /* 0 keeps every target in its own place */
     uint32_t width;   /* places for each query */
 
     uint32_t query_count;
-    bytes places;
+    bytes places; /* the caller frees it */
 } hit_table;
 
 /* Needs at least one target. */
 hit_table hits_table(const fwy_sequences *targets, const fwy_align_options *options, bool has_bits);
-void hits_free(hit_table *self);
 
 /* Makes room for another batch. */
 fwy_status hits_begin(hit_table *self, uint32_t query_count);

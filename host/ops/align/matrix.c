@@ -1,4 +1,5 @@
-/* Substitution matrices. A file lists some letters; the rest borrow their scores. */
+/* Substitution matrices. A file lists only some letters. Each other letter is scored as X, or as N
+ * for nucleotides, or failing that gets the worst score in the file. */
 #include "ops/align/matrix.h"
 
 #include <math.h>

@@ -146,7 +146,7 @@ static fwy_status run_search(database_search *self, uint32_t query_count, uint64
         status = run_batch(self, first, &count);
         first += count;
     }
-    hits_free(&self->table);
+    bytes_free(&self->table.places);
     bytes_free(&self->hits);
     bytes_free(&self->letters);
     bytes_free(&self->starts);

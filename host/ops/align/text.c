@@ -1,25 +1,11 @@
 #include "ops/align/text.h"
 
-#include <inttypes.h>
 #include <math.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <strings.h>
 
 #include "support/text.h"
-#include "support/util.h"
 
 #define MAX_LINE_SIZE (2 * GIB)
-
-void error_at_line(const line_reader *self, const char *format, ...)
-{
-    char message[ERROR_MESSAGE_SIZE];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
-    va_end(arguments);
-    error_set("%s:%" PRIu64 ": %s", self->name, max_u64(self->number, 1), message);
-}
 
 static fwy_status read_more(line_reader *self)
 {
@@ -86,18 +72,14 @@ fwy_status next_line(line_reader *self)
     return FWY_OK;
 }
 
-static fwy_status parse(line_reader *reader, text_parser *parser, void *result)
-{
-    TRY(next_line(reader));
-    return parser(reader, result);
-}
-
 fwy_status parse_file(const char *path, uint64_t reader_flags, text_parser *parser, void *result)
 {
     SCOPED_HANDLE(fwy_reader) file = NULL;
     TRY(file_open(path, reader_flags, &file));
     line_reader reader = {.name = file_display_name(path), .file = file, .rest = {"", 0}};
-    const fwy_status status = parse(&reader, parser, result);
+    fwy_status status = next_line(&reader);
+    if (status == FWY_OK)
+        status = parser(&reader, result);
     bytes_free(&reader.buffer);
     return status;
 }
@@ -106,7 +88,8 @@ fwy_status parse_memory(const void *data, size_t size, const char *name, text_pa
                         void *result)
 {
     line_reader reader = {.name = name, .rest = {data, size}};
-    return parse(&reader, parser, result);
+    TRY(next_line(&reader));
+    return parser(&reader, result);
 }
 
 text take_field(text *line)

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "io/file.h"
+#include "support/util.h"
 
 /* With no NUL after it. */
 typedef struct text {
@@ -35,10 +36,10 @@ fwy_status parse_memory(const void *data, size_t size, const char *name, text_pa
 /* Moves to the next line that is not blank. */
 fwy_status next_line(line_reader *self);
 
-void error_at_line(const line_reader *self, const char *format, ...) PRINTF_LIKE(2);
-
 /* Bad input, with the file and the latest line named. */
-#define fail_at(reader, ...) (error_at_line(reader, __VA_ARGS__), FWY_BAD_INPUT)
+#define fail_at(reader, ...) \
+    (error_set(__VA_ARGS__), \
+     fail_within(FWY_BAD_INPUT, "%s:%zu", (reader)->name, (size_t)max_u64((reader)->number, 1)))
 
 static inline bool is_blank(char character)
 {

@@ -64,7 +64,8 @@ static uint64_t decided_stop(const rule_pass *pass, const pending_text *waiting)
     for (uint64_t back = 0; back < min_u64(reach, TAIL_SEARCH); back++)
         if (!pass_has_byte(pass, waiting->data[end - 1 - back]))
             return end - back;
-    /* A long tail is not searched again for every few bytes that join it. */
+    /* With a long pattern, wait until the text is twice its length. Otherwise each small piece
+     * would cause the whole tail to be searched again. */
     return reach > TAIL_SEARCH && available < 2 * reach ? waiting->position : end - reach;
 }
 
@@ -137,7 +138,7 @@ static fwy_status run_piece(chain *self, call *call, pending_text *waiting, fwy_
     return FWY_OK;
 }
 
-/* The stream holds back the first pass's tail. */
+/* Saves the undecided tail for the pass's next piece. The caller keeps that of the first pass. */
 static fwy_status end_pending(chain *self, const pending_text *ended)
 {
     if (ended->pass == 0)
@@ -179,7 +180,8 @@ static fwy_status advance(chain *self, call *call, fwy_buffer *output)
     const size_t next = top->pass + 1;
     const bool has_work = top->position < top->stop;
     const bool feeds_next = next < self->rules->pass_count && (has_work || top->is_last);
-    /* A long tail is not copied again for every few bytes that join it. */
+    /* If the next pass holds back more than this piece, append the piece to that tail rather than
+     * copy the tail in front of the piece. */
     const bool is_trickle =
         feeds_next && !top->is_last &&
         self->passes[next].held.size > max_u64(top->stop - top->position, TAIL_SEARCH);

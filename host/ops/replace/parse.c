@@ -163,7 +163,8 @@ static fwy_status fail_on_conflict(const rule_list *list, rule_conflict found)
                 is_chained ? later : earlier);
 }
 
-/* Whoever chose the order may mean any of it, even a pattern that an earlier rule brings back. */
+/* Rules that interfere are refused unless the caller has chosen a mode. A sequential list may even
+ * repeat a pattern, since an earlier replacement can bring it back. */
 static fwy_status prepare_file(const rule_list *list, const fwy_rules_options *options,
                                fwy_rules **rules)
 {

@@ -6,7 +6,7 @@
 #include "support/util.h"
 
 #define TABLE_ALIGNMENT 16
-/* From here on, following the matches through a list is faster than making its passes. */
+/* With this many passes, it is faster to give a backend the whole list as FWY_REPLACE_SEQUENCE. */
 #define FEWEST_PASSES_TO_SKIP 100
 
 fwy_status rule_check(const fwy_rule *rule, fwy_status status)

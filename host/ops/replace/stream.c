@@ -1,6 +1,6 @@
-/* Text goes through a chain of passes, unless the list is long and a backend can do it as a
- * sequence. Then the chain gets only the stretches that the backend leaves. The two take over from
- * each other at barriers, where neither has anything to carry. */
+/* Text normally goes through a chain of passes. A long list is instead offered to a backend whole,
+ * as FWY_REPLACE_SEQUENCE, and the chain makes a detour over each stretch that the backend gives up
+ * on. They switch at a barrier: a byte that is in no pattern, which no match can cross. */
 #include "ops/replace/stream.h"
 
 #include <stdlib.h>

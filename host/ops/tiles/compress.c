@@ -1,7 +1,6 @@
 /* Compressing: a round of tiles is packed on the engine's threads, then added to the container in
  * order. */
 #include <inttypes.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 
 #include "base/options.h"

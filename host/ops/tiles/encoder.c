@@ -77,7 +77,8 @@ static const uint8_t *take_stored(tile_encoder *self, uint16_t *size)
     return bytes;
 }
 
-/* Passes a step of a block's header on to GDeflate, which has the same. crush v2 has none. */
+/* Copies a field of a block's header to the output, and returns its value. GDeflate has the same
+ * headers as DEFLATE, and crush v2 has none. */
 static uint32_t pass_on(tile_encoder *self, size_t lane, step next)
 {
     if (self->lanes.layout == LAYOUT_GDEFLATE)

@@ -31,15 +31,14 @@ fwy_status cgpu_check_footer(const scanner *self, const uint8_t *data)
 
 static fwy_status read_footer(scanner *self, container_part *next)
 {
-    if (!part_has(next, sizeof(cgpu_footer)))
-        return FWY_OK;
     self->next = NULL;
     return cgpu_check_footer(self, next->data);
 }
 
-static const container_part_kind footer = {read_footer, "footer"};
+static const container_part_kind footer = {read_footer, "footer", sizeof(cgpu_footer)};
 
-/* Adds an entry to its tile's digest, or takes it out again. Returns what is left. */
+/* XORs an entry's CRC into its tile's digest: once for the tile's header and once for the index.
+ * The result is 0 if the two agree. */
 static uint32_t toggle_digest(scanner *self, uint64_t number, const void *entry)
 {
     uint32_t *const digests = (uint32_t *)self->table.data;
@@ -48,8 +47,6 @@ static uint32_t toggle_digest(scanner *self, uint64_t number, const void *entry)
 
 static fwy_status read_index_entry(scanner *self, container_part *next)
 {
-    if (!part_has(next, sizeof(cgpu_index_entry)))
-        return FWY_OK;
     const uint64_t number = self->index_number++;
     if (toggle_digest(self, number, next->data) != 0 && number + MOST_DIGESTS >= self->tile_count)
         return fail(FWY_BAD_INPUT,
@@ -63,9 +60,8 @@ static fwy_status read_index_entry(scanner *self, container_part *next)
 
 static fwy_status read_index_header(scanner *self, container_part *next)
 {
-    static const container_part_kind index_entry = {read_index_entry, "index"};
-    if (!part_has(next, sizeof(cgpu_index_header)))
-        return FWY_OK;
+    static const container_part_kind index_entry = {read_index_entry, "index",
+                                                    sizeof(cgpu_index_entry)};
     if (load_u32(next->data) != self->tile_count)
         return fail(FWY_BAD_INPUT,
                     "the header gives a tile count of %" PRIu64
@@ -80,9 +76,11 @@ static fwy_status read_index_header(scanner *self, container_part *next)
     return FWY_OK;
 }
 
-static const container_part_kind index_header = {read_index_header, "index"};
+static const container_part_kind index_header = {read_index_header, "index",
+                                                 sizeof(cgpu_index_header)};
 
-/* A scanner that began in mid-file has no digests to hold an index to, and should end before it. */
+/* A scanner that began in mid-file has not seen every tile, so it cannot check the index. It should
+ * stop where the index starts; if it is asked for more, there is a gap before the index. */
 static fwy_status refuse_gap(scanner *self, container_part *next)
 {
     (void)next;
@@ -105,8 +103,6 @@ static fwy_status note_tile(scanner *self, const cgpu_tile_header *header)
 static fwy_status read_tile(scanner *self, container_part *next)
 {
     cgpu_tile_header header;
-    if (!part_has(next, sizeof header))
-        return FWY_OK;
     memcpy(&header, next->data, sizeof header);
     if (header.version != CGPU_VERSION || (header.flags & ~(CGPU_TILE_STORED | CGPU_TILE_LAST)))
         return fail(FWY_BAD_INPUT, "unknown header: version %u, flags %u", header.version,
@@ -127,10 +123,8 @@ static fwy_status read_tile(scanner *self, container_part *next)
 
 static fwy_status read_head(scanner *self, container_part *next)
 {
-    static const container_part_kind tile = {.read = read_tile};
+    static const container_part_kind tile = {read_tile, NULL, sizeof(cgpu_tile_header)};
     cgpu_header header;
-    if (!part_has(next, sizeof header))
-        return FWY_OK;
     memcpy(&header, next->data, sizeof header);
     if (!BEGINS_WITH(header.signature, CGPU_SIGNATURE))
         return fail(FWY_BAD_INPUT, "unknown header: no CGPU container is at byte %" PRIu64,
@@ -153,16 +147,14 @@ static fwy_status read_head(scanner *self, container_part *next)
 /* The time and mode of the original file, which a filter has no use for. */
 static fwy_status skip_metadata(scanner *self, container_part *next)
 {
-    if (part_has(next, sizeof(uint16_t)) && part_has(next, sizeof(uint16_t) + load_u16(next->data)))
+    if (part_has(next, sizeof(uint16_t) + load_u16(next->data)))
         self->next = &cgpu_head;
     return FWY_OK;
 }
 
 static fwy_status read_wrapper(scanner *self, container_part *next)
 {
-    static const container_part_kind metadata = {skip_metadata, "metadata"};
-    if (!part_has(next, CRUSH_HEADER_SIZE))
-        return FWY_OK;
+    static const container_part_kind metadata = {skip_metadata, "metadata", sizeof(uint16_t)};
     if (next->data[CRUSH_PLUGIN_AT] != CRUSH_PLUGIN_CGPU)
         return fail(FWY_BAD_INPUT,
                     "this .crush file is from plugin %u, so it has no tiles; only "
@@ -181,5 +173,5 @@ static fwy_status read_wrapper(scanner *self, container_part *next)
     return scanner_claim_plain_size(self, load_u64(next->data + CRUSH_PLAIN_SIZE_AT));
 }
 
-const container_part_kind cgpu_head = {read_head, "header"};
-const container_part_kind crush_wrapper = {read_wrapper, "header"};
+const container_part_kind cgpu_head = {read_head, "header", sizeof(cgpu_header)};
+const container_part_kind crush_wrapper = {read_wrapper, "header", CRUSH_HEADER_SIZE};

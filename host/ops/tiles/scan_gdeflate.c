@@ -40,8 +40,6 @@ static fwy_status read_tile(scanner *self, container_part *next)
 static fwy_status read_head(scanner *self, container_part *next)
 {
     static const container_part_kind tile = {.read = read_tile};
-    if (!part_has(next, GDEFLATE_HEADER_SIZE))
-        return FWY_OK;
     const uint64_t count = load_u16(next->data + GDEFLATE_COUNT_AT);
     const uint32_t sizes = load_u32(next->data + GDEFLATE_SIZES_AT);
     const uint32_t last_size = sizes >> GDEFLATE_TILE_SIZE_BITS;
@@ -68,11 +66,10 @@ static fwy_status read_head(scanner *self, container_part *next)
 
 static fwy_status read_demo_prefix(scanner *self, container_part *next)
 {
-    if (!part_has(next, GDEFLATE_DEMO_PREFIX_SIZE))
-        return FWY_OK;
     self->next = &gdeflate_head;
     return scanner_claim_plain_size(self, load_u64(next->data + strlen(GDEFLATE_DEMO_SIGNATURE)));
 }
 
-const container_part_kind gdeflate_head = {read_head, "header"};
-const container_part_kind gdeflate_demo_prefix = {read_demo_prefix, "header"};
+const container_part_kind gdeflate_head = {read_head, "header", GDEFLATE_HEADER_SIZE};
+const container_part_kind gdeflate_demo_prefix = {read_demo_prefix, "header",
+                                                  GDEFLATE_DEMO_PREFIX_SIZE};

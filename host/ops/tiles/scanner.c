@@ -11,7 +11,7 @@
 #define DEFLATE_BEST_RATIO (MAX_MATCH * 8 / 2)
 #define CRUSH_V2_BEST_RATIO (MAX_MATCH * 8 / 13 + 1)
 
-/* A signature takes no bytes: it only names the part that begins with it. */
+/* Chooses the container by its signature. It consumes nothing, so the first part sees it too. */
 static fwy_status read_signature(scanner *self, container_part *next)
 {
     static const struct {
@@ -84,7 +84,7 @@ fwy_status scanner_claim_plain_size(scanner *self, uint64_t plain_size)
     return FWY_OK;
 }
 
-/* So that a small file cannot make us allocate for a large one that it could never fill. */
+/* Refuses a plain size that the tile could never fill, so a small file cannot claim much memory. */
 static fwy_status check_tile(fwy_tile_format format, const fwy_tile *tile)
 {
     TRY(check_tile_sizes(format, tile));
@@ -100,7 +100,8 @@ static fwy_status check_tile(fwy_tile_format format, const fwy_tile *tile)
 static fwy_status read_part(scanner *self, bool is_last, container_part *next)
 {
     const container_part_kind *const kind = self->next;
-    TRY(kind->read(self, next));
+    if (part_has(next, kind->least_size))
+        TRY(kind->read(self, next));
     if (next->is_tile)
         TRY(check_tile(scanner_tile_format(self), &next->tile));
     if (part_is_whole(next) || !is_last)

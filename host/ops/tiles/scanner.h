@@ -38,7 +38,8 @@ static inline bool part_is_whole(const container_part *self)
 
 typedef struct container_part_kind {
     fwy_status (*read)(scanner *self, container_part *next);
-    const char *name; /* for messages; NULL for a tile */
+    const char *name;  /* for messages; NULL for a tile */
+    size_t least_size; /* `read` is called only once this many bytes are there */
 } container_part_kind;
 
 /* Begin with scanner_start(). */
@@ -56,7 +57,8 @@ struct scanner {
     uint64_t plain_size;
     uint64_t tile_count;
 
-    /* GDeflate: the starts of the tiles. CGPU: digests of their headers, to hold the index to. */
+    /* GDeflate: the starts of the tiles. CGPU: digests of their headers, to check the index with.
+     */
     bytes table;
     bool is_seeking; /* it is a copy that starts in mid-file, and must leave `table` alone */
 

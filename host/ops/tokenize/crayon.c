@@ -163,22 +163,6 @@ fwy_status list_trie_tokens(const fwy_vocab_header *header, token_list *list)
     return FWY_OK;
 }
 
-static fwy_status append_dat(call *call, const fwy_vocab *vocab, fwy_buffer *output)
-{
-    const dat_trie source = trie_of(vocab_header(vocab));
-    const dat_header dat = {{'C', 'R', 'A', 'Y'}, DAT_VERSION, source.slots};
-    const size_t array_size = source.slots * sizeof(uint32_t);
-    TRY(buffer_append(call, output, &dat, sizeof dat));
-    TRY(buffer_append(call, output, source.base, array_size));
-    TRY(buffer_append(call, output, source.check, array_size));
-    if (vocab->has_crayon_unknown_id)
-        return buffer_append(call, output, source.values, array_size);
-    const uint32_t marked[MARK_SLOT + 1] = {source.values[0], [MARK_SLOT] = 0};
-    TRY(buffer_append(call, output, marked, sizeof marked));
-    return buffer_append(call, output, source.values + COUNT_OF(marked),
-                         array_size - sizeof marked);
-}
-
 static fwy_status write_dat(call *call, const call_frame *given)
 {
     const fwy_vocab *const vocab = given->prepared;
@@ -186,7 +170,19 @@ static fwy_status write_dat(call *call, const call_frame *given)
     if (vocab_header(vocab)->variant != FWY_TOKENIZE_GREEDY)
         return fail(FWY_BAD_ARGUMENT, "only a greedy vocabulary can be a .dat: greedy matching "
                                       "does not give a WordPiece or BPE model's ids");
-    return append_dat(call, vocab, given->output);
+
+    const dat_trie source = trie_of(vocab_header(vocab));
+    const dat_header dat = {{'C', 'R', 'A', 'Y'}, DAT_VERSION, source.slots};
+    const size_t array_size = source.slots * sizeof(uint32_t);
+    TRY(buffer_append(call, given->output, &dat, sizeof dat));
+    TRY(buffer_append(call, given->output, source.base, array_size));
+    TRY(buffer_append(call, given->output, source.check, array_size));
+    if (vocab->has_crayon_unknown_id)
+        return buffer_append(call, given->output, source.values, array_size);
+    const uint32_t marked[MARK_SLOT + 1] = {source.values[0], [MARK_SLOT] = 0};
+    TRY(buffer_append(call, given->output, marked, sizeof marked));
+    return buffer_append(call, given->output, source.values + COUNT_OF(marked),
+                         array_size - sizeof marked);
 }
 
 fwy_status fwy_vocab_write_dat(fwy_engine *engine, const fwy_vocab *vocab, fwy_buffer *output,

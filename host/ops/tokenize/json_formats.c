@@ -76,8 +76,10 @@ static fwy_status read_object(vocab_draft *self, json_t *tokens)
     return FWY_OK;
 }
 
-static fwy_status read_document(vocab_draft *self, json_t *root)
+fwy_status read_json_vocab(vocab_draft *self, const char *text, size_t size)
 {
+    json_auto_t *root = NULL;
+    TRY(parse_json(self->name, text, size, JSON_ALLOW_NUL, &root));
     const bool is_tokenizer = json_is_object(json_object_get(root, "model"));
     TRY(is_tokenizer ? draft_accept_options(self, "a tokenizer.json", 0)
                      : draft_begin_greedy(self, "a JSON list of tokens"));
@@ -93,11 +95,4 @@ static fwy_status read_document(vocab_draft *self, json_t *root)
     if (status == FWY_OK && !is_tokenizer && !self->options.token_list)
         status = refuse_other_models(&self->roots[FWY_ROOT_TOKENS]);
     return status == FWY_OK ? FWY_OK : fail_within(status, "%s", self->name);
-}
-
-fwy_status read_json_vocab(vocab_draft *self, const char *text, size_t size)
-{
-    json_auto_t *root = NULL;
-    TRY(parse_json(self->name, text, size, JSON_ALLOW_NUL, &root));
-    return read_document(self, root);
 }

@@ -9,6 +9,8 @@
 #include "ops/tokenize/nfc.h"
 #include "ops/tokenize/text_task.h"
 
+#define NFC_NOTE "the text was normalised to NFC"
+
 static fwy_status read_flags(const fwy_vocab *vocab, const fwy_tokenize_options *given,
                              uint32_t *flags)
 {
@@ -23,11 +25,6 @@ static fwy_status read_flags(const fwy_vocab *vocab, const fwy_tokenize_options 
         return fail(FWY_BAD_INPUT, "%s; take special tokens as text", vocab->special_refusal);
     *flags = as_text ? FWY_TOKENIZE_SPECIAL_AS_TEXT : 0;
     return FWY_OK;
-}
-
-static void note_nfc(call *call)
-{
-    call_note(call, FWY_OPERATION_TOKENIZE, "the text was normalised to NFC");
 }
 
 /* ---- Whole texts ---------------------------------------------------------------------------- */
@@ -52,7 +49,7 @@ static fwy_status normalize(text_call *self)
     if (range->start == range->end ||
         nfc_is_inert(self->call, text + range->start, range->end - range->start))
         return FWY_OK;
-    note_nfc(self->call);
+    call_note(self->call, FWY_OPERATION_TOKENIZE, NFC_NOTE);
     TRY(bytes_reserve(&self->normal_text, range->end - range->start));
     for (uint64_t i = 0, at = range->start; at < range->end || i < range->document_count; i++) {
         const uint64_t end = i < range->document_count ? range->document_ends[i] : range->end;
@@ -226,7 +223,7 @@ static fwy_status normalize_step(void *state, call *call, fwy_input input, uint6
     fwy_input normal = fwy_from_memory(text, *consumed);
     if (!nfc_is_inert(call, text, checked)) {
         bytes *const result = &self->normal_text;
-        note_nfc(call);
+        call_note(call, FWY_OPERATION_TOKENIZE, NFC_NOTE);
         result->size = 0;
         TRY(nfc_append(call, self->vocab, self->flags, text + *consumed, checked - *consumed,
                        result));

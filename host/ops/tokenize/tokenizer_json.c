@@ -383,11 +383,21 @@ static void drop_repeated_merges(bytes *array)
     array->size = kept * sizeof *merges;
 }
 
-static fwy_status read_bpe_model(bpe_reader *self, const json_t *model)
+static void free_bpe_reader(bpe_reader *self)
 {
-    TRY(read_bpe_tokens(self, member(model, "vocab")));
+    token_index_free(&self->index);
+    token_list_free(&self->tokens);
+    bytes_free(&self->scratch);
+}
+
+static fwy_status read_bpe(vocab_draft *self, const json_t *root, const json_t *model)
+{
+    TRY(read_bpe_settings(self, model));
+    TRY(read_bpe_steps(self, root));
+    SCOPED(free_bpe_reader) bpe_reader reader = {self};
+    TRY(read_bpe_tokens(&reader, member(model, "vocab")));
     for (unsigned byte = 0; byte <= UINT8_MAX && member(model, "unk_token"); byte++)
-        if (token_index_find(&self->index, &(uint8_t){byte}, 1) == FWY_NO_TOKEN)
+        if (token_index_find(&reader.index, &(uint8_t){byte}, 1) == FWY_NO_TOKEN)
             return unsupported("an unk_token for bytes that have no token, such as 0x%02x,", byte);
 
     const json_t *const merges = member(model, "merges");
@@ -395,24 +405,12 @@ static fwy_status read_bpe_model(bpe_reader *self, const json_t *model)
         return fail(FWY_BAD_INPUT, "model.merges is not a list of at most %u merges",
                     FWY_VOCAB_MAX_RANKS);
     for (uint32_t rank = 0; rank < json_array_size(merges); rank++) {
-        const fwy_status status = read_merge(self, json_array_get(merges, rank), rank);
+        const fwy_status status = read_merge(&reader, json_array_get(merges, rank), rank);
         if (status != FWY_OK)
             return fail_within(status, "merge %u", rank);
     }
-    drop_repeated_merges(&self->draft->merges);
+    drop_repeated_merges(&self->merges);
     return FWY_OK;
-}
-
-static fwy_status read_bpe(vocab_draft *self, const json_t *root, const json_t *model)
-{
-    TRY(read_bpe_settings(self, model));
-    TRY(read_bpe_steps(self, root));
-    bpe_reader reader = {self};
-    const fwy_status status = read_bpe_model(&reader, model);
-    token_index_free(&reader.index);
-    token_list_free(&reader.tokens);
-    bytes_free(&reader.scratch);
-    return status;
 }
 
 fwy_status read_tokenizer_json(vocab_draft *self, const json_t *root)

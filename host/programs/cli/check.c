@@ -45,8 +45,9 @@ static fwy_status identify(const char *operand, checked_plugin *found)
     return FWY_OK;
 }
 
-/* A child runs the set-up, since the last has the plugin in its own process: only there does a
- * stray write land on the guard bytes. `tally` is shared with the child. */
+/* Each set-up runs in a child process. The last one loads the plugin in process, so that a stray
+ * write lands on the guard bytes, and a crash must not end the command. `tally` is shared memory.
+ */
 static fwy_status run_setup(suite_setup setup, suite_tally *tally)
 {
     fflush(stdout);

@@ -1,7 +1,7 @@
 /*
- * What a subcommand of `fallway` is, and what the frame does for it.
+ * What a subcommand of `fallway` is, and the services that it can use.
  *
- * The frame parses the options, opens the engine, runs the subcommand, commits its outputs, prints
+ * main.c parses the options, opens the engine, runs the subcommand, commits its outputs, prints
  * its failure and --explain, and turns its status into the exit status. On a signal it dies at
  * once and leaves no output, so a subcommand need not look for Ctrl-C.
  */
@@ -42,20 +42,19 @@ typedef struct cli_command {
     bool has_output; /* whether it takes -o */
     bool needs_no_engine;
 
-    /* After a failure the frame prints fwy_error_message(), unless cli_fail has spoken.
+    /* After a failure main.c prints fwy_error_message(), unless cli_fail has printed already.
      * FWY_BAD_ARGUMENT and FWY_BAD_CONFIG exit with 2, FWY_NO_BACKEND with 3, the rest with 1. */
     fwy_status (*run)(const cli *self);
 } cli_command;
 
 /* ---- Messages ------------------------------------------------------------------------------- */
 
-#define CLI_PRINTF_LIKE __attribute__((format(printf, 1, 2)))
-
 /* Prints "fallway: MESSAGE" and carries on. */
-void cli_warn(const char *format, ...) CLI_PRINTF_LIKE;
+void cli_warn(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
-/* Prints the command's failure, unless one has been printed. */
-void cli_print_failure(const char *format, ...) CLI_PRINTF_LIKE;
+/* Only the first failure is printed, since later ones follow from it. This is true just once. */
+bool cli_claim_failure(void);
+#define cli_print_failure(...) (cli_claim_failure() ? cli_warn(__VA_ARGS__) : (void)0)
 void cli_print_errno(const char *name);
 
 #define cli_fail(status, ...) (cli_print_failure(__VA_ARGS__), (status))
@@ -121,7 +120,7 @@ fwy_status cli_feed(const cli *self, cli_input_kind kind, const char *path, fwy_
 
 /* ---- Output --------------------------------------------------------------------------------- */
 
-/* Names the files that outputs are made from, ended by NULL; see fwy_output_options. The frame has
+/* Names the files that outputs are made from, ended by NULL; see fwy_output_options. main.c has
  * named the operands, so it is for a subcommand that has operands of other kinds. */
 void cli_set_inputs(const char *const *paths);
 

@@ -17,7 +17,7 @@ ALL_COMMANDS(DECLARE_COMMAND)
 /* Ended by NULL. */
 extern const cli_command *const all_commands[];
 
-/* The options that the frame reads for every subcommand, or for those with an output. */
+/* The options that main.c reads for every subcommand, or for those with an output. */
 typedef struct common_arguments {
     const char *output;
     const char *backends;

@@ -140,7 +140,7 @@ static fwy_status seek_range(const cli *self, const char *path, const range_filt
     return status;
 }
 
-/* What cannot seek is decoded whole. */
+/* An input that cannot seek is decoded from the start, and only the range is written. */
 static fwy_status read_range(const cli *self, const char *path, range_filter *range)
 {
     struct stat about;

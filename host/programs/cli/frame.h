@@ -1,4 +1,4 @@
-/* What main does round a subcommand. */
+/* What main.c does before and after a subcommand. */
 #ifndef FALLWAY_PROGRAMS_CLI_FRAME_H
 #define FALLWAY_PROGRAMS_CLI_FRAME_H
 
@@ -15,7 +15,8 @@ void report_print(const fwy_report *report);
  * confirms its results. Otherwise it discards them. Returns the final status. */
 fwy_status outputs_finish(fwy_engine *engine, fwy_status status);
 
-/* Whether the subcommand can be run again: nothing has left, and its inputs can be read twice. */
+/* Whether the subcommand can be run again: nothing is published yet, and its inputs can be read
+ * twice. */
 bool outputs_can_be_redone(void);
 
 #endif

@@ -1,4 +1,4 @@
-/* The `fallway` command: finds the subcommand, and runs it in the frame that cli.h describes. */
+/* The `fallway` command: finds the subcommand, and runs it as cli.h describes. */
 #include <fcntl.h>
 #include <inttypes.h>
 #include <unistd.h>
@@ -96,7 +96,8 @@ static int exit_status(fwy_status status)
     }
 }
 
-/* A backend that is caught in a wrong answer gets no more work, so this ends. */
+/* Runs the subcommand again if a backend is found to have answered wrongly. That backend gets no
+ * more work, so the loop ends. */
 static fwy_status run_until_trusted(const cli_command *command, const cli *self)
 {
     for (;;) {

@@ -5,33 +5,23 @@
 #include "programs/cli/frame.h"
 #include "programs/cli/progress.h"
 
-static bool has_failed;
-
-static void print_message(const char *format, va_list arguments)
-{
-    char text[2 * PATH_MAX];
-    vsnprintf(text, sizeof text, format, arguments);
-    progress_erase();
-    fprintf(stderr, "fallway: %s\n", text);
-}
-
 void cli_warn(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    print_message(format, arguments);
+    char text[2 * PATH_MAX];
+    vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
+    progress_erase();
+    fprintf(stderr, "fallway: %s\n", text);
 }
 
-void cli_print_failure(const char *format, ...)
+bool cli_claim_failure(void)
 {
-    if (has_failed)
-        return;
+    static bool has_failed;
+    const bool is_first = !has_failed;
     has_failed = true;
-    va_list arguments;
-    va_start(arguments, format);
-    print_message(format, arguments);
-    va_end(arguments);
+    return is_first;
 }
 
 void cli_print_errno(const char *name)

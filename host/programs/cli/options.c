@@ -31,15 +31,6 @@ bool options_parse_number(const char *text, uint64_t *number)
     return true;
 }
 
-static void list_choices(const option_spec *spec, char *text, size_t size)
-{
-    size_t used = 0;
-    for (const char *const *word = spec->choices; *word && used < size; word++) {
-        const char *const joint = word[1] ? ", " : " or ";
-        used += (size_t)snprintf(text + used, size - used, "%s%s", used ? joint : "", *word);
-    }
-}
-
 /* Each of these returns false, having put what it expected in `expected`. */
 
 static bool set_choice(const option_spec *spec, const char *value, char *expected, size_t size)
@@ -50,7 +41,12 @@ static bool set_choice(const option_spec *spec, const char *value, char *expecte
             return true;
         }
     }
-    list_choices(spec, expected, size);
+    size_t used = 0;
+    for (const char *const *word = spec->choices; *word && used < size; word++) {
+        const char *const joint = word[1] ? ", " : " or ";
+        used += (size_t)snprintf(expected + used, size - used, "%s%s", used ? joint : "", *word);
+    }
+
     return false;
 }
 

@@ -17,7 +17,7 @@ static struct {
     size_t count;
 } written;
 
-static bool has_anything_left;
+static bool has_published_output;
 
 void cli_set_inputs(const char *const *paths)
 {
@@ -39,7 +39,7 @@ static fwy_status open_with(const char *path, const fwy_output_options *options,
     *output = (cli_output){.name = is_standard ? "standard output" : path};
     CLI_TRY(fwy_output_open(path, options, &output->handle));
     output->is_new_file = fwy_output_is_staged(output->handle);
-    has_anything_left |= !output->is_new_file;
+    has_published_output |= !output->is_new_file;
     const int fd = fwy_output_descriptor(output->handle);
     if (isatty(fd))
         progress_turn_off();
@@ -56,8 +56,8 @@ fwy_status cli_output_open(const char *path, cli_output *output)
     return open_with(path ? path : "-", &options, output);
 }
 
-/* Each output that waits holds a descriptor. Half of all that we may have are left to the engine.
- */
+/* Each output holds a descriptor until it is committed. They may take half of the limit, which is
+ * raised if it can be; the rest is left to the engine. */
 static bool can_hold_another(void)
 {
     struct rlimit limit = {0};
@@ -70,7 +70,7 @@ static bool can_hold_another(void)
 fwy_status cli_output_open_in_place(const cli *self, const char *path, cli_output *output)
 {
     if (!can_hold_another()) {
-        has_anything_left = true;
+        has_published_output = true;
         CLI_TRY(outputs_finish(self->engine, FWY_OK));
     }
     const fwy_output_options options = {sizeof options, FWY_OUTPUT_REQUIRE_STAGED,
@@ -84,7 +84,7 @@ static const char *last_part(const char *path)
     return slash ? slash + 1 : path;
 }
 
-/* Of a file that is yet to be made, only its folder can be looked at. */
+/* A file that does not exist yet is identified by its folder and its name. */
 static bool find_folder(const char *path, struct stat *folder)
 {
     char copy[PATH_MAX];
@@ -149,7 +149,7 @@ bool outputs_can_be_redone(void)
     for (const char *const *input = inputs; *input; input++)
         if (cli_is_standard(*input) || (stat(*input, &about) == 0 && !S_ISREG(about.st_mode)))
             return false;
-    return !has_anything_left;
+    return !has_published_output;
 }
 
 fwy_status outputs_finish(fwy_engine *engine, fwy_status status)

@@ -14,11 +14,6 @@ unsigned case_rounds(const case_state *t, unsigned usual)
     return rounds < 1 ? 1 : (unsigned)rounds;
 }
 
-bool case_goes_on(const case_state *t)
-{
-    return !t->failed;
-}
-
 void case_describe(case_state *t, const char *format, ...)
 {
     if (t->description_is_used)

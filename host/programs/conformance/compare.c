@@ -89,7 +89,7 @@ static void ask_together(case_state *t, job_comparison *self, uint64_t time_alon
                   self->fault);
 }
 
-static bool ask_backend(case_state *t, job_comparison *self, route way)
+static bool ask_backend(case_state *t, job_comparison *self, buffer_route way)
 {
     self->route = way;
     /* Not from t->random, so that a case makes the same jobs whatever the backend declines. */
@@ -105,10 +105,10 @@ static bool ask_backend(case_state *t, job_comparison *self, route way)
     return !t->failed;
 }
 
-/* A buffer that is too small shows no bytes, so that route never stands alone. */
+/* Uses the next kind of buffer. One that is too small shows no bytes, so an exact one follows. */
 static bool ask_backend_in_turn(case_state *t, job_comparison *self)
 {
-    const route way = (route)((t->compared + t->declined) % ROUTE_STREAM);
+    const buffer_route way = (buffer_route)((t->compared + t->declined) % ROUTE_STREAM);
     return ask_backend(t, self, way) &&
            (way != ROUTE_SHORT_MEMORY || ask_backend(t, self, ROUTE_EXACT_MEMORY));
 }
@@ -124,7 +124,7 @@ bool case_compare_all(case_state *t, case_job *job, const void *context, const v
 {
     job_comparison self = {.job = job, .context = context, .data = data, .size = size};
     bool is_right = ask_reference(t, &self);
-    for (route way = 0; is_right && way < ROUTE_STREAM; way++)
+    for (buffer_route way = 0; is_right && way < ROUTE_STREAM; way++)
         is_right = ask_backend(t, &self, way);
     return is_right;
 }

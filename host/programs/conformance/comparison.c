@@ -1,6 +1,5 @@
 #include "programs/conformance/comparison.h"
 
-#include <stdarg.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -23,14 +22,8 @@ typedef struct job_buffers {
     case_text sunk; /* what a sink was given */
 } job_buffers;
 
-CASE_PRINTF_LIKE static comparison_verdict wrong(job_comparison *self, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(self->fault, sizeof self->fault, format, arguments);
-    va_end(arguments);
-    return VERDICT_WRONG;
-}
+/* Records what the backend did wrong. */
+#define wrong(self, ...) (snprintf((self)->fault, FAULT_SIZE, __VA_ARGS__), VERDICT_WRONG)
 
 fwy_call case_call(case_state *t)
 {
@@ -116,7 +109,7 @@ static bool collect(void *file, const void *data, size_t size)
     return fwrite(data, 1, size, file) == size;
 }
 
-static fwy_status open_buffer(const case_state *t, route kind, fwy_buffer **buffer)
+static fwy_status open_buffer(const case_state *t, buffer_route kind, fwy_buffer **buffer)
 {
     return kind == ROUTE_RESIDENT ? fwy_buffer_open_resident(t->engine, buffer)
                                   : fwy_buffer_open(buffer);

@@ -6,7 +6,7 @@
 
 #define FAULT_SIZE 1024
 
-typedef enum route {
+typedef enum buffer_route {
     ROUTE_EXACT_MEMORY,
     ROUTE_LIBRARY,
     ROUTE_ROOMY_MEMORY,
@@ -14,7 +14,7 @@ typedef enum route {
     ROUTE_SINK,
     ROUTE_SHORT_MEMORY,
     ROUTE_STREAM /* last: it needs an opener, and so takes no turn */
-} route;
+} buffer_route;
 
 typedef enum comparison_verdict {
     VERDICT_RIGHT,
@@ -28,7 +28,7 @@ typedef struct job_comparison {
     const void *context;
     const uint8_t *data;
     size_t size;
-    route route;
+    buffer_route route;
     uint64_t seed; /* for alignments and chunk sizes */
 
     /* The reference's answer. */

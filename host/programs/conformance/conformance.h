@@ -32,6 +32,7 @@ typedef struct case_state {
     rng random;          /* seeded from the suite's seed, the case's name and the set-up */
     uint64_t slice_size; /* TINY_SLICE_SIZE, or 0 for the default */
     bool is_main_setup;
+    bool failed;
     unsigned round;         /* counted from 0 */
     const void *parameters; /* those of the conformance_case */
 
@@ -40,7 +41,6 @@ typedef struct case_state {
     bool is_due_together; /* once a case, where the backend is in this process */
     unsigned compared;
     unsigned declined;
-    bool failed;
     FILE *findings;
     char description[2048];
     bool description_is_used;
@@ -70,9 +70,6 @@ extern const conformance_case align_cases[];
 
 /* `usual`, scaled by the effort asked for, and fewer outside the main set-up; at least 1. */
 unsigned case_rounds(const case_state *t, unsigned usual);
-
-/* False once the case has failed. */
-bool case_goes_on(const case_state *t);
 
 #define CASE_PRINTF_LIKE __attribute__((format(printf, 2, 3)))
 

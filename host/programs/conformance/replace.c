@@ -78,9 +78,9 @@ static void compare_sample(case_state *t, const replace_sample *sample, bool is_
     if (!open_inputs(t, sample->rules, sample->rule_count, is_simultaneous, &asked))
         return;
     case_compare(t, replace_job, &asked, sample->text, size);
-    if (case_goes_on(t) && rng_one_in(&t->random, 2))
+    if (rng_one_in(&t->random, 2))
         case_compare(t, tally_job, &asked, sample->text, size);
-    if (case_goes_on(t) && rng_one_in(&t->random, 8))
+    if (rng_one_in(&t->random, 8))
         case_compare_stream(t, replace_job, open_stream, &asked, sample->text, size);
     fwy_rules_close(asked.rules);
 }
@@ -113,7 +113,7 @@ static void expect(case_state *t, const fwy_rule *list, size_t count, const char
                    const char *answer)
 {
     replace_inputs asked = {0};
-    if (case_goes_on(t) && open_inputs(t, list, count, true, &asked))
+    if (open_inputs(t, list, count, true, &asked))
         case_expect(t, replace_job, &asked, text, strlen(text), answer, strlen(answer));
     fwy_rules_close(asked.rules);
 }
@@ -128,7 +128,7 @@ static void compare_edges(case_state *t, const fwy_rule *list, size_t count)
     replace_inputs asked = {0};
     const bool is_ready = text && open_inputs(t, list, count, true, &asked);
     for (size_t i = 0; is_ready && i < COUNT_OF(edges); i++) {
-        for (size_t at = edges[i] - length; at <= edges[i] && case_goes_on(t); at++) {
+        for (size_t at = edges[i] - length; at <= edges[i] && !t->failed; at++) {
             memset(text, '.', at + 3 * length);
             memcpy(text + at, list->pattern, length);
             memcpy(text + at + 2 * length, list->pattern, length);

@@ -164,7 +164,7 @@ static void compare_statuses(case_state *t, const forged_batch *self)
         !case_was_answered(
             t, decode_with_statuses(t->engine, self, input, statuses, t->expected, &call)))
         return;
-    for (size_t index = 0; index < self->count && case_goes_on(t); index++) {
+    for (size_t index = 0; index < self->count && !t->failed; index++) {
         if (statuses[index] == expected[index])
             continue;
         case_describe_bytes(t, "tile", self->packed + self->tiles[index].offset,

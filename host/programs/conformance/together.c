@@ -1,4 +1,4 @@
-/* One job from several threads at once, which is what a FWY_BACKEND_CONCURRENT backend must bear.
+/* One job from several threads at once, which is what a FWY_BACKEND_CONCURRENT backend must allow.
  */
 #include <pthread.h>
 #include <stdatomic.h>

@@ -108,21 +108,21 @@ static void short_texts(case_state *t, tokenize_inputs *job, const fragment_set 
 {
     fragment_set_fill(fragments, &t->random, text, WARMING_SIZE);
     case_compare(t, text_job, job, text, WARMING_SIZE);
-    for (unsigned i = 0; i < 8 && case_goes_on(t); i++) {
+    for (unsigned i = 0; i < 8 && !t->failed; i++) {
         const size_t size = rng_size(&t->random, 600);
         fragment_set_fill(fragments, &t->random, text, size);
         case_compare(t, i % 4 == 0 ? count_job : text_job, job, text, size);
     }
 }
 
-/* Round cells, strips, spans, tiles, slices and chunks. */
+/* Sizes on either side of those by which backends divide a text. */
 static void boundaries(case_state *t, tokenize_inputs *job, const fragment_set *fragments,
                        uint8_t *text)
 {
     static const size_t sizes[] = {64, 80, 2048, 2052, 4096, 8192, 16384, 65536, 131072};
     fragment_set_fill(fragments, &t->random, text, sizes[COUNT_OF(sizes) - 1] + 1);
     for (size_t i = COUNT_OF(sizes); i-- > 0;)
-        for (size_t size = sizes[i] - 1; size <= sizes[i] + 1 && case_goes_on(t); size++)
+        for (size_t size = sizes[i] - 1; size <= sizes[i] + 1 && !t->failed; size++)
             case_compare(t, text_job, job, text, size);
 }
 
@@ -157,7 +157,7 @@ static void runs(case_state *t, tokenize_inputs *job, const fragment_set *fragme
 static void batches(case_state *t, tokenize_inputs *job, const fragment_set *fragments,
                     uint8_t *text)
 {
-    for (unsigned i = 0; i < 3 && case_goes_on(t); i++) {
+    for (unsigned i = 0; i < 3 && !t->failed; i++) {
         const size_t size = i == 0 ? 2 * WARMING_SIZE : rng_size(&t->random, 10 * KIB);
         fragment_set_fill(fragments, &t->random, text, size);
         job->batch_seed = rng_next(&t->random);
@@ -226,7 +226,7 @@ static void bpe_huge_pieces(case_state *t)
     uint8_t *const text = case_allocate(t, TEXT_CAPACITY);
     const unsigned rounds = case_rounds(t, BPE_FORMS);
     const unsigned first = (unsigned)rng_below(&t->random, BPE_FORMS);
-    for (unsigned round = 0; text && round < rounds && case_goes_on(t); round++) {
+    for (unsigned round = 0; text && round < rounds && !t->failed; round++) {
         tokenize_inputs job = {vocab_make(t, FWY_TOKENIZER_BPE, &fragments, first + round),
                                {sizeof job.options}};
         case_describe(t, "vocabulary %u of this seed", round);
@@ -244,7 +244,7 @@ static void bpe_far_effects(case_state *t)
     char chain[CHAIN_SIZE + 1];
     tokenize_inputs job = {chain_vocab_make(t, chain), {sizeof job.options}};
     uint8_t *const text = case_allocate(t, 2 * HUGE_RUN);
-    for (unsigned round = 0; job.vocab && text && round < 4 && case_goes_on(t); round++) {
+    for (unsigned round = 0; job.vocab && text && round < 4 && !t->failed; round++) {
         const size_t size = HUGE_RUN + rng_below(&t->random, HUGE_RUN);
         repeat(text, round % 2 ? "ab" : chain, size);
         if (round % 2)
