@@ -8,6 +8,7 @@ import pickle
 import re
 import signal
 import subprocess
+import sys
 import threading
 import time
 from pathlib import Path
@@ -19,6 +20,7 @@ import fallway
 from fallway._native import lib
 
 A_TO_BB = fallway.Rules({"a": "bb"})
+SLOW_SEARCH_CELLS = 10_000 * 10_000_000
 
 
 def slow_search(**how):
@@ -160,13 +162,20 @@ def test_progress_and_cancelling():
 
 
 def test_ctrl_c_ends_a_call_while_other_threads_run():
-    # The timer's thread can send the signal only if the call has released the GIL.
+    caller = threading.get_ident()
+
+    # This thread can see the caller inside the library only if the call has released the GIL.
+    def interrupt_the_call():
+        while sys._current_frames()[caller].f_code is not fallway.calls.Call.run.__code__:
+            time.sleep(0.01)
+        os.kill(os.getpid(), signal.SIGINT)
+
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
-    threading.Timer(1, os.kill, (os.getpid(), signal.SIGINT)).start()
-    start = time.monotonic()
+    threading.Thread(target=interrupt_the_call, daemon=True).start()
+    report = fallway.Report()
     with pytest.raises(KeyboardInterrupt):
-        slow_search()
-    assert time.monotonic() - start < 20
+        slow_search(report=report)
+    assert sum(entry.work for entry in report) < SLOW_SEARCH_CELLS / 2
     signal.signal(signal.SIGINT, previous)
 
 
