@@ -32,6 +32,8 @@ set(FALLWAY_TEST_ENVIRONMENT
   FALLWAY_BUILD_DIR=${PROJECT_BINARY_DIR}
   FALLWAY_SANITIZE=${FALLWAY_SANITIZE}
   XDG_CACHE_HOME=${FALLWAY_TEST_CACHE}
+  # PoCL would compile each kernel again for each shape of launch. Only `pipeline` lets it.
+  POCL_WORK_GROUP_SPECIALIZATION=0
   LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_LIST_DIR}/leaks.supp:print_suppressions=0
   UBSAN_OPTIONS=print_stacktrace=1)
 
@@ -65,6 +67,10 @@ function(fallway_add_test name)
       LABELS "${labels}"
       ENVIRONMENT "${FALLWAY_TEST_ENVIRONMENT};${environment}"
       ENVIRONMENT_MODIFICATION PATH=path_list_prepend:${FALLWAY_BIN_DIR})
+    # Two at once would both compile the kernels that neither finds in the cache.
+    if(backend STREQUAL opencl)
+      set_tests_properties(${test} PROPERTIES RESOURCE_LOCK opencl)
+    endif()
   endforeach()
 endfunction()
 
