@@ -23,12 +23,12 @@ typedef struct plain_acl {
 
 static acl_entry *entries_begin(const file_permissions *self)
 {
-    return (acl_entry *)(self->acl + offsetof(plain_acl, entries));
+    return (acl_entry *)((char *)self->acl + offsetof(plain_acl, entries));
 }
 
 static acl_entry *entries_end(const file_permissions *self)
 {
-    return (acl_entry *)(self->acl + self->acl_size);
+    return (acl_entry *)((char *)self->acl + self->acl_size);
 }
 
 static bool is_absent(int error)

@@ -11,7 +11,7 @@ typedef struct file_permissions {
     uid_t owner;
     gid_t group;
     mode_t special; /* the set-id and sticky bits */
-    char *acl; /* in the kernel's form, where a plain mode is three entries; the caller frees it */
+    void *acl; /* in the kernel's form, where a plain mode is three entries; the caller frees it */
     size_t acl_size;
 } file_permissions;
 

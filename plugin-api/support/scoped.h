@@ -3,6 +3,8 @@
  *
  *     SCOPED(bytes_free) bytes text = {0};
  *     SCOPED_HANDLE(fwy_buffer) output = NULL;
+ *
+ * clang-tidy's analyser does not see the release, so it reports a leak if the same file allocates.
  */
 #ifndef FALLWAY_SUPPORT_SCOPED_H
 #define FALLWAY_SUPPORT_SCOPED_H

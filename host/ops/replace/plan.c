@@ -218,23 +218,25 @@ static fwy_status note_list(rule_group *self, const fwy_rule *list, size_t count
     return FWY_OK;
 }
 
-static void free_group(rule_group *self)
+static fwy_status cut_groups(rule_group *self, const fwy_rule *list, size_t count, bytes *lengths)
 {
-    free(self->slots);
-    free(self->filter);
-}
-
-fwy_status rules_plan(const fwy_rule *list, size_t count, bytes *lengths)
-{
-    SCOPED(free_group) rule_group group = {0};
-    TRY(note_list(&group, list, count));
     for (size_t done = 0; done < count;) {
         uint32_t length;
-        TRY(measure_group(&group, list + done, count - done, &length));
+        TRY(measure_group(self, list + done, count - done, &length));
         const uint32_t per_pass = length >= FEWEST_MERGED ? length : 1;
         for (uint32_t i = 0; i < length; i += per_pass)
             TRY(bytes_append(lengths, &per_pass, sizeof per_pass));
         done += length;
     }
     return FWY_OK;
+}
+
+fwy_status rules_plan(const fwy_rule *list, size_t count, bytes *lengths)
+{
+    rule_group group = {0};
+    TRY(note_list(&group, list, count));
+    const fwy_status status = cut_groups(&group, list, count, lengths);
+    free(group.slots);
+    free(group.filter);
+    return status;
 }

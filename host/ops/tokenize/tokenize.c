@@ -155,12 +155,11 @@ fwy_status fwy_tokenize_batch(fwy_engine *engine, const fwy_vocab *vocab, fwy_in
                               const fwy_tokenize_options *options, fwy_buffer *ids,
                               uint64_t *id_offsets, const fwy_call *call)
 {
-    const text_frame given = {{tokenize, engine, vocab, text, options, ids, call, !ids},
-                              NULL,
-                              true,
-                              text_offsets,
-                              count,
-                              id_offsets};
+    text_frame given = {{tokenize, engine, vocab, text, options, ids, call, !ids},
+                        .is_batch = true,
+                        .text_offsets = text_offsets,
+                        .document_count = count};
+    given.id_offsets = id_offsets;
     return frame_run(&given.common);
 }
 

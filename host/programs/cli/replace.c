@@ -169,7 +169,7 @@ static fwy_status open_rules(replace_job *self)
                                        .simultaneous = arguments.simultaneous,
                                        .escapes = arguments.escapes,
                                        .flags = arguments.sequential ? FWY_RULES_SEQUENTIAL : 0};
-    if (arguments.rules)
+    if (self->first_file == 0)
         return fwy_rules_open(arguments.rules, &options, &self->rules);
     char *const *const words = self->frame->operands;
     const fwy_rule rule = {words[0], strlen(words[0]), words[1], strlen(words[1])};

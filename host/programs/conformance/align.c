@@ -324,14 +324,14 @@ static void write_profile(rng *random, const sequence_model *from, const char *l
     fputs("//\n", file);
 }
 
-static void compare_profiles(case_state *t, size_t nodes, size_t target_count)
+static void compare_profiles(case_state *t, uint32_t nodes, size_t target_count)
 {
     SCOPED(model_close) sequence_model from = {0};
     SCOPED(case_text_close) case_text text = {0};
     SCOPED(search_close) search_inputs job = {{sizeof job.options}};
     if (model_open(t, &from, nodes + 40) && case_text_open(t, &text)) {
         const char *const letters = strlen(from.alphabet) < strlen(PROTEIN) ? "ACGT" : PROTEIN;
-        case_describe(t, "two profiles of %zu nodes", nodes);
+        case_describe(t, "two profiles of %u nodes", nodes);
         from.ancestor_length = nodes;
         write_profile(&t->random, &from, letters, text.file);
         write_profile(&t->random, &from, letters, text.file);
