@@ -6,7 +6,9 @@
 /* With the default restart_delay, a little over an hour. */
 #define MOST_DOUBLINGS 12
 
-#define SLOWEST_TENDING SECOND
+/* A supervisor looks up this often, or more often where a timeout is short. */
+#define LONGEST_INTERVAL (250 * MILLISECOND)
+#define INTERVALS_PER_TIMEOUT 8
 
 void backend_init(backend *self, const backend_services *services, const backend_settings *settings)
 {
@@ -16,23 +18,29 @@ void backend_init(backend *self, const backend_services *services, const backend
     monitor_init(&self->monitor);
 }
 
-static void end_session(session *ended, bool is_blameless)
+/* With the lock held. */
+static void drop_session(backend *self, const fwy_reason *failure)
 {
-    if (!ended)
+    session *const dropped = self->session;
+    if (!dropped)
         return;
-    session_end(ended, is_blameless);
-    session_release(ended);
+    self->session = NULL;
+    self->state = FWY_BACKEND_IDLE;
+    self->is_overdue = false;
+    session_end(dropped, failure);
+    session_release(dropped);
+    monitor_notify(&self->monitor);
 }
 
 void backend_destroy(backend *self)
 {
     monitor_lock(&self->monitor);
     self->is_closing = true;
+    drop_session(self, NULL);
     monitor_notify(&self->monitor);
     monitor_unlock(&self->monitor);
     if (self->has_supervisor)
-        pthread_join(self->supervisor, NULL);
-    end_session(self->session, true);
+        thread_join(self->supervisor);
     monitor_destroy(&self->monitor);
 }
 
@@ -47,8 +55,8 @@ void backend_adopt(backend *self)
         self->state = FWY_BACKEND_IDLE;
 }
 
-/* With the lock held. Returns for how many seconds it rests. */
-static double blame(backend *self, const fallback *failure)
+/* With the lock held. */
+static void blame(backend *self, const fallback *failure)
 {
     const uint64_t doublings = min_u64(self->failures_in_a_row++, MOST_DOUBLINGS);
     const uint64_t rest = min_u64(self->settings->restart_delay, INT64_MAX >> doublings)
@@ -56,102 +64,137 @@ static double blame(backend *self, const fallback *failure)
     self->why = *failure;
     self->rest_until = clock_now() + rest;
     self->state = failure->is_wrong_answer ? FWY_BACKEND_RETIRED : FWY_BACKEND_RESTING;
-    return (double)rest / (double)SECOND;
-}
 
-static void warn_of_failure(const backend *self, const fallback *failure, double rest)
-{
     const logger *const log = self->services->logger;
     if (failure->is_wrong_answer)
         log_message(log, FWY_LOG_WARN, "%s is retired: %s", self->settings->name,
                     failure->reason.message);
     else
         log_message(log, FWY_LOG_WARN, "%s failed, and rests for %g s: %s", self->settings->name,
-                    rest, failure->reason.message);
+                    (double)rest / (double)SECOND, failure->reason.message);
 }
 
-/* Only the closing of the engine cancels what a backend does for its own needs. */
+/* Several threads may meet the same failure, and the first one here takes it into account. A wrong
+ * answer counts even if it comes to light when a later session is running. */
+static void lose_session(session *lost, const fallback *failure)
+{
+    backend *const self = lost->backend;
+    monitor_lock(&self->monitor);
+    if (self->session == lost || (failure->is_wrong_answer && self->state != FWY_BACKEND_RETIRED)) {
+        drop_session(self, &failure->reason);
+        blame(self, failure);
+    }
+    monitor_unlock(&self->monitor);
+}
+
+static void lose_ended_session(session *ended)
+{
+    lose_session(ended, &(fallback){.outcome = FWY_OUTCOME_FAILED, .reason = ended->end_reason});
+}
+
+/* ---- Starting and supervising --------------------------------------------------------------- */
+
 static bool is_closing(void *self)
 {
     return ((backend *)self)->is_closing;
 }
 
-/* With the lock held, which it drops meanwhile. */
-static void start(backend *self)
+/* With the lock held, which it drops meanwhile. Returns a reference to the new session, or NULL. */
+static session *start(backend *self)
 {
     monitor_unlock(&self->monitor);
     probe found;
     fallback why_not = {.outcome = FWY_OUTCOME_RAN};
-    progress starting = {is_closing, .context = self};
     const uint64_t began = clock_now();
-    if (probe_backend(self, &starting, &found, &why_not) != FWY_OK && !fallback_is_set(&why_not))
+    if (probe_backend(self, &(progress){is_closing, .context = self}, &found, &why_not) != FWY_OK &&
+        !fallback_is_set(&why_not))
         fallback_set(&why_not, FWY_OUTCOME_OUT_OF_MEMORY, "%s", fwy_error_message());
 
     monitor_lock(&self->monitor);
-    if (self->state == FWY_BACKEND_RETIRED) {
-        end_session(found.session, false);
-    } else {
-        self->session = found.session;
-        self->description = found.description;
-        self->has_bad_setting = found.has_bad_setting;
-        COPY_TEXT(self->plugin_file, found.plugin_file);
-        self->last_used = clock_now();
-        self->start_seconds = (double)(self->last_used - began) / (double)SECOND;
-        self->why = why_not;
-        if (why_not.outcome == FWY_OUTCOME_FAILED) {
-            const double rest = blame(self, &why_not);
-            monitor_unlock(&self->monitor);
-            warn_of_failure(self, &why_not, rest);
-            monitor_lock(&self->monitor);
-        } else if (why_not.outcome != FWY_OUTCOME_OUT_OF_MEMORY) {
-            self->state = found.session ? FWY_BACKEND_RUNNING : FWY_BACKEND_UNAVAILABLE;
-        }
-    }
     self->probes++;
     self->is_starting = self->is_overdue = false;
     monitor_notify(&self->monitor);
+    if (self->state == FWY_BACKEND_RETIRED || self->is_closing) {
+        if (found.session)
+            session_end(found.session, NULL);
+        return found.session;
+    }
+    self->session = found.session;
+    self->description = found.description;
+    self->has_bad_setting = found.has_bad_setting;
+    self->is_present = why_not.outcome != FWY_OUTCOME_UNAVAILABLE &&
+                       (found.description.chooses_device || !found.session) &&
+                       why_not.outcome != FWY_OUTCOME_OUT_OF_MEMORY;
+    COPY_TEXT(self->plugin_file, found.plugin_file);
+    self->last_used = clock_now();
+    self->start_seconds = (double)(self->last_used - began) / (double)SECOND;
+    self->why = why_not;
+    if (why_not.outcome == FWY_OUTCOME_FAILED)
+        blame(self, &why_not);
+    else if (why_not.outcome != FWY_OUTCOME_OUT_OF_MEMORY)
+        self->state = found.session ? FWY_BACKEND_RUNNING : FWY_BACKEND_UNAVAILABLE;
+    return found.session ? session_retain(found.session) : NULL;
+}
+
+static uint64_t watch_interval(const backend_settings *settings)
+{
+    const uint64_t timeouts[] = {settings->timeout, settings->startup_timeout,
+                                 settings->idle_timeout};
+    uint64_t interval = LONGEST_INTERVAL;
+    for (size_t i = 0; i < COUNT_OF(timeouts); i++)
+        if (timeouts[i] > 0)
+            interval = min_u64(interval, timeouts[i] / INTERVALS_PER_TIMEOUT);
+    return max_u64(interval, TICK);
 }
 
 /* Has the backend drop what is no longer needed, and stops it after idle_timeout. */
-static void tend(backend *self, session *entered)
+static void tend(backend *self, session *running)
 {
-    progress chores = {is_closing, .context = self};
-    session_attend_orphan(entered);
-    while (session_wants_sweeping(entered)) {
-        exchange sweep;
-        exchange_init(&sweep, REQUEST_NOTHING);
-        if (session_ask(entered, &chores, &sweep) != FWY_JOB_OK)
-            break;
+    if (session_enter(running)) {
+        queue_sweep(running);
+        backend_leave(running, &(fallback){.outcome = FWY_OUTCOME_RAN});
     }
-    backend_leave(entered, &(fallback){.outcome = FWY_OUTCOME_RAN});
-
     const uint64_t timeout = self->settings->idle_timeout;
     if (timeout > 0 && self->last_used + timeout <= clock_now() && backend_stop_if_unused(self))
         log_message(self->services->logger, FWY_LOG_INFO, "%s was idle, and has stopped",
                     self->settings->name);
 }
 
+static void watch_worker(backend *self, session *running)
+{
+    const uint64_t interval = watch_interval(self->settings);
+    for (uint64_t looked = clock_now(); !running->is_over;) {
+        reply news = {0};
+        const bool is_lost = worker_listen(&running->worker, interval, &news) == WORKER_LOST;
+        /* A wait far longer than we asked for means that we were suspended, and it perhaps too. */
+        const uint64_t now = clock_now();
+        if (is_lost ||
+            !queue_watch(running, min_u64(now - looked, 2 * interval), &news.result.reason))
+            session_end(running, &news.result.reason);
+        looked = now;
+        tend(self, running);
+    }
+    lose_ended_session(running);
+    session_stop_worker(running);
+}
+
 static void *supervise(void *argument)
 {
     backend *const self = argument;
-    const uint64_t timeout = self->settings->idle_timeout;
-    const uint64_t interval =
-        timeout > 0 ? min_u64(max_u64(timeout / 4, TICK), SLOWEST_TENDING) : SLOWEST_TENDING;
     monitor_lock(&self->monitor);
     while (!self->is_closing && self->state != FWY_BACKEND_UNAVAILABLE) {
-        if (self->is_starting && self->settings->isolated) {
-            start(self);
+        const bool is_isolated = self->settings->isolated;
+        session *running = is_isolated && self->is_starting ? start(self) : NULL;
+        if (!running && !self->is_closing && self->state != FWY_BACKEND_UNAVAILABLE) {
+            monitor_wait_for(&self->monitor, watch_interval(self->settings));
+            running = self->session ? session_retain(self->session) : NULL;
+        }
+        if (!running)
             continue;
-        }
-        self->is_overdue &= self->session && self->session->has_orphan && !self->session->is_over;
-        if (!self->is_overdue)
-            monitor_wait_for(&self->monitor, interval);
-        session *const running = self->session;
-        if (running && session_enter(running)) {
-            monitor_unlock(&self->monitor);
-            tend(self, running);
-            monitor_lock(&self->monitor);
-        }
+        monitor_unlock(&self->monitor);
+        (is_isolated ? watch_worker : tend)(self, running);
+        session_release(running);
+        monitor_lock(&self->monitor);
     }
     monitor_unlock(&self->monitor);
     return NULL;
@@ -169,14 +212,23 @@ static void begin_start(backend *self)
 {
     self->restarts += self->state == FWY_BACKEND_RESTING;
     self->is_starting = true;
-    if (self->settings->isolated && ensure_supervisor(self)) {
+    if (!self->settings->isolated) {
+        session *const started = start(self);
+        if (started && started->description.has_resident)
+            ensure_supervisor(self);
+        if (started)
+            session_release(started);
+    } else if (ensure_supervisor(self)) {
         monitor_notify(&self->monitor);
-        return;
+    } else {
+        fallback_set(&self->why, FWY_OUTCOME_OUT_OF_MEMORY,
+                     "cannot start a thread to supervise it");
+        self->is_starting = false;
+        self->probes++;
     }
-    start(self);
-    if (self->session && self->description.has_resident)
-        ensure_supervisor(self);
 }
+
+/* ---- Using ---------------------------------------------------------------------------------- */
 
 /* With the lock held. */
 static bool is_barred(const backend *self, fallback *why_not)
@@ -222,43 +274,49 @@ fwy_status backend_enter(backend *self, progress *caller, session **entered, fal
     return status;
 }
 
-/* Several threads may meet the same failure, and the first one here takes it into account. A wrong
- * answer counts even if it comes to light when a later session is running. */
-static void lose_session(session *lost, const fallback *failure)
+session *backend_enter_if_running(backend *self)
 {
-    backend *const self = lost->backend;
-    session_end(lost, false);
     monitor_lock(&self->monitor);
-    const bool retires = failure->is_wrong_answer && self->state != FWY_BACKEND_RETIRED;
-    const bool is_to_blame = retires || (self->session == lost && !lost->is_blameless);
-    session *const dropped = retires || self->session == lost ? self->session : NULL;
-    if (dropped) {
-        self->session = NULL;
-        self->state = FWY_BACKEND_IDLE;
-    }
-    const double rest = is_to_blame ? blame(self, failure) : 0;
-    monitor_notify(&self->monitor);
+    session *const entered = self->session && session_enter(self->session) ? self->session : NULL;
     monitor_unlock(&self->monitor);
-    if (is_to_blame)
-        warn_of_failure(self, failure, rest);
-    end_session(dropped, false);
+    return entered;
+}
+
+bool backend_is_barred(backend *self)
+{
+    monitor_lock(&self->monitor);
+    const bool is_out = is_barred(self, &(fallback){0});
+    monitor_unlock(&self->monitor);
+    return is_out;
+}
+
+void backend_blame(session *entered, const fallback *outcome)
+{
+    if (outcome->outcome == FWY_OUTCOME_FAILED)
+        lose_session(entered, outcome);
 }
 
 void backend_leave(session *entered, const fallback *outcome)
 {
-    if (outcome->outcome == FWY_OUTCOME_FAILED) {
-        lose_session(entered, outcome);
-    } else if (entered->is_over) {
-        const fallback failure = {.outcome = FWY_OUTCOME_FAILED, .reason = entered->end_reason};
-        lose_session(entered, &failure);
-    } else if (entered->has_orphan) {
-        backend *const self = entered->backend;
+    backend *const self = entered->backend;
+    backend_blame(entered, outcome);
+    if (entered->is_over) {
+        lose_ended_session(entered);
+    } else if (session_is_isolated(entered)) {
         monitor_lock(&self->monitor);
-        self->is_overdue = self->has_supervisor;
-        monitor_notify(&self->monitor);
+        if (self->session == entered)
+            self->is_overdue = queue_is_overdue(entered);
         monitor_unlock(&self->monitor);
     }
     session_leave(entered);
+}
+
+bool backend_offers(backend *self, fwy_operation operation, uint32_t variant)
+{
+    monitor_lock(&self->monitor);
+    const bool offers = self->description.device.variants[operation] & FWY_VARIANT_BIT(variant);
+    monitor_unlock(&self->monitor);
+    return offers;
 }
 
 double backend_start_seconds(backend *self)
@@ -272,13 +330,9 @@ double backend_start_seconds(backend *self)
 bool backend_stop_if_unused(backend *self)
 {
     monitor_lock(&self->monitor);
-    session *const stopped =
-        self->session && session_is_unused(self->session) ? self->session : NULL;
-    if (stopped) {
-        self->session = NULL;
-        self->state = FWY_BACKEND_IDLE;
-    }
+    const bool is_unused = self->session && session_is_unused(self->session);
+    if (is_unused)
+        drop_session(self, NULL);
     monitor_unlock(&self->monitor);
-    end_session(stopped, true);
-    return stopped != NULL;
+    return is_unused;
 }

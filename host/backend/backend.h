@@ -6,9 +6,9 @@
  *       |               '--wrong answer--> retired
  *       '--no plugin, no device, too little memory--> unavailable
  *
- * A backend that holds a process or a device has a supervisor thread. It starts the worker, waits
- * for requests whose callers have gone, and gives an idle device back. No caller's cancelling can
- * interrupt any of these.
+ * A backend that holds a process or a device has a supervisor thread. It starts the worker, watches
+ * it for death and silence, and gives an idle device back. No caller's cancelling can interrupt any
+ * of these.
  */
 #ifndef FALLWAY_BACKEND_BACKEND_H
 #define FALLWAY_BACKEND_BACKEND_H
@@ -16,7 +16,7 @@
 #include <limits.h>
 
 #include "backend/fallback.h"
-#include "backend/session.h"
+#include "backend/queue.h"
 
 /* What a backend needs of whoever owns it. */
 typedef struct backend_services {
@@ -36,6 +36,7 @@ typedef struct backend {
     _Atomic fwy_backend_state state; /* written under the lock */
     atomic_bool is_overdue; /* a caller gave up waiting for it, and it has not answered since */
     atomic_bool is_closing;
+    atomic_bool is_present; /* a probe has shown that its device exists, fit for use or not */
 
     monitor monitor; /* guards the rest */
     pthread_t supervisor;
@@ -61,9 +62,20 @@ void backend_adopt(backend *self);
 /* Starts the backend if need be, and enters its session. */
 fwy_status backend_enter(backend *self, progress *caller, session **entered, fallback *why_not);
 
-/* Leaves a session. If the fallback is a failure, the backend rests or is retired first. */
+/* Enters its session only if it has one. */
+session *backend_enter_if_running(backend *self);
+
+/* Whether it is unavailable, resting or retired, so that entering would fail at once. */
+bool backend_is_barred(backend *self);
+
+/* If the outcome is a failure, ends the session, and the backend rests or is retired. */
+void backend_blame(session *entered, const fallback *outcome);
+
+/* Does that, and leaves the session. */
 void backend_leave(session *entered, const fallback *outcome);
 
+/* As its latest probe found. */
+bool backend_offers(backend *self, fwy_operation operation, uint32_t variant);
 double backend_start_seconds(backend *self);
 
 /* Returns whether it was running, with no call under way and nothing resident. */

@@ -40,10 +40,10 @@ bool holdings_have_drops(const holdings *self)
     return self->unwanted.size > 0;
 }
 
-void holdings_take_drops(holdings *self, request *asked, segment *forgotten[REQUEST_MAX_DROPS])
+void holdings_take_drops(holdings *self, bool may_free_residents, request *asked, segment *forgotten[REQUEST_MAX_DROPS])
 {
     uint32_t count = 0;
-    for (; self->unwanted.size > 0 && count < REQUEST_MAX_DROPS; count++) {
+    for (; may_free_residents && self->unwanted.size > 0 && count < REQUEST_MAX_DROPS; count++) {
         self->unwanted.size -= sizeof(uint64_t);
         asked->drops[count] =
             (drop){.resident = load_u64(self->unwanted.data + self->unwanted.size)};

@@ -63,10 +63,17 @@ static void run_job(const plugin *self, fwy_operation_fn *function, const reques
         .host_context = watch,
         .flags = asked->flags,
     };
-    memcpy(job.state, asked->state, sizeof job.state);
 
-    answer->status = services_run_job(function, self->backend, &job, &answer->result);
+    answer->status = watch->heartbeat->is_cancelled
+                         ? FWY_JOB_CANCELLED
+                         : services_run_job(function, self->backend, &job, &answer->result);
     answer->time_preparing = watch->time_preparing;
+}
+
+void plugin_forget(plugin *self, uint64_t identity)
+{
+    if (self->retain)
+        self->retain->forget(self->backend, identity);
 }
 
 void plugin_serve(plugin *self, const request *asked, job_watch *watch, reply *answer)
@@ -74,8 +81,8 @@ void plugin_serve(plugin *self, const request *asked, job_watch *watch, reply *a
     for (uint32_t i = 0; i < asked->drop_count; i++) {
         if (asked->drops[i].resident)
             self->resident->free(self->backend, asked->drops[i].resident);
-        else if (self->retain)
-            self->retain->forget(self->backend, asked->drops[i].identity);
+        else
+            plugin_forget(self, asked->drops[i].identity);
     }
 
     reply_clear(answer);

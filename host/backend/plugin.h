@@ -12,6 +12,9 @@ plugin *plugin_open(const plugin_setup *setup, reply *answer);
 
 void plugin_serve(plugin *self, const request *asked, job_watch *watch, reply *answer);
 
+/* Has it drop every copy and pin of that memory. */
+void plugin_forget(plugin *self, uint64_t identity);
+
 void plugin_close(plugin *self);
 
 #endif

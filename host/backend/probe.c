@@ -94,8 +94,7 @@ fwy_status probe_backend(backend *probed, progress *caller, probe *found, fallba
     };
     reply answer;
     session *const opened =
-        session_open(caller, &setup, own->isolated ? services->settings->worker_program : NULL,
-                     (worker_limits){own->timeout, own->startup_timeout}, &answer);
+        session_open(caller, own, &setup, own->isolated ? services->settings->worker_program : NULL, &answer);
     found->description = answer.description;
 
     const fwy_status status = judge(probed, caller, &answer, found, why_not);
@@ -105,7 +104,8 @@ fwy_status probe_backend(backend *probed, progress *caller, probe *found, fallba
         log_message(services->logger, FWY_LOG_INFO, "%s started on %s", own->name,
                     answer.description.device.device);
     } else if (opened) {
-        session_end(opened, true);
+        session_end(opened, NULL);
+        session_stop_worker(opened);
         session_release(opened);
     } else if (fallback_is_set(why_not)) {
         log_message(services->logger, FWY_LOG_INFO, "%s did not start: %s", own->name,

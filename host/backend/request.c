@@ -9,7 +9,7 @@ void reply_clear(reply *self)
 {
     self->status = FWY_JOB_OK;
     self->resident = 0;
-    self->time_preparing = 0;
+    self->started = self->ended = self->time_preparing = 0;
     self->result = (fwy_job_result){.struct_size = sizeof self->result};
 }
 

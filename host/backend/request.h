@@ -40,8 +40,9 @@ typedef struct request_span {
 
 typedef struct request {
     request_kind kind;
-    uint64_t serial;
-    uint64_t size; /* to allocate */
+    uint32_t mailbox; /* where a worker leaves the reply */
+    uint64_t turn;    /* a worker serves lower turns first */
+    uint64_t size;    /* to allocate */
 
     /* They ride along, and are dealt with first. */
     uint32_t drop_count;
@@ -53,7 +54,6 @@ typedef struct request {
     uint64_t flags;
     uint32_t params_size;
     _Alignas(8) uint8_t params[REQUEST_MAX_PARAMS_SIZE];
-    uint64_t state[FWY_JOB_STATE_WORDS];
     uint32_t input_count;
     uint32_t output_count;
     request_span spans[REQUEST_MAX_SPANS]; /* the inputs, then the outputs */
@@ -62,7 +62,8 @@ typedef struct request {
 /* What a probe, or REQUEST_INFO, finds. */
 typedef struct device_description {
     fwy_device_info device;
-    bool was_probed; /* the plugin got as far as reading its options */
+    bool was_probed;     /* the plugin got as far as reading its options */
+    bool chooses_device; /* it asked for the "device" setting */
     bool has_resident;
     bool has_retain;
     char options[512]; /* the "option.NAME" keys that the plugin asked for, a space after each */
@@ -70,9 +71,11 @@ typedef struct device_description {
 
 typedef struct reply {
     fwy_job_status status;
-    uint64_t resident;              /* what was allocated */
-    uint64_t time_preparing;        /* nanoseconds that say nothing of the backend's speed */
-    fwy_job_result result;          /* its reason serves every kind of request */
+    uint64_t resident; /* what was allocated */
+    uint64_t started;
+    uint64_t ended;
+    uint64_t time_preparing; /* nanoseconds of that which say nothing of the backend's speed */
+    fwy_job_result result;   /* its reason serves every kind of request */
     device_description description; /* only from a probe or REQUEST_INFO */
 } reply;
 
@@ -91,7 +94,7 @@ typedef struct heartbeat {
     atomic_bool is_preparing;
     _Atomic uint64_t done;
     _Atomic uint64_t total;
-    _Atomic uint64_t cancelled_serial;
+    atomic_bool is_cancelled; /* the host sets it */
 } heartbeat;
 
 /* How much of the job is done, from 0 to 1, whatever the plugin has reported. */

@@ -20,6 +20,8 @@ static void serve_log(const fwy_host *host, fwy_plugin_log_level level, const ch
 static const char *serve_setting(const fwy_host *host, const char *key)
 {
     const plugin_services *const self = services_of(host);
+    if (self->probing && strcmp(key, "device") == 0)
+        self->probing->chooses_device = true;
     if (self->probing && is_plugin_option(key)) {
         char *const options = self->probing->options;
         const size_t used = strlen(options);
@@ -55,7 +57,7 @@ static bool serve_cancelled(const fwy_job *job)
     job_watch *const watch = job->host_context;
     if (watch->waiter.tick && watch == served_here)
         watch->waiter.tick(&watch->waiter);
-    return watch->heartbeat->cancelled_serial == watch->serial;
+    return watch->heartbeat->is_cancelled;
 }
 
 static void serve_preparing(const fwy_job *job, bool is_preparing)

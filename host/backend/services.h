@@ -34,7 +34,6 @@ void services_init(plugin_services *self, const plugin_setup *setup);
 typedef struct job_watch {
     pool_waiter waiter;
     heartbeat *heartbeat;
-    uint64_t serial;
     _Atomic uint64_t time_preparing;
 } job_watch;
 

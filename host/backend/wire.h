@@ -1,8 +1,12 @@
 /*
  * How the library and its worker talk.
  *
- * The worker is started with the arguments below, a packet socket and the memfd of a heartbeat. It
- * probes and sends a reply; after that it sends one for each request. Log lines may come between.
+ * The worker is started with the arguments below, a packet socket and a page of mailboxes. It sends
+ * the reply to its probe over the socket, and after that only lines for the log.
+ *
+ * Requests come over the socket, since they bring descriptors, and each names a mailbox. The worker
+ * queues them, and leaves each reply in its mailbox. So every caller waits for its own reply, and
+ * the queue moves on whatever the other callers are doing.
  */
 #ifndef FALLWAY_BACKEND_WIRE_H
 #define FALLWAY_BACKEND_WIRE_H
@@ -12,7 +16,13 @@
 #include "os/socket.h"
 
 #define WIRE_SOCKET_FD PROCESS_FIRST_FD
-#define WIRE_HEARTBEAT_FD (PROCESS_FIRST_FD + 1)
+#define WIRE_MAILBOXES_FD (PROCESS_FIRST_FD + 1)
+
+/* The length of a worker's queue. */
+#define WIRE_MAILBOXES 16
+
+/* How many jobs a worker runs at once, if its plugin can take more than one. */
+#define WIRE_THREADS 4
 
 enum {
     WIRE_ARGUMENT_NAME = 1,
@@ -24,6 +34,19 @@ enum {
     WIRE_ARGUMENT_CACHE_SIZE,
     WIRE_ARGUMENT_SETTINGS /* and on: KEY=VALUE */
 };
+
+typedef enum mailbox_state {
+    MAILBOX_WAITING,
+    MAILBOX_ANSWERED,
+    MAILBOX_LOST /* set by the library: the worker is gone */
+} mailbox_state;
+
+typedef struct mailbox {
+    _Alignas(64) _Atomic uint32_t state; /* a futex */
+    atomic_bool is_running;
+    heartbeat heartbeat;
+    reply reply;
+} mailbox;
 
 /* From the worker. */
 typedef struct wire_message {

@@ -8,10 +8,8 @@
 #include "backend/wire.h"
 #include "support/util.h"
 
-/* How long a failed worker, or one told to release its device, gets to go. */
+/* How long a worker that has closed its socket, or has been killed, gets to be gone. */
 #define EXIT_PATIENCE (2 * SECOND)
-
-/* ---- Starting ------------------------------------------------------------------------------- */
 
 static void free_arguments(char **arguments, size_t count)
 {
@@ -62,7 +60,7 @@ static int connect_and_spawn(worker *self, char **arguments)
     const int error =
         socket_open_pair(&self->socket, &far_end)
             ? process_spawn(&self->process, arguments,
-                            (const int[]){far_end.fd, self->heartbeat_memory->file.fd}, 2)
+                            (const int[]){far_end.fd, self->shared->file.fd}, 2)
             : errno;
     descriptor_close(&far_end);
     return error;
@@ -74,9 +72,9 @@ bool worker_start(worker *self, const char *program, const plugin_setup *setup, 
     const size_t count = WIRE_ARGUMENT_SETTINGS + setup->setting_count;
     char **const arguments = make_arguments(program, setup, count);
     int error = ENOMEM;
-    if (arguments && segment_create_shared(sizeof(heartbeat), &self->heartbeat_memory) == FWY_OK) {
-        self->heartbeat = (heartbeat *)self->heartbeat_memory->data;
-        self->heartbeat->is_preparing = true;
+    if (arguments &&
+        segment_create_shared(WIRE_MAILBOXES * sizeof(mailbox), &self->shared) == FWY_OK) {
+        self->mailboxes = (mailbox *)self->shared->data;
         error = connect_and_spawn(self, arguments);
     }
     if (arguments)
@@ -93,88 +91,50 @@ bool worker_start(worker *self, const char *program, const plugin_setup *setup, 
     return false;
 }
 
-/* ---- Ending --------------------------------------------------------------------------------- */
-
-void worker_close(worker *self, bool is_trusted, worker_limits limits)
+void worker_send(worker *self, const request *asked, const int *fds, size_t fd_count)
 {
-    if (is_trusted && !worker_is_gone(self) && !self->process.is_killed) {
-        static const request release = {.kind = REQUEST_RELEASE};
-        worker_ask(self, &release, NULL, 0);
-        process_reap(&self->process,
-                     limits.timeout ? min_u64(limits.timeout, EXIT_PATIENCE) : EXIT_PATIENCE);
-    }
-    process_kill(&self->process, EXIT_PATIENCE);
-    process_detach(&self->process);
-    descriptor_close(&self->socket);
-    segment_release(self->heartbeat_memory);
-    *self = (worker){0};
-}
-
-/* ---- Watching ------------------------------------------------------------------------------- */
-
-void worker_ask(worker *self, const request *asked, const int *fds, size_t fd_count)
-{
-    self->silence = 0;
-    self->heartbeat->is_preparing = false;
-    self->heartbeat->total = 0;
     if (!socket_send(self->socket.fd, asked, sizeof *asked, fds, fd_count, false))
-        socket_disconnect(self->socket.fd);
+        worker_disconnect(self);
 }
 
-static worker_news report_end(worker *self, reply *answer)
+void worker_disconnect(worker *self)
 {
-    char ending[64];
-    if (!process_reap(&self->process, EXIT_PATIENCE))
-        process_kill(&self->process, EXIT_PATIENCE);
-    process_describe_end(&self->process, ending, sizeof ending);
-    reply_refuse(answer, FWY_JOB_FAILED, "its worker %s", ending);
-    return WORKER_LOST;
+    socket_disconnect(self->socket.fd);
 }
 
-static worker_news receive(worker *self, reply *answer)
+worker_news worker_listen(worker *self, uint64_t nanoseconds, reply *answer)
 {
+    /* Some other process may hold the far end open, so its death need not close the socket. */
+    if (!socket_wait(self->socket.fd, nanoseconds) && !process_reap(&self->process, 0))
+        return WORKER_QUIET;
     wire_message message;
-    if (!socket_receive(self->socket.fd, &message, sizeof message, NULL, NULL))
-        return report_end(self, answer);
+    if (!socket_wait(self->socket.fd, 0) ||
+        !socket_receive(self->socket.fd, &message, sizeof message, NULL, NULL)) {
+        char ending[64];
+        process_reap(&self->process, EXIT_PATIENCE);
+        process_describe_end(&self->process, ending, sizeof ending);
+        reply_refuse(answer, FWY_JOB_FAILED, "its worker %s", ending);
+        return WORKER_LOST;
+    }
     if (message.log_level == 0) {
         *answer = message.reply;
-        return WORKER_ANSWERED;
+        return WORKER_PROBED;
     }
     log_message(self->logger, (fwy_log_level)message.log_level, "%.*s", (int)sizeof message.log,
                 message.log);
-    return WORKER_BUSY;
+    return WORKER_QUIET;
 }
 
-static worker_news judge_silence(worker *self, bool is_cancelled, uint64_t waited,
-                                 worker_limits limits, reply *answer)
+bool worker_stop(worker *self, uint64_t patience)
 {
-    /* A wait far longer than we asked for means that we were suspended, and it perhaps too. */
-    self->silence += min_u64(waited, 2 * TICK);
-    const bool is_preparing = self->heartbeat->is_preparing;
-    /* Progress is no excuse for ignoring a cancellation. */
-    if (atomic_exchange(&self->heartbeat->has_beaten, false) && (is_preparing || !is_cancelled))
-        self->silence = 0;
-    const uint64_t limit = is_preparing ? limits.startup_timeout : limits.timeout;
-    if (limit == 0 || self->silence < limit)
-        return WORKER_BUSY;
-    process_kill(&self->process, EXIT_PATIENCE);
-    reply_refuse(answer, FWY_JOB_FAILED, "it hung: no progress for %g s%s",
-                 (double)limit / (double)SECOND, is_preparing ? " while starting" : "");
-    return WORKER_LOST;
+    const bool is_gone =
+        process_reap(&self->process, patience) || process_kill(&self->process, EXIT_PATIENCE);
+    process_detach(&self->process);
+    return is_gone;
 }
 
-worker_news worker_listen(worker *self, uint64_t serial, worker_limits limits, reply *answer)
+void worker_free(worker *self)
 {
-    const uint64_t start = clock_now();
-    if (socket_wait(self->socket.fd, TICK)) {
-        const worker_news news = receive(self, answer);
-        if (news != WORKER_BUSY)
-            return news;
-    } else if (process_reap(&self->process, 0) && !socket_wait(self->socket.fd, 0)) {
-        /* Some other process may hold the far end open, so its death need not close the socket. */
-        return report_end(self, answer);
-    }
-
-    return judge_silence(self, self->heartbeat->cancelled_serial == serial, clock_now() - start,
-                         limits, answer);
+    descriptor_close(&self->socket);
+    segment_release(self->shared);
 }

@@ -1,50 +1,42 @@
-/* The library's hold on one worker process: starting it, watching it, and ending it. One thread at
- * a time, but for the heartbeat. */
+/* The library's hold on one worker process. The backend's supervisor thread starts it, listens to
+ * it and ends it; any thread may send to it. */
 #ifndef FALLWAY_BACKEND_WORKER_H
 #define FALLWAY_BACKEND_WORKER_H
 
-#include "backend/plugin.h"
+#include "backend/services.h"
+#include "backend/wire.h"
 #include "memory/segment.h"
-#include "os/process.h"
 
 typedef struct worker {
     process process;
     descriptor socket;
-    segment *heartbeat_memory;
-    heartbeat *heartbeat;
+    segment *shared;
+    mailbox *mailboxes; /* in `shared` */
     const logger *logger;
-
-    uint64_t silence; /* since the request being served last showed progress */
 } worker;
 
-typedef struct worker_limits {
-    uint64_t timeout;         /* of silence; 0 is none */
-    uint64_t startup_timeout; /* the same, while it prepares */
-} worker_limits;
-
 typedef enum worker_news {
-    WORKER_BUSY,
-    WORKER_ANSWERED,
-    WORKER_LOST /* it died or hung, and the reply says how */
+    WORKER_QUIET,
+    WORKER_PROBED,
+    WORKER_LOST /* the reply says how it ended */
 } worker_news;
 
-/* On success its first reply, the probe's, is on the way. Otherwise `answer` says why not. */
+/* On success the reply to its probe is on the way. Otherwise `answer` says why not. */
 bool worker_start(worker *self, const char *program, const plugin_setup *setup, reply *answer);
 
-/* Sends a request. If that fails, the next worker_listen finds out why. */
-void worker_ask(worker *self, const request *asked, const int *fds, size_t fd_count);
+/* If sending fails, worker_listen reports the worker lost. */
+void worker_send(worker *self, const request *asked, const int *fds, size_t fd_count);
 
-/* Waits up to a TICK for the reply to the request with that serial. */
-worker_news worker_listen(worker *self, uint64_t serial, worker_limits limits, reply *answer);
+/* Waits up to that long for news, and passes on a line for the log if one comes. */
+worker_news worker_listen(worker *self, uint64_t nanoseconds, reply *answer);
 
-/* Until then, even a killed worker may still write to shared memory. */
-static inline bool worker_is_gone(const worker *self)
-{
-    return self->process.pid == 0;
-}
+/* Makes worker_listen return now, and the worker exit. Any thread. */
+void worker_disconnect(worker *self);
 
-/* Ends it and frees everything. If it is trusted, its plugin is first asked to release the device.
- */
-void worker_close(worker *self, bool is_trusted, worker_limits limits);
+/* Gives the worker `patience` to exit, and then kills it. Returns false if it may still be writing
+ * to shared memory, as a process that is inside a driver can. */
+bool worker_stop(worker *self, uint64_t patience);
+
+void worker_free(worker *self);
 
 #endif

@@ -61,6 +61,7 @@ const char *fwy_status_name(fwy_status status)
         [FWY_NO_BACKEND] = "no backend",
         [FWY_CANCELLED] = "cancelled",
         [FWY_WRONG_ANSWER] = "wrong answer",
+        [FWY_TIMED_OUT] = "timed out",
     };
     return (size_t)status < sizeof names / sizeof *names ? names[status] : "unknown status";
 }

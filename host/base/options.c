@@ -3,7 +3,7 @@
 /* Far more than any struct will need, so a larger size was never set. */
 #define MOST_STRUCT_SIZE (16 * KIB)
 
-static fwy_status read_size(const void *theirs, size_t *size)
+fwy_status options_read_size(const void *theirs, size_t *size)
 {
     *size = *(const size_t *)theirs;
     if (*size < sizeof *size || *size > MOST_STRUCT_SIZE)
@@ -25,7 +25,7 @@ fwy_status options_read(void *ours, size_t size, const void *theirs)
     if (!theirs)
         return FWY_OK;
     size_t their_size;
-    TRY(read_size(theirs, &their_size));
+    TRY(options_read_size(theirs, &their_size));
     for (size_t at = size; at < their_size; at++)
         TRY(options_check_flags(((const uint8_t *)theirs)[at], 0));
     memcpy(ours, theirs, min_u64(size, their_size));
@@ -41,7 +41,7 @@ fwy_status options_expect_none(const void *theirs)
 fwy_status result_write(void *theirs, const void *ours, size_t size)
 {
     size_t their_size;
-    TRY(read_size(theirs, &their_size));
+    TRY(options_read_size(theirs, &their_size));
     memset(theirs, 0, their_size);
     memcpy(theirs, ours, min_u64(size, their_size));
     *(size_t *)theirs = their_size;

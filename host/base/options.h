@@ -11,6 +11,8 @@
 #define OPTIONS_READ(ours, theirs) options_read(ours, sizeof *(ours), theirs)
 fwy_status options_read(void *ours, size_t size, const void *theirs);
 
+fwy_status options_read_size(const void *theirs, size_t *size);
+
 /* Refuses a flag that is not among the `known` ones, as OPTIONS_READ refuses a newer member. */
 fwy_status options_check_flags(uint64_t flags, uint64_t known);
 

@@ -17,8 +17,10 @@ bool progress_poll(progress *self, double fraction)
     if (self->is_cancelled || !progress_is_watched(self))
         return self->is_cancelled;
     const uint64_t now = clock_now();
-    if (now < self->next_poll)
-        return false;
+    self->is_late = self->deadline && now >= self->deadline;
+    self->is_cancelled = self->is_late || (self->stop && *self->stop);
+    if (self->is_cancelled || now < self->next_poll)
+        return self->is_cancelled;
     /* A little under a tick, so that a wait of one tick never just misses. */
     self->next_poll = now + TICK * 3 / 4;
     show(self, self->completed + self->step_done +
@@ -29,7 +31,16 @@ bool progress_poll(progress *self, double fraction)
 
 fwy_status progress_check(progress *self)
 {
-    return progress_poll(self, 0) ? fail(FWY_CANCELLED, "cancelled") : FWY_OK;
+    if (!progress_poll(self, 0))
+        return FWY_OK;
+    return self->is_late ? fail(FWY_TIMED_OUT, "the deadline has passed")
+                         : fail(FWY_CANCELLED, "cancelled");
+}
+
+uint64_t progress_patience(const progress *self, uint64_t usual)
+{
+    return self->deadline ? min_u64(usual, self->deadline - min_u64(self->deadline, clock_now()))
+                          : usual;
 }
 
 void progress_expect(progress *self, uint64_t work)

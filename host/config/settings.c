@@ -171,7 +171,9 @@ static uint64_t resolve_min_work(const given_settings *list, const char *backend
 static fwy_status add_plugin_setting(backend_settings *backend, const given_setting *from)
 {
     char number[sizeof "18446744073709551615"];
-    snprintf(number, sizeof number, "%" PRIu64, from->number);
+    snprintf(number, sizeof number, "%" PRIu64,
+             from->id == SETTING_DEVICE && from->number == ALL_DEVICES ? backend->device_index
+                                                                       : from->number);
     const setting *const declared = &setting_table[from->id];
     const char *value = declared->parse ? number : from->value;
     if (declared->choices)
@@ -195,7 +197,8 @@ static bool is_for_plugin(const given_setting *self)
            self->id == SETTING_OPTION || (self->id == SETTING_MAX_VRAM && self->number > 0);
 }
 
-static fwy_status resolve_backend(const given_settings *list, backend_settings *backend)
+static fwy_status resolve_backend(const given_settings *list, uint32_t threads,
+                                  backend_settings *backend)
 {
     static const plugin_defaults foreign = {.is_trusted = false};
     const char *const name = backend->name;
@@ -217,11 +220,31 @@ static fwy_status resolve_backend(const given_settings *list, backend_settings *
     backend->idle_timeout = number_of(list, name, SETTING_IDLE_TIMEOUT);
     backend->restart_delay = number_of(list, name, SETTING_RESTART_DELAY);
     for (size_t i = 0; i < OPERATION_COUNT; i++)
-        backend->min_work[i] =
-            resolve_min_work(list, name, operation_sections[i], defaults->min_work[i]);
+        backend->min_work[i] = resolve_min_work(list, name, operation_sections[i],
+                                                defaults->min_work[i] / FLOOR_THREADS * threads);
     FOR_EACH_GIVEN (each, list)
         if (is_for_plugin(each) && each == given_settings_find(list, name, each->key))
             TRY(add_plugin_setting(backend, each));
+    return FWY_OK;
+}
+
+/* They have the section's settings, and its name with their number after a dot. */
+static fwy_status add_other_devices(const given_settings *list, settings *self, size_t listed)
+{
+    backend_settings *const first = &self->backends[listed];
+    first->other_devices = (uint8_t)self->device_count;
+    first->other_device_count = MAX_SECTION_DEVICES - 1;
+    if (self->device_count + first->other_device_count > MAX_DEVICES)
+        return fail(FWY_BAD_CONFIG, "at most %d sections can have device = all",
+                    (MAX_DEVICES - MAX_BACKENDS) / first->other_device_count);
+    for (uint8_t index = 1; index < MAX_SECTION_DEVICES; index++) {
+        backend_settings *const other = &self->backends[self->device_count++];
+        other->device_index = index;
+        other->found_after = index == 1 ? (int)listed : first->other_devices + index / 2 - 1;
+        COPY_TEXT(other->name, first->name);
+        TRY(resolve_backend(list, self->threads, other));
+        snprintf(other->name, sizeof other->name, "%.60s.%u", first->name, index);
+    }
     return FWY_OK;
 }
 
@@ -254,10 +277,13 @@ static fwy_status resolve_routing(const given_settings *list, settings *self)
     name_list all = common;
     for (size_t i = 0; i < OPERATION_COUNT; i++)
         TRY(resolve_operation(list, operation_sections[i], &common, &all, &self->operations[i]));
-    self->backend_count = all.count;
+    self->device_count = self->backend_count = all.count;
     for (size_t i = 0; i < all.count; i++) {
         COPY_TEXT(self->backends[i].name, all.names[i]);
-        TRY(resolve_backend(list, &self->backends[i]));
+        TRY(resolve_backend(list, self->threads, &self->backends[i]));
+        const given_setting *const device = find(list, all.names[i], SETTING_DEVICE);
+        if (device && device->number == ALL_DEVICES)
+            TRY(add_other_devices(list, self, i));
     }
     return FWY_OK;
 }
@@ -304,7 +330,7 @@ static void free_backend(backend_settings *backend)
 
 void settings_free(settings *self)
 {
-    for (size_t i = 0; i < self->backend_count; i++)
+    for (size_t i = 0; i < self->device_count; i++)
         free_backend(&self->backends[i]);
     for (size_t i = 0; i < self->plugin_folder_count; i++)
         free(self->plugin_folders[i]);

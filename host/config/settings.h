@@ -5,7 +5,9 @@
 #include <fallway.h>
 
 #define OPERATION_COUNT 4
-#define MAX_BACKENDS 16
+#define MAX_BACKENDS 16        /* that can be listed */
+#define MAX_SECTION_DEVICES 16 /* under `device = all` */
+#define MAX_DEVICES 64         /* the two together */
 #define BACKEND_NAME_SIZE 64
 
 /* The plugin that defines the right answers. */
@@ -13,7 +15,8 @@
 
 typedef enum routing_policy {
     POLICY_PRIORITY,
-    POLICY_FASTEST
+    POLICY_FASTEST,
+    POLICY_TOGETHER
 } routing_policy;
 
 /* A value that the plugin may ask for: "device", "device_type", "max_vram" or "option.NAME". */
@@ -39,6 +42,14 @@ typedef struct backend_settings {
     uint64_t min_work[OPERATION_COUNT];
     plugin_setting *plugin_settings;
     size_t plugin_setting_count;
+
+    /* Under `device = all`, the listed backend takes device 0, and there is another for each device
+     * that may follow. The indexes are into settings.backends. */
+    uint8_t other_devices;
+    uint8_t other_device_count;
+    uint8_t device_index; /* in those others; otherwise 0 */
+    uint8_t
+        found_after; /* in those others: the backend whose device must exist for it to be tried */
 } backend_settings;
 
 typedef struct operation_settings {
@@ -49,9 +60,11 @@ typedef struct operation_settings {
 
 typedef struct settings {
     char *file; /* the one that was read, or NULL */
-    /* Those listed for any operation: [fallway]'s order, then the others. */
-    backend_settings backends[MAX_BACKENDS];
+    /* Those listed for any operation: [fallway]'s order, then the others. Their further devices
+     * follow. */
+    backend_settings backends[MAX_DEVICES];
     size_t backend_count;
+    size_t device_count; /* with those further devices */
     operation_settings operations[OPERATION_COUNT];
     char **plugin_folders; /* absolute: plugin_path, then the installed folder */
     size_t plugin_folder_count;

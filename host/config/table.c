@@ -12,8 +12,10 @@ const char *const operation_sections[OPERATION_COUNT] = {
     [FWY_OPERATION_ALIGN] = "align",
 };
 
-static const char *const policies[] = {
-    [POLICY_PRIORITY] = "priority", [POLICY_FASTEST] = "fastest", NULL};
+static const char *const policies[] = {[POLICY_PRIORITY] = "priority",
+                                       [POLICY_FASTEST] = "fastest",
+                                       [POLICY_TOGETHER] = "together",
+                                       NULL};
 
 static fwy_status check_names(const char *text, uint64_t *number)
 {
@@ -22,12 +24,19 @@ static fwy_status check_names(const char *text, uint64_t *number)
     return parse_names(text, &list);
 }
 
+static fwy_status parse_device(const char *text, uint64_t *number)
+{
+    *number = ALL_DEVICES;
+    return strcasecmp(text, "all") == 0 ? FWY_OK : parse_count(text, number);
+}
+
 // clang-format off
 const setting setting_table[SETTING_COUNT] = {
     [SETTING_BACKENDS] = {{FWY_SECTION_GLOBAL, "backends", DEFAULT_BACKENDS,
         "The backends to try, in order. One that is not listed never gets a job."}, check_names},
     [SETTING_POLICY] = {{FWY_SECTION_GLOBAL, "policy", "priority",
-        "priority: the first listed that can do the job. fastest: the best by measured cost."},
+        "priority: the first listed that can do the job. fastest: the best by measured cost. "
+        "together: all that are listed share each job."},
         .choices = policies},
     [SETTING_PLUGIN_PATH] = {{FWY_SECTION_GLOBAL, "plugin_path", "",
         "Absolute folders, between colons, to search before the installed one."}},
@@ -51,8 +60,8 @@ const setting setting_table[SETTING_COUNT] = {
         "NAME, for NAME.so in a plugin folder, or an absolute path. "
         "By default the section's name."}},
     [SETTING_DEVICE] = {{FWY_SECTION_BACKEND, "device", "",
-        "Which of the plugin's devices to use, counting from 0. By default the first."},
-        parse_count},
+        "Which of the plugin's devices to use, counting from 0; or all. By default the first."},
+        parse_device},
     [SETTING_DEVICE_TYPE] = {{FWY_SECTION_BACKEND, "device_type", "",
         "For OpenCL: gpu, the default, or any. OpenCL on a CPU is slower than cpu-avx2."},
         .choices = WORDS("gpu", "any")},
@@ -78,7 +87,7 @@ const setting setting_table[SETTING_COUNT] = {
         "The rest after a failure. It doubles with each failure in a row."}, parse_delay},
     [SETTING_MIN_WORK] = {{FWY_SECTION_BACKEND, "min_work", "",
         "Smaller jobs, in bytes or alignment cells, go to another backend. 0: no floor. "
-        "By default cuda and opencl have a floor for each operation."}, parse_size},
+        "By default cuda and opencl have a floor for each operation, in proportion to threads."}, parse_size},
     [SETTING_OPTION] = {{FWY_SECTION_BACKEND, "option.NAME", "",
         "A setting of the plugin's own."}},
 

@@ -65,6 +65,12 @@ fwy_status setting_find(const char *section, const char *key, setting_id *id);
 /* Checks a value that is not empty. *number is 0 for text, and a choice's place in its list. */
 fwy_status setting_parse(setting_id id, const char *text, uint64_t *number);
 
+/* The number that `device = all` is parsed to. */
+#define ALL_DEVICES UINT64_MAX
+
+/* The floors below are for this many threads, and scale with the number there are. */
+#define FLOOR_THREADS 16
+
 /* The defaults that depend on the plugin. */
 typedef struct plugin_defaults {
     bool is_trusted; /* so it runs in the application's process, and is not rechecked */

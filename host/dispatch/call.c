@@ -10,9 +10,13 @@ fwy_status call_begin_without_engine(call *self, const fwy_call *user)
 {
     fwy_call given;
     TRY(OPTIONS_READ(&given, user));
-    *self = (call){.report = given.report,
-                   .progress = &self->own_progress,
-                   .own_progress = {given.cancelled, given.progress, given.context}};
+    if (given.future)
+        return fail(FWY_BAD_ARGUMENT, "this function cannot be submitted");
+    *self =
+        (call){.report = given.report,
+               .job_size = given.job_size,
+               .progress = &self->own_progress,
+               .own_progress = {given.cancelled, given.progress, given.context, given.deadline}};
     return FWY_OK;
 }
 
@@ -33,8 +37,8 @@ call call_within(call *parent)
 
 fwy_status call_check_trust(call *self)
 {
-    for (uint32_t left = call_root(self)->relied_on; left; left &= left - 1) {
-        const backend *const used = &self->engine->backends[__builtin_ctz(left)].backend;
+    for (uint64_t left = call_root(self)->relied_on; left; left &= left - 1) {
+        const backend *const used = &self->engine->backends[__builtin_ctzll(left)].backend;
         if (used->state == FWY_BACKEND_RETIRED)
             return fail(FWY_WRONG_ANSWER,
                         "%s gave a wrong answer, so the results that it had already delivered "

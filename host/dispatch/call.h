@@ -15,20 +15,21 @@ typedef struct call {
 
     /* Backends are chosen for this much work if it exceeds a task's own, as in a stream. */
     uint64_t expected_work;
+    uint64_t job_size; /* the same, as the caller gave it */
 
     /* Its jobs carry FWY_JOB_TUNE, so their times say nothing of a backend's speed. */
     bool is_tuning;
 
     /* Results have gone where they cannot be taken back, so the call cannot be run again. */
     bool has_delivered;
-    uint32_t relied_on; /* a bit for each backend from which it took answers unchecked */
+    uint64_t relied_on; /* a bit for each backend from which it took answers unchecked */
 
     /* The rest is the dispatcher's. */
     struct call *parent;      /* the call that this one serves, and is cancelled with */
     backend *only;            /* the one backend to use, for a self-test or a check */
     fallback *fallback;       /* if not NULL, gets that backend's */
     backend *answering;       /* whose answer is being checked */
-    uint32_t failed_backends; /* a bit for each that is not to be tried again */
+    uint64_t failed_backends; /* a bit for each that is not to be tried again */
     progress own_progress;
 } call;
 

@@ -18,9 +18,6 @@
 #define IDENTITY_SIZE 288
 #define KEY_SIZE 1024
 
-/* Variants beyond these share what is learnt with an earlier one. */
-#define LEARNT_VARIANTS 8
-
 /* A real call speaks for sizes this many doublings from its own. */
 #define REACH 1
 
@@ -39,7 +36,7 @@ typedef struct costs {
     char device[IDENTITY_SIZE]; /* that the figures are for */
     uint64_t probes_seen;
     calibration calibrated;
-    curve learnt[OPERATION_COUNT][LEARNT_VARIANTS][2];
+    curve learnt[OPERATION_COUNT][KNOWN_VARIANTS][2];
     double regret; /* seconds that jobs have lost since it was last running */
 } costs;
 
@@ -172,7 +169,7 @@ fwy_status costs_save_calibration(backend *self, const calibration *figures)
 
 static curve *learnt_for(costs *known, const job_shape *job)
 {
-    return &known->learnt[job->operation][job->variant % LEARNT_VARIANTS][job->resident_bytes > 0];
+    return &known->learnt[job->operation][job->variant % KNOWN_VARIANTS][job->resident_bytes > 0];
 }
 
 /* For a job like this one, but of `work`. */

@@ -19,8 +19,7 @@ fwy_status fwy_engine_open(const fwy_engine_options *options, fwy_engine **engin
     TRY(OPTIONS_READ(&given, options));
     settings loaded;
     TRY(settings_load(options, &loaded));
-    fwy_engine *const self =
-        calloc(1, sizeof *self + loaded.backend_count * sizeof *self->backends);
+    fwy_engine *const self = calloc(1, sizeof *self + loaded.device_count * sizeof *self->backends);
     if (!self) {
         settings_free(&loaded);
         return fail_no_memory();
@@ -31,16 +30,39 @@ fwy_status fwy_engine_open(const fwy_engine_options *options, fwy_engine **engin
     self->references = 1;
     self->generation = fork_generation();
     pool_init(&self->pool, loaded.threads);
+    runners_init(&self->runners);
     self->services = (backend_services){&self->settings, &self->logger, &self->pool};
     self->checker_settings = (backend_settings){.name = REFERENCE_PLUGIN};
     self->checker_settings.plugin = self->checker_settings.name;
     backend_init(&self->checker.backend, &self->services, &self->checker_settings);
-    for (size_t i = 0; i < loaded.backend_count; i++) {
+    for (size_t i = 0; i < loaded.device_count; i++) {
         backend_init(&self->backends[i].backend, &self->services, &self->settings.backends[i]);
-        self->backends[i].bit = UINT32_C(1) << i;
+        self->backends[i].bit = UINT64_C(1) << i;
     }
     *engine = self;
     return FWY_OK;
+}
+
+bool engine_may_have_device(const fwy_engine *self, const backend *candidate)
+{
+    const backend_settings *const own = candidate->settings;
+    return own->device_index == 0 || self->backends[own->found_after].backend.is_present;
+}
+
+bool engine_lacks_device(const backend *candidate)
+{
+    return candidate->settings->device_index > 0 && candidate->state == FWY_BACKEND_UNAVAILABLE &&
+           !candidate->is_present;
+}
+
+backend *engine_backend_at(const fwy_engine *self, size_t index)
+{
+    for (size_t i = 0; self && i < self->settings.device_count; i++) {
+        const backend *const each = &self->backends[i].backend;
+        if ((each->settings->device_index == 0 || each->is_present) && index-- == 0)
+            return (backend *)each;
+    }
+    return NULL;
 }
 
 fwy_engine *engine_retain(fwy_engine *self)
@@ -53,9 +75,12 @@ static void adopt(void *engine)
 {
     fwy_engine *const self = engine;
     pool_init(&self->pool, self->settings.threads);
+    runners_init(&self->runners);
     backend_adopt(&self->checker.backend);
-    for (size_t i = 0; i < self->settings.backend_count; i++)
+    for (size_t i = 0; i < self->settings.device_count; i++) {
         backend_adopt(&self->backends[i].backend);
+        memset(self->backends[i].tests_under_way, 0, sizeof self->backends[i].tests_under_way);
+    }
 }
 
 void engine_follow_fork(fwy_engine *self)
@@ -68,7 +93,8 @@ void fwy_engine_close(fwy_engine *engine)
     if (!engine || --engine->references > 0)
         return;
     engine_follow_fork(engine);
-    for (size_t i = 0; i < engine->settings.backend_count; i++) {
+    runners_destroy(&engine->runners);
+    for (size_t i = 0; i < engine->settings.device_count; i++) {
         backend_destroy(&engine->backends[i].backend);
         costs_free(&engine->backends[i].backend);
     }

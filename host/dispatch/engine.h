@@ -2,6 +2,11 @@
 #define FALLWAY_DISPATCH_ENGINE_H
 
 #include "backend/backend.h"
+#include "base/runners.h"
+#include "dispatch/speed.h"
+
+/* Variants beyond these share what is learnt with an earlier one. */
+#define KNOWN_VARIANTS 8
 
 typedef struct backend_counters {
     _Atomic uint64_t calls;
@@ -18,16 +23,18 @@ typedef struct recheck_account {
     _Atomic uint64_t working;
     _Atomic uint64_t rechecking;
     _Atomic double cost_per_work; /* in the latest sample; 0 before the first */
-    atomic_bool has_led;          /* the slice that goes before the next sample has been run */
 } recheck_account;
 
 /* A backend, and what the dispatcher keeps about it. */
 typedef struct backend_record {
     backend backend;
-    uint32_t bit; /* in a call's masks; 0 for the checker */
+    uint64_t bit; /* in a call's masks; 0 for the checker */
+    _Atomic uint64_t relied_at; /* when it last gave unchecked answers to a call that succeeded */
     backend_counters counters;
     recheck_account rechecks[OPERATION_COUNT];
-    struct costs *costs; /* under the backend's lock */
+    speed speeds[OPERATION_COUNT][KNOWN_VARIANTS];
+    _Atomic uint32_t tests_under_way[OPERATION_COUNT]; /* on other threads; a bit a variant */
+    struct costs *costs;                               /* under the backend's lock */
 } backend_record;
 
 static inline backend_record *record_of(const backend *listed)
@@ -39,10 +46,11 @@ struct fwy_engine {
     settings settings;
     logger logger;
     pool pool;
+    runners runners;
+    speed copy_speed; /* of the pool */
     backend_services services;
     _Atomic uint32_t references;
     _Atomic uint32_t generation;
-    _Atomic uint32_t relied_on; /* as in a call, over the calls that have succeeded */
 
     /* The reference plugin in this process, listed or not, to settle doubts about answers. */
     backend_settings checker_settings;
@@ -53,6 +61,20 @@ struct fwy_engine {
 
     backend_record backends[]; /* as in the settings */
 };
+
+/*
+ * Under `device = all` a section has a backend for every device that there could be. How many there
+ * are is found by trying: device k is tried once device k / 2 has been found, so that eight devices
+ * start in four steps.
+ */
+bool engine_may_have_device(const fwy_engine *self, const backend *candidate);
+
+/* Whether the backend is one of those, and has been tried in vain. */
+bool engine_lacks_device(const backend *candidate);
+
+/* The backends that an operator sees: those listed, then the further devices that have been found.
+ * NULL past the last. */
+backend *engine_backend_at(const fwy_engine *self, size_t index);
 
 /* Keeps the engine open until a matching fwy_engine_close. */
 fwy_engine *engine_retain(fwy_engine *self);

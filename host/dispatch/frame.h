@@ -23,6 +23,16 @@ struct call_frame {
     bool has_no_output;
 };
 
-fwy_status frame_run(const call_frame *given);
+/* Runs the call, or submits it if the caller asked for a future. The frame is the first member of a
+ * struct of `size` bytes. */
+fwy_status frame_run_extended(const call_frame *given, size_t size);
+
+static inline fwy_status frame_run(const call_frame *given)
+{
+    return frame_run_extended(given, sizeof *given);
+}
+
+/* Runs it on this thread. Setting `stop`, which may be NULL, cancels it. */
+fwy_status frame_run_here(const call_frame *given, const atomic_bool *stop);
 
 #endif

@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "dispatch/engine.h"
 #include "dispatch/resident.h"
 #include "support/util.h"
 
@@ -18,198 +17,194 @@
 /* Room enough that the reference does not stop short of what a backend complained of. */
 #define LARGEST_CONFIRMING_ROOM GIB
 
-/* Only the slice is read from a device. Fetching all of the source would cost far more, and would
- * end its journal, which is what redoes the steps of a backend that proves wrong. */
-static fwy_status run_on_reference(recheck *self, run *doubted)
+/* ---- One slice of another task, as a task for the reference --------------------------------- */
+
+typedef struct second_opinion {
+    task base;
+    task_run *doubted;
+    const window_slice *answered; /* to compare with */
+    const slice *question;
+    bool agrees;
+    bool covers;
+} second_opinion;
+
+static void rewind_opinion(task *base)
 {
-    slice *const asked = &self->slice;
-    const uint64_t offset = asked->input_offset;
-    if (doubted->reads_device) {
-        TRY(resident_read(doubted, doubted->source, offset, asked->input_length, &self->input));
-        self->run.source = &self->input;
-        asked->input_offset = 0;
-    }
-    TRY(backend_enter(self->call.only, self->call.progress, &self->run.session, &self->fallback));
-    const fwy_status status = run_slice(&self->run, asked, &self->answer);
-    asked->input_offset = offset;
-    return status;
+    base->position = 0;
 }
 
-/* Runs self->slice. After any failure there is nothing to end. */
-static fwy_status ask_reference(recheck *self, run *doubted)
+static fwy_status cut_opinion(const task *base, const slice_bounds *bounds, slice *next)
 {
-    self->call = call_on_reference(doubted->call);
-    self->fallback.outcome = FWY_OUTCOME_RAN;
-    self->input = self->output = (contents){0};
-    self->run = (run){.call = &self->call,
-                      .task = doubted->task,
-                      .fallback = &self->fallback,
-                      .source = doubted->source,
-                      .target = doubted->target ? &self->output : NULL,
-                      /* The output is for this slice alone. */
-                      .bytes_out = doubted->task->likely_output};
-    const fwy_status status = run_on_reference(self, doubted);
-    if (status != FWY_OK)
-        recheck_end(self);
-    return status;
-}
-
-void recheck_end(recheck *sample)
-{
-    staging_end(&sample->run, FWY_CANCELLED);
-    if (sample->run.session)
-        backend_leave(sample->run.session, &sample->fallback);
-    contents_free(&sample->input);
-    contents_free(&sample->output);
-}
-
-fwy_status recheck_complaint(run *doubted, const slice *rejected)
-{
-    const char *const complaint = rejected->result.reason.message;
-    if (doubted->session->backend->is_reference)
-        return fail(FWY_BAD_INPUT, "%s", complaint);
-
-    recheck second = {.slice = *rejected};
-    second.slice.likely_room = min_u64(rejected->most_room, LARGEST_CONFIRMING_ROOM);
-    const fwy_status status = ask_reference(&second, doubted);
-    if (status == FWY_OK)
-        recheck_end(&second);
-    else if (fallback_is_set(&second.fallback))
-        second.answer = FWY_JOB_DECLINED;
-    else
-        return status;
-    if (second.answer == FWY_JOB_BAD_INPUT)
-        return fail(FWY_BAD_INPUT, "%s", second.slice.result.reason.message);
-    return fallback_set(doubted->fallback,
-                        second.answer == FWY_JOB_OK ? FWY_OUTCOME_FAILED : FWY_OUTCOME_DECLINED,
-                        "it rejected input that the reference %s: %s",
-                        second.answer == FWY_JOB_OK ? "accepts" : "could not check", complaint);
-}
-
-/* ---- Samples -------------------------------------------------------------------------------- */
-
-static double share(const run *checked)
-{
-    return checked->session->backend->settings->verify;
-}
-
-static recheck_account *account_of(const run *checked)
-{
-    return &record_of(checked->session->backend)->rechecks[checked->task->operation->id];
-}
-
-bool recheck_applies(const run *checked)
-{
-    return share(checked) > 0 && !checked->is_copy && !checked->call->only &&
-           !checked->session->backend->is_reference;
-}
-
-void recheck_credit(run *checked, uint64_t nanoseconds)
-{
-    account_of(checked)->working += nanoseconds;
-}
-
-/* How much work the reference can do, with rechecking kept within its share of all the time. */
-static double affordable_work(const run *checked)
-{
-    if (share(checked) >= 1)
-        return INFINITY;
-    const recheck_account *const account = account_of(checked);
-    const double budget = (double)account->working * share(checked) / (1 - share(checked)) -
-                          (double)account->rechecking;
-    const double cost = account->cost_per_work;
-    return budget < LEAST_BUDGET ? 0 : budget / (cost > 0 ? cost : FIRST_COST_PER_WORK);
-}
-
-/* Cuts the largest sample of at most that work, and sets *limit to 0 if there is none. */
-static fwy_status cut_sample(const run *checked, double work, slice *sample, uint64_t *limit)
-{
-    *limit = min_u64(checked->limit, LARGEST_SAMPLE);
-    do {
-        *sample = (slice){0};
-        TRY(checked->task->class->cut(checked->task, *limit, sample));
-        if ((double)sample->work <= work)
-            return FWY_OK;
-        *limit /= 2;
-    } while (*limit >= SMALLEST_SAMPLE);
-    *limit = 0;
+    (void)bounds;
+    const second_opinion *const self = CONTAINER_OF(base, const second_opinion, base);
+    memcpy(next, self->question, offsetof(slice, room));
+    next->start = 0;
+    next->end = 1;
+    if (self->doubted->reads_device)
+        next->input_offset = 0;
     return FWY_OK;
 }
 
-/* A sample is the start of a slice. So that not only the starts of calls are seen, a slice of
- * random size goes before each. Every other sampled slice is as short as its sample, so that the
- * ends of slices are seen too. The clock's low bits are random enough for both. */
-fwy_status recheck_sample(run *checked, recheck *sample, uint64_t *limit)
+static const char *check_opinion(task *base, call *call, const slice *answered)
 {
-    sample->is_taken = false;
-    *limit = checked->limit;
-    const double work = affordable_work(checked);
-    if (work == 0)
-        return FWY_OK;
-    recheck_account *const account = account_of(checked);
-    const uint64_t start = clock_now();
-    const uint64_t random = start * UINT64_C(0x9e3779b97f4a7c15) >> 24;
-    const uint64_t lead = random % (checked->task->work - checked->task->done + 1);
-    if (share(checked) < 1 && lead > LARGEST_SAMPLE && !atomic_exchange(&account->has_led, true)) {
-        *limit = min_u64(*limit, lead);
-        return FWY_OK;
-    }
-
-    uint64_t sample_limit;
-    TRY(cut_sample(checked, work, &sample->slice, &sample_limit));
-    if (sample_limit == 0)
-        return FWY_OK;
-    const fwy_status status = ask_reference(sample, checked);
-    const uint64_t cost = clock_now() - start;
-    account->has_led = false;
-    account->rechecking += cost;
-    account->cost_per_work = (double)cost / (double)max_u64(sample->slice.work, 1);
-    if (status != FWY_OK)
-        return fallback_is_set(&sample->fallback) ? FWY_OK : status;
-    sample->is_taken = true;
-    if (share(checked) >= 1 || random % 2)
-        *limit = sample_limit;
-    return FWY_OK;
+    (void)base, (void)call, (void)answered;
+    return NULL;
 }
 
-bool recheck_covers(const recheck *sample, const slice *answered)
+static fwy_status compare_output(second_opinion *self, const slice *right)
 {
-    return sample->answer == FWY_JOB_OK && sample->slice.work >= answered->work &&
-           sample->slice.result.consumed >= answered->result.consumed;
-}
-
-static fwy_status compare_output(run *checked, const slice *sample, const slice *answered,
-                                 bool *is_same)
-{
-    const uint64_t size = min_u64(sample->result.produced[0], answered->result.produced[0]);
-    if (size == 0 || !checked->writes_device) {
-        *is_same = size == 0 || memcmp(sample->outputs[0], answered->outputs[0], size) == 0;
-        return FWY_OK;
-    }
+    task_run *const doubted = self->doubted;
+    const slice *const theirs = &self->answered->slice;
+    const uint64_t size = min_u64(right->result.produced[0], theirs->result.produced[0]);
     contents fetched = {0};
-    const fwy_status status =
-        resident_read(checked, checked->target, checked->target->size, size, &fetched);
-    *is_same = status == FWY_OK && memcmp(sample->outputs[0], contents_data(&fetched), size) == 0;
+    fwy_status status = FWY_OK;
+    if (size > 0 && doubted->writes_device)
+        status = resident_read(doubted->call, self->answered->lane->session, doubted->target,
+                               doubted->target->size, size, &fetched, &doubted->fallback);
+    const void *const output = doubted->writes_device ? contents_data(&fetched) : theirs->outputs[0];
+    self->agrees = status == FWY_OK && (size == 0 || memcmp(right->outputs[0], output, size) == 0);
     contents_free(&fetched);
     return status;
 }
 
-fwy_status recheck_compare(run *checked, const recheck *sample, const slice *answered)
+static fwy_status commit_opinion(task *base, const slice *right)
 {
-    const slice *const right = &sample->slice;
-    if (sample->answer != FWY_JOB_OK)
+    second_opinion *const self = CONTAINER_OF(base, second_opinion, base);
+    base->finished = true;
+    if (self->answered->exchange.reply.status != FWY_JOB_OK)
         return FWY_OK;
-    bool is_same;
-    TRY(compare_output(checked, right, answered, &is_same));
+    TRY(compare_output(self, right));
 
     /* The two may stop at different places, but the one that read further wrote no less. */
-    if (answered->result.consumed >= right->result.consumed)
-        is_same &= answered->result.produced[0] >= right->result.produced[0];
-    if (answered->result.consumed <= right->result.consumed)
-        is_same &= answered->result.produced[0] <= right->result.produced[0];
-    const task_class *const class = checked->task->class;
-    if (is_same && (!class->agrees || class->agrees(checked->task, answered, right)))
+    const slice *const theirs = &self->answered->slice;
+    if (theirs->result.consumed >= right->result.consumed)
+        self->agrees &= theirs->result.produced[0] >= right->result.produced[0];
+    if (theirs->result.consumed <= right->result.consumed)
+        self->agrees &= theirs->result.produced[0] <= right->result.produced[0];
+    const task *const doubted = self->doubted->task;
+    self->agrees = self->agrees && doubted->class->agrees(doubted, theirs, right);
+    self->covers = right->work >= theirs->work && right->result.consumed >= theirs->result.consumed;
+    return FWY_OK;
+}
+
+/* Only the slice is read from a device. Fetching all of the source would cost far more, and would
+ * end its journal, which is what redoes the steps of a backend that proves wrong. */
+static fwy_status ask_reference(second_opinion *self)
+{
+    static const task_class class = {rewind_opinion, cut_opinion, check_opinion, commit_opinion};
+    task_run *const doubted = self->doubted;
+    self->base = (task){&class, doubted->task->operation, doubted->task->variant, .end = 1};
+    contents input = {0};
+    contents output = {0};
+    fwy_status status = FWY_OK;
+    if (doubted->reads_device)
+        status = resident_read(doubted->call, self->answered->lane->session, doubted->source,
+                               self->question->input_offset, self->question->input_length, &input,
+                               &doubted->fallback);
+    call checking = call_on_reference(doubted->call);
+    task_run run;
+    run_init(&run, &checking, &self->base, doubted->reads_device ? &input : doubted->source,
+             doubted->target ? &output : NULL);
+    if (status == FWY_OK)
+        status = run_task(&run);
+    contents_free(&input);
+    contents_free(&output);
+    return status;
+}
+
+fwy_status recheck_complaint(task_run *run, const window_slice *rejected)
+{
+    const char *const complaint = rejected->slice.result.reason.message;
+    if (rejected->lane->backend->is_reference)
+        return fail(FWY_BAD_INPUT, "%s", complaint);
+    slice question = rejected->slice;
+    question.likely_room = min_u64(question.most_room, LARGEST_CONFIRMING_ROOM);
+    const fwy_status status =
+        ask_reference(&(second_opinion){.doubted = run, .answered = rejected, .question = &question});
+    if (fallback_is_set(&run->fallback) || (status != FWY_OK && status != FWY_NO_BACKEND))
+        return status;
+    return fallback_set(&run->fallback, status == FWY_OK ? FWY_OUTCOME_FAILED : FWY_OUTCOME_DECLINED,
+                        "it rejected input that the reference %s: %s",
+                        status == FWY_OK ? "accepts" : "could not check", complaint);
+}
+
+/* ---- Samples -------------------------------------------------------------------------------- */
+
+static recheck_account *account_of(const task_run *run, const lane *worker)
+{
+    return &record_of(worker->backend)->rechecks[run->task->operation->id];
+}
+
+void recheck_credit(const task_run *run, const lane *worker, uint64_t nanoseconds)
+{
+    account_of(run, worker)->working += nanoseconds;
+}
+
+/* How much work the reference can do, with rechecking kept within its share of all the time. */
+static double affordable_work(const task_run *run, const lane *worker)
+{
+    const double share = worker->backend->settings->verify;
+    if (share >= 1)
+        return INFINITY;
+    const recheck_account *const account = account_of(run, worker);
+    const double budget = (double)account->working * share / (1 - share) - (double)account->rechecking;
+    const double cost = account->cost_per_work;
+    return budget < LEAST_BUDGET ? 0 : budget / (cost > 0 ? cost : FIRST_COST_PER_WORK);
+}
+
+/* The clock's low bits are random enough for spreading samples. */
+static uint64_t random_bits(void)
+{
+    return clock_now() * UINT64_C(0x9e3779b97f4a7c15) >> 16;
+}
+
+/* A sample is the start of a slice. So slices of random length let samples start anywhere, and
+ * slices as short as a sample let their ends be seen too. */
+void recheck_vary_limits(const task_run *run, const lane *worker, slice_bounds *bounds)
+{
+    const double work = affordable_work(run, worker);
+    if (work == 0)
+        return;
+    const uint64_t random = isinf(work) ? 0 : random_bits();
+    if (random % 2) {
+        const uint64_t left = run->task->work - run->task->done;
+        bounds->work = min_u64(bounds->work, max_u64(random / 2 % (left + 1), LARGEST_SAMPLE));
+    } else {
+        bounds->size = min_u64(bounds->size, LARGEST_SAMPLE);
+    }
+}
+
+fwy_status recheck_answer(task_run *run, const window_slice *answered, bool *is_covered)
+{
+    lane *const worker = answered->lane;
+    const double work = affordable_work(run, worker);
+    if (work < SMALLEST_SAMPLE || (!isinf(work) && random_bits() % 2))
         return FWY_OK;
-    return fallback_for_wrong_answer(checked->fallback,
-                                     "a sample that was rechecked on the reference");
+
+    const uint64_t start = clock_now();
+    const slice *const theirs = &answered->slice;
+    const bool is_whole = (double)theirs->work <= work && answered->size_limit <= LARGEST_SAMPLE;
+    const slice_bounds bounds = {theirs->start, run->task->end, LARGEST_SAMPLE,
+                                 (uint64_t)fmin(work, (double)theirs->work)};
+    slice sample = {0};
+    second_opinion opinion = {.doubted = run, .answered = answered,
+                              .question = is_whole ? theirs : &sample, .agrees = true};
+    fwy_status status = is_whole ? FWY_OK : task_cut(run->task, &bounds, &sample);
+    /* Even the smallest slice of a search can be far too much work. */
+    const bool is_affordable = (double)opinion.question->work <= 2 * work;
+    if (status == FWY_OK && is_affordable)
+        status = ask_reference(&opinion);
+    bytes_free(&sample.scratch);
+
+    const uint64_t cost = clock_now() - start;
+    worker->time_aside += cost;
+    account_of(run, worker)->rechecking += cost;
+    if (is_affordable)
+        account_of(run, worker)->cost_per_work = (double)cost / (double)max_u64(opinion.question->work, 1);
+    if (fallback_is_set(&run->fallback) || (status != FWY_NO_BACKEND && status != FWY_BAD_INPUT))
+        TRY(status);
+    *is_covered = opinion.covers;
+    return opinion.agrees ? FWY_OK
+                          : fallback_for_wrong_answer(&run->fallback,
+                                                      "a sample that was rechecked on the reference");
 }

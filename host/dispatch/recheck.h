@@ -5,36 +5,24 @@
 
 #include "dispatch/run.h"
 
-/* A slice as the reference answered it. */
-typedef struct recheck {
-    call call;
-    fallback fallback;
-    contents input; /* if the source is on a device */
-    contents output;
-    run run;
-    slice slice;
-    fwy_job_status answer;
-    bool is_taken;
-} recheck;
+/* For the first slice in order. It never succeeds: either the input is bad, or the lane has failed.
+ */
+fwy_status recheck_complaint(task_run *run, const window_slice *rejected);
 
-/* Never succeeds: either the input is bad, or the backend has failed. */
-fwy_status recheck_complaint(run *doubted, const slice *rejected);
-
-bool recheck_applies(const run *checked);
-
-/* If the time for it has been earned, has the reference answer the start of the next slice. Sets
- * the limit for that slice either way. */
-fwy_status recheck_sample(run *checked, recheck *sample, uint64_t *limit);
-
-/* Whether the sample vouches for all of the answer. */
-bool recheck_covers(const recheck *sample, const slice *answered);
-
-/* Sets the run back if the backend's answer differs from the sample. */
-fwy_status recheck_compare(run *checked, const recheck *sample, const slice *answered);
-
-void recheck_end(recheck *sample);
+static inline bool recheck_applies(const task_run *run, const lane *worker)
+{
+    return worker->backend->settings->verify > 0 && !worker->backend->is_reference &&
+           !run_is_pinned(run);
+}
 
 /* Earns a share of the time that the backend has worked. */
-void recheck_credit(run *checked, uint64_t nanoseconds);
+void recheck_credit(const task_run *run, const lane *worker, uint64_t nanoseconds);
+
+/* While a sample is due, makes slices end in varied places. */
+void recheck_vary_limits(const task_run *run, const lane *worker, slice_bounds *bounds);
+
+/* If the time for it has been earned, compares the start of the first slice in order with the
+ * reference's answer, and fails the lane if they differ. Says whether that covered all of it. */
+fwy_status recheck_answer(task_run *run, const window_slice *answered, bool *is_covered);
 
 #endif

@@ -1,7 +1,7 @@
 #include "dispatch/resident.h"
 
-#include "dispatch/dispatch.h"
 #include "dispatch/engine.h"
+#include "dispatch/lanes.h"
 #include "support/util.h"
 
 /* ---- Copying is a task too, so that it is staged and sliced like any other ------------------ */
@@ -11,10 +11,17 @@ typedef struct copy_task {
     uint64_t offset;
 } copy_task;
 
-static fwy_status cut_copy(task *self, uint64_t limit, slice *next)
+static void rewind_copy(task *self)
 {
-    const uint64_t size = min_u64(limit, self->work - self->done);
-    next->input_offset = CONTAINER_OF(self, copy_task, task)->offset + self->done;
+    self->position = 0;
+    self->finished = self->work == 0;
+}
+
+static fwy_status cut_copy(const task *self, const slice_bounds *bounds, slice *next)
+{
+    const uint64_t size = min_u64(bounds->size, bounds->stop - bounds->start);
+    next->end = bounds->start + size;
+    next->input_offset = CONTAINER_OF(self, const copy_task, task)->offset + bounds->start;
     next->input_length = next->work = size;
     next->least_room = next->likely_room = next->most_room = size;
     return FWY_OK;
@@ -30,88 +37,82 @@ static const char *check_copy(task *self, call *call, const slice *answered)
 
 static fwy_status commit_copy(task *self, const slice *answered)
 {
-    self->done += answered->input_length;
+    self->position = self->done = answered->end;
     self->finished = self->done == self->work;
     return FWY_OK;
 }
 
-/* `route` says between what, on which session, and for which call. */
-static fwy_status copy(run route, uint64_t offset, uint64_t size)
-{
-    static const task_class class = {.cut = cut_copy, .check = check_copy, .commit = commit_copy};
-    copy_task copying = {
-        .task = {.class = &class, .work = size, .likely_output = size, .finished = size == 0},
-        .offset = offset,
-    };
-    call inner = call_within(route.call);
-    inner.only = route.call->only;
-    route.call = &inner;
-    route.task = &copying.task;
-    route.is_copy = true;
-    return run_task(&route);
-}
+typedef enum copy_direction {
+    COPY_UP,
+    COPY_DOWN,
+    COPY_ON_DEVICE
+} copy_direction;
 
-static run route_of(const run *user, contents *source, contents *target)
+static fwy_status copy(call *call, session *user, copy_direction direction, contents *source,
+                       uint64_t offset, uint64_t size, contents *target, fallback *why_not)
 {
-    return (run){.call = user->call,
-                 .session = user->session,
-                 .fallback = user->fallback,
-                 .source = source,
-                 .target = target};
+    static const task_class class = {rewind_copy, cut_copy, check_copy, commit_copy};
+    copy_task copying = {{&class, .work = size, .likely_output = size, .end = size}, offset};
+    struct call inner = call_within(call);
+    inner.only = call->only;
+    inner.fallback = why_not;
+    task_run run;
+    run_init(&run, &inner, &copying.task, source, target);
+    run.copier = user;
+    run.reads_device = direction != COPY_UP;
+    run.writes_device = direction != COPY_DOWN;
+    return run_task(&run);
 }
 
 /* ---- To and on a device --------------------------------------------------------------------- */
 
-static fwy_status allocate(const run *user, uint64_t capacity, placement *placed)
+static fwy_status allocate(call *call, session *user, uint64_t capacity, placement *placed,
+                           fallback *why_not)
 {
     exchange asked;
     exchange_init(&asked, REQUEST_ALLOCATE);
     asked.request.size = max_u64(capacity, 1);
-    const fwy_job_status answer = session_ask(user->session, user->call->progress, &asked);
+    const fwy_job_status answer = queue_ask(user, call->progress, &asked);
     if (answer == FWY_JOB_CANCELLED)
-        TRY(progress_check(user->call->progress));
+        TRY(progress_check(call->progress));
     if (answer != FWY_JOB_OK)
-        return fallback_for_status(user->fallback, answer, &asked.reply.result.reason);
+        return fallback_for_status(why_not, answer, &asked.reply.result.reason);
     if (asked.reply.resident == 0)
-        return fallback_set(user->fallback, FWY_OUTCOME_FAILED,
-                            "it allocated a buffer with no handle");
-    user->session->resident_count++;
-    *placed = (placement){session_retain(user->session), asked.reply.resident, asked.request.size};
+        return fallback_set(why_not, FWY_OUTCOME_FAILED, "it allocated a buffer with no handle");
+    user->resident_count++;
+    *placed = (placement){session_retain(user), asked.reply.resident, asked.request.size};
     return FWY_OK;
 }
 
-/* Gives `moved` a new place on the user's device, filled from its old one or from host memory. */
-static fwy_status move(run *user, contents *moved, bool is_on_device, uint64_t capacity)
+/* Gives `moved` a new place on the device, filled from its old one or from host memory. */
+static fwy_status move(call *call, session *user, copy_direction direction, contents *moved,
+                       uint64_t capacity, fallback *why_not)
 {
     contents fresh = {0};
-    TRY(allocate(user, capacity, &fresh.placed));
-    run route = route_of(user, moved, &fresh);
-    route.reads_device = is_on_device;
-    route.writes_device = true;
-    const fwy_status status = copy(route, 0, moved->size);
+    TRY(allocate(call, user, capacity, &fresh.placed, why_not));
+    const fwy_status status = copy(call, user, direction, moved, 0, moved->size, &fresh, why_not);
     placement_drop(status == FWY_OK ? &moved->placed : &fresh.placed);
     if (status == FWY_OK)
         moved->placed = fresh.placed;
     return status;
 }
 
-fwy_status resident_place(run *user)
+fwy_status resident_place(call *call, session *user, contents *source, fallback *why_not)
 {
-    return move(user, user->source, false, user->source->size);
+    return move(call, user, COPY_UP, source, source->size, why_not);
 }
 
-fwy_status resident_grow(run *user, uint64_t capacity)
+fwy_status resident_grow(call *call, session *user, contents *target, uint64_t capacity,
+                         fallback *why_not)
 {
-    contents *const target = user->target;
-    return move(user, target, true, max_u64(capacity, target->size + target->size / 2));
+    return move(call, user, COPY_ON_DEVICE, target,
+                max_u64(capacity, target->size + target->size / 2), why_not);
 }
 
-fwy_status resident_read(run *user, contents *placed, uint64_t offset, uint64_t size,
-                         contents *fetched)
+fwy_status resident_read(call *call, session *user, contents *placed, uint64_t offset,
+                         uint64_t size, contents *fetched, fallback *why_not)
 {
-    run route = route_of(user, placed, fetched);
-    route.reads_device = true;
-    return copy(route, offset, size);
+    return copy(call, user, COPY_DOWN, placed, offset, size, fetched, why_not);
 }
 
 /* ---- Back to the host ----------------------------------------------------------------------- */
@@ -125,17 +126,13 @@ static fwy_status download(call *call, contents *wanted, contents *fetched, bool
         return FWY_OK;
 
     fallback why_not = {.outcome = FWY_OUTCOME_RAN};
-    const run route = {.call = call,
-                       .session = holder,
-                       .fallback = &why_not,
-                       .source = wanted,
-                       .target = fetched,
-                       .reads_device = true};
-    const fwy_status status = copy(route, 0, wanted->size);
+    const fwy_status status =
+        resident_read(call, holder, wanted, 0, wanted->size, fetched, &why_not);
     *is_lost = fallback_is_set(&why_not);
     if (*is_lost) {
         why_not.outcome = FWY_OUTCOME_FAILED;
-        dispatch_record(call, wanted->history->step->operation->id, holder->backend, &why_not);
+        lanes_record_fallback(call, wanted->history->step->operation->id, holder->backend,
+                              &why_not);
     }
     holder->backend->last_used = clock_now();
     backend_leave(holder, &why_not);
@@ -149,8 +146,9 @@ static fwy_status replay_step(call *call, const journal *entry, contents *source
     if (!step)
         return fail_no_memory();
     contents_clear(target);
-    const fwy_status status = dispatch_run_order(
-        &(dispatch_order){.call = call, .task = step, .source = source, .target = target});
+    task_run run;
+    run_init(&run, call, step, source, target);
+    const fwy_status status = run_task(&run);
     step->class->release(step);
     return status;
 }
@@ -192,7 +190,7 @@ fwy_status resident_fetch(call *call, contents *wanted)
     if (is_lost) {
         placement_drop(&wanted->placed);
         /* A replay that meets a wrong answer starts again without that backend. */
-        const uint32_t relied_on = call_root(call)->relied_on;
+        const uint64_t relied_on = call_root(call)->relied_on;
         do {
             status = replay(call, wanted->history, &fetched);
             if (status == FWY_WRONG_ANSWER)

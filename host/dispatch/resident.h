@@ -3,21 +3,22 @@
 #ifndef FALLWAY_DISPATCH_RESIDENT_H
 #define FALLWAY_DISPATCH_RESIDENT_H
 
-#include "dispatch/run.h"
+#include "dispatch/contents.h"
 
 /* Makes sure that the contents are in host memory. A copy on a live device stays there. */
 fwy_status resident_fetch(call *call, contents *wanted);
 
-/* These work on a run's session, and can set it back. */
+/* These work on a session that the caller has entered. If its backend fails, `why_not` says so. */
 
-/* Copies the source, which is in host memory, to the device. */
-fwy_status resident_place(run *user);
+/* Copies contents that are in host memory to the device. */
+fwy_status resident_place(call *call, session *user, contents *source, fallback *why_not);
 
-/* Gives the target at least `capacity` bytes on the device, keeping what it holds. */
-fwy_status resident_grow(run *user, uint64_t capacity);
+/* Gives the contents at least `capacity` bytes on the device, keeping what they hold. */
+fwy_status resident_grow(call *call, session *user, contents *target, uint64_t capacity,
+                         fallback *why_not);
 
-/* Appends part of the source's or the target's device memory to `fetched`. */
-fwy_status resident_read(run *user, contents *placed, uint64_t offset, uint64_t size,
-                         contents *fetched);
+/* Appends part of the contents' device memory to `fetched`. */
+fwy_status resident_read(call *call, session *user, contents *placed, uint64_t offset, uint64_t size,
+                         contents *fetched, fallback *why_not);
 
 #endif

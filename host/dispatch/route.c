@@ -14,7 +14,7 @@
  * that did the last job keeps the next, unless another is predicted to take at most this share. */
 #define CHALLENGER_SHARE 0.9
 
-static const operation_settings *settings_for(const dispatch_order *work)
+static const operation_settings *settings_for(const route_job *work)
 {
     return &work->call->engine->settings.operations[work->task->operation->id];
 }
@@ -26,33 +26,33 @@ static backend *holder_of(const contents *source)
     return holder && session_is_alive(holder) ? holder->backend : NULL;
 }
 
-static uint64_t whole_work(const dispatch_order *work)
+static uint64_t whole_work(const route_job *work)
 {
-    return max_u64(work->task->work, work->call->expected_work);
+    return max_u64(max_u64(work->task->work, work->call->expected_work), work->call->job_size);
 }
 
 /* ---- policy = priority ---------------------------------------------------------------------- */
 
-static uint64_t floor_of(const backend *candidate, const dispatch_order *work)
+static uint64_t floor_of(const backend *candidate, const route_job *work)
 {
     const bool is_resident = work->may_place_source || work->may_place_target;
     const uint64_t floor = candidate->settings->min_work[work->task->operation->id];
     return is_resident ? floor / RESIDENT_WORK_FACTOR : floor;
 }
 
-static bool is_below_floor(const backend *candidate, const dispatch_order *work)
+static bool is_below_floor(const backend *candidate, const route_job *work)
 {
     return whole_work(work) < floor_of(candidate, work) && holder_of(work->source) != candidate;
 }
 
-static void plan_by_priority(const dispatch_order *work, route *planned)
+static void plan_by_priority(const route_job *work, route *planned)
 {
     const operation_settings *const listed = settings_for(work);
     bool has_taker = false;
     for (size_t i = 0; i < listed->order_count; i++) {
         backend *const candidate = &work->call->engine->backends[listed->order[i]].backend;
-        planned->stops[i] =
-            (route_stop){candidate, candidate->is_overdue || is_below_floor(candidate, work)};
+        const bool is_held_up = candidate->is_overdue && !candidate->settings->other_device_count;
+        planned->stops[i] = (route_stop){candidate, is_held_up || is_below_floor(candidate, work)};
         has_taker |= !planned->stops[i].is_passed_over;
     }
     /* A backend is passed over only where some other backend could have the job. */
@@ -68,14 +68,14 @@ static void plan_by_priority(const dispatch_order *work, route *planned)
 
 /* A resident source is taken to be on any device already: the steps that follow repay its upload.
  */
-static job_shape shape_for(const dispatch_order *work)
+static job_shape shape_for(const route_job *work)
 {
     return (job_shape){work->task->operation->id, work->task->variant, work->task->work,
                        (work->may_place_source ? work->source->size : 0) +
                            (work->may_place_target ? work->task->likely_output : 0)};
 }
 
-static route_stop predict(backend *candidate, const dispatch_order *work)
+static route_stop predict(backend *candidate, const route_job *work)
 {
     const job_shape job = shape_for(work);
     const prediction predicted = costs_predict(candidate, &job);
@@ -92,7 +92,7 @@ static route_stop predict(backend *candidate, const dispatch_order *work)
                         .start_seconds = start};
 }
 
-static _Atomic(backend *) *incumbent_for(const dispatch_order *work)
+static _Atomic(backend *) *incumbent_for(const route_job *work)
 {
     return &work->call->engine->incumbents[work->task->operation->id];
 }
@@ -110,7 +110,7 @@ static bool is_out_of_service(const backend *candidate)
     return candidate->state == FWY_BACKEND_UNAVAILABLE || candidate->state == FWY_BACKEND_RETIRED;
 }
 
-static void reorder_by_cost(const dispatch_order *work, route *planned)
+static void reorder_by_cost(const route_job *work, route *planned)
 {
     const backend *const incumbent = *incumbent_for(work);
     route_stop ranked[MAX_BACKENDS];
@@ -146,7 +146,7 @@ static void reorder_by_cost(const dispatch_order *work, route *planned)
     planned->count += count;
 }
 
-void route_learn(const dispatch_order *work, backend *finisher, double seconds)
+void route_learn(const route_job *work, backend *finisher, double seconds)
 {
     if (settings_for(work)->policy != POLICY_FASTEST)
         return;
@@ -155,22 +155,43 @@ void route_learn(const dispatch_order *work, backend *finisher, double seconds)
     costs_observe(finisher, &job, seconds, is_warm);
 }
 
-/* ---- Both ----------------------------------------------------------------------------------- */
+/* ---- policy = together ---------------------------------------------------------------------- */
 
-void route_plan(const dispatch_order *work, route *planned)
+/* The reference is there to be right, not fast, so it stays a fallback. */
+static void form_team(const route_job *work, route *planned)
+{
+    route_stop *const stops = planned->stops;
+    size_t end = settings_for(work)->order_count;
+    for (size_t i = end; i-- > 0;) {
+        const route_stop stop = stops[i];
+        if (stop.backend->is_reference && !stop.is_passed_over) {
+            memmove(stops + i, stops + i + 1, (--end - i) * sizeof stop);
+            stops[end] = stop;
+        }
+    }
+    planned->team_end = end;
+}
+
+/* ---- All ------------------------------------------------------------------------------------ */
+
+void route_plan(const route_job *work, route *planned)
 {
     plan_by_priority(work, planned);
     if (settings_for(work)->policy == POLICY_FASTEST)
         reorder_by_cost(work, planned);
+    planned->team_end = 0;
+    if (settings_for(work)->policy == POLICY_TOGETHER && !work->may_place_source &&
+        !work->may_place_target)
+        form_team(work, planned);
 }
 
-void route_explain(const dispatch_order *work, const route *planned, const route_stop *passed,
+void route_explain(const route_job *work, const route *planned, const route_stop *passed,
                    fallback *why_not)
 {
     const route_stop *chosen = planned->stops;
     while (chosen->is_passed_over)
         chosen++;
-    if (passed->backend->is_overdue) {
+    if (passed->backend->is_overdue && !is_below_floor(passed->backend, work)) {
         fallback_set(why_not, FWY_OUTCOME_PASSED_OVER,
                      "it is still busy for a call that was cancelled");
     } else if (chosen->seconds == 0) {

@@ -2,7 +2,16 @@
 #ifndef FALLWAY_DISPATCH_ROUTE_H
 #define FALLWAY_DISPATCH_ROUTE_H
 
-#include "dispatch/dispatch.h"
+#include "dispatch/contents.h"
+
+/* What a route depends on. */
+typedef struct route_job {
+    const call *call;
+    const task *task;
+    const contents *source;
+    bool may_place_source;
+    bool may_place_target;
+} route_job;
 
 typedef struct route_stop {
     backend *backend;
@@ -16,15 +25,16 @@ typedef struct route {
     /* One that is passed over comes twice: early, to say so, and later, as a fallback. */
     route_stop stops[2 * MAX_BACKENDS];
     size_t count;
+    size_t team_end; /* the stops before this one work together */
 } route;
 
-void route_plan(const dispatch_order *work, route *planned);
+void route_plan(const route_job *work, route *planned);
 
 /* Says why a stop is passed over. */
-void route_explain(const dispatch_order *work, const route *planned, const route_stop *passed,
+void route_explain(const route_job *work, const route *planned, const route_stop *passed,
                    fallback *why_not);
 
 /* Learns from a backend that did the whole task. */
-void route_learn(const dispatch_order *work, backend *finisher, double seconds);
+void route_learn(const route_job *work, backend *finisher, double seconds);
 
 #endif

@@ -1,76 +1,108 @@
-/* A task on one backend's session: cut, stage, send, check and commit, slice after slice. */
+/*
+ * One run of a task: all that the dispatcher knows about it.
+ *
+ * Each backend that the run tries is a *lane*. The *window* holds the slices that have been cut and
+ * not yet committed, in order. Whatever no slice in the window covers is a gap, and still to be
+ * cut: the rest of the task, what a backend left undone, and the slices of a lane that failed.
+ */
 #ifndef FALLWAY_DISPATCH_RUN_H
 #define FALLWAY_DISPATCH_RUN_H
 
-#include "backend/backend.h"
 #include "dispatch/contents.h"
-#include "dispatch/task.h"
+#include "dispatch/engine.h"
+#include "dispatch/route.h"
 
-/* Part of the source, copied into one of the staging_area's inputs. */
-typedef struct window {
-    uint64_t start;
-    uint64_t end;
-} window;
+typedef enum lane_state {
+    LANE_UNTRIED,
+    LANE_STARTING, /* another thread is starting and testing its backend */
+    LANE_OPEN,
+    LANE_CLOSED
+} lane_state;
 
-/* What staging.c keeps between slices. */
-typedef struct staging {
-    staging_area *area; /* taken when it is first needed */
-    window windows[2];
-    unsigned window; /* the one that the latest slice reads */
-    unsigned output; /* the staging_area's output that the next staged slice writes */
-    bool is_input_staged;
+typedef struct lane {
+    backend *backend;
+    size_t tier; /* lanes of one tier work together; a later tier is a fallback */
+    lane_state state;
+    bool has_teammates;
+    bool is_active; /* it is open, and should get more slices */
+
+    /* While it is open. */
+    session *session;
+    uint64_t size_limit;
+    uint32_t depth;      /* the most slices that it has at once */
+    uint32_t unanswered; /* how many it has now */
+    uint64_t turn;       /* of its latest slice, in its backend's queue */
+    uint64_t busy_until; /* when its latest slice ended */
+
+    uint64_t opened_at;
+    uint64_t time_aside; /* compiling and rechecking */
+    uint64_t work;       /* committed */
+    uint64_t bytes_in;
+    uint64_t bytes_out;
+} lane;
+
+typedef enum slice_stage {
+    SLICE_CUT,
+    SLICE_STAGED, /* it has a place in its lane's queue, and its inputs are ready */
+    SLICE_SENT,
+    SLICE_ANSWERED
+} slice_stage;
+
+typedef struct window_slice {
+    struct window_slice *next;
+    lane *lane;
+    slice_stage stage;
+    uint64_t size_limit; /* that it was cut under */
+    staging_area *area;  /* taken when it is first needed */
     bool is_output_staged;
-    const void *backlog; /* output that is committed but not yet in the target */
-    uint64_t backlog_size;
-} staging;
+    slice slice;
+    exchange exchange;
+} window_slice;
 
-typedef struct run {
+typedef struct task_run {
+    /* Set by run_init, and then by whoever needs more. */
     call *call;
     task *task;
-    session *session;
-    fallback *fallback;
-    bool is_copy; /* it moves a resident buffer */
-
     contents *source;
-    contents *target; /* may be NULL */
+    contents *target; /* appended to; may be NULL */
+    bool may_place_source;
+    bool may_place_target; /* which is then empty */
+    session *copier;       /* if set, the task moves a resident buffer on this session */
     bool reads_device;
     bool writes_device;
 
-    /* Zero at first. */
-    staging staging;
-    uint64_t limit;
-    uint64_t bytes_in;
-    uint64_t bytes_out;
-    uint64_t time_aside; /* compiling and rechecking */
-} run;
+    /* Why a lane is about to close. When a run on one given backend fails, this says why. */
+    fallback fallback;
 
-/* Goes on from where the task stands, until it is finished or the backend has a fallback. */
-fwy_status run_task(run *self);
+    /* The rest is the scheduler's. */
+    uint64_t target_start; /* the target's size before the task */
+    size_t next_stop;      /* on the route */
+    size_t lane_count;
+    uint32_t active_lanes;
+    bool has_starting_lane;
+    bool must_choose_lanes;
+    window_slice *window;
+    window_slice *undelivered; /* committed, with its output still in staging memory */
+    window_slice *spare_slices;
+    size_t reasons_length;
 
-/* Has the backend answer one slice, and nothing more. staging_end must follow. */
-fwy_status run_slice(run *self, slice *next, fwy_job_status *answer);
+    /* Not zeroed, so that a small call need not pay for them. */
+    route route;
+    lane lanes[MAX_DEVICES];
+    window_slice first_slice;
+    char reasons[ERROR_MESSAGE_SIZE]; /* why each lane closed */
+} task_run;
 
-/* ---- staging.c: giving a slice's data to the backend, and taking its output back ------------ */
+void run_init(task_run *self, call *call, task *task, contents *source, contents *target);
 
-/* Whether the host has to copy the source, or the output, piece by piece. */
-bool staging_copies_input(const run *self);
-bool staging_copies_output(const run *self);
+/* Runs the task from its start to its end. If the target is then away, it still lacks its history.
+ */
+fwy_status run_task(task_run *self);
 
-fwy_status staging_prepare(run *self, slice *next, exchange *asked);
-
-/* While the backend works on a slice: delivers the one before, and copies the one after. */
-fwy_status staging_overlap(run *self, const slice *sent);
-
-/* Whether the bytes after the outputs that the host supplied are untouched. */
-bool staging_guards_hold(const run *self, const slice *answered);
-
-/* Whether output 0 fits in the caller's memory. */
-fwy_status staging_check_fit(const run *self, const slice *answered);
-
-/* Adds output 0 to the target, perhaps only later. */
-fwy_status staging_accept(run *self, const slice *answered);
-
-/* Delivers what is left unless `status` ends the call, and returns the outcome. */
-fwy_status staging_end(run *self, fwy_status status);
+/* Whether it is tied to one backend, and is none of the caller's own work. */
+static inline bool run_is_pinned(const task_run *self)
+{
+    return self->call->only || self->copier;
+}
 
 #endif

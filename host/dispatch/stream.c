@@ -22,7 +22,7 @@ struct fwy_stream {
     size_t retry_size;
     uint64_t expected_size;
     uint64_t seen_size;
-    uint32_t relied_on; /* as in a call, over all of its calls */
+    uint64_t relied_on; /* as in a call, over all of its calls */
     bool has_ended;
 };
 

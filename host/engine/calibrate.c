@@ -134,16 +134,16 @@ static fwy_status climb(calibration_run *self, uint64_t deadline)
 }
 
 /* The second upload is timed, since the first has to pin the memory. */
-static fwy_status time_bus(run *upload, float *rate)
+static fwy_status time_bus(call *call, session *user, contents *sample, fallback *why_not,
+                           float *rate)
 {
-    contents *const sample = upload->source;
-    TRY(contents_reserve(sample, upload->call, BUS_SAMPLE));
+    TRY(contents_reserve(sample, call, BUS_SAMPLE));
     sample->size = BUS_SAMPLE;
     memset(contents_data(sample), 1, BUS_SAMPLE);
-    TRY(resident_place(upload));
+    TRY(resident_place(call, user, sample, why_not));
     placement_drop(&sample->placed);
     const uint64_t start = clock_now();
-    TRY(resident_place(upload));
+    TRY(resident_place(call, user, sample, why_not));
     *rate = (float)(BUS_SAMPLE / seconds_since(start));
     return FWY_OK;
 }
@@ -154,14 +154,16 @@ static fwy_status start_subject(calibration_run *self, subject *started)
     tied.only = started->backend;
     fallback why_not = {.outcome = FWY_OUTCOME_RAN};
     contents sample = {0};
-    run upload = {.call = &tied, .fallback = &why_not, .source = &sample};
-    TRY(backend_enter(started->backend, tied.progress, &upload.session, &why_not));
+    session *entered;
+    TRY(backend_enter(started->backend, tied.progress, &entered, &why_not));
     started->figures.start_seconds = (float)backend_start_seconds(started->backend);
 
-    const bool needs_bus = upload.session->description.has_resident && !started->figures.bus_rate;
-    const fwy_status status = needs_bus ? time_bus(&upload, &started->figures.bus_rate) : FWY_OK;
+    const bool needs_bus = entered->description.has_resident && !started->figures.bus_rate;
+    const fwy_status status =
+        needs_bus ? time_bus(&tied, entered, &sample, &why_not, &started->figures.bus_rate)
+                  : FWY_OK;
     contents_free(&sample);
-    backend_leave(upload.session, &why_not);
+    backend_leave(entered, &why_not);
     return status;
 }
 
@@ -272,15 +274,16 @@ static uint64_t overtaking_work(const calibration *all, size_t count, size_t ind
 fwy_status fwy_engine_backend_cost(fwy_engine *engine, size_t index, fwy_operation operation,
                                    fwy_backend_cost *cost)
 {
-    const size_t count = fwy_engine_backend_count(engine);
-    REQUIRE(index < count && fwy_operation_name(operation));
+    REQUIRE(index < fwy_engine_backend_count(engine) && fwy_operation_name(operation));
+    const size_t count = engine->settings.backend_count;
     REQUIRE(cost);
     engine_follow_fork(engine);
     calibration all[MAX_BACKENDS];
     for (size_t i = 0; i < count; i++)
         costs_get_calibration(&engine->backends[i].backend, &all[i]);
 
-    const calibration *const own = &all[index];
+    /* A section is calibrated on its first device alone. */
+    const calibration *const own = index < count ? &all[index] : &(calibration){0};
     fwy_backend_cost whole = {.call_seconds = curve_at(&own->curves[operation], 0),
                               .throughput = curve_throughput(&own->curves[operation])};
     if (whole.throughput > 0) {

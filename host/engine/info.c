@@ -19,7 +19,10 @@ const char *fwy_backend_state_name(fwy_backend_state state)
 
 size_t fwy_engine_backend_count(const fwy_engine *engine)
 {
-    return engine ? engine->settings.backend_count : 0;
+    size_t count = 0;
+    while (engine_backend_at(engine, count))
+        count++;
+    return count;
 }
 
 const char *fwy_engine_config_file(const fwy_engine *engine)
@@ -45,7 +48,7 @@ static fwy_status start_and_ask(backend *asked, call *call)
 
     exchange question;
     exchange_init(&question, REQUEST_INFO);
-    if (session_ask(entered, call->progress, &question) == FWY_JOB_OK) {
+    if (queue_ask(entered, call->progress, &question) == FWY_JOB_OK) {
         monitor_lock(&asked->monitor);
         asked->description.device = question.reply.description.device;
         monitor_unlock(&asked->monitor);
@@ -87,9 +90,13 @@ fwy_status fwy_engine_backend_info(fwy_engine *engine, size_t index, bool start,
     REQUIRE(info);
     call call;
     TRY(call_begin(&call, engine, NULL));
-    backend *const asked = &engine->backends[index].backend;
+    backend *const asked = engine_backend_at(engine, index);
     if (start)
         TRY(start_and_ask(asked, &call));
+    backend_record *const others = engine->backends + asked->settings->other_devices;
+    for (size_t i = 0; start && i < asked->settings->other_device_count; i++)
+        if (engine_may_have_device(engine, &others[i].backend))
+            TRY(start_and_ask(&others[i].backend, &call));
 
     fwy_backend_info whole = {.isolated = asked->settings->isolated};
     COPY_TEXT(whole.name, asked->settings->name);
@@ -111,7 +118,8 @@ fwy_status fwy_engine_backend_counters(fwy_engine *engine, size_t index,
 {
     REQUIRE(index < fwy_engine_backend_count(engine));
     REQUIRE(counters);
-    const backend_counters *const live = &engine->backends[index].counters;
+    const backend *const asked = engine_backend_at(engine, index);
+    const backend_counters *const live = &record_of(asked)->counters;
     fwy_backend_counters whole = {
         .calls = live->calls,
         .bytes_in = live->bytes_in,
@@ -119,7 +127,7 @@ fwy_status fwy_engine_backend_counters(fwy_engine *engine, size_t index,
         .bytes_uploaded = live->bytes_uploaded,
         .bytes_downloaded = live->bytes_downloaded,
         .nanoseconds = live->nanoseconds,
-        .restarts = engine->backends[index].backend.restarts,
+        .restarts = asked->restarts,
     };
     for (size_t outcome = 0; outcome < COUNT_OF(live->fallbacks); outcome++)
         whole.fallbacks[outcome] = live->fallbacks[outcome];

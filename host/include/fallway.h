@@ -61,7 +61,8 @@ typedef enum fwy_status {
     FWY_CANCELLED = 8,
     /* A backend was caught in a wrong answer after a sink or a stream had been given its earlier
      * results. Discard those and do the job again: that backend gets no more work. */
-    FWY_WRONG_ANSWER = 9
+    FWY_WRONG_ANSWER = 9,
+    FWY_TIMED_OUT = 10 /* the call's deadline passed */
 } fwy_status;
 
 /* The cause of this thread's latest failure. Valid until the thread next calls the library. */
@@ -114,9 +115,9 @@ typedef struct fwy_engine_options {
 FWY_API fwy_status fwy_engine_open(const fwy_engine_options *options, fwy_engine **engine);
 
 /* For a job of several calls, before its result is published. Fails with FWY_WRONG_ANSWER if a
- * backend that served calls which succeeded has since been caught in a wrong answer. It reports
- * each such backend once. */
-FWY_API fwy_status fwy_engine_confirm(fwy_engine *engine);
+ * backend has been caught in a wrong answer after serving calls that succeeded later than `since`,
+ * which is the time of fwy_now at which the job began. */
+FWY_API fwy_status fwy_engine_confirm(fwy_engine *engine, uint64_t since);
 
 /* No call may be in progress. The backends stop once its streams and resident buffers are closed
  * too. */
@@ -164,8 +165,12 @@ FWY_API const fwy_report_entry *fwy_report_get(const fwy_report *report, size_t 
 /* The backend that did the latest work, or NULL if none has. */
 FWY_API const char *fwy_report_backend(const fwy_report *report);
 
-/* The last argument of every operation. The callbacks run on the calling thread, about every 10 ms
- * of a long call, and must not call the engine. */
+/* A call that has been submitted, and runs on one of the engine's threads. Any thread may use it.
+ */
+typedef struct fwy_future fwy_future;
+
+/* The last argument of every operation. The callbacks run about every 10 ms of a long call, on the
+ * thread that runs it, and must not call the engine. */
 typedef struct fwy_call {
     size_t struct_size;
     /* Return true to end the call with FWY_CANCELLED. */
@@ -174,7 +179,49 @@ typedef struct fwy_call {
     void (*progress)(void *context, uint64_t done, uint64_t total);
     void *context;
     fwy_report *report;
+    /* If not 0, the time of fwy_now at which the call ends with FWY_TIMED_OUT. */
+    uint64_t deadline;
+    /* If the call is one part of a larger job: the bytes of input in all of it, or if that is not
+     * known, so far. Backends are then chosen for the whole. */
+    uint64_t job_size;
+    /* If not NULL, the operation is submitted: it sets *future and returns at once, or once fewer
+     * than 1,024 submitted calls are waiting. Its result comes from fwy_future_result. This struct
+     * and the options are copied. All else that the call was given must stay as it is, and unused,
+     * until the future is done; inputs and prepared things may still be read. */
+    fwy_future **future;
 } fwy_call;
+
+/* Nanoseconds on CLOCK_MONOTONIC. */
+FWY_API uint64_t fwy_now(void);
+
+#define FWY_FOREVER UINT64_MAX
+
+/* Waits up to that long, and returns whether the call is done. */
+FWY_API bool fwy_future_wait(fwy_future *future, uint64_t nanoseconds);
+
+/* Waits until the call is done, and returns its status. fwy_error_message() then gives its cause.
+ */
+FWY_API fwy_status fwy_future_result(fwy_future *future);
+
+/* A descriptor for poll or an event loop, which is readable once the call is done. It is the
+ * future's: do not read or close it. */
+FWY_API fwy_status fwy_future_descriptor(fwy_future *future, int *fd);
+
+/* Asks the call to end with FWY_CANCELLED, and does not wait for that. */
+FWY_API void fwy_future_cancel(fwy_future *future);
+
+/* Cancels the call if it is not done, and waits for it to end. A future keeps its engine open. */
+FWY_API void fwy_future_close(fwy_future *future);
+
+typedef struct fwy_warm_options {
+    size_t struct_size;
+    uint64_t operations; /* 1 << each fwy_operation that will be used; by default all */
+} fwy_warm_options;
+
+/* Starts the backends that would get a large job, and has them compile their kernels, so that the
+ * first request does not wait for that. A backend that is missing or fails is no error. */
+FWY_API fwy_status fwy_engine_warm(fwy_engine *engine, const fwy_warm_options *options,
+                                   const fwy_call *call);
 
 /* ---- Buffers -------------------------------------------------------------------------------- */
 
@@ -221,8 +268,8 @@ FWY_API fwy_status fwy_buffer_open_memory(void *data, size_t capacity, fwy_buffe
  * next backend. Use it with this engine only. */
 FWY_API fwy_status fwy_buffer_open_resident(fwy_engine *engine, fwy_buffer **buffer);
 
-/* Takes the next piece of a result, on the calling thread. To fail the call with FWY_IO_ERROR,
- * set errno and return false. */
+/* Takes the next piece of a result, on the thread that runs the call. To fail the call with
+ * FWY_IO_ERROR, set errno and return false. */
 typedef bool fwy_sink_fn(void *context, const void *data, size_t size);
 
 /* A sink hands the result over in order as it is made, so memory stays bounded. It keeps nothing:
@@ -927,7 +974,8 @@ typedef struct fwy_backend_info {
     char abilities[512]; /* such as "replace:literal tokenize:greedy resident" */
 } fwy_backend_info;
 
-/* How many backends the configuration lists, for any operation. */
+/* How many backends the configuration lists, for any operation. Under `device = all`, further
+ * devices follow those as they are found, with names such as "cuda.1". */
 FWY_API size_t fwy_engine_backend_count(const fwy_engine *engine);
 
 /* Describes a backend, by its place in priority order. With `start`, an idle one is started first,

@@ -101,7 +101,8 @@ static void free_pages(segment *self)
 
 segment *segment_retain(segment *self)
 {
-    self->owners++;
+    if (self)
+        self->owners++;
     return self;
 }
 

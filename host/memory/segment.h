@@ -31,7 +31,7 @@ typedef struct segment {
     _Atomic uint32_t owners;
     _Atomic uint32_t references; /* one for each watcher, and one for all the owners */
     atomic_bool is_pinned_here;  /* by a backend in this process: the pages outlast the owners */
-    atomic_bool is_exposed;      /* to a worker that may still be using it for a call that ended */
+    atomic_bool is_exposed;      /* to a killed worker that may not have stopped writing */
 } segment;
 
 static inline segment segment_borrow(const void *data, uint64_t size)
@@ -48,6 +48,7 @@ fwy_status segment_create_shared(uint64_t size, segment **created);
 /* A larger segment over the same pages as an exclusive shared one, or NULL if there can be none. */
 segment *segment_extend(const segment *self, uint64_t size);
 
+/* Both accept NULL. */
 segment *segment_retain(segment *self);
 void segment_release(segment *self);
 

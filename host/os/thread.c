@@ -29,6 +29,11 @@ bool thread_start(pthread_t *thread, const char *name, void *(*run)(void *), voi
     return is_started;
 }
 
+void thread_join(pthread_t thread)
+{
+    pthread_join(thread, NULL);
+}
+
 void write_without_signal(int fd, const char *text)
 {
     sigset_t broken_pipe;
@@ -60,6 +65,26 @@ void monitor_destroy(monitor *self)
 {
     pthread_cond_destroy(&self->changed);
     pthread_mutex_destroy(&self->lock);
+}
+
+void monitor_lock(monitor *self)
+{
+    pthread_mutex_lock(&self->lock);
+}
+
+void monitor_unlock(monitor *self)
+{
+    pthread_mutex_unlock(&self->lock);
+}
+
+void monitor_notify(monitor *self)
+{
+    pthread_cond_broadcast(&self->changed);
+}
+
+void monitor_wait(monitor *self)
+{
+    pthread_cond_wait(&self->changed, &self->lock);
 }
 
 void monitor_wait_for(monitor *self, uint64_t nanoseconds)

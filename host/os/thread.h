@@ -16,6 +16,8 @@ void thread_yield(void);
 /* Starts a thread that takes none of the application's signals. */
 bool thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *argument);
 
+void thread_join(pthread_t thread);
+
 /* Writes to a descriptor that may be a pipe which nobody reads, with no SIGPIPE. */
 void write_without_signal(int fd, const char *text);
 
@@ -32,26 +34,10 @@ typedef struct monitor {
 void monitor_init(monitor *self);
 void monitor_destroy(monitor *self);
 
-static inline void monitor_lock(monitor *self)
-{
-    pthread_mutex_lock(&self->lock);
-}
-
-static inline void monitor_unlock(monitor *self)
-{
-    pthread_mutex_unlock(&self->lock);
-}
-
-static inline void monitor_notify(monitor *self)
-{
-    pthread_cond_broadcast(&self->changed);
-}
-
-static inline void monitor_wait(monitor *self)
-{
-    pthread_cond_wait(&self->changed, &self->lock);
-}
-
+void monitor_lock(monitor *self);
+void monitor_unlock(monitor *self);
+void monitor_notify(monitor *self);
+void monitor_wait(monitor *self);
 void monitor_wait_for(monitor *self, uint64_t nanoseconds);
 
 #endif

@@ -307,10 +307,11 @@ static void a_stream_that_was_served_by_a_liar_fails(void **state)
     fwy_stream *stream;
     assert_ok(fwy_replace_stream_open(rig->engine, scenario_rule(), NULL, &stream));
     assert_ok(fwy_stream_write(stream, scenario_text(), rig->answer, NULL));
-    assert_ok(fwy_engine_confirm(rig->engine));
+    assert_ok(fwy_engine_confirm(rig->engine, 0));
     expose_liar(rig->engine, NULL, 0);
-    assert_fails(fwy_engine_confirm(rig->engine), FWY_WRONG_ANSWER, "faulty");
-    assert_ok(fwy_engine_confirm(rig->engine));
+    assert_fails(fwy_engine_confirm(rig->engine, 0), FWY_WRONG_ANSWER, "faulty");
+    assert_fails(fwy_engine_confirm(rig->engine, 0), FWY_WRONG_ANSWER, "faulty");
+    assert_ok(fwy_engine_confirm(rig->engine, fwy_now()));
     assert_fails(fwy_stream_finish(stream, rig->answer, NULL), FWY_WRONG_ANSWER, "faulty");
     assert_int_equal(fwy_buffer_size(rig->answer), 0);
     fwy_stream_close(stream);

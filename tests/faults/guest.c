@@ -167,16 +167,15 @@ static bool write_to_the_dead(rig *rig)
     signal(SIGPIPE, SIG_DFL);
 
     /* This engine has no log callback, so its warning goes to the broken pipe. */
-    const fwy_engine_options options = {.struct_size = sizeof options,
-                                        .config_file = "",
-                                        .backends = "reference",
-                                        .settings = SETTINGS("reference.isolation=process")};
+    const fwy_engine_options options = {
+        .struct_size = sizeof options,
+        .config_file = "",
+        .backends = "reference",
+        .settings = SETTINGS("reference.isolation=process", "reference.restart_delay=1h")};
     fwy_backend_info info = {.struct_size = sizeof info};
-    siginfo_t death;
     fwy_engine *engine;
     return fwy_engine_open(&options, &engine) == FWY_OK && backend_starts(engine, &info) &&
            kill(info.worker_pid, SIGKILL) == 0 &&
-           waitid(P_PID, (id_t)info.worker_pid, &death, WEXITED | WNOWAIT) == 0 &&
            scenarios[0].play(engine, rig->answer, NULL) == FWY_NO_BACKEND;
 }
 

@@ -52,9 +52,9 @@ static void faults_under_load_leave_no_trace(void **state)
     (void)state;
     const char *const asked = getenv("FALLWAY_SOAK_FAULTS");
     const uint64_t count = asked ? strtoull(asked, NULL, 10) : USUAL_FAULTS;
-    rig *const rig =
-        rig_start(SETTINGS(SCENARIO_SLICES, "faulty.restart_delay=1us", "faulty.timeout=50ms",
-                           "faulty.idle_timeout=20ms", "reference.idle_timeout=20ms"));
+    rig *const rig = rig_start(SETTINGS(
+        SCENARIO_SLICES, "faulty.restart_delay=1us", "faulty.timeout=50ms",
+        "faulty.idle_timeout=20ms", "reference.idle_timeout=20ms", "reference.isolation=process"));
     /* A backend that declines its probe is never asked again. */
     rig->ledger->spares_probe = true;
     crowd players = {.engine = rig->engine, .cancel_one_in = 16};

@@ -147,6 +147,7 @@ static fwy_status exercise(call *call, uint64_t work, void **fixture, fwy_buffer
 const operation_class align_operation = {
     .id = FWY_OPERATION_ALIGN,
     .name = "align",
+    .least_work = 16 * MIB,
     .variant_names = (const char *const[]){"search", "pairs", "paths", "viterbi", NULL},
     .self_test = self_test,
     .exercise = exercise,

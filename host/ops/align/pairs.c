@@ -31,7 +31,6 @@ typedef struct pairs_task {
     const pair_batch *batch;
     fwy_buffer *output;
     pair_extremes *blocks;
-    uint64_t next; /* pair */
     bytes alignments;
 } pairs_task;
 
@@ -69,17 +68,22 @@ static void measure_block(void *context, uint64_t block, uint32_t lane)
                                         min_u64((block + 1) * BLOCK_PAIRS, self->batch->count));
 }
 
-static uint64_t cells_between(const pairs_task *self, uint64_t first, uint64_t end)
+/* Takes pairs from the slice's start up to `end`, but after the first only while their cells come
+ * to no more than `most`. */
+static void take_pairs(const pairs_task *self, uint64_t end, uint64_t most, slice *next)
 {
-    uint64_t cells = 0;
-    while (first < end) {
-        const uint64_t stop = min_u64(round_up(first + 1, BLOCK_PAIRS), end);
-        cells += stop - first == BLOCK_PAIRS
-                     ? self->blocks[first / BLOCK_PAIRS].cells
-                     : measure_pairs(self->batch->starts, first, stop).cells;
-        first = stop;
+    for (next->end = next->start; next->end < end;) {
+        const uint64_t pair = next->end;
+        const uint64_t block_cells = self->blocks[pair / BLOCK_PAIRS].cells;
+        const bool takes_block = pair % BLOCK_PAIRS == 0 && pair + BLOCK_PAIRS <= end &&
+                                 next->work + block_cells <= most;
+        const uint64_t cells =
+            takes_block ? block_cells : measure_pairs(self->batch->starts, pair, pair + 1).cells;
+        if (pair > next->start && next->work + cells > most)
+            return;
+        next->work += cells;
+        next->end += takes_block ? BLOCK_PAIRS : 1;
     }
-    return cells;
 }
 
 static fwy_status check_lengths(const pair_batch *batch, uint64_t m, uint64_t n, uint64_t cells)
@@ -112,32 +116,31 @@ static fwy_status check_block(const pairs_task *self, uint64_t block)
     return FWY_OK;
 }
 
-static pairs_task *pairs_task_of(task *base)
+static pairs_task *pairs_task_of(const task *base)
 {
     return CONTAINER_OF(base, pairs_task, base);
 }
 
 static void rewind_pairs(task *base)
 {
-    pairs_task_of(base)->next = 0;
-    base->done = 0;
-    base->finished = false;
+    base->position = 0;
 }
 
-static fwy_status cut_pairs(task *base, uint64_t limit, slice *next)
+static fwy_status cut_pairs(const task *base, const slice_bounds *bounds, slice *next)
 {
     const pairs_task *const self = pairs_task_of(base);
     const pair_batch *const batch = self->batch;
-    const uint64_t *const starts = batch->starts + 2 * self->next;
+    const uint64_t *const starts = batch->starts + 2 * bounds->start;
     const uint64_t result_size = batch->traceback ? sizeof(fwy_align_path) : sizeof(int32_t);
     const uint64_t room_per_letter = batch->traceback ? sizeof(uint32_t) : 1;
     const uint64_t most =
-        min_u64(batch->count - self->next, limit / (2 * sizeof *starts + result_size));
-    const uint64_t count =
-        items_within(starts, 2, most, min_u64(limit / room_per_letter, MAX_SLICE_LETTERS));
+        min_u64(bounds->stop - bounds->start, bounds->size / (2 * sizeof *starts + result_size));
+    const uint64_t fitting =
+        items_within(starts, 2, most, min_u64(bounds->size / room_per_letter, MAX_SLICE_LETTERS));
+    take_pairs(self, bounds->start + fitting, bounds->work, next);
+    const uint64_t count = next->end - next->start;
 
     next->is_last = true;
-    next->work = cells_between(self, self->next, self->next + count);
     next->input_offset = starts[0];
     next->input_length = starts[2 * count] - starts[0];
     next->input_count = FWY_ALIGN_IN_MODEL + 1;
@@ -162,7 +165,7 @@ static path_list paths_of(const pairs_task *self, const slice *answered)
         .count = pairs_in(answered),
         .runs = answered->outputs[FWY_ALIGN_OUT_RUNS],
         .run_count = answered->result.produced[FWY_ALIGN_OUT_RUNS] / sizeof(uint32_t),
-        .first_pair = self->next,
+        .first_pair = answered->start,
         .starts = self->batch->starts,
         .hits = self->batch->hits,
     };
@@ -195,9 +198,9 @@ static fwy_status commit_pairs(task *base, const slice *answered)
             ? append_alignments(self, answered)
             : buffer_append(self->call, self->output, answered->outputs[FWY_ALIGN_OUT_RESULTS],
                             answered->output_sizes[FWY_ALIGN_OUT_RESULTS]));
-    self->next += pairs_in(answered);
+    base->position = answered->end;
     base->done += answered->work;
-    base->finished = self->next == self->batch->count;
+    base->finished = base->position == base->end;
     return FWY_OK;
 }
 
@@ -221,7 +224,8 @@ fwy_status pairs_run(call *call, const pair_batch *batch, fwy_buffer *output)
         return FWY_OK;
     const uint64_t block_count = divide_up(batch->count, BLOCK_PAIRS);
     pairs_task self = {
-        .base = {&class, &align_operation, batch->traceback ? FWY_ALIGN_PATHS : FWY_ALIGN_PAIRS},
+        .base = {&class, &align_operation, batch->traceback ? FWY_ALIGN_PATHS : FWY_ALIGN_PAIRS,
+                 .end = batch->count},
         .call = call,
         .batch = batch,
         .output = output,
@@ -299,5 +303,5 @@ fwy_status fwy_align_pairs(fwy_engine *engine, fwy_input letters, const uint64_t
 {
     const pairs_frame given = {
         {align_pairs, engine, NULL, letters, options, output, call}, offsets, count};
-    return frame_run(&given.common);
+    return frame_run_extended(&given.common, sizeof given);
 }

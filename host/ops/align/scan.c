@@ -8,12 +8,11 @@
 
 #define SCORE_SIZE sizeof(int32_t)
 
+/* Its positions are the targets' ranks. */
 typedef struct scan_task {
     task base;
     const scan *plan;
     uint64_t rows; /* the letters, or nodes, of all queries */
-    uint32_t next; /* rank */
-    bytes flanks;
 } scan_task;
 
 static scan_task *scan_task_of(const task *base)
@@ -23,15 +22,13 @@ static scan_task *scan_task_of(const task *base)
 
 static void rewind_scan(task *base)
 {
-    scan_task_of(base)->next = 0;
-    base->done = 0;
-    base->finished = false;
+    base->position = 0;
 }
 
-static fwy_status cut_flanks(scan_task *self, const uint64_t *starts, uint64_t count, slice *next)
+static fwy_status cut_flanks(const uint64_t *starts, uint64_t count, slice *next)
 {
-    TRY(bytes_reserve(&self->flanks, count * sizeof(fwy_align_flanks)));
-    fwy_align_flanks *const flanks = (fwy_align_flanks *)self->flanks.data;
+    TRY(bytes_reserve(&next->scratch, count * sizeof(fwy_align_flanks)));
+    fwy_align_flanks *const flanks = (fwy_align_flanks *)next->scratch.data;
     for (uint64_t k = 0; k < count; k++) {
         const uint64_t length = starts[k + 1] - starts[k];
         const bool repeats = k > 0 && length == starts[k] - starts[k - 1];
@@ -42,18 +39,20 @@ static fwy_status cut_flanks(scan_task *self, const uint64_t *starts, uint64_t c
     return FWY_OK;
 }
 
-static fwy_status cut_scan(task *base, uint64_t limit, slice *next)
+static fwy_status cut_scan(const task *base, const slice_bounds *bounds, slice *next)
 {
-    scan_task *const self = scan_task_of(base);
+    const scan_task *const self = scan_task_of(base);
     const scan *const plan = self->plan;
     blob *const database = plan->targets->sorted;
-    const uint64_t *const starts = sequences_starts(plan->targets) + self->next;
-    const uint64_t most = min_u64(plan->targets->count - self->next,
-                                  limit / (plan->query_count * SCORE_SIZE + sizeof *starts));
-    const uint64_t count = items_within(starts, 1, most, min_u64(limit, MAX_SLICE_LETTERS));
+    const uint64_t *const starts = sequences_starts(plan->targets) + bounds->start;
+    const uint64_t most = min_u64(bounds->stop - bounds->start,
+                                  bounds->size / (plan->query_count * SCORE_SIZE + sizeof *starts));
+    const uint64_t letters = min_u64(bounds->size, bounds->work / max_u64(self->rows, 1));
+    const uint64_t count = items_within(starts, 1, most, min_u64(letters, MAX_SLICE_LETTERS));
     const uint64_t aligned_start = starts[0] - starts[0] % sizeof *starts;
     const uint64_t queries_size = plan->starts[plan->query_count] - plan->starts[0];
 
+    next->end = bounds->start + count;
     next->is_last = true;
     next->work = self->rows * (starts[count] - starts[0]);
     next->input_count = FWY_ALIGN_IN_TARGET_STARTS + 1;
@@ -62,13 +61,13 @@ static fwy_status cut_scan(task *base, uint64_t limit, slice *next)
     next->inputs[FWY_ALIGN_IN_TARGETS] =
         (side_input){database, NULL, aligned_start, starts[count] - aligned_start};
     next->inputs[FWY_ALIGN_IN_TARGET_STARTS] =
-        (side_input){database, NULL, self->next * sizeof *starts, (count + 1) * sizeof *starts};
+        (side_input){database, NULL, bounds->start * sizeof *starts, (count + 1) * sizeof *starts};
     next->output_count = FWY_ALIGN_OUT_RESULTS + 1;
     next->output_sizes[FWY_ALIGN_OUT_RESULTS] = plan->query_count * count * SCORE_SIZE;
     if (!plan->scoring) {
         next->inputs[FWY_ALIGN_IN_MODEL] =
             side_memory(plan->queries + plan->starts[0], queries_size);
-        return cut_flanks(self, starts, count, next);
+        return cut_flanks(starts, count, next);
     }
     next->input_offset = plan->starts[0];
     next->input_length = queries_size;
@@ -94,11 +93,11 @@ static const char *check_scan(task *base, call *call, const slice *answered)
 static fwy_status commit_scan(task *base, const slice *answered)
 {
     scan_task *const self = scan_task_of(base);
-    TRY(self->plan->sink(self->plan->context, answered->outputs[FWY_ALIGN_OUT_RESULTS], self->next,
-                         targets_in(answered)));
-    self->next += targets_in(answered);
+    TRY(self->plan->sink(self->plan->context, answered->outputs[FWY_ALIGN_OUT_RESULTS],
+                         (uint32_t)answered->start, targets_in(answered)));
+    base->position = answered->end;
     base->done += answered->work;
-    base->finished = self->next == self->plan->targets->count;
+    base->finished = base->position == base->end;
     return FWY_OK;
 }
 
@@ -125,8 +124,7 @@ fwy_status scan_run(call *call, const scan *plan)
         .rows = (end - plan->starts[0]) / (plan->scoring ? 1 : sizeof(fwy_align_node)),
     };
     self.base.work = self.rows * sequences_letter_count(plan->targets);
-    const fwy_status status =
-        dispatch(call, &self.base, fwy_from_memory(plan->queries, plan->scoring ? end : 0), NULL);
-    bytes_free(&self.flanks);
-    return status;
+    self.base.end = plan->targets->count;
+    return dispatch(call, &self.base, fwy_from_memory(plan->queries, plan->scoring ? end : 0),
+                    NULL);
 }

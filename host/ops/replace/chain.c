@@ -133,8 +133,8 @@ static fwy_status run_piece(chain *self, call *call, pending_text *waiting, fwy_
     matches_add(self->options.matches, &task, state->consumed - begin);
     for (uint32_t i = 0; self->counts && i < task.pass->shape.rule_count; i++)
         self->options.counts[task.pass->first_rule + i] += self->counts[i];
-    state->consumed += task.position - begin;
-    waiting->position = task.position;
+    state->consumed += task.base.position - begin;
+    waiting->position = task.base.position;
     return FWY_OK;
 }
 

@@ -116,6 +116,7 @@ static fwy_status exercise(call *call, uint64_t work, void **fixture, fwy_buffer
 const operation_class replace_operation = {
     .id = FWY_OPERATION_REPLACE,
     .name = "replace",
+    .least_work = MIB,
     .variant_names = (const char *const[]){"literal", "set", "sequence", NULL},
     .self_test = self_test,
     .exercise = exercise,

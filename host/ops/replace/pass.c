@@ -10,6 +10,7 @@
 #define USEFUL_ROOM (4 * KIB)
 /* Before anything is known of the text, growing rules are expected to add this share of it. */
 #define LIKELY_GAIN 0.25
+#define SEAM_SEARCH (4 * KIB)
 
 static pass_task *pass_of(task *base)
 {
@@ -46,7 +47,7 @@ static uint64_t likely_output(const pass_task *self, uint64_t stop, uint64_t len
 static void rewind_pass(task *base)
 {
     pass_task *const self = pass_of(base);
-    self->position = self->range.begin;
+    self->base.position = self->range.begin;
     self->produced = 0;
     self->matches = (fwy_matches){.last = FWY_NO_OFFSET};
     if (self->counts)
@@ -69,25 +70,40 @@ void slice_set_rules(slice *next, const fwy_rules *rules, const rule_pass *pass,
         is_counted ? pass->shape.rule_count * sizeof(uint64_t) : 0;
 }
 
-static fwy_status cut_pass(task *base, uint64_t limit, slice *next)
+/* No match crosses a byte that is in no pattern, so the next slice can start after one. Where there
+ * is none, that is a guess, and the slice is cut again if a match turns out to cross it. */
+static uint64_t find_seam(const rule_pass *pass, const uint8_t *text, uint64_t wanted)
 {
-    const pass_task *const self = pass_of(base);
+    for (uint64_t seam = wanted; seam > wanted - min_u64(wanted / 2, SEAM_SEARCH); seam--)
+        if (!pass_has_byte(pass, text[seam - 1]))
+            return seam;
+    return wanted;
+}
+
+static fwy_status cut_pass(const task *base, const slice_bounds *bounds, slice *next)
+{
+    const pass_task *const self = CONTAINER_OF(base, const pass_task, base);
     const fwy_replace_table *const shape = &self->pass->shape;
+    const uint64_t start = bounds->start;
     /* Never less than a pattern, or looking past each slice would cost more than the slice. */
     const uint64_t wanted =
-        max_u64((uint64_t)((double)limit / likely_ratio(self)), shape->longest_pattern);
-    const uint64_t stop = min_u64(wanted, self->range.stop - self->position);
-    const uint64_t left = self->range.end - self->position;
+        max_u64(min_u64((uint64_t)((double)bounds->size / likely_ratio(self)), bounds->work),
+                shape->longest_pattern);
+    uint64_t stop = min_u64(wanted, bounds->stop - start);
+    if (bounds->text && start + stop < bounds->stop)
+        stop = find_seam(self->pass, bounds->text + start, stop);
+    const uint64_t left = self->range.end - start;
     const uint64_t length = min_u64(stop + shape->longest_pattern - 1, left);
     const fwy_replace_params params = {
-        .first = min_u64(max_u64(self->range.first, self->position) - self->position, stop),
+        .first = min_u64(max_u64(self->range.first, start) - start, stop),
         .stop = stop,
         .flags = self->is_count_only ? FWY_REPLACE_COUNT_ONLY : 0,
     };
     /* A single rule's count is in the state. */
     slice_set_rules(next, self->rules, self->pass, &params, self->counts && shape->rule_count > 1);
     next->is_last = length == left;
-    next->input_offset = self->position;
+    next->end = start + stop;
+    next->input_offset = start;
     next->input_length = length;
     if (!self->is_count_only) {
         next->most_room = min_u64(most_output(shape, stop, length),
@@ -164,14 +180,14 @@ static fwy_status commit_pass(task *base, const slice *answered)
     const fwy_job_result *const result = &answered->result;
     if (result->state[FWY_REPLACE_STATE_MATCHES] > 0 && self->rules->count > 0) {
         self->matches.count += result->state[FWY_REPLACE_STATE_MATCHES];
-        self->matches.last = self->position + result->state[FWY_REPLACE_STATE_LAST];
+        self->matches.last = self->base.position + result->state[FWY_REPLACE_STATE_LAST];
         const uint64_t *const counts = counts_of(self, answered);
         for (uint32_t i = 0; self->counts && i < self->pass->shape.rule_count; i++)
             self->counts[i] += counts[i];
     }
-    self->position += result->consumed;
+    self->base.position += result->consumed;
     self->produced += result->produced[0];
-    base->done = min_u64(self->position - self->range.begin, base->work);
+    base->done = min_u64(self->base.position - self->range.begin, base->work);
     base->finished = base->done == base->work || self->produced >= self->enough / 2;
     return FWY_OK;
 }
@@ -232,7 +248,8 @@ pass_task pass_task_for(const fwy_rules *rules, size_t pass_index, pass_range ra
         .base = {.class = &class,
                  .operation = &replace_operation,
                  .variant = pass->shape.rule_count > 1 ? FWY_REPLACE_SET : FWY_REPLACE_LITERAL,
-                 .work = range.stop - range.begin},
+                 .work = range.stop - range.begin,
+                 .end = range.stop},
         .rules = (fwy_rules *)rules,
         .pass = pass,
         .range = range,

@@ -22,7 +22,6 @@ typedef struct pass_task {
     uint64_t *counts; /* for the rules of this pass; may be NULL */
     uint64_t enough;  /* the task ends early once it has produced about this much */
 
-    uint64_t position;
     uint64_t produced;
     fwy_matches matches;
 } pass_task;

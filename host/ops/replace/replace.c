@@ -113,7 +113,7 @@ fwy_status fwy_replace_find(fwy_engine *engine, const fwy_rules *rules, fwy_inpu
                             const fwy_call *call)
 {
     const find_frame given = {{find, engine, rules, input, options, NULL, call, true}, before};
-    return frame_run(&given.common);
+    return frame_run_extended(&given.common, sizeof given);
 }
 
 fwy_status fwy_replace_stream_open(fwy_engine *engine, const fwy_rules *rules,

@@ -4,17 +4,16 @@
 
 #include "ops/replace/pass.h"
 
-/* It may finish before `end`, at a stretch that has to be done by passes. */
+/* It may finish before its end, which is after a barrier or ends the text: at a stretch that has to
+ * be done by passes. */
 typedef struct sequence_task {
     task base;
     const fwy_rules *rules;
     const rule_pass *all;
     const uint8_t *text; /* the task's input */
     uint64_t begin;
-    uint64_t end;     /* after a barrier, or the end of the text */
     uint64_t *counts; /* may be NULL */
 
-    uint64_t position;
     uint64_t matches;
 } sequence_task;
 

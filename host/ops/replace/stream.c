@@ -51,9 +51,9 @@ static fwy_status run_sequence(replace_stream *self, call *call, stream_window *
     for (size_t i = 0; options->counts && task.matches > 0 && i < self->rules->count; i++)
         options->counts[i] += self->counts[i];
     /* Where a backend keeps giving up, it is asked less and less often. */
-    const bool was_worthwhile = task.position - work->position >= self->detour;
-    self->detour = was_worthwhile || task.position == end ? SHORTEST_DETOUR : 2 * self->detour;
-    work->position = task.position;
+    const bool was_worthwhile = task.base.position - work->position >= self->detour;
+    self->detour = was_worthwhile || task.base.position == end ? SHORTEST_DETOUR : 2 * self->detour;
+    work->position = task.base.position;
     return FWY_OK;
 }
 

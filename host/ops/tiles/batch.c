@@ -61,11 +61,9 @@ typedef struct batch_task {
     tile_batch batch;
     fwy_input input;
     bool is_kept; /* it owns its tiles and statuses, and the statuses are known already */
-    size_t next;
 
-    /* Of the slice in hand. */
-    bytes entries;
-    bytes causes;         /* a fwy_tile_status for each damaged tile, from `check` */
+    /* From `check`, for the `commit` that follows it. */
+    bytes causes;         /* a fwy_tile_status for each damaged tile */
     fwy_status confirmed; /* how asking the reference went */
 } batch_task;
 
@@ -76,10 +74,8 @@ static batch_task *batch_task_of(const task *base)
 
 static void rewind_task(task *base)
 {
-    batch_task *const self = batch_task_of(base);
-    self->next = 0;
-    base->done = 0;
-    base->finished = self->batch.count == 0;
+    base->position = 0;
+    base->finished = base->end == 0;
 }
 
 static fwy_tile_entry entry_of(const fwy_tile *tile, uint64_t input_offset, uint64_t plain_offset)
@@ -96,9 +92,10 @@ static fwy_tile_entry entry_of(const fwy_tile *tile, uint64_t input_offset, uint
 }
 
 /* Returns how many tiles fit, and sets the slice's input and work. */
-static size_t measure(const fwy_tile *tiles, size_t available, uint64_t limit, slice *next)
+static size_t measure(const fwy_tile *tiles, const slice_bounds *bounds, slice *next)
 {
-    const size_t most = min_u64(available, limit / sizeof(fwy_tile_entry) + 1);
+    const uint64_t limit = min_u64(bounds->size, bounds->work);
+    const size_t most = min_u64(bounds->stop - bounds->start, limit / sizeof(fwy_tile_entry) + 1);
     uint64_t start = UINT64_MAX;
     uint64_t end = 0;
     size_t count = 0;
@@ -114,20 +111,18 @@ static size_t measure(const fwy_tile *tiles, size_t available, uint64_t limit, s
     return count;
 }
 
-static fwy_status cut(task *base, uint64_t limit, slice *next)
+static fwy_status cut(const task *base, const slice_bounds *bounds, slice *next)
 {
-    batch_task *const self = batch_task_of(base);
-    const fwy_tile *const tiles = self->batch.tiles + self->next;
-    const size_t count = measure(tiles, self->batch.count - self->next, limit, next);
+    const fwy_tile *const tiles = batch_task_of(base)->batch.tiles + bounds->start;
+    const size_t count = measure(tiles, bounds, next);
 
-    TRY(bytes_reserve(&self->entries, count * sizeof(fwy_tile_entry)));
-    TRY(bytes_reserve(&self->causes, count * sizeof(fwy_tile_status)));
-    fwy_tile_entry *const entries = (fwy_tile_entry *)self->entries.data;
+    TRY(bytes_reserve(&next->scratch, count * sizeof(fwy_tile_entry)));
+    fwy_tile_entry *const entries = (fwy_tile_entry *)next->scratch.data;
     uint64_t plain_offset = 0;
     for (size_t index = 0; index < count; plain_offset += tiles[index++].plain_size)
         entries[index] = entry_of(&tiles[index], next->input_offset, plain_offset);
 
-    self->confirmed = FWY_OK;
+    next->end = bounds->start + count;
     next->is_last = true;
     next->input_count = FWY_TILES_IN_ENTRIES + 1;
     next->inputs[FWY_TILES_IN_ENTRIES] = side_memory(entries, count * sizeof *entries);
@@ -150,7 +145,7 @@ static fwy_status confirm(batch_task *self, call *parent, const uint8_t *verdict
         return fail_no_memory();
     for (size_t index = 0, found = 0; found < damaged; index++) {
         if (verdicts[index] != FWY_VERDICT_GOOD)
-            suspects[found++] = self->batch.tiles[self->next + index];
+            suspects[found++] = self->batch.tiles[self->base.position + index];
     }
     const tile_batch retrial = {.format = self->batch.format,
                                 .tiles = suspects,
@@ -167,7 +162,7 @@ static const char *check_replay(const batch_task *self, const uint8_t *verdicts,
 {
     const fwy_tile_status *const known = self->batch.statuses;
     for (size_t index = 0; index < count; index++) {
-        const bool was_good = !known || known[self->next + index] == FWY_TILE_OK;
+        const bool was_good = !known || known[self->base.position + index] == FWY_TILE_OK;
         if (was_good != (verdicts[index] == FWY_VERDICT_GOOD))
             return "it judged a tile differently from the backend before it";
     }
@@ -185,6 +180,10 @@ static const char *check(task *base, call *call, const slice *answered)
         return "it did not decode every tile";
     if (self->is_kept)
         return check_replay(self, verdicts, count);
+
+    self->confirmed = bytes_reserve(&self->causes, count * sizeof(fwy_tile_status));
+    if (self->confirmed != FWY_OK)
+        return NULL;
 
     /* Without statuses the first damaged tile ends the call, so the others do not matter. */
     fwy_tile_status *const causes = (fwy_tile_status *)self->causes.data;
@@ -209,7 +208,7 @@ static fwy_status record_statuses(const batch_task *self, const uint8_t *verdict
 {
     const tile_batch *const tiles = &self->batch;
     const fwy_tile_status *cause = (const fwy_tile_status *)self->causes.data;
-    for (size_t index = self->next; index < self->next + count; index++) {
+    for (size_t index = self->base.position; index < self->base.position + count; index++) {
         const fwy_tile_status status = *verdicts++ == FWY_VERDICT_GOOD ? FWY_TILE_OK : *cause++;
         if (tiles->statuses)
             tiles->statuses[index] = status;
@@ -227,9 +226,9 @@ static fwy_status commit(task *base, const slice *answered)
     TRY(self->confirmed);
     if (!self->is_kept)
         TRY(record_statuses(self, answered->outputs[FWY_TILES_OUT_VERDICTS], tile_count(answered)));
-    self->next += tile_count(answered);
+    base->position = answered->end;
     base->done += answered->work;
-    base->finished = self->next == self->batch.count;
+    base->finished = base->position == base->end;
     return FWY_OK;
 }
 
@@ -243,12 +242,6 @@ static bool agrees(const task *base, const slice *answered, const slice *sample)
             return false;
     }
     return true;
-}
-
-static void free_scratch(batch_task *self)
-{
-    bytes_free(&self->entries);
-    bytes_free(&self->causes);
 }
 
 /* The copy and its arrays are one allocation. */
@@ -271,7 +264,7 @@ static task *keep(const task *base)
 
 static void release(task *kept)
 {
-    free_scratch(batch_task_of(kept));
+    bytes_free(&batch_task_of(kept)->causes);
     free(batch_task_of(kept));
 }
 
@@ -288,7 +281,10 @@ static fwy_status run(dispatcher *send, call *call, const tile_batch *tiles, fwy
                                      .keep = keep,
                                      .release = release};
     batch_task self = {
-        .base = {.class = &class, .operation = &tiles_operation, .variant = tiles->format},
+        .base = {.class = &class,
+                 .operation = &tiles_operation,
+                 .variant = tiles->format,
+                 .end = tiles->count},
         .batch = *tiles,
         .input = input,
     };
@@ -296,7 +292,7 @@ static fwy_status run(dispatcher *send, call *call, const tile_batch *tiles, fwy
         self.base.work += tiles->tiles[index].plain_size;
     self.base.likely_output = self.base.work;
     const fwy_status status = send(call, &self.base, input, output);
-    free_scratch(&self);
+    bytes_free(&self.causes);
     return status;
 }
 

@@ -37,7 +37,8 @@ static uint64_t work_expected(const call *call, const fwy_buffer *output)
 {
     if (buffer_is_sink(output) && call_threads(call) >= THREADS_THAT_FILL_A_SINK)
         return 0;
-    return min_u64(call->expected_work, UINT64_MAX / TYPICAL_RATIO) * TYPICAL_RATIO;
+    return min_u64(max_u64(call->expected_work, call->job_size), UINT64_MAX / TYPICAL_RATIO) *
+           TYPICAL_RATIO;
 }
 
 static fwy_status step(void *state, call *call, fwy_input input, uint64_t offset, bool is_last,
@@ -45,8 +46,9 @@ static fwy_status step(void *state, call *call, fwy_input input, uint64_t offset
 {
     container_reader *const container = state;
     const uint64_t position = container->scanner.position;
-    const uint64_t expected = call->expected_work;
+    const uint64_t expected = max_u64(call->expected_work, call->job_size);
     call->expected_work = work_expected(call, output);
+    call->job_size = 0;
     const container_piece next = {.input = input, .offset = offset, .is_last = is_last};
     const fwy_status status = reader_decode(container, call, next, output);
     call->expected_work = expected;
@@ -117,5 +119,5 @@ fwy_status fwy_decompress_tiles(fwy_engine *engine, fwy_tile_format format, fwy_
 {
     const tiles_frame given = {{decompress_tiles, engine, NULL, input, options, output, call},
                                {format, tiles, count}};
-    return frame_run(&given.common);
+    return frame_run_extended(&given.common, sizeof given);
 }

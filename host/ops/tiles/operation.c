@@ -121,6 +121,7 @@ static fwy_status exercise(call *call, uint64_t work, void **fixture, fwy_buffer
 const operation_class tiles_operation = {
     .id = FWY_OPERATION_DECOMPRESS,
     .name = "decompress",
+    .least_work = MIB,
     .variant_names = (const char *const[]){"crush-v1", "crush-v2", "gdeflate", "deflate", NULL},
     .self_test = self_test,
     .exercise = exercise,

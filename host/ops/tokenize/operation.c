@@ -132,6 +132,7 @@ static fwy_status exercise(call *call, uint64_t work, void **fixture, fwy_buffer
 const operation_class tokenize_operation = {
     .id = FWY_OPERATION_TOKENIZE,
     .name = "tokenize",
+    .least_work = MIB,
     .variant_names = (const char *const[]){"greedy", "wordpiece", "bpe", NULL},
     .self_test = self_test,
     .exercise = exercise,

@@ -4,6 +4,7 @@
 
 #include "dispatch/buffer.h"
 #include "ops/tokenize/operation.h"
+#include "ops/tokenize/seam.h"
 #include "support/util.h"
 
 #define ID_SIZE sizeof(uint32_t)
@@ -19,23 +20,18 @@ static text_task *text_task_of(const task *base)
     return CONTAINER_OF(base, text_task, base);
 }
 
-static uint64_t position(const text_task *self)
-{
-    return self->range.start + self->base.done;
-}
-
 static bool only_counts(const text_task *self)
 {
     return self->flags & FWY_TOKENIZE_COUNT_ONLY;
 }
 
-/* How many of the next `most` documents end at or before `place`. */
-static size_t documents_until(const text_task *self, size_t most, uint64_t place)
+/* How many of the `most` documents from number `first` end at or before `place`. */
+static size_t documents_until(const text_task *self, size_t first, size_t most, uint64_t place)
 {
     size_t low = 0;
     for (size_t high = most; low < high;) {
         const size_t middle = low + (high - low) / 2;
-        if (self->range.document_ends[self->documents_done + middle] <= place)
+        if (self->range.document_ends[first + middle] <= place)
             low = middle + 1;
         else
             high = middle;
@@ -49,7 +45,7 @@ static void pass_empty_documents(text_task *self)
 {
     const text_range *const range = &self->range;
     for (; self->documents_done < range->document_count &&
-           range->document_ends[self->documents_done] == position(self);
+           range->document_ends[self->documents_done] == self->base.position;
          self->documents_done++)
         if (range->id_ends)
             range->id_ends[self->documents_done] = self->id_count;
@@ -59,32 +55,46 @@ static void rewind_task(task *base)
 {
     text_task *const self = text_task_of(base);
     *self = (text_task){*base, self->vocab, self->flags, self->input, self->range};
-    self->base.done = 0;
+    self->base.position = self->range.start;
     self->base.finished = base->work == 0;
     pass_empty_documents(self);
 }
 
-static fwy_status cut(task *base, uint64_t limit, slice *next)
+static fwy_status cut(const task *base, const slice_bounds *bounds, slice *next)
 {
     const text_task *const self = text_task_of(base);
-    const uint64_t start = position(self);
-    if (self->stalled_length == FWY_TOKENIZE_MAX_TEXT)
+    const text_range *const range = &self->range;
+    const uint64_t start = bounds->start;
+    const uint64_t stalled = start == base->position ? self->stalled_length : 0;
+    if (stalled == FWY_TOKENIZE_MAX_TEXT)
         return fail(FWY_BAD_INPUT, "the text has over 1 GiB with no place to cut");
-    const uint64_t wanted = max_u64(limit / LIKELY_ROOM_PER_BYTE, 2 * self->stalled_length);
-    uint64_t length = min_u64(self->range.end - start, min_u64(wanted + 1, FWY_TOKENIZE_MAX_TEXT));
+    const uint64_t wanted =
+        max_u64(min_u64(bounds->size / LIKELY_ROOM_PER_BYTE, bounds->work), 2 * stalled);
+    uint64_t length = min_u64(bounds->stop - start, min_u64(wanted + 1, FWY_TOKENIZE_MAX_TEXT));
 
+    const size_t first = documents_until(self, 0, range->document_count, start);
     const size_t most_documents =
-        min_u64(self->range.document_count - self->documents_done, limit / sizeof(uint64_t) + 1);
-    const size_t documents = documents_until(self, most_documents, start + length);
-    const uint64_t *const ends =
-        documents > 0 ? self->range.document_ends + self->documents_done : NULL;
-    if (documents > 0)
-        length = ends[documents - 1] - start;
+        min_u64(range->document_count - first, bounds->size / sizeof(uint64_t) + 1);
+    const size_t documents = documents_until(self, first, most_documents, start + length);
+    const uint64_t *const ends = documents > 0 ? range->document_ends + first : NULL;
+
+    /* It ends at a cut if it can: the end of a document, the start of the next slice, or a seam. */
+    uint64_t cut = documents > 0 ? ends[documents - 1] - start : 0;
+    if (!cut && start + length == bounds->stop && (bounds->stop < range->end || range->is_last))
+        cut = length;
+    if (!cut && bounds->text && start + length < bounds->stop) {
+        const uint64_t end =
+            first < range->document_count ? range->document_ends[first] : range->end;
+        cut = seam_find(blob_data(self->vocab), bounds->text + start, end - start, length);
+    }
+    length = cut ? cut : length;
+    next->end = start + length;
+    next->is_open_ended = !cut;
 
     const fwy_tokenize_params params = {start, self->flags};
     memcpy(next->params, &params, sizeof params);
     next->params_size = sizeof params;
-    next->is_last = documents > 0 || (self->range.is_last && start + length == self->range.end);
+    next->is_last = cut > 0;
     next->work = next->input_length = length;
     next->input_offset = start;
     next->input_count = FWY_TOKENIZE_IN_ENDS + 1;
@@ -121,10 +131,10 @@ static bool has_missed_a_cut(const text_task *self, call *parent, const slice *a
         call_is_answered_by_reference(parent))
         return false;
     const uint64_t searched = length - FWY_TOKENIZE_MAX_TAIL;
-    const text_range range = {position(self),
-                              position(self) + (length > FWY_TOKENIZE_MAX_UNBROKEN
-                                                    ? searched
-                                                    : min_u64(searched, SMALL_SLICE))};
+    const text_range range = {self->base.position,
+                              self->base.position + (length > FWY_TOKENIZE_MAX_UNBROKEN
+                                                         ? searched
+                                                         : min_u64(searched, SMALL_SLICE))};
     text_task retrial =
         text_task_for(self->vocab, self->flags | FWY_TOKENIZE_COUNT_ONLY, self->input, range);
     call reference = call_on_reference(parent);
@@ -146,7 +156,8 @@ static const char *check(task *base, call *call, const slice *answered)
         return "it made no progress";
 
     const size_t offered = answered->output_sizes[FWY_TOKENIZE_OUT_ENDS] / sizeof(uint64_t);
-    const size_t passed = documents_until(self, offered, position(self) + result->consumed);
+    const size_t passed = documents_until(self, self->documents_done, offered,
+                                          self->base.position + result->consumed);
     if (result->produced[FWY_TOKENIZE_OUT_ENDS] != passed * sizeof(uint64_t))
         return "it ended the wrong number of documents";
     const uint64_t *const id_ends = answered->outputs[FWY_TOKENIZE_OUT_ENDS];
@@ -165,6 +176,7 @@ static fwy_status commit(task *base, const slice *answered)
         self->range.id_ends[self->documents_done + i] = self->id_count + id_ends[i];
     self->documents_done += ends_in(answered);
     self->id_count += answered->result.state[FWY_TOKENIZE_STATE_IDS];
+    base->position += consumed;
     base->done += consumed;
     pass_empty_documents(self);
 
@@ -225,6 +237,7 @@ text_task text_task_for(blob *vocab, uint32_t flags, fwy_input input, text_range
                  .operation = &tokenize_operation,
                  .variant = header->variant,
                  .work = length,
+                 .end = range.end,
                  .likely_output =
                      flags & FWY_TOKENIZE_COUNT_ONLY ? 0 : length * LIKELY_ROOM_PER_BYTE},
         .vocab = vocab,

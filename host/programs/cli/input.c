@@ -1,4 +1,5 @@
 #include "programs/cli/commands.h"
+#include "programs/cli/job.h"
 #include "programs/cli/progress.h"
 #include "support/util.h"
 
@@ -54,10 +55,11 @@ fwy_status cli_input_next(cli_input *input, fwy_input *piece)
     if (input->size == 0)
         fflush(NULL);
     const fwy_status status = fwy_reader_next(input->reader, piece, NULL);
-    if (status == FWY_OK)
-        return status;
-    return cli_fail(status, "%s%s", fwy_error_message(),
-                    status == FWY_BAD_INPUT ? input->remedy : "");
+    if (status != FWY_OK)
+        return cli_fail(status, "%s%s", fwy_error_message(),
+                        status == FWY_BAD_INPUT ? input->remedy : "");
+    job_count_input(piece->size);
+    return FWY_OK;
 }
 
 static fwy_status feed(const cli *self, cli_input *input, fwy_stream *stream, fwy_buffer *output)

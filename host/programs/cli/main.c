@@ -5,6 +5,7 @@
 
 #include "programs/cli/commands.h"
 #include "programs/cli/frame.h"
+#include "programs/cli/job.h"
 #include "programs/cli/progress.h"
 #include "support/util.h"
 
@@ -74,7 +75,8 @@ static void print_overview(FILE *stream)
     fprintf(stream, "\nCommon options:\n");
     options_print(stream, common_options);
     fprintf(stream, "\nExit status: 0 done, 1 bad input or I/O failure, 2 bad usage or "
-                    "configuration,\n3 no backend could run it.\n\n"
+                    "configuration,\n3 no backend could run it, or one was caught in a wrong "
+                    "answer too late.\n\n"
                     "'fallway COMMAND --help' gives a command's options and examples.\n");
 }
 
@@ -98,13 +100,13 @@ static int exit_status(fwy_status status)
 
 /* Runs the subcommand again if a backend is found to have answered wrongly. That backend gets no
  * more work, so the loop ends. */
-static fwy_status run_until_trusted(const cli_command *command, const cli *self)
+static fwy_status run_until_trusted(const cli_command *command, const cli *self, fwy_call *call)
 {
     for (;;) {
+        job_begin(call);
         const fwy_status status = outputs_finish(self->engine, command->run(self));
         if (status != FWY_WRONG_ANSWER || !outputs_can_be_redone())
             return status;
-        fwy_engine_confirm(self->engine); /* which forgets the results that were just discarded */
     }
 }
 
@@ -137,7 +139,7 @@ static fwy_status run_with_engine(const cli_command *command, char *const *opera
     if (status == FWY_OK && common_values.explain)
         status = fwy_report_open(&call.report);
     if (status == FWY_OK)
-        status = run_until_trusted(command, &self);
+        status = run_until_trusted(command, &self, &call);
     if (status != FWY_OK)
         cli_print_failure("%s", fwy_error_message());
     progress_erase();

@@ -6,10 +6,9 @@
 #include <unistd.h>
 
 #include "programs/cli/frame.h"
+#include "programs/cli/job.h"
 #include "programs/cli/progress.h"
 #include "support/util.h"
-
-static const char *const *inputs;
 
 /* Outputs that are written, and wait for the rest of the subcommand to succeed. */
 static struct {
@@ -18,11 +17,6 @@ static struct {
 } written;
 
 static bool has_published_output;
-
-void cli_set_inputs(const char *const *paths)
-{
-    inputs = paths;
-}
 
 bool cli_output_write(void *output, const void *data, size_t size)
 {
@@ -52,7 +46,7 @@ static fwy_status open_with(const char *path, const fwy_output_options *options,
 
 fwy_status cli_output_open(const char *path, cli_output *output)
 {
-    const fwy_output_options options = {sizeof options, .inputs = inputs};
+    const fwy_output_options options = {sizeof options, .inputs = job_inputs()};
     return open_with(path ? path : "-", &options, output);
 }
 
@@ -111,7 +105,7 @@ fwy_status cli_output_open_side(const cli *self, const char *option, const char 
     CLI_TRY(cli_output_open(path, output));
     const bool has_file = self->output_path && !cli_is_standard(self->output_path);
     bool is_taken = cli_is_same_file(path, has_file ? self->output_path : "/dev/stdout");
-    for (const char *const *input = inputs; *input; input++)
+    for (const char *const *input = job_inputs(); *input; input++)
         is_taken |= cli_is_same_file(path, cli_is_standard(*input) ? "/dev/stdin" : *input);
     if (is_taken && output->is_new_file)
         return cli_output_close(output,
@@ -146,7 +140,7 @@ fwy_status cli_output_close(cli_output *output, fwy_status status)
 bool outputs_can_be_redone(void)
 {
     struct stat about;
-    for (const char *const *input = inputs; *input; input++)
+    for (const char *const *input = job_inputs(); *input; input++)
         if (cli_is_standard(*input) || (stat(*input, &about) == 0 && !S_ISREG(about.st_mode)))
             return false;
     return !has_published_output;
@@ -155,7 +149,7 @@ bool outputs_can_be_redone(void)
 fwy_status outputs_finish(fwy_engine *engine, fwy_status status)
 {
     if (status == FWY_OK && engine)
-        status = fwy_engine_confirm(engine);
+        status = job_confirm(engine);
     if (status == FWY_OK)
         status = fwy_output_commit(written.items, written.count);
     while (written.count > 0)

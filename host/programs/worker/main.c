@@ -5,9 +5,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "backend/wire.h"
 #include "os/pages.h"
-#include "programs/worker/mappings.h"
+#include "programs/worker/server.h"
 #include "support/util.h"
 
 #define EXIT_USAGE 2
@@ -20,18 +19,13 @@ static void *follow_application(void *unused)
     return unused;
 }
 
-/* A line is lost if the socket is full: nobody reads it between requests. */
+/* A line is lost if the socket is full. */
 static void send_log(void *context, fwy_log_level level, const char *text)
 {
     (void)context;
     wire_message message = {.log_level = (int)level};
     COPY_TEXT(message.log, text);
     socket_send(WIRE_SOCKET_FD, &message, sizeof message, NULL, 0, false);
-}
-
-static void send_reply(const wire_message *message)
-{
-    socket_send(WIRE_SOCKET_FD, message, sizeof *message, NULL, 0, true);
 }
 
 /* Leaves only the socket and the standard descriptors, with all three of those open. */
@@ -53,33 +47,14 @@ static plugin_setting *split_settings(char **pairs, size_t count)
     return split;
 }
 
-static void serve(plugin *served, heartbeat *signs)
-{
-    static mappings mapped;
-    wire_message message = {0};
-    request asked;
-    int fds[SOCKET_MAX_FDS];
-    size_t fd_count;
-    while (socket_receive(WIRE_SOCKET_FD, &asked, sizeof asked, fds, &fd_count) &&
-           asked.kind != REQUEST_RELEASE) {
-        job_watch watch = {.heartbeat = signs, .serial = asked.serial};
-        if (mappings_resolve(&mapped, served, &asked, fds, fd_count)) {
-            plugin_serve(served, &asked, &watch, &message.reply);
-            mappings_drop(&mapped, &asked);
-        } else {
-            reply_refuse(&message.reply, FWY_JOB_FAILED, "its worker cannot map shared memory");
-        }
-        send_reply(&message);
-    }
-}
 
 int main(int argc, char **argv)
 {
-    heartbeat *const signs =
-        argc < WIRE_ARGUMENT_SETTINGS || strcmp(argv[WIRE_ARGUMENT_VERSION], FALLWAY_VERSION) != 0
-            ? NULL
-            : pages_map(WIRE_HEARTBEAT_FD, sizeof *signs, true);
-    if (!signs) {
+    const bool is_ours =
+        argc >= WIRE_ARGUMENT_SETTINGS && strcmp(argv[WIRE_ARGUMENT_VERSION], FALLWAY_VERSION) == 0;
+    mailbox *const mailboxes =
+        is_ours ? pages_map(WIRE_MAILBOXES_FD, WIRE_MAILBOXES * sizeof *mailboxes, true) : NULL;
+    if (!mailboxes) {
         fputs("fallway-worker: only libfallway " FALLWAY_VERSION " can start this program\n",
               stderr);
         return EXIT_USAGE;
@@ -108,9 +83,10 @@ int main(int argc, char **argv)
 
     wire_message probed = {0};
     plugin *const served = plugin_open(&setup, &probed.reply);
-    send_reply(&probed);
+    socket_send(WIRE_SOCKET_FD, &probed, sizeof probed, NULL, 0, true);
     if (served) {
-        serve(served, signs);
+        const bool is_concurrent = probed.reply.description.device.flags & FWY_BACKEND_CONCURRENT;
+        server_run(served, WIRE_SOCKET_FD, mailboxes, is_concurrent ? WIRE_THREADS : 1);
         plugin_close(served);
     }
     /* A driver's exit handlers have nothing left to do, and can only stall. */

@@ -22,17 +22,22 @@ static mapping *find(const mappings *self, uint64_t identity)
     return NULL;
 }
 
-static bool add(mappings *self, const request_span *span, int fd, bool is_writable)
+void mappings_add(mappings *self, const request *asked, const int *fds, size_t fd_count)
 {
-    const mapping added = {
-        .identity = span->segment_identity,
-        .data = pages_map(fd, span->segment_size, is_writable),
-        .size = span->segment_size,
-        .is_writable = is_writable,
-        .was_writable_at_first = is_writable,
-    };
-    close(fd);
-    return added.data && bytes_append(&self->table, &added, sizeof added) == FWY_OK;
+    for (uint32_t i = 0; i < asked->input_count + asked->output_count && fd_count > 0; i++) {
+        const request_span *const span = &asked->spans[i];
+        if (!span->brings_descriptor)
+            continue;
+        const bool is_output = i >= asked->input_count;
+        const mapping added = {span->segment_identity, pages_map(*fds, span->segment_size, is_output),
+                               span->segment_size, is_output, is_output};
+        close(*fds++);
+        fd_count--;
+        monitor_lock(&self->monitor);
+        if (added.data)
+            bytes_append(&self->table, &added, sizeof added);
+        monitor_unlock(&self->monitor);
+    }
 }
 
 static bool set_role(mapping *mapped, plugin *served, bool is_writable)
@@ -41,49 +46,47 @@ static bool set_role(mapping *mapped, plugin *served, bool is_writable)
         return true;
     if (is_writable && !mapped->was_writable_at_first) {
         /* The plugin may have pinned it for reading only. */
-        const request forget = {
-            .kind = REQUEST_NOTHING, .drop_count = 1, .drops = {{.identity = mapped->identity}}};
-        reply ignored;
-        plugin_serve(served, &forget, NULL, &ignored);
+        plugin_forget(served, mapped->identity);
         mapped->was_writable_at_first = true;
     }
     mapped->is_writable = is_writable;
     return pages_protect(mapped->data, mapped->size, is_writable);
 }
 
-bool mappings_resolve(mappings *self, plugin *served, request *asked, const int *fds,
-                      size_t fd_count)
+bool mappings_resolve(mappings *self, plugin *served, request *asked)
 {
     static uint64_t nothing;
-    size_t fds_used = 0;
-    for (uint32_t i = 0; i < asked->input_count + asked->output_count; i++) {
+    bool is_resolved = true;
+    monitor_lock(&self->monitor);
+    for (uint32_t i = 0; is_resolved && i < asked->input_count + asked->output_count; i++) {
         request_span *const span = &asked->spans[i];
         if (!span->segment_identity) {
             span->memory.data = span->memory.resident ? NULL : (uint8_t *)&nothing;
             continue;
         }
         const bool is_output = i >= asked->input_count;
-        if (span->brings_descriptor &&
-            (fds_used == fd_count || !add(self, span, fds[fds_used++], is_output)))
-            return false;
         mapping *const mapped = find(self, span->segment_identity);
-        if (!mapped || !set_role(mapped, served, is_output))
-            return false;
-        span->memory.data = mapped->data + span->segment_offset;
+        is_resolved = mapped && set_role(mapped, served, is_output);
+        span->memory.data = mapped ? mapped->data + span->segment_offset : NULL;
         if (!is_output)
             span->memory.flags &= ~(uint64_t)FWY_MEMORY_WRITABLE;
     }
-    return true;
+    monitor_unlock(&self->monitor);
+    return is_resolved;
 }
 
 void mappings_drop(mappings *self, const request *served)
 {
     for (uint32_t i = 0; i < served->drop_count; i++) {
-        mapping *const dropped = find(self, served->drops[i].identity);
-        if (!dropped)
-            continue;
-        pages_unmap(dropped->data, dropped->size);
-        self->table.size -= sizeof *dropped;
-        memmove(dropped, self->table.data + self->table.size, sizeof *dropped);
+        monitor_lock(&self->monitor);
+        mapping *const found = find(self, served->drops[i].identity);
+        const mapping dropped = found ? *found : (mapping){0};
+        if (found) {
+            self->table.size -= sizeof *found;
+            memmove(found, self->table.data + self->table.size, sizeof *found);
+        }
+        monitor_unlock(&self->monitor);
+        if (found)
+            pages_unmap(dropped.data, dropped.size);
     }
 }

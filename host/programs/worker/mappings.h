@@ -7,13 +7,16 @@
 #include "base/bytes.h"
 
 typedef struct mappings {
+    monitor monitor;
     bytes table; /* of struct mapping */
 } mappings;
 
-/* Maps the new segments, whose descriptors are `fds`, and points the request's spans at this
- * process's addresses. */
-bool mappings_resolve(mappings *self, plugin *served, request *asked, const int *fds,
-                      size_t fd_count);
+/* Maps the request's new segments, whose descriptors are `fds`. Requests must come here in the order
+ * in which they were sent. */
+void mappings_add(mappings *self, const request *asked, const int *fds, size_t fd_count);
+
+/* Points the request's spans at this process's addresses. False if one could not be mapped. */
+bool mappings_resolve(mappings *self, plugin *served, request *asked);
 
 /* Unmaps what the request dropped. The plugin must have forgotten it first. */
 void mappings_drop(mappings *self, const request *served);

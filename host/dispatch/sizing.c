@@ -1,0 +1,209 @@
+#include "dispatch/sizing.h"
+
+#include <math.h>
+
+#include "dispatch/recheck.h"
+#include "dispatch/staging.h"
+#include "support/util.h"
+
+/* In seconds: how long a slice lasts when someone may be waiting for it. */
+#define SLICE_TIME 0.01
+
+/* When nothing is copied and nobody waits, a slice's size only bounds what a failure costs. */
+#define DIRECT_SLICE GIB
+
+/* Copied slices are large enough to fill a GPU's own pipeline, and small enough for ours. */
+#define STAGED_SLICE (64 * MIB)
+
+/* Output for a sink should still be in cache when it is handed over. */
+#define SINK_SLICE_PER_THREAD (2 * MIB)
+#define LARGEST_SINK_SLICE (32 * MIB)
+
+/* However many calls share a backend's staging memory, each may have this much. */
+#define SMALLEST_SHARE MIB
+
+/* A backend that has no memory even for this is passed over. */
+#define SMALLEST_SLICE (64 * KIB)
+
+/* Input, output and the backend's own scratch must fit in max_vram together. */
+#define SLICES_PER_DEVICE 4
+
+/* One slice runs while the next is on its way, so the backend never waits for the host. */
+#define USUAL_DEPTH 2
+
+/* A side of a team that is this many times slower than the other costs it more, in threads and
+ * attention, than it adds. So does copying that is less than this many times faster than the work.
+ */
+#define WORTHWHILE_RATIO 4
+
+static speed *speed_of(const task_run *run, const lane *worker)
+{
+    return &record_of(worker->backend)
+                ->speeds[run->task->operation->id][run->task->variant % KNOWN_VARIANTS];
+}
+
+/* An input that is staged whole, such as a search's queries, need not keep slices small. */
+static bool stages_much(const task_run *run, const lane *worker)
+{
+    return (staging_copies_input(run, worker) && run->source->size > STAGED_SLICE / 8) ||
+           (run->target && (worker->has_teammates || !staging_writes_in_place(run, worker)));
+}
+
+void sizing_open(const task_run *run, lane *opened)
+{
+    const settings *const configured = &run->call->engine->settings;
+    const bool has_device = opened->session->description.device.total_memory > 0;
+    const bool is_staged = stages_much(run, opened);
+    uint64_t limit = DIRECT_SLICE;
+    if (is_staged)
+        limit = has_device
+                    ? STAGED_SLICE
+                    : min_u64(SINK_SLICE_PER_THREAD * configured->threads, LARGEST_SINK_SLICE);
+    const uint64_t max_vram = opened->backend->settings->max_vram;
+    if (has_device && max_vram > 0)
+        limit = min_u64(limit, max_u64(max_vram / SLICES_PER_DEVICE, SMALLEST_SLICE));
+    if (configured->slice_size > 0 && !run->copier)
+        limit = min_u64(limit, configured->slice_size);
+    opened->size_limit = limit;
+
+    /* Where the host has nothing to copy or commit, a second slice could only wait for the first.
+     */
+    const bool can_overlap = (is_staged || !run->target) && session_is_isolated(opened->session);
+    const bool has_one_device = run->writes_device || (run->reads_device && !run->copier);
+    opened->depth = can_overlap && !has_one_device ? USUAL_DEPTH : 1;
+}
+
+/* A concurrent backend has threads to spare for whoever comes next, and a long slice costs less
+ * than several short ones. */
+bool sizing_is_timed(const task_run *run, const lane *taker)
+{
+    const session *const used = taker->session;
+    if (run->copier || run->call->is_tuning)
+        return false;
+    return run->active_lanes > 1 || run->has_starting_lane || !session_is_concurrent(used) ||
+           (session_is_isolated(used) && used->users > 1);
+}
+
+/* Near the end, each lane of a team takes only its share of what is left, so that all end together.
+ */
+static double work_in_time(const task_run *run, const lane *taker)
+{
+    const double own_speed = speed_get(speed_of(run, taker));
+    if (run->active_lanes < 2 || own_speed == 0)
+        return own_speed * SLICE_TIME;
+    double team_speed = 0;
+    for (const lane *each = run->lanes; each < run->lanes + run->lane_count; each++)
+        team_speed += each->is_active ? speed_get(speed_of(run, each)) : 0;
+    double uncut = (double)(run->task->work - run->task->done);
+    for (const window_slice *each = run->window; each; each = each->next)
+        uncut -= each->stage > SLICE_STAGED ? (double)each->slice.work : 0;
+    return own_speed * fmin(SLICE_TIME, fmax(uncut, 0) / team_speed / USUAL_DEPTH);
+}
+
+void sizing_set_limits(const task_run *run, const lane *taker, slice_bounds *bounds)
+{
+    bounds->size = taker->size_limit;
+    const uint32_t users = taker->session->users;
+    if (users > USUAL_DEPTH && stages_much(run, taker))
+        bounds->size =
+            min_u64(bounds->size, max_u64(bounds->size * USUAL_DEPTH / users, SMALLEST_SHARE));
+    bounds->work = UINT64_MAX;
+    if (sizing_is_timed(run, taker))
+        bounds->work =
+            max_u64((uint64_t)work_in_time(run, taker), run->task->operation->least_work);
+    if (recheck_applies(run, taker))
+        recheck_vary_limits(run, taker, bounds);
+    const bool is_followed = taker->depth > 1 || run->active_lanes > 1;
+    bounds->text = is_followed && !run->reads_device ? contents_data(run->source) : NULL;
+}
+
+/* Slices that overlap on a backend share its time, so each is charged only from the end of the one
+ * before. */
+void sizing_learn(const task_run *run, const window_slice *answered)
+{
+    const reply *const answer = &answered->exchange.reply;
+    lane *const worker = answered->lane;
+    const uint64_t start = max_u64(answer->started + answer->time_preparing, worker->busy_until);
+    const uint64_t busy = answer->ended - min_u64(answer->ended, start);
+    worker->busy_until = max_u64(worker->busy_until, answer->ended);
+    if (run->copier || answer->ended == 0 || run->call->is_tuning)
+        return;
+    if (recheck_applies(run, worker))
+        recheck_credit(run, worker, busy);
+    if (2 * answered->slice.work >= run->task->operation->least_work)
+        speed_add(speed_of(run, worker), answered->slice.work, busy);
+}
+
+bool sizing_shrink(const window_slice *too_large)
+{
+    const slice *const part = &too_large->slice;
+    uint64_t size = max_u64(part->input_length, part->room);
+    for (uint32_t i = 1; i < part->input_count; i++)
+        size = max_u64(size, part->inputs[i].size);
+    for (uint32_t i = 1; i < part->output_count; i++)
+        size = max_u64(size, part->output_sizes[i]);
+    size = min_u64(size, too_large->size_limit);
+
+    /* The lane's other slices may have been in the way. */
+    lane *const worker = too_large->lane;
+    const bool had_company = worker->depth > 1 || worker->unanswered > 0;
+    worker->depth = 1;
+    worker->size_limit = min_u64(worker->size_limit, max_u64(size / 2, SMALLEST_SLICE));
+    return size > SMALLEST_SLICE || had_company;
+}
+
+/* ---- Teams ---------------------------------------------------------------------------------- */
+
+static void deactivate(task_run *run, lane *idle)
+{
+    run->active_lanes -= idle->is_active;
+    idle->is_active = false;
+}
+
+/* Such as one card under both CUDA and OpenCL, or two plugins in this process. */
+static bool compete(const lane *a, const lane *b)
+{
+    const fwy_device_info *const device = &a->session->description.device;
+    if (!session_is_isolated(a->session))
+        return !session_is_isolated(b->session);
+    return device->total_memory > 0 &&
+           strcmp(a->backend->settings->plugin, b->backend->settings->plugin) != 0 &&
+           strcmp(device->device, b->session->description.device.device) == 0;
+}
+
+/* The calling thread both runs the local lane and feeds the workers, and in a team it must copy
+ * each output to its place. So the two sides work together only if both are worth that. */
+void sizing_trim_team(task_run *run)
+{
+    lane *const end = run->lanes + run->lane_count;
+    const lane *a_worker = NULL;
+    double workers_speed = 0;
+    double local_speed = 0;
+    for (lane *each = run->lanes; each < end; each++) {
+        for (const lane *earlier = run->lanes; each->is_active && earlier < each; earlier++)
+            if (earlier->is_active && compete(earlier, each))
+                deactivate(run, each);
+        if (each->backend->is_overdue && run->active_lanes > 1)
+            deactivate(run, each);
+        if (each->is_active && session_is_isolated(each->session)) {
+            a_worker = each;
+            workers_speed += speed_get(speed_of(run, each));
+        } else if (each->is_active) {
+            local_speed = speed_get(speed_of(run, each));
+        }
+    }
+    if (workers_speed == 0 || local_speed == 0)
+        return;
+
+    const double copy_speed = speed_get(&run->call->engine->copy_speed);
+    const bool is_copied = run->target && !run->target->sink && copy_speed > 0;
+    if (is_copied && staging_copies_input(run, a_worker))
+        workers_speed = fmin(workers_speed, copy_speed / 2);
+    const double faster = fmax(workers_speed, local_speed);
+    if (faster < WORTHWHILE_RATIO * fmin(workers_speed, local_speed) &&
+        !(is_copied && copy_speed < WORTHWHILE_RATIO * faster))
+        return;
+    for (lane *each = run->lanes; each < end; each++)
+        if (each->is_active && session_is_isolated(each->session) == (local_speed > workers_speed))
+            deactivate(run, each);
+}
