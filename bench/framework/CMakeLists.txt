@@ -8,7 +8,10 @@ if(TARGET fallway-faulty)
   fallway_benchmark(recovery recovery.c)
   target_include_directories(bench-recovery PRIVATE ${PROJECT_SOURCE_DIR}/tests)
   target_link_libraries(bench-recovery PRIVATE fallway-os)
-  target_compile_definitions(bench-recovery PRIVATE
-    TEST_PLUGIN_DIR="$<TARGET_FILE_DIR:fallway-faulty>")
-  add_dependencies(bench-recovery fallway-faulty)
+  fallway_benchmark(service service.c)
+  foreach(name recovery service)
+    target_compile_definitions(bench-${name} PRIVATE
+      TEST_PLUGIN_DIR="$<TARGET_FILE_DIR:fallway-faulty>")
+    add_dependencies(bench-${name} fallway-faulty)
+  endforeach()
 endif()

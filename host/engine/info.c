@@ -81,6 +81,8 @@ static void copy_description(fwy_backend_info *info, const device_description *f
     }
     if (found->has_resident)
         add_ability(info, "resident", NULL);
+    if (found->device.flags & FWY_BACKEND_CONCURRENT)
+        add_ability(info, "concurrent", NULL);
 }
 
 fwy_status fwy_engine_backend_info(fwy_engine *engine, size_t index, bool start,

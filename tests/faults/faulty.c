@@ -3,6 +3,7 @@
  * has the reference plugin do the computing.
  *
  * option.ledger names the file of its orders. With option.fault instead, every job suffers that.
+ * option.devices is how many devices there are, and option.speed how many bytes each does a second.
  */
 #include <dlfcn.h>
 #include <fallway/plugin/tiles.h>
@@ -35,6 +36,7 @@ typedef struct faulty {
     ComputeBackend *reference;
     ledger *ledger;
     device_buffer *buffers;
+    double speed; /* 0: as fast as the reference */
 } faulty;
 
 static faulty *faulty_of(ComputeBackend *table)
@@ -163,6 +165,12 @@ static void nap(void)
     nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
 }
 
+static void pace(uint64_t end)
+{
+    const struct timespec until = {(time_t)(end / 1000000000), (long)(end % 1000000000)};
+    clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL);
+}
+
 static void compile(const faulty *self, const fwy_job *job)
 {
     self->host->preparing(job, true);
@@ -252,7 +260,10 @@ static fwy_job_status run(faulty *self, fwy_operation_fn *compute, const fwy_job
     fwy_job on_host = *job;
     on_host.inputs = inputs;
     on_host.outputs = outputs;
+    const uint64_t start = now();
     status = compute(self->reference, &on_host, result);
+    if (self->speed > 0)
+        pace(start + (uint64_t)((double)result->consumed / self->speed * 1e9));
     /* A copy that is as wrong as the job before it would put the answer right again. */
     if (compute != copy_bytes || suffered != FAULT_WRONG)
         spoil(suffered, &on_host, result);
@@ -361,11 +372,24 @@ static fwy_job_status probe_reference(const fwy_host *host, ComputeBackend **bac
     return entry->probe(host, backend, reason);
 }
 
+static double number_setting(const fwy_host *host, const char *key)
+{
+    const char *const text = host->setting(host, key);
+    return text ? strtod(text, NULL) : 0;
+}
+
 static fwy_job_status probe(const fwy_host *host, ComputeBackend **backend, fwy_reason *reason)
 {
+    const double speed = number_setting(host, "option.speed");
+    const double devices = number_setting(host, "option.devices");
+    const bool has_device = number_setting(host, "device") < (devices > 0 ? devices : 1);
     ledger *const orders = open_ledger(host, reason);
     if (!orders)
         return FWY_JOB_BAD_INPUT;
+    if (!has_device) {
+        munmap(orders, sizeof *orders);
+        return explain(reason, FWY_JOB_DECLINED, "there is no such device");
+    }
     orders->probes++;
     orders->pid = getpid();
     orders->resident_bytes = 0;
@@ -387,6 +411,7 @@ static fwy_job_status probe(const fwy_host *host, ComputeBackend **backend, fwy_
                                    decompress_tiles,   align,    release,  extension};
     self->host = host;
     self->ledger = orders;
+    self->speed = speed;
     *backend = &self->table;
     return FWY_JOB_OK;
 }
