@@ -64,9 +64,11 @@ static void run_job(const plugin *self, fwy_operation_fn *function, const reques
         .flags = asked->flags,
     };
 
+    job_watch *const outer = services_enter_job(&job);
     answer->status = watch->heartbeat->is_cancelled
                          ? FWY_JOB_CANCELLED
-                         : services_run_job(function, self->backend, &job, &answer->result);
+                         : function(self->backend, &job, &answer->result);
+    services_leave_job(&job, outer);
     answer->time_preparing = watch->time_preparing;
 }
 

@@ -99,13 +99,15 @@ void services_init(plugin_services *self, const plugin_setup *setup)
     };
 }
 
-fwy_job_status services_run_job(fwy_operation_fn *function, ComputeBackend *backend,
-                                const fwy_job *job, fwy_job_result *result)
+job_watch *services_enter_job(const fwy_job *job)
 {
     job_watch *const outer = served_here;
     served_here = job->host_context;
-    const fwy_job_status status = function(backend, job, result);
+    return outer;
+}
+
+void services_leave_job(const fwy_job *job, job_watch *outer)
+{
     served_here = outer;
     serve_preparing(job, false);
-    return status;
 }

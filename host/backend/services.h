@@ -37,9 +37,9 @@ typedef struct job_watch {
     _Atomic uint64_t time_preparing;
 } job_watch;
 
-/* Calls `function` on this thread, under the watch that `job` names. */
-fwy_job_status services_run_job(fwy_operation_fn *function, ComputeBackend *backend,
-                                const fwy_job *job, fwy_job_result *result);
+/* These bracket a job on the thread that serves it. The first returns what the second needs. */
+job_watch *services_enter_job(const fwy_job *job);
+void services_leave_job(const fwy_job *job, job_watch *outer);
 
 /* Whether a setting is the plugin's own, and not one that the host knows too. */
 static inline bool is_plugin_option(const char *key)

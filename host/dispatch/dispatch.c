@@ -20,15 +20,6 @@ static fwy_status remember(const task_run *work, fwy_buffer *output)
                           &work->target->history);
 }
 
-static fwy_status dispatch_held(task_run *work, fwy_buffer *output)
-{
-    const journal *const history = work->source->history;
-    if (work->may_place_target && history && history->depth == JOURNAL_MAX_DEPTH)
-        TRY(resident_fetch(work->call, work->source));
-    TRY(run_task(work));
-    return work->writes_device && work->target->is_away ? remember(work, output) : FWY_OK;
-}
-
 static fwy_status dispatch_into(call *call, task *task, fwy_input input, fwy_buffer *output,
                                 contents *target)
 {
@@ -40,7 +31,14 @@ static fwy_status dispatch_into(call *call, task *task, fwy_input input, fwy_buf
     run_init(&work, call, task, input.buffer ? &input.buffer->current : &borrowed, target);
     work.may_place_source = buffer_is_resident(input.buffer);
     work.may_place_target = output && buffer_is_resident(output) && task->class->keep;
-    const fwy_status status = dispatch_held(&work, output);
+    const journal *const history = work.source->history;
+    const bool is_journal_full = history && history->depth == JOURNAL_MAX_DEPTH;
+    fwy_status status =
+        work.may_place_target && is_journal_full ? resident_fetch(call, work.source) : FWY_OK;
+    if (status == FWY_OK)
+        status = run_task(&work);
+    if (status == FWY_OK && work.writes_device && target->is_away)
+        status = remember(&work, output);
     input_let_go(input);
     return status;
 }

@@ -13,50 +13,48 @@ static void note_reliance(const call *ended)
     }
 }
 
-static fwy_status run_until_trusted(const call_frame *given, const atomic_bool *stop, bool is_apart)
+/* If the call has relied on a backend that is now retired, either makes it ready to be run again
+ * and returns true, or sets *status to say that it is too late for that. */
+static bool prepare_to_redo(call *call, fwy_buffer *output, bool is_apart, fwy_status *status)
 {
-    call call;
-    TRY(call_begin(&call, given->engine, given->user));
-    if (!given->output && !given->has_no_output)
-        return fail(FWY_BAD_ARGUMENT, "the output is NULL");
-    call.progress->stop = stop;
-    if (stop || call.progress->deadline)
-        TRY(progress_check(call.progress));
-    for (;;) {
-        const fwy_status status = given->body(&call, given);
-        /* An output that has replaced the input was checked as it did so. */
-        if ((status == FWY_OK && given->output && !is_apart) || call_check_trust(&call) == FWY_OK) {
-            if (status == FWY_OK)
-                note_reliance(&call);
-            return status;
-        }
-        if (call.has_delivered || (buffer_is_sink(given->output) && fwy_buffer_size(given->output)))
-            return FWY_WRONG_ANSWER;
-        if (is_apart)
-            buffer_clear(given->output);
-        call.relied_on = 0;
-        call.progress->completed = 0;
-    }
+    /* An output that has replaced the input was checked as it did so. */
+    if ((*status == FWY_OK && output && !is_apart) || call_check_trust(call) == FWY_OK)
+        return false;
+    *status = FWY_WRONG_ANSWER;
+    if (call->has_delivered || (buffer_is_sink(output) && fwy_buffer_size(output) > 0))
+        return false;
+    if (is_apart)
+        buffer_clear(output);
+    call->relied_on = 0;
+    call->progress->completed = 0;
+    return true;
 }
 
-fwy_status frame_run_here(const call_frame *given, const atomic_bool *stop)
+fwy_status frame_run(const call_frame *given, size_t size)
 {
     const bool is_apart = given->output && !buffer_overlaps(given->output, given->input);
     if (is_apart)
         buffer_clear(given->output);
-    const fwy_status status = run_until_trusted(given, stop, is_apart);
-    if (is_apart && status != FWY_OK)
-        buffer_clear(given->output);
-    return status;
-}
-
-fwy_status frame_run_extended(const call_frame *given, size_t size)
-{
     fwy_call user;
-    if (!given->user || OPTIONS_READ(&user, given->user) != FWY_OK || !user.future)
-        return frame_run_here(given, NULL);
-    const fwy_status status = future_submit(given, size, &user);
-    if (status != FWY_OK && given->output && !buffer_overlaps(given->output, given->input))
+    TRY(OPTIONS_READ(&user, given->user));
+    if (user.future)
+        return future_submit(given, size, &user);
+
+    call call;
+    TRY(call_begin(&call, given->engine, given->user));
+    if (!given->output && !given->has_no_output)
+        return fail(FWY_BAD_ARGUMENT, "the output is NULL");
+    call.progress->stop = given->stop;
+    if (given->stop || user.deadline)
+        TRY(progress_check(call.progress));
+
+    fwy_status status;
+    do
+        status = given->body(&call, given);
+    while (prepare_to_redo(&call, given->output, is_apart, &status));
+    if (status == FWY_OK)
+        note_reliance(&call);
+    else if (is_apart)
         buffer_clear(given->output);
     return status;
 }

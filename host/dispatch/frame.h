@@ -21,18 +21,14 @@ struct call_frame {
     fwy_buffer *output; /* empty when the body starts, unless it holds the input */
     const fwy_call *user;
     bool has_no_output;
+    const atomic_bool *stop; /* in a submitted call: another thread cancels by setting it */
 };
 
 /* Runs the call, or submits it if the caller asked for a future. The frame is the first member of a
  * struct of `size` bytes. */
-fwy_status frame_run_extended(const call_frame *given, size_t size);
+fwy_status frame_run(const call_frame *given, size_t size);
 
-static inline fwy_status frame_run(const call_frame *given)
-{
-    return frame_run_extended(given, sizeof *given);
-}
-
-/* Runs it on this thread. Setting `stop`, which may be NULL, cancels it. */
-fwy_status frame_run_here(const call_frame *given, const atomic_bool *stop);
+/* The same for a plain frame, given by its members. */
+#define FRAME_RUN(...) frame_run(&(call_frame){__VA_ARGS__}, sizeof(call_frame))
 
 #endif

@@ -29,7 +29,7 @@ struct fwy_future {
 static void run(runner_job *job)
 {
     fwy_future *const self = CONTAINER_OF(job, fwy_future, job);
-    const fwy_status status = frame_run_here(&self->frame, &self->is_cancelled);
+    const fwy_status status = frame_run(&self->frame, 0);
     char *const message = status == FWY_OK ? NULL : strdup(fwy_error_message());
     monitor_lock(&self->monitor);
     self->is_done = true;
@@ -74,9 +74,11 @@ fwy_status future_submit(const call_frame *given, size_t frame_size, const fwy_c
     if (given->options)
         self->frame.options = memcpy(arguments + frame_size, given->options, options_size);
     self->frame.user = &self->user;
+    self->frame.stop = &self->is_cancelled;
     engine_retain(given->engine);
 
-    /* The callbacks belong to the thread that runs the call, so only the deadline ends this wait. */
+    /* The callbacks belong to the thread that runs the call, so only the deadline ends this wait.
+     */
     const fwy_status status =
         runners_post(&given->engine->runners, &self->job, &(progress){.deadline = own.deadline});
     if (status == FWY_OK)
@@ -98,7 +100,8 @@ bool fwy_future_wait(fwy_future *future, uint64_t nanoseconds)
         return true;
     const uint64_t start = clock_now();
     monitor_lock(&future->monitor);
-    for (uint64_t waited = 0; !future->is_done && waited < nanoseconds; waited = clock_now() - start)
+    for (uint64_t waited = 0; !future->is_done && waited < nanoseconds;
+         waited = clock_now() - start)
         monitor_wait_for(&future->monitor, min_u64(nanoseconds - waited, SECOND));
     const bool is_done = future->is_done;
     monitor_unlock(&future->monitor);
@@ -113,7 +116,8 @@ fwy_status fwy_future_result(fwy_future *future)
         return fail(FWY_CANCELLED, "the call belongs to the parent process");
     if (future->status == FWY_OK)
         return FWY_OK;
-    return fail(future->status, "%s", future->message ? future->message : fwy_status_name(future->status));
+    return fail(future->status, "%s",
+                future->message ? future->message : fwy_status_name(future->status));
 }
 
 fwy_status fwy_future_descriptor(fwy_future *future, int *fd)

@@ -81,7 +81,8 @@ static void discard(task_run *self, window_slice **link, uint64_t deadline)
 static void discard_slices(task_run *self, const lane *only, uint64_t position)
 {
     uint64_t deadline = 0;
-    for (window_slice *each = self->window; each && each->slice.start < position; each = each->next) {
+    for (window_slice *each = self->window; each && each->slice.start < position;
+         each = each->next) {
         if (each->stage == SLICE_SENT && (!only || each->lane == only)) {
             queue_cancel(each->lane->session, &each->exchange);
             deadline = clock_now() + QUEUE_CANCEL_GRACE;
@@ -388,18 +389,17 @@ static fwy_status step(task_run *self)
     return FWY_OK;
 }
 
-static fwy_status run_to_end(task_run *self)
+static void begin(task_run *self)
 {
     self->first_slice.next = NULL;
     self->first_slice.slice.scratch = (bytes){0};
     self->spare_slices = &self->first_slice;
     self->target_start = self->target ? self->target->size : 0;
     lanes_begin(self);
+}
 
-    fwy_status status = FWY_OK;
-    while (status == FWY_OK && !self->task->finished)
-        status = step(self);
-
+static fwy_status end(task_run *self, fwy_status status)
+{
     discard_slices(self, NULL, UINT64_MAX);
     if (self->undelivered)
         recycle(self, self->undelivered);
@@ -425,8 +425,13 @@ fwy_status run_task(task_run *self)
     progress *const shown = shown_progress(self, &unseen);
     rewind_task(self->task);
     progress_expect(shown, self->task->work);
-    if (!self->task->finished)
-        TRY(run_to_end(self));
+    if (!self->task->finished) {
+        begin(self);
+        fwy_status status = FWY_OK;
+        while (status == FWY_OK && !self->task->finished)
+            status = step(self);
+        TRY(end(self, status));
+    }
     progress_complete(shown, self->task->work);
     return FWY_OK;
 }

@@ -145,12 +145,12 @@ static fwy_status stream_finish(call *call, const call_frame *given)
 fwy_status fwy_stream_write(fwy_stream *stream, fwy_input chunk, fwy_buffer *output,
                             const fwy_call *call)
 {
-    return frame_run(&(call_frame){stream_write, stream ? stream->engine : NULL, stream, chunk,
-                                   NULL, output, call});
+    return FRAME_RUN(stream_write, stream ? stream->engine : NULL, stream, chunk, NULL, output,
+                     call);
 }
 
 fwy_status fwy_stream_finish(fwy_stream *stream, fwy_buffer *output, const fwy_call *call)
 {
-    return frame_run(&(call_frame){stream_finish, stream ? stream->engine : NULL, stream,
-                                   .output = output, .user = call});
+    return FRAME_RUN(stream_finish, stream ? stream->engine : NULL, stream, .output = output,
+                     .user = call);
 }

@@ -63,6 +63,5 @@ static fwy_status warm(call *call, const call_frame *given)
 fwy_status fwy_engine_warm(fwy_engine *engine, const fwy_warm_options *options,
                            const fwy_call *call)
 {
-    return frame_run(
-        &(call_frame){warm, engine, .options = options, .user = call, .has_no_output = true});
+    return FRAME_RUN(warm, engine, .options = options, .user = call, .has_no_output = true);
 }

@@ -303,5 +303,5 @@ fwy_status fwy_align_pairs(fwy_engine *engine, fwy_input letters, const uint64_t
 {
     const pairs_frame given = {
         {align_pairs, engine, NULL, letters, options, output, call}, offsets, count};
-    return frame_run_extended(&given.common, sizeof given);
+    return frame_run(&given.common, sizeof given);
 }

@@ -228,7 +228,7 @@ fwy_status fwy_align(fwy_engine *engine, const fwy_sequences *queries, const fwy
                      const fwy_align_options *options, fwy_buffer *output, const fwy_call *call)
 {
     const search_frame given = {{align, engine, targets, {0}, options, output, call}, queries};
-    return frame_run_extended(&given.common, sizeof given);
+    return frame_run(&given.common, sizeof given);
 }
 
 fwy_status fwy_align_profiles(fwy_engine *engine, const fwy_profiles *profiles,
@@ -237,5 +237,5 @@ fwy_status fwy_align_profiles(fwy_engine *engine, const fwy_profiles *profiles,
 {
     const search_frame given = {
         {align, engine, targets, {0}, options, output, call}, NULL, profiles};
-    return frame_run_extended(&given.common, sizeof given);
+    return frame_run(&given.common, sizeof given);
 }

@@ -88,7 +88,7 @@ static fwy_status replace(call *call, const call_frame *given)
 fwy_status fwy_replace(fwy_engine *engine, const fwy_rules *rules, fwy_input input,
                        const fwy_replace_options *options, fwy_buffer *output, const fwy_call *call)
 {
-    return frame_run(&(call_frame){replace, engine, rules, input, options, output, call});
+    return FRAME_RUN(replace, engine, rules, input, options, output, call);
 }
 
 typedef struct find_frame {
@@ -113,7 +113,7 @@ fwy_status fwy_replace_find(fwy_engine *engine, const fwy_rules *rules, fwy_inpu
                             const fwy_call *call)
 {
     const find_frame given = {{find, engine, rules, input, options, NULL, call, true}, before};
-    return frame_run_extended(&given.common, sizeof given);
+    return frame_run(&given.common, sizeof given);
 }
 
 fwy_status fwy_replace_stream_open(fwy_engine *engine, const fwy_rules *rules,

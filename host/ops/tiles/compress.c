@@ -204,7 +204,7 @@ static fwy_status compress(call *call, const call_frame *given)
 fwy_status fwy_compress(fwy_engine *engine, fwy_input input, const fwy_compress_options *options,
                         fwy_buffer *output, const fwy_call *call)
 {
-    return frame_run(&(call_frame){compress, engine, NULL, input, options, output, call});
+    return FRAME_RUN(compress, engine, NULL, input, options, output, call);
 }
 
 fwy_status fwy_compress_stream_open(fwy_engine *engine, const fwy_compress_options *options,

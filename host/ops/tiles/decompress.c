@@ -28,7 +28,7 @@ fwy_status fwy_decompress(fwy_engine *engine, fwy_input input,
                           const fwy_decompress_options *options, fwy_buffer *output,
                           const fwy_call *call)
 {
-    return frame_run(&(call_frame){decompress, engine, NULL, input, options, output, call});
+    return FRAME_RUN(decompress, engine, NULL, input, options, output, call);
 }
 
 /* The work for which a backend is chosen. If the sink is what limits the speed, a long stream is no
@@ -119,5 +119,5 @@ fwy_status fwy_decompress_tiles(fwy_engine *engine, fwy_tile_format format, fwy_
 {
     const tiles_frame given = {{decompress_tiles, engine, NULL, input, options, output, call},
                                {format, tiles, count}};
-    return frame_run_extended(&given.common, sizeof given);
+    return frame_run(&given.common, sizeof given);
 }

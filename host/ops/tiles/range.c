@@ -110,5 +110,5 @@ fwy_status fwy_decompress_range(fwy_engine *engine, const fwy_archive *archive, 
 {
     const range_frame given = {
         {decompress_range, engine, archive, {0}, options, output, call}, offset, length};
-    return frame_run_extended(&given.common, sizeof given);
+    return frame_run(&given.common, sizeof given);
 }

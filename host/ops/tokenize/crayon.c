@@ -188,5 +188,5 @@ static fwy_status write_dat(call *call, const call_frame *given)
 fwy_status fwy_vocab_write_dat(fwy_engine *engine, const fwy_vocab *vocab, fwy_buffer *output,
                                const fwy_call *call)
 {
-    return frame_run(&(call_frame){write_dat, engine, vocab, .output = output, .user = call});
+    return FRAME_RUN(write_dat, engine, vocab, .output = output, .user = call);
 }

@@ -123,7 +123,7 @@ fwy_status fwy_detokenize(fwy_engine *engine, const fwy_vocab *vocab, fwy_input 
                           const fwy_detokenize_options *options, fwy_buffer *text,
                           const fwy_call *call)
 {
-    return frame_run(&(call_frame){detokenize, engine, vocab, ids, options, text, call});
+    return FRAME_RUN(detokenize, engine, vocab, ids, options, text, call);
 }
 
 fwy_status fwy_detokenize_stream_open(fwy_engine *engine, const fwy_vocab *vocab,

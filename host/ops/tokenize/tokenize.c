@@ -137,7 +137,7 @@ fwy_status fwy_tokenize(fwy_engine *engine, const fwy_vocab *vocab, fwy_input te
                         const fwy_tokenize_options *options, fwy_buffer *ids, const fwy_call *call)
 {
     const text_frame given = {{tokenize, engine, vocab, text, options, ids, call}};
-    return frame_run_extended(&given.common, sizeof given);
+    return frame_run(&given.common, sizeof given);
 }
 
 fwy_status fwy_tokenize_count(fwy_engine *engine, const fwy_vocab *vocab, fwy_input text,
@@ -147,7 +147,7 @@ fwy_status fwy_tokenize_count(fwy_engine *engine, const fwy_vocab *vocab, fwy_in
     REQUIRE(count);
     *count = 0;
     const text_frame given = {{tokenize, engine, vocab, text, options, NULL, call, true}, count};
-    return frame_run_extended(&given.common, sizeof given);
+    return frame_run(&given.common, sizeof given);
 }
 
 fwy_status fwy_tokenize_batch(fwy_engine *engine, const fwy_vocab *vocab, fwy_input text,
@@ -160,7 +160,7 @@ fwy_status fwy_tokenize_batch(fwy_engine *engine, const fwy_vocab *vocab, fwy_in
                         .text_offsets = text_offsets,
                         .document_count = count};
     given.id_offsets = id_offsets;
-    return frame_run_extended(&given.common, sizeof given);
+    return frame_run(&given.common, sizeof given);
 }
 
 /* ---- Streams -------------------------------------------------------------------------------- */
