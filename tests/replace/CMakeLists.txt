@@ -5,6 +5,7 @@ target_link_options(test-replace-rules PRIVATE LINKER:--wrap=memcpy,--wrap=memmo
 fallway_unit_test(replace-large SOURCES large_test.c BACKENDS reference cpu-avx2 cuda)
 fallway_unit_test(replace-drop-in SOURCES drop_in_test.c LIBRARIES fallway-cuda-replace
                   PER_BACKEND LABELS threads)
+# This one runs PoCL as it comes, with kernels specialised for each launch.
 fallway_unit_test(pipeline SOURCES pipeline_test.c model.c BACKENDS opencl cuda
                   ENVIRONMENT POCL_WORK_GROUP_SPECIALIZATION=1)
 fallway_command_test(replace-command command_test.sh BACKENDS cpu-avx2)

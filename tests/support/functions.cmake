@@ -32,7 +32,7 @@ set(FALLWAY_TEST_ENVIRONMENT
   FALLWAY_BUILD_DIR=${PROJECT_BINARY_DIR}
   FALLWAY_SANITIZE=${FALLWAY_SANITIZE}
   XDG_CACHE_HOME=${FALLWAY_TEST_CACHE}
-  # PoCL would compile each kernel again for each shape of launch. Only `pipeline` lets it.
+  # PoCL would compile each kernel again for each shape of launch.
   POCL_WORK_GROUP_SPECIALIZATION=0
   LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_LIST_DIR}/leaks.supp:print_suppressions=0
   UBSAN_OPTIONS=print_stacktrace=1)
