@@ -114,7 +114,12 @@ def _search_shard(
 ) -> tuple[int, list[Hit]]:
     """The number of targets, and the hits with their places in this shard."""
     with Sequences.from_bytes(queries) as asked, Sequences(shard) as targets:
-        found = align(asked, targets, _loaded(scoring), engine=_loaded(engine), **how)
+        if not targets:
+            return 0, []
+        # With no matrix named, a shard whose alphabet is not that of the queries is an error. So
+        # all shards that succeed have chosen the same matrix.
+        with _blaming(shard):
+            found = align(asked, targets, _loaded(scoring), engine=_loaded(engine), **how)
         query_ids = [record.id for record in asked]
         return len(targets), [
             Hit(query, target, score, bool(is_reverse), query_ids[query], targets[target].id)
@@ -150,9 +155,7 @@ def search(
     scoring = scoring or Scoring()
     with Sequences(queries) as asked:
         fasta = os.fsencode("".join(f">{record.id}\n{record.letters}\n" for record in asked))
-        # Left to themselves, shards could each guess another matrix.
-        named = scoring.matrix or ("NUC.4.4" if asked.are_nucleotides else "BLOSUM62")
-    matrix = Matrix(named) if isinstance(named, str) else named
+    matrix = Matrix(scoring.matrix) if isinstance(scoring.matrix, str) else scoring.matrix
     shared = (
         delayed(fasta, pure=True),
         _shipped(dataclasses.replace(scoring, matrix=matrix)),

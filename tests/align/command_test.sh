@@ -151,6 +151,9 @@ test_dna_against_protein_needs_a_matrix() {
     fasta protein.fa p $QUERY
     expect_error 1 'queries look like nucleotides and the targets like protein' align dna.fa protein.fa
     expect_error 1 'targets look like nucleotides' align protein.fa dna.fa --pairs
+    expect_error 1 'queries look like nucleotides' align dna.fa protein.fa --match 2 --mismatch -3
+    expect_error 1 'targets look like' align protein.fa dna.fa --match 2 --mismatch -3 --pairs
+    expect_output 'd e 0' align dna.fa <(echo '>e') --match 2 --mismatch -3
     expect_status 0 align dna.fa protein.fa --matrix BLOSUM62
     expect_error 1 'is for nucleotides, but the targets are protein' \
         align --mode viterbi "$FALLWAY_SOURCE_DIR/tests/v1/stored/motif.hmm" protein.fa

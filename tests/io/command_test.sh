@@ -50,6 +50,16 @@ test_every_output_of_a_private_file_is_private() {
     expect_output 644 stat -c %a shared
 }
 
+test_an_output_is_as_private_as_its_rule_file() {
+    echo PASSWORD >template
+    printf 'PASSWORD\tsecret\n' >rules.tsv
+    fallway replace --rules rules.tsv template -o shared
+    chmod 600 rules.tsv
+    fallway replace --rules rules.tsv template -o named --counts counts
+    fallway replace --rules - template -o piped <rules.tsv
+    expect_output $'644\n600\n600\n600' stat -c %a shared named counts piped
+}
+
 test_a_group_reads_only_what_it_could() {
     need_root
     echo a >text

@@ -96,3 +96,21 @@ def test_bad_input_names_its_file(vocabulary, tmp_path):
             vocabulary, [tmp_path / "broken.gz"], tmp_path / "ids"
         ).compute()
     assert os.listdir(tmp_path / "ids") == []
+
+
+def test_dna_against_protein_needs_a_matrix(tmp_path):
+    dna, protein, empty = (tmp_path / name for name in ["dna.fa", "protein.fa", "empty.fa"])
+    dna.write_text(">d\nTTGACCGTAGGCATCA\n")
+    protein.write_text(">p\nMKWVTFISLLFLFSSAYS\n")
+    empty.touch()
+
+    def search(*arguments, **how):
+        hits = fallway.dask.search(*arguments, top=1, **how).compute(scheduler="synchronous")
+        return [(hit.target_id, hit.score) for hit in hits]
+
+    with pytest.raises(fallway.BadInputError, match=r"protein\.fa: the queries look like nucleo"):
+        search(dna, [dna, protein])
+    with pytest.raises(fallway.BadInputError, match=r"dna\.fa: the targets look like nucleo"):
+        search(protein, [dna])
+    assert search(dna, [protein], fallway.Scoring(matrix="BLOSUM62")) == [("p", 5)]
+    assert search(dna, [empty, dna], both_strands=True) == [("d", 80)]

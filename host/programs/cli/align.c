@@ -61,6 +61,32 @@ static fwy_status check_usage(const cli *frame)
     return FWY_OK;
 }
 
+static bool has_letters(const fwy_sequences *sequences)
+{
+    for (size_t index = 0; index < fwy_sequences_count(sequences); index++)
+        if (fwy_sequences_get(sequences, index).length > 0)
+            return true;
+    return false;
+}
+
+/* The library trusts a caller that gives it a matrix. But --match says nothing of the alphabet, so
+ * nucleotides against protein must be caught here. */
+static fwy_status open_uniform_matrix(align_job *self)
+{
+    const bool has_nucleotide_queries =
+        self->queries && fwy_sequences_are_nucleotides(self->queries);
+    const bool has_nucleotide_targets = fwy_sequences_are_nucleotides(self->targets);
+    if (self->queries && has_nucleotide_queries != has_nucleotide_targets &&
+        has_letters(self->queries) && has_letters(self->targets))
+        return cli_fail(FWY_BAD_INPUT,
+                        "the %s look like nucleotides and the %s like protein: translate the one, "
+                        "or give --matrix in place of --match if they are of one kind",
+                        has_nucleotide_queries ? "queries" : "targets",
+                        has_nucleotide_queries ? "targets" : "queries");
+    return fwy_matrix_open_uniform((int)arguments.match, (int)arguments.mismatch,
+                                   has_nucleotide_queries && has_nucleotide_targets, &self->matrix);
+}
+
 static fwy_status open_inputs(align_job *self)
 {
     const char *const queries = cli_operand(self->frame, 0);
@@ -73,12 +99,7 @@ static fwy_status open_inputs(align_job *self)
     const bool has_no_queries = self->queries && fwy_sequences_count(self->queries) == 0;
     if (has_no_queries || fwy_sequences_count(self->targets) == 0)
         cli_warn("%s holds no sequences", cli_operand(self->frame, !has_no_queries));
-    if (!arguments.has_match)
-        return FWY_OK;
-    const bool are_nucleotides = self->queries && fwy_sequences_are_nucleotides(self->queries) &&
-                                 fwy_sequences_are_nucleotides(self->targets);
-    return fwy_matrix_open_uniform((int)arguments.match, (int)arguments.mismatch, are_nucleotides,
-                                   &self->matrix);
+    return arguments.has_match ? open_uniform_matrix(self) : FWY_OK;
 }
 
 static fwy_align_options options_of(const align_job *self)

@@ -156,8 +156,6 @@ static fwy_status check_usage(const replace_job *self)
         return cli_fail(FWY_BAD_ARGUMENT, "--in-place needs a file");
     if (arguments.in_place && frame->output_path)
         return cli_fail(FWY_BAD_ARGUMENT, "--in-place and -o cannot go together");
-    if (cli_is_same_file(arguments.counts, arguments.rules))
-        return cli_fail(FWY_BAD_ARGUMENT, "--counts would overwrite %s", arguments.rules);
     if (cli_is_standard(arguments.rules) && cli_reads_standard_input(frame))
         return cli_fail(FWY_BAD_ARGUMENT, "the rules and the text cannot both be standard input");
     return FWY_OK;
@@ -176,12 +174,26 @@ static fwy_status open_rules(replace_job *self)
     return fwy_rules_open_list(&rule, 1, &options, &self->rules);
 }
 
+/* The rule file is an input too, because its replacements are copied into the output. */
+static fwy_status name_inputs(const replace_job *self)
+{
+    static const char **inputs; /* They are still needed once the subcommand has returned. */
+    const size_t file_count = max_u64(self->frame->operand_count - self->first_file, 1);
+    if (!inputs)
+        inputs = calloc(file_count + 2, sizeof *inputs);
+    if (!inputs)
+        return cli_fail_no_memory();
+    for (size_t i = 0; i < file_count; i++)
+        inputs[i] = cli_operand(self->frame, self->first_file + i);
+    inputs[file_count] = arguments.rules;
+    cli_set_inputs(inputs);
+    return FWY_OK;
+}
+
 static fwy_status run_job(replace_job *self)
 {
     CLI_TRY(check_usage(self));
-    static const char *const standard_input[] = {"-", NULL};
-    char *const *const files = self->frame->operands + self->first_file;
-    cli_set_inputs(*files ? (const char *const *)files : standard_input);
+    CLI_TRY(name_inputs(self));
     CLI_TRY(open_rules(self));
     return arguments.counts ? rewrite_and_count(self) : rewrite_all(self);
 }
