@@ -1,6 +1,7 @@
 """Replace, tokenize, decompress and align on the best processor a machine has.
 
-Every operation takes the keywords `engine`, `report`, `progress` and `cancelled`.
+Every operation takes the keywords `engine`, `report`, `progress`, `cancelled`, `timeout` and
+`job_size`. `submit` runs any of them in the background.
 """
 
 from fallway import _native
@@ -23,7 +24,7 @@ from fallway.aligning import (
 )
 from fallway.buffers import Buffer
 from fallway.calibration import Cost, calibrate, costs
-from fallway.calls import Report, ReportEntry, Stream
+from fallway.calls import Stream
 from fallway.compression import (
     Archive,
     Tile,
@@ -44,8 +45,10 @@ from fallway.errors import (
     NoBackendError,
     NoMemoryError,
     OutputFullError,
+    TimedOutError,
     WrongAnswerError,
 )
+from fallway.futures import Future, submit
 from fallway.replacing import Matches, Rules, find, replace, replace_stream
 from fallway.tokenizing import (
     Vocabulary,
@@ -57,6 +60,7 @@ from fallway.tokenizing import (
     tokenize_packed,
     tokenize_stream,
 )
+from fallway.watching import Report, ReportEntry
 
 __version__ = _native.text(_native.lib.fwy_version())
 
@@ -74,6 +78,7 @@ __all__ = [
     "Cost",
     "Engine",
     "Error",
+    "Future",
     "InputOutputError",
     "Matches",
     "Matrix",
@@ -90,6 +95,7 @@ __all__ = [
     "Setting",
     "Stream",
     "Tile",
+    "TimedOutError",
     "Vocabulary",
     "WrongAnswerError",
     "align",
@@ -114,6 +120,7 @@ __all__ = [
     "replace_stream",
     "reverse_complement",
     "settings",
+    "submit",
     "tokenize",
     "tokenize_batch",
     "tokenize_packed",

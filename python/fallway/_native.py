@@ -39,6 +39,7 @@ _ERRORS: dict[int, type[errors.Error]] = {
     lib.FWY_NO_BACKEND: errors.NoBackendError,
     lib.FWY_CANCELLED: errors.CancelledError,
     lib.FWY_WRONG_ANSWER: errors.WrongAnswerError,
+    lib.FWY_TIMED_OUT: errors.TimedOutError,
 }
 
 

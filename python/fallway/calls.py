@@ -1,31 +1,19 @@
-"""What every operation shares: its engine, cancelling, progress, the report and streams."""
+"""What every operation shares: its engine, its output and streams."""
 
 from __future__ import annotations
 
 import contextlib
 import functools
-import threading
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypedDict, TypeVar, overload
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypeVar, overload
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from fallway._native import (
-    CData,
-    Handle,
-    callback,
-    check,
-    ffi,
-    lib,
-    options,
-    pending,
-    text,
-    until_null,
-)
+from fallway._native import CData, Handle, lib
 from fallway.buffers import Buffer, Input, Source
 from fallway.engine import Engine, default_engine
+from fallway.watching import Watch, WatchedCall
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -34,105 +22,18 @@ Element = TypeVar("Element", bound=np.generic)
 Arguments = ParamSpec("Arguments")
 
 
-@dataclass(frozen=True)
-class ReportEntry:
-    backend: str
-    operation: str
-    outcome: str  # such as "ran", "unavailable" or "failed"
-    reason: str  # for "ran", the device
-    work: int  # bytes of plain data, or alignment cells
-    seconds: float
-
-
-class Report(Handle):
-    """Collects which backends served the calls that it is given to, and why others did not."""
-
-    def __init__(self) -> None:
-        self._open("fwy_report", lib.fwy_report_open, lib.fwy_report_close)
-
-    @property
-    def backend(self) -> str | None:
-        """The one that did the latest work."""
-        return text(lib.fwy_report_backend(self._handle)) or None
-
-    def clear(self) -> None:
-        lib.fwy_report_clear(self._handle)
-
-    def __iter__(self) -> Iterator[ReportEntry]:
-        entries = [
-            ReportEntry(
-                text(entry.backend),
-                text(lib.fwy_operation_name(entry.operation)),
-                text(lib.fwy_outcome_name(entry.outcome)),
-                text(entry.reason),
-                entry.work,
-                entry.seconds,
-            )
-            for entry in until_null(lambda index: lib.fwy_report_get(self._handle, index))
-        ]
-        return iter(entries)
-
-
-class Watch(TypedDict, total=False):
-    """The callbacks run on the calling thread, and must not call the engine."""
-
-    cancelled: Callable[[], bool] | None
-    progress: Callable[[int, int], object] | None
-    report: Report | None
-
-
 class CallOptions(Watch, total=False):
     """The keywords that every operation takes."""
 
     engine: Engine | None
 
 
-@callback("bool(void *)", on_error=True)
-def _is_cancelled(context: CData) -> bool:
-    # Running any Python here lets a pending Ctrl-C raise, which cancels the call.
-    cancelled = ffi.from_handle(context).get("cancelled")
-    return pending.error is not None or bool(cancelled and cancelled())
-
-
-@callback("void(void *, uint64_t, uint64_t)")
-def _show_progress(context: CData, done: int, total: int) -> None:
-    ffi.from_handle(context)["progress"](done, total)
-
-
 def engine_handle(engine: Engine | None) -> CData:
     return (engine or default_engine())._handle
 
 
-class Call:
-    """One call's fwy_call, and what it points to."""
-
-    def __init__(self, given: CallOptions | Watch, allowed: Any = CallOptions) -> None:
-        for keyword in given.keys() - allowed.__optional_keys__:
-            raise TypeError(f"unexpected keyword argument {keyword!r}")
-        self._given: dict[str, Any] = dict(given)
-        self._context = ffi.new_handle(self._given)
-        report, progress = given.get("report"), given.get("progress")
-        self._report = report._handle if report else ffi.NULL
-        # Only the main thread gets signals, so others need not keep taking the GIL.
-        can_stop = (
-            given.get("cancelled")
-            or progress
-            or threading.current_thread() is threading.main_thread()
-        )
-        self.struct = options(
-            "fwy_call",
-            cancelled=_is_cancelled if can_stop else ffi.NULL,
-            progress=_show_progress if progress else ffi.NULL,
-            context=self._context,
-            report=self._report,
-        )
-
-    @property
-    def engine(self) -> CData:
-        return engine_handle(self._given.get("engine"))
-
-    def run(self, function: CData, *arguments: object) -> None:
-        check(function(*arguments, self.struct))
+class OutputCall(WatchedCall):
+    """A call that has a result."""
 
     def produce(
         self, function: CData, *arguments: object, out: Buffer | None, dtype: DTypeLike
@@ -143,6 +44,16 @@ class Call:
         output = out or Buffer()
         self.run(function, *arguments, output._for_writing())
         return out or take_array(output, dtype)
+
+
+class Call(OutputCall):
+    """A call that names its engine."""
+
+    _KEYWORDS = CallOptions.__optional_keys__
+
+    @property
+    def engine(self) -> CData:
+        return engine_handle(self._given.get("engine"))
 
 
 def empties_out_on_failure(function: Callable[Arguments, Any]) -> Callable[Arguments, Any]:
@@ -201,7 +112,7 @@ class Stream(Handle, Generic[Element]):
     def write(self, chunk: Input, *, out: Buffer | None = None, **watch: Unpack[Watch]) -> Any:
         """Take all of `chunk`, and give what is now certain."""
         source = Source(self._convert(chunk))
-        call = Call(watch, Watch)
+        call = OutputCall(watch)
         return call.produce(
             lib.fwy_stream_write, self._handle, source.input, out=out, dtype=self._dtype
         )
@@ -215,6 +126,6 @@ class Stream(Handle, Generic[Element]):
         """End the input, and give the rest of the result."""
         if self._side is not None:
             self._side._for_writing()
-        return Call(watch, Watch).produce(
+        return OutputCall(watch).produce(
             lib.fwy_stream_finish, self._handle, out=out, dtype=self._dtype
         )

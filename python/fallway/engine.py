@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import functools
 import json
+import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from fallway._native import (
     CData,
@@ -15,6 +15,7 @@ from fallway._native import (
     c_string,
     callback,
     check,
+    choice,
     ffi,
     lib,
     options,
@@ -22,8 +23,18 @@ from fallway._native import (
     until_null,
 )
 from fallway.buffers import Buffer
+from fallway.errors import BadArgumentError
+from fallway.watching import Watch, WatchedCall
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 Log: TypeAlias = Callable[[int, str], object]
+Operation: TypeAlias = Literal["replace", "tokenize", "decompress", "align"]
+
+_OPERATION_BITS = {
+    text(name): 1 << number for number, name in enumerate(until_null(lib.fwy_operation_name))
+}
 
 _LOGGING_LEVELS = {
     lib.FWY_LOG_ERROR: 40,
@@ -129,9 +140,24 @@ class Engine(Handle):
         """Start every backend, and have its plugin check its own settings."""
         check(lib.fwy_engine_check(self._handle))
 
-    def confirm(self) -> None:
-        """Raise WrongAnswerError if a backend that served earlier calls has since been caught."""
-        check(lib.fwy_engine_confirm(self._handle))
+    def warm(self, *operations: Operation, **watch: Unpack[Watch]) -> None:
+        """Start backends and compile their kernels, so that the first request does not wait.
+
+        By default it does so for all operations. A backend that is missing or fails is no error.
+        """
+        bits = {choice("operation", each, _OPERATION_BITS) for each in operations}
+        struct = options("fwy_warm_options", operations=sum(bits))
+        WatchedCall(watch).run(lib.fwy_engine_warm, self._handle, struct)
+
+    def confirm(self, since: float = 0) -> None:
+        """Raise WrongAnswerError if a backend that served a job's calls has since been caught.
+
+        `since` is the `time.monotonic()` at which the job began. By default all calls count.
+        """
+        # A time from another clock would let every wrong answer through.
+        if not 0 <= since <= time.monotonic():
+            raise BadArgumentError(f"since is {since}, not an earlier time.monotonic()")
+        check(lib.fwy_engine_confirm(self._handle, int(since * 1e9)))
 
     @property
     def cache_folder(self) -> str | None:
@@ -146,14 +172,18 @@ class Engine(Handle):
         check(lib.fwy_cache_clear(self._handle))
 
 
-_shared_engine = functools.cache(Engine)
+_shared: dict[None, Engine] = {}
 
 
 def default_engine() -> Engine:
     """The engine of calls that name none. It is opened on first use, and again if it is closed."""
-    if _shared_engine()._pointer is None:
-        _shared_engine.cache_clear()
-    return _shared_engine()
+    engine = _shared.get(None)
+    if engine and engine._pointer is not None:
+        return engine
+    if engine:
+        _shared.clear()
+    # Threads may get here together. All of them take the first engine to be stored.
+    return _shared.setdefault(None, Engine())
 
 
 def settings() -> list[Setting]:

@@ -39,3 +39,7 @@ class WrongAnswerError(NoBackendError):
 
 class CancelledError(Error):
     """The `cancelled` callback ended the call."""
+
+
+class TimedOutError(Error, TimeoutError):
+    """The call's `timeout` passed."""

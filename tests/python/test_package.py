@@ -47,7 +47,8 @@ def test_every_c_function_is_bound():
         "fwy_engine_config_file",
         "fwy_engine_plugin_folder",
     }
-    functions = {name for name in dir(lib) if name.startswith("fwy_")}
+    # fallway.submit runs blocking calls on Python's threads, so it needs no fwy_future.
+    functions = {name for name in dir(lib) if re.match("fwy_(?!future_)", name)}
     assert functions - set(re.findall(r"lib\.(fwy_\w+)", source)) == through_status
 
 
