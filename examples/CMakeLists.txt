@@ -1,4 +1,4 @@
-# Each NAME.c is a whole program, built as bin/example-NAME and run by its operation's tests.
+# Each NAME.c is a whole program, built as bin/example-NAME and run by the tests.
 fallway_sources(sources .)
 foreach(source ${sources})
   cmake_path(GET source STEM name)
