@@ -31,6 +31,7 @@ fallway_unit_test(guest SOURCES guest.c LIBRARIES fallway-test-rig)
 fallway_unit_test(threads SOURCES threads.c LIBRARIES fallway-test-rig LABELS threads)
 fallway_unit_test(devices SOURCES devices.c LIBRARIES fallway-test-rig LABELS threads)
 fallway_unit_test(failover SOURCES failover.c BACKENDS cpu-avx2 opencl cuda)
+fallway_unit_test(futures SOURCES futures.c LIBRARIES fallway-test-rig LABELS threads)
 fallway_unit_test(soak SOURCES soak.c LIBRARIES fallway-test-rig)
 
 fallway_unit_test(allocation-faults INTERNAL SOURCES allocations.c LIBRARIES fallway-test-rig)
