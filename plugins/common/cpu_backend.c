@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <time.h>
 
 #include "support/util.h"
 
@@ -9,12 +10,17 @@
 #include <cpuid.h>
 #endif
 
+/* In nanoseconds: a second, and how long a job waits for tables before it asks whether to go on. */
+#define ONE_SECOND 1000000000
+#define WAIT_TIME 10000000
+
 typedef struct derived {
     struct derived *next;
     uint64_t identity;
     uint64_t offset;
     const cpu_derivation *how;
-    void *tables;
+    void *tables; /* NULL until a build has succeeded. */
+    bool is_building;
 } derived;
 
 static cpu_backend *cpu_backend_of(ComputeBackend *table)
@@ -22,21 +28,18 @@ static cpu_backend *cpu_backend_of(ComputeBackend *table)
     return CONTAINER_OF(table, cpu_backend, table);
 }
 
-/* Returns the entry that matches `wanted`. If there is none and `wanted` has tables, it is added.
- */
-static derived *find_or_add(cpu_backend *self, derived *wanted)
+/* With the lock held. Returns NULL if memory runs out. */
+static derived *find_or_add(cpu_backend *self, const fwy_span *prepared, const cpu_derivation *how)
 {
-    pthread_mutex_lock(&self->lock);
+    const uint64_t identity = prepared->buffer->identity;
     derived *entry = self->derived;
-    while (entry && (entry->identity != wanted->identity || entry->offset != wanted->offset ||
-                     entry->how != wanted->how))
+    while (entry &&
+           (entry->identity != identity || entry->offset != prepared->offset || entry->how != how))
         entry = entry->next;
-    if (!entry && wanted->tables) {
-        entry = wanted;
-        entry->next = self->derived;
+    if (!entry && (entry = malloc(sizeof *entry))) {
+        *entry = (derived){self->derived, identity, prepared->offset, how};
         self->derived = entry;
     }
-    pthread_mutex_unlock(&self->lock);
     return entry;
 }
 
@@ -47,23 +50,49 @@ static void destroy_derived(derived *entry)
     free(entry);
 }
 
+/* With the lock held. Returns false if the job is cancelled first. */
+static bool wait_for_builder(cpu_backend *self, const derived *entry, build_watch *watch)
+{
+    bool goes_on = true;
+    while (entry->is_building && goes_on) {
+        struct timespec until;
+        clock_gettime(CLOCK_MONOTONIC, &until);
+        until.tv_sec += (until.tv_nsec + WAIT_TIME) / ONE_SECOND;
+        until.tv_nsec = (until.tv_nsec + WAIT_TIME) % ONE_SECOND;
+        pthread_cond_clockwait(&self->build_ended, &self->lock, CLOCK_MONOTONIC, &until);
+        /* The host may run the application's callbacks, which can take any time. */
+        pthread_mutex_unlock(&self->lock);
+        goes_on = !watch || build_report(watch);
+        pthread_mutex_lock(&self->lock);
+    }
+    return goes_on;
+}
+
+void *cpu_derive_watched(cpu_backend *self, const fwy_span *prepared, const cpu_derivation *how,
+                         build_watch *watch)
+{
+    pthread_mutex_lock(&self->lock);
+    derived *const entry = find_or_add(self, prepared, how);
+    const bool goes_on = entry && wait_for_builder(self, entry, watch);
+    void *tables = goes_on ? entry->tables : NULL;
+    if (goes_on && !tables) {
+        /* They are built outside the lock, so that jobs with other tables go on. */
+        entry->is_building = true;
+        pthread_mutex_unlock(&self->lock);
+        tables = watch ? how->build_watched(fwy_span_data(prepared), watch)
+                       : how->build(fwy_span_data(prepared), prepared->length);
+        pthread_mutex_lock(&self->lock);
+        entry->tables = tables;
+        entry->is_building = false;
+        pthread_cond_broadcast(&self->build_ended);
+    }
+    pthread_mutex_unlock(&self->lock);
+    return tables;
+}
+
 void *cpu_derive(cpu_backend *self, const fwy_span *prepared, const cpu_derivation *how)
 {
-    derived key = {.identity = prepared->buffer->identity, .offset = prepared->offset, .how = how};
-    const derived *found = find_or_add(self, &key);
-    if (found)
-        return found->tables;
-
-    /* Built outside the lock, so that other jobs go on. If two threads race, one copy is kept. */
-    derived *const built = malloc(sizeof *built);
-    if (!built)
-        return NULL;
-    *built = key;
-    built->tables = how->build(fwy_span_data(prepared), prepared->length);
-    found = find_or_add(self, built);
-    if (found != built)
-        destroy_derived(built);
-    return found ? found->tables : NULL;
+    return cpu_derive_watched(self, prepared, how, NULL);
 }
 
 static void forget(ComputeBackend *table, uint64_t identity)
@@ -138,6 +167,7 @@ static void release(ComputeBackend *table)
         self->derived = entry->next;
         destroy_derived(entry);
     }
+    pthread_cond_destroy(&self->build_ended);
     pthread_mutex_destroy(&self->lock);
     free(self);
 }
@@ -171,6 +201,7 @@ fwy_job_status cpu_backend_open(const cpu_plugin *plugin, const fwy_host *host,
         .host = host,
         .plugin = plugin,
         .lock = PTHREAD_MUTEX_INITIALIZER,
+        .build_ended = PTHREAD_COND_INITIALIZER,
     };
     *backend = &self->table;
     return FWY_JOB_OK;

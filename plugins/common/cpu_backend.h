@@ -11,6 +11,7 @@ typedef struct cpu_backend {
     const fwy_host *host;
     const struct cpu_plugin *plugin;
     pthread_mutex_t lock;
+    pthread_cond_t build_ended;
     struct derived *derived;
 } cpu_backend;
 
@@ -34,10 +35,18 @@ fwy_job_status cpu_backend_open(const cpu_plugin *plugin, const fwy_host *host,
 typedef struct cpu_derivation {
     void *(*build)(const void *prepared, uint64_t size); /* NULL if memory runs out */
     void (*destroy)(void *tables);
+    /* In place of `build`, for cpu_derive_watched. It also returns NULL once it is cancelled. */
+    void *(*build_watched)(const void *prepared, build_watch *watch);
 } cpu_derivation;
 
 /* The tables for a span of prepared memory: built on first use, shared by all threads, and kept
- * until the host drops that memory. NULL if memory runs out. */
+ * until the host drops that memory. NULL if memory runs out. One job builds them, and others that
+ * need them wait for it. */
 void *cpu_derive(cpu_backend *self, const fwy_span *prepared, const cpu_derivation *how);
+
+/* The same, but it returns NULL as soon as `watch` is cancelled. What was built so far is dropped,
+ * and the next job starts afresh. */
+void *cpu_derive_watched(cpu_backend *self, const fwy_span *prepared, const cpu_derivation *how,
+                         build_watch *watch);
 
 #endif

@@ -38,6 +38,7 @@ void align_thread_report(align_thread *self)
     align_context *const context = self->context;
     const uint64_t done = atomic_fetch_add(&context->done, self->unreported) + self->unreported;
     self->unreported = 0;
-    if (!job_continues(context->host, context->job, min_u64(done, context->total), context->total))
+    /* A traceback takes `done` past the total. Held there, it would look like a hang. */
+    if (!job_continues(context->host, context->job, done, context->total))
         context->status = FWY_JOB_CANCELLED;
 }

@@ -23,8 +23,7 @@ static inline bool progress_add(cell_progress *self, uint64_t cells)
     if (self->done < self->next_report)
         return true;
     self->next_report = self->done + CELLS_PER_REPORT;
-    return job_continues(self->host, self->job, self->done < self->total ? self->done : self->total,
-                         self->total);
+    return job_continues(self->host, self->job, self->done, self->total);
 }
 
 fwy_job_status pair_score(cell_progress *progress, sequence query, sequence target, int32_t *score);

@@ -29,7 +29,8 @@ bool rewriter_continues(rewriter *self, uint64_t offset);
 /* Adds to the output, or returns false if that has no room. */
 bool rewriter_put(rewriter *self, const uint8_t *data, uint64_t size);
 
-/* These run a set of rules and a sequential list. They return false if memory runs out. */
+/* These run a set of rules and a sequential list. They return false if memory runs out, or the job
+ * is cancelled before they have their trie. */
 bool search_trie(cpu_backend *backend, rewriter *out);
 bool rewrite_stretches(cpu_backend *backend, rewriter *out);
 

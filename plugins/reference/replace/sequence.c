@@ -97,7 +97,7 @@ static bool rewrite_stretch(const pattern_trie *patterns, sequence_stretch *self
 
 bool rewrite_stretches(cpu_backend *backend, rewriter *out)
 {
-    const pattern_trie *const patterns = trie_of(backend, out->job);
+    const pattern_trie *const patterns = trie_of(backend, out);
     sequence_stretch *const self = patterns ? malloc(sizeof *self) : NULL;
     if (!self)
         return false;

@@ -11,7 +11,6 @@
 
 #include <stdlib.h>
 
-#include "reference/replace/rewriter.h"
 #include "support/util.h"
 
 uint32_t trie_child(const pattern_trie *self, uint32_t parent, uint8_t byte)
@@ -32,10 +31,11 @@ static uint32_t add_match(pattern_trie *self, uint32_t previous, uint32_t offset
 
 /* Rules are inserted last first, so that the earliest of several with one pattern ends up at its
  * node. */
-static void insert(pattern_trie *self, const uint8_t *pattern, uint32_t length, uint32_t rule)
+static void insert(pattern_trie *self, const uint8_t *pattern, uint32_t length, uint32_t rule,
+                   build_watch *watch)
 {
     uint32_t at = ROOT;
-    for (uint32_t i = 0; i < length; i++) {
+    for (uint32_t i = 0; i < length && build_continues(watch); i++) {
         uint32_t child = trie_child(self, at, pattern[i]);
         self->is_in_pattern[pattern[i]] = true;
         if (child == ROOT) {
@@ -67,11 +67,11 @@ static uint32_t list_settled(const pattern_trie *self, uint32_t at, uint32_t *st
 /* A node that ends no pattern settles the same matches as its parent. It then follows failure
  * links until its own byte leads somewhere, and adds the matches that each link settles. */
 static void link_node(pattern_trie *self, const pattern_node *parent, pattern_node *child,
-                      uint32_t *stack)
+                      uint32_t *stack, build_watch *watch)
 {
     child->settled = parent->settled;
     uint32_t at = parent->failure_link;
-    for (; at != ROOT && trie_child(self, at, child->byte) == ROOT;
+    for (; at != ROOT && trie_child(self, at, child->byte) == ROOT && build_continues(watch);
          at = self->nodes[at].failure_link) {
         const uint32_t base = parent->depth - self->nodes[at].depth;
         for (uint32_t i = list_settled(self, at, stack); i > 0; i--) {
@@ -83,16 +83,17 @@ static void link_node(pattern_trie *self, const pattern_node *parent, pattern_no
 }
 
 /* Links the nodes breadth first, because a node needs the links of shallower ones. */
-static void link_nodes(pattern_trie *self, uint32_t *queue, uint32_t *stack)
+static void link_nodes(pattern_trie *self, uint32_t *queue, uint32_t *stack, build_watch *watch)
 {
     uint32_t queued = 0;
     queue[queued++] = ROOT;
-    for (uint32_t next = 0; next < queued; next++) {
+    for (uint32_t next = 0; next < queued && !watch->is_cancelled; next++) {
         const pattern_node *const parent = &self->nodes[queue[next]];
-        for (uint32_t at = parent->first_child; at != ROOT; at = self->nodes[at].next_sibling) {
+        for (uint32_t at = parent->first_child; at != ROOT && build_continues(watch);
+             at = self->nodes[at].next_sibling) {
             queue[queued++] = at;
             if (parent->depth > 0 && self->nodes[at].settled == NO_MATCH)
-                link_node(self, parent, &self->nodes[at], stack);
+                link_node(self, parent, &self->nodes[at], stack, watch);
         }
     }
 }
@@ -106,9 +107,8 @@ static void destroy_trie(void *tables)
     free(self);
 }
 
-static void *build_trie(const void *prepared, uint64_t size)
+static void *build_trie(const void *prepared, build_watch *watch)
 {
-    (void)size;
     const fwy_replace_table *const table = prepared;
     const fwy_replace_rule *const rules = fwy_replace_rules(table);
     size_t total = 1;
@@ -129,18 +129,25 @@ static void *build_trie(const void *prepared, uint64_t size)
         destroy_trie(self);
         return NULL;
     }
-    for (uint32_t i = table->rule_count; i-- > 0;)
-        insert(self, fwy_replace_string(table, rules[i].pattern_offset), rules[i].pattern_length,
-               i);
-    link_nodes(self, queue, queue + total);
+    for (uint32_t i = table->rule_count; i-- > 0 && !watch->is_cancelled;)
+        insert(self, fwy_replace_string(table, rules[i].pattern_offset), rules[i].pattern_length, i,
+               watch);
+    link_nodes(self, queue, queue + total, watch);
     free(queue);
-    return self;
+    if (!watch->is_cancelled)
+        return self;
+    destroy_trie(self);
+    return NULL;
 }
 
-const pattern_trie *trie_of(cpu_backend *backend, const fwy_job *job)
+const pattern_trie *trie_of(cpu_backend *backend, rewriter *out)
 {
-    static const cpu_derivation derivation = {build_trie, destroy_trie};
-    return cpu_derive(backend, &job->inputs[FWY_REPLACE_IN_TABLE], &derivation);
+    static const cpu_derivation derivation = {.build_watched = build_trie, .destroy = destroy_trie};
+    build_watch watch = {out->host, out->job};
+    const pattern_trie *const self =
+        cpu_derive_watched(backend, &out->job->inputs[FWY_REPLACE_IN_TABLE], &derivation, &watch);
+    out->is_cancelled = watch.is_cancelled;
+    return self;
 }
 
 static void walk(const pattern_trie *self, rewriter *out, uint32_t *stack)
@@ -167,7 +174,7 @@ static void walk(const pattern_trie *self, rewriter *out, uint32_t *stack)
 
 bool search_trie(cpu_backend *backend, rewriter *out)
 {
-    const pattern_trie *const self = trie_of(backend, out->job);
+    const pattern_trie *const self = trie_of(backend, out);
     uint32_t *const stack = malloc(out->table->longest_pattern * sizeof *stack);
     const bool is_ready = self && stack;
     if (is_ready)

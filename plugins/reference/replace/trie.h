@@ -2,7 +2,7 @@
 #ifndef FALLWAY_REFERENCE_REPLACE_TRIE_H
 #define FALLWAY_REFERENCE_REPLACE_TRIE_H
 
-#include "common/cpu_backend.h"
+#include "reference/replace/rewriter.h"
 
 #define NO_RULE UINT32_MAX
 
@@ -38,8 +38,9 @@ typedef struct pattern_trie {
     uint32_t match_count;
 } pattern_trie;
 
-/* Returns the trie of the job's rules, which is built on first use, or NULL if memory runs out. */
-const pattern_trie *trie_of(cpu_backend *backend, const fwy_job *job);
+/* Returns the trie of the job's rules, which is built on first use, or NULL if memory runs out or
+ * the job is cancelled. */
+const pattern_trie *trie_of(cpu_backend *backend, rewriter *out);
 
 uint32_t trie_child(const pattern_trie *self, uint32_t parent, uint8_t byte);
 

@@ -28,7 +28,7 @@ static int compare_texts(text_span a, text_span b)
     return memcmp(a.start, b.start, (size_t)(a.end - a.start));
 }
 
-static int compare_ids(const void *a, const void *b, void *vocab)
+static int compare_ids(const void *a, const void *b, const fwy_vocab_header *vocab)
 {
     return compare_texts(token_text(vocab, load_u32(a)), token_text(vocab, load_u32(b)));
 }
@@ -38,6 +38,44 @@ static int compare_pairs(const void *left, const void *right)
     const fwy_bpe_merge *const a = left;
     const fwy_bpe_merge *const b = right;
     return a->left != b->left ? (int)a->left - (int)b->left : (int)a->right - (int)b->right;
+}
+
+static int compare_merges(const void *a, const void *b, const fwy_vocab_header *vocab)
+{
+    (void)vocab;
+    return compare_pairs(a, b);
+}
+
+typedef int vocab_order(const void *a, const void *b, const fwy_vocab_header *vocab);
+
+/* A merge sort, because qsort cannot be stopped. Returns false if memory runs out or the job is
+ * cancelled. */
+static bool sort(void *items, size_t count, size_t size, vocab_order *compare,
+                 const fwy_vocab_header *vocab, build_watch *watch)
+{
+    const size_t total = count * size;
+    uint8_t *const merged = items;
+    uint8_t *const runs = malloc(total + 1);
+    if (!runs)
+        return false;
+    for (size_t width = size; width < total && !watch->is_cancelled; width *= 2) {
+        memcpy(runs, merged, total);
+        for (size_t out = 0; out < total && !watch->is_cancelled;) {
+            const size_t middle = min_u64(out + width, total);
+            const size_t end = min_u64(middle + width, total);
+            for (size_t left = out, right = middle; out < end && build_continues(watch);
+                 out += size) {
+                const bool is_left_next =
+                    right == end ||
+                    (left < middle && compare(runs + left, runs + right, vocab) <= 0);
+                size_t *const next = is_left_next ? &left : &right;
+                memcpy(merged + out, runs + *next, size);
+                *next += size;
+            }
+        }
+    }
+    free(runs);
+    return !watch->is_cancelled;
 }
 
 static uint32_t find_token(const fwy_vocab_header *vocab, const sorted_vocab *tables,
@@ -64,9 +102,8 @@ static void free_sorted(void *tables)
     free(self);
 }
 
-static void *sort_vocab(const void *prepared, uint64_t size)
+static void *sort_vocab(const void *prepared, build_watch *watch)
 {
-    (void)size;
     const fwy_vocab_header *const vocab = prepared;
     sorted_vocab *const self = malloc(sizeof *self);
     if (!self)
@@ -80,10 +117,14 @@ static void *sort_vocab(const void *prepared, uint64_t size)
     }
     memcpy(self->merges, fwy_vocab_data(vocab, vocab->merges),
            vocab->merges.count * sizeof *self->merges);
-    qsort(self->merges, vocab->merges.count, sizeof *self->merges, compare_pairs);
     for (uint32_t id = 0; id < self->id_count; id++)
         self->ids[id] = id;
-    qsort_r(self->ids, self->id_count, sizeof *self->ids, compare_ids, (void *)vocab);
+    if (!sort(self->merges, vocab->merges.count, sizeof *self->merges, compare_merges, vocab,
+              watch) ||
+        !sort(self->ids, self->id_count, sizeof *self->ids, compare_ids, vocab, watch)) {
+        free_sorted(self);
+        return NULL;
+    }
     for (unsigned value = 0; value <= UINT8_MAX; value++) {
         const uint8_t byte = (uint8_t)value;
         self->byte_ids[byte] = find_token(vocab, self, (text_span){&byte, &byte + 1});
@@ -201,14 +242,15 @@ static void encode_piece(reference_tokenizer *self, const sorted_vocab *tables, 
 
 void encode_bpe(reference_tokenizer *self, text_span stretch)
 {
-    static const cpu_derivation sorting = {sort_vocab, free_sorted};
+    static const cpu_derivation sorting = {.build_watched = sort_vocab, .destroy = free_sorted};
     if (stretch.start == stretch.end || !tokenizer_continues(self, 0))
         return;
-    const sorted_vocab *const tables =
-        cpu_derive(self->backend, &self->job->inputs[FWY_TOKENIZE_IN_VOCAB], &sorting);
+    build_watch watch = {self->backend->host, self->job};
+    const sorted_vocab *const tables = cpu_derive_watched(
+        self->backend, &self->job->inputs[FWY_TOKENIZE_IN_VOCAB], &sorting, &watch);
     unicode_char *const chars = malloc((size_t)(stretch.end - stretch.start) * sizeof *chars);
     if (!tables || !chars) {
-        self->status = FWY_JOB_NO_MEMORY;
+        self->status = watch.is_cancelled ? FWY_JOB_CANCELLED : FWY_JOB_NO_MEMORY;
         free(chars);
         return;
     }

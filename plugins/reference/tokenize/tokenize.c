@@ -13,8 +13,9 @@ bool tokenizer_continues(reference_tokenizer *self, uint64_t work)
     self->work += work;
     if (self->work >= WORK_BETWEEN_CHECKS && self->status == FWY_JOB_OK) {
         self->work = 0;
-        const uint64_t length = self->job->inputs[FWY_TOKENIZE_IN_TEXT].length;
-        if (!job_continues(self->backend->host, self->job, self->count, length))
+        /* A long piece gives no ids until its end, so the total rises to show that work goes on. */
+        const uint64_t total = self->job->inputs[FWY_TOKENIZE_IN_TEXT].length + ++self->checks;
+        if (!job_continues(self->backend->host, self->job, self->count, total))
             self->status = FWY_JOB_CANCELLED;
     }
     return self->status == FWY_JOB_OK;

@@ -20,7 +20,8 @@ typedef struct reference_tokenizer {
     uint8_t *ids; /* NULL if the ids are only counted. */
     uint64_t count;
     uint64_t room;
-    uint64_t work; /* Done since the host was last asked whether to go on. */
+    uint64_t work;   /* Done since the host was last asked whether to go on. */
+    uint64_t checks; /* How often it has been asked. */
 } reference_tokenizer;
 
 static inline void emit(reference_tokenizer *self, uint32_t id)
