@@ -31,7 +31,7 @@ install(DIRECTORY conf/ DESTINATION ${CMAKE_INSTALL_DATADIR}/fallway/conf)
 set(manual_folder ${CMAKE_INSTALL_DATADIR}/doc/fallway)
 install(DIRECTORY docs examples DESTINATION ${manual_folder}
         PATTERN man EXCLUDE PATTERN CMakeLists.txt EXCLUDE)
-install(FILES README.md LICENSE DESTINATION ${manual_folder})
+install(FILES README.md CHANGELOG.md LICENSE DESTINATION ${manual_folder})
 install(FILES LICENSE DESTINATION ${manual_folder} RENAME copyright)
 install(FILES ${PROJECT_BINARY_DIR}/man/fallway.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES ${PROJECT_BINARY_DIR}/man/fallway.ini.5 DESTINATION ${CMAKE_INSTALL_MANDIR}/man5)

@@ -23,9 +23,10 @@
  *
  * Compatibility
  *
- * A program built on this header runs with every later library of the same major version. Those
- * may add functions, enum values, and members at the end of a struct that has struct_size or says
- * so. A library refuses an option that is newer than itself, unless it is zero.
+ * A program that follows this header keeps working with later libraries of the same major version.
+ * A release breaks one only where users gain from it, and the changelog then gives the step to
+ * take. Later libraries may add functions, enum values, and members at the end of a struct that has
+ * struct_size or says so. A library refuses an option that is newer than itself, unless it is zero.
  */
 #ifndef FALLWAY_H
 #define FALLWAY_H

@@ -8,7 +8,9 @@
  * This file holds what all operations share. The headers in plugin/ define what each operation
  * means and how its data is laid out.
  *
- * Compatibility: a plugin built on these headers works with every later host of this major version.
+ * Compatibility: a plugin that follows these headers keeps working with later hosts of this major
+ * version. A release breaks one only where users gain from it, and the changelog then gives the
+ * step to take.
  *
  * - A struct that begins with struct_size grows only at its end, so read no member that lies beyond
  *   the size its writer gave. No other struct changes.
@@ -188,7 +190,7 @@ struct fwy_host {
 
     /* Shows how much of `job` is done, in any unit. Call it at least once a second with numbers
      * that have changed: a job that shows no change for the backend's timeout is taken for hung.
-     * Cheap. */
+     * `done` may pass `total`. Cheap. */
     void (*progress)(const fwy_job *job, uint64_t done, uint64_t total);
 
     /* Whether to give up on `job`. Ask at least every 20 ms of work. Cheap. */
@@ -220,7 +222,9 @@ typedef enum fwy_slot {
 #define FWY_VARIANT_BIT(variant) (UINT32_C(1) << (variant))
 
 enum {
-    /* The operation slots may be called from several threads at once. */
+    /* The operation slots may be called from several threads at once. In a worker, such a backend
+     * gets up to four jobs at once, even from one call of the application. Any other backend gets
+     * one job at a time. */
     FWY_BACKEND_CONCURRENT = 1 << 0
 };
 
