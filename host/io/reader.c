@@ -120,6 +120,8 @@ fwy_status fwy_reader_next(fwy_reader *reader, fwy_input *piece, const fwy_call 
         return fail(FWY_BAD_ARGUMENT, "the reader has failed, and can only be closed");
     fwy_call watch;
     TRY(OPTIONS_READ(&watch, call));
+    if (watch.future)
+        return fail(FWY_BAD_ARGUMENT, "this function cannot be submitted");
     const bool is_first = !reader->has_begun && !(reader->flags & FWY_READER_RAW);
     fwy_input next;
     const fwy_status status =

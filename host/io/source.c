@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/progress.h"
 #include "os/file.h"
 #include "support/util.h"
 
@@ -90,9 +91,9 @@ fwy_status byte_source_make_room(const byte_source *self, bytes *buffer, size_t 
 /* Adds what one read gives to the buffer. */
 static fwy_status read_once(byte_source *self, size_t room, const fwy_call *call)
 {
-    while (call->cancelled && !os_file_await_input(self->fd, CANCEL_INTERVAL_MS))
-        if (call->cancelled(call->context))
-            return fail(FWY_CANCELLED, "cancelled");
+    progress caller = {call->cancelled, NULL, call->context, call->deadline};
+    while (progress_is_watched(&caller) && !os_file_await_input(self->fd, CANCEL_INTERVAL_MS))
+        TRY(progress_check(&caller));
     const ssize_t got = read(self->fd, self->buffer.data + self->buffer.size, room);
     if (got < 0 && errno == EAGAIN)
         os_file_await_input(self->fd, -1);

@@ -203,6 +203,26 @@ static void other_functions_say_that_they_cannot_be_submitted(void **state)
     assert_null(future);
 }
 
+static void a_reader_is_not_submitted_and_keeps_to_a_deadline(void **state)
+{
+    (void)state;
+    int ends[2];
+    char path[32];
+    assert_int_equal(pipe(ends), 0);
+    snprintf(path, sizeof path, "/dev/fd/%d", ends[0]);
+    fwy_future *future;
+    const fwy_call submitted = submitting(&future);
+    const fwy_call limited = {sizeof limited, .deadline = fwy_now() + A_MOMENT};
+    fwy_reader *reader;
+    fwy_input piece;
+    assert_ok(fwy_reader_open(path, NULL, &reader));
+    assert_fails(fwy_reader_next(reader, &piece, &submitted), FWY_BAD_ARGUMENT, "be submitted");
+    assert_fails(fwy_reader_next(reader, &piece, &limited), FWY_TIMED_OUT, "deadline");
+    fwy_reader_close(reader);
+    close(ends[0]);
+    close(ends[1]);
+}
+
 static void each_future_keeps_its_own_message(void **state)
 {
     (void)state;
@@ -539,6 +559,7 @@ int main(int argc, char **argv)
         RIG_TEST(every_operation_gives_the_same_when_submitted),
         RIG_TEST(a_streams_calls_can_be_submitted),
         RIG_TEST(other_functions_say_that_they_cannot_be_submitted),
+        RIG_TEST(a_reader_is_not_submitted_and_keeps_to_a_deadline),
         RIG_TEST(each_future_keeps_its_own_message),
         RIG_TEST(a_wait_and_the_descriptor_show_the_end),
         RIG_TEST(a_running_call_is_cancelled),
