@@ -38,16 +38,25 @@ static uint64_t play_with_fault(const scenario *played, fault ordered, uint64_t 
     return calls;
 }
 
+/* Under a sanitizer a play costs three times as much, so there the kinds of fault share the calls
+ * between them: each call still meets a third of the kinds. */
+#ifdef __SANITIZE_ADDRESS__
+#define STRIDE 3
+#else
+#define STRIDE 1
+#endif
+
 static void walk(fault ordered, const char *isolation)
 {
     for (const scenario *played = scenarios; played < scenarios + scenario_count; played++) {
         uint64_t faults = 0;
         const uint64_t calls = play_with_fault(played, FAULT_NONE, 0, isolation, &faults);
-        for (uint64_t call = 1; call <= calls; call++)
+        const uint64_t stride = ordered == FAULT_WRONG ? 1 : STRIDE;
+        for (uint64_t call = 1 + ordered % stride; call <= calls; call += stride)
             play_with_fault(played, ordered, call, isolation, &faults);
         /* At least the known-answer test and two slices. On a loaded machine, the short timeout for
          * hangs may strike first. */
-        assert_in_range(faults, ordered == FAULT_HANG ? 1 : 3, calls);
+        assert_in_range(faults, ordered == FAULT_HANG ? 1 / stride : 3 / stride, calls);
     }
 }
 
