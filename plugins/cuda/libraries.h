@@ -43,7 +43,6 @@
     X(cuModuleLoadData)          \
     X(cuModuleUnload)            \
     X(cuModuleGetFunction)       \
-    X(cuFuncSetAttribute)        \
     X(cuLaunchKernel)
 
 #define NVRTC_FUNCTIONS(X)       \

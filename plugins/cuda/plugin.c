@@ -3,11 +3,11 @@
 #include <stdio.h>
 
 #include "cuda/cuda_device.h"
+#include "gpu/backend.h"
 #include "support/util.h"
 
-static fwy_job_status start_driver(cuda_device *self)
+static fwy_job_status start_driver(cuda_device *self, fwy_reason *reason)
 {
-    fwy_reason *const reason = &self->base.reason;
     DEVICE_TRY(cuda_driver_open(&self->driver, reason));
     const CUresult result = self->driver.cuInit(0);
     switch (result) {
@@ -22,23 +22,22 @@ static fwy_job_status start_driver(cuda_device *self)
     default:
         break;
     }
-    return cuda_check(self, result, "cuInit");
+    return cuda_check(self, result, "cuInit", reason);
 }
 
-static fwy_job_status choose_device(cuda_device *self, uint64_t index)
+static fwy_job_status choose_device(cuda_device *self, uint64_t index, fwy_reason *reason)
 {
-    fwy_reason *const reason = &self->base.reason;
     int count = 0;
-    DEVICE_TRY(CUDA(self, cuDeviceGetCount, &count));
+    DEVICE_TRY(CUDA(self, reason, cuDeviceGetCount, &count));
     if (index >= (uint64_t)count) {
         COPY_TEXT(reason->remedy, "correct the device setting, which counts from 0");
         return explain(reason, FWY_JOB_DECLINED,
                        "there is no CUDA device %" PRIu64 ": the driver finds %d", index, count);
     }
-    return CUDA(self, cuDeviceGet, &self->ordinal, (int)index);
+    return CUDA(self, reason, cuDeviceGet, &self->ordinal, (int)index);
 }
 
-static fwy_job_status read_traits(cuda_device *self)
+static fwy_job_status read_traits(cuda_device *self, fwy_reason *reason)
 {
     gpu_traits *const traits = &self->base.traits;
     uint32_t major = 0;
@@ -55,8 +54,8 @@ static fwy_job_status read_traits(cuda_device *self)
     };
     for (size_t index = 0; index < COUNT_OF(wanted); index++) {
         int value = 0;
-        DEVICE_TRY(
-            CUDA(self, cuDeviceGetAttribute, &value, wanted[index].attribute, self->ordinal));
+        DEVICE_TRY(CUDA(self, reason, cuDeviceGetAttribute, &value, wanted[index].attribute,
+                        self->ordinal));
         *wanted[index].value = (uint32_t)value;
     }
     traits->is_cuda = true;
@@ -64,14 +63,15 @@ static fwy_job_status read_traits(cuda_device *self)
     return FWY_JOB_OK;
 }
 
-static fwy_job_status describe(cuda_device *self)
+static fwy_job_status describe(cuda_device *self, fwy_reason *reason)
 {
-    device *const base = &self->base;
+    gpu_device *const base = &self->base;
     fwy_device_info *const info = &base->info;
     size_t total = 0;
-    DEVICE_TRY(read_traits(self));
-    DEVICE_TRY(CUDA(self, cuDeviceGetName, info->device, sizeof info->device - 1, self->ordinal));
-    DEVICE_TRY(CUDA(self, cuDeviceTotalMem, &total, self->ordinal));
+    DEVICE_TRY(read_traits(self, reason));
+    DEVICE_TRY(
+        CUDA(self, reason, cuDeviceGetName, info->device, sizeof info->device - 1, self->ordinal));
+    DEVICE_TRY(CUDA(self, reason, cuDeviceTotalMem, &total, self->ordinal));
     info->total_memory = base->max_allocation = total;
     COPY_TEXT(info->vendor, "NVIDIA");
     COPY_TEXT(info->driver_version, self->driver.release);
@@ -83,41 +83,37 @@ static fwy_job_status describe(cuda_device *self)
 }
 
 /* The primary context is the one that an application's own CUDA code uses, so it is shared. */
-static fwy_job_status make_context(cuda_device *self)
+static fwy_job_status make_context(cuda_device *self, fwy_reason *reason)
 {
     CUcontext context;
-    fwy_job_status status = CUDA(self, cuDevicePrimaryCtxRetain, &context, self->ordinal);
+    const fwy_job_status status =
+        CUDA(self, reason, cuDevicePrimaryCtxRetain, &context, self->ordinal);
     if (status == FWY_JOB_NO_MEMORY) {
-        COPY_TEXT(self->base.reason.remedy, "see in nvidia-smi which process holds its memory");
-        return explain(&self->base.reason, status, "the device has no memory left for a context");
+        COPY_TEXT(reason->remedy, "see in nvidia-smi which process holds its memory");
+        return explain(reason, status, "the device has no memory left for a context");
     }
     DEVICE_TRY(status);
     self->context = context;
-    status = cuda_table.enter(&self->base);
-    for (size_t queue = 0; queue < QUEUE_COUNT && status == FWY_JOB_OK; queue++)
-        status = CUDA(self, cuStreamCreate, &self->queues[queue], CU_STREAM_NON_BLOCKING);
-    cuda_table.leave(&self->base);
-    return status;
+    return FWY_JOB_OK;
 }
 
-static fwy_job_status start(device *base, const fwy_host *host)
+static fwy_job_status start(gpu_device *base, const fwy_host *host, fwy_reason *reason)
 {
     cuda_device *const self = CONTAINER_OF(base, cuda_device, base);
     uint64_t index = 0;
-    DEVICE_TRY(gpu_number_setting(host, "device", &index, &base->reason));
-    DEVICE_TRY(start_driver(self));
-    DEVICE_TRY(choose_device(self, index));
-    DEVICE_TRY(describe(self));
+    DEVICE_TRY(gpu_number_setting(host, "device", &index, reason));
+    DEVICE_TRY(start_driver(self, reason));
+    DEVICE_TRY(choose_device(self, index, reason));
+    DEVICE_TRY(describe(self, reason));
     DEVICE_TRY(cuda_compiler_open(&self->compiler, self->driver.version, base->traits.architecture,
-                                  &base->reason));
+                                  reason));
     COPY_TEXT(base->compiler, self->compiler.description);
-    return make_context(self);
+    return make_context(self, reason);
 }
 
 static fwy_job_status probe(const fwy_host *host, ComputeBackend **backend, fwy_reason *reason)
 {
-    static const device_kind kind = {sizeof(cuda_device), &cuda_table, start};
-    return gpu_backend_open(&kind, host, backend, reason);
+    return gpu_backend_open(&cuda_table, start, host, backend, reason);
 }
 
 const fwy_plugin fwy_plugin_entry = {FWY_ABI_MAJOR, FWY_ABI_MINOR, probe};

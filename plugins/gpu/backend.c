@@ -1,9 +1,10 @@
-/* The ComputeBackend of both GPU plugins. */
+#include "gpu/backend.h"
+
 #include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "gpu/internal.h"
+#include "gpu/calibration.h"
 
 /* Pinned pages cannot be swapped out, so no more than one part in this many of RAM is pinned. */
 #define PINNED_SHARE 4
@@ -15,70 +16,87 @@ static const gpu_operation *const operations[FWY_MAX_SLOTS] = {
     [FWY_SLOT_ALIGN] = &gpu_align,
 };
 
-/* ---- Operations ----------------------------------------------------------------------------- */
-
-static gpu_job *backend_of(ComputeBackend *table)
+static gpu_backend *backend_of(ComputeBackend *table)
 {
-    return CONTAINER_OF(table, gpu_job, table);
+    return CONTAINER_OF(table, gpu_backend, table);
 }
 
-#define DEFINE_SLOT(function, slot)                                           \
+/* Comes before every use of the device. If it returns true, leave_device follows. */
+static bool enter_device(gpu_backend *self, gpu_status *status)
+{
+    gpu_device *const device = self->shared.device;
+    return !device->table->enter ||
+           gpu_status_accept(status, device->table->enter(device, &status->device_reason),
+                             &status->device_reason);
+}
+
+static void leave_device(gpu_backend *self)
+{
+    gpu_device *const device = self->shared.device;
+    gpu_pool_trim(&self->shared.pool);
+    if (device->table->leave)
+        device->table->leave(device);
+}
+
+/* ---- Operations ----------------------------------------------------------------------------- */
+
+static fwy_job_status run_job(gpu_backend *self, const gpu_operation *operation, const fwy_job *job,
+                              fwy_job_result *result)
+{
+    gpu_status status = {.reason = &result->reason};
+    gpu_progress progress = {self->host, job, &status};
+    if (!enter_device(self, &status))
+        return status.code;
+    gpu_run_tuned(self->job, &(gpu_request){operation, &progress, result});
+    leave_device(self);
+    return status.code;
+}
+
+#define DEFINE_SLOT(function, operation)                                      \
     static fwy_job_status function(ComputeBackend *table, const fwy_job *job, \
                                    fwy_job_result *result)                    \
     {                                                                         \
-        return run_tuned(backend_of(table), operations[slot], job, result);   \
+        return run_job(backend_of(table), &(operation), job, result);         \
     }
 
-DEFINE_SLOT(replace, FWY_SLOT_REPLACE)
-DEFINE_SLOT(tokenize, FWY_SLOT_TOKENIZE)
-DEFINE_SLOT(decompress_tiles, FWY_SLOT_DECOMPRESS_TILES)
-DEFINE_SLOT(align, FWY_SLOT_ALIGN)
+DEFINE_SLOT(replace, gpu_replace)
+DEFINE_SLOT(tokenize, gpu_tokenize)
+DEFINE_SLOT(decompress_tiles, gpu_decompress_tiles)
+DEFINE_SLOT(align, gpu_align)
+DEFINE_SLOT(copy, gpu_resident_copy)
 
 /* ---- Resident buffers and retained memory --------------------------------------------------- */
 
 static fwy_job_status allocate_resident(ComputeBackend *table, uint64_t size, uint64_t *handle,
                                         fwy_reason *reason)
 {
-    gpu_job *const gpu = backend_of(table);
-    gpu_begin_call(gpu, NULL, reason);
-    block *resident = NULL;
-    pool_take(gpu, size, &resident);
-    *handle = (uintptr_t)resident;
-    return gpu_end_call(gpu);
+    gpu_backend *const self = backend_of(table);
+    gpu_status status = {.reason = reason};
+    gpu_block_list resident = {0};
+    if (enter_device(self, &status)) {
+        gpu_table_cache_take_memory(&self->shared.tables, size, &resident, &status);
+        leave_device(self);
+    }
+    *handle = (uintptr_t)resident.first;
+    return status.code;
 }
 
 static void free_resident(ComputeBackend *table, uint64_t handle)
 {
-    block *resident = resident_block(handle);
-    pool_give_back(backend_of(table), &resident);
+    gpu_block *const block = gpu_resident_block(handle);
+    gpu_pool_give_back(&backend_of(table)->shared.pool, &(gpu_block_list){block, block->size});
 }
 
-static void run_copy(gpu_job *gpu, const fwy_job *job, fwy_job_result *result)
-{
-    const fwy_span *const source = &job->inputs[0];
-    const fwy_span *const target = &job->outputs[0];
-    if (!source->buffer->resident)
-        transfer_span_up(gpu, resident_memory(target), source);
-    else if (!target->buffer->resident)
-        transfer_span_down(gpu, target, resident_memory(source));
-    else
-        gpu_copy(gpu, resident_memory(target), resident_memory(source), source->length);
-    result->consumed = result->produced[0] = source->length;
-}
-
-static fwy_job_status copy(ComputeBackend *table, const fwy_job *job, fwy_job_result *result)
-{
-    return gpu_run(backend_of(table), &(gpu_operation){.run = run_copy}, job, result);
-}
-
+/* It cannot fail, so it goes on even if the device cannot be entered. */
 static void forget(ComputeBackend *table, uint64_t identity)
 {
-    fwy_reason ignored;
-    gpu_job *const gpu = backend_of(table);
-    gpu_begin_call(gpu, NULL, &ignored);
-    kept_forget(gpu, identity);
-    pins_forget(gpu, identity);
-    gpu_end_call(gpu);
+    gpu_backend *const self = backend_of(table);
+    const bool has_entered =
+        enter_device(self, &(gpu_status){.reason = &(fwy_reason){.message = ""}});
+    gpu_table_cache_forget(&self->shared.tables, identity);
+    gpu_pins_forget(&self->shared.pins, identity);
+    if (has_entered)
+        leave_device(self);
 }
 
 static const void *extension(ComputeBackend *table, const char *name, uint32_t revision)
@@ -97,40 +115,43 @@ static const void *extension(ComputeBackend *table, const char *name, uint32_t r
 
 static fwy_job_status describe(ComputeBackend *table, fwy_device_info *info, fwy_reason *reason)
 {
-    gpu_job *const gpu = backend_of(table);
-    gpu_begin_call(gpu, NULL, reason);
-    fwy_device_info ours = gpu->device->info;
+    gpu_backend *const self = backend_of(table);
+    gpu_status status = {.reason = reason};
+    if (!enter_device(self, &status))
+        return status.code;
+    fwy_device_info ours = self->shared.device->info;
     ours.struct_size = info->struct_size;
-    gpu->pool.device_free_expires = 0;
-    ours.free_memory = pool_available(gpu);
+    ours.free_memory = gpu_pool_available(&self->shared.pool, true, &status) +
+                       gpu_table_cache_evictable_bytes(&self->shared.tables);
     for (size_t slot = 0; slot < FWY_MAX_SLOTS && operations[slot]; slot++)
         ours.variants[slot] = operations[slot]->variants;
     memcpy(info, &ours, min_u64(sizeof ours, info->struct_size));
-    return gpu_end_call(gpu);
+    leave_device(self);
+    return status.code;
 }
 
-static void close_device(device *closed)
+static void close_device(gpu_device *device)
 {
-    closed->table->close(closed);
-    free(closed);
+    device->table->close(device);
+    free(device);
 }
 
 static void release(ComputeBackend *table)
 {
-    fwy_reason ignored;
-    gpu_job *const gpu = backend_of(table);
-    gpu_begin_call(gpu, NULL, &ignored);
-    device *const closed = gpu->device;
-    programs_close(gpu);
-    kept_close(gpu);
-    pool_close(gpu);
-    pins_close(gpu);
-    bus_close(gpu);
-    if (gpu->mailbox.memory.data)
-        closed->table->free_pinned(closed, gpu->mailbox.memory);
-    gpu_end_call(gpu);
-    close_device(closed);
-    free(gpu);
+    gpu_backend *const self = backend_of(table);
+    gpu_shared *const shared = &self->shared;
+    const bool has_entered =
+        enter_device(self, &(gpu_status){.reason = &(fwy_reason){.message = ""}});
+    if (self->job)
+        gpu_job_close(self->job);
+    gpu_programs_close(&shared->programs);
+    gpu_table_cache_close(&shared->tables);
+    gpu_pool_close(&shared->pool);
+    gpu_pins_close(&shared->pins);
+    if (has_entered)
+        leave_device(self);
+    close_device(shared->device);
+    free(self);
 }
 
 fwy_job_status gpu_number_setting(const fwy_host *host, const char *key, uint64_t *number,
@@ -146,56 +167,70 @@ fwy_job_status gpu_number_setting(const fwy_host *host, const char *key, uint64_
     return FWY_JOB_OK;
 }
 
-static fwy_job_status open_device(const device_kind *kind, const fwy_host *host, device **opened,
-                                  fwy_reason *reason)
+/* Returns NULL after an error. */
+static gpu_device *open_device(const device_table *table, device_start_fn *start,
+                               const fwy_host *host, gpu_status *status)
 {
-    device *const self = calloc(1, kind->size);
-    if (!self)
-        return explain(reason, FWY_JOB_NO_MEMORY, "out of host memory");
-    self->table = kind->table;
-    const fwy_job_status status = kind->start(self, host);
-    if (status == FWY_JOB_OK) {
-        *opened = self;
-    } else {
-        *reason = self->reason;
-        close_device(self);
-    }
-    return status;
+    gpu_device *const device = gpu_status_calloc(status, table->device_size);
+    if (!device)
+        return NULL;
+    device->table = table;
+    status->code = start(device, host, status->reason);
+    if (gpu_status_ok(status))
+        return device;
+    close_device(device);
+    return NULL;
 }
 
-fwy_job_status gpu_backend_open(const device_kind *kind, const fwy_host *host,
-                                ComputeBackend **backend, fwy_reason *reason)
+static void share_device(gpu_shared *shared, gpu_device *device, const fwy_host *host,
+                         uint64_t max_vram)
+{
+    const uint64_t vram = min_u64(max_vram ? max_vram : UINT64_MAX, device->info.total_memory);
+    const uint64_t ram = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
+    *shared = (gpu_shared){
+        .device = device,
+        .pool = {device, vram, PTHREAD_MUTEX_INITIALIZER},
+        .tables = {&shared->pool, GPU_MONITOR_INITIALIZER},
+        .pins = {device, ram / PINNED_SHARE, PTHREAD_MUTEX_INITIALIZER},
+        .programs = {host, device, GPU_MONITOR_INITIALIZER},
+        .tuning = {host, device, PTHREAD_MUTEX_INITIALIZER},
+    };
+}
+
+fwy_job_status gpu_backend_open(const device_table *table, device_start_fn *start,
+                                const fwy_host *host, ComputeBackend **backend, fwy_reason *reason)
 {
     uint64_t max_vram = 0;
-    device *opened = NULL;
     DEVICE_TRY(gpu_number_setting(host, "max_vram", &max_vram, reason));
-    const fwy_job_status status = open_device(kind, host, &opened, reason);
-    if (!opened)
-        return status;
-    gpu_job *const gpu = malloc(sizeof *gpu);
-    if (!gpu) {
-        close_device(opened);
-        return explain(reason, FWY_JOB_NO_MEMORY, "out of host memory");
+    gpu_status status = {.reason = reason};
+    gpu_backend *const self = gpu_status_calloc(&status, sizeof *self);
+    gpu_device *const device = self ? open_device(table, start, host, &status) : NULL;
+    if (!device) {
+        free(self);
+        return status.code;
     }
-    const uint64_t ram = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
-    *gpu = (gpu_job){
-        .table =
-            {
-                .struct_size = sizeof(ComputeBackend),
-                .name = opened->table->name,
-                .info = describe,
-                .replace = replace,
-                .tokenize = tokenize,
-                .decompress_tiles = decompress_tiles,
-                .align = align,
-                .release = release,
-                .extension = extension,
-            },
-        .host = host,
-        .device = opened,
-        .pool.limit = min_u64(max_vram ? max_vram : UINT64_MAX, opened->info.total_memory),
-        .pins.limit = ram / PINNED_SHARE,
+    self->table = (ComputeBackend){
+        .struct_size = sizeof(ComputeBackend),
+        .name = table->name,
+        .info = describe,
+        .replace = replace,
+        .tokenize = tokenize,
+        .decompress_tiles = decompress_tiles,
+        .align = align,
+        .release = release,
+        .extension = extension,
     };
-    *backend = &gpu->table;
-    return FWY_JOB_OK;
+    self->host = host;
+    share_device(&self->shared, device, host, max_vram);
+
+    /* A device that cannot make one job's queues is of no use, so the probe finds that out. */
+    if (enter_device(self, &status)) {
+        self->job = gpu_job_open(&self->shared, &status);
+        leave_device(self);
+    }
+    if (gpu_status_ok(&status))
+        *backend = &self->table;
+    else
+        release(&self->table);
+    return status.code;
 }

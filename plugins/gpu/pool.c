@@ -1,21 +1,24 @@
 /*
- * Device memory. Asking the driver costs up to milliseconds and stalls every queue, so blocks are
- * reused. They stay whole allocations: OpenCL cannot point into a buffer, and a memory checker
- * still sees their bounds.
+ * Asking the driver for memory costs up to milliseconds, and freeing it stalls every queue, so
+ * blocks are reused. They stay whole allocations, because OpenCL cannot point into a buffer, and so
+ * that a memory checker still sees their bounds.
  *
  * Idle blocks go back to the driver when memory is short, when they have not been wanted for a
  * while, and when they outweigh the most that was ever in use.
  */
+#include "gpu/pool.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "gpu/internal.h"
+#include "gpu/clock.h"
+#include "support/util.h"
 
 #define BLOCK_ALIGNMENT UINT64_C(256)
 #define SIZES_PER_DOUBLING 8
 #define IDLE_LIFETIME_US 10000000
 #define DEVICE_FREE_LIFETIME_US 100000
-/* Left to the driver, which needs device memory of its own to load and launch kernels. */
+/* This much is left to the driver, which needs memory of its own to load and launch kernels. */
 #define DRIVER_RESERVE (32 * MIB)
 
 /* Rounds up to one of a few sizes, so that similar requests share blocks. */
@@ -25,43 +28,47 @@ static uint64_t size_class(uint64_t size)
     return round_up(size, max_u64(power_of_two / SIZES_PER_DOUBLING, BLOCK_ALIGNMENT));
 }
 
-static block *unlink_idle(pool *self, block **link)
+static uint64_t bytes_in_use(const gpu_pool *self)
 {
-    block *const found = *link;
+    return self->held_bytes - self->idle_bytes;
+}
+
+static gpu_block *unlink_idle(gpu_pool *self, gpu_block **link)
+{
+    gpu_block *const found = *link;
     *link = found->next;
     self->idle_bytes -= found->size;
     return found;
 }
 
-static void free_block(gpu_job *gpu, block *freed)
+static void free_block(gpu_pool *self, gpu_block *freed)
 {
-    pool *const self = &gpu->pool;
-    block **link = &self->held;
+    gpu_block **link = &self->held;
     while (*link != freed)
         link = &(*link)->next_held;
     *link = freed->next_held;
-    gpu->device->table->free(gpu->device, freed->handle);
+    self->device->table->free(self->device, freed->handle);
     self->held_bytes -= freed->size;
     self->device_free_expires = 0;
     free(freed);
 }
 
-static bool free_oldest_idle(gpu_job *gpu)
+static bool free_oldest_idle(gpu_pool *self)
 {
-    block **link = &gpu->pool.idle;
+    gpu_block **link = &self->idle;
     if (!*link)
         return false;
     while ((*link)->next)
         link = &(*link)->next;
-    free_block(gpu, unlink_idle(&gpu->pool, link));
+    free_block(self, unlink_idle(self, link));
     return true;
 }
 
-/* The smallest idle block from `least` to `most` bytes. */
-static block *reuse(pool *self, uint64_t least, uint64_t most)
+/* Finds the smallest idle block of `least` to `most` bytes. */
+static gpu_block *reuse(gpu_pool *self, uint64_t least, uint64_t most)
 {
-    block **best = NULL;
-    for (block **link = &self->idle; *link; link = &(*link)->next) {
+    gpu_block **best = NULL;
+    for (gpu_block **link = &self->idle; *link; link = &(*link)->next) {
         const uint64_t size = (*link)->size;
         if (size >= least && size <= most && (!best || size < (*best)->size))
             best = link;
@@ -69,15 +76,17 @@ static block *reuse(pool *self, uint64_t least, uint64_t most)
     return best ? unlink_idle(self, best) : NULL;
 }
 
-/* Returns false with the job still alive if there is merely no room. */
-static bool ask_driver(gpu_job *gpu, uint64_t size, block *fresh)
+/* Returns false with no error set if there is merely no room. */
+static bool ask_driver(gpu_pool *self, uint64_t size, gpu_block *fresh, gpu_status *status)
 {
-    pool *const self = &gpu->pool;
-    if (!gpu_ok(gpu) || size > self->limit - self->held_bytes || size > gpu->device->max_allocation)
+    gpu_device *const device = self->device;
+    if (!gpu_status_ok(status) || size > self->limit - self->held_bytes ||
+        size > device->max_allocation)
         return false;
-    const fwy_job_status status = gpu->device->table->allocate(gpu->device, size, &fresh->handle);
+    fwy_reason reason = {0};
+    const fwy_job_status code = device->table->allocate(device, size, &fresh->handle, &reason);
     self->device_free_expires = 0;
-    if (status == FWY_JOB_NO_MEMORY || !gpu_accept(gpu, status))
+    if (code == FWY_JOB_NO_MEMORY || !gpu_status_accept(status, code, &reason))
         return false;
     fresh->size = size;
     fresh->next_held = self->held;
@@ -86,139 +95,132 @@ static bool ask_driver(gpu_job *gpu, uint64_t size, block *fresh)
     return true;
 }
 
-static bool could_ever_fit(const gpu_job *gpu, uint64_t size)
+static void fail_no_room(const gpu_pool *self, uint64_t size, gpu_status *status)
 {
-    const pool *const self = &gpu->pool;
-    const uint64_t needed = self->held_bytes - self->idle_bytes - kept_evictable_bytes(gpu);
-    return size <= gpu->device->max_allocation && size <= self->limit - needed;
+    const bool is_capped =
+        self->limit < self->device->info.total_memory && size > self->limit - bytes_in_use(self);
+    GPU_STATUS_FAIL(status, FWY_JOB_NO_MEMORY,
+                    "%s for %" PRIu64 " more bytes, with %" PRIu64 " in use",
+                    is_capped ? "max_vram leaves no room" : "the device has no memory", size,
+                    bytes_in_use(self));
 }
 
-static void fail_no_room(gpu_job *gpu, uint64_t size)
+static gpu_block *grow(gpu_pool *self, uint64_t least, uint64_t preferred, uint64_t evictable,
+                       gpu_status *status)
 {
-    const pool *const self = &gpu->pool;
-    const bool is_capped = self->limit < gpu->device->info.total_memory &&
-                           size > self->limit - (self->held_bytes - self->idle_bytes);
-    gpu_fail(gpu, FWY_JOB_NO_MEMORY, "%s for %" PRIu64 " more bytes, with %" PRIu64 " in use",
-             is_capped ? "max_vram leaves no room" : "the device has no memory", size,
-             self->held_bytes - self->idle_bytes);
-}
-
-static block *grow(gpu_job *gpu, uint64_t least, uint64_t preferred)
-{
-    block *const fresh = gpu_calloc(gpu, sizeof *fresh);
+    gpu_block *const fresh = gpu_status_calloc(status, sizeof *fresh);
     if (!fresh)
         return NULL;
-    while (gpu->pool.idle_bytes > gpu->pool.peak_bytes)
-        free_oldest_idle(gpu);
-    if (ask_driver(gpu, preferred, fresh))
+    while (self->idle_bytes > self->peak_bytes)
+        free_oldest_idle(self);
+    if (ask_driver(self, preferred, fresh, status))
         return fresh;
+
     /* Nothing is given up for a request that is bound to fail. */
-    if (could_ever_fit(gpu, least)) {
+    const uint64_t needed = bytes_in_use(self) - min_u64(evictable, bytes_in_use(self));
+    const bool could_fit = least <= self->device->max_allocation && least <= self->limit - needed;
+    if (could_fit) {
         do {
-            if (ask_driver(gpu, least, fresh))
+            if (ask_driver(self, least, fresh, status))
                 return fresh;
-        } while (gpu_ok(gpu) && (free_oldest_idle(gpu) || kept_evict(gpu)));
+        } while (gpu_status_ok(status) && free_oldest_idle(self));
     }
     free(fresh);
-    fail_no_room(gpu, least);
+    if (!could_fit || evictable == 0)
+        fail_no_room(self, least, status);
     return NULL;
 }
 
-gpu_ref pool_take(gpu_job *gpu, uint64_t size, block **owner)
+static gpu_block *find_block(gpu_pool *self, uint64_t size, uint64_t evictable, gpu_status *status)
 {
-    pool *const self = &gpu->pool;
-    if (size > gpu->device->max_allocation)
-        fail_no_room(gpu, size);
-    if (!gpu_ok(gpu))
-        return (gpu_ref){0};
+    if (size > self->device->max_allocation)
+        fail_no_room(self, size, status);
+    if (!gpu_status_ok(status))
+        return NULL;
 
     /* Near the limit, padding could starve a job that would otherwise fit. */
     const uint64_t least = round_up(size + GPU_SLACK, BLOCK_ALIGNMENT);
-    const bool is_roomy = self->held_bytes - self->idle_bytes + least <= self->limit / 4;
+    const bool is_roomy = bytes_in_use(self) + least <= self->limit / 4;
     const uint64_t preferred = is_roomy ? size_class(least) : least;
-    block *taken = reuse(self, least, is_roomy ? preferred + preferred / 2 : size_class(least));
-    if (!taken)
-        taken = grow(gpu, least, preferred);
-    if (!taken)
-        return (gpu_ref){0};
-    self->peak_bytes = max_u64(self->peak_bytes, self->held_bytes - self->idle_bytes);
-    taken->next = *owner;
-    *owner = taken;
-    return (gpu_ref){.handle = taken->handle};
+    gpu_block *const idle =
+        reuse(self, least, is_roomy ? preferred + preferred / 2 : size_class(least));
+    return idle ? idle : grow(self, least, preferred, evictable, status);
 }
 
-void pool_give_back(gpu_job *gpu, block **owner)
+bool gpu_pool_take(gpu_pool *self, uint64_t size, uint64_t evictable, gpu_block_list *owner,
+                   gpu_status *status)
 {
-    pool *const self = &gpu->pool;
-    const uint64_t now = microseconds_now();
-    while (*owner) {
-        block *const given = *owner;
-        *owner = given->next;
+    pthread_mutex_lock(&self->lock);
+    gpu_block *const taken = find_block(self, size, evictable, status);
+    self->peak_bytes = max_u64(self->peak_bytes, bytes_in_use(self));
+    pthread_mutex_unlock(&self->lock);
+    if (!taken)
+        return false;
+    taken->next = owner->first;
+    owner->first = taken;
+    owner->bytes += taken->size;
+    return true;
+}
+
+void gpu_pool_give_back(gpu_pool *self, gpu_block_list *owner)
+{
+    pthread_mutex_lock(&self->lock);
+    const uint64_t now = gpu_clock_microseconds();
+    while (owner->first) {
+        gpu_block *const given = owner->first;
+        owner->first = given->next;
         given->idle_since = now;
         given->next = self->idle;
         self->idle = given;
-        self->idle_bytes += given->size;
     }
+    self->idle_bytes += owner->bytes;
+    owner->bytes = 0;
+    pthread_mutex_unlock(&self->lock);
 }
 
-void pool_trim(gpu_job *gpu)
+static uint64_t device_free(gpu_pool *self, bool is_exact, gpu_status *status)
 {
-    const uint64_t now = microseconds_now();
-    block **link = &gpu->pool.idle;
-    while (*link && now - (*link)->idle_since < IDLE_LIFETIME_US)
-        link = &(*link)->next;
-    while (*link)
-        free_block(gpu, unlink_idle(&gpu->pool, link));
-}
-
-void pool_close(gpu_job *gpu)
-{
-    gpu->pool.idle = NULL;
-    while (gpu->pool.held)
-        free_block(gpu, gpu->pool.held);
-}
-
-/* Asking is slow enough to matter to a small job, so an answer serves for a while. */
-static uint64_t device_free(gpu_job *gpu)
-{
-    pool *const self = &gpu->pool;
-    if (!gpu->device->table->free_memory)
-        return gpu->device->info.total_memory - self->held_bytes;
-    const uint64_t now = microseconds_now();
-    if (now >= self->device_free_expires && DEVICE_CALL(gpu, free_memory, &self->device_free))
+    if (!self->device->table->free_memory)
+        return self->device->info.total_memory - self->held_bytes;
+    const uint64_t now = gpu_clock_microseconds();
+    if ((is_exact || now >= self->device_free_expires) &&
+        DEVICE_CALL(status, self->device, free_memory, &self->device_free))
         self->device_free_expires = now + DEVICE_FREE_LIFETIME_US;
     return self->device_free;
 }
 
-uint64_t pool_available(gpu_job *gpu)
+uint64_t gpu_pool_available(gpu_pool *self, bool is_exact, gpu_status *status)
 {
-    const pool *const self = &gpu->pool;
-    const uint64_t free_bytes = device_free(gpu);
+    pthread_mutex_lock(&self->lock);
+    const uint64_t free_bytes = device_free(self, is_exact, status);
     const uint64_t unheld =
         min_u64(free_bytes - min_u64(free_bytes, DRIVER_RESERVE), self->limit - self->held_bytes);
-    return unheld + self->idle_bytes + kept_evictable_bytes(gpu);
+    const uint64_t available = unheld + self->idle_bytes;
+    pthread_mutex_unlock(&self->lock);
+    return available;
 }
 
-uint64_t gpu_memory_left(gpu_job *gpu)
+uint64_t gpu_pool_largest_request(const gpu_pool *self, uint64_t available)
 {
-    const uint64_t available = min_u64(pool_available(gpu), gpu->device->max_allocation);
-    const uint64_t overhead = GPU_SLACK + BLOCK_ALIGNMENT;
-    return gpu_ok(gpu) && available > overhead ? available - overhead : 0;
+    const uint64_t largest_block = min_u64(available, self->device->max_allocation);
+    return largest_block - min_u64(largest_block, GPU_SLACK + BLOCK_ALIGNMENT);
 }
 
-gpu_ref gpu_scratch(gpu_job *gpu, uint64_t size)
+void gpu_pool_trim(gpu_pool *self)
 {
-    return pool_take(gpu, size, &gpu->now.scratch);
+    pthread_mutex_lock(&self->lock);
+    const uint64_t now = gpu_clock_microseconds();
+    gpu_block **link = &self->idle;
+    while (*link && now - (*link)->idle_since < IDLE_LIFETIME_US)
+        link = &(*link)->next;
+    while (*link)
+        free_block(self, unlink_idle(self, link));
+    pthread_mutex_unlock(&self->lock);
 }
 
-void gpu_zero(gpu_job *gpu, gpu_ref target, uint64_t size)
+void gpu_pool_close(gpu_pool *self)
 {
-    if (size > 0)
-        (void)DEVICE_QUEUE(gpu, zero, target, size);
-}
-
-void gpu_copy(gpu_job *gpu, gpu_ref target, gpu_ref source, uint64_t size)
-{
-    if (size > 0)
-        (void)DEVICE_QUEUE(gpu, copy, target, source, size);
+    self->idle = NULL;
+    while (self->held)
+        free_block(self, self->held);
 }

@@ -1,148 +1,138 @@
-/* Device copies of prepared memory and the tables derived from it. They stay until the host drops
- * that memory or the pool needs their room. */
-#include <stdalign.h>
+#include "gpu/table_cache.h"
+
 #include <stdlib.h>
 
-#include "gpu/internal.h"
-
-struct kept {
-    kept *next;
-    uint64_t identity; /* 0 for memory that is not prepared, which no later job can name */
-    uint64_t offset;
-    uint64_t length;
-    const gpu_derivation *how;
-    uint64_t last_job;
-    block *blocks;
-    alignas(max_align_t) unsigned char tables[];
-};
-
-static void drop(gpu_job *gpu, kept **link)
+/* The entry has no users. */
+static void drop(gpu_table_cache *self, gpu_table_entry **link)
 {
-    kept *const entry = *link;
+    gpu_table_entry *const entry = *link;
     *link = entry->next;
-    pool_give_back(gpu, &entry->blocks);
+    self->evictable_bytes -= entry->blocks.bytes;
+    gpu_pool_give_back(self->pool, &entry->blocks);
     free(entry);
 }
 
-static kept *use(gpu_job *gpu, kept *entry)
+static bool is_same_key(gpu_table_key a, gpu_table_key b)
 {
-    entry->last_job = gpu->serial;
-    entry->next = gpu->kept;
-    gpu->kept = entry;
+    return a.identity != 0 && a.identity == b.identity && a.offset == b.offset &&
+           a.length == b.length && a.builder == b.builder;
+}
+
+/* Returns the link that points to the key's entry, or else the one that ends the list. */
+static gpu_table_entry **find(gpu_table_cache *self, gpu_table_key key)
+{
+    gpu_table_entry **link = &self->entries;
+    while (*link && !is_same_key((*link)->key, key))
+        link = &(*link)->next;
+    return link;
+}
+
+/* If the job that is building the entry fails, the entry goes, and a waiter builds it instead. */
+static gpu_table_entry **await_builder(gpu_table_cache *self, gpu_table_key key,
+                                       gpu_progress *progress)
+{
+    gpu_table_entry **link;
+    gpu_progress_preparing(progress, true);
+    do {
+        gpu_progress_wait(progress, &self->monitor);
+        link = find(self, key);
+    } while (*link && !(*link)->is_built && gpu_status_ok(progress->status));
+    gpu_progress_preparing(progress, false);
+    return link;
+}
+
+gpu_table_entry *gpu_table_cache_acquire(gpu_table_cache *self, gpu_table_key key, size_t size,
+                                         gpu_progress *progress)
+{
+    gpu_monitor_lock(&self->monitor);
+    gpu_table_entry **link = find(self, key);
+    if (*link && !(*link)->is_built)
+        link = await_builder(self, key, progress);
+
+    gpu_table_entry *entry = gpu_status_ok(progress->status) ? *link : NULL;
+    if (entry)
+        *link = entry->next;
+    else if ((entry = gpu_status_calloc(progress->status, sizeof *entry + size)))
+        entry->key = key;
+    if (entry) {
+        if (entry->users++ == 0)
+            self->evictable_bytes -= entry->blocks.bytes;
+        entry->next = self->entries;
+        self->entries = entry;
+    }
+    gpu_monitor_unlock(&self->monitor);
     return entry;
 }
 
-static bool is_prepared(const fwy_span *span)
+void gpu_table_cache_publish(gpu_table_cache *self, gpu_table_entry *entry)
 {
-    return span->buffer->flags & FWY_MEMORY_PREPARED;
+    gpu_monitor_lock(&self->monitor);
+    entry->is_built = true;
+    gpu_monitor_notify(&self->monitor);
+    gpu_monitor_unlock(&self->monitor);
 }
 
-static kept *find(gpu_job *gpu, const fwy_span *span, const gpu_derivation *how)
+void gpu_table_cache_release(gpu_table_cache *self, gpu_table_entry *entry)
 {
-    if (!is_prepared(span))
-        return NULL;
-    for (kept **link = &gpu->kept; *link; link = &(*link)->next) {
-        kept *const entry = *link;
-        if (entry->identity == span->buffer->identity && entry->offset == span->offset &&
-            entry->length == span->length && entry->how == how) {
-            *link = entry->next;
-            return use(gpu, entry);
-        }
+    gpu_monitor_lock(&self->monitor);
+    if (--entry->users == 0)
+        self->evictable_bytes += entry->blocks.bytes;
+    if (!entry->is_built || entry->key.identity == 0) {
+        gpu_table_entry **link = &self->entries;
+        while (*link != entry)
+            link = &(*link)->next;
+        drop(self, link);
+        gpu_monitor_notify(&self->monitor);
     }
-    return NULL;
+    gpu_monitor_unlock(&self->monitor);
 }
 
-static kept *derive(gpu_job *gpu, const fwy_span *span, const gpu_derivation *how)
+static void evict_least_recent(gpu_table_cache *self)
 {
-    kept *entry = gpu_calloc(gpu, sizeof *entry + how->size);
-    if (!entry)
-        return NULL;
-    entry->identity = is_prepared(span) ? span->buffer->identity : 0;
-    entry->offset = span->offset;
-    entry->length = span->length;
-    entry->how = how;
-
-    kept *const outer = gpu->now.building;
-    gpu->now.building = entry;
-    how->build(gpu, fwy_span_data(span), span->length, entry->tables);
-    gpu->now.building = outer;
-    if (gpu_ok(gpu))
-        return use(gpu, entry);
-    drop(gpu, &entry);
-    return NULL;
-}
-
-const void *gpu_derive(gpu_job *gpu, const fwy_span *prepared, const gpu_derivation *how)
-{
-    if (!gpu_ok(gpu))
-        return NULL;
-    const kept *entry = find(gpu, prepared, how);
-    if (!entry)
-        entry = derive(gpu, prepared, how);
-    return entry ? entry->tables : NULL;
-}
-
-gpu_ref gpu_keep(gpu_job *gpu, const void *data, uint64_t size)
-{
-    const gpu_ref memory = pool_take(gpu, size, &gpu->now.building->blocks);
-    if (data)
-        gpu_write(gpu, memory, data, size);
-    return memory;
-}
-
-static void build_copy(gpu_job *gpu, const void *prepared, uint64_t size, void *tables)
-{
-    *(gpu_ref *)tables = gpu_keep(gpu, prepared, size);
-}
-
-gpu_ref gpu_side_input(gpu_job *gpu, const fwy_span *span)
-{
-    static const gpu_derivation plain_copy = {sizeof(gpu_ref), build_copy};
-    if (is_prepared(span)) {
-        const gpu_ref *const copy = gpu_derive(gpu, span, &plain_copy);
-        return copy ? *copy : (gpu_ref){0};
-    }
-    const gpu_ref memory = gpu_scratch(gpu, span->length);
-    transfer_span_up(gpu, memory, span);
-    return memory;
-}
-
-bool kept_evict(gpu_job *gpu)
-{
-    kept **oldest = NULL;
-    for (kept **link = &gpu->kept; *link; link = &(*link)->next) {
-        if ((*link)->last_job != gpu->serial)
+    gpu_monitor_lock(&self->monitor);
+    gpu_table_entry **oldest = NULL;
+    for (gpu_table_entry **link = &self->entries; *link; link = &(*link)->next) {
+        if ((*link)->users == 0)
             oldest = link;
     }
     if (oldest)
-        drop(gpu, oldest);
-    return oldest != NULL;
+        drop(self, oldest);
+    gpu_monitor_unlock(&self->monitor);
 }
 
-uint64_t kept_evictable_bytes(const gpu_job *gpu)
+gpu_ref gpu_table_cache_take_memory(gpu_table_cache *self, uint64_t size, gpu_block_list *owner,
+                                    gpu_status *status)
 {
-    uint64_t bytes = 0;
-    for (const kept *entry = gpu->kept; entry; entry = entry->next) {
-        if (entry->last_job == gpu->serial)
-            continue;
-        for (const block *part = entry->blocks; part; part = part->next)
-            bytes += part->size;
+    while (!gpu_pool_take(self->pool, size, gpu_table_cache_evictable_bytes(self), owner, status)) {
+        if (!gpu_status_ok(status))
+            return (gpu_ref){0};
+        evict_least_recent(self);
     }
+    return (gpu_ref){.handle = owner->first->handle};
+}
+
+uint64_t gpu_table_cache_evictable_bytes(gpu_table_cache *self)
+{
+    gpu_monitor_lock(&self->monitor);
+    const uint64_t bytes = self->evictable_bytes;
+    gpu_monitor_unlock(&self->monitor);
     return bytes;
 }
 
-void kept_forget(gpu_job *gpu, uint64_t identity)
+void gpu_table_cache_forget(gpu_table_cache *self, uint64_t identity)
 {
-    for (kept **link = &gpu->kept; *link;) {
-        if ((*link)->identity == identity)
-            drop(gpu, link);
+    gpu_monitor_lock(&self->monitor);
+    for (gpu_table_entry **link = &self->entries; *link;) {
+        if ((*link)->key.identity == identity && (*link)->users == 0)
+            drop(self, link);
         else
             link = &(*link)->next;
     }
+    gpu_monitor_unlock(&self->monitor);
 }
 
-void kept_close(gpu_job *gpu)
+void gpu_table_cache_close(gpu_table_cache *self)
 {
-    while (gpu->kept)
-        drop(gpu, &gpu->kept);
+    while (self->entries)
+        drop(self, &self->entries);
 }

@@ -1,211 +1,159 @@
-/* Flows, reads and writes. Large ones go to the bus. Small ones go through a pinned mailbox, on the
- * compute queue itself, which spares them the cost of one queue waiting for another. */
-#include <stdlib.h>
-
-#include "gpu/internal.h"
+#include "gpu/transfers.h"
 
 #define SMALL_TRANSFER (256 * KIB)
-#define MAILBOX_SIZE MIB
-#define MAILBOX_ALIGNMENT 64
+#define STAGING_SIZE MIB
+#define STAGING_ALIGNMENT 64
 
 /* ---- Small transfers ------------------------------------------------------------------------ */
 
-bool gpu_wait(gpu_job *gpu)
+bool gpu_transfers_wait(gpu_transfers *self)
 {
-    bus_wait_for_compute(gpu);
-    gpu->mailbox.used = 0;
-    return gpu_ok(gpu);
+    gpu_copy_engine_wait_for_compute(&self->engine);
+    self->staging_used = 0;
+    return gpu_status_ok(self->engine.queues->status);
 }
 
-/* Room that lasts until the compute queue is next waited for. NULL after an error. */
-static uint8_t *mailbox_take(gpu_job *gpu, uint64_t size)
+/* Returns room that lasts until the compute queue is next waited for, or NULL after an error. */
+static uint8_t *take_staging(gpu_transfers *self, uint64_t size)
 {
-    mailbox *const self = &gpu->mailbox;
-    if (!self->memory.data)
-        (void)DEVICE_CALL(gpu, allocate_pinned, MAILBOX_SIZE, &self->memory);
-    if (size > MAILBOX_SIZE - self->used)
-        gpu_wait(gpu);
-    if (!gpu_ok(gpu))
+    const gpu_queues *const queues = self->engine.queues;
+    if (!self->staging.data)
+        (void)DEVICE_CALL(queues->status, queues->device, allocate_pinned, STAGING_SIZE,
+                          &self->staging);
+    if (size > STAGING_SIZE - self->staging_used)
+        gpu_transfers_wait(self);
+    if (!gpu_status_ok(queues->status))
         return NULL;
-    uint8_t *const room = self->memory.data + self->used;
-    self->used += round_up(size, MAILBOX_ALIGNMENT);
+    uint8_t *const room = self->staging.data + self->staging_used;
+    self->staging_used += round_up(size, STAGING_ALIGNMENT);
     return room;
 }
 
-static void write_small(gpu_job *gpu, gpu_ref target, const void *data, uint64_t size)
+static void write_small(gpu_transfers *self, gpu_ref target, const void *data, uint64_t size)
 {
-    uint8_t *const room = size > 0 ? mailbox_take(gpu, size) : NULL;
+    uint8_t *const room = size > 0 ? take_staging(self, size) : NULL;
     if (!room)
         return;
     memcpy(room, data, size);
-    (void)DEVICE_QUEUE(gpu, upload, QUEUE_COMPUTE, target, room, size);
+    (void)QUEUE_COMPUTE_CALL(self->engine.queues, upload, target, room, size);
 }
 
-static void read_small(gpu_job *gpu, void *data, gpu_ref source, uint64_t size)
+static void read_small(gpu_transfers *self, void *data, gpu_ref source, uint64_t size)
 {
-    uint8_t *const room = size > 0 ? mailbox_take(gpu, size) : NULL;
+    uint8_t *const room = size > 0 ? take_staging(self, size) : NULL;
     if (room)
-        (void)DEVICE_QUEUE(gpu, download, QUEUE_COMPUTE, room, source, size);
-    if (gpu_wait(gpu) && room)
+        (void)QUEUE_COMPUTE_CALL(self->engine.queues, download, room, source, size);
+    if (gpu_transfers_wait(self) && room)
         memcpy(data, room, size);
 }
 
-/* ---- Flows ---------------------------------------------------------------------------------- */
+/* ---- Spans that are transferred piece by piece ---------------------------------------------- */
 
-static transfer *transfer_of(gpu_flow *flow)
+static gpu_bulk_span *add_transfer(gpu_transfers *self, gpu_transfer wanted)
 {
-    return CONTAINER_OF(flow, transfer, flow);
+    return &gpu_copy_engine_add(&self->engine, wanted)->span;
 }
 
-/* After an error the transfer is a spare, which nothing will move. */
-static gpu_flow *add_transfer(gpu_job *gpu, transfer wanted)
+static gpu_transfer transfer_between(gpu_ref memory, const fwy_span *span, bool is_upload)
 {
-    transfer *const added = gpu_calloc(gpu, sizeof *added);
-    wanted.gpu = gpu;
-    if (!added) {
-        gpu->now.failed_transfer = (transfer){.gpu = gpu};
-        return &gpu->now.failed_transfer.flow;
+    return (gpu_transfer){.span = {.memory = memory, .length = span->length},
+                          .host = fwy_span_data(span),
+                          .buffer = span->buffer,
+                          .is_upload = is_upload};
+}
+
+gpu_bulk_span *gpu_transfers_open_upload(gpu_transfers *self, gpu_ref target, const fwy_span *span)
+{
+    gpu_transfer upload = transfer_between(target, span, true);
+    if (span->length <= SMALL_TRANSFER) {
+        write_small(self, target, upload.host, span->length);
+        upload.issued = upload.wanted = span->length;
     }
-    *added = wanted;
-    added->next = gpu->now.transfers;
-    gpu->now.transfers = added;
-    return &added->flow;
+    return add_transfer(self, upload);
 }
 
-static transfer between(gpu_ref memory, const fwy_span *span, bool is_upload)
+gpu_bulk_span *gpu_transfers_open_download(gpu_transfers *self, const fwy_span *span,
+                                           gpu_ref source)
 {
-    return (transfer){.flow = {.memory = memory, .length = span->length},
-                      .host = fwy_span_data(span),
-                      .buffer = span->buffer,
-                      .is_upload = is_upload};
+    return add_transfer(self, transfer_between(source, span, false));
 }
 
-static gpu_flow *start_upload(gpu_job *gpu, transfer upload)
+gpu_bulk_span *gpu_transfers_open_resident(gpu_transfers *self, gpu_ref memory, uint64_t length)
 {
-    if (upload.flow.length <= SMALL_TRANSFER) {
-        write_small(gpu, upload.flow.memory, upload.host, upload.flow.length);
-        upload.issued = upload.ready = upload.flow.length;
-    }
-    return add_transfer(gpu, upload);
+    return add_transfer(self, (gpu_transfer){.span = {memory, length, true}});
 }
 
-static gpu_flow *resident_flow(gpu_job *gpu, const fwy_span *span)
+void gpu_transfers_await(gpu_bulk_span *in, uint64_t end)
 {
-    return add_transfer(gpu, (transfer){.flow = {resident_memory(span), span->length, true}});
-}
-
-gpu_flow *gpu_inflow(gpu_job *gpu, const fwy_span *span)
-{
-    if (span->buffer->resident)
-        return resident_flow(gpu, span);
-    return start_upload(gpu, between(gpu_scratch(gpu, span->length), span, true));
-}
-
-gpu_flow *gpu_outflow(gpu_job *gpu, const fwy_span *span)
-{
-    if (span->buffer->resident)
-        return resident_flow(gpu, span);
-    return add_transfer(gpu, between(gpu_scratch(gpu, span->length), span, false));
-}
-
-void gpu_flow_await(gpu_flow *in, uint64_t end)
-{
-    transfer *const upload = transfer_of(in);
+    gpu_transfer *const upload = CONTAINER_OF(in, gpu_transfer, span);
     end = min_u64(end, in->length);
-    if (!in->is_resident && end > upload->ready)
-        bus_await_upload(upload, end);
+    if (!in->is_resident && end > upload->wanted)
+        gpu_copy_engine_await_upload(upload->engine, upload, end);
 }
 
-void gpu_flow_deliver(gpu_flow *out, uint64_t end)
+void gpu_transfers_send(gpu_bulk_span *out, uint64_t end)
 {
-    transfer *const download = transfer_of(out);
-    if (out->is_resident || !gpu_ok(download->gpu))
+    gpu_transfer *const download = CONTAINER_OF(out, gpu_transfer, span);
+    gpu_status *const status = download->engine->queues->status;
+    if (out->is_resident)
         return;
-    if (end > out->length) {
-        gpu_fail(download->gpu, FWY_JOB_FAILED, "a kernel produced more than its output holds");
+    if (end > out->length)
+        GPU_STATUS_FAIL(status, FWY_JOB_FAILED, "a kernel produced more than its output holds");
+    if (!gpu_status_ok(status))
         return;
-    }
-    download->ready = max_u64(download->ready, end);
-    if (download->ready - download->booked > SMALL_TRANSFER)
-        bus_book_download(download);
+    download->wanted = max_u64(download->wanted, end);
+    if (download->wanted - download->scheduled > SMALL_TRANSFER)
+        gpu_copy_engine_schedule_download(download->engine, download);
 }
 
-void transfers_finish(gpu_job *gpu)
+void gpu_transfers_finish(gpu_transfers *self)
 {
-    for (transfer *each = gpu->now.transfers; each; each = each->next) {
+    for (gpu_transfer *each = self->engine.transfers; each; each = each->next) {
         /* Input that was never awaited need not be sent. */
         if (each->is_upload)
-            each->flow.length = each->issued;
+            each->span.length = each->issued;
     }
-    for (const transfer *each = gpu->now.transfers; each; each = each->next) {
-        if (!each->is_upload && each->booked < each->ready)
-            read_small(gpu, each->host + each->booked, gpu_at(each->flow.memory, each->booked),
-                       each->ready - each->booked);
+    for (const gpu_transfer *each = self->engine.transfers; each; each = each->next) {
+        if (!each->is_upload && each->scheduled < each->wanted)
+            read_small(self, each->host + each->scheduled,
+                       gpu_at(each->span.memory, each->scheduled), each->wanted - each->scheduled);
     }
-    bus_wait_for_downloads(gpu);
-    bus_stop(gpu);
-    gpu->mailbox.used = 0;
-    while (gpu->now.transfers) {
-        transfer *const finished = gpu->now.transfers;
-        gpu->now.transfers = finished->next;
-        free(finished);
-    }
+    gpu_copy_engine_wait_for_downloads(&self->engine);
+    gpu_copy_engine_stop(&self->engine);
+    self->staging_used = 0;
+}
+
+void gpu_transfers_close(gpu_transfers *self)
+{
+    gpu_device *const device = self->engine.queues->device;
+    gpu_copy_engine_close(&self->engine);
+    if (self->staging.data)
+        device->table->free_pinned(device, self->staging);
 }
 
 /* ---- Whole copies --------------------------------------------------------------------------- */
 
-void transfer_span_up(gpu_job *gpu, gpu_ref target, const fwy_span *span)
-{
-    gpu_flow_await(start_upload(gpu, between(target, span, true)), span->length);
-}
-
-void transfer_span_down(gpu_job *gpu, const fwy_span *span, gpu_ref source)
-{
-    gpu_flow_deliver(add_transfer(gpu, between(source, span, false)), span->length);
-}
-
-void gpu_write(gpu_job *gpu, gpu_ref target, const void *data, uint64_t size)
+void gpu_transfers_write(gpu_transfers *self, gpu_ref target, const void *data, uint64_t size)
 {
     if (size <= SMALL_TRANSFER) {
-        write_small(gpu, target, data, size);
+        write_small(self, target, data, size);
         return;
     }
     /* With no buffer to pin, every byte has been copied once it has been awaited. */
-    const transfer upload = {.flow = {target, size}, .host = (uint8_t *)data, .is_upload = true};
-    bus_order_uploads(gpu);
-    gpu_flow_await(add_transfer(gpu, upload), size);
+    const gpu_transfer upload = {
+        .span = {target, size}, .host = (uint8_t *)data, .is_upload = true};
+    gpu_copy_engine_order_uploads(&self->engine);
+    gpu_transfers_await(add_transfer(self, upload), size);
 }
 
-gpu_ref gpu_scratch_from(gpu_job *gpu, const void *data, uint64_t size)
-{
-    const gpu_ref memory = gpu_scratch(gpu, size);
-    gpu_write(gpu, memory, data, size);
-    return memory;
-}
-
-/* The job's output buffer that holds `data`, if any: it may be pinnable. */
-static const fwy_memory *output_holding(const gpu_job *gpu, const void *data)
-{
-    const fwy_job *const job = gpu->now.job;
-    for (uint32_t index = 0; index < job->output_count; index++) {
-        const fwy_memory *const buffer = job->outputs[index].buffer;
-        if (buffer->data && (uintptr_t)data - (uintptr_t)buffer->data < buffer->size)
-            return buffer;
-    }
-    return NULL;
-}
-
-bool gpu_read(gpu_job *gpu, void *data, gpu_ref source, uint64_t size)
+void gpu_transfers_read(gpu_transfers *self, void *data, const fwy_memory *buffer, gpu_ref source,
+                        uint64_t size)
 {
     if (size <= SMALL_TRANSFER) {
-        read_small(gpu, data, source, size);
-    } else {
-        const transfer download = {
-            .flow = {source, size}, .host = data, .buffer = output_holding(gpu, data)};
-        gpu_flow_deliver(add_transfer(gpu, download), size);
-        bus_wait_for_downloads(gpu);
+        read_small(self, data, source, size);
+        return;
     }
-    if (!gpu_ok(gpu) && size > 0)
-        memset(data, 0, size);
-    return gpu_ok(gpu);
+    const gpu_transfer download = {.span = {source, size}, .host = data, .buffer = buffer};
+    gpu_transfers_send(add_transfer(self, download), size);
+    gpu_copy_engine_wait_for_downloads(&self->engine);
 }

@@ -6,7 +6,7 @@
 #include "opencl/opencl_device.h"
 #include "support/util.h"
 
-static opencl_device *opencl_of(device *base)
+static opencl_device *opencl_of(gpu_device *base)
 {
     return CONTAINER_OF(base, opencl_device, base);
 }
@@ -53,119 +53,49 @@ static fwy_job_status status_of(cl_int error)
     }
 }
 
-fwy_job_status opencl_check(opencl_device *self, cl_int error, const char *function)
+fwy_job_status opencl_check(fwy_reason *reason, cl_int error, const char *function)
 {
     if (error == CL_SUCCESS)
         return FWY_JOB_OK;
-    return explain(&self->base.reason, status_of(error), "%s: %s (%d)", function, error_name(error),
-                   error);
+    return explain(reason, status_of(error), "%s: %s (%d)", function, error_name(error), error);
 }
 
-/* ---- Commands that fail after they are queued ------------------------------------------------ */
-
-/* Only a command's own event is sure to show that it failed: clFinish and later markers may still
- * succeed. So each command is watched until it ends. NVIDIA's driver fails every later call
- * instead, and is spared the cost of the events. */
-
-static cl_event *next_watched(opencl_device *self)
-{
-    return self->is_nvidia ? NULL : &self->watched[self->watched_count];
-}
-
-static void release_watched(opencl_device *self)
-{
-    while (self->watched_count > 0)
-        clReleaseEvent(self->watched[--self->watched_count]);
-}
-
-/* Whatever the error was, OpenCL no longer promises that the context works. */
-static fwy_job_status check_outcome(opencl_device *self, cl_int outcome)
-{
-    return opencl_check(self, outcome, "queued work") == FWY_JOB_OK ? FWY_JOB_OK : FWY_JOB_FAILED;
-}
-
-/* Follows a call that was given next_watched. */
-static fwy_job_status watch(opencl_device *self, cl_int error, const char *function)
-{
-    DEVICE_TRY(opencl_check(self, error, function));
-    if (self->is_nvidia || ++self->watched_count < OPENCL_MAX_WATCHED)
-        return FWY_JOB_OK;
-    error = clWaitForEvents(self->watched_count, self->watched);
-    release_watched(self);
-    return check_outcome(self, error);
-}
-
-/* Calls a clEnqueue function, less its last three arguments, and watches the command. */
-#define ENQUEUE(self, function, ...) \
-    watch(self, function(__VA_ARGS__, 0, NULL, next_watched(self)), #function)
-
-static fwy_job_status read_state(opencl_device *self, cl_event event, bool *is_done)
-{
-    cl_int state;
-    DEVICE_TRY(OPENCL(self, clGetEventInfo, event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state,
-                      &state, NULL));
-    *is_done = state == CL_COMPLETE;
-    return state < 0 ? check_outcome(self, state) : FWY_JOB_OK;
-}
-
-/* Fails if any command has, and stops watching those that are done. */
-static fwy_job_status review_watched(opencl_device *self)
-{
-    for (cl_uint index = self->watched_count; index-- > 0;) {
-        bool is_done = false;
-        DEVICE_TRY(read_state(self, self->watched[index], &is_done));
-        if (is_done) {
-            clReleaseEvent(self->watched[index]);
-            self->watched[index] = self->watched[--self->watched_count];
-        }
-    }
-    return FWY_JOB_OK;
-}
-
-static fwy_job_status wait_for_queue(device *base, device_queue queue)
+static void close_device(gpu_device *base)
 {
     opencl_device *const self = opencl_of(base);
-    DEVICE_TRY(OPENCL(self, clFinish, self->queues[queue]));
-    return review_watched(self);
-}
-
-static void close_device(device *base)
-{
-    opencl_device *const self = opencl_of(base);
-    for (size_t queue = 0; queue < QUEUE_COUNT; queue++) {
-        if (self->queues[queue]) {
-            clFinish(self->queues[queue]);
-            clReleaseCommandQueue(self->queues[queue]);
-        }
+    if (self->allocation_queue) {
+        clFinish(self->allocation_queue);
+        clReleaseCommandQueue(self->allocation_queue);
     }
-    release_watched(self);
     if (self->context)
         clReleaseContext(self->context);
 }
 
 /* ---- Memory --------------------------------------------------------------------------------- */
 
-static fwy_job_status check_allocation(opencl_device *self, cl_int error)
+static fwy_job_status check_allocation(fwy_reason *reason, cl_int error)
 {
     const bool is_too_large = error == CL_OUT_OF_RESOURCES || error == CL_INVALID_BUFFER_SIZE;
-    return opencl_check(self, is_too_large ? CL_MEM_OBJECT_ALLOCATION_FAILURE : error,
+    return opencl_check(reason, is_too_large ? CL_MEM_OBJECT_ALLOCATION_FAILURE : error,
                         "clCreateBuffer");
 }
 
-static fwy_job_status allocate(device *base, uint64_t size, uint64_t *handle)
+static fwy_job_status allocate(gpu_device *base, uint64_t size, uint64_t *handle,
+                               fwy_reason *reason)
 {
     opencl_device *const self = opencl_of(base);
     cl_int error;
     cl_mem buffer = clCreateBuffer(self->context, CL_MEM_READ_WRITE, size, NULL, &error);
-    DEVICE_TRY(check_allocation(self, error));
+    DEVICE_TRY(check_allocation(reason, error));
     /* Drivers find the memory only at first use, and by then it is too late to make room. */
     const uint32_t word = 0;
-    error = clEnqueueWriteBuffer(self->queues[QUEUE_UPLOAD], buffer, CL_TRUE, 0, sizeof word, &word,
-                                 0, NULL, NULL);
+    error = clEnqueueWriteBuffer(self->allocation_queue, buffer, CL_TRUE, 0, sizeof word, &word, 0,
+                                 NULL, NULL);
     /* A blocking write may return as soon as `word` is copied. It would then land on top of what
      * another queue has put in the buffer since. */
-    const fwy_job_status status =
-        error == CL_SUCCESS ? wait_for_queue(base, QUEUE_UPLOAD) : check_allocation(self, error);
+    const fwy_job_status status = error == CL_SUCCESS
+                                      ? OPENCL(reason, clFinish, self->allocation_queue)
+                                      : check_allocation(reason, error);
     if (status == FWY_JOB_OK)
         *handle = (uintptr_t)buffer;
     else
@@ -173,7 +103,7 @@ static fwy_job_status allocate(device *base, uint64_t size, uint64_t *handle)
     return status;
 }
 
-static void free_allocation(device *base, uint64_t handle)
+static void free_allocation(gpu_device *base, uint64_t handle)
 {
     (void)base;
     clReleaseMemObject(buffer_of(handle));
@@ -182,32 +112,33 @@ static void free_allocation(device *base, uint64_t handle)
 /* A mapped buffer that the driver allocated on the host is pinned by most drivers, and is ordinary
  * memory under the rest. No command names the buffer while it is mapped. The host reads downloads
  * from it, which NVIDIA's driver allows even under the flag that saves a copy when mapping. */
-static fwy_job_status allocate_pinned(device *base, uint64_t size, pinned_memory *memory)
+static fwy_job_status allocate_pinned(gpu_device *base, uint64_t size, pinned_memory *memory,
+                                      fwy_reason *reason)
 {
     opencl_device *const self = opencl_of(base);
     cl_int error;
     cl_mem buffer = clCreateBuffer(self->context, CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, size,
                                    NULL, &error);
-    DEVICE_TRY(check_allocation(self, error));
+    DEVICE_TRY(check_allocation(reason, error));
     const cl_map_flags access =
         self->is_nvidia ? CL_MAP_WRITE_INVALIDATE_REGION : CL_MAP_READ | CL_MAP_WRITE;
-    void *const data = clEnqueueMapBuffer(self->queues[QUEUE_UPLOAD], buffer, CL_TRUE, access, 0,
-                                          size, 0, NULL, NULL, &error);
+    void *const data = clEnqueueMapBuffer(self->allocation_queue, buffer, CL_TRUE, access, 0, size,
+                                          0, NULL, NULL, &error);
     if (error == CL_SUCCESS)
         *memory = (pinned_memory){data, buffer};
     else
         clReleaseMemObject(buffer);
-    return check_allocation(self, error);
+    return check_allocation(reason, error);
 }
 
-static void free_pinned(device *base, pinned_memory memory)
+static void free_pinned(gpu_device *base, pinned_memory memory)
 {
-    clEnqueueUnmapMemObject(opencl_of(base)->queues[QUEUE_UPLOAD], memory.handle, memory.data, 0,
-                            NULL, NULL);
+    clEnqueueUnmapMemObject(opencl_of(base)->allocation_queue, memory.handle, memory.data, 0, NULL,
+                            NULL);
     clReleaseMemObject(memory.handle);
 }
 
-static void unpin(device *base, pinned_memory pinned, uint64_t size)
+static void unpin(gpu_device *base, pinned_memory pinned, uint64_t size)
 {
     if (!opencl_of(base)->is_nvidia)
         return;
@@ -222,7 +153,8 @@ static void unpin(device *base, pinned_memory pinned, uint64_t size)
  *
  * Another driver may keep a copy of such a buffer and write it back over the pages. It is given
  * them as they are, since a transfer may name any host memory. */
-static bool pin(device *base, void *data, uint64_t size, bool is_writable, pinned_memory *pinned)
+static bool pin(gpu_device *base, void *data, uint64_t size, bool is_writable,
+                pinned_memory *pinned)
 {
     if (!opencl_of(base)->is_nvidia) {
         *pinned = (pinned_memory){data};
@@ -241,95 +173,218 @@ static bool pin(device *base, void *data, uint64_t size, bool is_writable, pinne
     return false;
 }
 
+/* ---- Commands that fail after they are queued ------------------------------------------------ */
+
+/* Only a command's own event is sure to show that it failed: clFinish and later markers may still
+ * succeed. So each command is watched until it ends. NVIDIA's driver fails every later call
+ * instead, and is spared the cost of the events. */
+
+#define MAX_WATCHED 256
+
+typedef struct opencl_queues {
+    device_queues base;
+    cl_command_queue queues[QUEUE_COUNT];
+    bool is_watched;
+    cl_event watched[MAX_WATCHED]; /* commands that are not yet known to have succeeded */
+    cl_uint watched_count;
+} opencl_queues;
+
+static opencl_queues *queues_of(device_queues *base)
+{
+    return CONTAINER_OF(base, opencl_queues, base);
+}
+
+static cl_event *next_watched(opencl_queues *self)
+{
+    return self->is_watched ? &self->watched[self->watched_count] : NULL;
+}
+
+static void release_watched(opencl_queues *self)
+{
+    while (self->watched_count > 0)
+        clReleaseEvent(self->watched[--self->watched_count]);
+}
+
+/* Whatever the error was, OpenCL no longer promises that the context works. */
+static fwy_job_status check_outcome(opencl_queues *self, cl_int outcome)
+{
+    return opencl_check(&self->base.reason, outcome, "queued work") == FWY_JOB_OK ? FWY_JOB_OK
+                                                                                  : FWY_JOB_FAILED;
+}
+
+/* Follows a call that was given next_watched. */
+static fwy_job_status watch(opencl_queues *self, cl_int error, const char *function)
+{
+    DEVICE_TRY(opencl_check(&self->base.reason, error, function));
+    if (!self->is_watched || ++self->watched_count < MAX_WATCHED)
+        return FWY_JOB_OK;
+    error = clWaitForEvents(self->watched_count, self->watched);
+    release_watched(self);
+    return check_outcome(self, error);
+}
+
+/* Calls a clEnqueue function, less its last three arguments, and watches the command. */
+#define ENQUEUE(self, function, ...) \
+    watch(self, function(__VA_ARGS__, 0, NULL, next_watched(self)), #function)
+
+static fwy_job_status read_state(opencl_queues *self, cl_event event, bool *is_done)
+{
+    cl_int state;
+    DEVICE_TRY(OPENCL(&self->base.reason, clGetEventInfo, event, CL_EVENT_COMMAND_EXECUTION_STATUS,
+                      sizeof state, &state, NULL));
+    *is_done = state == CL_COMPLETE;
+    return state < 0 ? check_outcome(self, state) : FWY_JOB_OK;
+}
+
+/* Fails if any command has, and stops watching those that are done. */
+static fwy_job_status review_watched(opencl_queues *self)
+{
+    for (cl_uint index = self->watched_count; index-- > 0;) {
+        bool is_done = false;
+        DEVICE_TRY(read_state(self, self->watched[index], &is_done));
+        if (is_done) {
+            clReleaseEvent(self->watched[index]);
+            self->watched[index] = self->watched[--self->watched_count];
+        }
+    }
+    return FWY_JOB_OK;
+}
+
+static fwy_job_status wait_for_queue(device_queues *base, device_queue queue)
+{
+    opencl_queues *const self = queues_of(base);
+    DEVICE_TRY(OPENCL(&self->base.reason, clFinish, self->queues[queue]));
+    return review_watched(self);
+}
+
 /* ---- Queues --------------------------------------------------------------------------------- */
 
-static fwy_job_status zero(device *base, gpu_ref target, uint64_t size)
+static fwy_job_status open_queues(device_queues *base)
+{
+    opencl_queues *const self = queues_of(base);
+    const opencl_device *const device = opencl_of(base->device);
+    self->is_watched = !device->is_nvidia;
+    for (size_t queue = 0; queue < QUEUE_COUNT; queue++) {
+        cl_int error;
+        self->queues[queue] = clCreateCommandQueue(device->context, device->id, 0, &error);
+        DEVICE_TRY(opencl_check(&base->reason, error, "clCreateCommandQueue"));
+    }
+    return FWY_JOB_OK;
+}
+
+static void close_queues(device_queues *base)
+{
+    opencl_queues *const self = queues_of(base);
+    for (size_t queue = 0; queue < QUEUE_COUNT && self->queues[queue]; queue++) {
+        clFinish(self->queues[queue]);
+        clReleaseCommandQueue(self->queues[queue]);
+    }
+    release_watched(self);
+}
+
+static fwy_job_status zero(device_queues *base, device_queue queue, gpu_ref target, uint64_t size)
 {
     static const uint32_t pattern = 0;
-    opencl_device *const self = opencl_of(base);
+    opencl_queues *const self = queues_of(base);
     const size_t pattern_size = (target.offset | size) % sizeof pattern == 0 ? sizeof pattern : 1;
-    return ENQUEUE(self, clEnqueueFillBuffer, self->queues[QUEUE_COMPUTE], buffer_of(target.handle),
+    return ENQUEUE(self, clEnqueueFillBuffer, self->queues[queue], buffer_of(target.handle),
                    &pattern, pattern_size, target.offset, size);
 }
 
-static fwy_job_status copy(device *base, gpu_ref target, gpu_ref source, uint64_t size)
+static fwy_job_status copy(device_queues *base, device_queue queue, gpu_ref target, gpu_ref source,
+                           uint64_t size)
 {
-    opencl_device *const self = opencl_of(base);
-    return ENQUEUE(self, clEnqueueCopyBuffer, self->queues[QUEUE_COMPUTE], buffer_of(source.handle),
+    opencl_queues *const self = queues_of(base);
+    return ENQUEUE(self, clEnqueueCopyBuffer, self->queues[queue], buffer_of(source.handle),
                    buffer_of(target.handle), source.offset, target.offset, size);
 }
 
-static fwy_job_status upload(device *base, device_queue queue, gpu_ref target, const void *data,
-                             uint64_t size)
+static fwy_job_status upload(device_queues *base, device_queue queue, gpu_ref target,
+                             const void *data, uint64_t size)
 {
-    opencl_device *const self = opencl_of(base);
+    opencl_queues *const self = queues_of(base);
     return ENQUEUE(self, clEnqueueWriteBuffer, self->queues[queue], buffer_of(target.handle),
                    CL_FALSE, target.offset, size, data);
 }
 
-static fwy_job_status download(device *base, device_queue queue, void *data, gpu_ref source,
+static fwy_job_status download(device_queues *base, device_queue queue, void *data, gpu_ref source,
                                uint64_t size)
 {
-    opencl_device *const self = opencl_of(base);
+    opencl_queues *const self = queues_of(base);
     return ENQUEUE(self, clEnqueueReadBuffer, self->queues[queue], buffer_of(source.handle),
                    CL_FALSE, source.offset, size, data);
 }
 
-static fwy_job_status launch(device *base, device_function *function, gpu_grid grid,
-                             const gpu_argument *arguments, size_t count)
+static fwy_job_status set_arguments(cl_kernel kernel, const gpu_argument *arguments, size_t count,
+                                    fwy_reason *reason)
 {
-    opencl_device *const self = opencl_of(base);
-    cl_kernel kernel = function->handle;
     cl_uint place = 0;
     for (const gpu_argument *each = arguments; each < arguments + count; each++) {
         if (each->kind == GPU_ARGUMENT_VALUE) {
-            DEVICE_TRY(OPENCL(self, clSetKernelArg, kernel, place++, each->size, each->value));
+            DEVICE_TRY(OPENCL(reason, clSetKernelArg, kernel, place++, each->size, each->value));
             continue;
         }
         cl_mem buffer = buffer_of(each->memory.handle);
-        DEVICE_TRY(OPENCL(self, clSetKernelArg, kernel, place++, sizeof(cl_mem), &buffer));
+        DEVICE_TRY(OPENCL(reason, clSetKernelArg, kernel, place++, sizeof(cl_mem), &buffer));
         if (each->kind == GPU_ARGUMENT_SPAN)
-            DEVICE_TRY(OPENCL(self, clSetKernelArg, kernel, place++, sizeof(cl_ulong),
+            DEVICE_TRY(OPENCL(reason, clSetKernelArg, kernel, place++, sizeof(cl_ulong),
                               &each->memory.offset));
     }
-    const size_t group_size = grid.group_size;
-    const size_t threads = grid.groups * group_size;
-    return ENQUEUE(self, clEnqueueNDRangeKernel, self->queues[QUEUE_COMPUTE], kernel, 1, NULL,
-                   &threads, &group_size);
+    return FWY_JOB_OK;
 }
 
-static fwy_job_status record(device *base, device_queue queue, device_event *event)
+static fwy_job_status launch(device_queues *base, device_queue queue, device_function function,
+                             gpu_grid grid, const gpu_argument *arguments, size_t count)
 {
-    opencl_device *const self = opencl_of(base);
+    opencl_queues *const self = queues_of(base);
+    pthread_mutex_t *const lock = &opencl_of(base->device)->launch_lock;
+    const size_t group_size = grid.group_size;
+    const size_t threads = grid.groups * group_size;
+    cl_int error = CL_SUCCESS;
+    pthread_mutex_lock(lock);
+    const fwy_job_status status = set_arguments(function, arguments, count, &base->reason);
+    if (status == FWY_JOB_OK)
+        error = clEnqueueNDRangeKernel(self->queues[queue], function, 1, NULL, &threads,
+                                       &group_size, 0, NULL, next_watched(self));
+    pthread_mutex_unlock(lock);
+    DEVICE_TRY(status);
+    return watch(self, error, "clEnqueueNDRangeKernel");
+}
+
+static fwy_job_status record(device_queues *base, device_queue queue, device_event *event)
+{
+    opencl_queues *const self = queues_of(base);
     cl_event marker;
-    DEVICE_TRY(OPENCL(self, clEnqueueMarkerWithWaitList, self->queues[queue], 0, NULL, &marker));
+    DEVICE_TRY(OPENCL(&self->base.reason, clEnqueueMarkerWithWaitList, self->queues[queue], 0, NULL,
+                      &marker));
     if (*event)
         clReleaseEvent(*event);
     *event = marker;
     /* Until its queue is flushed, an event may never happen. */
-    return OPENCL(self, clFlush, self->queues[queue]);
+    return OPENCL(&self->base.reason, clFlush, self->queues[queue]);
 }
 
-static fwy_job_status follow(device *base, device_queue queue, device_event event)
+static fwy_job_status follow(device_queues *base, device_queue queue, device_event event)
 {
-    opencl_device *const self = opencl_of(base);
+    opencl_queues *const self = queues_of(base);
     cl_event awaited = event;
-    return OPENCL(self, clEnqueueBarrierWithWaitList, self->queues[queue], 1, &awaited, NULL);
+    return OPENCL(&self->base.reason, clEnqueueBarrierWithWaitList, self->queues[queue], 1,
+                  &awaited, NULL);
 }
 
-static fwy_job_status poll_event(device *base, device_event event, bool *is_done)
+static fwy_job_status poll_event(device_queues *base, device_event event, bool *is_done)
 {
-    opencl_device *const self = opencl_of(base);
+    opencl_queues *const self = queues_of(base);
     cl_event polled = event;
     DEVICE_TRY(read_state(self, polled, is_done));
     if (!*is_done)
         return FWY_JOB_OK;
     /* Reading an event's state does not synchronise memory. Waiting does, and now takes no time. */
-    DEVICE_TRY(OPENCL(self, clWaitForEvents, 1, &polled));
+    DEVICE_TRY(OPENCL(&self->base.reason, clWaitForEvents, 1, &polled));
     return review_watched(self);
 }
 
-static void free_event(device *base, device_event event)
+static void free_event(device_queues *base, device_event event)
 {
     (void)base;
     clReleaseEvent(event);
@@ -362,7 +417,7 @@ static device_binary fetch_binary(cl_program program)
 
 /* Builds `program` into *module, or releases it. `log` may be NULL. */
 static fwy_job_status finish_program(opencl_device *self, cl_program program, const char *defines,
-                                     device_module *module, char **log)
+                                     device_module *module, char **log, fwy_reason *reason)
 {
     char *options;
     cl_int error = CL_OUT_OF_HOST_MEMORY;
@@ -376,70 +431,73 @@ static fwy_job_status finish_program(opencl_device *self, cl_program program, co
         *module = program;
     else
         clReleaseProgram(program);
-    return opencl_check(self, error, "clBuildProgram");
+    return opencl_check(reason, error, "clBuildProgram");
 }
 
-static fwy_job_status build(device *base, const char *text, const char *defines,
-                            device_module *module, device_binary *binary, char **log)
+static fwy_job_status build(gpu_device *base, const char *text, const char *defines,
+                            device_module *module, device_binary *binary, char **log,
+                            fwy_reason *reason)
 {
     opencl_device *const self = opencl_of(base);
     cl_int error;
     cl_program program = clCreateProgramWithSource(self->context, 1, &text, NULL, &error);
-    DEVICE_TRY(opencl_check(self, error, "clCreateProgramWithSource"));
-    DEVICE_TRY(finish_program(self, program, defines, module, log));
+    DEVICE_TRY(opencl_check(reason, error, "clCreateProgramWithSource"));
+    DEVICE_TRY(finish_program(self, program, defines, module, log, reason));
     *binary = fetch_binary(program);
     return FWY_JOB_OK;
 }
 
 /* OpenCL leaves open what a binary does if it is built with other options than it was made with. */
-static fwy_job_status load(device *base, device_binary binary, const char *defines,
-                           device_module *module)
+static fwy_job_status load(gpu_device *base, device_binary binary, const char *defines,
+                           device_module *module, fwy_reason *reason)
 {
     opencl_device *const self = opencl_of(base);
     const unsigned char *data = binary.data;
     cl_int error;
     cl_program program =
         clCreateProgramWithBinary(self->context, 1, &self->id, &binary.size, &data, NULL, &error);
-    DEVICE_TRY(opencl_check(self, error, "clCreateProgramWithBinary"));
-    return finish_program(self, program, defines, module, NULL);
+    DEVICE_TRY(opencl_check(reason, error, "clCreateProgramWithBinary"));
+    return finish_program(self, program, defines, module, NULL, reason);
 }
 
-static void unload(device *base, device_module module)
+static void unload(gpu_device *base, device_module module)
 {
     (void)base;
     clReleaseProgram(module);
 }
 
-static fwy_job_status find_function(device *base, device_module module, const char *name,
-                                    device_function *function)
+static fwy_job_status find_function(gpu_device *base, device_module module, const char *name,
+                                    device_function *function, fwy_reason *reason)
 {
     opencl_device *const self = opencl_of(base);
     cl_int error;
     cl_kernel kernel = clCreateKernel(module, name, &error);
-    DEVICE_TRY(opencl_check(self, error, name));
+    DEVICE_TRY(opencl_check(reason, error, name));
     /* A launch would fail as a faulting kernel does. */
     cl_ulong needed = 0;
     clGetKernelWorkGroupInfo(kernel, self->id, CL_KERNEL_LOCAL_MEM_SIZE, sizeof needed, &needed,
                              NULL);
     if (needed <= base->traits.local_memory) {
-        function->handle = kernel;
+        *function = kernel;
         return FWY_JOB_OK;
     }
     clReleaseKernel(kernel);
-    return explain(&base->reason, FWY_JOB_DECLINED,
+    return explain(reason, FWY_JOB_DECLINED,
                    "%s needs %llu bytes of local memory, and the device has %u", name,
                    (unsigned long long)needed, base->traits.local_memory);
 }
 
-static void free_function(device *base, device_function function)
+static void free_function(gpu_device *base, device_function function)
 {
     (void)base;
-    clReleaseKernel(function.handle);
+    clReleaseKernel(function);
 }
 
 const device_table opencl_table = {
     .name = "opencl",
     .cache_scope = "opencl-kernels",
+    .device_size = sizeof(opencl_device),
+    .queues_size = sizeof(opencl_queues),
     .close = close_device,
     .allocate = allocate,
     .free = free_allocation,
@@ -447,6 +505,8 @@ const device_table opencl_table = {
     .free_pinned = free_pinned,
     .pin = pin,
     .unpin = unpin,
+    .open_queues = open_queues,
+    .close_queues = close_queues,
     .zero = zero,
     .copy = copy,
     .upload = upload,

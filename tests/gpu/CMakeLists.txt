@@ -11,6 +11,7 @@ add_library(gpu-layer-tests OBJECT
 fallway_target(gpu-layer-tests)
 fallway_embed_kernels(gpu-layer-tests kernels)
 target_link_libraries(gpu-layer-tests PUBLIC fallway-test-support Fallway::plugin-api)
+target_link_options(gpu-layer-tests PUBLIC LINKER:--wrap=gpu_clock_microseconds)
 
 function(gpu_layer_test backend)
   fallway_unit_test(gpu-layer-${backend} BACKENDS ${backend} LIBRARIES
@@ -61,7 +62,7 @@ fallway_plugin(cuda-trap trap/trap.c)
 fallway_embed_kernels(fallway-cuda-trap trap)
 set_target_properties(fallway-cuda-trap PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${FALLWAY_LIB_DIR})
 target_link_libraries(fallway-cuda-trap PRIVATE ${plugin_parts})
-target_link_options(fallway-cuda-trap PRIVATE LINKER:--wrap=gpu_inflow)
+target_link_options(fallway-cuda-trap PRIVATE LINKER:--wrap=gpu_open_input)
 
 fallway_unit_test(gpu-card SOURCES card.c fallback.c LIBRARIES ${plugin_parts} BACKENDS cuda)
 add_dependencies(test-gpu-card fallway-cuda-trap)

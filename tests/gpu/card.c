@@ -14,7 +14,7 @@
 static void a_killed_worker_is_replaced(void **state)
 {
     (void)state;
-    const trial self = trial_open(NULL);
+    const gpu_trial self = trial_open(NULL);
     assert_string_equal(trial_call(&self), "cuda");
     const pid_t worker = trial_info(&self, false).worker_pid;
     assert_true(worker > 0);
@@ -36,7 +36,7 @@ static void a_trapping_kernel_costs_one_call_its_speed(void **state)
     setenv(TRAP_VARIABLE, trigger, true);
     free(trigger);
 
-    const trial self = trial_open(setting);
+    const gpu_trial self = trial_open(setting);
     assert_string_equal(trial_call(&self), "cuda");
     free(test_write_file("trigger", "", 0));
     trial_falls_back(&self, FWY_OUTCOME_FAILED, "CUDA_ERROR_");
@@ -65,8 +65,8 @@ static void a_full_card_is_passed_over_until_it_has_room(void **state)
     cuda_driver driver;
     assert_int_equal(cuda_driver_open(&driver, &(fwy_reason){0}), FWY_JOB_OK);
     assert_int_equal(driver.cuInit(0), CUDA_SUCCESS);
-    const trial running = trial_open(NULL);
-    const trial late = trial_open(NULL);
+    const gpu_trial running = trial_open(NULL);
+    const gpu_trial late = trial_open(NULL);
     assert_int_equal(trial_info(&running, true).state, FWY_BACKEND_RUNNING);
 
     take_all_memory(&driver);

@@ -8,7 +8,7 @@
 
 #define MOST_DRIVER_CALLS 1000
 
-typedef struct scenario {
+typedef struct driver_scenario {
     const char *name;
     const char *backend; /* NULL for both */
     const char *fault;
@@ -16,9 +16,9 @@ typedef struct scenario {
     fwy_outcome outcome;
     const char *reason;
     const char *remedy;
-} scenario;
+} driver_scenario;
 
-static const scenario scenarios[] = {
+static const driver_scenario scenarios[] = {
     {"no_device", "cuda", "no-device", NULL, FWY_OUTCOME_UNAVAILABLE, "no device", "nvidia-smi"},
     {"no_device", "opencl", "no-device", NULL, FWY_OUTCOME_UNAVAILABLE, "no OpenCL device",
      "install"},
@@ -54,9 +54,9 @@ static const scenario scenarios[] = {
 
 static void play(void **state)
 {
-    const scenario *const played = *state;
+    const driver_scenario *const played = *state;
     setenv(FAULT_VARIABLE, played->fault, true);
-    const trial self = trial_open(played->setting);
+    const gpu_trial self = trial_open(played->setting);
     trial_falls_back(&self, played->outcome, played->reason);
     const fwy_report_entry *const ran = trial_find(&self, FWY_OUTCOME_RAN);
     assert_int_equal(ran && ran->work > 0, strstr(played->fault, "midway") != NULL);
@@ -75,7 +75,7 @@ static void walk_fault(const char *kind, fwy_outcome outcome, const char *reason
         char fault[32];
         snprintf(fault, sizeof fault, "%s %u", kind, call);
         setenv(FAULT_VARIABLE, fault, true);
-        trial self = trial_open(NULL);
+        gpu_trial self = trial_open(NULL);
         self.lines = 1;
         assert_string_equal(trial_call(&self), "reference");
         const fwy_report_entry *const entry = fwy_report_get(self.report, 0);
@@ -120,7 +120,7 @@ int main(int argc, char **argv)
     require_stand_in();
     struct CMUnitTest tests[COUNT_OF(scenarios) + 2];
     size_t count = 0;
-    for (const scenario *each = scenarios; each < scenarios + COUNT_OF(scenarios); each++) {
+    for (const driver_scenario *each = scenarios; each < scenarios + COUNT_OF(scenarios); each++) {
         if (!each->backend || strcmp(each->backend, test_backend()) == 0)
             tests[count++] = (struct CMUnitTest){each->name, play, .initial_state = (void *)each};
     }

@@ -9,7 +9,7 @@
 static const char line[] = "a cat sat down\n";
 static const char new_line[] = "a tiger sat down\n";
 
-trial trial_open(const char *setting)
+gpu_trial trial_open(const char *setting)
 {
     char backends[64];
     snprintf(backends, sizeof backends, "%s, reference", test_backend());
@@ -20,19 +20,19 @@ trial trial_open(const char *setting)
         .settings = SETTINGS("fallway.log=off", "fallway.slice_size=1M", "cuda.min_work=0",
                              "cuda.restart_delay=0", "opencl.min_work=0", setting),
     };
-    trial self = {.lines = LINES};
+    gpu_trial self = {.lines = LINES};
     assert_ok(fwy_engine_open(&options, &self.engine));
     assert_ok(fwy_report_open(&self.report));
     return self;
 }
 
-void trial_close(const trial *self)
+void trial_close(const gpu_trial *self)
 {
     fwy_report_close(self->report);
     fwy_engine_close(self->engine);
 }
 
-const char *trial_call(const trial *self)
+const char *trial_call(const gpu_trial *self)
 {
     static char text[LINES][sizeof line];
     static char expected[LINES][sizeof new_line];
@@ -54,7 +54,7 @@ const char *trial_call(const trial *self)
     return fwy_report_backend(self->report);
 }
 
-const fwy_report_entry *trial_find(const trial *self, fwy_outcome outcome)
+const fwy_report_entry *trial_find(const gpu_trial *self, fwy_outcome outcome)
 {
     const fwy_report_entry *entry;
     for (size_t index = 0; (entry = fwy_report_get(self->report, index)); index++) {
@@ -64,7 +64,7 @@ const fwy_report_entry *trial_find(const trial *self, fwy_outcome outcome)
     return entry;
 }
 
-void trial_falls_back(const trial *self, fwy_outcome outcome, const char *reason)
+void trial_falls_back(const gpu_trial *self, fwy_outcome outcome, const char *reason)
 {
     assert_string_equal(trial_call(self), "reference");
     const fwy_report_entry *const entry = trial_find(self, outcome);
@@ -76,7 +76,7 @@ void trial_falls_back(const trial *self, fwy_outcome outcome, const char *reason
                  fwy_outcome_name(first->outcome), first->reason);
 }
 
-fwy_backend_info trial_info(const trial *self, bool start)
+fwy_backend_info trial_info(const gpu_trial *self, bool start)
 {
     fwy_backend_info info = {.struct_size = sizeof info};
     assert_ok(fwy_engine_backend_info(self->engine, 0, start, &info));

@@ -4,25 +4,25 @@
 
 #include "support/support.h"
 
-typedef struct trial {
+typedef struct gpu_trial {
     fwy_engine *engine;
     fwy_report *report; /* of the latest call */
     size_t lines;       /* of input: several MiB, unless a test lowers it */
-} trial;
+} gpu_trial;
 
 /* Slices are small, so that a fault can come midway. `setting` is one more, or NULL. */
-trial trial_open(const char *setting);
-void trial_close(const trial *self);
+gpu_trial trial_open(const char *setting);
+void trial_close(const gpu_trial *self);
 
 /* Makes the call, checks its result, and returns the backend that finished it. */
-const char *trial_call(const trial *self);
+const char *trial_call(const gpu_trial *self);
 
 /* The report's entry for test_backend() with that outcome, or NULL. */
-const fwy_report_entry *trial_find(const trial *self, fwy_outcome outcome);
+const fwy_report_entry *trial_find(const gpu_trial *self, fwy_outcome outcome);
 
 /* Checks that the reference finished the call, and why. */
-void trial_falls_back(const trial *self, fwy_outcome outcome, const char *reason);
+void trial_falls_back(const gpu_trial *self, fwy_outcome outcome, const char *reason);
 
-fwy_backend_info trial_info(const trial *self, bool start);
+fwy_backend_info trial_info(const gpu_trial *self, bool start);
 
 #endif

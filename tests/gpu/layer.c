@@ -4,16 +4,16 @@
 
 #include "stand-in/fault.h"
 
-rig shared_rig;
+gpu_rig shared_rig;
 
 bool has_stand_in(void)
 {
-    const device *const used = shared_rig.gpu->device;
+    const gpu_device *const used = shared_rig.shared->device;
     return used->traits.is_cuda && strcmp(used->info.device, STAND_IN_DEVICE) == 0;
 }
 
-void check_job(const rig *subject, fwy_job_status status, fwy_job_status expected, const char *file,
-               int line)
+void check_job(const gpu_rig *subject, fwy_job_status status, fwy_job_status expected,
+               const char *file, int line)
 {
     if (status == expected)
         return;
@@ -36,7 +36,7 @@ fwy_memory memory_open(uint64_t size, uint64_t flags)
     return (fwy_memory){.data = data, .size = size, .identity = last_identity, .flags = flags};
 }
 
-void memory_close(const rig *user, const fwy_memory *memory)
+void memory_close(const gpu_rig *user, const fwy_memory *memory)
 {
     user->retain->forget(user->backend, memory->identity);
     munmap(memory->data, memory->size);

@@ -57,7 +57,7 @@ static void run_scans(gpu_job *gpu, const fwy_job *job, void *context)
     gpu_read(gpu, trial->words, words, sizeof trial->words);
 }
 
-static void check_scans(rig *subject, uint32_t group_size, const char *defines)
+static void check_scans(gpu_rig *subject, uint32_t group_size, const char *defines)
 {
     scan_trial trial = {group_size, defines};
     for (uint32_t thread = 0; thread < group_size; thread++)
@@ -80,12 +80,12 @@ static void groups_of_any_size_scan(void **state)
     (void)state;
     const uint32_t sizes[] = {32, 96, LARGEST_GROUP};
     for (size_t index = 0; index < COUNT_OF(sizes); index++) {
-        if (sizes[index] <= gpu_device(shared_rig.gpu)->max_group_size)
+        if (sizes[index] <= shared_rig.shared->device->traits.max_group_size)
             check_scans(&shared_rig, sizes[index], "");
     }
 }
 
-static void scan_on_a_fresh_backend(rig *subject)
+static void scan_on_a_fresh_backend(gpu_rig *subject)
 {
     assert_job_ok(subject, rig_start(subject, 0));
     check_scans(subject, 64, "-DCACHED");
@@ -95,7 +95,7 @@ static void scan_on_a_fresh_backend(rig *subject)
 static void a_cached_program_is_compiled_again_only_if_refused(void **state)
 {
     (void)state;
-    rig subject = {0};
+    gpu_rig subject = {0};
     scan_on_a_fresh_backend(&subject);
     assert_int_equal(subject.stores, 1);
     scan_on_a_fresh_backend(&subject);

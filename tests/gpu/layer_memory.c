@@ -4,7 +4,7 @@
 #define MAX_VRAM (16 * MIB)
 #define TABLE_SIZE (3 * MIB)
 
-static rig small;
+static gpu_rig small;
 
 static int start_small(void **state)
 {
@@ -19,49 +19,47 @@ static int stop_small(void **state)
     return 0;
 }
 
-typedef struct request {
+typedef struct scratch_request {
     uint64_t size; /* 0: all that is left */
     gpu_ref got;
-} request;
+} scratch_request;
 
 static void take_scratch(gpu_job *gpu, const fwy_job *job, void *context)
 {
     (void)job;
-    request *const asked = context;
+    scratch_request *const asked = context;
     const uint64_t size = asked->size ? asked->size : gpu_memory_left(gpu);
     asked->got = gpu_scratch(gpu, size);
     gpu_zero(gpu, gpu_at(asked->got, size), GPU_SLACK);
 }
 
-static fwy_job_status ask(rig *subject, uint64_t size)
+static fwy_job_status ask(gpu_rig *subject, uint64_t size)
 {
-    return rig_run(subject, take_scratch, &(request){.size = size}, NULL, NULL);
+    return rig_run(subject, take_scratch, &(scratch_request){.size = size}, NULL, NULL);
 }
 
 static void scratch_is_reused(void **state)
 {
     (void)state;
     assert_job_ok(&small, ask(&small, MIB + 100));
-    const uint64_t held = small.gpu->pool.held_bytes;
+    const uint64_t held = small.shared->pool.held_bytes;
     for (uint64_t extra = 0; extra < 20000; extra += 1000)
         assert_job_ok(&small, ask(&small, MIB + extra));
-    assert_int_equal(small.gpu->pool.held_bytes, held);
+    assert_int_equal(small.shared->pool.held_bytes, held);
 }
 
 static void ever_larger_jobs_do_not_pile_up_blocks(void **state)
 {
     (void)state;
-    rig roomy = {0};
+    gpu_rig roomy = {0};
     assert_job_ok(&roomy, rig_start(&roomy, 0));
     for (uint64_t size = 64 * KIB; size < 32 * MIB; size += size / 7) {
         assert_job_ok(&roomy, ask(&roomy, size));
-        assert_in_range(roomy.gpu->pool.held_bytes, size, size * 5 / 2);
+        assert_in_range(roomy.shared->pool.held_bytes, size, size * 5 / 2);
     }
-    /* As if a long time had passed. */
-    for (block *each = roomy.gpu->pool.idle; each; each = each->next)
-        each->idle_since -= UINT64_C(60000000);
+    rig_advance_clock(60000000);
     assert_job_ok(&roomy, ask(&roomy, 1));
-    assert_in_range(roomy.gpu->pool.held_bytes, 1, KIB);
+    assert_in_range(roomy.shared->pool.held_bytes, 1, KIB);
     rig_stop(&roomy);
 }
 
@@ -73,7 +71,7 @@ static void max_vram_is_a_limit_that_can_be_reached(void **state)
     assert_contains(small.result.reason.message, "max_vram");
     assert_job(&small, ask(&small, UINT64_MAX), FWY_JOB_NO_MEMORY);
     assert_job_ok(&small, ask(&small, 0));
-    assert_in_range(small.gpu->pool.held_bytes, MAX_VRAM - KIB, MAX_VRAM);
+    assert_in_range(small.shared->pool.held_bytes, MAX_VRAM - KIB, MAX_VRAM);
 }
 
 static void resident_buffers_count_and_are_never_evicted(void **state)
@@ -95,15 +93,15 @@ static unsigned builds;
 static void build_table(gpu_job *gpu, const void *prepared, uint64_t size, void *tables)
 {
     builds++;
-    *(gpu_ref *)tables = gpu_keep(gpu, prepared, size);
+    *(gpu_ref *)tables = gpu_table_memory(gpu, prepared, size);
 }
 
 /* Derives a table, takes `*context` bytes of scratch, and checks that the table is still whole. */
 static void use_table(gpu_job *gpu, const fwy_job *job, void *context)
 {
-    static const gpu_derivation how = {sizeof(gpu_ref), build_table};
+    static const gpu_table_builder how = {sizeof(gpu_ref), build_table};
     const fwy_span *const span = &job->inputs[0];
-    const gpu_ref *const table = gpu_derive(gpu, span, &how);
+    const gpu_ref *const table = gpu_tables(gpu, span, &how);
     const uint64_t scratch_size = *(const uint64_t *)context;
     gpu_zero(gpu, gpu_scratch(gpu, scratch_size), scratch_size);
     uint64_t last;
@@ -144,7 +142,7 @@ static void the_least_recently_used_table_makes_room(void **state)
     assert_true(is_built_by_use(&prepared[1]));
     for (size_t index = 0; index < COUNT_OF(prepared); index++)
         memory_close(&small, &prepared[index]);
-    assert_int_equal(small.gpu->pool.held_bytes, small.gpu->pool.idle_bytes);
+    assert_int_equal(small.shared->pool.held_bytes, small.shared->pool.idle_bytes);
 }
 
 static void read_side_input(gpu_job *gpu, const fwy_job *job, void *word)

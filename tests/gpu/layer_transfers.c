@@ -1,4 +1,4 @@
-/* Flows, reads, writes and pinning. */
+/* The main input and output, reads, writes and pinning. */
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -16,27 +16,27 @@ extern const gpu_source gpu_source_invert;
 static const uint64_t lengths[] = {0,       1,           4097,        256 * KIB, 256 * KIB + 1,
                                    MIB - 1, 3 * MIB + 5, 18 * MIB + 3};
 
-typedef struct pace {
+typedef struct invert_plan {
     uint64_t piece;
     bool waits;       /* after each piece, as a driver does that reads a count */
     uint64_t stop_at; /* 0: at the end */
-} pace;
+} invert_plan;
 
 static void invert(gpu_job *gpu, const fwy_job *job, void *context)
 {
-    const pace *const how = context;
+    const invert_plan *const how = context;
     gpu_kernel *const kernel =
         gpu_find_kernel(gpu, &(gpu_program){.source = &gpu_source_invert}, "invert");
-    gpu_flow *const in = gpu_inflow(gpu, &job->inputs[0]);
-    gpu_flow *const out = gpu_outflow(gpu, &job->outputs[0]);
+    gpu_bulk_span *const in = gpu_open_input(gpu, &job->inputs[0]);
+    gpu_bulk_span *const out = gpu_open_output(gpu, &job->outputs[0]);
     const uint64_t length = how->stop_at ? how->stop_at : in->length;
     for (uint64_t start = 0; start < length; start += how->piece) {
         const uint64_t size = min_u64(how->piece, length - start);
-        gpu_flow_await(in, start + size);
+        gpu_await_input(in, start + size);
         GPU_LAUNCH(gpu, kernel, ((gpu_grid){divide_up(size, 1024), 256}),
                    GPU_SPAN(gpu_at(in->memory, start)), GPU_SPAN(gpu_at(out->memory, start)),
                    GPU_U64(size));
-        gpu_flow_deliver(out, start + size);
+        gpu_send_output(out, start + size);
         if (how->waits)
             gpu_wait(gpu);
     }
@@ -52,8 +52,8 @@ static void assert_inverted(const uint8_t *in, const uint8_t *out, uint64_t leng
     assert_int_equal(index, length);
 }
 
-static void check_flow(const fwy_memory *source, const fwy_memory *target, uint64_t length,
-                       pace how)
+static void check_transfer(const fwy_memory *source, const fwy_memory *target, uint64_t length,
+                           invert_plan how)
 {
     const fwy_span in = {source, length % 61, length};
     const fwy_span out = {target, GUARD + length % 7, length};
@@ -68,54 +68,55 @@ static void check_flow(const fwy_memory *source, const fwy_memory *target, uint6
     assert_memory_equal(result + produced, guard, GUARD);
 }
 
-static void check_flows(uint64_t flags)
+static void check_transfers(uint64_t flags)
 {
     const fwy_memory source = memory_open(19 * MIB, flags);
     const fwy_memory target = memory_open(19 * MIB, flags | FWY_MEMORY_WRITABLE);
     for (size_t index = 0; index < COUNT_OF(lengths); index++) {
         const uint64_t length = lengths[index];
-        check_flow(&source, &target, length, (pace){.piece = length});
-        check_flow(&source, &target, length, (pace){.piece = length / 5 + 1, .waits = true});
-        check_flow(&source, &target, length, (pace){.piece = length / 50 + 1});
+        check_transfer(&source, &target, length, (invert_plan){.piece = length});
+        check_transfer(&source, &target, length,
+                       (invert_plan){.piece = length / 5 + 1, .waits = true});
+        check_transfer(&source, &target, length, (invert_plan){.piece = length / 50 + 1});
     }
-    check_flow(&source, &target, 18 * MIB, (pace){.piece = MIB, .stop_at = MIB + 9});
+    check_transfer(&source, &target, 18 * MIB, (invert_plan){.piece = MIB, .stop_at = MIB + 9});
     memory_close(&shared_rig, &source);
     memory_close(&shared_rig, &target);
 }
 
-static void flows_carry_plain_memory(void **state)
+static void transfers_carry_plain_memory(void **state)
 {
     (void)state;
-    check_flows(0);
-    assert_int_equal(shared_rig.gpu->pins.bytes, 0);
+    check_transfers(0);
+    assert_int_equal(shared_rig.shared->pins.bytes, 0);
 }
 
-static void flows_carry_pinnable_memory(void **state)
+static void transfers_carry_pinnable_memory(void **state)
 {
     (void)state;
-    check_flows(FWY_MEMORY_PINNABLE);
+    check_transfers(FWY_MEMORY_PINNABLE);
 }
 
 static void pins_stay_under_their_cap_until_forgotten(void **state)
 {
     (void)state;
-    pins *const held = &shared_rig.gpu->pins;
-    const fwy_memory source = memory_open(5 * PIN_SIZE, FWY_MEMORY_PINNABLE);
-    const fwy_memory target = memory_open(5 * PIN_SIZE, PINNABLE_OUTPUT);
+    gpu_pins *const held = &shared_rig.shared->pins;
+    const fwy_memory source = memory_open(5 * GPU_PIN_SIZE, FWY_MEMORY_PINNABLE);
+    const fwy_memory target = memory_open(5 * GPU_PIN_SIZE, PINNABLE_OUTPUT);
     const uint64_t limit = held->limit;
-    held->limit = 3 * PIN_SIZE;
+    held->limit = 3 * GPU_PIN_SIZE;
 
-    check_flow(&source, &target, MIB, (pace){.piece = MIB});
-    assert_int_equal(held->bytes, 2 * PIN_SIZE);
-    check_flow(&source, &target, 4 * PIN_SIZE, (pace){.piece = 3 * MIB});
-    assert_int_equal(held->bytes, 3 * PIN_SIZE);
+    check_transfer(&source, &target, MIB, (invert_plan){.piece = MIB});
+    assert_int_equal(held->bytes, 2 * GPU_PIN_SIZE);
+    check_transfer(&source, &target, 4 * GPU_PIN_SIZE, (invert_plan){.piece = 3 * MIB});
+    assert_int_equal(held->bytes, 3 * GPU_PIN_SIZE);
 
     /* Newer memory takes the place of older. */
-    const fwy_memory newer = memory_open(PIN_SIZE, PINNABLE_OUTPUT);
-    check_flow(&source, &newer, MIB, (pace){.piece = MIB});
+    const fwy_memory newer = memory_open(GPU_PIN_SIZE, PINNABLE_OUTPUT);
+    check_transfer(&source, &newer, MIB, (invert_plan){.piece = MIB});
     memory_close(&shared_rig, &source);
     memory_close(&shared_rig, &target);
-    assert_int_equal(held->bytes, PIN_SIZE);
+    assert_int_equal(held->bytes, GPU_PIN_SIZE);
     memory_close(&shared_rig, &newer);
     assert_int_equal(held->bytes, 0);
     held->limit = limit;
@@ -145,8 +146,8 @@ static void resident_spans_are_copied_and_used_in_place(void **state)
                                  {&first, 1, length},
                                  {&target, 7, length}};
         assert_job_ok(&shared_rig, rig_copy(&shared_rig, &path[0], &path[1]));
-        assert_job_ok(&shared_rig,
-                      rig_run(&shared_rig, invert, &(pace){.piece = length}, &path[1], &path[2]));
+        assert_job_ok(&shared_rig, rig_run(&shared_rig, invert, &(invert_plan){.piece = length},
+                                           &path[1], &path[2]));
         assert_job_ok(&shared_rig, rig_copy(&shared_rig, &path[2], &path[3]));
         assert_job_ok(&shared_rig, rig_copy(&shared_rig, &path[3], &path[4]));
         assert_int_equal(shared_rig.result.produced[0], length);
@@ -195,15 +196,15 @@ static void writes_take_their_data_at_once_and_keep_their_order(void **state)
     memory_close(&shared_rig, &source);
 }
 
-static void *run_flow(void *spans)
+static void *run_transfer(void *spans)
 {
     const fwy_span *const both = spans;
-    const pace how = {.piece = MIB};
+    const invert_plan how = {.piece = MIB};
     return rig_run(&shared_rig, invert, (void *)&how, &both[0], &both[1]) == FWY_JOB_OK ? spans
                                                                                         : NULL;
 }
 
-static void a_cancelled_flow_leaves_the_backend_fit_for_any_thread(void **state)
+static void a_cancelled_transfer_leaves_the_backend_fit_for_any_thread(void **state)
 {
     (void)state;
     const uint64_t length = 12 * MIB;
@@ -212,13 +213,13 @@ static void a_cancelled_flow_leaves_the_backend_fit_for_any_thread(void **state)
     fwy_span spans[] = {{&source, 0, length}, {&target, 0, length}};
     shared_rig.is_cancelled = true;
     const fwy_job_status status =
-        rig_run(&shared_rig, invert, &(pace){.piece = MIB}, &spans[0], &spans[1]);
+        rig_run(&shared_rig, invert, &(invert_plan){.piece = MIB}, &spans[0], &spans[1]);
     shared_rig.is_cancelled = false;
     assert_job(&shared_rig, status, FWY_JOB_CANCELLED);
 
     pthread_t thread;
     void *result = NULL;
-    assert_int_equal(pthread_create(&thread, NULL, run_flow, spans), 0);
+    assert_int_equal(pthread_create(&thread, NULL, run_transfer, spans), 0);
     pthread_join(thread, &result);
     assert_non_null(result);
     assert_inverted(source.data, target.data, length);
@@ -229,8 +230,8 @@ static void a_cancelled_flow_leaves_the_backend_fit_for_any_thread(void **state)
 /* Returns whether the fault came in time to end the job. */
 static bool survives_fault(const char *fault, fwy_job_status expected, const fwy_span spans[2])
 {
-    rig subject = {0};
-    pace how = {.piece = 300 * KIB, .waits = true};
+    gpu_rig subject = {0};
+    invert_plan how = {.piece = 300 * KIB, .waits = true};
     uint8_t *const result = fwy_span_data(&spans[1]);
     assert_job_ok(&subject, rig_start(&subject, 0));
     setenv(FAULT_VARIABLE, fault, true);
@@ -257,7 +258,7 @@ static void walk_fault(const char *kind, fwy_job_status expected, const fwy_span
     assert_true(call > 10);
 }
 
-static void a_flow_meets_a_fault_at_each_driver_call(void **state)
+static void a_transfer_meets_a_fault_at_each_driver_call(void **state)
 {
     (void)state;
     if (!has_stand_in())
@@ -276,13 +277,13 @@ static void a_flow_meets_a_fault_at_each_driver_call(void **state)
 int run_transfer_tests(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(flows_carry_plain_memory),
-        cmocka_unit_test(flows_carry_pinnable_memory),
+        cmocka_unit_test(transfers_carry_plain_memory),
+        cmocka_unit_test(transfers_carry_pinnable_memory),
         cmocka_unit_test(pins_stay_under_their_cap_until_forgotten),
         cmocka_unit_test(resident_spans_are_copied_and_used_in_place),
         cmocka_unit_test(writes_take_their_data_at_once_and_keep_their_order),
-        cmocka_unit_test(a_cancelled_flow_leaves_the_backend_fit_for_any_thread),
-        cmocka_unit_test(a_flow_meets_a_fault_at_each_driver_call),
+        cmocka_unit_test(a_cancelled_transfer_leaves_the_backend_fit_for_any_thread),
+        cmocka_unit_test(a_transfer_meets_a_fault_at_each_driver_call),
     };
     return cmocka_run_group_tests_name("transfers", tests, NULL, NULL);
 }

@@ -1,6 +1,5 @@
 /* Tuning on a job, and what is stored. */
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "layer.h"
 
@@ -18,13 +17,13 @@ static void use_tunable(gpu_job *gpu, const fwy_job *job, void *chosen)
     const uint64_t choice = gpu_tuned(gpu, &tunable);
     *(uint64_t *)chosen = choice;
     if (choice == SLOW)
-        usleep(SLOW_MICROSECONDS);
+        rig_advance_clock(SLOW_MICROSECONDS);
     if (choice == TOO_LARGE)
         gpu_launch(gpu, gpu_find_kernel(gpu, &(gpu_program){&gpu_source_invert}, "invert"),
                    (gpu_grid){1, TOO_LARGE}, NULL, 0);
 }
 
-static uint64_t choice_of_fresh_backend(rig *subject, uint64_t job_flags)
+static uint64_t choice_of_fresh_backend(gpu_rig *subject, uint64_t job_flags)
 {
     uint64_t chosen = 0;
     subject->job_flags = job_flags;
@@ -37,7 +36,7 @@ static uint64_t choice_of_fresh_backend(rig *subject, uint64_t job_flags)
 static void the_fastest_choice_is_kept_until_it_no_longer_launches(void **state)
 {
     (void)state;
-    rig subject = {0};
+    gpu_rig subject = {0};
     assert_int_equal(choice_of_fresh_backend(&subject, 0), SLOW);
     assert_int_equal(subject.stores, 0);
     assert_int_equal(choice_of_fresh_backend(&subject, FWY_JOB_TUNE), FAST);
@@ -58,7 +57,7 @@ static void only_a_much_larger_job_tunes_again(void **state)
         uint64_t size;
         unsigned stores;
     } jobs[] = {{MIB, 1}, {MIB + 1, 1}, {KIB, 1}, {3 * MIB, 2}};
-    rig subject = {.job_flags = FWY_JOB_TUNE};
+    gpu_rig subject = {.job_flags = FWY_JOB_TUNE};
     assert_job_ok(&subject, rig_start(&subject, 0));
     for (size_t index = 0; index < COUNT_OF(jobs); index++) {
         const fwy_span input = {.length = jobs[index].size};

@@ -2,7 +2,9 @@
 #ifndef FALLWAY_TESTS_GPU_PROGRAMS_H
 #define FALLWAY_TESTS_GPU_PROGRAMS_H
 
-#include "gpu/internal.h"
+#include "gpu/gpu.h"
+#include "gpu/programs.h"
+#include "support/util.h"
 
 /* NULL after the last. */
 static inline const gpu_program *program_at(size_t index)

@@ -1,18 +1,19 @@
 #include "rig.h"
 
 #include <inttypes.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 typedef struct rig_params {
-    const rig *rig;
+    const gpu_rig *rig;
     rig_driver *driver;
     void *context;
 } rig_params;
 
-static rig *rig_of(const fwy_host *host)
+static gpu_rig *rig_of(const fwy_host *host)
 {
-    return CONTAINER_OF(host, rig, host);
+    return CONTAINER_OF(host, gpu_rig, host);
 }
 
 static void run_driver(gpu_job *gpu, const fwy_job *job, fwy_job_result *result)
@@ -26,6 +27,23 @@ const gpu_operation gpu_replace = {.run = run_driver};
 const gpu_operation gpu_tokenize;
 const gpu_operation gpu_decompress_tiles;
 const gpu_operation gpu_align;
+
+#define CLOCK_TICK 20
+
+static atomic_uint_least64_t clock_now;
+
+uint64_t __wrap_gpu_clock_microseconds(void);
+
+/* The order is relaxed so that the clock hides no race from ThreadSanitizer. */
+uint64_t __wrap_gpu_clock_microseconds(void)
+{
+    return atomic_fetch_add_explicit(&clock_now, CLOCK_TICK, memory_order_relaxed);
+}
+
+void rig_advance_clock(uint64_t microseconds)
+{
+    atomic_fetch_add_explicit(&clock_now, microseconds, memory_order_relaxed);
+}
 
 static void print_log(const fwy_host *host, fwy_plugin_log_level level, const char *message)
 {
@@ -87,7 +105,7 @@ static void *load_entry(const fwy_host *host, const fwy_cache_key *key, size_t *
 static void store_entry(const fwy_host *host, const fwy_cache_key *key, const void *data,
                         size_t size)
 {
-    rig *const self = rig_of(host);
+    gpu_rig *const self = rig_of(host);
     if (!is_cached(key))
         return;
     free(self->cached.data);
@@ -95,7 +113,7 @@ static void store_entry(const fwy_host *host, const fwy_cache_key *key, const vo
     self->stores++;
 }
 
-fwy_job_status rig_start(rig *self, uint64_t max_vram)
+fwy_job_status rig_start(gpu_rig *self, uint64_t max_vram)
 {
     self->host = (fwy_host){
         .struct_size = sizeof(fwy_host),
@@ -112,18 +130,18 @@ fwy_job_status rig_start(rig *self, uint64_t max_vram)
     snprintf(self->max_vram, sizeof self->max_vram, "%" PRIu64, max_vram);
     DEVICE_TRY(fwy_plugin_entry.probe(&self->host, &self->backend, &self->result.reason));
     ComputeBackend *const backend = self->backend;
-    self->gpu = CONTAINER_OF(backend, gpu_job, table);
+    self->shared = &CONTAINER_OF(backend, gpu_backend, table)->shared;
     self->resident = backend->extension(backend, FWY_RESIDENT_TABLE, FWY_RESIDENT_REVISION);
     self->retain = backend->extension(backend, FWY_RETAIN_TABLE, FWY_RETAIN_REVISION);
     return FWY_JOB_OK;
 }
 
-void rig_stop(rig *self)
+void rig_stop(gpu_rig *self)
 {
     self->backend->release(self->backend);
 }
 
-static fwy_job_status call(rig *self, fwy_operation_fn *slot, rig_params params,
+static fwy_job_status call(gpu_rig *self, fwy_operation_fn *slot, rig_params params,
                            const fwy_span *input, const fwy_span *output)
 {
     const fwy_job job = {.struct_size = sizeof job,
@@ -137,13 +155,13 @@ static fwy_job_status call(rig *self, fwy_operation_fn *slot, rig_params params,
     return slot(self->backend, &job, &self->result);
 }
 
-fwy_job_status rig_run(rig *self, rig_driver *driver, void *context, const fwy_span *input,
+fwy_job_status rig_run(gpu_rig *self, rig_driver *driver, void *context, const fwy_span *input,
                        const fwy_span *output)
 {
     return call(self, self->backend->replace, (rig_params){self, driver, context}, input, output);
 }
 
-fwy_job_status rig_copy(rig *self, const fwy_span *source, const fwy_span *target)
+fwy_job_status rig_copy(gpu_rig *self, const fwy_span *source, const fwy_span *target)
 {
     return call(self, self->resident->copy, (rig_params){.rig = self}, source, target);
 }

@@ -15,12 +15,12 @@ typedef struct rule_range {
     uint32_t end;
 } rule_range;
 
-typedef struct builder {
+typedef struct automaton_builder {
     automaton *built;
     const fwy_replace_table *table;
     uint32_t *order;
     rule_range *ranges; /* by state */
-} builder;
+} automaton_builder;
 
 uint32_t automaton_step(const automaton *self, uint32_t state, uint32_t class)
 {
@@ -33,12 +33,12 @@ uint32_t automaton_step(const automaton *self, uint32_t state, uint32_t class)
     return self->rows[state * self->class_count + class];
 }
 
-static uint32_t length_of(const builder *self, uint32_t rule)
+static uint32_t length_of(const automaton_builder *self, uint32_t rule)
 {
     return fwy_replace_rules(self->table)[rule].pattern_length;
 }
 
-static uint8_t class_from_end(const builder *self, uint32_t rule, uint32_t depth)
+static uint8_t class_from_end(const automaton_builder *self, uint32_t rule, uint32_t depth)
 {
     const fwy_replace_rule *const entry = &fwy_replace_rules(self->table)[rule];
     const uint8_t *const pattern = fwy_replace_string(self->table, entry->pattern_offset);
@@ -47,7 +47,7 @@ static uint8_t class_from_end(const builder *self, uint32_t rule, uint32_t depth
 
 static int compare_reversed(const void *left, const void *right, void *context)
 {
-    const builder *const self = context;
+    const automaton_builder *const self = context;
     const uint32_t a = *(const uint32_t *)left;
     const uint32_t b = *(const uint32_t *)right;
     const uint32_t shared = min_u64(length_of(self, a), length_of(self, b));
@@ -79,7 +79,7 @@ static uint32_t assign_classes(automaton *self, const fwy_replace_table *table)
     return total;
 }
 
-static void add_child(builder *self, uint32_t parent, uint32_t depth, uint32_t class,
+static void add_child(automaton_builder *self, uint32_t parent, uint32_t depth, uint32_t class,
                       rule_range range)
 {
     automaton *const built = self->built;
@@ -99,7 +99,7 @@ static void add_child(builder *self, uint32_t parent, uint32_t depth, uint32_t c
         built->rows[parent * built->class_count + class] = STEP_TO(child, length);
 }
 
-static void expand(builder *self, uint32_t state, uint32_t depth)
+static void expand(automaton_builder *self, uint32_t state, uint32_t depth)
 {
     automaton *const built = self->built;
     built->states[state].first_child = built->state_count;
@@ -126,7 +126,7 @@ static void expand(builder *self, uint32_t state, uint32_t depth)
     }
 }
 
-static void add_states(builder *self)
+static void add_states(automaton_builder *self)
 {
     automaton *const built = self->built;
     const uint32_t rule_count = self->table->rule_count;
@@ -149,7 +149,7 @@ void *automaton_build(const void *table, uint64_t size)
     automaton *const built = calloc(1, sizeof *built);
     if (!built)
         return NULL;
-    builder self = {.built = built, .table = table};
+    automaton_builder self = {.built = built, .table = table};
     const size_t most_states = (size_t)assign_classes(built, table) + 1;
     const size_t row_bytes = built->class_count * sizeof *built->rows;
     built->dense_count = min_u64(most_states, MOST_ROW_BYTES / row_bytes);

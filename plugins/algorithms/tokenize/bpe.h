@@ -110,7 +110,7 @@ FUNCTION u32 product_of(const model *m, u32 rank)
 /* The arrays, of an element a byte, lie outside it so that a GPU keeps the rest in registers. */
 typedef struct short_merge {
     u32 *ids;
-    u32 *bids; /* the rank of the pair that starts here, then the place */
+    u32 *candidates; /* the rank of the pair that starts here, then the place */
     u32 size;
     u32 starts;
 
@@ -130,10 +130,10 @@ FUNCTION void short_merge_begin(const model *m, short_merge *self, GLOBAL const 
         if (id == NO_TOKEN)
             continue;
         if (count > 0)
-            self->bids[count - 1] =
+            self->candidates[count - 1] =
                 TABLE(m, u32, byte_ranks)[last_byte << 8 | byte] * SHORT_PIECE + count - 1;
         self->ids[count] = id;
-        self->bids[count++] = NO_TOKEN;
+        self->candidates[count++] = NO_TOKEN;
         last_byte = byte;
     }
     self->size = count;
@@ -145,13 +145,13 @@ FUNCTION bool short_merge_join(const model *m, short_merge *self)
 {
     u32 best = NO_TOKEN;
     for (u32 i = 0; i + 1 < self->size; i++)
-        best = self->bids[i] < best ? self->bids[i] : best;
+        best = self->candidates[i] < best ? self->candidates[i] : best;
     if (best / SHORT_PIECE >= NO_RANK)
         return false;
     const u32 at = best % SHORT_PIECE;
     const u32 before = self->starts & ((1u << at) - 1);
     u32 after = self->starts & ~1u << at;
-    self->bids[trailing_zeros(after)] = NO_TOKEN;
+    self->candidates[trailing_zeros(after)] = NO_TOKEN;
     after &= after - 1;
     self->starts = before | 1u << at | after;
     self->ids[at] = product_of(m, best / SHORT_PIECE);
@@ -167,8 +167,8 @@ FUNCTION void short_merge_bid(const model *m, short_merge *self)
     const u32 id = self->ids[self->middle];
     const u32 left_rank = pair_rank(m, self->ids[self->left], id);
     const u32 right_rank = pair_rank(m, id, self->ids[self->right]);
-    self->bids[self->left] = left_rank * SHORT_PIECE + self->left;
-    self->bids[self->middle] =
+    self->candidates[self->left] = left_rank * SHORT_PIECE + self->left;
+    self->candidates[self->middle] =
         (right_rank * SHORT_PIECE + self->middle) | -(u32)(self->right == self->middle);
 }
 
@@ -185,8 +185,8 @@ FUNCTION u32 short_merge_end(const short_merge *self, GLOBAL u32 *result)
 FUNCTION u32 merge_short(const model *m, GLOBAL const u8 *text, u32 size, GLOBAL u32 *result)
 {
     u32 ids[SHORT_PIECE];
-    u32 bids[SHORT_PIECE];
-    short_merge merge = {ids, bids};
+    u32 candidates[SHORT_PIECE];
+    short_merge merge = {ids, candidates};
     short_merge_begin(m, &merge, text, size);
     while (short_merge_join(m, &merge))
         short_merge_bid(m, &merge);
@@ -250,8 +250,8 @@ FUNCTION u64 block_winner(const long_merge *self, u32 block)
 {
     u32 best = NO_TOKEN;
     for (u32 i = 0; i < MERGE_BLOCK; i++) {
-        const u32 bid = self->ranks[block * MERGE_BLOCK + i] * MERGE_BLOCK + i;
-        best = bid < best ? bid : best;
+        const u32 candidate = self->ranks[block * MERGE_BLOCK + i] * MERGE_BLOCK + i;
+        best = candidate < best ? candidate : best;
     }
     return (u64)(best / MERGE_BLOCK) << 32 | (block * MERGE_BLOCK + best % MERGE_BLOCK);
 }

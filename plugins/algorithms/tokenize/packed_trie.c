@@ -17,7 +17,7 @@ typedef struct source_node {
     bool is_expanded;
 } source_node;
 
-typedef struct packer {
+typedef struct trie_packer {
     packed_trie *trie;
     const fwy_vocab_header *vocab;
     const u32 *base;
@@ -27,7 +27,7 @@ typedef struct packer {
     u32 *first_of_id;
     slot_map *map;
     u32 capacity;
-} packer;
+} trie_packer;
 
 static bool grow(u32 **array, u32 capacity)
 {
@@ -39,7 +39,7 @@ static bool grow(u32 **array, u32 capacity)
 
 /* Keeps a step from any base within the arrays. A free slot's label fits a base that no node has.
  */
-static bool cover_slots(packer *self)
+static bool cover_slots(trie_packer *self)
 {
     packed_trie *const trie = self->trie;
     const u32 slots = self->map->top + BYTE_VALUES;
@@ -55,13 +55,13 @@ static bool cover_slots(packer *self)
     return true;
 }
 
-static u32 label_of(const packer *self, u32 slot)
+static u32 label_of(const trie_packer *self, u32 slot)
 {
     return slot - self->base[self->check[slot]];
 }
 
 /* Places a node's children, and returns their base; or 0 if memory runs out. */
-static u32 expand(packer *self, u32 parent, bool takes_every_byte)
+static u32 expand(trie_packer *self, u32 parent, bool takes_every_byte)
 {
     u8 labels[BYTE_VALUES];
     u32 count = 0;
@@ -107,7 +107,7 @@ static void note_opening(u8 *tables, u32 first, u32 second)
 }
 
 /* Places the nodes on the way to the token at `slot`, and notes which bytes it joins. */
-static bool place_token(packer *self, u32 slot)
+static bool place_token(trie_packer *self, u32 slot)
 {
     u32 path[MAX_TOKEN_SIZE];
     u32 depth = 0;
@@ -140,7 +140,7 @@ static bool place_token(packer *self, u32 slot)
     return true;
 }
 
-static void link_sources(packer *self, u32 id_count)
+static void link_sources(trie_packer *self, u32 id_count)
 {
     const u32 slots = self->vocab->base.count;
     memset(self->first_of_id, (u8)NONE, id_count * sizeof *self->first_of_id);
@@ -160,7 +160,7 @@ static void link_sources(packer *self, u32 id_count)
     }
 }
 
-static bool pack(packer *self, u32 id_count)
+static bool pack(trie_packer *self, u32 id_count)
 {
     link_sources(self, id_count);
     if (!cover_slots(self))
@@ -182,7 +182,7 @@ static bool pack(packer *self, u32 id_count)
 
 bool packed_trie_build(packed_trie *self, const fwy_vocab_header *vocab)
 {
-    packer work = {
+    trie_packer work = {
         .trie = self,
         .vocab = vocab,
         .base = fwy_vocab_data(vocab, vocab->base),

@@ -1,6 +1,7 @@
 /*
- * Local scores against a database, two targets at a time in the halves of a word, with the DPX
- * instructions of sm_90 and later.
+ * Computes local scores against a database with the DPX instructions of sm_90 and later. Each of
+ * them adds and takes a maximum in both 16-bit halves of a word, so a lane works on two targets at
+ * once, and spends 4.5 integer instructions on the two cells.
  *
  * Teams and rings are those of align_sweep.cl, cut down to the least integer work for each cell. A
  * team is a quarter of a warp, so it needs no barrier. A whole group works on one band of one
@@ -14,19 +15,19 @@
 #define LOAD_ROWS 16
 #define ALL_LANES 0xffffffffu
 
-struct target_pair {
+struct dpx_target_pair {
     const u8 *letters[2];
     u32 lengths[2]; /* the first is the longer */
     uint2 *edges;
 };
 
-struct costs {
+struct dpx_gap_costs {
     u32 open; /* negated, in both halves */
     u32 extend;
 };
 
 /* A column in its slot is H and F, and each target's letter as an offset within the profile. */
-FUNCTION uint4 fetch_column(const target_pair &targets, bool has_top, u32 j)
+FUNCTION uint4 fetch_column(const dpx_target_pair &targets, bool has_top, u32 j)
 {
     const uint2 edge = has_top && j < targets.lengths[0] ? targets.edges[j] : make_uint2(0, 0);
     const u32 a = j < targets.lengths[0] ? code_of(targets.letters[0][j]) : NO_LETTER;
@@ -42,13 +43,14 @@ FUNCTION u32 pair_of_bytes(u32 a, u32 b, u32 k)
     return pair;
 }
 
-template <int rows> struct lane_state {
+template <int rows> struct dpx_lane {
     u32 h[rows];
     u32 e[rows];
     u32 above;
     u32 best;
 
-    __device__ __forceinline__ void compute_column(uint4 *slot, const i8 *profile, costs gap)
+    __device__ __forceinline__ void compute_column(uint4 *slot, const i8 *profile,
+                                                   dpx_gap_costs gap)
     {
         const uint4 top = *slot;
         u32 words[2][DPX_ROWS / 4];
@@ -81,13 +83,13 @@ template <int rows> struct lane_state {
 
 /* Returns the lane's best scores. */
 template <int rows>
-FUNCTION u32 compute_band(const target_pair &targets, dpx_band band, uint4 *ring, const i8 *profile,
-                          costs gap)
+FUNCTION u32 compute_band(const dpx_target_pair &targets, dpx_band band, uint4 *ring,
+                          const i8 *profile, dpx_gap_costs gap)
 {
     const u32 lane = local_id() % DPX_LANES;
     const u32 steps = __shfl_sync(ALL_LANES, targets.lengths[0], 0) + DPX_LANES - 1;
     const u32 kept = band.rows > DPX_BAND ? targets.lengths[0] : 0;
-    lane_state<rows> self = {};
+    dpx_lane<rows> self = {};
     ring[DPX_LANES + lane] = make_uint4(0, 0, NO_LETTER * DPX_BAND, NO_LETTER * DPX_BAND);
     uint4 next = fetch_column(targets, !band.is_first, lane);
     __syncwarp();
@@ -107,8 +109,8 @@ FUNCTION u32 compute_band(const target_pair &targets, dpx_band band, uint4 *ring
 }
 
 /* For each letter: the first LOAD_ROWS rows of each lane in turn, then the rest. */
-FUNCTION void fill_profile(i8 *profile, const scoring *rules, const u8 *letters, u32 row_count,
-                           u32 rows_per_lane)
+FUNCTION void fill_profile(i8 *profile, const align_scoring *rules, const u8 *letters,
+                           u32 row_count, u32 rows_per_lane)
 {
     for (u32 place = local_id(); place < DPX_BAND; place += ALIGN_GROUP) {
         const u32 r = place / (DPX_LANES * LOAD_ROWS) * LOAD_ROWS + place % LOAD_ROWS;
@@ -121,7 +123,7 @@ FUNCTION void fill_profile(i8 *profile, const scoring *rules, const u8 *letters,
 
 /* `starts` and `scores` begin at the first target to be done. */
 extern "C" __global__ void __launch_bounds__(ALIGN_GROUP, 4)
-    search(const scoring *rules, const u8 *queries, const dpx_band *bands, u32 band_count,
+    search(const align_scoring *rules, const u8 *queries, const dpx_band *bands, u32 band_count,
            const u8 *letters, const u64 *starts, u64 origin, u32 target_count, uint2 *edges,
            u64 track_size, i32 *scores, u32 row_size, u32 *has_overflowed)
 {
@@ -135,7 +137,7 @@ extern "C" __global__ void __launch_bounds__(ALIGN_GROUP, 4)
 
     const u32 team = local_id() / DPX_LANES;
     const u32 first = group_id() / band_count * DPX_BUNDLE + 2 * team;
-    target_pair targets;
+    dpx_target_pair targets;
     for (u32 half = 0; half < 2; half++) {
         const u64 start = starts[min(first + half, target_count)];
         targets.letters[half] = letters + (start - origin);
@@ -147,7 +149,7 @@ extern "C" __global__ void __launch_bounds__(ALIGN_GROUP, 4)
     targets.edges =
         edges + band.track * track_size + (letters_before + longest - targets.lengths[0]) / 2;
 
-    const costs gap = {(u16)-rules->open * 0x10001u, (u16)-rules->extend * 0x10001u};
+    const dpx_gap_costs gap = {(u16)-rules->open * 0x10001u, (u16)-rules->extend * 0x10001u};
     u32 best =
         quarters == 4   ? compute_band<DPX_ROWS>(targets, band, rings[team], profile, gap)
         : quarters == 3 ? compute_band<DPX_ROWS * 3 / 4>(targets, band, rings[team], profile, gap)

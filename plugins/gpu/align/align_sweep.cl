@@ -1,5 +1,5 @@
 /*
- * Any pairs, in 32 bits. Build with IS_LOCAL and IS_TRACED, each 0 or 1.
+ * Aligns any pairs, with 32-bit scores. Build with IS_LOCAL and IS_TRACED, each 0 or 1.
  *
  * A matrix is cut into tiles, and a launch computes one antidiagonal of them for every pair. Short
  * pairs are a tile each and fill the device by their number; a long pair fills it with its tiles.
@@ -22,9 +22,9 @@ typedef struct __attribute__((aligned(16))) column {
     i32 h;
     i32 f;
     u32 letter; /* as an offset within a row of the table */
-} column;
+} sweep_column;
 
-typedef struct tile {
+typedef struct sweep_tile {
     sweep_pair pair;
     u32 kind;
     i32 open;
@@ -34,15 +34,15 @@ typedef struct tile {
     u32 width;     /* 0 for a team with nothing to do */
     u32 first_row; /* the lane's, from 0; in the padding it has wrapped round */
     bool is_last_band;
-} tile;
+} sweep_tile;
 
-typedef struct lane_state {
+typedef struct sweep_lane {
     sweep_side side;
     u32 letters[SWEEP_ROWS]; /* as offsets of rows of the table */
     sweep_end end;
-} lane_state;
+} sweep_lane;
 
-FUNCTION void fill_table(LOCAL u32 *table, GLOBAL const scoring *rules)
+FUNCTION void fill_table(LOCAL u32 *table, GLOBAL const align_scoring *rules)
 {
     for (u32 word = local_id(); word < TABLE_WORDS; word += ALIGN_GROUP) {
         const u32 entry = word / BANKS;
@@ -52,10 +52,10 @@ FUNCTION void fill_table(LOCAL u32 *table, GLOBAL const scoring *rules)
 }
 
 /* The letter is left as it is, so that nothing waits for the load until the next round. */
-FUNCTION column fetch_column(const tile *at, GLOBAL const u8 *targets, GLOBAL const sweep_edge *top,
-                             u32 place)
+FUNCTION sweep_column fetch_column(const sweep_tile *at, GLOBAL const u8 *targets,
+                                   GLOBAL const sweep_edge *top, u32 place)
 {
-    column next = {0, 0, 0};
+    sweep_column next = {0, 0, 0};
     if (place >= at->width)
         return next;
     const u32 j = at->first_column + place;
@@ -69,8 +69,8 @@ FUNCTION column fetch_column(const tile *at, GLOBAL const u8 *targets, GLOBAL co
     return next;
 }
 
-FUNCTION void retire_column(const tile *at, column done, u32 place, GLOBAL sweep_edge *bottom,
-                            sweep_end *end)
+FUNCTION void retire_column(const sweep_tile *at, sweep_column done, u32 place,
+                            GLOBAL sweep_edge *bottom, sweep_end *end)
 {
     if (place >= at->width)
         return;
@@ -84,7 +84,7 @@ FUNCTION void retire_column(const tile *at, column done, u32 place, GLOBAL sweep
     }
 }
 
-FUNCTION void load_rows(lane_state *self, const tile *at, GLOBAL const u8 *queries,
+FUNCTION void load_rows(sweep_lane *self, const sweep_tile *at, GLOBAL const u8 *queries,
                         GLOBAL const sweep_side *left)
 {
 #pragma unroll
@@ -102,10 +102,10 @@ FUNCTION void load_rows(lane_state *self, const tile *at, GLOBAL const u8 *queri
 }
 
 /* Returns the column's trace. */
-FUNCTION u64 compute_column(lane_state *self, const tile *at, LOCAL const i8 *table,
-                            LOCAL column *slot, u32 j)
+FUNCTION u64 compute_column(sweep_lane *self, const sweep_tile *at, LOCAL const i8 *table,
+                            LOCAL sweep_column *slot, u32 j)
 {
-    const column top = *slot;
+    const sweep_column top = *slot;
     i32 diagonal = self->side.above;
     i32 f = top.f;
     i32 best = IS_TRACED ? 0 : self->end.score;
@@ -145,7 +145,7 @@ FUNCTION u64 compute_column(lane_state *self, const tile *at, LOCAL const i8 *ta
     return (u64)trace[1] << 32 | trace[0];
 }
 
-FUNCTION void consider_last_column(lane_state *self, const tile *at)
+FUNCTION void consider_last_column(sweep_lane *self, const sweep_tile *at)
 {
 #pragma unroll
     for (u32 r = 0; r < SWEEP_ROWS; r++) {
@@ -156,19 +156,19 @@ FUNCTION void consider_last_column(lane_state *self, const tile *at)
     }
 }
 
-FUNCTION tile find_tile(sweep_plan plan, GLOBAL const scoring *rules,
-                        GLOBAL const sweep_pair *pairs, GLOBAL const sweep_walker *walkers,
-                        u32 member, u32 band, u32 lane)
+FUNCTION sweep_tile find_tile(sweep_plan plan, GLOBAL const align_scoring *rules,
+                              GLOBAL const sweep_pair *pairs, GLOBAL const sweep_walker *walkers,
+                              u32 member, u32 band, u32 lane)
 {
-    tile at = {{0, 0, 0, 0, 0},
-               IS_LOCAL ? KIND_LOCAL : rules->kind,
-               rules->open,
-               rules->extend,
-               band,
-               (plan.wave - band) * SWEEP_COLUMNS,
-               0,
-               0,
-               false};
+    sweep_tile at = {{0, 0, 0, 0, 0},
+                     IS_LOCAL ? KIND_LOCAL : rules->kind,
+                     rules->open,
+                     rules->extend,
+                     band,
+                     (plan.wave - band) * SWEEP_COLUMNS,
+                     0,
+                     0,
+                     false};
     if (member >= plan.pair_count)
         return at;
     at.pair = pairs[member];
@@ -191,13 +191,13 @@ FUNCTION tile find_tile(sweep_plan plan, GLOBAL const scoring *rules,
 }
 
 KERNEL(ALIGN_GROUP)
-sweep(sweep_plan plan, GLOBAL const scoring *rules, SPAN(const u8, queries),
+sweep(sweep_plan plan, GLOBAL const align_scoring *rules, SPAN(const u8, queries),
       SPAN(const u8, targets), SPAN(const sweep_pair, pairs), GLOBAL sweep_edge *edges,
       GLOBAL sweep_side *sides, GLOBAL u64 *traces, GLOBAL sweep_end *ends,
       GLOBAL const sweep_walker *walkers, SPAN(i32, scores))
 {
     GROUP_SHARED u32 table[TABLE_WORDS];
-    GROUP_SHARED column rings[2 * ALIGN_GROUP];
+    GROUP_SHARED sweep_column rings[2 * ALIGN_GROUP];
     GROUP_SHARED u32 widest;
     OPEN_SPAN(queries);
     OPEN_SPAN(targets);
@@ -210,8 +210,8 @@ sweep(sweep_plan plan, GLOBAL const scoring *rules, SPAN(const u8, queries),
     const u32 lane = local_id() % lanes;
     const u32 groups_per_band = (plan.pair_count + teams - 1) / teams;
     const u32 member = team < teams ? group_id() % groups_per_band * teams + team : plan.pair_count;
-    const tile at = find_tile(plan, rules, pairs, walkers, member,
-                              plan.first_band + group_id() / groups_per_band, lane);
+    const sweep_tile at = find_tile(plan, rules, pairs, walkers, member,
+                                    plan.first_band + group_id() / groups_per_band, lane);
     if (local_id() == 0)
         widest = 0;
     group_barrier();
@@ -233,13 +233,13 @@ sweep(sweep_plan plan, GLOBAL const scoring *rules, SPAN(const u8, queries),
                                      kept * (at.first_column / SWEEP_COLUMNS) * all_lanes;
     GLOBAL u64 *const trace = traces + (u64)member * plan.trace_stride +
                               trace_index(plan, at.band, lane, at.first_column);
-    LOCAL column *const ring = rings + 2 * team * lanes;
+    LOCAL sweep_column *const ring = rings + 2 * team * lanes;
 
-    lane_state self;
+    sweep_lane self;
     const sweep_end no_end = {IS_LOCAL ? 0 : WORST_SCORE, 0, 0};
     self.end = no_end;
     load_rows(&self, &at, queries, right - kept * all_lanes);
-    column next = fetch_column(&at, targets, top, lane);
+    sweep_column next = fetch_column(&at, targets, top, lane);
     u32 slot = 0;
     for (u32 base = 0, own = lane; base < steps + 2 * lanes; base += lanes) {
         if (at.width) {
@@ -280,7 +280,7 @@ sweep(sweep_plan plan, GLOBAL const scoring *rules, SPAN(const u8, queries),
 
 /* Sets each score to what the sweep can only raise. */
 KERNEL(ALIGN_GROUP)
-clear_scores(GLOBAL const scoring *rules, GLOBAL const sweep_pair *pairs, u32 count,
+clear_scores(GLOBAL const align_scoring *rules, GLOBAL const sweep_pair *pairs, u32 count,
              SPAN(i32, scores))
 {
     OPEN_SPAN(scores);

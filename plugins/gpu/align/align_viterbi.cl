@@ -1,5 +1,6 @@
 /*
- * Viterbi scores, a group to a target. Build with LANES, and NODES for each of them.
+ * Computes Viterbi scores, with a group for each target. Build with LANES, and with NODES for each
+ * lane. A lane keeps its nodes in registers, so a row reads only the match scores of one letter.
  *
  * A row needs the best match of the whole row before, so there is no wavefront: the lanes share out
  * the nodes and compute each row together. Only the deletions chain along a row. Each lane first
@@ -22,33 +23,33 @@
 #define MOVE(row, k) ENTRY(VITERBI_##row, k)
 #endif
 
-typedef struct flanks {
+typedef struct viterbi_flanks {
     float move;
     float loop;
     float null;
-} flanks;
+} viterbi_flanks;
 
-typedef struct exchange {
+typedef struct lane_exchange {
     float values[LANES];
     u32 flag;
-} exchange;
+} lane_exchange;
 
 #if defined(FWY_CUDA) && LANES == 32
 
 #define ALL_LANES 0xffffffffu
 
-FUNCTION float from_lane_before(exchange *shared, float value)
+FUNCTION float from_lane_before(lane_exchange *shared, float value)
 {
     value = __shfl_up_sync(ALL_LANES, value, 1);
     return local_id() ? value : IMPOSSIBLE;
 }
 
-FUNCTION bool any_lane(exchange *shared, u32 *round, bool holds)
+FUNCTION bool any_lane(lane_exchange *shared, u32 *round, bool holds)
 {
     return __any_sync(ALL_LANES, holds);
 }
 
-FUNCTION float largest(exchange *shared, float value)
+FUNCTION float largest(lane_exchange *shared, float value)
 {
     for (u32 distance = 1; distance < LANES; distance *= 2)
         value = fmax(value, __shfl_xor_sync(ALL_LANES, value, distance));
@@ -57,7 +58,7 @@ FUNCTION float largest(exchange *shared, float value)
 
 #else
 
-FUNCTION float from_lane_before(LOCAL exchange *shared, float value)
+FUNCTION float from_lane_before(LOCAL lane_exchange *shared, float value)
 {
     shared->values[local_id()] = value;
     group_barrier();
@@ -67,7 +68,7 @@ FUNCTION float from_lane_before(LOCAL exchange *shared, float value)
 }
 
 /* Each question has a number of its own, so the flag is never cleared. */
-FUNCTION bool any_lane(LOCAL exchange *shared, u32 *round, bool holds)
+FUNCTION bool any_lane(LOCAL lane_exchange *shared, u32 *round, bool holds)
 {
     ++*round;
     if (holds)
@@ -78,7 +79,7 @@ FUNCTION bool any_lane(LOCAL exchange *shared, u32 *round, bool holds)
     return holds;
 }
 
-FUNCTION float largest(LOCAL exchange *shared, float value)
+FUNCTION float largest(LOCAL lane_exchange *shared, float value)
 {
     shared->values[local_id()] = value;
     group_barrier();
@@ -92,14 +93,14 @@ FUNCTION float largest(LOCAL exchange *shared, float value)
 
 KERNEL(LANES)
 viterbi(GLOBAL const float *RESTRICT table, GLOBAL const u8 *RESTRICT letters,
-        GLOBAL const u64 *starts, u64 origin, GLOBAL const flanks *all_flanks, u32 first_target,
-        SPAN(float, scores))
+        GLOBAL const u64 *starts, u64 origin, GLOBAL const viterbi_flanks *all_flanks,
+        u32 first_target, SPAN(float, scores))
 {
-    GROUP_SHARED exchange shared;
+    GROUP_SHARED lane_exchange shared;
     OPEN_SPAN(scores);
     const u32 target = first_target + group_id();
     const u32 length = (u32)(starts[target + 1] - starts[target]);
-    const flanks around = all_flanks[target];
+    const viterbi_flanks around = all_flanks[target];
     letters += starts[target] - origin;
     table += local_id();
     if (local_id() == 0)

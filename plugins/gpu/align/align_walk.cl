@@ -1,4 +1,4 @@
-/* From the sweep's trace to paths. A thread walks each pair back, and writes its runs backwards
+/* Turns the sweep's trace into paths. A thread walks each pair back, and writes its runs backwards
  * from the end of a draft that has a word for each of the pair's letters. Once their numbers are
  * summed, the runs are packed. */
 #include "align_trace.clh"
@@ -11,16 +11,16 @@ enum {
     RUN_MISMATCH = 8
 };
 
-typedef struct path {
+typedef struct walk_path {
     i32 score;
     u32 query_begin;
     u32 query_end;
     u32 target_begin;
     u32 target_end;
     u32 run_count;
-} path;
+} walk_path;
 
-FUNCTION sweep_end find_end(sweep_plan plan, GLOBAL const scoring *rules, sweep_pair pair,
+FUNCTION sweep_end find_end(sweep_plan plan, GLOBAL const align_scoring *rules, sweep_pair pair,
                             GLOBAL const sweep_end *ends)
 {
     if (pair.m == 0 || pair.n == 0) {
@@ -37,7 +37,8 @@ FUNCTION sweep_end find_end(sweep_plan plan, GLOBAL const scoring *rules, sweep_
 }
 
 /* Kind 0 only writes out the run in hand. */
-FUNCTION void add_run(sweep_walker *self, path *found, GLOBAL u32 *draft_end, u32 kind, u32 length)
+FUNCTION void add_run(sweep_walker *self, walk_path *found, GLOBAL u32 *draft_end, u32 kind,
+                      u32 length)
 {
     if (self->run % (1 << RUN_SHIFT) != kind) {
         if (self->run >> RUN_SHIFT)
@@ -47,7 +48,7 @@ FUNCTION void add_run(sweep_walker *self, path *found, GLOBAL u32 *draft_end, u3
     self->run += length << RUN_SHIFT;
 }
 
-FUNCTION void finish(sweep_walker *self, path *found, GLOBAL u32 *draft_end, u32 kind)
+FUNCTION void finish(sweep_walker *self, walk_path *found, GLOBAL u32 *draft_end, u32 kind)
 {
     if (kind == KIND_GLOBAL && self->i + self->j > 0)
         add_run(self, found, draft_end, self->i ? RUN_INSERTION : RUN_DELETION, self->i + self->j);
@@ -77,9 +78,10 @@ FUNCTION u32 next_kind(u32 gap, u32 bits, bool letters_match)
 /* After a plain pass it walks all the way. After checkpoints it only finds the end cell, and after
  * each replay it walks through that tile. */
 KERNEL(ALIGN_GROUP)
-walk(sweep_plan plan, GLOBAL const scoring *rules, SPAN(const u8, letters),
+walk(sweep_plan plan, GLOBAL const align_scoring *rules, SPAN(const u8, letters),
      SPAN(const sweep_pair, pairs), GLOBAL const u64 *traces, GLOBAL const sweep_end *ends,
-     GLOBAL sweep_walker *walkers, SPAN(path, paths), GLOBAL u32 *drafts, GLOBAL u64 *run_counts)
+     GLOBAL sweep_walker *walkers, SPAN(walk_path, paths), GLOBAL u32 *drafts,
+     GLOBAL u64 *run_counts)
 {
     OPEN_SPAN(letters);
     OPEN_SPAN(pairs);
@@ -89,7 +91,7 @@ walk(sweep_plan plan, GLOBAL const scoring *rules, SPAN(const u8, letters),
         return;
     const sweep_pair pair = pairs[member];
     sweep_walker self = {0, 0, 0, 0, false};
-    path found = {0, 0, 0, 0, 0, 0};
+    walk_path found = {0, 0, 0, 0, 0, 0};
     if (plan.pass == SWEEP_REPLAY) {
         self = walkers[member];
         found = paths[pair.index];

@@ -1,11 +1,12 @@
+/* The pacing of launches and the reuse of scratch memory, which all of align's drivers share. */
 #include "gpu/align/driver.h"
 
 uint64_t launch_cells(const gpu_job *gpu)
 {
-    return gpu_device(gpu)->compute_units * (128 * MIB);
+    return gpu_device_traits(gpu)->compute_units * (128 * MIB);
 }
 
-bool pace(pacer *self, uint64_t cells)
+bool pace(align_pacer *self, uint64_t cells)
 {
     /* Even a launch with little to do takes as long as its longest thread. */
     const uint64_t budget = launch_cells(self->gpu);
@@ -20,7 +21,7 @@ bool pace(pacer *self, uint64_t cells)
     return goes_on;
 }
 
-gpu_ref arena_reserve(gpu_job *gpu, arena *self, uint64_t size)
+gpu_ref arena_reserve(gpu_job *gpu, scratch_arena *self, uint64_t size)
 {
     /* What it outgrows stays until the job ends, so it grows in few steps. */
     if (size > self->size || self->size == 0) {

@@ -21,27 +21,27 @@ enum {
 extern const gpu_program align_programs[];
 
 /* Keeps the queue short, so that progress is true and a job can be cancelled. */
-typedef struct pacer {
+typedef struct align_pacer {
     gpu_job *gpu;
     uint64_t total;
     uint64_t done;
     uint64_t queued; /* since the last wait, as cells that would take as long */
-} pacer;
+} align_pacer;
 
 /* About as many cells as one launch should have. */
 uint64_t launch_cells(const gpu_job *gpu);
 
 /* Comes before each launch. Returns whether to go on. */
-bool pace(pacer *self, uint64_t cells);
+bool pace(align_pacer *self, uint64_t cells);
 
 /* Scratch memory that is used again and again. Zeroed, it has none yet. */
-typedef struct arena {
+typedef struct scratch_arena {
     gpu_ref memory;
     uint64_t size;
-} arena;
+} scratch_arena;
 
 /* The contents are lost if it has to grow. */
-gpu_ref arena_reserve(gpu_job *gpu, arena *self, uint64_t size);
+gpu_ref arena_reserve(gpu_job *gpu, scratch_arena *self, uint64_t size);
 
 static inline gpu_grid thread_for_each(uint64_t count)
 {
@@ -49,9 +49,9 @@ static inline gpu_grid thread_for_each(uint64_t count)
 }
 
 /* What every kernel of a pairwise job works on. */
-typedef struct workspace {
+typedef struct pairwise_job {
     gpu_job *gpu;
-    pacer pacer;
+    align_pacer pacer;
     const fwy_align_scoring *scoring;
     gpu_ref rules; /* the scoring, on the device */
     gpu_ref queries;
@@ -62,7 +62,7 @@ typedef struct workspace {
     bool is_traced;
     gpu_ref drafts; /* a word for each letter */
     gpu_ref run_counts;
-} workspace;
+} pairwise_job;
 
 /* Collects pairs, and has them computed with others of their size. */
 typedef struct sweeper sweeper;
@@ -71,7 +71,7 @@ typedef struct sweeper sweeper;
 #define SWEEPER_CAPACITY (UINT32_C(1) << 17)
 
 /* NULL after an error. */
-sweeper *sweeper_open(workspace *space, uint64_t most_pairs);
+sweeper *sweeper_open(pairwise_job *pairwise, uint64_t most_pairs);
 
 /* The place for one more pair, to be filled before the next call. */
 sweep_pair *sweeper_add(sweeper *self);
@@ -83,7 +83,7 @@ void sweeper_run_pairs(sweeper *self, const item_list *sequences, uint32_t first
 void sweeper_close(sweeper *self);
 
 /* Scores the targets that suit the DPX kernel, if any do, and gives the rest to the sweeper. */
-void search_database(workspace *space, sweeper *rest, const fwy_job *job);
+void search_database(pairwise_job *pairwise, sweeper *rest, const fwy_job *job);
 
 void search_profiles(gpu_job *gpu, const fwy_job *job);
 

@@ -1,4 +1,5 @@
-/* Queries against a database. Where align_dpx.cu can run, it takes all but the longest targets.
+/* Scores queries against a database. Where align_dpx.cu can run, it takes all but the longest
+ * targets.
  *
  * A launch of it does one band of each of several queries against all those targets. The bands of a
  * query follow each other on one track, which holds the edges between them. */
@@ -13,17 +14,17 @@
 #define DPX_SURE_LENGTH 2048 /* a target no longer than this never holds a launch up much */
 #define DPX_MAX_TRACKS 4096
 
-typedef struct search {
-    workspace *space;
+typedef struct dpx_search {
+    pairwise_job *pairwise;
     sweeper *rest;
     item_list queries;
     item_list targets;
     uint32_t first; /* target for the DPX kernel */
     uint32_t track_count;
     uint64_t track_size; /* in columns, each for two targets */
-} search;
+} dpx_search;
 
-static void sweep_one(const search *self, uint32_t query, uint32_t target)
+static void sweep_one(const dpx_search *self, uint32_t query, uint32_t target)
 {
     *sweeper_add(self->rest) =
         (sweep_pair){item_offset(&self->queries, query), item_offset(&self->targets, target),
@@ -31,20 +32,21 @@ static void sweep_one(const search *self, uint32_t query, uint32_t target)
                      query * self->targets.count + target};
 }
 
-static uint64_t letters_from(const search *self, uint32_t target)
+static uint64_t letters_from(const dpx_search *self, uint32_t target)
 {
     return self->targets.starts[self->targets.count] - self->targets.starts[target];
 }
 
-static bool suits_dpx(const workspace *space)
+static bool suits_dpx(const pairwise_job *pairwise)
 {
-    return gpu_device(space->gpu)->architecture >= DPX_ARCHITECTURE &&
-           space->scoring->kind == FWY_ALIGN_KIND_LOCAL && space->scoring->open <= DPX_MAX_GAP_COST;
+    return gpu_device_traits(pairwise->gpu)->architecture >= DPX_ARCHITECTURE &&
+           pairwise->scoring->kind == FWY_ALIGN_KIND_LOCAL &&
+           pairwise->scoring->open <= DPX_MAX_GAP_COST;
 }
 
-static void plan_tracks(search *self)
+static void plan_tracks(dpx_search *self)
 {
-    gpu_job *const gpu = self->space->gpu;
+    gpu_job *const gpu = self->pairwise->gpu;
     uint64_t bands = 0;
     uint64_t most_bands = 1;
     for (uint32_t query = 0; query < self->queries.count; query++) {
@@ -63,8 +65,8 @@ static void plan_tracks(search *self)
                                           min_u64(bands / most_bands, DPX_MAX_TRACKS));
 
     /* A target's team should be done by the time that the rest of its launch is. */
-    const uint64_t at_once =
-        (uint64_t)gpu_device(gpu)->compute_units * DPX_GROUPS_PER_UNIT * (uint64_t)DPX_BUNDLE;
+    const uint64_t at_once = (uint64_t)gpu_device_traits(gpu)->compute_units * DPX_GROUPS_PER_UNIT *
+                             (uint64_t)DPX_BUNDLE;
     const uint64_t longest = max_u64(self->track_count * letters / at_once, DPX_SURE_LENGTH);
     self->first = self->track_count ? 0 : self->targets.count;
     while (self->first < self->targets.count && item_size(&self->targets, self->first) > longest)
@@ -98,10 +100,10 @@ static uint32_t advance_tracks(dpx_band *bands, uint32_t active, const dpx_band 
 }
 
 /* `bands` has the first of each query. Returns whether any score overflowed. */
-static bool run_tracks(const search *self, const fwy_job *job, dpx_band *bands, uint32_t count)
+static bool run_tracks(const dpx_search *self, const fwy_job *job, dpx_band *bands, uint32_t count)
 {
-    workspace *const space = self->space;
-    gpu_job *const gpu = space->gpu;
+    pairwise_job *const pairwise = self->pairwise;
+    gpu_job *const gpu = pairwise->gpu;
     const uint32_t target_count = self->targets.count - self->first;
     const gpu_ref starts = gpu_side_input(gpu, &job->inputs[FWY_ALIGN_IN_TARGET_STARTS]);
     const gpu_ref edges =
@@ -120,24 +122,24 @@ static bool run_tracks(const search *self, const fwy_job *job, dpx_band *bands, 
         for (uint32_t k = 0; k < active; k++)
             rows += min_u64(bands[k].rows, (uint64_t)DPX_BAND);
         gpu_write(gpu, launched, bands, active * sizeof *bands);
-        if (!pace(&space->pacer, rows * letters_from(self, self->first)))
+        if (!pace(&pairwise->pacer, rows * letters_from(self, self->first)))
             break;
         const gpu_grid grid = {divide_up(target_count, (uint64_t)DPX_BUNDLE) * active, ALIGN_GROUP};
-        GPU_LAUNCH(gpu, kernel, grid, GPU_BUFFER(space->rules), GPU_SPAN(space->queries),
-                   GPU_BUFFER(launched), GPU_U32(active), GPU_SPAN(space->targets),
+        GPU_LAUNCH(gpu, kernel, grid, GPU_BUFFER(pairwise->rules), GPU_SPAN(pairwise->queries),
+                   GPU_BUFFER(launched), GPU_U32(active), GPU_SPAN(pairwise->targets),
                    GPU_SPAN(gpu_at(starts, self->first * sizeof(uint64_t))),
                    GPU_U64(self->targets.origin), GPU_U32(target_count), GPU_BUFFER(edges),
                    GPU_U64(self->track_size),
-                   GPU_SPAN(gpu_at(space->results, self->first * sizeof(int32_t))),
+                   GPU_SPAN(gpu_at(pairwise->results, self->first * sizeof(int32_t))),
                    GPU_U32(self->targets.count), GPU_BUFFER(flag));
     }
     return gpu_read(gpu, &has_overflowed, flag, sizeof has_overflowed) && has_overflowed;
 }
 
-static void widen_overflows(const search *self, const fwy_job *job)
+static void widen_overflows(const dpx_search *self, const fwy_job *job)
 {
     const int32_t *score = job_results(job);
-    if (!gpu_read(self->space->gpu, job_results(job), self->space->results,
+    if (!gpu_read(self->pairwise->gpu, job_results(job), self->pairwise->results,
                   job->outputs[FWY_ALIGN_OUT_RESULTS].length))
         return;
     for (uint32_t query = 0; query < self->queries.count; query++, score += self->targets.count)
@@ -146,11 +148,11 @@ static void widen_overflows(const search *self, const fwy_job *job)
                 sweep_one(self, query, target);
 }
 
-static void run_dpx(const search *self, const fwy_job *job)
+static void run_dpx(const dpx_search *self, const fwy_job *job)
 {
     dpx_band *const bands = malloc(self->queries.count * sizeof *bands);
     if (!bands) {
-        gpu_fail(self->space->gpu, FWY_JOB_NO_MEMORY, "out of host memory");
+        gpu_fail(self->pairwise->gpu, FWY_JOB_NO_MEMORY, "out of host memory");
         return;
     }
     uint32_t count = 0;
@@ -159,21 +161,22 @@ static void run_dpx(const search *self, const fwy_job *job)
             bands[count++] = (dpx_band){item_offset(&self->queries, query),
                                         item_size(&self->queries, query), true, query};
     qsort(bands, count, sizeof *bands, compare_longest_first);
-    gpu_zero(self->space->gpu, self->space->results, job->outputs[FWY_ALIGN_OUT_RESULTS].length);
+    gpu_zero(self->pairwise->gpu, self->pairwise->results,
+             job->outputs[FWY_ALIGN_OUT_RESULTS].length);
     if (run_tracks(self, job, bands, count))
         widen_overflows(self, job);
     free(bands);
 }
 
-void search_database(workspace *space, sweeper *rest, const fwy_job *job)
+void search_database(pairwise_job *pairwise, sweeper *rest, const fwy_job *job)
 {
-    search self = {space, rest, job_sequences(job), job_targets(job)};
+    dpx_search self = {pairwise, rest, job_sequences(job), job_targets(job)};
     self.first = self.targets.count;
-    if (suits_dpx(space))
+    if (suits_dpx(pairwise))
         plan_tracks(&self);
     if (self.first < self.targets.count)
         run_dpx(&self, job);
-    for (uint32_t query = 0; query < self.queries.count && gpu_ok(space->gpu); query++)
+    for (uint32_t query = 0; query < self.queries.count && gpu_ok(pairwise->gpu); query++)
         for (uint32_t target = 0; target < self.first; target++)
             sweep_one(&self, query, target);
 }

@@ -15,9 +15,9 @@
 #define FEWEST_LANES 8    /* that make a band worth its edges */
 
 struct sweeper {
-    workspace *space;
+    pairwise_job *pairwise;
     uint64_t scratch_limit;
-    arena pairs, edges, sides, traces, ends, walkers;
+    scratch_arena pairs, edges, sides, traces, ends, walkers;
     uint32_t count;
     uint32_t capacity;
     uint32_t bin_ends[BINS];
@@ -25,30 +25,30 @@ struct sweeper {
 };
 
 /* Of some pairs: their longest query and target. */
-typedef struct extent {
+typedef struct sweep_extent {
     uint32_t count;
     uint32_t m;
     uint32_t n;
     uint64_t cells;
-} extent;
+} sweep_extent;
 
 /* Pairs on the device that are launched together. */
-typedef struct batch {
+typedef struct sweep_batch {
     gpu_ref pairs;
     sweep_plan plan;
     uint32_t tiles;
     uint64_t cells;
-} batch;
+} sweep_batch;
 
-sweeper *sweeper_open(workspace *space, uint64_t most_pairs)
+sweeper *sweeper_open(pairwise_job *pairwise, uint64_t most_pairs)
 {
     const uint32_t capacity = (uint32_t)min_u64(most_pairs, SWEEPER_CAPACITY);
     sweeper *const self = malloc(sizeof *self + 2 * sizeof(sweep_pair) * capacity);
     if (!self) {
-        gpu_fail(space->gpu, FWY_JOB_NO_MEMORY, "out of host memory");
+        gpu_fail(pairwise->gpu, FWY_JOB_NO_MEMORY, "out of host memory");
         return NULL;
     }
-    *self = (sweeper){.space = space, .capacity = capacity};
+    *self = (sweeper){.pairwise = pairwise, .capacity = capacity};
     return self;
 }
 
@@ -107,7 +107,7 @@ static uint32_t choose_lanes(const gpu_job *gpu, uint64_t count, uint64_t m, uin
 {
     const uint64_t strips = max_u64(divide_up(m, SWEEP_ROWS), 1);
     const uint64_t tiles = divide_up(n, SWEEP_COLUMNS);
-    const uint64_t busy = (uint64_t)gpu_device(gpu)->compute_units * GROUPS_PER_UNIT;
+    const uint64_t busy = (uint64_t)gpu_device_traits(gpu)->compute_units * GROUPS_PER_UNIT;
     uint64_t best = 1;
     uint64_t least_time = UINT64_MAX;
     for (uint64_t lanes = min_u64(strips, FEWEST_LANES); lanes <= min_u64(strips, ALIGN_GROUP);
@@ -124,27 +124,27 @@ static uint32_t choose_lanes(const gpu_job *gpu, uint64_t count, uint64_t m, uin
     return (uint32_t)best;
 }
 
-static batch plan_batch(const workspace *space, uint32_t count, uint32_t m, uint32_t n)
+static sweep_batch plan_batch(const pairwise_job *pairwise, uint32_t count, uint32_t m, uint32_t n)
 {
     const uint32_t tiles = (uint32_t)divide_up(n, SWEEP_COLUMNS);
     const bool is_long =
-        space->is_traced && (uint64_t)max_u64(m, SWEEP_ROWS) * n / 2 > MAX_WHOLE_TRACE;
+        pairwise->is_traced && (uint64_t)max_u64(m, SWEEP_ROWS) * n / 2 > MAX_WHOLE_TRACE;
     /* Tall bands need the fewest checkpoints. */
-    const uint32_t lanes = choose_lanes(space->gpu, is_long ? 1 : count, m, n);
+    const uint32_t lanes = choose_lanes(pairwise->gpu, is_long ? 1 : count, m, n);
     const uint32_t bands = (uint32_t)divide_up(m, (uint64_t)lanes * SWEEP_ROWS);
     const uint32_t trace_steps = is_long ? SWEEP_COLUMNS + lanes : bands * (n + lanes);
     const uint32_t edge_rows = bands < 2 ? 0 : is_long ? bands - 1 : 1;
     const uint32_t side_columns = tiles < 2 ? 0 : is_long ? tiles - 1 : 1;
     if ((uint64_t)edge_rows * n > UINT32_MAX || (uint64_t)side_columns * bands * lanes > UINT32_MAX)
-        gpu_fail(space->gpu, FWY_JOB_NO_MEMORY, "the checkpoints of a pair are too many");
-    return (batch){
+        gpu_fail(pairwise->gpu, FWY_JOB_NO_MEMORY, "the checkpoints of a pair are too many");
+    return (sweep_batch){
         .plan = {.lanes = lanes,
                  .bands = bands,
                  .columns = n,
                  .pass = is_long ? SWEEP_CHECKPOINT : SWEEP_PLAIN,
                  .edge_stride = edge_rows * n,
                  .side_stride = side_columns * bands * lanes,
-                 .trace_stride = space->is_traced ? trace_steps * lanes : 0},
+                 .trace_stride = pairwise->is_traced ? trace_steps * lanes : 0},
         .tiles = tiles,
     };
 }
@@ -152,9 +152,9 @@ static batch plan_batch(const workspace *space, uint32_t count, uint32_t m, uint
 /* Returns the bytes that each pair needs, and reserves them for `count`. */
 static uint64_t reserve_scratch(sweeper *self, const sweep_plan *plan, uint64_t count)
 {
-    const bool is_traced = self->space->is_traced;
+    const bool is_traced = self->pairwise->is_traced;
     const struct {
-        arena *arena;
+        scratch_arena *arena;
         uint64_t size;
     } parts[] = {
         {&self->edges, plan->edge_stride * sizeof(sweep_edge)},
@@ -165,48 +165,48 @@ static uint64_t reserve_scratch(sweeper *self, const sweep_plan *plan, uint64_t 
     };
     uint64_t size = 0;
     for (size_t part = 0; part < COUNT_OF(parts); part++) {
-        arena_reserve(self->space->gpu, parts[part].arena, count * parts[part].size);
+        arena_reserve(self->pairwise->gpu, parts[part].arena, count * parts[part].size);
         size += parts[part].size;
     }
     return size;
 }
 
-static gpu_kernel *sweep_kernel(const workspace *space, const char *name)
+static gpu_kernel *sweep_kernel(const pairwise_job *pairwise, const char *name)
 {
     const size_t variant =
-        (space->scoring->kind == FWY_ALIGN_KIND_LOCAL) + 2 * (size_t)space->is_traced;
-    return gpu_find_kernel(space->gpu, &align_programs[PROGRAM_SWEEP + variant], name);
+        (pairwise->scoring->kind == FWY_ALIGN_KIND_LOCAL) + 2 * (size_t)pairwise->is_traced;
+    return gpu_find_kernel(pairwise->gpu, &align_programs[PROGRAM_SWEEP + variant], name);
 }
 
-static void launch_sweep(sweeper *self, const batch *work, uint32_t band_count)
+static void launch_sweep(sweeper *self, const sweep_batch *work, uint32_t band_count)
 {
-    const workspace *const space = self->space;
+    const pairwise_job *const pairwise = self->pairwise;
     const uint64_t groups_per_band =
         divide_up(work->plan.pair_count, ALIGN_GROUP / work->plan.lanes);
     const gpu_grid grid = {groups_per_band * band_count, ALIGN_GROUP};
-    GPU_LAUNCH(space->gpu, sweep_kernel(space, "sweep"), grid, GPU_STRUCT(work->plan),
-               GPU_BUFFER(space->rules), GPU_SPAN(space->queries), GPU_SPAN(space->targets),
-               GPU_SPAN(work->pairs), GPU_BUFFER(self->edges.memory),
+    GPU_LAUNCH(pairwise->gpu, sweep_kernel(pairwise, "sweep"), grid, GPU_STRUCT(work->plan),
+               GPU_BUFFER(pairwise->rules), GPU_SPAN(pairwise->queries),
+               GPU_SPAN(pairwise->targets), GPU_SPAN(work->pairs), GPU_BUFFER(self->edges.memory),
                GPU_BUFFER(self->sides.memory), GPU_BUFFER(self->traces.memory),
                GPU_BUFFER(self->ends.memory), GPU_BUFFER(self->walkers.memory),
-               GPU_SPAN(space->results));
+               GPU_SPAN(pairwise->results));
 }
 
-static void launch_walk(sweeper *self, const batch *work)
+static void launch_walk(sweeper *self, const sweep_batch *work)
 {
-    const workspace *const space = self->space;
-    gpu_kernel *const walk = gpu_find_kernel(space->gpu, &align_programs[PROGRAM_WALK], "walk");
-    GPU_LAUNCH(space->gpu, walk, thread_for_each(work->plan.pair_count), GPU_STRUCT(work->plan),
-               GPU_BUFFER(space->rules), GPU_SPAN(space->queries), GPU_SPAN(work->pairs),
+    const pairwise_job *const pairwise = self->pairwise;
+    gpu_kernel *const walk = gpu_find_kernel(pairwise->gpu, &align_programs[PROGRAM_WALK], "walk");
+    GPU_LAUNCH(pairwise->gpu, walk, thread_for_each(work->plan.pair_count), GPU_STRUCT(work->plan),
+               GPU_BUFFER(pairwise->rules), GPU_SPAN(pairwise->queries), GPU_SPAN(work->pairs),
                GPU_BUFFER(self->traces.memory), GPU_BUFFER(self->ends.memory),
-               GPU_BUFFER(self->walkers.memory), GPU_SPAN(space->results),
-               GPU_BUFFER(space->drafts), GPU_BUFFER(space->run_counts));
+               GPU_BUFFER(self->walkers.memory), GPU_SPAN(pairwise->results),
+               GPU_BUFFER(pairwise->drafts), GPU_BUFFER(pairwise->run_counts));
 }
 
-static void run_batch(sweeper *self, batch work)
+static void run_batch(sweeper *self, sweep_batch work)
 {
     sweep_plan *const plan = &work.plan;
-    pacer *const pacer = &self->space->pacer;
+    align_pacer *const pacer = &self->pairwise->pacer;
     const uint32_t waves = plan->bands && work.tiles ? plan->bands + work.tiles - 1 : 0;
     reserve_scratch(self, plan, plan->pair_count);
     for (plan->wave = 0; plan->wave < waves && pace(pacer, work.cells / waves); plan->wave++) {
@@ -214,7 +214,7 @@ static void run_batch(sweeper *self, batch work)
         launch_sweep(self, &work,
                      (uint32_t)min_u64(plan->wave + 1, plan->bands) - plan->first_band);
     }
-    if (!self->space->is_traced)
+    if (!self->pairwise->is_traced)
         return;
     launch_walk(self, &work);
     if (plan->pass == SWEEP_PLAIN)
@@ -238,7 +238,7 @@ static bool have_one_class(sweep_pair a, sweep_pair b)
     return query_class(a) == query_class(b) && tile_class(a) == tile_class(b);
 }
 
-static void extent_add(extent *self, uint32_t m, uint32_t n)
+static void extent_add(sweep_extent *self, uint32_t m, uint32_t n)
 {
     self->count++;
     self->m = m > self->m ? m : self->m;
@@ -246,10 +246,10 @@ static void extent_add(extent *self, uint32_t m, uint32_t n)
     self->cells += (uint64_t)m * n;
 }
 
-static void run_class(sweeper *self, extent all, gpu_ref pairs)
+static void run_class(sweeper *self, sweep_extent all, gpu_ref pairs)
 {
-    gpu_job *const gpu = self->space->gpu;
-    batch work = plan_batch(self->space, all.count, all.m, all.n);
+    gpu_job *const gpu = self->pairwise->gpu;
+    sweep_batch work = plan_batch(self->pairwise, all.count, all.m, all.n);
     const uint64_t wave_cells = min_u64(work.plan.bands, work.tiles) * work.plan.lanes *
                                 SWEEP_ROWS * min_u64(all.n, SWEEP_COLUMNS);
     const uint64_t fit = min_u64(self->scratch_limit / (reserve_scratch(self, &work.plan, 0) + 1),
@@ -266,31 +266,31 @@ static void run_class(sweeper *self, extent all, gpu_ref pairs)
 
 static gpu_ref device_list(sweeper *self)
 {
-    return arena_reserve(self->space->gpu, &self->pairs, self->capacity * sizeof(sweep_pair));
+    return arena_reserve(self->pairwise->gpu, &self->pairs, self->capacity * sizeof(sweep_pair));
 }
 
 /* Comes between listing pairs on the device and running them. */
 static void begin_list(sweeper *self, uint32_t count)
 {
-    const workspace *const space = self->space;
+    const pairwise_job *const pairwise = self->pairwise;
     if (!self->scratch_limit)
-        self->scratch_limit = min_u64(gpu_memory_left(space->gpu) / 8, MAX_SCRATCH);
-    if (!space->is_traced)
-        GPU_LAUNCH(space->gpu, sweep_kernel(space, "clear_scores"), thread_for_each(count),
-                   GPU_BUFFER(space->rules), GPU_BUFFER(device_list(self)), GPU_U32(count),
-                   GPU_SPAN(space->results));
+        self->scratch_limit = min_u64(gpu_memory_left(pairwise->gpu) / 8, MAX_SCRATCH);
+    if (!pairwise->is_traced)
+        GPU_LAUNCH(pairwise->gpu, sweep_kernel(pairwise, "clear_scores"), thread_for_each(count),
+                   GPU_BUFFER(pairwise->rules), GPU_BUFFER(device_list(self)), GPU_U32(count),
+                   GPU_SPAN(pairwise->results));
 }
 
 void sweeper_flush(sweeper *self)
 {
-    gpu_job *const gpu = self->space->gpu;
+    gpu_job *const gpu = self->pairwise->gpu;
     if (self->count == 0)
         return;
     const sweep_pair *const pairs = sort_held(self);
     gpu_write(gpu, device_list(self), pairs, self->count * sizeof *pairs);
     begin_list(self, self->count);
     for (uint32_t first = 0, next = 0; first < self->count && gpu_ok(gpu); first = next) {
-        extent all = {0};
+        sweep_extent all = {0};
         do
             extent_add(&all, pairs[next].m, pairs[next].n);
         while (++next < self->count && have_one_class(pairs[next], pairs[first]));
@@ -301,15 +301,15 @@ void sweeper_flush(sweeper *self)
 
 void sweeper_run_pairs(sweeper *self, const item_list *sequences, uint32_t first, uint32_t end)
 {
-    const workspace *const space = self->space;
-    extent all = {0};
+    const pairwise_job *const pairwise = self->pairwise;
+    sweep_extent all = {0};
     for (uint64_t pair = first; pair < end; pair++)
         extent_add(&all, item_size(sequences, 2 * pair), item_size(sequences, 2 * pair + 1));
 
     /* Pairs as alike as reads need no sorting, so the device can list them itself. */
     if ((double)all.cells > 0.75 * all.count * all.m * all.n) {
-        GPU_LAUNCH(space->gpu, sweep_kernel(space, "list_pairs"), thread_for_each(all.count),
-                   GPU_BUFFER(space->starts), GPU_U64(sequences->origin), GPU_U32(first),
+        GPU_LAUNCH(pairwise->gpu, sweep_kernel(pairwise, "list_pairs"), thread_for_each(all.count),
+                   GPU_BUFFER(pairwise->starts), GPU_U64(sequences->origin), GPU_U32(first),
                    GPU_U32(all.count), GPU_BUFFER(device_list(self)));
         begin_list(self, all.count);
         run_class(self, all, device_list(self));

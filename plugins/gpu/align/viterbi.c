@@ -9,26 +9,26 @@
 /* A target is one group's work from end to end, and this many nodes take a lane about a second. */
 #define MAX_LANE_NODES (16 * MIB)
 
-typedef struct shape {
+typedef struct viterbi_shape {
     uint32_t lanes;
     uint32_t nodes;
-} shape;
+} viterbi_shape;
 
 #define AS_SHAPE(lanes, nodes) {lanes, nodes},
-static const shape shapes[] = {VITERBI_SHAPES(AS_SHAPE)};
+static const viterbi_shape shapes[] = {VITERBI_SHAPES(AS_SHAPE)};
 
-typedef struct scan {
+typedef struct viterbi_scan {
     gpu_job *gpu;
-    pacer pacer;
+    align_pacer pacer;
     item_list targets;
     gpu_ref letters;
     gpu_ref starts;
     gpu_ref flanks;
-    arena table;
-} scan;
+    scratch_arena table;
+} viterbi_scan;
 
 /* Each row has the first node of every lane, then the second, and so on. */
-static void fill_table(float *table, profile model, shape layout)
+static void fill_table(float *table, profile model, viterbi_shape layout)
 {
     const size_t width = (size_t)layout.lanes * layout.nodes;
     for (size_t place = 0; place < TABLE_ROWS * width; place++)
@@ -51,7 +51,7 @@ static void fill_table(float *table, profile model, shape layout)
     }
 }
 
-static gpu_ref upload_table(scan *self, profile model, shape layout)
+static gpu_ref upload_table(viterbi_scan *self, profile model, viterbi_shape layout)
 {
     const size_t size = sizeof(float) * TABLE_ROWS * layout.lanes * layout.nodes;
     const gpu_ref on_device = arena_reserve(self->gpu, &self->table, size);
@@ -66,7 +66,7 @@ static gpu_ref upload_table(scan *self, profile model, shape layout)
     return on_device;
 }
 
-static void scan_with(scan *self, profile model, gpu_ref scores)
+static void scan_with(viterbi_scan *self, profile model, gpu_ref scores)
 {
     gpu_job *const gpu = self->gpu;
     const item_list *const targets = &self->targets;
@@ -96,7 +96,7 @@ static void scan_with(scan *self, profile model, gpu_ref scores)
 
 void search_profiles(gpu_job *gpu, const fwy_job *job)
 {
-    scan self = {
+    viterbi_scan self = {
         .gpu = gpu,
         .pacer = {gpu, job_cells(job)},
         .targets = job_targets(job),
@@ -105,9 +105,9 @@ void search_profiles(gpu_job *gpu, const fwy_job *job)
         .flanks = gpu_side_input(gpu, &job->inputs[FWY_ALIGN_IN_FLANKS]),
     };
     const item_list profiles = job_profiles(job);
-    gpu_flow *const out = gpu_outflow(gpu, &job->outputs[FWY_ALIGN_OUT_RESULTS]);
+    gpu_bulk_span *const out = gpu_open_output(gpu, &job->outputs[FWY_ALIGN_OUT_RESULTS]);
     for (uint64_t index = 0; index < profiles.count && gpu_ok(gpu); index++)
         scan_with(&self, profile_at(&profiles, index),
                   gpu_at(out->memory, index * self.targets.count * sizeof(float)));
-    gpu_flow_deliver(out, out->length);
+    gpu_send_output(out, out->length);
 }

@@ -14,13 +14,13 @@ enum {
 };
 
 /* The piece in hand, and where its measurements go. */
-typedef struct survey {
-    piece piece;
+typedef struct piece_measurement {
+    replace_piece piece;
     gpu_ref text;
     gpu_ref matches;
     gpu_ref sums;
     gpu_ref notes;
-} survey;
+} piece_measurement;
 
 /* Measuring with the automaton. */
 typedef struct set_search {
@@ -39,7 +39,7 @@ typedef struct set_search {
 
 /* Takes memory for pieces of about `piece_size`, or what suits the rules and the device. */
 void set_search_open(gpu_job *gpu, const fwy_job *job, uint64_t piece_size, set_search *self);
-void set_search_measure(gpu_job *gpu, const set_search *self, survey *found);
+void set_search_measure(gpu_job *gpu, const set_search *self, piece_measurement *found);
 
 /* Adds the counts of the piece just measured to `totals`. */
 void set_search_accept(gpu_job *gpu, const set_search *self);

@@ -12,8 +12,8 @@
 
 #define VECTOR_BYTES 16U
 #define WORD_BITS 32U    /* offsets in a word of a bitmap */
-#define BLOCK_BYTES 256U /* have one sum */
-#define TILE_BYTES 4096U /* are written by one group */
+#define BLOCK_BYTES 256U /* each block has one sum */
+#define TILE_BYTES 4096U /* each tile is written by one group */
 #define BLOCK_WORDS (BLOCK_BYTES / WORD_BITS)
 #define TILE_BLOCKS (TILE_BYTES / BLOCK_BYTES)
 #define PIECE_GROUP (TILE_BYTES / WORD_BITS)
@@ -21,11 +21,11 @@
 /* Comparisons that are charged at once against a piece's allowance. */
 #define EFFORT_UNIT 256U
 /* Segments whose steps are stored together. */
-#define WOVEN_SEGMENTS 8U
+#define INTERLEAVED_SEGMENTS 8U
 /* Exit tables that are joined into one. */
 #define EXIT_FAN 32U
 
-typedef struct piece {
+typedef struct replace_piece {
     unsigned begin;
     unsigned first; /* as in the job's parameters */
     unsigned stop;
@@ -40,14 +40,14 @@ typedef struct piece {
     unsigned segment; /* bytes that one thread runs the automaton over: a power of two */
     unsigned segments;
     unsigned exit_width; /* a power of two, from longest_pattern to segment */
-} piece;
+} replace_piece;
 
 /* A piece's notes are these words, then one for each tile: where a match ends that runs into it. */
 #define NOTE_MATCHES 0
 #define NOTE_LAST_MATCH 1
 #define NOTE_LAST_END 2
 #define NOTE_EFFORT 3
-#define NOTE_TANGLED 4 /* the direct search gave up */
+#define NOTE_GAVE_UP 4 /* the direct search ran out of its allowance */
 #define NOTE_TILES 6
 
 #endif

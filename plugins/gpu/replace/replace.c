@@ -9,50 +9,51 @@
 extern const gpu_source gpu_source_replace_literal;
 extern const gpu_source gpu_source_replace_set;
 
-/* Of data that is crossing the bus, so that transfers and kernels overlap. */
-static const gpu_tunable flowing_piece = {"replace-piece", {8 * MIB, 4 * MIB, 16 * MIB}};
+/* Data from the host is taken in small pieces, so that transfers and kernels overlap. */
+static const gpu_tunable streamed_piece = {"replace-piece", {8 * MIB, 4 * MIB, 16 * MIB}};
 
-typedef struct driver {
+typedef struct replace_driver {
     gpu_job *gpu;
     const fwy_job *job;
     const fwy_replace_params *params;
     const fwy_replace_table *rules;
     fwy_job_result *result;
-    gpu_flow *in;
-    gpu_flow *out; /* NULL when only counting */
+    gpu_bulk_span *in;
+    gpu_bulk_span *out; /* NULL when only counting */
     gpu_ref table;
     uint64_t piece_size;
     uint64_t bitmap_size; /* the largest piece that the next three have memory for */
     gpu_ref occurrences;
     gpu_ref matches;
-    gpu_ref ledger; /* a piece's sums, then its notes */
-    set_search set; /* opened for a set, or once a text proves tangled */
-} driver;
+    gpu_ref sums_and_notes; /* a piece's sums, then its notes */
+    set_search set;         /* opened for a set, or once the direct search gives up */
+} replace_driver;
 
 /* What is read back of a piece: the last of its sums, and the notes that follow. */
-typedef struct summary {
+typedef struct piece_summary {
     uint64_t gain;
     uint32_t notes[NOTE_TILES];
-} summary;
+} piece_summary;
 
 static uint64_t notes_size(uint64_t blocks)
 {
     return (NOTE_TILES + blocks / TILE_BLOCKS) * sizeof(uint32_t);
 }
 
-static void reserve_bitmaps(driver *self)
+static void reserve_bitmaps(replace_driver *self)
 {
     if (self->piece_size <= self->bitmap_size)
         return;
     self->bitmap_size = self->piece_size;
     const uint64_t blocks = padded_size(self->piece_size) / BLOCK_BYTES;
     self->matches = gpu_scratch(self->gpu, blocks * BLOCK_WORDS * sizeof(uint32_t));
-    self->ledger = gpu_scratch(self->gpu, (blocks + 1) * sizeof(uint64_t) + notes_size(blocks));
+    self->sums_and_notes =
+        gpu_scratch(self->gpu, (blocks + 1) * sizeof(uint64_t) + notes_size(blocks));
     if (!self->set.automaton)
         self->occurrences = gpu_scratch(self->gpu, blocks * BLOCK_WORDS * sizeof(uint32_t));
 }
 
-static void switch_to_automaton(driver *self)
+static void switch_to_automaton(replace_driver *self)
 {
     set_search_open(self->gpu, self->job, self->piece_size, &self->set);
     self->piece_size = self->set.most_bytes;
@@ -66,32 +67,33 @@ static gpu_ref align_down(gpu_ref place, unsigned *lead)
     return (gpu_ref){place.handle, place.offset - *lead};
 }
 
-static survey next_piece(const driver *self)
+static piece_measurement next_piece(const replace_driver *self)
 {
     const uint64_t done = self->result->consumed;
     const uint64_t size = min_u64(self->piece_size, self->params->stop - done);
     const uint64_t length =
         min_u64(size + self->rules->longest_pattern - 1, self->in->length - done);
-    gpu_flow_await(self->in, done + length);
+    gpu_await_input(self->in, done + length);
 
     const fwy_replace_rule *const rule = fwy_replace_rules(self->rules);
-    piece piece = {.longest_pattern = self->rules->longest_pattern,
-                   .pattern_offset = rule->pattern_offset,
-                   .replacement_offset = rule->replacement_offset,
-                   .replacement_length = rule->replacement_length};
+    replace_piece piece = {.longest_pattern = self->rules->longest_pattern,
+                           .pattern_offset = rule->pattern_offset,
+                           .replacement_offset = rule->replacement_offset,
+                           .replacement_length = rule->replacement_length};
     const gpu_ref text = align_down(gpu_at(self->in->memory, done), &piece.begin);
     piece.first = piece.begin + min_u64(max_u64(self->params->first, done) - done, size);
     piece.stop = piece.begin + size;
     piece.end = piece.begin + length;
     piece.blocks = divide_up(piece.stop, TILE_BYTES) * TILE_BLOCKS;
-    return (survey){.piece = piece,
-                    .text = text,
-                    .matches = self->matches,
-                    .sums = self->ledger,
-                    .notes = gpu_at(self->ledger, (piece.blocks + UINT64_C(1)) * sizeof(uint64_t))};
+    return (piece_measurement){
+        .piece = piece,
+        .text = text,
+        .matches = self->matches,
+        .sums = self->sums_and_notes,
+        .notes = gpu_at(self->sums_and_notes, (piece.blocks + UINT64_C(1)) * sizeof(uint64_t))};
 }
 
-static void measure_literal(const driver *self, survey *found)
+static void measure_literal(const replace_driver *self, piece_measurement *found)
 {
     gpu_job *const gpu = self->gpu;
     const uint64_t blocks = found->piece.blocks;
@@ -104,7 +106,7 @@ static void measure_literal(const driver *self, survey *found)
                GPU_SPAN(found->sums), GPU_SPAN(found->notes));
 }
 
-static bool measure(const driver *self, survey *found, summary *measured)
+static bool measure(const replace_driver *self, piece_measurement *found, piece_summary *measured)
 {
     const uint64_t blocks = found->piece.blocks;
     gpu_zero(self->gpu, found->notes, notes_size(blocks));
@@ -117,7 +119,7 @@ static bool measure(const driver *self, survey *found, summary *measured)
                     sizeof *measured);
 }
 
-static void write_piece(const driver *self, survey *found, uint32_t end)
+static void write_piece(const replace_driver *self, piece_measurement *found, uint32_t end)
 {
     gpu_job *const gpu = self->gpu;
     unsigned lead;
@@ -146,7 +148,7 @@ static void write_piece(const driver *self, survey *found, uint32_t end)
 }
 
 /* After a piece of `size` bytes that needs more than `room`. Returns whether to try a smaller. */
-static bool shrink_pieces(driver *self, uint64_t size, uint64_t needed, uint64_t room)
+static bool shrink_pieces(replace_driver *self, uint64_t size, uint64_t needed, uint64_t room)
 {
     const double share = (double)room / (double)needed;
     self->piece_size = max_u64((uint64_t)((double)size * share * 3 / 4), 1);
@@ -158,15 +160,15 @@ static bool shrink_pieces(driver *self, uint64_t size, uint64_t needed, uint64_t
 }
 
 /* Returns whether the job should go on. */
-static bool run_piece(driver *self)
+static bool run_piece(replace_driver *self)
 {
     fwy_job_result *const result = self->result;
-    survey found = next_piece(self);
-    const piece *const piece = &found.piece;
-    summary measured;
+    piece_measurement found = next_piece(self);
+    const replace_piece *const piece = &found.piece;
+    piece_summary measured;
     if (!measure(self, &found, &measured))
         return false;
-    if (measured.notes[NOTE_TANGLED]) {
+    if (measured.notes[NOTE_GAVE_UP]) {
         switch_to_automaton(self);
         return true;
     }
@@ -178,7 +180,7 @@ static bool run_piece(driver *self)
             return shrink_pieces(self, piece->stop - piece->begin, needed, room);
         write_piece(self, &found, end);
         result->produced[0] += needed;
-        gpu_flow_deliver(self->out, result->produced[0]);
+        gpu_send_output(self->out, result->produced[0]);
     }
     set_search_accept(self->gpu, &self->set);
     if (measured.notes[NOTE_MATCHES] > 0) {
@@ -190,7 +192,7 @@ static bool run_piece(driver *self)
     return true;
 }
 
-static void fetch_counts(const driver *self)
+static void fetch_counts(const replace_driver *self)
 {
     uint64_t *const counts = fwy_span_data(&self->job->outputs[FWY_REPLACE_OUT_COUNTS]);
     self->result->produced[FWY_REPLACE_OUT_COUNTS] = self->rules->rule_count * sizeof *counts;
@@ -203,22 +205,23 @@ static void fetch_counts(const driver *self)
 
 static void run(gpu_job *gpu, const fwy_job *job, fwy_job_result *result)
 {
-    driver self = {.gpu = gpu,
-                   .job = job,
-                   .params = job->params,
-                   .rules = fwy_span_data(&job->inputs[FWY_REPLACE_IN_TABLE]),
-                   .result = result,
-                   .in = gpu_inflow(gpu, &job->inputs[0])};
+    replace_driver self = {.gpu = gpu,
+                           .job = job,
+                           .params = job->params,
+                           .rules = fwy_span_data(&job->inputs[FWY_REPLACE_IN_TABLE]),
+                           .result = result,
+                           .in = gpu_open_input(gpu, &job->inputs[0])};
     if (!(self.params->flags & FWY_REPLACE_COUNT_ONLY))
-        self.out = gpu_outflow(gpu, &job->outputs[0]);
+        self.out = gpu_open_output(gpu, &job->outputs[0]);
     const bool is_resident = self.in->is_resident && (!self.out || self.out->is_resident);
     self.piece_size =
-        min_u64(is_resident ? RESIDENT_PIECE : gpu_tuned(gpu, &flowing_piece), self.params->stop);
+        min_u64(is_resident ? RESIDENT_PIECE : gpu_tuned(gpu, &streamed_piece), self.params->stop);
     if (job->variant == FWY_REPLACE_SET) {
         self.table = gpu_side_input(gpu, &job->inputs[FWY_REPLACE_IN_TABLE]);
         switch_to_automaton(&self);
     } else {
-        /* Not kept, since a sequential list has thousands that are each used once. */
+        /* The table is not cached, since a sequential list has thousands that are each used once.
+         */
         self.table = gpu_scratch_from(gpu, self.rules, job->inputs[FWY_REPLACE_IN_TABLE].length);
         reserve_bitmaps(&self);
     }

@@ -1,12 +1,13 @@
 /*
- * One rule, searched directly.
+ * Searches for one rule directly, with no automaton.
  *
  * mark_occurrences compares the pattern's first bytes with 32 offsets at a time, and the rest only
  * where those agree. select_matches drops the occurrences that overlap a match: one that overlaps
  * no earlier occurrence is certainly a match, so each thread goes back to such an anchor and
- * decides from there. Both steps have an allowance. Text that exhausts it (endless near misses,
- * long runs of overlaps) is reported as tangled, and the driver measures it with the automaton
- * instead.
+ * decides from there. On ordinary text each byte is therefore read once, in aligned vectors.
+ *
+ * Both steps have an allowance of work. If a text exhausts it (endless near misses, long runs of
+ * overlaps), they give up, and the driver measures the text with the automaton instead.
  */
 #include "gpu/scan.clh"
 #include "tally.clh"
@@ -48,8 +49,8 @@ FUNCTION u32 probe(GLOBAL const u32x4 *text, GLOBAL const u8 *pattern, u32 lengt
 }
 
 /* Returns the candidates at which the rest of the pattern agrees too. */
-FUNCTION u32 confirm(u32 candidates, GLOBAL const u8 *text, GLOBAL const u8 *pattern, piece p,
-                     GLOBAL u32 *notes)
+FUNCTION u32 confirm(u32 candidates, GLOBAL const u8 *text, GLOBAL const u8 *pattern,
+                     replace_piece p, GLOBAL u32 *notes)
 {
     const u32 length = p.longest_pattern;
     u32 effort = 0;
@@ -59,7 +60,7 @@ FUNCTION u32 confirm(u32 candidates, GLOBAL const u8 *text, GLOBAL const u8 *pat
         for (; k < length && text[bit + k] == pattern[k]; k++) {
             if (++effort % EFFORT_UNIT == 0 &&
                 atomic_add(&notes[NOTE_EFFORT], 1u) > p.end / EFFORT_UNIT) {
-                atomic_or(&notes[NOTE_TANGLED], 1u);
+                atomic_or(&notes[NOTE_GAVE_UP], 1u);
                 return 0;
             }
         }
@@ -70,8 +71,8 @@ FUNCTION u32 confirm(u32 candidates, GLOBAL const u8 *text, GLOBAL const u8 *pat
 }
 
 KERNEL(PIECE_GROUP)
-mark_occurrences(piece p, SPAN(const u8, text), SPAN(const u8, table), GLOBAL u32 *occurrences,
-                 SPAN(u32, notes))
+mark_occurrences(replace_piece p, SPAN(const u8, text), SPAN(const u8, table),
+                 GLOBAL u32 *occurrences, SPAN(u32, notes))
 {
     OPEN_SPAN(text);
     OPEN_SPAN(table);
@@ -120,8 +121,8 @@ FUNCTION u32 covered_until(GLOBAL const u32 *occurrences, u32 offset, u32 length
     return covered;
 }
 
-FUNCTION void select_block(tally *mine, u32 block, piece p, GLOBAL const u32 *occurrences,
-                           GLOBAL u32 *matches, GLOBAL u32 *notes)
+FUNCTION void select_block(match_tally *mine, u32 block, replace_piece p,
+                           GLOBAL const u32 *occurrences, GLOBAL u32 *matches, GLOBAL u32 *notes)
 {
     GLOBAL const u32x4 *const source = (GLOBAL const u32x4 *)occurrences + 2 * block;
     const u32x4 low = source[0];
@@ -133,8 +134,8 @@ FUNCTION void select_block(tally *mine, u32 block, piece p, GLOBAL const u32 *oc
         if (words[i] != 0)
             leading = min(leading, block * BLOCK_BYTES + i * WORD_BITS + trailing_zeros(words[i]));
     u32 covered = leading == NO_OFFSET ? 0 : covered_until(occurrences, leading, p.longest_pattern);
-    if (covered == NO_OFFSET && notes[NOTE_TANGLED] == 0)
-        atomic_or(&notes[NOTE_TANGLED], 1u);
+    if (covered == NO_OFFSET && notes[NOTE_GAVE_UP] == 0)
+        atomic_or(&notes[NOTE_GAVE_UP], 1u);
 
 #pragma unroll
     for (u32 i = 0; i < BLOCK_WORDS; i++) {
@@ -152,17 +153,17 @@ FUNCTION void select_block(tally *mine, u32 block, piece p, GLOBAL const u32 *oc
 }
 
 KERNEL(PIECE_GROUP)
-select_matches(piece p, GLOBAL const u32 *occurrences, GLOBAL u32 *matches, SPAN(u64, sums),
+select_matches(replace_piece p, GLOBAL const u32 *occurrences, GLOBAL u32 *matches, SPAN(u64, sums),
                SPAN(u32, notes))
 {
     GROUP_SHARED u32 ours[NOTE_LAST_END + 1];
     OPEN_SPAN(sums);
     OPEN_SPAN(notes);
     const u32 block = group_id() * PIECE_GROUP + local_id();
-    tally mine = {0, 0, 0};
+    match_tally mine = {0, 0, 0};
     /* Other threads may be setting this flag. Either reading is right: it only saves work on a
      * piece that will be measured again. */
-    if (block < p.blocks && notes[NOTE_TANGLED] == 0) {
+    if (block < p.blocks && notes[NOTE_GAVE_UP] == 0) {
         select_block(&mine, block, p, occurrences, matches, notes);
         sums[block] = mine.matches * ((u64)p.replacement_length - p.longest_pattern);
         note_overhang(&mine, block, p, notes);
@@ -179,19 +180,19 @@ typedef struct match_list {
 
 #include "write.clh"
 
-FUNCTION u32 match_place(const match_list *list, const tile *t, u32 index)
+FUNCTION u32 match_place(const match_list *list, const output_tile *t, u32 index)
 {
     return t->base + list->offsets[index] - t->text_begin + index * list->gain;
 }
 
-FUNCTION u32 match_replacement(const match_list *list, const tile *t, u32 index, u32 *length)
+FUNCTION u32 match_replacement(const match_list *list, const output_tile *t, u32 index, u32 *length)
 {
     *length = list->replacement_length;
     return list->replacement_offset;
 }
 
 KERNEL(PIECE_GROUP)
-write_literal(piece p, u32 consumed, u32 output_begin, SPAN(const u32, text),
+write_literal(replace_piece p, u32 consumed, u32 output_begin, SPAN(const u32, text),
               SPAN(const u32, table), GLOBAL const u32 *matches, SPAN(const u64, sums),
               SPAN(const u32, notes), SPAN(u8, output))
 {
@@ -203,7 +204,7 @@ write_literal(piece p, u32 consumed, u32 output_begin, SPAN(const u32, text),
     OPEN_SPAN(notes);
     OPEN_SPAN(output);
     const u32 word = matches[group_id() * PIECE_GROUP + local_id()];
-    tile t = open_tile(p, consumed, output_begin, sums, notes);
+    output_tile t = open_tile(p, consumed, output_begin, sums, notes);
     list_matches(word, group_scan_u32(count_ones(word), space, PIECE_GROUP, &t.matches), offsets);
     group_barrier();
     const match_list list = {offsets, p.replacement_length - p.longest_pattern,

@@ -1,5 +1,6 @@
 /*
- * Any rules, in linear time, by the automaton of automaton.h.
+ * Searches for any number of rules with the automaton of automaton.h. It takes one table look-up
+ * for each byte, whatever the rules, and every segment of the text has a thread of its own.
  *
  * Once the longest pattern at every offset is known, the matches are a chain: each leads to the
  * offset after it. A thread cannot follow the chain through its own segment until it knows where
@@ -27,11 +28,11 @@ FUNCTION u32 take_step(u32 state, u32 byte_class, u32 class_count, u32 dense_cou
 
 /* Where the step for an offset is kept. Neighbouring segments take turns, a vector each, so that
  * threads that walk them side by side touch consecutive memory. */
-FUNCTION u32 step_index(piece p, u32 offset)
+FUNCTION u32 step_index(replace_piece p, u32 offset)
 {
-    const u32 weave_begin = offset & -(p.segment * WOVEN_SEGMENTS);
-    const u32 strand = (offset - weave_begin) >> trailing_zeros(p.segment);
-    return weave_begin + (offset & (p.segment - 4)) * WOVEN_SEGMENTS + strand * 4 + offset % 4;
+    const u32 set_begin = offset & -(p.segment * INTERLEAVED_SEGMENTS);
+    const u32 member = (offset - set_begin) >> trailing_zeros(p.segment);
+    return set_begin + (offset & (p.segment - 4)) * INTERLEAVED_SEGMENTS + member * 4 + offset % 4;
 }
 
 FUNCTION u32 length_of(u32 step, GLOBAL const u32x4 *findings)
@@ -41,7 +42,7 @@ FUNCTION u32 length_of(u32 step, GLOBAL const u32x4 *findings)
 
 /* Stores the step at every offset, or 0 where no match may begin. */
 KERNEL(PIECE_GROUP)
-run_automaton(piece p, SPAN(const u32x4, text), GLOBAL const u8 *classes, u32 class_count,
+run_automaton(replace_piece p, SPAN(const u32x4, text), GLOBAL const u8 *classes, u32 class_count,
               u32 dense_count, GLOBAL const u32 *RESTRICT rows,
               GLOBAL const automaton_state *RESTRICT states, GLOBAL u32x4 *RESTRICT steps)
 {
@@ -74,7 +75,7 @@ run_automaton(piece p, SPAN(const u32x4, text), GLOBAL const u8 *classes, u32 cl
         if (base < end) {
 #pragma unroll
             for (u32 i = 0; i < VECTOR_BYTES; i += 4)
-                steps[step_index(p, base) / 4 + i / 4 * WOVEN_SEGMENTS] =
+                steps[step_index(p, base) / 4 + i / 4 * INTERLEAVED_SEGMENTS] =
                     make_u32x4(found[i], found[i + 1], found[i + 2], found[i + 3]);
         }
     }
@@ -83,7 +84,7 @@ run_automaton(piece p, SPAN(const u32x4, text), GLOBAL const u8 *classes, u32 cl
 /* Working backwards, an offset has the exit of the offset that it leads to. The table is a ring of
  * the latest, and so ends up holding the segment's first. */
 KERNEL(PIECE_GROUP)
-find_exits(piece p, GLOBAL const u32 *RESTRICT steps, GLOBAL const u32x4 *RESTRICT findings,
+find_exits(replace_piece p, GLOBAL const u32 *RESTRICT steps, GLOBAL const u32x4 *RESTRICT findings,
            GLOBAL u32 *exits)
 {
     const u32 segment = group_id() * PIECE_GROUP + local_id();
@@ -111,7 +112,7 @@ find_exits(piece p, GLOBAL const u32 *RESTRICT steps, GLOBAL const u32x4 *RESTRI
 
 /* A thread for each entry of each joined table. */
 KERNEL(PIECE_GROUP)
-join_exits(piece p, u32 count, SPAN(const u32, exits), SPAN(u32, joined))
+join_exits(replace_piece p, u32 count, SPAN(const u32, exits), SPAN(u32, joined))
 {
     OPEN_SPAN(exits);
     OPEN_SPAN(joined);
@@ -127,7 +128,7 @@ join_exits(piece p, u32 count, SPAN(const u32, exits), SPAN(u32, joined))
 
 /* A thread for each joined table. A table's entry takes the place of its first word. */
 KERNEL(PIECE_GROUP)
-find_entries(piece p, u32 count, SPAN(u32, exits), SPAN(const u32, joined))
+find_entries(replace_piece p, u32 count, SPAN(u32, exits), SPAN(const u32, joined))
 {
     OPEN_SPAN(exits);
     OPEN_SPAN(joined);
@@ -143,21 +144,21 @@ find_entries(piece p, u32 count, SPAN(u32, exits), SPAN(const u32, joined))
     }
 }
 
-typedef struct walker {
-    tally taken;
+typedef struct automaton_cursor {
+    match_tally taken;
     u32 covered;
     u64 gain;
     GLOBAL u32 *counts; /* by rule, or NULL */
-} walker;
+} automaton_cursor;
 
 /* Returns the matches among the 32 offsets from `base`, whose first steps are at `steps`. */
-FUNCTION u32 follow_word(walker *w, u32 base, GLOBAL const u32x4 *steps,
+FUNCTION u32 follow_word(automaton_cursor *w, u32 base, GLOBAL const u32x4 *steps,
                          GLOBAL const u32x4 *findings)
 {
     u32 word = 0;
 #pragma unroll
     for (u32 bit = 0; bit < WORD_BITS; bit += 4) {
-        const u32x4 vector = steps[bit / 4 * WOVEN_SEGMENTS];
+        const u32x4 vector = steps[bit / 4 * INTERLEAVED_SEGMENTS];
         const u32 four[4] = {vector.x, vector.y, vector.z, vector.w};
 #pragma unroll
         for (u32 i = 0; i < 4; i++) {
@@ -177,15 +178,17 @@ FUNCTION u32 follow_word(walker *w, u32 base, GLOBAL const u32x4 *steps,
 
 /* `counts` has `copies` arrays of rule_count, so that groups seldom meet at one counter. */
 KERNEL(PIECE_GROUP)
-follow_chain(piece p, GLOBAL const u32x4 *RESTRICT steps, GLOBAL const u32x4 *RESTRICT findings,
-             GLOBAL const u32 *exits, GLOBAL u32 *RESTRICT matches, SPAN(u64, sums),
-             SPAN(u32, notes), GLOBAL u32 *counts, u32 rule_count, u32 copies)
+follow_chain(replace_piece p, GLOBAL const u32x4 *RESTRICT steps,
+             GLOBAL const u32x4 *RESTRICT findings, GLOBAL const u32 *exits,
+             GLOBAL u32 *RESTRICT matches, SPAN(u64, sums), SPAN(u32, notes), GLOBAL u32 *counts,
+             u32 rule_count, u32 copies)
 {
     GROUP_SHARED u32 ours[NOTE_LAST_END + 1];
     OPEN_SPAN(sums);
     OPEN_SPAN(notes);
     const u32 segment = group_id() * PIECE_GROUP + local_id();
-    walker w = {{0, 0, 0}, 0, 0, copies > 0 ? counts + group_id() % copies * rule_count : 0};
+    automaton_cursor w = {
+        {0, 0, 0}, 0, 0, copies > 0 ? counts + group_id() % copies * rule_count : 0};
     if (segment < p.segments) {
         const u32 first = segment * (p.segment / BLOCK_BYTES);
         w.covered = segment * p.segment + exits[segment * p.exit_width];
@@ -222,12 +225,12 @@ typedef struct match_list {
 
 #include "write.clh"
 
-FUNCTION u32 match_place(const match_list *list, const tile *t, u32 index)
+FUNCTION u32 match_place(const match_list *list, const output_tile *t, u32 index)
 {
     return list->places[index];
 }
 
-FUNCTION u32 match_replacement(const match_list *list, const tile *t, u32 index, u32 *length)
+FUNCTION u32 match_replacement(const match_list *list, const output_tile *t, u32 index, u32 *length)
 {
     const u32x4 finding = list->findings[list->states[index]];
     *length = finding.w;
@@ -235,9 +238,10 @@ FUNCTION u32 match_replacement(const match_list *list, const tile *t, u32 index,
 }
 
 KERNEL(PIECE_GROUP)
-write_set(piece p, u32 consumed, u32 output_begin, SPAN(const u32, text), SPAN(const u32, table),
-          GLOBAL const u32 *matches, SPAN(const u64, sums), SPAN(const u32, notes),
-          SPAN(u8, output), GLOBAL const u32 *RESTRICT steps, GLOBAL const u32x4 *RESTRICT findings)
+write_set(replace_piece p, u32 consumed, u32 output_begin, SPAN(const u32, text),
+          SPAN(const u32, table), GLOBAL const u32 *matches, SPAN(const u64, sums),
+          SPAN(const u32, notes), SPAN(u8, output), GLOBAL const u32 *RESTRICT steps,
+          GLOBAL const u32x4 *RESTRICT findings)
 {
     GROUP_SHARED u16 offsets[TILE_BYTES];
     GROUP_SHARED u32 places[TILE_BYTES];
@@ -249,7 +253,7 @@ write_set(piece p, u32 consumed, u32 output_begin, SPAN(const u32, text), SPAN(c
     OPEN_SPAN(notes);
     OPEN_SPAN(output);
     const u32 word = matches[group_id() * PIECE_GROUP + local_id()];
-    tile t = open_tile(p, consumed, output_begin, sums, notes);
+    output_tile t = open_tile(p, consumed, output_begin, sums, notes);
     const match_list list = {offsets, places, states, findings};
     const u32 first = group_scan_u32(count_ones(word), space, PIECE_GROUP, &t.matches);
     const u32 end = first + count_ones(word);

@@ -1,3 +1,4 @@
+/* Drives the kernels of replace_set.cl, which find the matches in a piece with the automaton. */
 #include "algorithms/replace/automaton.h"
 #include "gpu/replace/driver.h"
 
@@ -33,10 +34,10 @@ static void build_automaton(gpu_job *gpu, const void *table, uint64_t size, void
     *(device_automaton *)tables = (device_automaton){
         .class_count = built->class_count,
         .dense_count = built->dense_count,
-        .classes = gpu_keep(gpu, built->classes, sizeof built->classes),
-        .rows = gpu_keep(gpu, built->rows, built->dense_count * row_bytes),
-        .states = gpu_keep(gpu, built->states, (count + 1) * sizeof *built->states),
-        .findings = gpu_keep(gpu, built->findings, count * sizeof *built->findings),
+        .classes = gpu_table_memory(gpu, built->classes, sizeof built->classes),
+        .rows = gpu_table_memory(gpu, built->rows, built->dense_count * row_bytes),
+        .states = gpu_table_memory(gpu, built->states, (count + 1) * sizeof *built->states),
+        .findings = gpu_table_memory(gpu, built->findings, count * sizeof *built->findings),
     };
     automaton_destroy(built);
 }
@@ -56,12 +57,11 @@ static void open_counts(gpu_job *gpu, set_search *self)
 
 void set_search_open(gpu_job *gpu, const fwy_job *job, uint64_t piece_size, set_search *self)
 {
-    static const gpu_derivation derivation = {sizeof(device_automaton), build_automaton};
+    static const gpu_table_builder builder = {sizeof(device_automaton), build_automaton};
     const fwy_replace_table *const table = fwy_span_data(&job->inputs[FWY_REPLACE_IN_TABLE]);
-    *self =
-        (set_search){.automaton = gpu_derive(gpu, &job->inputs[FWY_REPLACE_IN_TABLE], &derivation),
-                     .rule_count = table->rule_count,
-                     .exit_width = 1};
+    *self = (set_search){.automaton = gpu_tables(gpu, &job->inputs[FWY_REPLACE_IN_TABLE], &builder),
+                         .rule_count = table->rule_count,
+                         .exit_width = 1};
     if (!self->automaton)
         return;
     self->findings = self->automaton->findings;
@@ -76,14 +76,14 @@ void set_search_open(gpu_job *gpu, const fwy_job *job, uint64_t piece_size, set_
     self->most_bytes =
         min_u64(min_u64(wanted, affordable), min_u64(job->inputs[0].length, LARGEST_PIECE));
     const uint64_t segments =
-        round_up(divide_up(padded_size(self->most_bytes), self->segment), WOVEN_SEGMENTS);
+        round_up(divide_up(padded_size(self->most_bytes), self->segment), INTERLEAVED_SEGMENTS);
     const uint64_t tables = segments + segments / (EXIT_FAN - 1) + MOST_LEVELS;
     self->steps = gpu_scratch(gpu, segments * self->segment * sizeof(uint32_t));
     self->exits = gpu_scratch(gpu, tables * self->exit_width * sizeof(uint32_t));
 }
 
 /* Puts each segment's entry in the first word of its exit table. */
-static void resolve_entries(gpu_job *gpu, piece piece, gpu_ref exits)
+static void resolve_entries(gpu_job *gpu, replace_piece piece, gpu_ref exits)
 {
     gpu_ref levels[MOST_LEVELS + 1] = {exits};
     uint32_t counts[MOST_LEVELS + 1] = {piece.segments};
@@ -104,13 +104,13 @@ static void resolve_entries(gpu_job *gpu, piece piece, gpu_ref exits)
                    GPU_SPAN(levels[top]), GPU_SPAN(levels[top + 1]));
 }
 
-void set_search_measure(gpu_job *gpu, const set_search *self, survey *found)
+void set_search_measure(gpu_job *gpu, const set_search *self, piece_measurement *found)
 {
     const device_automaton *const automaton = self->automaton;
     found->piece.segment = self->segment;
     found->piece.segments = divide_up((uint64_t)found->piece.blocks * BLOCK_BYTES, self->segment);
     found->piece.exit_width = self->exit_width;
-    const piece piece = found->piece;
+    const replace_piece piece = found->piece;
     const gpu_grid grid = grid_of_threads(piece.segments);
     GPU_LAUNCH(gpu, replace_kernel(gpu, SET_PROGRAM, "run_automaton"), grid, GPU_STRUCT(piece),
                GPU_SPAN(found->text), GPU_BUFFER(automaton->classes),

@@ -10,7 +10,7 @@
 #define FINISH_THREADS 256
 #define FINISH_GROUPS_PER_UNIT 8
 
-/* Plain bytes in one launch, for each compute unit. Pieces that cross the bus are small, so that
+/* Plain bytes in one launch, for each compute unit. Pieces from the host are small, so that
  * their transfers overlap; resident ones are large, since each launch ends with idle units. */
 #define RESIDENT_PIECE_PER_UNIT (16 * MIB)
 /* However small a tile is, it costs about as much as one of this size. */
@@ -45,16 +45,17 @@ static const gpu_program programs[] = {
 };
 
 /* The tiles of one launch. */
-typedef struct piece {
+typedef struct tile_range {
     uint64_t first;
     uint64_t count;
     uint64_t packed_end;
     uint64_t plain_end;
-} piece;
+} tile_range;
 
-static piece next_piece(const fwy_tile_entry *entries, uint64_t count, piece before, uint64_t size)
+static tile_range next_piece(const fwy_tile_entry *entries, uint64_t count, tile_range before,
+                             uint64_t size)
 {
-    piece next = {.first = before.first + before.count, .packed_end = before.packed_end};
+    tile_range next = {.first = before.first + before.count, .packed_end = before.packed_end};
     for (uint64_t cost = 0; next.first + next.count < count && cost < size; next.count++) {
         const fwy_tile_entry *const entry = &entries[next.first + next.count];
         next.packed_end = max_u64(next.packed_end, entry->packed_offset + entry->packed_size);
@@ -68,17 +69,17 @@ static piece next_piece(const fwy_tile_entry *entries, uint64_t count, piece bef
 static gpu_kernel *find_decoder(gpu_job *gpu, fwy_tiles_variant variant)
 {
     gpu_program program = programs[variant];
-    if (gpu_device(gpu)->is_cpu)
+    if (gpu_device_traits(gpu)->is_cpu)
         program.defines = DEFLATE_DEFINES " -cl-opt-disable";
     return gpu_find_kernel(gpu, &program, "decode_tiles");
 }
 
 static uint64_t piece_size(gpu_job *gpu, bool is_resident)
 {
-    static const gpu_tunable flowing = {"tiles-piece", {512 * KIB, 256 * KIB, MIB}};
-    const gpu_traits *const device = gpu_device(gpu);
+    static const gpu_tunable streamed = {"tiles-piece", {512 * KIB, 256 * KIB, MIB}};
+    const gpu_traits *const device = gpu_device_traits(gpu);
     return device->compute_units *
-           (is_resident && !device->is_cpu ? RESIDENT_PIECE_PER_UNIT : gpu_tuned(gpu, &flowing));
+           (is_resident && !device->is_cpu ? RESIDENT_PIECE_PER_UNIT : gpu_tuned(gpu, &streamed));
 }
 
 static void run(gpu_job *gpu, const fwy_job *job, fwy_job_result *result)
@@ -91,12 +92,12 @@ static void run(gpu_job *gpu, const fwy_job *job, fwy_job_result *result)
     gpu_kernel *const finish = gpu_find_kernel(gpu, &programs[FINISH_PROGRAM], "finish_tiles");
     const gpu_ref table = gpu_side_input(gpu, entry_span);
     const gpu_ref verdicts = gpu_scratch(gpu, count);
-    gpu_flow *const packed = gpu_inflow(gpu, &job->inputs[0]);
-    gpu_flow *const plain = gpu_outflow(gpu, &job->outputs[0]);
+    gpu_bulk_span *const packed = gpu_open_input(gpu, &job->inputs[0]);
+    gpu_bulk_span *const plain = gpu_open_output(gpu, &job->outputs[0]);
 
-    const uint64_t units = gpu_device(gpu)->compute_units;
+    const uint64_t units = gpu_device_traits(gpu)->compute_units;
     const uint64_t size = piece_size(gpu, packed->is_resident && plain->is_resident);
-    for (piece at = next_piece(entries, count, (piece){0}, size);
+    for (tile_range at = next_piece(entries, count, (tile_range){0}, size);
          at.count > 0 && gpu_continues(gpu, at.first, count);
          at = next_piece(entries, count, at, size)) {
         const gpu_argument arguments[] = {
@@ -105,10 +106,10 @@ static void run(gpu_job *gpu, const fwy_job *job, fwy_job_result *result)
             GPU_U32((uint32_t)at.count)};
         const gpu_grid teams = {at.count, LANES};
         const gpu_grid groups = {min_u64(at.count, units * FINISH_GROUPS_PER_UNIT), FINISH_THREADS};
-        gpu_flow_await(packed, at.packed_end);
+        gpu_await_input(packed, at.packed_end);
         gpu_launch(gpu, decode, teams, arguments, COUNT_OF(arguments) - 1);
         gpu_launch(gpu, finish, groups, arguments, COUNT_OF(arguments));
-        gpu_flow_deliver(plain, at.plain_end);
+        gpu_send_output(plain, at.plain_end);
     }
     gpu_read(gpu, fwy_span_data(&job->outputs[FWY_TILES_OUT_VERDICTS]), verdicts, count);
 

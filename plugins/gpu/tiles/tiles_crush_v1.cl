@@ -1,4 +1,6 @@
-/* crush v1: a lane for each sub-stream. Neighbouring lanes write neighbouring bytes. */
+/* Decodes crush v1. A tile's bytes are dealt out in turn to independent sub-streams, so each lane
+ * decodes one of them. The lanes produce a byte a turn and so stay level, which means that
+ * neighbouring lanes write neighbouring bytes and their stores coalesce. */
 
 #include "tile.clh"
 

@@ -1,4 +1,6 @@
-/* crush v2: each lane of a team reads whole tokens from its own column of the tile. */
+/* Decodes crush v2. The tile's words lie in 32 columns, each holding whole tokens, so a team
+ * decodes 32 tokens at once, a lane to a column, with no lane waiting for another. The tokens are
+ * queued in order, and expand.clh turns them into bytes. */
 
 #include "tile.clh"
 
@@ -18,20 +20,20 @@ typedef struct crush_memory {
 } crush_memory;
 
 /* One lane's column. A token is at most 31 bits, so it lies within `low` and `high`. */
-typedef struct column {
+typedef struct crush_column {
     tile_words words;
     u32 position; /* in bits */
     u32 low;
     u32 high;
     u32 coming; /* loaded a word early, to hide the wait */
-} column;
+} crush_column;
 
 FUNCTION u32 column_word(tile_words words, u32 row)
 {
     return word_at(words, row * LANES + local_id());
 }
 
-FUNCTION void advance(column *self, u32 bits)
+FUNCTION void advance(crush_column *self, u32 bits)
 {
     const u32 row = self->position / WORD_BITS;
     self->position += bits;
@@ -42,15 +44,16 @@ FUNCTION void advance(column *self, u32 bits)
     }
 }
 
-FUNCTION u32 queue_tokens(column *self, LOCAL crush_memory *memory, bool *has_ended, bool *is_bad)
+FUNCTION u32 queue_tokens(crush_column *self, LOCAL crush_memory *memory, bool *has_ended,
+                          bool *is_bad)
 {
     u32 count = 0;
     u32 faults = 0;
     u32 ends;
     do {
         const u32 bits = funnel_right(self->low, self->high, self->position % WORD_BITS);
-        const item first = decode_item(&memory->codes, false, bits);
-        const item second = decode_item(&memory->codes, true, bits >> first.bits);
+        const huffman_item first = decode_item(&memory->codes, false, bits);
+        const huffman_item second = decode_item(&memory->codes, true, bits >> first.bits);
         const bool is_match = first.entry & MEANS_LENGTH;
         memory->queue[count + local_id()] =
             is_match ? make_token(first.value + MIN_MATCH, second.value + 1)
@@ -86,7 +89,8 @@ KERNEL(LANES) decode_tiles(TILE_PARAMETERS)
     const u32 packed_size = entry.flags & ENTRY_STORED ? 0 : entry.packed_size;
     const tile_words words = words_of(packed + entry.packed_offset, packed_size);
     tile_output output = {plain + entry.plain_offset, entry.plain_size, 0};
-    column self = {words, 0, column_word(words, 0), column_word(words, 1), column_word(words, 2)};
+    crush_column self = {words, 0, column_word(words, 0), column_word(words, 1),
+                         column_word(words, 2)};
     advance(&self, local_id() == 0 ? BLOCK_HEADER_BITS : 0);
     bool has_ended;
     bool is_good;

@@ -24,11 +24,11 @@ enum {
     STRETCH_UNIT = 24,
 };
 
-typedef struct reader {
+typedef struct team_bit_reader {
     u32 position;   /* in bits, from the start of the stage */
     u32 staged;     /* the word at the start of the stage */
     u32 shortening; /* how far below LONGEST_STRETCH the next stretches are */
-} reader;
+} team_bit_reader;
 
 #include "blocks.clh"
 
@@ -41,29 +41,29 @@ FUNCTION u32 peek(LOCAL const block_memory *memory, u32 position)
     return funnel_right(word[0], word[1], position % WORD_BITS);
 }
 
-FUNCTION u32 bytes_begun(const reader *self)
+FUNCTION u32 bytes_begun(const team_bit_reader *self)
 {
     return self->staged * WORD_SIZE + (self->position + 7) / 8;
 }
 
-FUNCTION u32 restage(reader *self)
+FUNCTION u32 restage(team_bit_reader *self)
 {
     self->staged += self->position / WORD_BITS;
     self->position %= WORD_BITS;
     return self->staged;
 }
 
-FUNCTION bool is_overdrawn(const reader *self, u32 packed_size)
+FUNCTION bool is_overdrawn(const team_bit_reader *self, u32 packed_size)
 {
     return bytes_begun(self) > packed_size;
 }
 
-FUNCTION bool is_used_up(const reader *self, u32 packed_size)
+FUNCTION bool is_used_up(const team_bit_reader *self, u32 packed_size)
 {
     return bytes_begun(self) == packed_size;
 }
 
-FUNCTION bool read_header(reader *self, LOCAL block_memory *memory, block *current)
+FUNCTION bool read_header(team_bit_reader *self, LOCAL block_memory *memory, deflate_block *current)
 {
     const u32 bits = peek(memory, self->position);
     current->header = low_bits(bits, BLOCK_HEADER_BITS);
@@ -80,7 +80,7 @@ FUNCTION bool read_header(reader *self, LOCAL block_memory *memory, block *curre
     return current->stored_left == ~lengths >> STORED_LENGTH_BITS;
 }
 
-FUNCTION u32 copy_stored(reader *self, LOCAL block_memory *memory, tile_words words,
+FUNCTION u32 copy_stored(team_bit_reader *self, LOCAL block_memory *memory, tile_words words,
                          GLOBAL u8 *target, u32 count)
 {
     const u32 start = bytes_begun(self);
@@ -94,7 +94,7 @@ FUNCTION u32 copy_stored(reader *self, LOCAL block_memory *memory, tile_words wo
     return count;
 }
 
-FUNCTION u32 read_precode_length(reader *self, LOCAL block_memory *memory, u32 count)
+FUNCTION u32 read_precode_length(team_bit_reader *self, LOCAL block_memory *memory, u32 count)
 {
     const u32 bits = peek(memory, self->position + local_id() * PRECODE_LENGTH_BITS);
     meet_for_compiler();
@@ -103,15 +103,15 @@ FUNCTION u32 read_precode_length(reader *self, LOCAL block_memory *memory, u32 c
 }
 
 /* Every lane reads every item. */
-FUNCTION bool read_code_lengths(reader *self, LOCAL block_memory *memory, LOCAL u8 *lengths,
-                                u32 total)
+FUNCTION bool read_code_lengths(team_bit_reader *self, LOCAL block_memory *memory,
+                                LOCAL u8 *lengths, u32 total)
 {
     bool is_bad = false;
     u32 length = 0;
     u32 filled = 0;
     while (filled < total) {
         const u32 bits = peek(memory, self->position);
-        const item spelt = decode_item(&memory->codes, true, bits);
+        const huffman_item spelt = decode_item(&memory->codes, true, bits);
         const symbol_range range = precode_range(spelt.value);
         const u32 run = range.base + low_bits(bits >> spelt.bits, range.extra_bits);
         self->position += spelt.bits + range.extra_bits;
@@ -127,19 +127,19 @@ FUNCTION bool read_code_lengths(reader *self, LOCAL block_memory *memory, LOCAL 
     return !is_bad && (filled == total || REPEAT_MAY_OVERRUN);
 }
 
-typedef struct stretch {
+typedef struct lane_stretch {
     u32 end; /* where the next token starts */
     u32 count;
     bool has_ended; /* it stopped at the block's end */
-} stretch;
+} lane_stretch;
 
 /* Decodes the tokens that start from `position` up to `limit`, into `tokens` if `is_queued`. */
-FUNCTION stretch walk(LOCAL const block_memory *memory, u32 position, u32 limit, bool is_queued,
-                      LOCAL u32 *tokens)
+FUNCTION lane_stretch walk(LOCAL const block_memory *memory, u32 position, u32 limit,
+                           bool is_queued, LOCAL u32 *tokens)
 {
-    stretch walked = {position, 0, false};
+    lane_stretch walked = {position, 0, false};
     while (walked.end < limit) {
-        const item first = decode_item(&memory->codes, false, peek(memory, walked.end));
+        const huffman_item first = decode_item(&memory->codes, false, peek(memory, walked.end));
         walked.end += first.bits;
         if (first.entry & MEANS_END) {
             walked.has_ended = true;
@@ -147,7 +147,7 @@ FUNCTION stretch walk(LOCAL const block_memory *memory, u32 position, u32 limit,
         }
         u32 token = make_token(1, first.value);
         if (first.entry & MEANS_LENGTH) {
-            const item second = decode_item(&memory->codes, true, peek(memory, walked.end));
+            const huffman_item second = decode_item(&memory->codes, true, peek(memory, walked.end));
             walked.end += second.bits;
             token = make_token(first.value + MIN_MATCH, second.value + 1);
         }
@@ -159,21 +159,22 @@ FUNCTION stretch walk(LOCAL const block_memory *memory, u32 position, u32 limit,
 }
 
 /* Sizes the next stretches so that their tokens will about fill the queue. */
-FUNCTION void fit_stretches(reader *self, u32 bits, u32 count)
+FUNCTION void fit_stretches(team_bit_reader *self, u32 bits, u32 count)
 {
     const u32 wanted = bits * (QUEUE_TOKENS * 15 / 16 / LANES) / max(count, 1u);
     const u32 size = min(max(wanted, (u32)SHORTEST_STRETCH), (u32)LONGEST_STRETCH);
     self->shortening = LONGEST_STRETCH - size / STRETCH_UNIT * STRETCH_UNIT;
 }
 
-FUNCTION u32 queue_tokens(reader *self, LOCAL block_memory *memory, bool *has_ended, bool *is_bad)
+FUNCTION u32 queue_tokens(team_bit_reader *self, LOCAL block_memory *memory, bool *has_ended,
+                          bool *is_bad)
 {
     LOCAL team_memory *const team = &memory->team;
     const u32 size = LONGEST_STRETCH - self->shortening;
     u32 start = self->position + local_id() * size;
     const u32 limit = start + size;
 
-    stretch mine = {0, 0, false};
+    lane_stretch mine = {0, 0, false};
     bool has_moved = true;
     u32 in_block; /* the lanes up to the first that meets the block's end */
     do {

@@ -13,19 +13,19 @@
 #define QUEUE_TOKENS 351
 #define STAGE_WORDS 192 /* the longest set of code lengths needs 175 */
 
-typedef struct reader {
+typedef struct team_bit_reader {
     u64 bits; /* this lane's buffer */
     u32 bit_count;
     u32 held;       /* the token of this lane's latest step, or 0; a match lacks its distance */
     u32 cursor;     /* the tile's next word */
     u32 staged;     /* the word at the start of the stage */
     bool is_ending; /* the end symbol has been read, and only distances remain */
-} reader;
+} team_bit_reader;
 
 #include "blocks.clh"
 
 /* Ends a step of `count` bits in each lane; 0 in a lane that did not step. */
-FUNCTION void consume(reader *self, LOCAL block_memory *memory, u32 count)
+FUNCTION void consume(team_bit_reader *self, LOCAL block_memory *memory, u32 count)
 {
     self->bits >>= count;
     self->bit_count -= count;
@@ -39,28 +39,28 @@ FUNCTION void consume(reader *self, LOCAL block_memory *memory, u32 count)
     self->cursor += count_ones(hungry);
 }
 
-FUNCTION bool has_round_staged(const reader *self)
+FUNCTION bool has_round_staged(const team_bit_reader *self)
 {
     return self->cursor - self->staged <= STAGE_WORDS - LANES;
 }
 
-FUNCTION u32 restage(reader *self)
+FUNCTION u32 restage(team_bit_reader *self)
 {
     self->staged = self->cursor;
     return self->cursor;
 }
 
-FUNCTION bool is_overdrawn(const reader *self, u32 packed_size)
+FUNCTION bool is_overdrawn(const team_bit_reader *self, u32 packed_size)
 {
     return self->cursor * WORD_SIZE > packed_size;
 }
 
-FUNCTION bool is_used_up(const reader *self, u32 packed_size)
+FUNCTION bool is_used_up(const team_bit_reader *self, u32 packed_size)
 {
     return self->cursor * WORD_SIZE == packed_size;
 }
 
-FUNCTION bool read_header(reader *self, LOCAL block_memory *memory, block *current)
+FUNCTION bool read_header(team_bit_reader *self, LOCAL block_memory *memory, deflate_block *current)
 {
     consume(self, memory, 0); /* at the tile's start, fills the empty buffers */
     const u32 bits = team_shuffle(&memory->team, (u32)self->bits, 0);
@@ -76,7 +76,7 @@ FUNCTION bool read_header(reader *self, LOCAL block_memory *memory, block *curre
     return true;
 }
 
-FUNCTION u32 copy_stored(reader *self, LOCAL block_memory *memory, tile_words words,
+FUNCTION u32 copy_stored(team_bit_reader *self, LOCAL block_memory *memory, tile_words words,
                          GLOBAL u8 *target, u32 count)
 {
     u32 copied = 0;
@@ -90,7 +90,7 @@ FUNCTION u32 copy_stored(reader *self, LOCAL block_memory *memory, tile_words wo
     return min(copied, count);
 }
 
-FUNCTION u32 read_precode_length(reader *self, LOCAL block_memory *memory, u32 count)
+FUNCTION u32 read_precode_length(team_bit_reader *self, LOCAL block_memory *memory, u32 count)
 {
     const u32 bits = local_id() < count ? PRECODE_LENGTH_BITS : 0;
     const u32 length = low_bits((u32)self->bits, bits);
@@ -98,15 +98,15 @@ FUNCTION u32 read_precode_length(reader *self, LOCAL block_memory *memory, u32 c
     return length;
 }
 
-FUNCTION bool read_code_lengths(reader *self, LOCAL block_memory *memory, LOCAL u8 *lengths,
-                                u32 total)
+FUNCTION bool read_code_lengths(team_bit_reader *self, LOCAL block_memory *memory,
+                                LOCAL u8 *lengths, u32 total)
 {
     LOCAL team_memory *const team = &memory->team;
     bool is_bad = false;
     u32 filled = 0;
     u32 previous = 0;
     do {
-        const item spelt = decode_item(&memory->codes, true, (u32)self->bits);
+        const huffman_item spelt = decode_item(&memory->codes, true, (u32)self->bits);
         const symbol_range range = precode_range(spelt.value);
         const u32 run = range.base + low_bits((u32)self->bits >> spelt.bits, range.extra_bits);
         u32 round_total;
@@ -130,7 +130,8 @@ FUNCTION bool read_code_lengths(reader *self, LOCAL block_memory *memory, LOCAL 
     return !team_any(team, is_bad);
 }
 
-FUNCTION u32 queue_tokens(reader *self, LOCAL block_memory *memory, bool *has_ended, bool *is_bad)
+FUNCTION u32 queue_tokens(team_bit_reader *self, LOCAL block_memory *memory, bool *has_ended,
+                          bool *is_bad)
 {
     LOCAL team_memory *const team = &memory->team;
     u32 count = 0;
@@ -138,7 +139,7 @@ FUNCTION u32 queue_tokens(reader *self, LOCAL block_memory *memory, bool *has_en
     u32 all_values = 0;
     do {
         const bool is_pending = self->held > make_token(1, TOKEN_FIELD_MAX);
-        const item next = decode_item(&memory->codes, is_pending, (u32)self->bits);
+        const huffman_item next = decode_item(&memory->codes, is_pending, (u32)self->bits);
         const u32 value = next.value + (is_pending ? 1 : MIN_MATCH);
 
         const u32 holding = team_ballot(team, self->held != 0);

@@ -9,11 +9,11 @@
 #define RESIDENT_ROUND (256 * MIB)
 #define LEAST_ROUND (64 * KIB)
 
-/* Generous: slots take 4, and all the rest about 1. */
+/* This is generous: for each byte of text the slots take 4 bytes, and all the rest about 1. */
 #define SCRATCH_PER_BYTE 8
 
-static const gpu_tunable flowing_round = {"tokenize-round",
-                                          {16 * MIB, 8 * MIB, 32 * MIB, 64 * MIB}};
+static const gpu_tunable streamed_round = {"tokenize-round",
+                                           {16 * MIB, 8 * MIB, 32 * MIB, 64 * MIB}};
 
 extern const gpu_source gpu_source_tokenize;
 
@@ -35,7 +35,7 @@ typedef struct device_vocab {
 } device_vocab;
 
 /* Device memory for rounds of up to `capacity` bytes. */
-typedef struct workspace {
+typedef struct round_buffers {
     u64 capacity;
     gpu_ref cuts;
     gpu_ref slots;
@@ -50,9 +50,9 @@ typedef struct workspace {
     gpu_ref merges;
     u64 merge_blocks;
     gpu_ref aligned_ids;
-} workspace;
+} round_buffers;
 
-typedef struct driver {
+typedef struct tokenize_driver {
     gpu_job *gpu;
     const fwy_job *job;
     const fwy_tokenize_params *params;
@@ -60,17 +60,17 @@ typedef struct driver {
     u32 cell_group;
     gpu_ref tables;
     model_layout layout;
-    gpu_flow *text;
-    gpu_flow *ids; /* NULL if they are only counted */
+    gpu_bulk_span *text;
+    gpu_bulk_span *ids; /* NULL if they are only counted */
     gpu_ref ends;
     gpu_ref id_ends;
-    workspace space;
+    round_buffers buffers;
 
     round_text round;
     u64 consumed;
     u64 id_count;
     u64 ends_done;
-} driver;
+} tokenize_driver;
 
 static void upload_vocab(gpu_job *gpu, const void *prepared, uint64_t size, void *result)
 {
@@ -80,11 +80,11 @@ static void upload_vocab(gpu_job *gpu, const void *prepared, uint64_t size, void
         gpu_fail(gpu, FWY_JOB_NO_MEMORY, "out of host memory");
         return;
     }
-    vocab->data = gpu_keep(gpu, vocab->tables.data, vocab->tables.size);
+    vocab->data = gpu_table_memory(gpu, vocab->tables.data, vocab->tables.size);
     model_tables_free(&vocab->tables);
 }
 
-static gpu_kernel *kernel(const driver *self, const char *name)
+static gpu_kernel *kernel(const tokenize_driver *self, const char *name)
 {
     return gpu_find_kernel(self->gpu, self->program, name);
 }
@@ -108,13 +108,13 @@ static u64 tile_count(u64 length)
     GPU_BUFFER((self)->tables), GPU_STRUCT((self)->layout), \
         GPU_SPAN(gpu_at((self)->text->memory, (self)->consumed)), ROUND_ENDS(self)
 
-static void allocate_workspace(driver *self, u64 capacity)
+static void allocate_buffers(tokenize_driver *self, u64 capacity)
 {
     gpu_job *const gpu = self->gpu;
     const u64 tiles = tile_count(capacity);
     const u64 spans = self->job->variant == VARIANT_GREEDY ? capacity / SPAN_SIZE : 0;
     const u64 pieces = self->job->variant == VARIANT_BPE ? capacity / SHORT_PIECE : 0;
-    self->space = (workspace){
+    self->buffers = (round_buffers){
         .capacity = capacity,
         .cuts = gpu_scratch(gpu, capacity / CELL_SIZE + 1),
         .slots = gpu_scratch(gpu, capacity * sizeof(u32)),
@@ -129,68 +129,69 @@ static void allocate_workspace(driver *self, u64 capacity)
     };
 }
 
-static void encode(driver *self)
+static void encode(tokenize_driver *self)
 {
     gpu_job *const gpu = self->gpu;
-    const workspace *const space = &self->space;
+    const round_buffers *const buffers = &self->buffers;
     const u64 length = self->round.length;
     const gpu_grid cells = threads(length / CELL_SIZE + 1, self->cell_group);
-    gpu_zero(gpu, space->marks, tile_count(length) * TILE_GROUP * sizeof(u32));
-    gpu_zero(gpu, space->summary, sizeof(round_summary));
-    gpu_flow_await(self->text, self->consumed + length);
+    gpu_zero(gpu, buffers->marks, tile_count(length) * TILE_GROUP * sizeof(u32));
+    gpu_zero(gpu, buffers->summary, sizeof(round_summary));
+    gpu_await_input(self->text, self->consumed + length);
     GPU_LAUNCH(gpu, kernel(self, "find_cuts"), cells, TEXT_ARGUMENTS(self),
-               GPU_BUFFER(space->cuts));
+               GPU_BUFFER(buffers->cuts));
     if (self->job->variant == VARIANT_GREEDY) {
         const u64 spans = length / SPAN_SIZE;
         GPU_LAUNCH(gpu, kernel(self, "map_spans"), threads(spans * SPAN_CELLS, SPAN_CELLS),
-                   TEXT_ARGUMENTS(self), GPU_BUFFER(space->cuts), GPU_BUFFER(space->is_uncut),
-                   GPU_BUFFER(space->exits));
+                   TEXT_ARGUMENTS(self), GPU_BUFFER(buffers->cuts), GPU_BUFFER(buffers->is_uncut),
+                   GPU_BUFFER(buffers->exits));
         GPU_LAUNCH(gpu, kernel(self, "bridge_spans"), threads(spans, self->cell_group),
-                   TEXT_ARGUMENTS(self), GPU_BUFFER(space->cuts), GPU_BUFFER(space->is_uncut),
-                   GPU_BUFFER(space->exits));
+                   TEXT_ARGUMENTS(self), GPU_BUFFER(buffers->cuts), GPU_BUFFER(buffers->is_uncut),
+                   GPU_BUFFER(buffers->exits));
     }
-    GPU_LAUNCH(gpu, kernel(self, "encode"), cells, TEXT_ARGUMENTS(self), GPU_BUFFER(space->cuts),
-               GPU_BUFFER(space->slots), GPU_BUFFER(space->marks), GPU_BUFFER(space->long_pieces),
-               GPU_BUFFER(space->huge_pieces), GPU_BUFFER(space->summary));
+    GPU_LAUNCH(gpu, kernel(self, "encode"), cells, TEXT_ARGUMENTS(self), GPU_BUFFER(buffers->cuts),
+               GPU_BUFFER(buffers->slots), GPU_BUFFER(buffers->marks),
+               GPU_BUFFER(buffers->long_pieces), GPU_BUFFER(buffers->huge_pieces),
+               GPU_BUFFER(buffers->summary));
 }
 
-static bool count_ids(driver *self, round_summary *summary)
+static bool count_ids(tokenize_driver *self, round_summary *summary)
 {
     gpu_job *const gpu = self->gpu;
-    const workspace *const space = &self->space;
+    const round_buffers *const buffers = &self->buffers;
     const u64 tiles = tile_count(self->round.length);
     GPU_LAUNCH(gpu, kernel(self, "count_marks"), threads(tiles * TILE_GROUP, TILE_GROUP),
-               GPU_BUFFER(space->marks), GPU_BUFFER(space->word_firsts),
-               GPU_BUFFER(space->tile_firsts));
-    gpu_prefix_sum(gpu, space->tile_firsts, tiles);
-    gpu_copy(gpu, gpu_at(space->summary, offsetof(round_summary, id_count)),
-             gpu_at(space->tile_firsts, tiles * sizeof(u64)), sizeof(u64));
-    return gpu_read(gpu, summary, space->summary, sizeof *summary);
+               GPU_BUFFER(buffers->marks), GPU_BUFFER(buffers->word_firsts),
+               GPU_BUFFER(buffers->tile_firsts));
+    gpu_prefix_sum(gpu, buffers->tile_firsts, tiles);
+    gpu_copy(gpu, gpu_at(buffers->summary, offsetof(round_summary, id_count)),
+             gpu_at(buffers->tile_firsts, tiles * sizeof(u64)), sizeof(u64));
+    return gpu_read(gpu, summary, buffers->summary, sizeof *summary);
 }
 
-static bool run_merge_pass(driver *self, const char *name, gpu_grid grid, gpu_argument last,
-                           round_summary *summary)
+static bool run_merge_pass(tokenize_driver *self, const char *name, gpu_grid grid,
+                           gpu_argument last, round_summary *summary)
 {
     gpu_job *const gpu = self->gpu;
-    const workspace *const space = &self->space;
-    GPU_LAUNCH(gpu, kernel(self, name), grid, TEXT_ARGUMENTS(self), GPU_BUFFER(space->slots),
-               GPU_BUFFER(space->marks), GPU_BUFFER(space->long_pieces), GPU_BUFFER(space->summary),
-               GPU_BUFFER(space->merges), last);
-    return gpu_read(gpu, summary, space->summary, sizeof *summary) &&
+    const round_buffers *const buffers = &self->buffers;
+    GPU_LAUNCH(gpu, kernel(self, name), grid, TEXT_ARGUMENTS(self), GPU_BUFFER(buffers->slots),
+               GPU_BUFFER(buffers->marks), GPU_BUFFER(buffers->long_pieces),
+               GPU_BUFFER(buffers->summary), GPU_BUFFER(buffers->merges), last);
+    return gpu_read(gpu, summary, buffers->summary, sizeof *summary) &&
            gpu_continues(gpu, self->consumed, self->text->length);
 }
 
-static bool merge_long_pieces(driver *self, round_summary *summary)
+static bool merge_long_pieces(tokenize_driver *self, round_summary *summary)
 {
     gpu_job *const gpu = self->gpu;
-    workspace *const space = &self->space;
-    if (summary->long_blocks > space->merge_blocks) {
-        space->merge_blocks = max_u64(summary->long_blocks, 2 * space->merge_blocks);
-        space->merges = gpu_scratch(gpu, space->merge_blocks * sizeof(merge_workspace));
+    round_buffers *const buffers = &self->buffers;
+    if (summary->long_blocks > buffers->merge_blocks) {
+        buffers->merge_blocks = max_u64(summary->long_blocks, 2 * buffers->merge_blocks);
+        buffers->merges = gpu_scratch(gpu, buffers->merge_blocks * sizeof(merge_workspace));
     }
     while (summary->huge_settled < summary->huge_pieces)
         if (!run_merge_pass(self, "merge_huge", (gpu_grid){summary->huge_pieces, WINDOW_GROUP},
-                            GPU_BUFFER(space->huge_pieces), summary))
+                            GPU_BUFFER(buffers->huge_pieces), summary))
             return false;
     for (u32 is_first = true; summary->pieces_merged < summary->long_pieces; is_first = false)
         if (!run_merge_pass(self, "merge_long", threads(summary->long_pieces, LONG_GROUP),
@@ -199,30 +200,31 @@ static bool merge_long_pieces(driver *self, round_summary *summary)
     return count_ids(self, summary);
 }
 
-static void pack_ids(driver *self, u64 count)
+static void pack_ids(tokenize_driver *self, u64 count)
 {
     gpu_job *const gpu = self->gpu;
-    workspace *const space = &self->space;
+    round_buffers *const buffers = &self->buffers;
     const gpu_ref target = gpu_at(self->ids->memory, self->id_count * sizeof(u32));
     const bool is_aligned = target.offset % sizeof(u32) == 0;
-    if (!is_aligned && !space->aligned_ids.handle)
-        space->aligned_ids = gpu_scratch(gpu, space->capacity * sizeof(u32));
+    if (!is_aligned && !buffers->aligned_ids.handle)
+        buffers->aligned_ids = gpu_scratch(gpu, buffers->capacity * sizeof(u32));
     GPU_LAUNCH(gpu, kernel(self, "pack_ids"),
                threads(tile_count(self->round.length) * TILE_GROUP, TILE_GROUP),
-               GPU_BUFFER(self->tables), GPU_STRUCT(self->layout), GPU_BUFFER(space->slots),
-               GPU_BUFFER(space->marks), GPU_BUFFER(space->word_firsts),
-               GPU_BUFFER(space->tile_firsts), GPU_SPAN(is_aligned ? target : space->aligned_ids));
+               GPU_BUFFER(self->tables), GPU_STRUCT(self->layout), GPU_BUFFER(buffers->slots),
+               GPU_BUFFER(buffers->marks), GPU_BUFFER(buffers->word_firsts),
+               GPU_BUFFER(buffers->tile_firsts),
+               GPU_SPAN(is_aligned ? target : buffers->aligned_ids));
     if (!is_aligned)
-        gpu_copy(gpu, target, space->aligned_ids, count * sizeof(u32));
-    gpu_flow_deliver(self->ids, (self->id_count + count) * sizeof(u32));
+        gpu_copy(gpu, target, buffers->aligned_ids, count * sizeof(u32));
+    gpu_send_output(self->ids, (self->id_count + count) * sizeof(u32));
 }
 
-static void plan_round(driver *self)
+static void plan_round(tokenize_driver *self)
 {
     const fwy_span *const span = &self->job->inputs[FWY_TOKENIZE_IN_ENDS];
     const u64 *const ends = fwy_span_data(span);
     const u64 origin = self->params->origin + self->consumed;
-    const u64 length = min_u64(self->space.capacity, self->text->length - self->consumed);
+    const u64 length = min_u64(self->buffers.capacity, self->text->length - self->consumed);
     u64 low = self->ends_done;
     for (u64 high = span->length / sizeof *ends; low < high;) {
         const u64 middle = (low + high) / 2;
@@ -236,10 +238,10 @@ static void plan_round(driver *self)
 }
 
 /* Returns whether there should be another. */
-static bool run_round(driver *self)
+static bool run_round(tokenize_driver *self)
 {
     gpu_job *const gpu = self->gpu;
-    const workspace *const space = &self->space;
+    const round_buffers *const buffers = &self->buffers;
     plan_round(self);
     encode(self);
     round_summary summary;
@@ -256,28 +258,28 @@ static bool run_round(driver *self)
     if (self->ids)
         pack_ids(self, summary.id_count);
     GPU_LAUNCH(gpu, kernel(self, "place_ends"), threads(self->round.end_count, TILE_GROUP),
-               ROUND_ENDS(self), GPU_BUFFER(space->marks), GPU_BUFFER(space->word_firsts),
-               GPU_BUFFER(space->tile_firsts), GPU_U64(self->id_count),
+               ROUND_ENDS(self), GPU_BUFFER(buffers->marks), GPU_BUFFER(buffers->word_firsts),
+               GPU_BUFFER(buffers->tile_firsts), GPU_U64(self->id_count),
                GPU_SPAN(gpu_at(self->id_ends, self->ends_done * sizeof(u64))));
     const u64 left = self->text->length - self->consumed;
     self->consumed += summary.consumed;
     self->id_count += summary.id_count;
     self->ends_done += self->round.end_count;
     if (summary.consumed == 0 && self->round.length < left)
-        allocate_workspace(self, min_u64(2 * space->capacity, left));
+        allocate_buffers(self, min_u64(2 * buffers->capacity, left));
     return self->round.length < left && gpu_continues(gpu, self->consumed, self->text->length);
 }
 
 static void tokenize(gpu_job *gpu, const fwy_job *job, fwy_job_result *result)
 {
-    static const gpu_derivation derivation = {sizeof(device_vocab), upload_vocab};
+    static const gpu_table_builder builder = {sizeof(device_vocab), upload_vocab};
     const device_vocab *const vocab =
-        gpu_derive(gpu, &job->inputs[FWY_TOKENIZE_IN_VOCAB], &derivation);
+        gpu_tables(gpu, &job->inputs[FWY_TOKENIZE_IN_VOCAB], &builder);
     if (!vocab)
         return;
     const fwy_tokenize_params *const params = job->params;
     const fwy_span *const ends = &job->inputs[FWY_TOKENIZE_IN_ENDS];
-    driver self = {
+    tokenize_driver self = {
         .gpu = gpu,
         .job = job,
         .params = params,
@@ -290,15 +292,15 @@ static void tokenize(gpu_job *gpu, const fwy_job *job, fwy_job_result *result)
     };
     for (size_t i = 0; cell_group.choices[i] != self.cell_group; i++)
         self.program += VARIANTS;
-    self.text = gpu_inflow(gpu, &job->inputs[FWY_TOKENIZE_IN_TEXT]);
+    self.text = gpu_open_input(gpu, &job->inputs[FWY_TOKENIZE_IN_TEXT]);
     if (!(params->flags & FWY_TOKENIZE_COUNT_ONLY))
-        self.ids = gpu_outflow(gpu, &job->outputs[FWY_TOKENIZE_OUT_IDS]);
+        self.ids = gpu_open_output(gpu, &job->outputs[FWY_TOKENIZE_OUT_IDS]);
 
     const bool is_resident = self.text->is_resident && (!self.ids || self.ids->is_resident);
     const u64 affordable = max_u64(gpu_memory_left(gpu) / SCRATCH_PER_BYTE, LEAST_ROUND);
     const u64 wanted =
-        min_u64(is_resident ? RESIDENT_ROUND : gpu_tuned(gpu, &flowing_round), affordable);
-    allocate_workspace(&self, min_u64(wanted, self.text->length));
+        min_u64(is_resident ? RESIDENT_ROUND : gpu_tuned(gpu, &streamed_round), affordable);
+    allocate_buffers(&self, min_u64(wanted, self.text->length));
     while (run_round(&self))
         continue;
 

@@ -1,7 +1,10 @@
 /*
+ * Tokenizes a text with a thread for every few words.
+ *
  * Text is full of cuts, places where it can be split with no change to the ids, and the bytes round
  * a cut show that it is one. So each thread looks for a cut in its own cell of the text, and
- * tokenizes from there to the next thread's cut, as a CPU would.
+ * tokenizes from there to the next thread's cut, as a CPU would. No thread waits for another, and
+ * so many run at once that the delay of each table look-up is hidden.
  *
  * Text has no more ids than bytes, so its ids go to `slots` from the text's own place on, with a
  * bit in `marks` for each. Counting marks then says where each id, and each document's end,

@@ -37,16 +37,16 @@ typedef enum region_kind {
     REGION_DEVICE
 } region_kind;
 
-typedef struct region {
+typedef struct memory_region {
     region_kind kind;
     uint8_t *data;
     size_t size;
-} region;
+} memory_region;
 
 static _Thread_local int context_depth;
 static int context_users;
 static int live_objects;
-static region regions[MAX_REGIONS];
+static memory_region regions[MAX_REGIONS];
 static char invert_kernel;
 
 static bool is_due(const char *prefix)
@@ -190,10 +190,10 @@ static void *pointer_to(CUdeviceptr address)
 }
 
 /* The region that holds all of a range. */
-static region *find_region(const void *data, size_t size)
+static memory_region *find_region(const void *data, size_t size)
 {
-    static region none;
-    for (region *each = regions; each < regions + MAX_REGIONS; each++) {
+    static memory_region none;
+    for (memory_region *each = regions; each < regions + MAX_REGIONS; each++) {
         const uintptr_t offset = (uintptr_t)data - (uintptr_t)each->data;
         if (offset < each->size && size <= each->size - offset)
             return each;
@@ -204,19 +204,19 @@ static region *find_region(const void *data, size_t size)
 static void *add_region(region_kind kind, void *data, size_t size)
 {
     INSIST(data && find_region(data, 1)->kind == REGION_NONE);
-    region *vacant = regions;
+    memory_region *vacant = regions;
     while (vacant->kind != REGION_NONE)
         INSIST(++vacant < regions + MAX_REGIONS);
-    *vacant = (region){kind, data, size};
+    *vacant = (memory_region){kind, data, size};
     live_objects++;
     return data;
 }
 
 static void *remove_region(void *data)
 {
-    region *const found = find_region(data, 1);
+    memory_region *const found = find_region(data, 1);
     INSIST(context_depth > 0 && found->data == data);
-    *found = (region){REGION_NONE};
+    *found = (memory_region){REGION_NONE};
     live_objects--;
     return data;
 }
@@ -226,7 +226,7 @@ CUresult cuMemGetInfo(size_t *free, size_t *total)
     BEGIN(false);
     cuDeviceTotalMem(total, 0);
     *free = *total;
-    for (const region *each = regions; each < regions + MAX_REGIONS; each++)
+    for (const memory_region *each = regions; each < regions + MAX_REGIONS; each++)
         *free -= each->kind == REGION_DEVICE ? each->size : 0;
     return CUDA_SUCCESS;
 }
@@ -273,7 +273,7 @@ CUresult cuMemHostUnregister(void *p)
 
 /* ---- Streams and events --------------------------------------------------------------------- */
 
-static CUresult queue(CUstream stream, command added)
+static CUresult queue(CUstream stream, stream_command added)
 {
     BEGIN(false);
     INSIST(!added.target || find_region(added.target, added.size)->kind > REGION_READ_ONLY);
@@ -285,7 +285,7 @@ static CUresult queue(CUstream stream, command added)
 CUresult cuMemsetD8Async(CUdeviceptr dstDevice, unsigned char uc, size_t N, CUstream hStream)
 {
     INSIST(uc == 0);
-    return queue(hStream, (command){COMMAND_ZERO, pointer_to(dstDevice), NULL, N});
+    return queue(hStream, (stream_command){COMMAND_ZERO, pointer_to(dstDevice), NULL, N});
 }
 
 CUresult cuMemcpyDtoDAsync(CUdeviceptr dstDevice, CUdeviceptr srcDevice, size_t ByteCount,
@@ -297,12 +297,14 @@ CUresult cuMemcpyDtoDAsync(CUdeviceptr dstDevice, CUdeviceptr srcDevice, size_t 
 CUresult cuMemcpyHtoDAsync(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount,
                            CUstream hStream)
 {
-    return queue(hStream, (command){COMMAND_COPY, pointer_to(dstDevice), srcHost, ByteCount});
+    return queue(hStream,
+                 (stream_command){COMMAND_COPY, pointer_to(dstDevice), srcHost, ByteCount});
 }
 
 CUresult cuMemcpyDtoHAsync(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount, CUstream hStream)
 {
-    return queue(hStream, (command){COMMAND_COPY, dstHost, pointer_to(srcDevice), ByteCount});
+    return queue(hStream,
+                 (stream_command){COMMAND_COPY, dstHost, pointer_to(srcDevice), ByteCount});
 }
 
 CUresult cuStreamCreate(CUstream *phStream, unsigned Flags)
@@ -328,7 +330,7 @@ CUresult cuStreamSynchronize(CUstream hStream)
 CUresult cuStreamWaitEvent(CUstream hStream, CUevent hEvent, unsigned Flags)
 {
     INSIST(Flags == 0);
-    return queue(hStream, (command){COMMAND_WAIT, .event = *hEvent});
+    return queue(hStream, (stream_command){COMMAND_WAIT, .event = *hEvent});
 }
 
 CUresult cuEventCreate(CUevent *phEvent, unsigned Flags)
@@ -383,13 +385,6 @@ CUresult cuModuleGetFunction(CUfunction *hfunc, CUmodule hmod, const char *name)
     return CUDA_SUCCESS;
 }
 
-CUresult cuFuncSetAttribute(CUfunction hfunc, CUfunction_attribute attrib, int value)
-{
-    BEGIN(false);
-    INSIST(hfunc && attrib == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES && value > 0);
-    return CUDA_SUCCESS;
-}
-
 CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsigned gridDimZ,
                         unsigned blockDimX, unsigned blockDimY, unsigned blockDimZ,
                         unsigned sharedMemBytes, CUstream hStream, void **kernelParams,
@@ -397,10 +392,10 @@ CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsi
 {
     BEGIN(true);
     INSIST(gridDimX > 0 && blockDimX > 0 && gridDimY * gridDimZ * blockDimY * blockDimZ == 1);
-    INSIST(sharedMemBytes <= 227 * KIB && !extra);
+    INSIST(sharedMemBytes == 0 && !extra);
     if (f != (CUfunction)&invert_kernel)
         return CUDA_SUCCESS;
-    return queue(hStream,
-                 (command){COMMAND_INVERT, pointer_to(load_u64(kernelParams[1])),
-                           pointer_to(load_u64(kernelParams[0])), load_u64(kernelParams[2])});
+    return queue(hStream, (stream_command){COMMAND_INVERT, pointer_to(load_u64(kernelParams[1])),
+                                           pointer_to(load_u64(kernelParams[0])),
+                                           load_u64(kernelParams[2])});
 }

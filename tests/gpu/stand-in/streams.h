@@ -16,7 +16,7 @@ struct CUevent_st {
     unsigned queries;
 };
 
-typedef struct command {
+typedef struct stream_command {
     enum {
         COMMAND_COPY,
         COMMAND_ZERO,
@@ -27,10 +27,10 @@ typedef struct command {
     const uint8_t *source;
     size_t size;
     struct CUevent_st event;
-} command;
+} stream_command;
 
 struct CUstream_st {
-    command commands[STREAM_DEPTH];
+    stream_command commands[STREAM_DEPTH];
     uint64_t added;
     uint64_t done;
 };
@@ -39,7 +39,7 @@ struct CUstream_st {
 static inline void stream_run(struct CUstream_st *stream, uint64_t position)
 {
     while (stream->done < position) {
-        const command next = stream->commands[stream->done++ % STREAM_DEPTH];
+        const stream_command next = stream->commands[stream->done++ % STREAM_DEPTH];
         if (next.kind == COMMAND_WAIT)
             stream_run(next.event.stream, next.event.position);
         if (next.kind == COMMAND_COPY)
@@ -51,7 +51,7 @@ static inline void stream_run(struct CUstream_st *stream, uint64_t position)
     }
 }
 
-static inline void stream_add(struct CUstream_st *stream, command added)
+static inline void stream_add(struct CUstream_st *stream, stream_command added)
 {
     if (stream->added - stream->done == STREAM_DEPTH)
         stream_run(stream, stream->done + 1);
