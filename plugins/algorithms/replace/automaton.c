@@ -18,8 +18,10 @@ typedef struct rule_range {
 typedef struct automaton_builder {
     automaton *built;
     const fwy_replace_table *table;
+    build_progress *progress;
     uint32_t *order;
-    rule_range *ranges; /* by state */
+    uint32_t *spare_order; /* for sorting */
+    rule_range *ranges;    /* by state */
 } automaton_builder;
 
 uint32_t automaton_step(const automaton *self, uint32_t state, uint32_t class)
@@ -45,23 +47,54 @@ static uint8_t class_from_end(const automaton_builder *self, uint32_t rule, uint
     return self->built->classes[pattern[entry->pattern_length - 1 - depth]];
 }
 
-static int compare_reversed(const void *left, const void *right, void *context)
+static int compare_reversed(const automaton_builder *self, uint32_t a, uint32_t b)
 {
-    const automaton_builder *const self = context;
-    const uint32_t a = *(const uint32_t *)left;
-    const uint32_t b = *(const uint32_t *)right;
     const uint32_t shared = min_u64(length_of(self, a), length_of(self, b));
     for (uint32_t depth = 0; depth < shared; depth++) {
         const int difference = class_from_end(self, a, depth) - class_from_end(self, b, depth);
         if (difference != 0)
             return difference;
     }
-    const int longer = (int)length_of(self, a) - (int)length_of(self, b);
-    return longer != 0 ? longer : (int)a - (int)b;
+    return (int)length_of(self, a) - (int)length_of(self, b);
+}
+
+/* Merges two neighbouring runs of `order`, of `width` rules each, into `spare_order`. */
+static bool merge_runs(automaton_builder *self, uint32_t begin, uint32_t width)
+{
+    const uint32_t *const order = self->order;
+    const uint32_t middle = min_u64(begin + width, self->table->rule_count);
+    const uint32_t end = min_u64(middle + width, self->table->rule_count);
+    for (uint32_t at = begin, left = begin, right = middle; at < end; at++) {
+        const bool takes_left =
+            right == end ||
+            (left < middle && compare_reversed(self, order[left], order[right]) <= 0);
+        self->spare_order[at] = order[takes_left ? left++ : right++];
+        if (!build_continues(self->progress, length_of(self, self->spare_order[at])))
+            return false;
+    }
+    return true;
+}
+
+/* Rules with the same pattern keep their order. This is not qsort, which cannot be cancelled. */
+static bool sort_rules(automaton_builder *self)
+{
+    const uint32_t count = self->table->rule_count;
+    for (uint32_t i = 0; i < count; i++)
+        self->order[i] = i;
+    for (uint32_t width = 1; width < count; width *= 2) {
+        for (uint32_t begin = 0; begin < count; begin += 2 * width)
+            if (!merge_runs(self, begin, width))
+                return false;
+        uint32_t *const merged = self->spare_order;
+        self->spare_order = self->order;
+        self->order = merged;
+    }
+    return true;
 }
 
 /* Returns the length of all the patterns together. */
-static uint32_t assign_classes(automaton *self, const fwy_replace_table *table)
+static uint32_t assign_classes(automaton *self, const fwy_replace_table *table,
+                               build_progress *progress)
 {
     bool is_used[256] = {0};
     uint32_t total = 0;
@@ -71,6 +104,8 @@ static uint32_t assign_classes(automaton *self, const fwy_replace_table *table)
         for (uint32_t at = 0; at < rule->pattern_length; at++)
             is_used[pattern[at]] = true;
         total += rule->pattern_length;
+        if (!build_continues(progress, rule->pattern_length))
+            break;
     }
     self->class_count = memchr(is_used, false, sizeof is_used) ? 1 : 0;
     for (size_t byte = 0; byte < COUNT_OF(is_used); byte++)
@@ -110,47 +145,49 @@ static void expand(automaton_builder *self, uint32_t state, uint32_t depth)
     }
     const rule_range range = self->ranges[state];
     uint32_t begin = range.begin;
-    while (begin < range.end && length_of(self, self->order[begin]) == depth)
+    while (begin < range.end && length_of(self, self->order[begin]) == depth &&
+           build_continues(self->progress, 1))
         begin++;
     const finding *const shorter = &built->findings[built->states[state].fallback];
     rule_links links = {NO_RULE, shorter->pattern_length > 0 ? shorter->rule : NO_RULE};
     for (uint32_t i = begin; i-- > range.begin; links.same = self->order[i])
         built->links[self->order[i]] = links;
-    while (begin < range.end) {
+    while (begin < range.end && build_continues(self->progress, 1)) {
         const uint32_t class = class_from_end(self, self->order[begin], depth);
         uint32_t end = begin + 1;
-        while (end < range.end && class_from_end(self, self->order[end], depth) == class)
+        while (end < range.end && class_from_end(self, self->order[end], depth) == class &&
+               build_continues(self->progress, 1))
             end++;
         add_child(self, state, depth, class, (rule_range){begin, end});
         begin = end;
     }
 }
 
-static void add_states(automaton_builder *self)
+static bool add_states(automaton_builder *self)
 {
     automaton *const built = self->built;
     const uint32_t rule_count = self->table->rule_count;
-    for (uint32_t i = 0; i < rule_count; i++)
-        self->order[i] = i;
-    qsort_r(self->order, rule_count, sizeof *self->order, compare_reversed, self);
-
     self->ranges[0] = (rule_range){0, rule_count};
     built->state_count = 1;
     for (uint32_t state = 0, depth = 0; state < built->state_count; depth++)
-        for (const uint32_t level_end = built->state_count; state < level_end; state++)
+        for (const uint32_t level_end = built->state_count; state < level_end; state++) {
             expand(self, state, depth);
+            if (!build_continues(self->progress,
+                                 state < built->dense_count ? built->class_count : 1))
+                return false;
+        }
     built->states[built->state_count].first_child = built->state_count;
     built->dense_count = min_u64(built->dense_count, built->state_count);
+    return true;
 }
 
-void *automaton_build(const void *table, uint64_t size)
+automaton *automaton_build_with_progress(const fwy_replace_table *table, build_progress *progress)
 {
-    (void)size;
     automaton *const built = calloc(1, sizeof *built);
     if (!built)
         return NULL;
-    automaton_builder self = {.built = built, .table = table};
-    const size_t most_states = (size_t)assign_classes(built, table) + 1;
+    automaton_builder self = {.built = built, .table = table, .progress = progress};
+    const size_t most_states = (size_t)assign_classes(built, table, progress) + 1;
     const size_t row_bytes = built->class_count * sizeof *built->rows;
     built->dense_count = min_u64(most_states, MOST_ROW_BYTES / row_bytes);
     built->rows = calloc(built->dense_count, row_bytes);
@@ -158,16 +195,24 @@ void *automaton_build(const void *table, uint64_t size)
     built->findings = calloc(most_states, sizeof *built->findings);
     built->links = calloc(self.table->rule_count, sizeof *built->links);
     self.order = calloc(self.table->rule_count, sizeof *self.order);
+    self.spare_order = calloc(self.table->rule_count, sizeof *self.spare_order);
     self.ranges = calloc(most_states, sizeof *self.ranges);
     const bool has_memory = built->rows && built->states && built->findings && built->links &&
-                            self.order && self.ranges;
-    if (has_memory)
-        add_states(&self);
-    else
+                            self.order && self.spare_order && self.ranges;
+    const bool is_built =
+        has_memory && build_continues(progress, 0) && sort_rules(&self) && add_states(&self);
+    if (!is_built)
         automaton_destroy(built);
     free(self.order);
+    free(self.spare_order);
     free(self.ranges);
-    return has_memory ? built : NULL;
+    return is_built ? built : NULL;
+}
+
+void *automaton_build(const void *table, uint64_t size)
+{
+    (void)size;
+    return automaton_build_with_progress(table, NULL);
 }
 
 void automaton_destroy(void *tables)

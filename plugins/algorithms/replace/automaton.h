@@ -10,6 +10,7 @@
 
 #include <fallway/plugin/replace.h>
 
+#include "algorithms/build_progress.h"
 #include "algorithms/replace/step.h"
 
 /* The longest rule that occurs in a state whose step has a length. */
@@ -42,6 +43,9 @@ typedef struct automaton {
 /* NULL if memory runs out. The signatures are those of a cpu_derivation. */
 void *automaton_build(const void *table, uint64_t size);
 void automaton_destroy(void *tables);
+
+/* Also returns NULL if `progress`, which may be NULL, cancels the build. */
+automaton *automaton_build_with_progress(const fwy_replace_table *table, build_progress *progress);
 
 /* The step from any state on a byte of the given class. */
 uint32_t automaton_step(const automaton *self, uint32_t state, uint32_t class);

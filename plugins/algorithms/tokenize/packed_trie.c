@@ -7,6 +7,8 @@
 #include "support/slot_map.h"
 
 #define NONE UINT32_MAX
+/* Finding room for a node's children, in the units of build_progress. */
+#define PLACEMENT_WORK 16
 
 /* About a slot of the vocabulary's own trie. */
 typedef struct source_node {
@@ -26,6 +28,7 @@ typedef struct trie_packer {
     source_node *sources;
     u32 *first_of_id;
     slot_map *map;
+    build_progress *progress;
     u32 capacity;
 } trie_packer;
 
@@ -60,7 +63,7 @@ static u32 label_of(const trie_packer *self, u32 slot)
     return slot - self->base[self->check[slot]];
 }
 
-/* Places a node's children, and returns their base; or 0 if memory runs out. */
+/* Places a node's children, and returns their base; or 0 if the build cannot go on. */
 static u32 expand(trie_packer *self, u32 parent, bool takes_every_byte)
 {
     u8 labels[BYTE_VALUES];
@@ -72,7 +75,7 @@ static u32 expand(trie_packer *self, u32 parent, bool takes_every_byte)
          child = self->sources[child].next_sibling)
         labels[count++] = (u8)label_of(self, child);
     const u32 base = slot_map_place(self->map, labels, count);
-    if (base == 0 || !cover_slots(self))
+    if (base == 0 || !cover_slots(self) || !build_continues(self->progress, PLACEMENT_WORK))
         return 0;
 
     packed_trie *const trie = self->trie;
@@ -117,6 +120,9 @@ static bool place_token(trie_packer *self, u32 slot)
         root = self->check[root];
     } while (self->check[root] != NONE);
 
+    if (!build_continues(self->progress, depth))
+        return false;
+
     const bool is_late = root == self->vocab->roots[FWY_ROOT_ADDED_LATE];
     const bool is_added = is_late || root == self->vocab->roots[FWY_ROOT_ADDED];
     if (is_added)
@@ -144,9 +150,9 @@ static void link_sources(trie_packer *self, u32 id_count)
 {
     const u32 slots = self->vocab->base.count;
     memset(self->first_of_id, (u8)NONE, id_count * sizeof *self->first_of_id);
-    for (u32 slot = 0; slot < slots; slot++)
+    for (u32 slot = 0; slot < slots && build_continues(self->progress, 1); slot++)
         self->sources[slot] = (source_node){.first_child = NONE};
-    for (u32 slot = 0; slot < slots; slot++) {
+    for (u32 slot = 0; slot < slots && build_continues(self->progress, 1); slot++) {
         if (self->check[slot] == NONE)
             continue;
         source_node *const parent = &self->sources[self->check[slot]];
@@ -163,7 +169,7 @@ static void link_sources(trie_packer *self, u32 id_count)
 static bool pack(trie_packer *self, u32 id_count)
 {
     link_sources(self, id_count);
-    if (!cover_slots(self))
+    if (!build_continues(self->progress, 0) || !cover_slots(self))
         return false;
     for (u32 root = 0; root < FWY_ROOT_COUNT; root++) {
         if (self->vocab->roots[root] == FWY_NO_TOKEN)
@@ -180,11 +186,12 @@ static bool pack(trie_packer *self, u32 id_count)
     return true;
 }
 
-bool packed_trie_build(packed_trie *self, const fwy_vocab_header *vocab)
+bool packed_trie_build(packed_trie *self, const fwy_vocab_header *vocab, build_progress *progress)
 {
     trie_packer work = {
         .trie = self,
         .vocab = vocab,
+        .progress = progress,
         .base = fwy_vocab_data(vocab, vocab->base),
         .check = fwy_vocab_data(vocab, vocab->check),
         .values = fwy_vocab_data(vocab, vocab->values),

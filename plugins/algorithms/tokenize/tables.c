@@ -80,7 +80,7 @@ static void add_merge(model_tables *self, fwy_bpe_merge merge)
     WRITABLE(self, u32, products)[merge.rank] = merge.joined;
 }
 
-static void fill_merges(model_tables *self, const fwy_vocab_header *vocab)
+static void fill_merges(model_tables *self, const fwy_vocab_header *vocab, build_progress *progress)
 {
     const u32 *const starts = fwy_vocab_data(vocab, vocab->token_starts);
     const u8 *const text = fwy_vocab_data(vocab, vocab->token_bytes);
@@ -97,6 +97,8 @@ static void fill_merges(model_tables *self, const fwy_vocab_header *vocab)
            (self->layout.merge_mask + (size_t)1) * sizeof(merge_bucket));
     const fwy_bpe_merge *const merges = fwy_vocab_data(vocab, vocab->merges);
     for (const fwy_bpe_merge *merge = merges; merge < merges + vocab->merges.count; merge++) {
+        if (!build_continues(progress, 4))
+            return;
         add_merge(self, *merge);
         const u32 distance = merge->joined - merge->rank;
         self->layout.first_product =
@@ -121,7 +123,7 @@ static bool merges_to_itself(const model *m, const u8 *text, u32 size, u32 id)
 }
 
 /* In order of id, so that common tokens get the place that they hash to. */
-static void fill_words(model_tables *self, const fwy_vocab_header *vocab)
+static void fill_words(model_tables *self, const fwy_vocab_header *vocab, build_progress *progress)
 {
     const model m = {self->data, self->layout};
     const u32 *const starts = TABLE(&m, u32, token_starts);
@@ -129,6 +131,8 @@ static void fill_words(model_tables *self, const fwy_vocab_header *vocab)
     for (u32 id = 0; id + 1 < vocab->token_starts.count; id++) {
         const u8 *const text = TABLE(&m, u8, token_bytes) + starts[id];
         const u32 size = starts[id + 1] - starts[id];
+        if (!build_continues(progress, 1 + size))
+            return;
         if (size == 0 ||
             !(vocab->flags & FWY_VOCAB_WHOLE_PIECES || merges_to_itself(&m, text, size, id)))
             continue;
@@ -188,7 +192,8 @@ static bool lay_out(model_tables *self, const fwy_vocab_header *vocab, const pac
     return self->data;
 }
 
-static bool build_round(model_tables *self, const fwy_vocab_header *vocab, const packed_trie *trie)
+static bool build_from_trie(model_tables *self, const fwy_vocab_header *vocab,
+                            const packed_trie *trie, build_progress *progress)
 {
     self->has_plain_added = trie->has_plain_added;
     self->layout = (model_layout){
@@ -209,20 +214,29 @@ static bool build_round(model_tables *self, const fwy_vocab_header *vocab, const
         self->layout.ascii =
             self->layout.chars + *WRITABLE(self, u16, char_pages) * FWY_CHAR_PAGE * sizeof(u32);
     if (vocab->variant == FWY_TOKENIZE_BPE) {
-        fill_merges(self, vocab);
-        fill_words(self, vocab);
+        fill_merges(self, vocab, progress);
+        fill_words(self, vocab, progress);
     }
-    return true;
+    return build_continues(progress, 0);
+}
+
+bool model_tables_build_with_progress(model_tables *self, const fwy_vocab_header *vocab,
+                                      build_progress *progress)
+{
+    *self = (model_tables){0};
+    packed_trie trie = {0};
+    const bool is_built =
+        packed_trie_build(&trie, vocab, progress) && build_from_trie(self, vocab, &trie, progress);
+    free(trie.nodes);
+    free(trie.values);
+    if (!is_built)
+        model_tables_free(self);
+    return is_built;
 }
 
 bool model_tables_build(model_tables *self, const fwy_vocab_header *vocab)
 {
-    *self = (model_tables){0};
-    packed_trie trie = {0};
-    const bool is_built = packed_trie_build(&trie, vocab) && build_round(self, vocab, &trie);
-    free(trie.nodes);
-    free(trie.values);
-    return is_built;
+    return model_tables_build_with_progress(self, vocab, NULL);
 }
 
 void model_tables_free(model_tables *self)

@@ -4,6 +4,7 @@
 
 #include <fallway/plugin/tokenize.h>
 
+#include "algorithms/build_progress.h"
 #include "support/util.h"
 
 typedef uint8_t u8;
@@ -29,6 +30,10 @@ typedef struct model_tables {
 bool model_tables_build(model_tables *self, const fwy_vocab_header *vocab);
 void model_tables_free(model_tables *self);
 
+/* Also returns false if `progress`, which may be NULL, cancels the build. */
+bool model_tables_build_with_progress(model_tables *self, const fwy_vocab_header *vocab,
+                                      build_progress *progress);
+
 /* The layout for a job with these fwy_tokenize_params.flags. */
 model_layout model_layout_for(const model_tables *self, uint64_t flags);
 
@@ -53,7 +58,8 @@ typedef struct packed_trie {
     bool has_plain_added;
 } packed_trie;
 
-/* `self` starts zeroed. False if memory runs out. Free `nodes` and `values` either way. */
-bool packed_trie_build(packed_trie *self, const fwy_vocab_header *vocab);
+/* `self` starts zeroed. Returns false if memory runs out or the build is cancelled. Free `nodes`
+ * and `values` either way. */
+bool packed_trie_build(packed_trie *self, const fwy_vocab_header *vocab, build_progress *progress);
 
 #endif
