@@ -58,6 +58,7 @@ static fwy_job_status read_traits(cuda_device *self, fwy_reason *reason)
                         self->ordinal));
         *wanted[index].value = (uint32_t)value;
     }
+    self->base.has_priorities = true;
     traits->is_cuda = true;
     traits->architecture = major * 10 + minor;
     return FWY_JOB_OK;

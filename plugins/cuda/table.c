@@ -129,9 +129,12 @@ static CUstream *streams_of(device_queues *base)
 
 static fwy_job_status open_queues(device_queues *self)
 {
+    int lowest = 0;
+    int highest = 0;
+    DEVICE_TRY(CUDA_FOR(self, cuCtxGetStreamPriorityRange, &lowest, &highest));
     for (size_t queue = 0; queue < QUEUE_COUNT; queue++)
-        DEVICE_TRY(
-            CUDA_FOR(self, cuStreamCreate, &streams_of(self)[queue], CU_STREAM_NON_BLOCKING));
+        DEVICE_TRY(CUDA_FOR(self, cuStreamCreateWithPriority, &streams_of(self)[queue],
+                            CU_STREAM_NON_BLOCKING, queue == QUEUE_BACKGROUND ? lowest : highest));
     return FWY_JOB_OK;
 }
 

@@ -33,12 +33,25 @@ static bool enter_device(gpu_backend *self, gpu_status *status)
 static void leave_device(gpu_backend *self)
 {
     gpu_device *const device = self->shared.device;
-    gpu_pool_trim(&self->shared.pool);
+    /* Freeing memory waits for every kernel on the device. */
+    if (!gpu_scheduler_has_long_launches(&self->shared.scheduler))
+        gpu_pool_trim(&self->shared.pool);
     if (device->table->leave)
         device->table->leave(device);
 }
 
 /* ---- Operations ----------------------------------------------------------------------------- */
+
+static void run_in_slot(gpu_backend *self, gpu_job_slot *slot, const gpu_request *request)
+{
+    gpu_scheduler *const scheduler = &self->shared.scheduler;
+    gpu_job **const gpu = &self->jobs[slot - scheduler->slots];
+    if (!*gpu)
+        *gpu = gpu_job_open(&self->shared, slot, request->progress->status);
+    if (*gpu && gpu_run_tuned(*gpu, request) == FWY_JOB_NO_MEMORY &&
+        gpu_scheduler_isolate(scheduler, slot, request->progress))
+        gpu_run_tuned(*gpu, request);
+}
 
 static fwy_job_status run_job(gpu_backend *self, const gpu_operation *operation, const fwy_job *job,
                               fwy_job_result *result)
@@ -47,7 +60,11 @@ static fwy_job_status run_job(gpu_backend *self, const gpu_operation *operation,
     gpu_progress progress = {self->host, job, &status};
     if (!enter_device(self, &status))
         return status.code;
-    gpu_run_tuned(self->job, &(gpu_request){operation, &progress, result});
+    gpu_job_slot *const slot = gpu_scheduler_admit(&self->shared.scheduler, &progress);
+    if (slot) {
+        run_in_slot(self, slot, &(gpu_request){operation, &progress, result});
+        gpu_scheduler_dismiss(&self->shared.scheduler, slot);
+    }
     leave_device(self);
     return status.code;
 }
@@ -121,6 +138,7 @@ static fwy_job_status describe(ComputeBackend *table, fwy_device_info *info, fwy
         return status.code;
     fwy_device_info ours = self->shared.device->info;
     ours.struct_size = info->struct_size;
+    ours.flags = FWY_BACKEND_CONCURRENT;
     ours.free_memory = gpu_pool_available(&self->shared.pool, true, &status) +
                        gpu_table_cache_evictable_bytes(&self->shared.tables);
     for (size_t slot = 0; slot < FWY_MAX_SLOTS && operations[slot]; slot++)
@@ -142,8 +160,10 @@ static void release(ComputeBackend *table)
     gpu_shared *const shared = &self->shared;
     const bool has_entered =
         enter_device(self, &(gpu_status){.reason = &(fwy_reason){.message = ""}});
-    if (self->job)
-        gpu_job_close(self->job);
+    for (size_t index = 0; index < GPU_MAX_JOBS; index++) {
+        if (self->jobs[index])
+            gpu_job_close(self->jobs[index]);
+    }
     gpu_programs_close(&shared->programs);
     gpu_table_cache_close(&shared->tables);
     gpu_pool_close(&shared->pool);
@@ -194,6 +214,7 @@ static void share_device(gpu_shared *shared, gpu_device *device, const fwy_host 
         .pins = {device, ram / PINNED_SHARE, PTHREAD_MUTEX_INITIALIZER},
         .programs = {host, device, GPU_MONITOR_INITIALIZER},
         .tuning = {host, device, PTHREAD_MUTEX_INITIALIZER},
+        .scheduler = {device->has_priorities, GPU_MONITOR_INITIALIZER},
     };
 }
 
@@ -225,7 +246,7 @@ fwy_job_status gpu_backend_open(const device_table *table, device_start_fn *star
 
     /* A device that cannot make one job's queues is of no use, so the probe finds that out. */
     if (enter_device(self, &status)) {
-        self->job = gpu_job_open(&self->shared, &status);
+        self->jobs[0] = gpu_job_open(&self->shared, self->shared.scheduler.slots, &status);
         leave_device(self);
     }
     if (gpu_status_ok(&status))

@@ -8,7 +8,7 @@ typedef struct gpu_backend {
     ComputeBackend table;
     const fwy_host *host;
     gpu_shared shared;
-    gpu_job *job;
+    gpu_job *jobs[GPU_MAX_JOBS]; /* one for each slot of the scheduler, opened on first use */
 } gpu_backend;
 
 /* Does the whole of a GPU plugin's probe. */

@@ -16,6 +16,7 @@
 /* Each queue runs its work in order, at the same time as the others. */
 typedef enum device_queue {
     QUEUE_COMPUTE,
+    QUEUE_BACKGROUND, /* for long kernels, on a device that has priorities */
     QUEUE_UPLOAD,
     QUEUE_DOWNLOAD,
     QUEUE_COUNT
@@ -46,8 +47,9 @@ typedef struct gpu_device {
     gpu_traits traits;
     fwy_device_info info;
     uint64_t max_allocation;
-    char identity[256]; /* model, architecture and driver version */
-    char compiler[256]; /* its version and fixed options */
+    bool has_priorities; /* the groups of other queues start before those of QUEUE_BACKGROUND */
+    char identity[256];  /* model, architecture and driver version */
+    char compiler[256];  /* its version and fixed options */
 } gpu_device;
 
 /* The first member of each API's own struct for one queue of each kind. */

@@ -5,7 +5,8 @@
  * driver checks only where it is about to use a value that came back, and it has nothing to clean
  * up: the layer drains the job's queues and frees its memory.
  *
- * A job's work runs in the order in which it was queued. Only gpu_read and gpu_wait wait for it.
+ * A job's work runs in the order in which it was queued. Several jobs run at once, each on its own
+ * thread, so a driver keeps no state of its own between calls.
  */
 #ifndef FALLWAY_GPU_GPU_H
 #define FALLWAY_GPU_GPU_H
@@ -29,8 +30,12 @@ bool gpu_ok(const gpu_job *gpu);
 void gpu_fail(gpu_job *gpu, fwy_job_status status, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
-/* Reports progress and looks for cancellation. Returns gpu_ok. Keep launches below about 20 ms. */
+/* Reports progress and looks for cancellation. Returns gpu_ok. Each call tells the host that the
+ * job is alive, so never make it while merely waiting for the device. */
 bool gpu_continues(gpu_job *gpu, uint64_t done, uint64_t total);
+
+/* The same with no new figures, in the form that a table builder's build_progress takes. */
+bool gpu_build_continues(void *gpu);
 
 /* ---- Memory --------------------------------------------------------------------------------- */
 
@@ -107,6 +112,16 @@ void gpu_launch(gpu_job *gpu, gpu_kernel *kernel, gpu_grid grid, const gpu_argum
 #define GPU_LAUNCH(gpu, kernel, grid, ...)                       \
     gpu_launch(gpu, kernel, grid, (gpu_argument[]){__VA_ARGS__}, \
                sizeof((gpu_argument[]){__VA_ARGS__}) / sizeof(gpu_argument))
+
+/* Comes before each launch, or short run of launches, that may keep the device busy for a
+ * millisecond or more. It keeps the queue short and lets jobs with shorter launches have their
+ * turn. `work` is in any unit, and `speed` is roughly how much of it one compute unit of a fast GPU
+ * does in a microsecond. */
+void gpu_pace(gpu_job *gpu, uint64_t work, uint64_t speed);
+
+/* The most work that one launch should have, in the same terms. It is less once the job has met
+ * another on the device. */
+uint64_t gpu_launch_work(const gpu_job *gpu, uint64_t speed);
 
 /* Turns `count` u64 values into their exclusive prefix sums, in place, and puts the total after
  * them, so `values` has room for count + 1. */

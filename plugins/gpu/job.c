@@ -4,14 +4,23 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+/* All of these are microseconds. */
+#define SHORT_LAUNCH 250 /* even a launch with little to do takes as long as its slowest thread */
+#define LONGEST_QUEUE 8000
+#define LONGEST_PAUSE 25000
+/* A launch ends with idle compute units, so a job that is alone makes few. */
+#define LONE_LAUNCH 20000
+#define SHARED_LAUNCH 6000
+
 /* ---- From beginning to end ------------------------------------------------------------------ */
 
-gpu_job *gpu_job_open(gpu_shared *shared, gpu_status *status)
+gpu_job *gpu_job_open(gpu_shared *shared, gpu_job_slot *slot, gpu_status *status)
 {
     gpu_job *const gpu = gpu_status_calloc(status, sizeof *gpu);
     if (!gpu)
         return NULL;
     gpu->shared = shared;
+    gpu->slot = slot;
     gpu->transfers.engine =
         (gpu_copy_engine){.queues = &gpu->queues, .pins = &shared->pins, .choices = &gpu->choices};
     if (gpu_queues_open(&gpu->queues, shared->device, status))
@@ -35,7 +44,9 @@ static void begin_run(gpu_job *gpu, gpu_progress *progress, const gpu_choices *c
     gpu->queues.compute = QUEUE_COMPUTE;
     gpu->choices = *choices;
     gpu->partial_sums = (gpu_ref){0};
+    gpu->queued_time = gpu->launch_time = 0;
     gpu->has_failed_to_launch = false;
+    gpu_progress_step(progress);
 }
 
 /* Memory goes back only when no queued work can use it, since another job may take it at once. */
@@ -89,6 +100,11 @@ bool gpu_continues(gpu_job *gpu, uint64_t done, uint64_t total)
     gpu->progress->done = done;
     gpu->progress->total = total;
     return gpu_progress_step(gpu->progress);
+}
+
+bool gpu_build_continues(void *gpu)
+{
+    return gpu_progress_step(((gpu_job *)gpu)->progress);
 }
 
 /* ---- Memory --------------------------------------------------------------------------------- */
@@ -270,11 +286,42 @@ gpu_kernel *gpu_find_kernel(gpu_job *gpu, const gpu_program *program, const char
     return gpu_programs_find_kernel(&gpu->shared->programs, program, name, gpu->progress);
 }
 
+static void yield(gpu_job *gpu, uint64_t launch_time, uint64_t pause)
+{
+    gpu->launch_time = launch_time;
+    gpu_scheduler_yield(&gpu->shared->scheduler, gpu->slot, launch_time, pause);
+}
+
+void gpu_pace(gpu_job *gpu, uint64_t work, uint64_t speed)
+{
+    const gpu_device *const device = gpu->shared->device;
+    const uint64_t time = max_u64(work / speed / device->traits.compute_units, SHORT_LAUNCH);
+    const bool is_long = time >= GPU_LONG_LAUNCH;
+    const bool was_long = gpu->launch_time >= GPU_LONG_LAUNCH;
+    if ((is_long != was_long || gpu->queued_time + time > LONGEST_QUEUE) && gpu_wait(gpu)) {
+        /* The compute queue is empty, so another can take its place. */
+        gpu->queues.compute = is_long && device->has_priorities ? QUEUE_BACKGROUND : QUEUE_COMPUTE;
+        yield(gpu, is_long ? time : SHORT_LAUNCH,
+              min_u64(max_u64(gpu->queued_time, time), LONGEST_PAUSE));
+        gpu->queued_time = 0;
+    }
+    gpu->queued_time += time;
+}
+
+uint64_t gpu_launch_work(const gpu_job *gpu, uint64_t speed)
+{
+    const bool is_shared = gpu_scheduler_has_had_company(&gpu->shared->scheduler, gpu->slot);
+    return speed * gpu_device_traits(gpu)->compute_units *
+           (is_shared ? SHARED_LAUNCH : LONE_LAUNCH);
+}
+
 void gpu_launch(gpu_job *gpu, gpu_kernel *kernel, gpu_grid grid, const gpu_argument *arguments,
                 size_t count)
 {
     if (!gpu_ok(gpu) || grid.groups == 0)
         return;
+    if (gpu->launch_time == 0)
+        yield(gpu, SHORT_LAUNCH, 0);
     gpu_kernel_launch(kernel, &gpu->queues, grid, arguments, count);
     gpu->has_failed_to_launch = !gpu_ok(gpu) && gpu->status->code != FWY_JOB_NO_MEMORY;
 }

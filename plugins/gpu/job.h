@@ -5,6 +5,7 @@
 
 #include "gpu/gpu.h"
 #include "gpu/programs.h"
+#include "gpu/scheduler.h"
 #include "gpu/table_cache.h"
 #include "gpu/transfers.h"
 
@@ -19,6 +20,7 @@ typedef struct gpu_shared {
     gpu_pins pins;
     gpu_programs programs;
     gpu_tuning tuning;
+    gpu_scheduler scheduler;
 } gpu_shared;
 
 /* A job that the host has asked for. It may be run more than once. */
@@ -31,6 +33,7 @@ typedef struct gpu_request {
 /* Queues and pinned buffers are slow to make, so one of these serves job after job. */
 struct gpu_job {
     gpu_shared *shared;
+    gpu_job_slot *slot;
     gpu_queues queues;
     gpu_transfers transfers;
 
@@ -43,11 +46,13 @@ struct gpu_job {
     size_t table_count;
     gpu_table_entry *building;
     gpu_ref partial_sums; /* for gpu_prefix_sum */
+    uint64_t queued_time; /* in microseconds, since gpu_pace last waited */
+    uint64_t launch_time; /* as the scheduler was last told */
     bool has_failed_to_launch;
 };
 
 /* Returns NULL after an error. */
-gpu_job *gpu_job_open(gpu_shared *shared, gpu_status *status);
+gpu_job *gpu_job_open(gpu_shared *shared, gpu_job_slot *slot, gpu_status *status);
 void gpu_job_close(gpu_job *gpu);
 
 /* Runs a job once, from beginning to end, with any values that `choices` has already. */

@@ -11,7 +11,9 @@ bool gpu_progress_step(gpu_progress *self)
 {
     if (!gpu_status_ok(self->status))
         return false;
-    self->host->progress(self->job, self->done, self->total);
+    self->steps++;
+    self->host->progress(self->job, self->done > 0 ? self->done + self->steps : 0,
+                         self->total + self->steps);
     return goes_on(self);
 }
 

@@ -1,4 +1,8 @@
-/* Tells the host how a job is getting on, and learns from it whether the job is cancelled. */
+/* Tells the host how a job is getting on, and learns from it whether the job is cancelled.
+ *
+ * The host takes a job for hung if its figures stop changing. A driver's own figures stand still
+ * while tables are built or a path is traced, and repeat while a job is tuned. So every step that
+ * finishes is added to them. Waiting for a kernel is not a step. */
 #ifndef FALLWAY_GPU_PROGRESS_H
 #define FALLWAY_GPU_PROGRESS_H
 
@@ -11,6 +15,7 @@ typedef struct gpu_progress {
     gpu_status *status; /* where a cancellation goes */
     uint64_t done;      /* in the driver's own unit */
     uint64_t total;
+    uint64_t steps;
 } gpu_progress;
 
 /* Reports that a step of the job has finished. Returns whether the job goes on. */

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "support/util.h"
+
 /* The entry has no users. */
 static void drop(gpu_table_cache *self, gpu_table_entry **link)
 {
@@ -41,6 +43,22 @@ static gpu_table_entry **await_builder(gpu_table_cache *self, gpu_table_key key,
     return link;
 }
 
+/* The host may cut a database into other slices on each call. Their copies would pile up until the
+ * device was full, so a new one replaces those that it mostly covers. */
+static void drop_covered(gpu_table_cache *self, gpu_table_key key)
+{
+    for (gpu_table_entry **link = &self->entries; *link;) {
+        const gpu_table_key old = (*link)->key;
+        const uint64_t start = max_u64(old.offset, key.offset);
+        const uint64_t end = min_u64(old.offset + old.length, key.offset + key.length);
+        if ((*link)->users == 0 && old.identity == key.identity && old.builder == key.builder &&
+            end > start + old.length / 2)
+            drop(self, link);
+        else
+            link = &(*link)->next;
+    }
+}
+
 gpu_table_entry *gpu_table_cache_acquire(gpu_table_cache *self, gpu_table_key key, size_t size,
                                          gpu_progress *progress)
 {
@@ -50,11 +68,14 @@ gpu_table_entry *gpu_table_cache_acquire(gpu_table_cache *self, gpu_table_key ke
         link = await_builder(self, key, progress);
 
     gpu_table_entry *entry = gpu_status_ok(progress->status) ? *link : NULL;
-    if (entry)
-        *link = entry->next;
-    else if ((entry = gpu_status_calloc(progress->status, sizeof *entry + size)))
-        entry->key = key;
     if (entry) {
+        *link = entry->next;
+    } else {
+        drop_covered(self, key);
+        entry = gpu_status_calloc(progress->status, sizeof *entry + size);
+    }
+    if (entry) {
+        entry->key = key;
         if (entry->users++ == 0)
             self->evictable_bytes -= entry->blocks.bytes;
         entry->next = self->entries;

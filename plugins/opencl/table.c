@@ -265,6 +265,9 @@ static fwy_job_status open_queues(device_queues *base)
     const opencl_device *const device = opencl_of(base->device);
     self->is_watched = !device->is_nvidia;
     for (size_t queue = 0; queue < QUEUE_COUNT; queue++) {
+        /* OpenCL 1.2 has no priorities. */
+        if (queue == QUEUE_BACKGROUND)
+            continue;
         cl_int error;
         self->queues[queue] = clCreateCommandQueue(device->context, device->id, 0, &error);
         DEVICE_TRY(opencl_check(&base->reason, error, "clCreateCommandQueue"));
@@ -275,7 +278,9 @@ static fwy_job_status open_queues(device_queues *base)
 static void close_queues(device_queues *base)
 {
     opencl_queues *const self = queues_of(base);
-    for (size_t queue = 0; queue < QUEUE_COUNT && self->queues[queue]; queue++) {
+    for (size_t queue = 0; queue < QUEUE_COUNT; queue++) {
+        if (!self->queues[queue])
+            continue;
         clFinish(self->queues[queue]);
         clReleaseCommandQueue(self->queues[queue]);
     }

@@ -7,7 +7,7 @@ set(stand_in_cuda LD_LIBRARY_PATH=${STAND_IN_DIR} XDG_CACHE_HOME=${STAND_IN_DIR}
 set(stand_in_opencl OPENCL_LAYERS=${STAND_IN_DIR}/layer.so)
 
 add_library(gpu-layer-tests OBJECT
-  layer.c layer_kernels.c layer_memory.c layer_transfers.c layer_tuning.c rig.c)
+  layer.c layer_concurrency.c layer_kernels.c layer_memory.c layer_transfers.c layer_tuning.c rig.c)
 fallway_target(gpu-layer-tests)
 fallway_embed_kernels(gpu-layer-tests kernels)
 target_link_libraries(gpu-layer-tests PUBLIC fallway-test-support Fallway::plugin-api)
@@ -19,6 +19,7 @@ function(gpu_layer_test backend)
 endfunction()
 
 fallway_unit_test(bulk-copy SOURCES bulk_copy.c)
+fallway_unit_test(table-builders SOURCES table_builders.c LIBRARIES fallway-algorithms)
 gpu_layer_test(opencl)
 fallway_unit_test(gpu-drivers SOURCES drivers.c fallback.c BACKENDS opencl
                   ENVIRONMENT ${stand_in_opencl})
@@ -39,6 +40,10 @@ endif()
 gpu_layer_test(cuda)
 fallway_add_test(gpu-layer-stand-in-cuda COMMAND test-gpu-layer-cuda --backend cuda
                  ENVIRONMENT ${stand_in_cuda} FALLWAY_REQUIRED_BACKENDS=cuda)
+fallway_add_test(gpu-concurrent-jobs LABELS threads
+                 COMMAND test-gpu-layer-cuda --backend cuda --filter concurrent_*
+                 ENVIRONMENT ${stand_in_cuda} FALLWAY_REQUIRED_BACKENDS=cuda)
+add_dependencies(fallway-thread-tests test-gpu-layer-cuda stand-in-drivers)
 fallway_add_test(gpu-drivers COMMAND test-gpu-drivers --backend cuda BACKENDS cuda
                  ENVIRONMENT ${stand_in_cuda} FALLWAY_REQUIRED_BACKENDS=cuda)
 

@@ -17,7 +17,8 @@ void check_job(const gpu_rig *subject, fwy_job_status status, fwy_job_status exp
 {
     if (status == expected)
         return;
-    print_error("status %d, expected %d: %s\n", status, expected, subject->result.reason.message);
+    print_error("status %d, expected %d: %s\n", status, expected,
+                subject->watch.result.reason.message);
     _fail(file, line);
 }
 
@@ -47,9 +48,10 @@ int main(int argc, char **argv)
     test_start(argc, argv);
     const fwy_job_status status = rig_start(&shared_rig, 0);
     if (status == FWY_JOB_DECLINED && !test_backend_is_required(test_backend()))
-        test_skip("%s", shared_rig.result.reason.message);
+        test_skip("%s", shared_rig.watch.result.reason.message);
     assert_job_ok(&shared_rig, status);
-    int failures = run_transfer_tests() + run_memory_tests() + run_tuning_tests();
+    int failures =
+        run_transfer_tests() + run_memory_tests() + run_tuning_tests() + run_concurrency_tests();
     if (!has_stand_in())
         failures += run_kernel_tests();
     rig_stop(&shared_rig);

@@ -26,6 +26,7 @@ void memory_close(const gpu_rig *user, const fwy_memory *memory);
 int run_transfer_tests(void);
 int run_memory_tests(void);
 int run_tuning_tests(void);
+int run_concurrency_tests(void);
 int run_kernel_tests(void);
 
 #endif

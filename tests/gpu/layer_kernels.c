@@ -122,7 +122,7 @@ static void a_compiler_error_sticks_and_names_its_place(void **state)
     (void)state;
     assert_job(&shared_rig, rig_run(&shared_rig, use_broken_program, NULL, NULL, NULL),
                FWY_JOB_FAILED);
-    const char *const message = shared_rig.result.reason.message;
+    const char *const message = shared_rig.watch.result.reason.message;
     assert_contains(message, "broken on purpose");
     /* NVIDIA's OpenCL compiler ignores #line. */
     if (!strstr(message, "<kernel>:"))

@@ -68,7 +68,7 @@ static void max_vram_is_a_limit_that_can_be_reached(void **state)
     (void)state;
     assert_job_ok(&small, ask(&small, 5 * MIB));
     assert_job(&small, ask(&small, MAX_VRAM), FWY_JOB_NO_MEMORY);
-    assert_contains(small.result.reason.message, "max_vram");
+    assert_contains(small.watch.result.reason.message, "max_vram");
     assert_job(&small, ask(&small, UINT64_MAX), FWY_JOB_NO_MEMORY);
     assert_job_ok(&small, ask(&small, 0));
     assert_in_range(small.shared->pool.held_bytes, MAX_VRAM - KIB, MAX_VRAM);
@@ -78,7 +78,7 @@ static void resident_buffers_count_and_are_never_evicted(void **state)
 {
     (void)state;
     uint64_t handle = 0;
-    fwy_reason *const reason = &small.result.reason;
+    fwy_reason *const reason = &small.watch.result.reason;
     fwy_device_info info = {.struct_size = sizeof info};
     assert_job_ok(&small, small.resident->allocate(small.backend, 10 * MIB, &handle, reason));
     assert_job_ok(&small, small.backend->info(small.backend, &info, reason));
@@ -170,6 +170,21 @@ static void only_prepared_memory_is_kept(void **state)
     }
 }
 
+static void copies_of_slices_stay_unless_cut_differently(void **state)
+{
+    (void)state;
+    const fwy_memory database = memory_open(TABLE_SIZE, FWY_MEMORY_PREPARED);
+    const uint64_t slice = TABLE_SIZE / 4;
+    for (uint64_t shift = 0; shift < 64; shift += 8) {
+        /* Neighbours share a word, as the host's slices do. */
+        for (uint64_t start = shift; start + slice < TABLE_SIZE; start += slice - 8)
+            assert_job_ok(&small, rig_run(&small, read_side_input, &(uint64_t){0},
+                                          &(fwy_span){&database, start, slice}, NULL));
+        assert_in_range(small.shared->tables.evictable_bytes, 3 * slice, TABLE_SIZE + slice);
+    }
+    memory_close(&small, &database);
+}
+
 int run_memory_tests(void)
 {
     const struct CMUnitTest tests[] = {
@@ -182,6 +197,8 @@ int run_memory_tests(void)
         cmocka_unit_test_setup_teardown(the_least_recently_used_table_makes_room, start_small,
                                         stop_small),
         cmocka_unit_test_setup_teardown(only_prepared_memory_is_kept, start_small, stop_small),
+        cmocka_unit_test_setup_teardown(copies_of_slices_stay_unless_cut_differently, start_small,
+                                        stop_small),
     };
     return cmocka_run_group_tests_name("memory", tests, NULL, NULL);
 }

@@ -20,6 +20,7 @@ typedef struct invert_plan {
     uint64_t piece;
     bool waits;       /* after each piece, as a driver does that reads a count */
     uint64_t stop_at; /* 0: at the end */
+    bool cancels;     /* once the first piece is under way */
 } invert_plan;
 
 static void invert(gpu_job *gpu, const fwy_job *job, void *context)
@@ -37,6 +38,8 @@ static void invert(gpu_job *gpu, const fwy_job *job, void *context)
                    GPU_SPAN(gpu_at(in->memory, start)), GPU_SPAN(gpu_at(out->memory, start)),
                    GPU_U64(size));
         gpu_send_output(out, start + size);
+        if (how->cancels)
+            shared_rig.watch.is_cancelled = true;
         if (how->waits)
             gpu_wait(gpu);
     }
@@ -127,7 +130,7 @@ static fwy_memory resident_open(uint64_t size)
     fwy_memory memory = {.size = size};
     assert_job_ok(&shared_rig,
                   shared_rig.resident->allocate(shared_rig.backend, size, &memory.resident,
-                                                &shared_rig.result.reason));
+                                                &shared_rig.watch.result.reason));
     return memory;
 }
 
@@ -150,7 +153,7 @@ static void resident_spans_are_copied_and_used_in_place(void **state)
                                            &path[1], &path[2]));
         assert_job_ok(&shared_rig, rig_copy(&shared_rig, &path[2], &path[3]));
         assert_job_ok(&shared_rig, rig_copy(&shared_rig, &path[3], &path[4]));
-        assert_int_equal(shared_rig.result.produced[0], length);
+        assert_int_equal(shared_rig.watch.result.produced[0], length);
         assert_inverted(source.data + index, target.data + 7, length);
     }
     shared_rig.resident->free(shared_rig.backend, first.resident);
@@ -211,10 +214,9 @@ static void a_cancelled_transfer_leaves_the_backend_fit_for_any_thread(void **st
     const fwy_memory source = memory_open(length, FWY_MEMORY_PINNABLE);
     const fwy_memory target = memory_open(length, PINNABLE_OUTPUT);
     fwy_span spans[] = {{&source, 0, length}, {&target, 0, length}};
-    shared_rig.is_cancelled = true;
-    const fwy_job_status status =
-        rig_run(&shared_rig, invert, &(invert_plan){.piece = MIB}, &spans[0], &spans[1]);
-    shared_rig.is_cancelled = false;
+    const fwy_job_status status = rig_run(
+        &shared_rig, invert, &(invert_plan){.piece = MIB, .cancels = true}, &spans[0], &spans[1]);
+    shared_rig.watch.is_cancelled = false;
     assert_job(&shared_rig, status, FWY_JOB_CANCELLED);
 
     pthread_t thread;

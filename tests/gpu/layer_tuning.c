@@ -68,11 +68,35 @@ static void only_a_much_larger_job_tunes_again(void **state)
     free(subject.cached.data);
 }
 
+static void report_the_same_figures(gpu_job *gpu, const fwy_job *job, void *watch)
+{
+    use_tunable(gpu, job, &(uint64_t){0});
+    gpu_continues(gpu, 1, 1);
+    gpu_continues(gpu, 1, 1);
+    const uint64_t reports = ((rig_watch *)watch)->reports;
+    gpu_zero(gpu, gpu_scratch(gpu, MIB), MIB);
+    gpu_wait(gpu);
+    assert_int_equal(((rig_watch *)watch)->reports, reports);
+}
+
+static void every_step_changes_the_progress_and_waiting_does_not(void **state)
+{
+    (void)state;
+    gpu_rig subject = {.job_flags = FWY_JOB_TUNE};
+    assert_job_ok(&subject, rig_start(&subject, 0));
+    assert_job_ok(&subject, rig_run(&subject, report_the_same_figures, &subject.watch, NULL, NULL));
+    assert_true(subject.watch.reports > 10);
+    assert_int_equal(subject.watch.stale_reports, 0);
+    rig_stop(&subject);
+    free(subject.cached.data);
+}
+
 int run_tuning_tests(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_fastest_choice_is_kept_until_it_no_longer_launches),
         cmocka_unit_test(only_a_much_larger_job_tunes_again),
+        cmocka_unit_test(every_step_changes_the_progress_and_waiting_does_not),
     };
     return cmocka_run_group_tests_name("tuning", tests, NULL, NULL);
 }

@@ -1,12 +1,11 @@
 #include "rig.h"
 
 #include <inttypes.h>
-#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 typedef struct rig_params {
-    const gpu_rig *rig;
+    rig_watch *watch;
     rig_driver *driver;
     void *context;
 } rig_params;
@@ -28,7 +27,7 @@ const gpu_operation gpu_tokenize;
 const gpu_operation gpu_decompress_tiles;
 const gpu_operation gpu_align;
 
-#define CLOCK_TICK 20
+#define CLOCK_TICK 200
 
 static atomic_uint_least64_t clock_now;
 
@@ -40,9 +39,9 @@ uint64_t __wrap_gpu_clock_microseconds(void)
     return atomic_fetch_add_explicit(&clock_now, CLOCK_TICK, memory_order_relaxed);
 }
 
-void rig_advance_clock(uint64_t microseconds)
+uint64_t rig_advance_clock(uint64_t microseconds)
 {
-    atomic_fetch_add_explicit(&clock_now, microseconds, memory_order_relaxed);
+    return atomic_fetch_add_explicit(&clock_now, microseconds, memory_order_relaxed) + microseconds;
 }
 
 static void print_log(const fwy_host *host, fwy_plugin_log_level level, const char *message)
@@ -66,22 +65,28 @@ static void serial_for(const fwy_host *host, uint64_t count, fwy_loop_body *body
         body(context, index, 0);
 }
 
-static void ignore_progress(const fwy_job *job, uint64_t done, uint64_t total)
+static rig_watch *watch_of(const fwy_job *job)
 {
-    (void)job;
+    return ((const rig_params *)job->params)->watch;
+}
+
+static void note_progress(const fwy_job *job, uint64_t done, uint64_t total)
+{
     (void)done;
-    (void)total;
+    rig_watch *const watch = watch_of(job);
+    watch->stale_reports += total <= watch->total;
+    watch->total = total;
+    watch->reports++;
 }
 
 static bool is_cancelled(const fwy_job *job)
 {
-    return ((const rig_params *)job->params)->rig->is_cancelled;
+    return watch_of(job)->is_cancelled;
 }
 
-static void ignore_preparing(const fwy_job *job, bool is_preparing)
+static void note_preparing(const fwy_job *job, bool is_preparing)
 {
-    (void)job;
-    (void)is_preparing;
+    watch_of(job)->is_preparing = is_preparing;
 }
 
 static void *duplicate(const void *data, size_t size)
@@ -121,14 +126,14 @@ fwy_job_status rig_start(gpu_rig *self, uint64_t max_vram)
         .log = print_log,
         .setting = setting,
         .parallel_for = serial_for,
-        .progress = ignore_progress,
+        .progress = note_progress,
         .cancelled = is_cancelled,
-        .preparing = ignore_preparing,
+        .preparing = note_preparing,
         .cache_load = load_entry,
         .cache_store = store_entry,
     };
     snprintf(self->max_vram, sizeof self->max_vram, "%" PRIu64, max_vram);
-    DEVICE_TRY(fwy_plugin_entry.probe(&self->host, &self->backend, &self->result.reason));
+    DEVICE_TRY(fwy_plugin_entry.probe(&self->host, &self->backend, &self->watch.result.reason));
     ComputeBackend *const backend = self->backend;
     self->shared = &CONTAINER_OF(backend, gpu_backend, table)->shared;
     self->resident = backend->extension(backend, FWY_RESIDENT_TABLE, FWY_RESIDENT_REVISION);
@@ -151,17 +156,31 @@ static fwy_job_status call(gpu_rig *self, fwy_operation_fn *slot, rig_params par
                          .input_count = input != NULL,
                          .output_count = output != NULL,
                          .flags = self->job_flags};
-    self->result = (fwy_job_result){.struct_size = sizeof self->result};
-    return slot(self->backend, &job, &self->result);
+    rig_watch *const watch = params.watch;
+    watch->reports = watch->stale_reports = watch->total = 0;
+    watch->result = (fwy_job_result){.struct_size = sizeof watch->result};
+    return slot(self->backend, &job, &watch->result);
+}
+
+fwy_job_status rig_run_watched(gpu_rig *self, rig_watch *watch, rig_driver *driver, void *context,
+                               const fwy_span *input, const fwy_span *output)
+{
+    return call(self, self->backend->replace, (rig_params){watch, driver, context}, input, output);
+}
+
+fwy_job_status rig_copy_watched(gpu_rig *self, rig_watch *watch, const fwy_span *source,
+                                const fwy_span *target)
+{
+    return call(self, self->resident->copy, (rig_params){watch}, source, target);
 }
 
 fwy_job_status rig_run(gpu_rig *self, rig_driver *driver, void *context, const fwy_span *input,
                        const fwy_span *output)
 {
-    return call(self, self->backend->replace, (rig_params){self, driver, context}, input, output);
+    return rig_run_watched(self, &self->watch, driver, context, input, output);
 }
 
 fwy_job_status rig_copy(gpu_rig *self, const fwy_span *source, const fwy_span *target)
 {
-    return call(self, self->resident->copy, (rig_params){.rig = self}, source, target);
+    return rig_copy_watched(self, &self->watch, source, target);
 }

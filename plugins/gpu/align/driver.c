@@ -1,22 +1,10 @@
 /* The pacing of launches and the reuse of scratch memory, which all of align's drivers share. */
 #include "gpu/align/driver.h"
 
-uint64_t launch_cells(const gpu_job *gpu)
+bool pace(align_pacer *self, uint64_t cells, uint64_t speed)
 {
-    return gpu_device_traits(gpu)->compute_units * (128 * MIB);
-}
-
-bool pace(align_pacer *self, uint64_t cells)
-{
-    /* Even a launch with little to do takes as long as its longest thread. */
-    const uint64_t budget = launch_cells(self->gpu);
-    const uint64_t least_cost = budget / 32;
-    if (self->queued >= budget) {
-        gpu_wait(self->gpu);
-        self->queued = 0;
-    }
+    gpu_pace(self->gpu, cells, speed);
     const bool goes_on = gpu_continues(self->gpu, min_u64(self->done, self->total), self->total);
-    self->queued += max_u64(cells, least_cost);
     self->done += cells;
     return goes_on;
 }

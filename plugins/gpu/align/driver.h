@@ -20,19 +20,21 @@ enum {
 
 extern const gpu_program align_programs[];
 
-/* Keeps the queue short, so that progress is true and a job can be cancelled. */
+/* The cells that each kernel does in a microsecond on one compute unit, for gpu_pace. */
+#define DPX_SPEED 40000
+#define SWEEP_SPEED 16000
+#define TRACED_SWEEP_SPEED 4000
+#define VITERBI_SPEED 5000
+
+/* Counts the cells that a job has launched. */
 typedef struct align_pacer {
     gpu_job *gpu;
     uint64_t total;
     uint64_t done;
-    uint64_t queued; /* since the last wait, as cells that would take as long */
 } align_pacer;
 
-/* About as many cells as one launch should have. */
-uint64_t launch_cells(const gpu_job *gpu);
-
 /* Comes before each launch. Returns whether to go on. */
-bool pace(align_pacer *self, uint64_t cells);
+bool pace(align_pacer *self, uint64_t cells, uint64_t speed);
 
 /* Scratch memory that is used again and again. Zeroed, it has none yet. */
 typedef struct scratch_arena {

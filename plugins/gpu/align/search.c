@@ -10,9 +10,15 @@
 #define DPX_ARCHITECTURE 90
 #define DPX_MAX_GAP_COST 16000
 #define DPX_GROUPS_PER_UNIT 4
-#define DPX_SPEEDUP 8        /* a launch's cells, in launch_cells; about 20 ms */
+/* Every GPU with DPX has priorities, so short jobs pass these launches, and they can take 25 ms
+ * even beside other jobs. That leaves time for longer targets. */
+#define DPX_LAUNCH_CELLS_PER_UNIT GIB
 #define DPX_SURE_LENGTH 2048 /* a target no longer than this never holds a launch up much */
 #define DPX_MAX_TRACKS 4096
+/* A launch of long targets is worth making if it has one in this many of the groups that would fit.
+ */
+#define DPX_LEAST_SHARE 8
+#define LONG_TARGET 4096
 
 typedef struct dpx_search {
     pairwise_job *pairwise;
@@ -58,7 +64,8 @@ static void plan_tracks(dpx_search *self)
     if (most_bands > 1)
         self->track_size = letters / 2 + item_size(&self->targets, 0) + 1;
     const uint64_t for_time =
-        divide_up(DPX_SPEEDUP * launch_cells(gpu), letters * (uint64_t)DPX_BAND);
+        divide_up(gpu_device_traits(gpu)->compute_units * DPX_LAUNCH_CELLS_PER_UNIT,
+                  letters * (uint64_t)DPX_BAND);
     const uint64_t for_memory =
         gpu_memory_left(gpu) / 2 / (self->track_size * sizeof(sweep_edge) + 1);
     self->track_count = (uint32_t)min_u64(min_u64(for_time, for_memory),
@@ -68,8 +75,14 @@ static void plan_tracks(dpx_search *self)
     const uint64_t at_once = (uint64_t)gpu_device_traits(gpu)->compute_units * DPX_GROUPS_PER_UNIT *
                              (uint64_t)DPX_BUNDLE;
     const uint64_t longest = max_u64(self->track_count * letters / at_once, DPX_SURE_LENGTH);
+    /* Targets of much the same length, as in one slice of a database, do not wait for each other.
+     * They need only be enough to give work to a good part of the device. */
+    const uint64_t shortest = item_size(&self->targets, self->targets.count - 1);
+    const uint64_t longest_alike =
+        min_u64(2 * shortest, self->track_count * letters / at_once * DPX_LEAST_SHARE);
+    const uint64_t limit = max_u64(longest, longest_alike);
     self->first = self->track_count ? 0 : self->targets.count;
-    while (self->first < self->targets.count && item_size(&self->targets, self->first) > longest)
+    while (self->first < self->targets.count && item_size(&self->targets, self->first) > limit)
         self->first++;
 }
 
@@ -122,7 +135,7 @@ static bool run_tracks(const dpx_search *self, const fwy_job *job, dpx_band *ban
         for (uint32_t k = 0; k < active; k++)
             rows += min_u64(bands[k].rows, (uint64_t)DPX_BAND);
         gpu_write(gpu, launched, bands, active * sizeof *bands);
-        if (!pace(&pairwise->pacer, rows * letters_from(self, self->first)))
+        if (!pace(&pairwise->pacer, rows * letters_from(self, self->first), DPX_SPEED))
             break;
         const gpu_grid grid = {divide_up(target_count, (uint64_t)DPX_BUNDLE) * active, ALIGN_GROUP};
         GPU_LAUNCH(gpu, kernel, grid, GPU_BUFFER(pairwise->rules), GPU_SPAN(pairwise->queries),
@@ -168,6 +181,22 @@ static void run_dpx(const dpx_search *self, const fwy_job *job)
     free(bands);
 }
 
+/* Long targets go a length at a time, so that the sweeper can launch all their queries together. */
+static void sweep_rest(const dpx_search *self)
+{
+    for (uint32_t begin = 0, end = 0; begin < self->first; begin = end) {
+        const uint32_t longest = item_size(&self->targets, begin);
+        const uint32_t shortest = longest > LONG_TARGET ? longest / 2 : 0;
+        while (end < self->first && item_size(&self->targets, end) >= shortest)
+            end++;
+        for (uint32_t query = 0; query < self->queries.count && gpu_ok(self->pairwise->gpu);
+             query++)
+            for (uint32_t target = begin; target < end; target++)
+                sweep_one(self, query, target);
+        sweeper_flush(self->rest);
+    }
+}
+
 void search_database(pairwise_job *pairwise, sweeper *rest, const fwy_job *job)
 {
     dpx_search self = {pairwise, rest, job_sequences(job), job_targets(job)};
@@ -176,7 +205,5 @@ void search_database(pairwise_job *pairwise, sweeper *rest, const fwy_job *job)
         plan_tracks(&self);
     if (self.first < self.targets.count)
         run_dpx(&self, job);
-    for (uint32_t query = 0; query < self.queries.count && gpu_ok(pairwise->gpu); query++)
-        for (uint32_t target = 0; target < self.first; target++)
-            sweep_one(&self, query, target);
+    sweep_rest(&self);
 }

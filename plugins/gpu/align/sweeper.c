@@ -9,6 +9,10 @@
 #define MAX_SCRATCH GIB
 #define MAX_WHOLE_TRACE (8 * MIB) /* for one pair; beyond it, checkpoints */
 
+/* For filling a launch with pairs of several classes. */
+#define FILLING_GROUPS_PER_UNIT 6
+#define MOST_QUERY_RATIO 16 /* between the longest query and the shortest */
+
 /* For choosing a team size. */
 #define GROUPS_PER_UNIT 3 /* that keep a compute unit busy */
 #define LAUNCH_STEPS 40   /* what starting a tile costs */
@@ -29,6 +33,7 @@ typedef struct sweep_extent {
     uint32_t count;
     uint32_t m;
     uint32_t n;
+    uint64_t rows; /* of all the queries */
     uint64_t cells;
 } sweep_extent;
 
@@ -203,13 +208,19 @@ static void launch_walk(sweeper *self, const sweep_batch *work)
                GPU_BUFFER(pairwise->drafts), GPU_BUFFER(pairwise->run_counts));
 }
 
+static uint64_t speed_of(const sweeper *self)
+{
+    return self->pairwise->is_traced ? TRACED_SWEEP_SPEED : SWEEP_SPEED;
+}
+
 static void run_batch(sweeper *self, sweep_batch work)
 {
     sweep_plan *const plan = &work.plan;
     align_pacer *const pacer = &self->pairwise->pacer;
     const uint32_t waves = plan->bands && work.tiles ? plan->bands + work.tiles - 1 : 0;
     reserve_scratch(self, plan, plan->pair_count);
-    for (plan->wave = 0; plan->wave < waves && pace(pacer, work.cells / waves); plan->wave++) {
+    for (plan->wave = 0; plan->wave < waves && pace(pacer, work.cells / waves, speed_of(self));
+         plan->wave++) {
         plan->first_band = plan->wave < work.tiles ? 0 : plan->wave - work.tiles + 1;
         launch_sweep(self, &work,
                      (uint32_t)min_u64(plan->wave + 1, plan->bands) - plan->first_band);
@@ -221,7 +232,7 @@ static void run_batch(sweeper *self, sweep_batch work)
         return;
     /* A path crosses no more tiles than there are waves. */
     plan->pass = SWEEP_REPLAY;
-    for (uint32_t crossed = 0; crossed < waves && pace(pacer, 0); crossed++) {
+    for (uint32_t crossed = 0; crossed < waves && pace(pacer, 0, speed_of(self)); crossed++) {
         launch_sweep(self, &work, 1);
         launch_walk(self, &work);
     }
@@ -243,7 +254,19 @@ static void extent_add(sweep_extent *self, uint32_t m, uint32_t n)
     self->count++;
     self->m = m > self->m ? m : self->m;
     self->n = n > self->n ? n : self->n;
+    self->rows += m;
     self->cells += (uint64_t)m * n;
+}
+
+/* A few long pairs leave most of the device idle through each of their many waves. Pairs with
+ * shorter queries and much the same targets can use that room at no cost, unless each pair would
+ * need a trace as large as the largest. */
+static bool has_room_for(const pairwise_job *pairwise, const sweep_extent *all, sweep_pair pair)
+{
+    const uint64_t filling_rows = (uint64_t)gpu_device_traits(pairwise->gpu)->compute_units *
+                                  FILLING_GROUPS_PER_UNIT * ALIGN_GROUP * SWEEP_ROWS;
+    return !pairwise->is_traced && all->rows < filling_rows && pair.n >= all->n / 2 &&
+           pair.n / 2 <= all->n && pair.m >= all->m / MOST_QUERY_RATIO;
 }
 
 static void run_class(sweeper *self, sweep_extent all, gpu_ref pairs)
@@ -253,7 +276,7 @@ static void run_class(sweeper *self, sweep_extent all, gpu_ref pairs)
     const uint64_t wave_cells = min_u64(work.plan.bands, work.tiles) * work.plan.lanes *
                                 SWEEP_ROWS * min_u64(all.n, SWEEP_COLUMNS);
     const uint64_t fit = min_u64(self->scratch_limit / (reserve_scratch(self, &work.plan, 0) + 1),
-                                 2 * launch_cells(gpu) / (wave_cells + 1));
+                                 gpu_launch_work(gpu, speed_of(self)) / (wave_cells + 1));
     const uint64_t batches = max_u64(divide_up(all.count, max_u64(fit, 1)), 1);
     const uint32_t step = (uint32_t)divide_up(all.count, batches);
     for (uint32_t first = 0; first < all.count && gpu_ok(gpu); first += step) {
@@ -293,7 +316,8 @@ void sweeper_flush(sweeper *self)
         sweep_extent all = {0};
         do
             extent_add(&all, pairs[next].m, pairs[next].n);
-        while (++next < self->count && have_one_class(pairs[next], pairs[first]));
+        while (++next < self->count && (have_one_class(pairs[next], pairs[first]) ||
+                                        has_room_for(self->pairwise, &all, pairs[next])));
         run_class(self, all, gpu_at(device_list(self), first * sizeof *pairs));
     }
     self->count = 0;

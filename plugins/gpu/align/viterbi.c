@@ -80,12 +80,13 @@ static void scan_with(viterbi_scan *self, profile model, gpu_ref scores)
     gpu_kernel *const kernel =
         gpu_find_kernel(gpu, &align_programs[PROGRAM_VITERBI + choice], "viterbi");
 
-    const uint64_t most_letters = launch_cells(gpu) / model.length;
     for (uint32_t first = 0, end; first < targets->count; first = end) {
+        const uint64_t most_letters = gpu_launch_work(gpu, VITERBI_SPEED) / model.length;
         end = first + 1;
         while (end < targets->count && targets->starts[end] - targets->starts[first] < most_letters)
             end++;
-        if (!pace(&self->pacer, (targets->starts[end] - targets->starts[first]) * model.length))
+        if (!pace(&self->pacer, (targets->starts[end] - targets->starts[first]) * model.length,
+                  VITERBI_SPEED))
             return;
         const gpu_grid grid = {end - first, shapes[choice].lanes};
         GPU_LAUNCH(gpu, kernel, grid, GPU_BUFFER(table), GPU_BUFFER(self->letters),

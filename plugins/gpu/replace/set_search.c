@@ -8,6 +8,8 @@
 #define FEWEST_SEGMENTS 8192
 /* The steps and the exit tables, for each byte of a piece, with some to spare. */
 #define SCRATCH_PER_BYTE 12
+/* The bytes that a compute unit searches in a microsecond. */
+#define SEARCH_SPEED 400
 #define MOST_COUNT_COPIES 64
 #define MOST_COUNTERS (UINT32_C(1) << 18)
 /* Levels of exit tables: EXIT_FAN to this power exceeds any number of segments. */
@@ -24,8 +26,11 @@ typedef struct device_automaton {
 
 static void build_automaton(gpu_job *gpu, const void *table, uint64_t size, void *tables)
 {
-    automaton *const built = automaton_build(table, size);
+    (void)size;
+    automaton *const built =
+        automaton_build_with_progress(table, &(build_progress){gpu_build_continues, gpu});
     if (!built) {
+        /* If the job was cancelled, that remains its status. */
         gpu_fail(gpu, FWY_JOB_NO_MEMORY, "out of host memory for the rules' automaton");
         return;
     }
@@ -112,6 +117,7 @@ void set_search_measure(gpu_job *gpu, const set_search *self, piece_measurement 
     found->piece.exit_width = self->exit_width;
     const replace_piece piece = found->piece;
     const gpu_grid grid = grid_of_threads(piece.segments);
+    gpu_pace(gpu, piece.stop, SEARCH_SPEED);
     GPU_LAUNCH(gpu, replace_kernel(gpu, SET_PROGRAM, "run_automaton"), grid, GPU_STRUCT(piece),
                GPU_SPAN(found->text), GPU_BUFFER(automaton->classes),
                GPU_U32(automaton->class_count), GPU_U32(automaton->dense_count),

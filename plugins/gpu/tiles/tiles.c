@@ -12,7 +12,9 @@
 
 /* Plain bytes in one launch, for each compute unit. Pieces from the host are small, so that
  * their transfers overlap; resident ones are large, since each launch ends with idle units. */
-#define RESIDENT_PIECE_PER_UNIT (16 * MIB)
+#define RESIDENT_PIECE_PER_UNIT (8 * MIB)
+/* The plain bytes that a compute unit decodes in a microsecond. */
+#define DECODE_SPEED 1000
 /* However small a tile is, it costs about as much as one of this size. */
 #define LEAST_TILE_COST (4 * KIB)
 
@@ -96,9 +98,10 @@ static void run(gpu_job *gpu, const fwy_job *job, fwy_job_result *result)
     gpu_bulk_span *const plain = gpu_open_output(gpu, &job->outputs[0]);
 
     const uint64_t units = gpu_device_traits(gpu)->compute_units;
-    const uint64_t size = piece_size(gpu, packed->is_resident && plain->is_resident);
+    const bool is_resident = packed->is_resident && plain->is_resident;
+    const uint64_t size = piece_size(gpu, is_resident);
     for (tile_range at = next_piece(entries, count, (tile_range){0}, size);
-         at.count > 0 && gpu_continues(gpu, at.first, count);
+         at.count > 0 && gpu_continues(gpu, entries[at.first].plain_offset, plain->length);
          at = next_piece(entries, count, at, size)) {
         const gpu_argument arguments[] = {
             GPU_SPAN(packed->memory), GPU_SPAN(gpu_at(table, at.first * sizeof *entries)),
@@ -106,6 +109,8 @@ static void run(gpu_job *gpu, const fwy_job *job, fwy_job_result *result)
             GPU_U32((uint32_t)at.count)};
         const gpu_grid teams = {at.count, LANES};
         const gpu_grid groups = {min_u64(at.count, units * FINISH_GROUPS_PER_UNIT), FINISH_THREADS};
+        if (is_resident)
+            gpu_pace(gpu, at.plain_end - entries[at.first].plain_offset, DECODE_SPEED);
         gpu_await_input(packed, at.packed_end);
         gpu_launch(gpu, decode, teams, arguments, COUNT_OF(arguments) - 1);
         gpu_launch(gpu, finish, groups, arguments, COUNT_OF(arguments));

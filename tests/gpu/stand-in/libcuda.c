@@ -3,9 +3,14 @@
  * misused: no current context, a copy outside known memory, anything left at the end. Its only
  * working kernel is the tests' `invert`; all others do nothing.
  *
+ * Streams and events have no lock, so ThreadSanitizer sees it if two jobs share one. Faults are
+ * counted for one thread at a time.
+ *
  * Besides the faults that are named below, "no-memory N" fails the Nth call that needs memory and
  * all such calls after it, and "fatal N" does so for every call that uses the context.
  */
+#include <pthread.h>
+#include <stdatomic.h>
 #include <stdio.h>
 
 #pragma GCC visibility push(default)
@@ -16,7 +21,7 @@
 #include "streams.h"
 #include "support/util.h"
 
-#define MAX_REGIONS 256
+#define MAX_REGIONS 512
 
 #define INSIST(condition) \
     ((condition) ? (void)0 : (fprintf(stderr, "%s: not so: %s\n", __func__, #condition), abort()))
@@ -44,8 +49,9 @@ typedef struct memory_region {
 } memory_region;
 
 static _Thread_local int context_depth;
-static int context_users;
-static int live_objects;
+static atomic_int context_users;
+static atomic_int live_objects;
+static pthread_rwlock_t regions_lock = PTHREAD_RWLOCK_INITIALIZER;
 static memory_region regions[MAX_REGIONS];
 static char invert_kernel;
 
@@ -54,9 +60,10 @@ static bool is_due(const char *prefix)
     static char counted[64];
     static unsigned long calls;
     const char *const text = fault_text();
-    if (strcmp(text, counted) != 0)
+    if (strcmp(text, counted) != 0) {
         calls = 0;
-    COPY_TEXT(counted, text);
+        COPY_TEXT(counted, text);
+    }
     return strncmp(text, prefix, strlen(prefix)) == 0 &&
            ++calls >= strtoul(text + strlen(prefix), NULL, 10);
 }
@@ -201,22 +208,34 @@ static memory_region *find_region(const void *data, size_t size)
     return &none;
 }
 
+static region_kind kind_of(const void *data, size_t size)
+{
+    pthread_rwlock_rdlock(&regions_lock);
+    const region_kind kind = find_region(data, size)->kind;
+    pthread_rwlock_unlock(&regions_lock);
+    return kind;
+}
+
 static void *add_region(region_kind kind, void *data, size_t size)
 {
+    pthread_rwlock_wrlock(&regions_lock);
     INSIST(data && find_region(data, 1)->kind == REGION_NONE);
     memory_region *vacant = regions;
     while (vacant->kind != REGION_NONE)
         INSIST(++vacant < regions + MAX_REGIONS);
     *vacant = (memory_region){kind, data, size};
+    pthread_rwlock_unlock(&regions_lock);
     live_objects++;
     return data;
 }
 
 static void *remove_region(void *data)
 {
+    pthread_rwlock_wrlock(&regions_lock);
     memory_region *const found = find_region(data, 1);
     INSIST(context_depth > 0 && found->data == data);
     *found = (memory_region){REGION_NONE};
+    pthread_rwlock_unlock(&regions_lock);
     live_objects--;
     return data;
 }
@@ -226,8 +245,10 @@ CUresult cuMemGetInfo(size_t *free, size_t *total)
     BEGIN(false);
     cuDeviceTotalMem(total, 0);
     *free = *total;
+    pthread_rwlock_rdlock(&regions_lock);
     for (const memory_region *each = regions; each < regions + MAX_REGIONS; each++)
         *free -= each->kind == REGION_DEVICE ? each->size : 0;
+    pthread_rwlock_unlock(&regions_lock);
     return CUDA_SUCCESS;
 }
 
@@ -276,8 +297,8 @@ CUresult cuMemHostUnregister(void *p)
 static CUresult queue(CUstream stream, stream_command added)
 {
     BEGIN(false);
-    INSIST(!added.target || find_region(added.target, added.size)->kind > REGION_READ_ONLY);
-    INSIST(!added.source || find_region(added.source, added.size)->kind > REGION_NONE);
+    INSIST(!added.target || kind_of(added.target, added.size) > REGION_READ_ONLY);
+    INSIST(!added.source || kind_of(added.source, added.size) > REGION_NONE);
     stream_add(stream, added);
     return CUDA_SUCCESS;
 }
@@ -307,10 +328,18 @@ CUresult cuMemcpyDtoHAsync(void *dstHost, CUdeviceptr srcDevice, size_t ByteCoun
                  (stream_command){COMMAND_COPY, dstHost, pointer_to(srcDevice), ByteCount});
 }
 
-CUresult cuStreamCreate(CUstream *phStream, unsigned Flags)
+CUresult cuCtxGetStreamPriorityRange(int *leastPriority, int *greatestPriority)
+{
+    BEGIN(false);
+    *leastPriority = 0;
+    *greatestPriority = -1;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuStreamCreateWithPriority(CUstream *phStream, unsigned flags, int priority)
 {
     BEGIN(true);
-    INSIST(Flags == CU_STREAM_NON_BLOCKING);
+    INSIST(flags == CU_STREAM_NON_BLOCKING && (priority == 0 || priority == -1));
     *phStream = make_object(sizeof(struct CUstream_st));
     return CUDA_SUCCESS;
 }

@@ -9,7 +9,7 @@
 #define MIDWAY (3 * MIB)
 
 const cl_icd_dispatch *below;
-static uint64_t uploaded;
+static _Atomic uint64_t uploaded;
 
 static cl_int get_devices(cl_platform_id platform, cl_device_type type, cl_uint room,
                           cl_device_id *devices, cl_uint *count)

@@ -7,9 +7,8 @@
  *
  * A read fills a copy, which reaches the host's memory when a later marker of its queue is waited
  * for, or the queue is finished. Polling is not enough.
- *
- * There is no lock: the tests use one backend at a time.
  */
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -25,6 +24,8 @@ typedef struct late_transfer {
     cl_event marker; /* of a read: the first that follows it */
     unsigned char data[];
 } late_transfer;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 /* The oldest first. */
 static late_transfer *writes;
@@ -52,6 +53,7 @@ static void drop(late_transfer **link)
 /* Makes the held writes of `queue`, and after its work so far, those of any queue to `buffer`. */
 static void land_writes(cl_command_queue queue, cl_mem buffer)
 {
+    pthread_mutex_lock(&lock);
     for (late_transfer **link = &writes; *link;) {
         const late_transfer *const held = *link;
         if (held->queue != queue && held->buffer != buffer) {
@@ -64,6 +66,7 @@ static void land_writes(cl_command_queue queue, cl_mem buffer)
         below->clReleaseMemObject(held->buffer);
         drop(link);
     }
+    pthread_mutex_unlock(&lock);
 }
 
 /* Delivers the reads of `queue` up to `last`, or all of them if that is NULL. */
@@ -85,11 +88,14 @@ cl_int write_late(cl_command_queue queue, cl_mem buffer, cl_bool blocks, size_t 
 {
     land_writes(queue, NULL);
     if (blocks && wait_count == 0 && !event) {
+        pthread_mutex_lock(&lock);
         late_transfer *const held = hold(&writes, queue, size);
         held->buffer = buffer;
         held->offset = offset;
         memcpy(held->data, data, size);
-        return below->clRetainMemObject(buffer);
+        const cl_int error = below->clRetainMemObject(buffer);
+        pthread_mutex_unlock(&lock);
+        return error;
     }
     const cl_int error = below->clEnqueueWriteBuffer(queue, buffer, blocks, offset, size, data,
                                                      wait_count, wait_list, event);
@@ -101,9 +107,11 @@ cl_int read_late(cl_command_queue queue, cl_mem buffer, cl_bool blocks, size_t o
                  void *data, cl_uint wait_count, const cl_event *wait_list, cl_event *event)
 {
     if (!blocks) {
+        pthread_mutex_lock(&lock);
         late_transfer *const held = hold(&reads, queue, size);
         held->target = data;
         data = held->data;
+        pthread_mutex_unlock(&lock);
     }
     return below->clEnqueueReadBuffer(queue, buffer, blocks, offset, size, data, wait_count,
                                       wait_list, event);
@@ -114,16 +122,19 @@ cl_int mark_late(cl_command_queue queue, cl_uint wait_count, const cl_event *wai
 {
     land_writes(queue, NULL);
     const cl_int error = below->clEnqueueMarkerWithWaitList(queue, wait_count, wait_list, event);
+    pthread_mutex_lock(&lock);
     for (late_transfer *held = reads; held && event && error == CL_SUCCESS; held = held->next) {
         if (held->queue == queue && !held->marker)
             held->marker = *event;
     }
+    pthread_mutex_unlock(&lock);
     return error;
 }
 
 cl_int wait_late(cl_uint count, const cl_event *events)
 {
     const cl_int error = below->clWaitForEvents(count, events);
+    pthread_mutex_lock(&lock);
     for (const cl_event *event = events; event < events + count; event++) {
         const late_transfer *last = NULL;
         for (const late_transfer *held = reads; held; held = held->next)
@@ -131,6 +142,7 @@ cl_int wait_late(cl_uint count, const cl_event *events)
         if (last)
             deliver_reads(last->queue, last);
     }
+    pthread_mutex_unlock(&lock);
     return error;
 }
 
@@ -138,6 +150,8 @@ cl_int finish_late(cl_command_queue queue)
 {
     land_writes(queue, NULL);
     const cl_int error = below->clFinish(queue);
+    pthread_mutex_lock(&lock);
     deliver_reads(queue, NULL);
+    pthread_mutex_unlock(&lock);
     return error;
 }
