@@ -3,11 +3,14 @@
 #ifndef FALLWAY_GPU_TOKENIZE_ROUND_H
 #define FALLWAY_GPU_TOKENIZE_ROUND_H
 
-/* A thread starts at the first cut in its cell, if there is one. */
+/* A thread starts at the first cut in its cell, if there is one. A short round has smaller cells,
+ * so that it too has enough threads to fill the device. */
+#define SMALLEST_CELL_SIZE 8
 #define CELL_SIZE 64
 #define NO_CUT 0xffu
 
-/* Greedy text with no cut in a whole span is bridged. A span is longer than any token. */
+/* Greedy text with no cut in a whole span is bridged. A span is longer than any token. Its cells
+ * always have the full size. */
 #define SPAN_CELLS 64
 #define SPAN_SIZE (SPAN_CELLS * CELL_SIZE)
 
@@ -16,10 +19,15 @@
 #define TILE_GROUP 256
 #define TILE_SIZE (TILE_GROUP * MARK_BITS)
 
+/* A BPE piece of over SHORT_PIECE bytes is put off as a long piece. Up to this size, a group merges
+ * it in local memory. */
+#define MEDIUM_PIECE 1024u
+#define MEDIUM_GROUP 32
+
 #define LONG_GROUP 32
 #define MERGES_PER_LAUNCH 4096
 
-/* A piece of this size gets a group, where a long one gets a thread. */
+/* A piece of this size gets a group, and one between the two sizes gets a thread. */
 #define HUGE_PIECE (32u << 10)
 #define WINDOW_GROUP 128
 
@@ -31,7 +39,7 @@ typedef struct round_text {
     u32 length;
     u32 end_count;
     u32 is_last;
-    u32 reserved;
+    u32 cell_bits; /* a cell has 2 to this power of bytes */
 } round_text;
 
 /* It starts as zeros. */

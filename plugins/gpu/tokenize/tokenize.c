@@ -12,6 +12,16 @@
 /* This is generous: for each byte of text the slots take 4 bytes, and all the rest about 1. */
 #define SCRATCH_PER_BYTE 8
 
+/* Cells shrink until a compute unit has about this many. */
+#define CELLS_PER_UNIT 1024
+/* merge_medium gets this many groups for each compute unit, and more for a long round. */
+#define MEDIUM_GROUPS_PER_UNIT 32
+#define BYTES_PER_MEDIUM_GROUP (8 * KIB)
+
+/* The bytes that a compute unit tokenizes in a microsecond, for each variant. */
+static const u32 speeds[] = {
+    [VARIANT_GREEDY] = 400, [VARIANT_WORDPIECE] = 350, [VARIANT_BPE] = 160};
+
 static const gpu_tunable streamed_round = {"tokenize-round",
                                            {16 * MIB, 8 * MIB, 32 * MIB, 64 * MIB}};
 
@@ -76,7 +86,9 @@ static void upload_vocab(gpu_job *gpu, const void *prepared, uint64_t size, void
 {
     (void)size;
     device_vocab *const vocab = result;
-    if (!model_tables_build(&vocab->tables, prepared)) {
+    if (!model_tables_build_with_progress(&vocab->tables, prepared,
+                                          &(build_progress){gpu_build_continues, gpu})) {
+        /* If the job was cancelled, that remains its status. */
         gpu_fail(gpu, FWY_JOB_NO_MEMORY, "out of host memory");
         return;
     }
@@ -108,6 +120,19 @@ static u64 tile_count(u64 length)
     GPU_BUFFER((self)->tables), GPU_STRUCT((self)->layout), \
         GPU_SPAN(gpu_at((self)->text->memory, (self)->consumed)), ROUND_ENDS(self)
 
+static u64 most_small_cells(const tokenize_driver *self)
+{
+    return (u64)gpu_device_traits(self->gpu)->compute_units * CELLS_PER_UNIT;
+}
+
+static u32 cell_bits_for(const tokenize_driver *self, u64 length)
+{
+    u32 size = self->job->variant == VARIANT_GREEDY ? CELL_SIZE : SMALLEST_CELL_SIZE;
+    while (size < CELL_SIZE && length / size > most_small_cells(self))
+        size *= 2;
+    return trailing_zeros(size);
+}
+
 static void allocate_buffers(tokenize_driver *self, u64 capacity)
 {
     gpu_job *const gpu = self->gpu;
@@ -116,7 +141,8 @@ static void allocate_buffers(tokenize_driver *self, u64 capacity)
     const u64 pieces = self->job->variant == VARIANT_BPE ? capacity / SHORT_PIECE : 0;
     self->buffers = (round_buffers){
         .capacity = capacity,
-        .cuts = gpu_scratch(gpu, capacity / CELL_SIZE + 1),
+        .cuts = gpu_scratch(
+            gpu, max_u64(capacity / CELL_SIZE, min_u64(capacity, most_small_cells(self))) + 1),
         .slots = gpu_scratch(gpu, capacity * sizeof(u32)),
         .marks = gpu_scratch(gpu, tiles * TILE_GROUP * sizeof(u32)),
         .word_firsts = gpu_scratch(gpu, tiles * TILE_GROUP * sizeof(u16)),
@@ -134,7 +160,8 @@ static void encode(tokenize_driver *self)
     gpu_job *const gpu = self->gpu;
     const round_buffers *const buffers = &self->buffers;
     const u64 length = self->round.length;
-    const gpu_grid cells = threads(length / CELL_SIZE + 1, self->cell_group);
+    const gpu_grid cells = threads((length >> self->round.cell_bits) + 1, self->cell_group);
+    gpu_pace(gpu, length, speeds[self->job->variant]);
     gpu_zero(gpu, buffers->marks, tile_count(length) * TILE_GROUP * sizeof(u32));
     gpu_zero(gpu, buffers->summary, sizeof(round_summary));
     gpu_await_input(self->text, self->consumed + length);
@@ -153,6 +180,20 @@ static void encode(tokenize_driver *self)
                GPU_BUFFER(buffers->slots), GPU_BUFFER(buffers->marks),
                GPU_BUFFER(buffers->long_pieces), GPU_BUFFER(buffers->huge_pieces),
                GPU_BUFFER(buffers->summary));
+}
+
+/* How many long pieces there are is known only on the device. Asking would cost more than this
+ * launch does when there are none. */
+static void merge_medium_pieces(tokenize_driver *self)
+{
+    const round_buffers *const buffers = &self->buffers;
+    const u64 length = self->round.length;
+    const u64 filling = (u64)gpu_device_traits(self->gpu)->compute_units * MEDIUM_GROUPS_PER_UNIT;
+    const u64 groups =
+        min_u64(max_u64(filling, length / BYTES_PER_MEDIUM_GROUP), length / SHORT_PIECE);
+    GPU_LAUNCH(self->gpu, kernel(self, "merge_medium"), ((gpu_grid){groups, MEDIUM_GROUP}),
+               TEXT_ARGUMENTS(self), GPU_BUFFER(buffers->slots), GPU_BUFFER(buffers->marks),
+               GPU_BUFFER(buffers->long_pieces), GPU_BUFFER(buffers->summary));
 }
 
 static bool count_ids(tokenize_driver *self, round_summary *summary)
@@ -234,7 +275,8 @@ static void plan_round(tokenize_driver *self)
             high = middle;
     }
     const bool is_last = self->job->is_last && self->consumed + length == self->text->length;
-    self->round = (round_text){origin, (u32)length, (u32)(low - self->ends_done), is_last};
+    self->round = (round_text){origin, (u32)length, (u32)(low - self->ends_done), is_last,
+                               cell_bits_for(self, length)};
 }
 
 /* Returns whether there should be another. */
@@ -244,13 +286,17 @@ static bool run_round(tokenize_driver *self)
     const round_buffers *const buffers = &self->buffers;
     plan_round(self);
     encode(self);
+    if (self->job->variant == VARIANT_BPE)
+        merge_medium_pieces(self);
     round_summary summary;
     if (!count_ids(self, &summary))
         return false;
     if (summary.is_too_long)
         gpu_fail(gpu, FWY_JOB_DECLINED, "the text has over %u MiB with no place to cut",
                  MAX_UNBROKEN >> 20);
-    if (summary.long_blocks > 0 && !merge_long_pieces(self, &summary))
+    const bool has_unmerged =
+        summary.pieces_merged < summary.long_pieces || summary.huge_pieces > 0;
+    if (has_unmerged && !merge_long_pieces(self, &summary))
         return false;
     if (self->ids && (self->id_count + summary.id_count) * sizeof(u32) > self->ids->length)
         return false;

@@ -47,10 +47,15 @@ FUNCTION u32 document_at(GLOBAL const u64 *ends, round_text round, u32 position)
     return low;
 }
 
+FUNCTION u32 cell_size(round_text round)
+{
+    return VARIANT == VARIANT_GREEDY ? CELL_SIZE : 1u << round.cell_bits;
+}
+
 /* The end of the text may be a cut too, so there is a cell for it. */
 FUNCTION u32 cell_count(round_text round)
 {
-    return round.length / CELL_SIZE + 1;
+    return (round.length >> round.cell_bits) + 1;
 }
 
 KERNEL(CELL_GROUP) find_cuts(TEXT_PARAMETERS, GLOBAL u8 *RESTRICT cuts)
@@ -59,18 +64,19 @@ KERNEL(CELL_GROUP) find_cuts(TEXT_PARAMETERS, GLOBAL u8 *RESTRICT cuts)
     const u32 cell = thread_id(CELL_GROUP);
     if (cell >= cell_count(round))
         return;
-    const u32 first = cell * CELL_SIZE;
+    const u32 first = cell * cell_size(round);
     u32 at = first;
     if (cell > 0) {
         const u32 document = document_at(ends, round, first - 1);
         const u32 start = document > 0 ? document_end(ends, round, document - 1) : 0;
         const u32 end = document_end(ends, round, document);
-        while (at < end && at < first + CELL_SIZE && !is_cut(&m, VARIANT, text, start, at, end))
+        while (at < end && at < first + cell_size(round) &&
+               !is_cut(&m, VARIANT, text, start, at, end))
             at++;
         if (at == end && document == round.end_count && !round.is_last)
-            at = first + CELL_SIZE;
+            at = first + cell_size(round);
     }
-    cuts[cell] = at - first < CELL_SIZE ? at - first : NO_CUT;
+    cuts[cell] = at - first < cell_size(round) ? at - first : NO_CUT;
 }
 
 /* ---- Ids ------------------------------------------------------------------------------------ */
@@ -178,13 +184,13 @@ encode(TEXT_PARAMETERS, GLOBAL const u8 *RESTRICT cuts, GLOBAL u32 *RESTRICT slo
     const u32 cell = thread_id(CELL_GROUP);
     if (cell >= cell_count(round) || cuts[cell] == NO_CUT)
         return;
-    u32 at = cell * CELL_SIZE + cuts[cell];
+    u32 at = cell * cell_size(round) + cuts[cell];
     u32 next = cell + 1;
     while (next < cell_count(round) && cuts[next] == NO_CUT)
         next++;
 
     /* The last thread with a cut goes on to the last document end, which may lie in its cell. */
-    u32 stop = next < cell_count(round) ? next * CELL_SIZE + cuts[next] : round.length;
+    u32 stop = next < cell_count(round) ? next * cell_size(round) + cuts[next] : round.length;
     if (next == cell_count(round)) {
         if (!round.is_last)
             stop =
@@ -209,6 +215,7 @@ encode(TEXT_PARAMETERS, GLOBAL const u8 *RESTRICT cuts, GLOBAL u32 *RESTRICT slo
 
 #if VARIANT == VARIANT_BPE
 
+#include "gpu/tokenize/medium.clh"
 #include "gpu/tokenize/windows.clh"
 
 /* A thread for each long piece. The driver launches it again until all are merged. */
