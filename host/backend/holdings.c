@@ -40,7 +40,8 @@ bool holdings_have_drops(const holdings *self)
     return self->unwanted.size > 0;
 }
 
-void holdings_take_drops(holdings *self, bool may_free_residents, request *asked, segment *forgotten[REQUEST_MAX_DROPS])
+void holdings_take_drops(holdings *self, bool may_free_residents, request *asked,
+                         segment *forgotten[REQUEST_MAX_DROPS])
 {
     uint32_t count = 0;
     for (; may_free_residents && self->unwanted.size > 0 && count < REQUEST_MAX_DROPS; count++) {

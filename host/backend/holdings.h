@@ -25,7 +25,8 @@ bool holdings_have_drops(const holdings *self);
 
 /* Moves as many drops as fit into the request. `forgotten` gets each one's segment, or NULL;
  * unwatch those once the backend has let go of them. */
-void holdings_take_drops(holdings *self, bool may_free_residents, request *asked, segment *forgotten[REQUEST_MAX_DROPS]);
+void holdings_take_drops(holdings *self, bool may_free_residents, request *asked,
+                         segment *forgotten[REQUEST_MAX_DROPS]);
 
 /* For when the backend is gone. */
 void holdings_free(holdings *self);

@@ -93,8 +93,8 @@ fwy_status probe_backend(backend *probed, progress *caller, probe *found, fallba
         .logger = services->logger,
     };
     reply answer;
-    session *const opened =
-        session_open(caller, own, &setup, own->isolated ? services->settings->worker_program : NULL, &answer);
+    session *const opened = session_open(
+        caller, own, &setup, own->isolated ? services->settings->worker_program : NULL, &answer);
     found->description = answer.description;
 
     const fwy_status status = judge(probed, caller, &answer, found, why_not);

@@ -341,7 +341,8 @@ bool queue_watch(session *self, uint64_t elapsed, fwy_reason *hang)
         heartbeat *const signs = &boxes[i].heartbeat;
         if (!is_pending(place, &boxes[i]))
             continue;
-        /* Progress is no excuse for ignoring a cancellation. Waiting for another job is an excuse. */
+        /* Progress is no excuse for ignoring a cancellation. Waiting for another job is an excuse.
+         */
         const bool is_alive = (atomic_exchange(&signs->has_beaten, false) &&
                                (!signs->is_cancelled || signs->is_preparing)) ||
                               (is_any_running && !boxes[i].is_running) ||

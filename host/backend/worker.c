@@ -57,11 +57,10 @@ static char **make_arguments(const char *program, const plugin_setup *setup, siz
 static int connect_and_spawn(worker *self, char **arguments)
 {
     descriptor far_end;
-    const int error =
-        socket_open_pair(&self->socket, &far_end)
-            ? process_spawn(&self->process, arguments,
-                            (const int[]){far_end.fd, self->shared->file.fd}, 2)
-            : errno;
+    const int error = socket_open_pair(&self->socket, &far_end)
+                          ? process_spawn(&self->process, arguments,
+                                          (const int[]){far_end.fd, self->shared->file.fd}, 2)
+                          : errno;
     descriptor_close(&far_end);
     return error;
 }

@@ -28,7 +28,7 @@ typedef struct recheck_account {
 /* A backend, and what the dispatcher keeps about it. */
 typedef struct backend_record {
     backend backend;
-    uint64_t bit; /* in a call's masks; 0 for the checker */
+    uint64_t bit;               /* in a call's masks; 0 for the checker */
     _Atomic uint64_t relied_at; /* when it last gave unchecked answers to a call that succeeded */
     backend_counters counters;
     recheck_account rechecks[OPERATION_COUNT];

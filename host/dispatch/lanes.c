@@ -59,9 +59,12 @@ static void record_work(const task_run *run, const lane *ended)
         const route_job job = job_of(run);
         route_learn(&job, worker, seconds);
     }
-    const fwy_report_entry entry = {worker->settings->name, run->task->operation->id,
-                                    FWY_OUTCOME_RAN, ended->session->description.device.device,
-                                    ended->work, seconds};
+    const fwy_report_entry entry = {worker->settings->name,
+                                    run->task->operation->id,
+                                    FWY_OUTCOME_RAN,
+                                    ended->session->description.device.device,
+                                    ended->work,
+                                    seconds};
     report_add(run->call->report, &entry);
 }
 
@@ -221,8 +224,8 @@ static bool has_floor(const task_run *run, const lane *candidate)
 /* Whether anything else could be done while the lane's backend starts. */
 static bool has_alternative(const task_run *run, const lane *candidate)
 {
-    const bool is_last = run->next_stop == run->route.count &&
-                         candidate == &run->lanes[run->lane_count - 1];
+    const bool is_last =
+        run->next_stop == run->route.count && candidate == &run->lanes[run->lane_count - 1];
     if (is_resident(run))
         return false;
     return (has_floor(run, candidate) && !is_last) ||
@@ -236,7 +239,8 @@ static fwy_status advance(task_run *run, lane *candidate, bool may_start)
     const operation_class *const operation = run->task->operation;
     const uint32_t variant = run->task->variant;
     if (candidate->state == LANE_STARTING)
-        return self_test_is_under_way(tried, operation, variant) ? FWY_OK : open_lane(run, candidate);
+        return self_test_is_under_way(tried, operation, variant) ? FWY_OK
+                                                                 : open_lane(run, candidate);
     if (candidate->state != LANE_UNTRIED || !engine_may_have_device(run->call->engine, tried))
         return FWY_OK;
     if (!has_alternative(run, candidate) || self_test_is_settled(tried, operation, variant))

@@ -61,7 +61,8 @@ static fwy_status compare_output(second_opinion *self, const slice *right)
     if (size > 0 && doubted->writes_device)
         status = resident_read(doubted->call, self->answered->lane->session, doubted->target,
                                doubted->target->size, size, &fetched, &doubted->fallback);
-    const void *const output = doubted->writes_device ? contents_data(&fetched) : theirs->outputs[0];
+    const void *const output =
+        doubted->writes_device ? contents_data(&fetched) : theirs->outputs[0];
     self->agrees = status == FWY_OK && (size == 0 || memcmp(right->outputs[0], output, size) == 0);
     contents_free(&fetched);
     return status;
@@ -119,11 +120,12 @@ fwy_status recheck_complaint(task_run *run, const window_slice *rejected)
         return fail(FWY_BAD_INPUT, "%s", complaint);
     slice question = rejected->slice;
     question.likely_room = min_u64(question.most_room, LARGEST_CONFIRMING_ROOM);
-    const fwy_status status =
-        ask_reference(&(second_opinion){.doubted = run, .answered = rejected, .question = &question});
+    const fwy_status status = ask_reference(
+        &(second_opinion){.doubted = run, .answered = rejected, .question = &question});
     if (fallback_is_set(&run->fallback) || (status != FWY_OK && status != FWY_NO_BACKEND))
         return status;
-    return fallback_set(&run->fallback, status == FWY_OK ? FWY_OUTCOME_FAILED : FWY_OUTCOME_DECLINED,
+    return fallback_set(&run->fallback,
+                        status == FWY_OK ? FWY_OUTCOME_FAILED : FWY_OUTCOME_DECLINED,
                         "it rejected input that the reference %s: %s",
                         status == FWY_OK ? "accepts" : "could not check", complaint);
 }
@@ -147,7 +149,8 @@ static double affordable_work(const task_run *run, const lane *worker)
     if (share >= 1)
         return INFINITY;
     const recheck_account *const account = account_of(run, worker);
-    const double budget = (double)account->working * share / (1 - share) - (double)account->rechecking;
+    const double budget =
+        (double)account->working * share / (1 - share) - (double)account->rechecking;
     const double cost = account->cost_per_work;
     return budget < LEAST_BUDGET ? 0 : budget / (cost > 0 ? cost : FIRST_COST_PER_WORK);
 }
@@ -187,8 +190,10 @@ fwy_status recheck_answer(task_run *run, const window_slice *answered, bool *is_
     const slice_bounds bounds = {theirs->start, run->task->end, LARGEST_SAMPLE,
                                  (uint64_t)fmin(work, (double)theirs->work)};
     slice sample = {0};
-    second_opinion opinion = {.doubted = run, .answered = answered,
-                              .question = is_whole ? theirs : &sample, .agrees = true};
+    second_opinion opinion = {.doubted = run,
+                              .answered = answered,
+                              .question = is_whole ? theirs : &sample,
+                              .agrees = true};
     fwy_status status = is_whole ? FWY_OK : task_cut(run->task, &bounds, &sample);
     /* Even the smallest slice of a search can be far too much work. */
     const bool is_affordable = (double)opinion.question->work <= 2 * work;
@@ -200,11 +205,12 @@ fwy_status recheck_answer(task_run *run, const window_slice *answered, bool *is_
     worker->time_aside += cost;
     account_of(run, worker)->rechecking += cost;
     if (is_affordable)
-        account_of(run, worker)->cost_per_work = (double)cost / (double)max_u64(opinion.question->work, 1);
+        account_of(run, worker)->cost_per_work =
+            (double)cost / (double)max_u64(opinion.question->work, 1);
     if (fallback_is_set(&run->fallback) || (status != FWY_NO_BACKEND && status != FWY_BAD_INPUT))
         TRY(status);
     *is_covered = opinion.covers;
     return opinion.agrees ? FWY_OK
-                          : fallback_for_wrong_answer(&run->fallback,
-                                                      "a sample that was rechecked on the reference");
+                          : fallback_for_wrong_answer(
+                                &run->fallback, "a sample that was rechecked on the reference");
 }

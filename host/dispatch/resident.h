@@ -18,7 +18,7 @@ fwy_status resident_grow(call *call, session *user, contents *target, uint64_t c
                          fallback *why_not);
 
 /* Appends part of the contents' device memory to `fetched`. */
-fwy_status resident_read(call *call, session *user, contents *placed, uint64_t offset, uint64_t size,
-                         contents *fetched, fallback *why_not);
+fwy_status resident_read(call *call, session *user, contents *placed, uint64_t offset,
+                         uint64_t size, contents *fetched, fallback *why_not);
 
 #endif

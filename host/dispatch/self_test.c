@@ -61,8 +61,8 @@ bool self_test_is_settled(backend *tested, const operation_class *operation, uin
     session *const entered = backend_enter_if_running(tested);
     if (!entered)
         return backend_is_barred(tested);
-    const bool is_settled = !is_offered(entered, operation, variant) ||
-                            has_passed(entered, operation, variant);
+    const bool is_settled =
+        !is_offered(entered, operation, variant) || has_passed(entered, operation, variant);
     session_leave(entered);
     return is_settled;
 }

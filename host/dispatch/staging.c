@@ -37,7 +37,8 @@ static bool is_within_reach(const lane *worker, const segment *memory)
 
 /* ---- Spans ---------------------------------------------------------------------------------- */
 
-static request_span *start_span(window_slice *next, uint32_t index, uint64_t offset, uint64_t length)
+static request_span *start_span(window_slice *next, uint32_t index, uint64_t offset,
+                                uint64_t length)
 {
     exchange *const asked = &next->exchange;
     asked->segments.named[index] = NULL;
@@ -51,8 +52,8 @@ static void span_nothing(window_slice *next, uint32_t index)
     start_span(next, index, 0, 0)->memory.data = contents_data(&(contents){0});
 }
 
-static void span_device(window_slice *next, uint32_t index, const placement *placed, uint64_t offset,
-                        uint64_t length)
+static void span_device(window_slice *next, uint32_t index, const placement *placed,
+                        uint64_t offset, uint64_t length)
 {
     start_span(next, index, offset, length)->memory =
         (fwy_memory){.size = placed->capacity, .resident = placed->handle};
@@ -109,7 +110,8 @@ static fwy_status prepare_input(task_run *run, window_slice *next)
         const uint64_t place = start % INPUT_ALIGNMENT;
         segment *copy;
         TRY(reserve(run, next, STAGING_INPUT, place + length, &copy));
-        pool_copy(&run->call->engine->pool, copy->data + place, contents_data(run->source) + start, length);
+        pool_copy(&run->call->engine->pool, copy->data + place, contents_data(run->source) + start,
+                  length);
         span_host(next, 0, copy, place, length);
     }
     return FWY_OK;
@@ -285,7 +287,8 @@ static fwy_status prepare_output(task_run *run, window_slice *next, bool is_firs
         return FWY_OK;
     }
     if (is_first && contents_can_grow(target))
-        TRY(contents_reserve(target, run->call, capacity_for(run, part, contents_capacity(target))));
+        TRY(contents_reserve(target, run->call,
+                             capacity_for(run, part, contents_capacity(target))));
     const uint64_t spare = is_first && !target->sink ? contents_capacity(target) - target->size : 0;
     if (spare > 0 && spare >= part->least_room && is_within_reach(next->lane, target->memory)) {
         part->room = min_u64(most, spare);

@@ -14,14 +14,14 @@
 #define ONE_SECOND 1000000000
 #define WAIT_TIME 10000000
 
-typedef struct derived {
-    struct derived *next;
+typedef struct cached_tables {
+    struct cached_tables *next;
     uint64_t identity;
     uint64_t offset;
     const cpu_derivation *how;
     void *tables; /* NULL until a build has succeeded. */
     bool is_building;
-} derived;
+} cached_tables;
 
 static cpu_backend *cpu_backend_of(ComputeBackend *table)
 {
@@ -29,29 +29,44 @@ static cpu_backend *cpu_backend_of(ComputeBackend *table)
 }
 
 /* With the lock held. Returns NULL if memory runs out. */
-static derived *find_or_add(cpu_backend *self, const fwy_span *prepared, const cpu_derivation *how)
+static cached_tables *find_or_add(cpu_backend *self, const fwy_span *prepared,
+                                  const cpu_derivation *how)
 {
     const uint64_t identity = prepared->buffer->identity;
-    derived *entry = self->derived;
+    cached_tables *entry = self->cache;
     while (entry &&
            (entry->identity != identity || entry->offset != prepared->offset || entry->how != how))
         entry = entry->next;
     if (!entry && (entry = malloc(sizeof *entry))) {
-        *entry = (derived){self->derived, identity, prepared->offset, how};
-        self->derived = entry;
+        *entry = (cached_tables){self->cache, identity, prepared->offset, how};
+        self->cache = entry;
     }
     return entry;
 }
 
-static void destroy_derived(derived *entry)
+static void destroy_derived(cached_tables *entry)
 {
     if (entry->tables)
         entry->how->destroy(entry->tables);
     free(entry);
 }
 
+typedef struct building_job {
+    const fwy_host *host;
+    const fwy_job *job;
+    uint64_t reports;
+} building_job;
+
+/* None of the job itself is done yet, so it is the total that changes. */
+static bool report_building(void *context)
+{
+    building_job *const self = context;
+    return job_continues(self->host, self->job, 0, ++self->reports);
+}
+
 /* With the lock held. Returns false if the job is cancelled first. */
-static bool wait_for_builder(cpu_backend *self, const derived *entry, build_watch *watch)
+static bool wait_for_builder(cpu_backend *self, const cached_tables *entry,
+                             build_progress *progress)
 {
     bool goes_on = true;
     while (entry->is_building && goes_on) {
@@ -62,45 +77,43 @@ static bool wait_for_builder(cpu_backend *self, const derived *entry, build_watc
         pthread_cond_clockwait(&self->build_ended, &self->lock, CLOCK_MONOTONIC, &until);
         /* The host may run the application's callbacks, which can take any time. */
         pthread_mutex_unlock(&self->lock);
-        goes_on = !watch || build_report(watch);
+        goes_on = build_continues(progress, BUILD_WORK_PER_REPORT);
         pthread_mutex_lock(&self->lock);
     }
     return goes_on;
 }
 
-void *cpu_derive_watched(cpu_backend *self, const fwy_span *prepared, const cpu_derivation *how,
-                         build_watch *watch)
+void *cpu_derive(cpu_backend *self, const fwy_job *job, uint32_t input, const cpu_derivation *how,
+                 fwy_job_status *failure)
 {
+    const fwy_span *const prepared = &job->inputs[input];
+    build_progress progress = {report_building, &(building_job){self->host, job}};
     pthread_mutex_lock(&self->lock);
-    derived *const entry = find_or_add(self, prepared, how);
-    const bool goes_on = entry && wait_for_builder(self, entry, watch);
+    cached_tables *const entry = find_or_add(self, prepared, how);
+    const bool goes_on = entry && wait_for_builder(self, entry, &progress);
     void *tables = goes_on ? entry->tables : NULL;
     if (goes_on && !tables) {
         /* They are built outside the lock, so that jobs with other tables go on. */
         entry->is_building = true;
         pthread_mutex_unlock(&self->lock);
-        tables = watch ? how->build_watched(fwy_span_data(prepared), watch)
-                       : how->build(fwy_span_data(prepared), prepared->length);
+        tables = how->build(fwy_span_data(prepared), &progress);
         pthread_mutex_lock(&self->lock);
         entry->tables = tables;
         entry->is_building = false;
         pthread_cond_broadcast(&self->build_ended);
     }
     pthread_mutex_unlock(&self->lock);
+    if (!tables)
+        *failure = progress.is_cancelled ? FWY_JOB_CANCELLED : FWY_JOB_NO_MEMORY;
     return tables;
-}
-
-void *cpu_derive(cpu_backend *self, const fwy_span *prepared, const cpu_derivation *how)
-{
-    return cpu_derive_watched(self, prepared, how, NULL);
 }
 
 static void forget(ComputeBackend *table, uint64_t identity)
 {
     cpu_backend *const self = cpu_backend_of(table);
     pthread_mutex_lock(&self->lock);
-    for (derived **link = &self->derived; *link;) {
-        derived *const entry = *link;
+    for (cached_tables **link = &self->cache; *link;) {
+        cached_tables *const entry = *link;
         if (entry->identity == identity) {
             *link = entry->next;
             destroy_derived(entry);
@@ -162,9 +175,9 @@ DEFINE_SLOT(align, FWY_SLOT_ALIGN)
 static void release(ComputeBackend *table)
 {
     cpu_backend *const self = cpu_backend_of(table);
-    while (self->derived) {
-        derived *const entry = self->derived;
-        self->derived = entry->next;
+    while (self->cache) {
+        cached_tables *const entry = self->cache;
+        self->cache = entry->next;
         destroy_derived(entry);
     }
     pthread_cond_destroy(&self->build_ended);
@@ -184,7 +197,7 @@ fwy_job_status cpu_backend_open(const cpu_plugin *plugin, const fwy_host *host,
 {
     cpu_backend *const self = malloc(sizeof *self);
     if (!self)
-        return explain(reason, FWY_JOB_NO_MEMORY, "out of memory");
+        return job_fail(reason, FWY_JOB_NO_MEMORY, "out of memory");
     *self = (cpu_backend){
         .table =
             {

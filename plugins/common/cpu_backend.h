@@ -4,6 +4,7 @@
 
 #include <pthread.h>
 
+#include "common/build_progress.h"
 #include "common/job.h"
 
 typedef struct cpu_backend {
@@ -12,7 +13,7 @@ typedef struct cpu_backend {
     const struct cpu_plugin *plugin;
     pthread_mutex_t lock;
     pthread_cond_t build_ended;
-    struct derived *derived;
+    struct cached_tables *cache;
 } cpu_backend;
 
 /* Jobs run on several threads at once. */
@@ -33,20 +34,16 @@ fwy_job_status cpu_backend_open(const cpu_plugin *plugin, const fwy_host *host,
 
 /* How to make a backend's own tables from prepared memory. They must not point into it. */
 typedef struct cpu_derivation {
-    void *(*build)(const void *prepared, uint64_t size); /* NULL if memory runs out */
+    /* NULL if memory runs out or the build is cancelled. */
+    void *(*build)(const void *prepared, build_progress *progress);
     void (*destroy)(void *tables);
-    /* In place of `build`, for cpu_derive_watched. It also returns NULL once it is cancelled. */
-    void *(*build_watched)(const void *prepared, build_watch *watch);
 } cpu_derivation;
 
-/* The tables for a span of prepared memory: built on first use, shared by all threads, and kept
- * until the host drops that memory. NULL if memory runs out. One job builds them, and others that
- * need them wait for it. */
-void *cpu_derive(cpu_backend *self, const fwy_span *prepared, const cpu_derivation *how);
-
-/* The same, but it returns NULL as soon as `watch` is cancelled. What was built so far is dropped,
- * and the next job starts afresh. */
-void *cpu_derive_watched(cpu_backend *self, const fwy_span *prepared, const cpu_derivation *how,
-                         build_watch *watch);
+/* The tables for one of the job's inputs, which is prepared memory. They are built on first use,
+ * shared by all threads, and kept until the host drops that memory. One job builds them, and others
+ * that need them wait for it. If the job is cancelled or memory runs out, it returns NULL and sets
+ * *failure; the next job then starts afresh. */
+void *cpu_derive(cpu_backend *self, const fwy_job *job, uint32_t input, const cpu_derivation *how,
+                 fwy_job_status *failure);
 
 #endif

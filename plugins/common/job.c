@@ -3,7 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-fwy_job_status explain(fwy_reason *reason, fwy_job_status status, const char *format, ...)
+fwy_job_status job_fail(fwy_reason *reason, fwy_job_status status, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);

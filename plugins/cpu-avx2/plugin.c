@@ -22,7 +22,7 @@ static fwy_job_status probe(const fwy_host *host, ComputeBackend **backend, fwy_
     const char *const missing = missing_feature();
     if (missing) {
         COPY_TEXT(reason->remedy, "list the reference backend, which runs on any CPU");
-        return explain(reason, FWY_JOB_DECLINED, "this CPU lacks %s", missing);
+        return job_fail(reason, FWY_JOB_DECLINED, "this CPU lacks %s", missing);
     }
     return cpu_backend_open(&avx2_kernels.plugin, host, backend, reason);
 }

@@ -100,22 +100,23 @@ fwy_job_status cuda_compiler_open(cuda_compiler *compiler, int driver_version,
     if (unfit) {
         COPY_TEXT(reason->remedy, "install an NVRTC that knows this GPU: 12 for those before "
                                   "sm_75, the latest for new ones");
-        return explain(reason, FWY_JOB_DECLINED, "NVRTC %d cannot compile for sm_%u", unfit,
-                       architecture);
+        return job_fail(reason, FWY_JOB_DECLINED, "NVRTC %d cannot compile for sm_%u", unfit,
+                        architecture);
     }
     snprintf(reason->remedy, sizeof reason->remedy,
              "install NVRTC %d from the CUDA Toolkit, or set CUDA_HOME to the toolkit's folder",
              newest);
-    return explain(reason, FWY_JOB_DECLINED, "no NVRTC for this driver: libnvrtc.so.%d not found",
-                   newest);
+    return job_fail(reason, FWY_JOB_DECLINED, "no NVRTC for this driver: libnvrtc.so.%d not found",
+                    newest);
 }
 
 static fwy_job_status check(const cuda_compiler *compiler, nvrtcResult result, fwy_reason *reason)
 {
     if (result == NVRTC_SUCCESS)
         return FWY_JOB_OK;
-    return explain(reason, result == NVRTC_ERROR_OUT_OF_MEMORY ? FWY_JOB_NO_MEMORY : FWY_JOB_FAILED,
-                   "NVRTC failed: %s", compiler->nvrtcGetErrorString(result));
+    return job_fail(reason,
+                    result == NVRTC_ERROR_OUT_OF_MEMORY ? FWY_JOB_NO_MEMORY : FWY_JOB_FAILED,
+                    "NVRTC failed: %s", compiler->nvrtcGetErrorString(result));
 }
 
 static nvrtcResult compile(const cuda_compiler *compiler, nvrtcProgram program, const char *defines)

@@ -44,24 +44,24 @@ fwy_job_status cuda_driver_open(cuda_driver *driver, fwy_reason *reason)
     void *const library = dlopen(DRIVER_LIBRARY, RTLD_NOW | RTLD_LOCAL);
     if (!library) {
         COPY_TEXT(reason->remedy, "if this machine has an NVIDIA GPU, install its driver");
-        return explain(reason, FWY_JOB_DECLINED, "no NVIDIA driver: %s", dlerror());
+        return job_fail(reason, FWY_JOB_DECLINED, "no NVIDIA driver: %s", dlerror());
     }
     const char *const missing = cuda_bind(library, names, COUNT_OF(names), driver);
     if (missing) {
         COPY_TEXT(reason->remedy, UPGRADE_REMEDY);
-        return explain(reason, FWY_JOB_DECLINED, "the NVIDIA driver is too old: it lacks %s",
-                       missing);
+        return job_fail(reason, FWY_JOB_DECLINED, "the NVIDIA driver is too old: it lacks %s",
+                        missing);
     }
     if (driver->cuDriverGetVersion(&driver->version) != CUDA_SUCCESS) {
         COPY_TEXT(reason->remedy, "take the CUDA Toolkit's stubs folder off the library path");
-        return explain(reason, FWY_JOB_DECLINED, DRIVER_LIBRARY " is not a working driver");
+        return job_fail(reason, FWY_JOB_DECLINED, DRIVER_LIBRARY " is not a working driver");
     }
     if (driver->version < OLDEST_DRIVER) {
         COPY_TEXT(reason->remedy, UPGRADE_REMEDY);
-        return explain(reason, FWY_JOB_DECLINED,
-                       "the NVIDIA driver is too old: it runs CUDA %d.%d, and %d.0 is needed",
-                       CUDA_MAJOR(driver->version), CUDA_MINOR(driver->version),
-                       CUDA_MAJOR(OLDEST_DRIVER));
+        return job_fail(reason, FWY_JOB_DECLINED,
+                        "the NVIDIA driver is too old: it runs CUDA %d.%d, and %d.0 is needed",
+                        CUDA_MAJOR(driver->version), CUDA_MINOR(driver->version),
+                        CUDA_MAJOR(OLDEST_DRIVER));
     }
     find_release(driver);
     return FWY_JOB_OK;

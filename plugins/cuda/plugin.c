@@ -15,7 +15,7 @@ static fwy_job_status start_driver(cuda_device *self, fwy_reason *reason)
     case CUDA_ERROR_STUB_LIBRARY:
         COPY_TEXT(reason->remedy, "see that nvidia-smi lists a GPU, and that CUDA_VISIBLE_DEVICES "
                                   "does not hide it");
-        return explain(reason, FWY_JOB_DECLINED, "the NVIDIA driver finds no device");
+        return job_fail(reason, FWY_JOB_DECLINED, "the NVIDIA driver finds no device");
     case CUDA_ERROR_SYSTEM_DRIVER_MISMATCH:
         COPY_TEXT(reason->remedy, "libcuda and the kernel module differ: reboot after an upgrade");
         break;
@@ -31,8 +31,8 @@ static fwy_job_status choose_device(cuda_device *self, uint64_t index, fwy_reaso
     DEVICE_TRY(CUDA(self, reason, cuDeviceGetCount, &count));
     if (index >= (uint64_t)count) {
         COPY_TEXT(reason->remedy, "correct the device setting, which counts from 0");
-        return explain(reason, FWY_JOB_DECLINED,
-                       "there is no CUDA device %" PRIu64 ": the driver finds %d", index, count);
+        return job_fail(reason, FWY_JOB_DECLINED,
+                        "there is no CUDA device %" PRIu64 ": the driver finds %d", index, count);
     }
     return CUDA(self, reason, cuDeviceGet, &self->ordinal, (int)index);
 }
@@ -91,7 +91,7 @@ static fwy_job_status make_context(cuda_device *self, fwy_reason *reason)
         CUDA(self, reason, cuDevicePrimaryCtxRetain, &context, self->ordinal);
     if (status == FWY_JOB_NO_MEMORY) {
         COPY_TEXT(reason->remedy, "see in nvidia-smi which process holds its memory");
-        return explain(reason, status, "the device has no memory left for a context");
+        return job_fail(reason, status, "the device has no memory left for a context");
     }
     DEVICE_TRY(status);
     self->context = context;

@@ -33,8 +33,8 @@ fwy_job_status cuda_check(const cuda_device *self, CUresult result, const char *
     const char *text = NULL;
     self->driver.cuGetErrorName(result, &name);
     self->driver.cuGetErrorString(result, &text);
-    return explain(reason, status_of(result), "%s: %s (%s)", function,
-                   text ? text : "unknown error", name ? name : "no known code");
+    return job_fail(reason, status_of(result), "%s: %s (%s)", function,
+                    text ? text : "unknown error", name ? name : "no known code");
 }
 
 /* ---- The context ---------------------------------------------------------------------------- */

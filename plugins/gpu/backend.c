@@ -183,7 +183,8 @@ fwy_job_status gpu_number_setting(const fwy_host *host, const char *key, uint64_
     errno = 0;
     *number = strtoull(text, NULL, 10);
     if (errno != 0 || text[strspn(text, "0123456789")] != '\0')
-        return explain(reason, FWY_JOB_BAD_INPUT, "%s must be a whole number, not '%s'", key, text);
+        return job_fail(reason, FWY_JOB_BAD_INPUT, "%s must be a whole number, not '%s'", key,
+                        text);
     return FWY_JOB_OK;
 }
 

@@ -64,8 +64,8 @@ static void explain_first_error(const gpu_loaded_program *wanted, const char *lo
         line = log;
     while (line > log && line[-1] != '\n')
         line--;
-    explain(reason, FWY_JOB_FAILED, "the %s kernels do not compile: %.*s", wanted->source->name,
-            (int)strcspn(line, "\n"), line);
+    job_fail(reason, FWY_JOB_FAILED, "the %s kernels do not compile: %.*s", wanted->source->name,
+             (int)strcspn(line, "\n"), line);
 }
 
 static void build(const gpu_programs *self, gpu_loaded_program *wanted, const char *text,
@@ -241,6 +241,6 @@ void gpu_kernel_launch(const gpu_kernel *kernel, gpu_queues *queues, gpu_grid gr
         GPU_STATUS_FAIL(status, FWY_JOB_DECLINED, "%s needs groups of %u, and the device allows %u",
                         kernel->name, grid.group_size, max_group_size);
     else if (!QUEUE_COMPUTE_CALL(queues, launch, kernel->function, grid, arguments, count))
-        explain(status->reason, status->code, "cannot launch %s: %s", kernel->name,
-                queues->handle->reason.message);
+        job_fail(status->reason, status->code, "cannot launch %s: %s", kernel->name,
+                 queues->handle->reason.message);
 }

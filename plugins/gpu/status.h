@@ -17,8 +17,8 @@ static inline bool gpu_status_ok(const gpu_status *self)
 }
 
 /* Sets an error, with a message as for printf, unless there is one already. */
-#define GPU_STATUS_FAIL(self, status, ...)                                                     \
-    (gpu_status_ok(self) ? (void)((self)->code = explain((self)->reason, status, __VA_ARGS__)) \
+#define GPU_STATUS_FAIL(self, status, ...)                                                      \
+    (gpu_status_ok(self) ? (void)((self)->code = job_fail((self)->reason, status, __VA_ARGS__)) \
                          : (void)0)
 
 /* Takes on the result of a device function. Returns gpu_status_ok. */

@@ -49,15 +49,16 @@ static fwy_job_status choose_device(opencl_device *self, uint64_t index, bool ta
     }
     if (usable > 0) {
         COPY_TEXT(reason->remedy, "correct the device setting, which counts from 0");
-        return explain(reason, FWY_JOB_DECLINED,
-                       "there is no OpenCL device %" PRIu64 ": the drivers find %u", index, usable);
+        return job_fail(reason, FWY_JOB_DECLINED,
+                        "there is no OpenCL device %" PRIu64 ": the drivers find %u", index,
+                        usable);
     }
     if (list.count > 0) {
         COPY_TEXT(reason->remedy, "install the GPU's OpenCL driver, or set device_type = any");
-        return explain(reason, FWY_JOB_DECLINED, "no OpenCL device is a GPU");
+        return job_fail(reason, FWY_JOB_DECLINED, "no OpenCL device is a GPU");
     }
     COPY_TEXT(reason->remedy, "install the GPU's OpenCL driver; clinfo should then list it");
-    return explain(reason, FWY_JOB_DECLINED, "no OpenCL device");
+    return job_fail(reason, FWY_JOB_DECLINED, "no OpenCL device");
 }
 
 #define READ_PROPERTY(self, name, variable, reason) \
@@ -101,9 +102,9 @@ static fwy_job_status check_version(gpu_device *base, const char *version, fwy_r
     if (major > 1 || (major == 1 && minor >= 2))
         return FWY_JOB_OK;
     COPY_TEXT(reason->remedy, "install a newer driver for the device");
-    return explain(reason, FWY_JOB_DECLINED,
-                   "the driver of %s is too old: it has %s, and 1.2 is needed", base->info.device,
-                   base->info.api);
+    return job_fail(reason, FWY_JOB_DECLINED,
+                    "the driver of %s is too old: it has %s, and 1.2 is needed", base->info.device,
+                    base->info.api);
 }
 
 /* llvmpipe leaves any loop after 65,535 turns and reports nothing. The host's known-answer test
@@ -113,8 +114,8 @@ static fwy_job_status check_loops(gpu_device *base, fwy_reason *reason)
     if (!strstr(base->info.device, "llvmpipe"))
         return FWY_JOB_OK;
     COPY_TEXT(reason->remedy, "set device to another OpenCL device, such as PoCL's");
-    return explain(reason, FWY_JOB_DECLINED, "%s cuts long loops short, which gives wrong answers",
-                   base->info.device);
+    return job_fail(reason, FWY_JOB_DECLINED, "%s cuts long loops short, which gives wrong answers",
+                    base->info.device);
 }
 
 static fwy_job_status describe(opencl_device *self, fwy_reason *reason)
@@ -160,7 +161,8 @@ static fwy_job_status start(gpu_device *base, const fwy_host *host, fwy_reason *
     const char *const type = host->setting(host, "device_type");
     const bool takes_any = type && strcasecmp(type, "any") == 0;
     if (type && !takes_any && strcasecmp(type, "gpu") != 0)
-        return explain(reason, FWY_JOB_BAD_INPUT, "device_type must be gpu or any, not '%s'", type);
+        return job_fail(reason, FWY_JOB_BAD_INPUT, "device_type must be gpu or any, not '%s'",
+                        type);
     uint64_t index = 0;
     DEVICE_TRY(gpu_number_setting(host, "device", &index, reason));
     DEVICE_TRY(choose_device(self, index, takes_any, reason));

@@ -57,7 +57,7 @@ fwy_job_status opencl_check(fwy_reason *reason, cl_int error, const char *functi
 {
     if (error == CL_SUCCESS)
         return FWY_JOB_OK;
-    return explain(reason, status_of(error), "%s: %s (%d)", function, error_name(error), error);
+    return job_fail(reason, status_of(error), "%s: %s (%d)", function, error_name(error), error);
 }
 
 static void close_device(gpu_device *base)
@@ -487,9 +487,9 @@ static fwy_job_status find_function(gpu_device *base, device_module module, cons
         return FWY_JOB_OK;
     }
     clReleaseKernel(kernel);
-    return explain(reason, FWY_JOB_DECLINED,
-                   "%s needs %llu bytes of local memory, and the device has %u", name,
-                   (unsigned long long)needed, base->traits.local_memory);
+    return job_fail(reason, FWY_JOB_DECLINED,
+                    "%s needs %llu bytes of local memory, and the device has %u", name,
+                    (unsigned long long)needed, base->traits.local_memory);
 }
 
 static void free_function(gpu_device *base, device_function function)

@@ -90,7 +90,7 @@ static fwy_job_status status_of(fault suffered, fwy_reason *reason)
     };
     return statuses[suffered] == FWY_JOB_OK
                ? FWY_JOB_OK
-               : explain(reason, statuses[suffered], "ordered: %s", fault_names[suffered]);
+               : job_fail(reason, statuses[suffered], "ordered: %s", fault_names[suffered]);
 }
 
 /* ---- The pretended device ------------------------------------------------------------------- */
@@ -110,7 +110,7 @@ static fwy_job_status allocate(ComputeBackend *table, uint64_t size, uint64_t *h
         return status;
     device_buffer *const buffer = has_room(self, size) ? malloc(sizeof *buffer + size) : NULL;
     if (!buffer)
-        return explain(reason, FWY_JOB_NO_MEMORY, "the device is full");
+        return job_fail(reason, FWY_JOB_NO_MEMORY, "the device is full");
     buffer->next = self->buffers;
     buffer->size = size;
     self->buffers = buffer;
@@ -255,7 +255,7 @@ static fwy_job_status run(faulty *self, fwy_operation_fn *compute, const fwy_job
         outputs[i] = job->outputs[i];
     const uint64_t needed = expose(self, inputs, &exposed[0]) + expose(self, outputs, &exposed[1]);
     if (compute != copy_bytes && !has_room(self, needed))
-        return explain(&result->reason, FWY_JOB_NO_MEMORY, "the device is full");
+        return job_fail(&result->reason, FWY_JOB_NO_MEMORY, "the device is full");
 
     fwy_job on_host = *job;
     on_host.inputs = inputs;
@@ -337,7 +337,7 @@ static ledger *open_ledger(const fwy_host *host, fwy_reason *reason)
     while (name && named < FAULT_COUNT && strcmp(name, fault_names[named]) != 0)
         named++;
     if (named == FAULT_COUNT) {
-        explain(reason, FWY_JOB_BAD_INPUT, "there is no fault called %s", name);
+        job_fail(reason, FWY_JOB_BAD_INPUT, "there is no fault called %s", name);
         return NULL;
     }
 
@@ -347,7 +347,7 @@ static ledger *open_ledger(const fwy_host *host, fwy_reason *reason)
     if (fd >= 0)
         close(fd);
     if (opened == MAP_FAILED) {
-        explain(reason, FWY_JOB_BAD_INPUT, "cannot map the ledger");
+        job_fail(reason, FWY_JOB_BAD_INPUT, "cannot map the ledger");
         return NULL;
     }
     if (!path)
@@ -366,7 +366,7 @@ static fwy_job_status probe_reference(const fwy_host *host, ComputeBackend **bac
              (int)(strrchr(here.dli_fname, '/') - here.dli_fname), here.dli_fname);
     void *const library = dlopen(path, RTLD_NOW | RTLD_NODELETE);
     if (!library)
-        return explain(reason, FWY_JOB_DECLINED, "%s", dlerror());
+        return job_fail(reason, FWY_JOB_DECLINED, "%s", dlerror());
     const fwy_plugin *const entry = dlsym(library, FWY_PLUGIN_SYMBOL);
     dlclose(library);
     return entry->probe(host, backend, reason);
@@ -388,7 +388,7 @@ static fwy_job_status probe(const fwy_host *host, ComputeBackend **backend, fwy_
         return FWY_JOB_BAD_INPUT;
     if (!has_device) {
         munmap(orders, sizeof *orders);
-        return explain(reason, FWY_JOB_DECLINED, "there is no such device");
+        return job_fail(reason, FWY_JOB_DECLINED, "there is no such device");
     }
     orders->probes++;
     orders->pid = getpid();

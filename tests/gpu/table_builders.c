@@ -57,7 +57,7 @@ static void check_cancelling(table_build_fn *build, const void *source, unsigned
 
 static bool build_automaton(const void *table, build_progress *progress)
 {
-    automaton *const built = automaton_build_with_progress(table, progress);
+    automaton *const built = automaton_build(table, progress);
     if (built)
         automaton_destroy(built);
     return built != NULL;
@@ -78,7 +78,7 @@ static void an_automaton_can_be_cancelled(void **state)
 static bool build_model(const void *vocab, build_progress *progress)
 {
     model_tables tables;
-    const bool is_built = model_tables_build_with_progress(&tables, vocab, progress);
+    const bool is_built = model_tables_build(&tables, vocab, progress);
     if (is_built)
         model_tables_free(&tables);
     assert_null(tables.data);

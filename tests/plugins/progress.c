@@ -162,19 +162,21 @@ static int stop(void **state)
 
 static void replace_with_many_rules(void)
 {
-    static char patterns[1000][8];
+    static char patterns[10000][12];
     static fwy_rule list[COUNT_OF(patterns)];
-    for (size_t i = 0; i < COUNT_OF(list); i++) {
-        snprintf(patterns[i], sizeof patterns[i], "%03zu-abc", i);
-        list[i] = (fwy_rule){patterns[i], strlen(patterns[i]), patterns[i], 3};
+    /* A fast builder does more between two reports. */
+    const size_t count = strcmp(test_backend(), "reference") == 0 ? 1000 : COUNT_OF(list);
+    for (size_t i = 0; i < count; i++) {
+        snprintf(patterns[i], sizeof patterns[i], "%05zu-abc", i);
+        list[i] = (fwy_rule){patterns[i], strlen(patterns[i]), patterns[i], 5};
     }
     const fwy_rules_options at_once = {.struct_size = sizeof at_once, .simultaneous = true};
     fwy_rules *rules;
-    assert_ok(fwy_rules_open_list(list, COUNT_OF(list), &at_once, &rules));
-    static const char text[] = "000-abc 1999-abc";
+    assert_ok(fwy_rules_open_list(list, count, &at_once, &rules));
+    static const char text[] = "00000-abc 100999-abc";
     assert_ok(
         fwy_replace(engine, rules, fwy_from_memory(text, sizeof text - 1), NULL, output, NULL));
-    assert_buffer_equal(output, "000 1999", 8);
+    assert_buffer_equal(output, "00000 100999", 12);
     fwy_rules_close(rules);
 }
 
@@ -277,11 +279,13 @@ static void a_long_traceback_never_repeats_its_progress(void **state)
 int main(int argc, char **argv)
 {
     test_start(argc, argv);
-    const struct CMUnitTest of_all[] = {SPY_TEST(a_long_traceback_never_repeats_its_progress)};
-    const struct CMUnitTest of_the_reference[] = {
+    const struct CMUnitTest of_all[] = {
+        SPY_TEST(a_long_traceback_never_repeats_its_progress),
         SPY_TEST(a_trie_can_be_cancelled_at_any_point),
-        SPY_TEST(a_vocabulary_can_be_cancelled_at_any_point),
         SPY_TEST(a_job_that_waits_for_anothers_tables_can_be_cancelled),
+    };
+    const struct CMUnitTest of_the_reference[] = {
+        SPY_TEST(a_vocabulary_can_be_cancelled_at_any_point),
         SPY_TEST(a_long_piece_never_repeats_its_progress),
     };
     int failures = cmocka_run_group_tests(of_all, NULL, NULL);

@@ -47,7 +47,6 @@ static plugin_setting *split_settings(char **pairs, size_t count)
     return split;
 }
 
-
 int main(int argc, char **argv)
 {
     const bool is_ours =

@@ -29,8 +29,9 @@ void mappings_add(mappings *self, const request *asked, const int *fds, size_t f
         if (!span->brings_descriptor)
             continue;
         const bool is_output = i >= asked->input_count;
-        const mapping added = {span->segment_identity, pages_map(*fds, span->segment_size, is_output),
-                               span->segment_size, is_output, is_output};
+        const mapping added = {span->segment_identity,
+                               pages_map(*fds, span->segment_size, is_output), span->segment_size,
+                               is_output, is_output};
         close(*fds++);
         fd_count--;
         monitor_lock(&self->monitor);

@@ -11,8 +11,8 @@ typedef struct mappings {
     bytes table; /* of struct mapping */
 } mappings;
 
-/* Maps the request's new segments, whose descriptors are `fds`. Requests must come here in the order
- * in which they were sent. */
+/* Maps the request's new segments, whose descriptors are `fds`. Requests must come here in the
+ * order in which they were sent. */
 void mappings_add(mappings *self, const request *asked, const int *fds, size_t fd_count);
 
 /* Points the request's spans at this process's addresses. False if one could not be mapped. */

@@ -181,8 +181,9 @@ static bool add_states(automaton_builder *self)
     return true;
 }
 
-automaton *automaton_build_with_progress(const fwy_replace_table *table, build_progress *progress)
+void *automaton_build(const void *rules, build_progress *progress)
 {
+    const fwy_replace_table *const table = rules;
     automaton *const built = calloc(1, sizeof *built);
     if (!built)
         return NULL;
@@ -207,12 +208,6 @@ automaton *automaton_build_with_progress(const fwy_replace_table *table, build_p
     free(self.spare_order);
     free(self.ranges);
     return is_built ? built : NULL;
-}
-
-void *automaton_build(const void *table, uint64_t size)
-{
-    (void)size;
-    return automaton_build_with_progress(table, NULL);
 }
 
 void automaton_destroy(void *tables)

@@ -10,8 +10,8 @@
 
 #include <fallway/plugin/replace.h>
 
-#include "algorithms/build_progress.h"
 #include "algorithms/replace/step.h"
+#include "common/build_progress.h"
 
 /* The longest rule that occurs in a state whose step has a length. */
 typedef struct finding {
@@ -40,12 +40,10 @@ typedef struct automaton {
     rule_links *links; /* by rule */
 } automaton;
 
-/* NULL if memory runs out. The signatures are those of a cpu_derivation. */
-void *automaton_build(const void *table, uint64_t size);
+/* `rules` is a fwy_replace_table. Returns NULL if memory runs out or `progress`, which may be NULL,
+ * cancels the build. The signatures are those of a cpu_derivation. */
+void *automaton_build(const void *rules, build_progress *progress);
 void automaton_destroy(void *tables);
-
-/* Also returns NULL if `progress`, which may be NULL, cancels the build. */
-automaton *automaton_build_with_progress(const fwy_replace_table *table, build_progress *progress);
 
 /* The step from any state on a byte of the given class. */
 uint32_t automaton_step(const automaton *self, uint32_t state, uint32_t class);

@@ -140,7 +140,7 @@ FUNCTION void short_merge_begin(const model *m, short_merge *self, GLOBAL const 
     self->starts = count > 0 ? ~0u >> (SHORT_PIECE - count) : 0;
 }
 
-/* Makes the best merge, or returns false. short_merge_bid comes before the next. */
+/* Makes the best merge, or returns false. short_merge_rank_neighbours comes before the next. */
 FUNCTION bool short_merge_join(const model *m, short_merge *self)
 {
     u32 best = NO_TOKEN;
@@ -162,7 +162,7 @@ FUNCTION bool short_merge_join(const model *m, short_merge *self)
 }
 
 /* A token with no neighbour is paired with itself, to no effect, which saves a branch. */
-FUNCTION void short_merge_bid(const model *m, short_merge *self)
+FUNCTION void short_merge_rank_neighbours(const model *m, short_merge *self)
 {
     const u32 id = self->ids[self->middle];
     const u32 left_rank = pair_rank(m, self->ids[self->left], id);
@@ -189,7 +189,7 @@ FUNCTION u32 merge_short(const model *m, GLOBAL const u8 *text, u32 size, GLOBAL
     short_merge merge = {ids, candidates};
     short_merge_begin(m, &merge, text, size);
     while (short_merge_join(m, &merge))
-        short_merge_bid(m, &merge);
+        short_merge_rank_neighbours(m, &merge);
     return short_merge_end(&merge, result);
 }
 

@@ -220,8 +220,7 @@ static bool build_from_trie(model_tables *self, const fwy_vocab_header *vocab,
     return build_continues(progress, 0);
 }
 
-bool model_tables_build_with_progress(model_tables *self, const fwy_vocab_header *vocab,
-                                      build_progress *progress)
+bool model_tables_build(model_tables *self, const fwy_vocab_header *vocab, build_progress *progress)
 {
     *self = (model_tables){0};
     packed_trie trie = {0};
@@ -232,11 +231,6 @@ bool model_tables_build_with_progress(model_tables *self, const fwy_vocab_header
     if (!is_built)
         model_tables_free(self);
     return is_built;
-}
-
-bool model_tables_build(model_tables *self, const fwy_vocab_header *vocab)
-{
-    return model_tables_build_with_progress(self, vocab, NULL);
 }
 
 void model_tables_free(model_tables *self)

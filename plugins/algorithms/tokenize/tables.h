@@ -4,7 +4,7 @@
 
 #include <fallway/plugin/tokenize.h>
 
-#include "algorithms/build_progress.h"
+#include "common/build_progress.h"
 #include "support/util.h"
 
 typedef uint8_t u8;
@@ -26,13 +26,10 @@ typedef struct model_tables {
     bool has_plain_added; /* an added token that is not special */
 } model_tables;
 
-/* False if memory runs out. */
-bool model_tables_build(model_tables *self, const fwy_vocab_header *vocab);
+/* False if memory runs out or `progress`, which may be NULL, cancels the build. */
+bool model_tables_build(model_tables *self, const fwy_vocab_header *vocab,
+                        build_progress *progress);
 void model_tables_free(model_tables *self);
-
-/* Also returns false if `progress`, which may be NULL, cancels the build. */
-bool model_tables_build_with_progress(model_tables *self, const fwy_vocab_header *vocab,
-                                      build_progress *progress);
 
 /* The layout for a job with these fwy_tokenize_params.flags. */
 model_layout model_layout_for(const model_tables *self, uint64_t flags);

@@ -181,7 +181,7 @@ fwy_job_status align_run(cpu_backend *backend, const align_kernels *kernels, con
 {
     align_context context;
     if (!align_context_open(&context, backend->host, job, kernels))
-        return explain(&result->reason, FWY_JOB_NO_MEMORY, "out of memory");
+        return job_fail(&result->reason, FWY_JOB_NO_MEMORY, "out of memory");
     uint64_t run_count = 0;
     if (job->variant == FWY_ALIGN_SEARCH)
         run_search(&context);
@@ -192,6 +192,6 @@ fwy_job_status align_run(cpu_backend *backend, const align_kernels *kernels, con
     align_context_close(&context);
     job_complete(job, run_count, result);
     if (context.status == FWY_JOB_NO_MEMORY)
-        return explain(&result->reason, FWY_JOB_NO_MEMORY, "out of memory");
+        return job_fail(&result->reason, FWY_JOB_NO_MEMORY, "out of memory");
     return context.status;
 }

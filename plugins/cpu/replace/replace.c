@@ -54,10 +54,11 @@ bool replace_job_continues(replace_job *self, uint64_t index)
 const automaton *replace_job_automaton(replace_job *self)
 {
     static const cpu_derivation derivation = {automaton_build, automaton_destroy};
+    fwy_job_status failure;
     const automaton *const tables =
-        cpu_derive(self->backend, &self->job->inputs[FWY_REPLACE_IN_TABLE], &derivation);
+        cpu_derive(self->backend, self->job, FWY_REPLACE_IN_TABLE, &derivation, &failure);
     if (!tables)
-        replace_job_end(self, FWY_JOB_NO_MEMORY);
+        replace_job_end(self, failure);
     return tables;
 }
 
@@ -115,5 +116,6 @@ fwy_job_status replace_run(cpu_backend *backend, const replace_kernels *kernels,
     if (!atomic_load(&self.has_ended))
         (job->variant == FWY_REPLACE_SEQUENCE ? replace_run_sequence : replace_run_pass)(&self);
     const fwy_job_status status = atomic_load(&self.status);
-    return status == FWY_JOB_NO_MEMORY ? explain(&result->reason, status, "out of memory") : status;
+    return status == FWY_JOB_NO_MEMORY ? job_fail(&result->reason, status, "out of memory")
+                                       : status;
 }

@@ -131,7 +131,7 @@ fwy_job_status tiles_run(cpu_backend *backend, const tiles_kernels *kernels, con
         .scratches = calloc(backend->host->threads, sizeof(tile_scratch)),
     };
     if (!tiles.scratches)
-        return explain(&result->reason, FWY_JOB_NO_MEMORY, "out of memory");
+        return job_fail(&result->reason, FWY_JOB_NO_MEMORY, "out of memory");
     backend->host->parallel_for(backend->host, divide_up(count, tiles.tiles_per_step), decode_step,
                                 &tiles);
     for (uint32_t thread = 0; thread < backend->host->threads; thread++) {
@@ -140,7 +140,7 @@ fwy_job_status tiles_run(cpu_backend *backend, const tiles_kernels *kernels, con
     }
     free(tiles.scratches);
     if (tiles.status == FWY_JOB_NO_MEMORY)
-        return explain(&result->reason, FWY_JOB_NO_MEMORY, "out of memory");
+        return job_fail(&result->reason, FWY_JOB_NO_MEMORY, "out of memory");
 
     report_every_tile(job, result);
     return tiles.status;

@@ -45,13 +45,12 @@ typedef struct tokenize_job {
     u64 id_count;
 } tokenize_job;
 
-static void *build_vocab(const void *vocab, uint64_t size)
+static void *build_vocab(const void *vocab, build_progress *progress)
 {
-    (void)size;
     tokenize_vocab *const self = malloc(sizeof *self);
     if (self)
         *self = (tokenize_vocab){.lock = PTHREAD_MUTEX_INITIALIZER};
-    if (self && model_tables_build(&self->tables, vocab))
+    if (self && model_tables_build(&self->tables, vocab, progress))
         return self;
     free(self);
     return NULL;
@@ -284,10 +283,11 @@ fwy_job_status tokenize_run(cpu_backend *backend, const tokenize_kernels *kernel
                             const fwy_job *job, fwy_job_result *result)
 {
     static const cpu_derivation derivation = {build_vocab, destroy_vocab};
+    fwy_job_status failure;
     tokenize_vocab *const vocab =
-        cpu_derive(backend, &job->inputs[FWY_TOKENIZE_IN_VOCAB], &derivation);
+        cpu_derive(backend, job, FWY_TOKENIZE_IN_VOCAB, &derivation, &failure);
     if (!vocab)
-        return explain(&result->reason, FWY_JOB_NO_MEMORY, "out of memory");
+        return job_fail(&result->reason, failure, "its tables could not be built");
     const fwy_tokenize_params *const params = job->params;
     const fwy_span *const text = &job->inputs[FWY_TOKENIZE_IN_TEXT];
     const fwy_span *const ends = &job->inputs[FWY_TOKENIZE_IN_ENDS];
@@ -310,6 +310,6 @@ fwy_job_status tokenize_run(cpu_backend *backend, const tokenize_kernels *kernel
     };
     run_job(&self, result);
     if (self.shared.status == FWY_JOB_NO_MEMORY)
-        return explain(&result->reason, FWY_JOB_NO_MEMORY, "out of memory");
+        return job_fail(&result->reason, FWY_JOB_NO_MEMORY, "out of memory");
     return self.shared.status;
 }

@@ -247,7 +247,7 @@ static void merge_misses(const tokenize_shared *shared, const segment_batch *seg
     }
     while (count > 0) {
         for (u32 i = 0; i < count; i++)
-            short_merge_bid(&m, &merging[i]->merge);
+            short_merge_rank_neighbours(&m, &merging[i]->merge);
         u32 left = 0;
         for (u32 i = 0; i < count; i++) {
             merging[left] = merging[i];

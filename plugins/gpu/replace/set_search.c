@@ -27,8 +27,7 @@ typedef struct device_automaton {
 static void build_automaton(gpu_job *gpu, const void *table, uint64_t size, void *tables)
 {
     (void)size;
-    automaton *const built =
-        automaton_build_with_progress(table, &(build_progress){gpu_build_continues, gpu});
+    automaton *const built = automaton_build(table, &(build_progress){gpu_build_continues, gpu});
     if (!built) {
         /* If the job was cancelled, that remains its status. */
         gpu_fail(gpu, FWY_JOB_NO_MEMORY, "out of host memory for the rules' automaton");

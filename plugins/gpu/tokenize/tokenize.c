@@ -86,8 +86,8 @@ static void upload_vocab(gpu_job *gpu, const void *prepared, uint64_t size, void
 {
     (void)size;
     device_vocab *const vocab = result;
-    if (!model_tables_build_with_progress(&vocab->tables, prepared,
-                                          &(build_progress){gpu_build_continues, gpu})) {
+    if (!model_tables_build(&vocab->tables, prepared,
+                            &(build_progress){gpu_build_continues, gpu})) {
         /* If the job was cancelled, that remains its status. */
         gpu_fail(gpu, FWY_JOB_NO_MEMORY, "out of host memory");
         return;

@@ -79,7 +79,7 @@ static fwy_job_status run(cpu_backend *self, const fwy_job *job, fwy_job_result 
     uint64_t run_count = 0;
     const fwy_job_status status = run_variant(&progress, &run_count);
     if (status == FWY_JOB_NO_MEMORY)
-        return explain(&result->reason, status, "out of memory");
+        return job_fail(&result->reason, status, "out of memory");
     job_complete(job, run_count, result);
     return status;
 }

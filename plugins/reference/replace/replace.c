@@ -100,8 +100,8 @@ static fwy_job_status run(cpu_backend *backend, const fwy_job *job, fwy_job_resu
         search_literal(&out);
     else if (!(job->variant == FWY_REPLACE_SET ? search_trie : rewrite_stretches)(backend, &out))
         return out.is_cancelled ? FWY_JOB_CANCELLED
-                                : explain(&result->reason, FWY_JOB_NO_MEMORY,
-                                          "out of memory for the rules' trie");
+                                : job_fail(&result->reason, FWY_JOB_NO_MEMORY,
+                                           "out of memory for the rules' trie");
     if (!out.has_ended && result->consumed < out.params->stop)
         copy_until(&out, out.params->stop);
     return out.is_cancelled ? FWY_JOB_CANCELLED : FWY_JOB_OK;

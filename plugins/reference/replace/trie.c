@@ -32,10 +32,10 @@ static uint32_t add_match(pattern_trie *self, uint32_t previous, uint32_t offset
 /* Rules are inserted last first, so that the earliest of several with one pattern ends up at its
  * node. */
 static void insert(pattern_trie *self, const uint8_t *pattern, uint32_t length, uint32_t rule,
-                   build_watch *watch)
+                   build_progress *progress)
 {
     uint32_t at = ROOT;
-    for (uint32_t i = 0; i < length && build_continues(watch); i++) {
+    for (uint32_t i = 0; i < length && build_continues(progress, BUILD_SLOW_STEP); i++) {
         uint32_t child = trie_child(self, at, pattern[i]);
         self->is_in_pattern[pattern[i]] = true;
         if (child == ROOT) {
@@ -67,11 +67,12 @@ static uint32_t list_settled(const pattern_trie *self, uint32_t at, uint32_t *st
 /* A node that ends no pattern settles the same matches as its parent. It then follows failure
  * links until its own byte leads somewhere, and adds the matches that each link settles. */
 static void link_node(pattern_trie *self, const pattern_node *parent, pattern_node *child,
-                      uint32_t *stack, build_watch *watch)
+                      uint32_t *stack, build_progress *progress)
 {
     child->settled = parent->settled;
     uint32_t at = parent->failure_link;
-    for (; at != ROOT && trie_child(self, at, child->byte) == ROOT && build_continues(watch);
+    for (; at != ROOT && trie_child(self, at, child->byte) == ROOT &&
+           build_continues(progress, BUILD_SLOW_STEP);
          at = self->nodes[at].failure_link) {
         const uint32_t base = parent->depth - self->nodes[at].depth;
         for (uint32_t i = list_settled(self, at, stack); i > 0; i--) {
@@ -83,17 +84,19 @@ static void link_node(pattern_trie *self, const pattern_node *parent, pattern_no
 }
 
 /* Links the nodes breadth first, because a node needs the links of shallower ones. */
-static void link_nodes(pattern_trie *self, uint32_t *queue, uint32_t *stack, build_watch *watch)
+static void link_nodes(pattern_trie *self, uint32_t *queue, uint32_t *stack,
+                       build_progress *progress)
 {
     uint32_t queued = 0;
     queue[queued++] = ROOT;
-    for (uint32_t next = 0; next < queued && !watch->is_cancelled; next++) {
+    for (uint32_t next = 0; next < queued && !progress->is_cancelled; next++) {
         const pattern_node *const parent = &self->nodes[queue[next]];
-        for (uint32_t at = parent->first_child; at != ROOT && build_continues(watch);
+        for (uint32_t at = parent->first_child;
+             at != ROOT && build_continues(progress, BUILD_SLOW_STEP);
              at = self->nodes[at].next_sibling) {
             queue[queued++] = at;
             if (parent->depth > 0 && self->nodes[at].settled == NO_MATCH)
-                link_node(self, parent, &self->nodes[at], stack, watch);
+                link_node(self, parent, &self->nodes[at], stack, progress);
         }
     }
 }
@@ -107,7 +110,7 @@ static void destroy_trie(void *tables)
     free(self);
 }
 
-static void *build_trie(const void *prepared, build_watch *watch)
+static void *build_trie(const void *prepared, build_progress *progress)
 {
     const fwy_replace_table *const table = prepared;
     const fwy_replace_rule *const rules = fwy_replace_rules(table);
@@ -129,12 +132,12 @@ static void *build_trie(const void *prepared, build_watch *watch)
         destroy_trie(self);
         return NULL;
     }
-    for (uint32_t i = table->rule_count; i-- > 0 && !watch->is_cancelled;)
+    for (uint32_t i = table->rule_count; i-- > 0 && !progress->is_cancelled;)
         insert(self, fwy_replace_string(table, rules[i].pattern_offset), rules[i].pattern_length, i,
-               watch);
-    link_nodes(self, queue, queue + total, watch);
+               progress);
+    link_nodes(self, queue, queue + total, progress);
     free(queue);
-    if (!watch->is_cancelled)
+    if (!progress->is_cancelled)
         return self;
     destroy_trie(self);
     return NULL;
@@ -142,11 +145,11 @@ static void *build_trie(const void *prepared, build_watch *watch)
 
 const pattern_trie *trie_of(cpu_backend *backend, rewriter *out)
 {
-    static const cpu_derivation derivation = {.build_watched = build_trie, .destroy = destroy_trie};
-    build_watch watch = {out->host, out->job};
+    static const cpu_derivation derivation = {build_trie, destroy_trie};
+    fwy_job_status failure = FWY_JOB_OK;
     const pattern_trie *const self =
-        cpu_derive_watched(backend, &out->job->inputs[FWY_REPLACE_IN_TABLE], &derivation, &watch);
-    out->is_cancelled = watch.is_cancelled;
+        cpu_derive(backend, out->job, FWY_REPLACE_IN_TABLE, &derivation, &failure);
+    out->is_cancelled = failure == FWY_JOB_CANCELLED;
     return self;
 }
 

@@ -58,7 +58,7 @@ static fwy_job_status run(cpu_backend *self, const fwy_job *job, fwy_job_result 
 
     struct libdeflate_decompressor *const inflater = libdeflate_alloc_decompressor();
     if (!inflater)
-        return explain(&result->reason, FWY_JOB_NO_MEMORY, "out of memory");
+        return job_fail(&result->reason, FWY_JOB_NO_MEMORY, "out of memory");
     uint64_t done = 0;
     for (; done < count && job_continues(self->host, job, done, count); done++) {
         const fwy_tile_entry *const entry = &entries[done];

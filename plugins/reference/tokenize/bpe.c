@@ -51,20 +51,20 @@ typedef int vocab_order(const void *a, const void *b, const fwy_vocab_header *vo
 /* A merge sort, because qsort cannot be stopped. Returns false if memory runs out or the job is
  * cancelled. */
 static bool sort(void *items, size_t count, size_t size, vocab_order *compare,
-                 const fwy_vocab_header *vocab, build_watch *watch)
+                 const fwy_vocab_header *vocab, build_progress *progress)
 {
     const size_t total = count * size;
     uint8_t *const merged = items;
     uint8_t *const runs = malloc(total + 1);
     if (!runs)
         return false;
-    for (size_t width = size; width < total && !watch->is_cancelled; width *= 2) {
+    for (size_t width = size; width < total && !progress->is_cancelled; width *= 2) {
         memcpy(runs, merged, total);
-        for (size_t out = 0; out < total && !watch->is_cancelled;) {
+        for (size_t out = 0; out < total && !progress->is_cancelled;) {
             const size_t middle = min_u64(out + width, total);
             const size_t end = min_u64(middle + width, total);
-            for (size_t left = out, right = middle; out < end && build_continues(watch);
-                 out += size) {
+            for (size_t left = out, right = middle;
+                 out < end && build_continues(progress, BUILD_SLOW_STEP); out += size) {
                 const bool is_left_next =
                     right == end ||
                     (left < middle && compare(runs + left, runs + right, vocab) <= 0);
@@ -75,7 +75,7 @@ static bool sort(void *items, size_t count, size_t size, vocab_order *compare,
         }
     }
     free(runs);
-    return !watch->is_cancelled;
+    return !progress->is_cancelled;
 }
 
 static uint32_t find_token(const fwy_vocab_header *vocab, const sorted_vocab *tables,
@@ -102,7 +102,7 @@ static void free_sorted(void *tables)
     free(self);
 }
 
-static void *sort_vocab(const void *prepared, build_watch *watch)
+static void *sort_vocab(const void *prepared, build_progress *progress)
 {
     const fwy_vocab_header *const vocab = prepared;
     sorted_vocab *const self = malloc(sizeof *self);
@@ -120,8 +120,8 @@ static void *sort_vocab(const void *prepared, build_watch *watch)
     for (uint32_t id = 0; id < self->id_count; id++)
         self->ids[id] = id;
     if (!sort(self->merges, vocab->merges.count, sizeof *self->merges, compare_merges, vocab,
-              watch) ||
-        !sort(self->ids, self->id_count, sizeof *self->ids, compare_ids, vocab, watch)) {
+              progress) ||
+        !sort(self->ids, self->id_count, sizeof *self->ids, compare_ids, vocab, progress)) {
         free_sorted(self);
         return NULL;
     }
@@ -242,15 +242,15 @@ static void encode_piece(reference_tokenizer *self, const sorted_vocab *tables, 
 
 void encode_bpe(reference_tokenizer *self, text_span stretch)
 {
-    static const cpu_derivation sorting = {.build_watched = sort_vocab, .destroy = free_sorted};
+    static const cpu_derivation sorting = {sort_vocab, free_sorted};
     if (stretch.start == stretch.end || !tokenizer_continues(self, 0))
         return;
-    build_watch watch = {self->backend->host, self->job};
-    const sorted_vocab *const tables = cpu_derive_watched(
-        self->backend, &self->job->inputs[FWY_TOKENIZE_IN_VOCAB], &sorting, &watch);
+    fwy_job_status failure = FWY_JOB_NO_MEMORY;
+    const sorted_vocab *const tables =
+        cpu_derive(self->backend, self->job, FWY_TOKENIZE_IN_VOCAB, &sorting, &failure);
     unicode_char *const chars = malloc((size_t)(stretch.end - stretch.start) * sizeof *chars);
     if (!tables || !chars) {
-        self->status = watch.is_cancelled ? FWY_JOB_CANCELLED : FWY_JOB_NO_MEMORY;
+        self->status = failure;
         free(chars);
         return;
     }

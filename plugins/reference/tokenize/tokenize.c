@@ -250,7 +250,7 @@ static fwy_job_status tokenize(cpu_backend *backend, const fwy_job *job, fwy_job
     result->produced[FWY_TOKENIZE_OUT_ENDS] = done * sizeof *id_ends;
     result->state[FWY_TOKENIZE_STATE_IDS] = self.count;
     if (self.status == FWY_JOB_NO_MEMORY)
-        return explain(&result->reason, self.status, "out of memory");
+        return job_fail(&result->reason, self.status, "out of memory");
     return self.status;
 }
 

@@ -1,12 +1,15 @@
 /* Lets the caller of a slow table builder hear that it is getting on, and stop it. */
-#ifndef FALLWAY_ALGORITHMS_BUILD_PROGRESS_H
-#define FALLWAY_ALGORITHMS_BUILD_PROGRESS_H
+#ifndef FALLWAY_COMMON_BUILD_PROGRESS_H
+#define FALLWAY_COMMON_BUILD_PROGRESS_H
 
 #include <stdbool.h>
 #include <stdint.h>
 
 /* A unit of work costs a cache miss at worst, so this many take a few milliseconds at most. */
 #define BUILD_WORK_PER_REPORT 32768
+
+/* A step of the reference, which can take a few microseconds, in those units. */
+#define BUILD_SLOW_STEP 32
 
 /* The caller sets the first two members, and leaves the rest zero. */
 typedef struct build_progress {
