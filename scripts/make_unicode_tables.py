@@ -129,7 +129,7 @@ def print_lowercase() -> None:
 
 
 def check_assumptions() -> None:
-    """What the plugin ABI promises of replacements, and what host/ops/tokenize/chars.c relies on."""
+    """What the plugin ABI promises of replacements and host/ops/tokenize/chars.c relies on."""
     for char in characters():
         assert len(lowercase(char)) == 1 or lowercase(char) == "i\u0307", ascii(char)
         assert nfd(char) in (char, ucd.normalize("NFD", char)), ascii(char)

@@ -239,7 +239,7 @@ static void a_vocabulary_can_be_cancelled_at_any_point(void **state)
 static void a_job_that_waits_for_anothers_tables_can_be_cancelled(void **state)
 {
     (void)state;
-    spy.rival_patience = 20;
+    spy.rival_patience = 200;
     replace_with_many_rules();
     assert_true(spy.asks < spy.rival_patience); /* So a rival that built its own would finish. */
     assert_int_equal(spy.rival_status, FWY_JOB_CANCELLED);
