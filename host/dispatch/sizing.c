@@ -144,9 +144,9 @@ bool sizing_shrink(const window_slice *too_large)
         size = max_u64(size, part->output_sizes[i]);
     size = min_u64(size, too_large->size_limit);
 
-    /* The lane's other slices may have been in the way. */
+    /* Another of the lane's slices may have been in the way, but that excuse serves only once. */
     lane *const worker = too_large->lane;
-    const bool had_company = worker->depth > 1 || worker->unanswered > 0;
+    const bool had_company = worker->depth > 1;
     worker->depth = 1;
     worker->size_limit = min_u64(worker->size_limit, max_u64(size / 2, SMALLEST_SLICE));
     return size > SMALLEST_SLICE || had_company;
