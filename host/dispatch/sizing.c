@@ -171,6 +171,20 @@ static bool compete(const lane *a, const lane *b)
            strcmp(device->device, b->session->description.device.device) == 0;
 }
 
+/* Results are committed in order, so one that is stuck or much slower keeps the others waiting.
+ * Devices of one plugin are not compared: one bad moment would leave a good card idle for good. */
+static bool holds_team_up(const task_run *run, const lane *worker)
+{
+    const double own_speed = speed_get(speed_of(run, worker));
+    for (const lane *each = run->lanes; own_speed > 0 && each < run->lanes + run->lane_count;
+         each++)
+        if (each->is_active && session_is_isolated(each->session) &&
+            strcmp(each->backend->settings->plugin, worker->backend->settings->plugin) != 0 &&
+            speed_get(speed_of(run, each)) > WORTHWHILE_RATIO * own_speed)
+            return true;
+    return worker->backend->is_overdue && run->active_lanes > 1;
+}
+
 /* The calling thread both runs the local lane and feeds the workers, and in a team it must copy
  * each output to its place. So the two sides work together only if both are worth that. */
 void sizing_trim_team(task_run *run)
@@ -183,7 +197,7 @@ void sizing_trim_team(task_run *run)
         for (const lane *earlier = run->lanes; each->is_active && earlier < each; earlier++)
             if (earlier->is_active && compete(earlier, each))
                 deactivate(run, each);
-        if (each->backend->is_overdue && run->active_lanes > 1)
+        if (holds_team_up(run, each))
             deactivate(run, each);
         if (each->is_active && session_is_isolated(each->session)) {
             a_worker = each;
