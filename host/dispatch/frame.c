@@ -17,6 +17,9 @@ static void note_reliance(const call *ended)
  * and returns true, or sets *status to say that it is too late for that. */
 static bool prepare_to_redo(call *call, fwy_buffer *output, bool is_apart, fwy_status *status)
 {
+    /* A sink that has failed may have taken part of a piece, and must get no more. */
+    if (*status == FWY_IO_ERROR)
+        return false;
     /* An output that has replaced the input was checked as it did so. */
     if ((*status == FWY_OK && output && !is_apart) || call_check_trust(call) == FWY_OK)
         return false;
