@@ -131,7 +131,14 @@ fwy_status input_hold(call *call, fwy_input input)
         if (pthread_mutex_clocklock(&self->lock, CLOCK_MONOTONIC, &deadline) == 0)
             break;
     }
-    return FWY_OK;
+
+    /* Its history went when it was rebuilt, so if that was done wrongly, it cannot be put right. */
+    const fwy_status status = engine_check_trust(self->engine, self->current.rebuilt_by);
+    if (status == FWY_OK)
+        call_root(call)->relied_on |= self->current.rebuilt_by;
+    else
+        input_let_go(input);
+    return status;
 }
 
 void input_let_go(fwy_input input)

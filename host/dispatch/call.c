@@ -37,15 +37,8 @@ call call_within(call *parent)
 
 fwy_status call_check_trust(call *self)
 {
-    for (uint64_t left = call_root(self)->relied_on; left; left &= left - 1) {
-        const backend *const used = &self->engine->backends[__builtin_ctzll(left)].backend;
-        if (used->state == FWY_BACKEND_RETIRED)
-            return fail(FWY_WRONG_ANSWER,
-                        "%s gave a wrong answer, so the results that it had already delivered "
-                        "cannot be trusted; do the job again without it",
-                        used->settings->name);
-    }
-    return FWY_OK;
+    const uint64_t relied_on = call_root(self)->relied_on;
+    return relied_on ? engine_check_trust(self->engine, relied_on) : FWY_OK;
 }
 
 call call_on_reference(call *parent)

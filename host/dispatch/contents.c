@@ -24,6 +24,7 @@ static void keep_only_memory(contents *self)
     journal_release(self->history);
     self->history = NULL;
     self->is_away = false;
+    self->rebuilt_by = 0;
 }
 
 void contents_clear(contents *self)

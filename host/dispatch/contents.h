@@ -20,7 +20,8 @@ typedef struct contents {
     bool is_away;    /* `memory` is only kept for reuse: the data is placed, or in `history` */
     placement placed;
     journal *history;
-    fwy_sink_fn *sink; /* if set, what is appended goes there and is not kept */
+    uint64_t rebuilt_by; /* a bit for each backend whose unchecked answers made it again */
+    fwy_sink_fn *sink;   /* if set, what is appended goes there and is not kept */
     void *sink_context;
 } contents;
 

@@ -65,6 +65,19 @@ backend *engine_backend_at(const fwy_engine *self, size_t index)
     return NULL;
 }
 
+fwy_status engine_check_trust(const fwy_engine *self, uint64_t backends)
+{
+    for (uint64_t left = backends; left; left &= left - 1) {
+        const backend *const used = &self->backends[__builtin_ctzll(left)].backend;
+        if (used->state == FWY_BACKEND_RETIRED)
+            return fail(FWY_WRONG_ANSWER,
+                        "%s gave a wrong answer, so the results that it had already delivered "
+                        "cannot be trusted; do the job again without it",
+                        used->settings->name);
+    }
+    return FWY_OK;
+}
+
 fwy_engine *engine_retain(fwy_engine *self)
 {
     self->references++;

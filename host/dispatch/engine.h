@@ -76,6 +76,9 @@ bool engine_lacks_device(const backend *candidate);
  * NULL past the last. */
 backend *engine_backend_at(const fwy_engine *self, size_t index);
 
+/* Fails with FWY_WRONG_ANSWER if any backend in the mask is retired. */
+fwy_status engine_check_trust(const fwy_engine *self, uint64_t backends);
+
 /* Keeps the engine open until a matching fwy_engine_close. */
 fwy_engine *engine_retain(fwy_engine *self);
 

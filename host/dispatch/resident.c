@@ -180,6 +180,22 @@ static fwy_status replay(call *call, const journal *history, contents *rebuilt)
     return status;
 }
 
+/* A replay that meets a wrong answer starts again without that backend. */
+static fwy_status rebuild(call *call, contents *wanted, contents *rebuilt)
+{
+    struct call *const root = call_root(call);
+    const uint64_t relied_on_before = root->relied_on;
+    fwy_status status;
+    do {
+        root->relied_on = 0;
+        status = replay(call, wanted->history, rebuilt);
+    } while (status == FWY_WRONG_ANSWER);
+    if (status == FWY_OK && rebuilt->size == wanted->size)
+        wanted->rebuilt_by = root->relied_on;
+    root->relied_on |= relied_on_before;
+    return status;
+}
+
 fwy_status resident_fetch(call *call, contents *wanted)
 {
     if (!wanted->is_away)
@@ -189,13 +205,7 @@ fwy_status resident_fetch(call *call, contents *wanted)
     fwy_status status = download(call, wanted, &fetched, &is_lost);
     if (is_lost) {
         placement_drop(&wanted->placed);
-        /* A replay that meets a wrong answer starts again without that backend. */
-        const uint64_t relied_on = call_root(call)->relied_on;
-        do {
-            status = replay(call, wanted->history, &fetched);
-            if (status == FWY_WRONG_ANSWER)
-                call_root(call)->relied_on = relied_on;
-        } while (status == FWY_WRONG_ANSWER && call_check_trust(call) == FWY_OK);
+        status = rebuild(call, wanted, &fetched);
     }
     wanted->memory = fetched.memory;
     TRY(status);

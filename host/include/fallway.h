@@ -61,7 +61,8 @@ typedef enum fwy_status {
     FWY_NO_BACKEND = 7,   /* no listed backend could run the job */
     FWY_CANCELLED = 8,
     /* A backend was caught in a wrong answer after a sink or a stream had been given its earlier
-     * results. Discard those and do the job again: that backend gets no more work. */
+     * results, or a lost resident buffer had been rebuilt from them. Discard those and do the job
+     * again: that backend gets no more work. */
     FWY_WRONG_ANSWER = 9,
     FWY_TIMED_OUT = 10 /* the call's deadline passed */
 } fwy_status;
