@@ -1,9 +1,14 @@
 #include "base/runners.h"
 
+#include "support/util.h"
+
+/* However few threads could be started, this many stay free for the jobs that expire. */
+#define SPARE_THREADS 1
+
 /* With the lock held. */
 static runner_job *take_job(runners *self)
 {
-    const bool is_full = self->running_count >= RUNNERS_MOST_THREADS;
+    const bool is_full = self->running_count + SPARE_THREADS >= self->thread_count;
     const uint64_t now = is_full ? clock_now() : 0;
     runner_job **link = &self->waiting;
     while (is_full && *link && ((*link)->expiry == 0 || (*link)->expiry > now))
@@ -39,20 +44,23 @@ static void *serve(void *argument)
     return NULL;
 }
 
-/* With the lock held. */
-static bool enqueue(runners *self, runner_job **link, runner_job *job)
+/* With the lock held. Returns whether one more job would have a thread at once. */
+static bool ensure_free_thread(runners *self)
 {
-    if (self->thread_count <= self->running_count + self->waiting_count &&
-        self->thread_count <= RUNNERS_MOST_THREADS &&
-        thread_start(&self->threads[self->thread_count], "fallway-call", serve, self))
+    const uint32_t wanted = self->running_count + self->waiting_count + 1 + SPARE_THREADS;
+    while (self->thread_count < min_u64(wanted, COUNT_OF(self->threads)) &&
+           thread_start(&self->threads[self->thread_count], "fallway-call", serve, self))
         self->thread_count++;
-    if (self->thread_count == 0)
-        return false;
+    return self->thread_count >= wanted;
+}
+
+/* With the lock held. */
+static void enqueue(runners *self, runner_job **link, runner_job *job)
+{
     job->next = *link;
     *link = job;
     self->waiting_count++;
     monitor_notify(&self->monitor);
-    return true;
 }
 
 fwy_status runners_post(runners *self, runner_job *job, progress *caller)
@@ -67,7 +75,9 @@ fwy_status runners_post(runners *self, runner_job *job, progress *caller)
     runner_job **link = &self->waiting;
     while (*link)
         link = &(*link)->next;
-    const bool is_posted = enqueue(self, link, job);
+    const bool is_posted = ensure_free_thread(self) || self->thread_count > SPARE_THREADS;
+    if (is_posted)
+        enqueue(self, link, job);
     monitor_unlock(&self->monitor);
     return is_posted ? FWY_OK : fail(FWY_NO_MEMORY, "cannot start a thread");
 }
@@ -76,16 +86,9 @@ bool runners_post_urgent(runners *self, runner_job *job)
 {
     monitor_lock(&self->monitor);
     /* Behind a busy thread it might wait for the very call that is waiting for it. */
-    const uint32_t threads_before = self->thread_count;
-    const bool has_idle_thread = self->thread_count > self->running_count + self->waiting_count &&
-                                 self->running_count + self->waiting_count < RUNNERS_MOST_THREADS;
-    bool is_posted = (has_idle_thread || threads_before < RUNNERS_MOST_THREADS) &&
-                     enqueue(self, &self->waiting, job);
-    if (is_posted && !has_idle_thread && self->thread_count == threads_before) {
-        self->waiting = job->next;
-        self->waiting_count--;
-        is_posted = false;
-    }
+    const bool is_posted = ensure_free_thread(self);
+    if (is_posted)
+        enqueue(self, &self->waiting, job);
     monitor_unlock(&self->monitor);
     return is_posted;
 }

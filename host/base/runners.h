@@ -38,7 +38,7 @@ void runners_destroy(runners *self);
 /* Waits while the queue is full. */
 fwy_status runners_post(runners *self, runner_job *job, progress *caller);
 
-/* Puts the job first, however full the queue. Returns false if no thread can be started. */
+/* Starts the job at once, however full the queue. Returns false if it can have no thread. */
 bool runners_post_urgent(runners *self, runner_job *job);
 
 #endif
