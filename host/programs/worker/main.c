@@ -51,13 +51,13 @@ int main(int argc, char **argv)
 {
     const bool is_ours =
         argc >= WIRE_ARGUMENT_SETTINGS && strcmp(argv[WIRE_ARGUMENT_VERSION], FALLWAY_VERSION) == 0;
-    mailbox *const mailboxes =
-        is_ours ? pages_map(WIRE_MAILBOXES_FD, WIRE_MAILBOXES * sizeof *mailboxes, true) : NULL;
-    if (!mailboxes) {
+    if (!is_ours) {
         fputs("fallway-worker: only libfallway " FALLWAY_VERSION " can start this program\n",
               stderr);
         return EXIT_USAGE;
     }
+    mailbox *const mailboxes =
+        pages_map(WIRE_MAILBOXES_FD, WIRE_MAILBOXES * sizeof *mailboxes, true);
     tidy_descriptors();
 
     pool threads;
@@ -77,7 +77,8 @@ int main(int argc, char **argv)
         .logger = &log,
     };
     pthread_t follower;
-    if (!setup.settings || !thread_start(&follower, "fallway-follow", follow_application, NULL))
+    if (!mailboxes || !setup.settings ||
+        !thread_start(&follower, "fallway-follow", follow_application, NULL))
         _exit(EXIT_FAILURE);
 
     wire_message probed = {0};
