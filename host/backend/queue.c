@@ -280,10 +280,13 @@ static void leave_orphan(session *self, const exchange *asked, bool is_overdue)
     monitor_unlock(&self->monitor);
 }
 
-void queue_abandon(session *self, exchange *asked, uint64_t deadline)
+void queue_abandon(session *self, progress *caller, exchange *asked, uint64_t deadline)
 {
     queue_cancel(self, asked);
     while (!queue_collect(self, asked)) {
+        /* A cancelled call has one grace in all, however many requests it abandons. */
+        if (progress_poll(caller, 0))
+            deadline = min_u64(deadline, caller->polled_at + QUEUE_CANCEL_GRACE);
         const uint64_t now = clock_now();
         if (now >= deadline) {
             /* One that is only waiting for its turn says nothing against the worker. */
@@ -291,7 +294,7 @@ void queue_abandon(session *self, exchange *asked, uint64_t deadline)
             reply_refuse(&asked->reply, FWY_JOB_CANCELLED, "cancelled");
             return;
         }
-        queue_wait(self, asked, deadline - now);
+        queue_wait(self, asked, min_u64(deadline - now, TICK));
     }
 }
 
@@ -306,7 +309,7 @@ fwy_job_status queue_ask(session *self, progress *caller, exchange *asked)
     queue_send(self, asked);
     while (!queue_collect(self, asked)) {
         if (progress_poll(caller, 0)) {
-            queue_abandon(self, asked, clock_now() + QUEUE_CANCEL_GRACE);
+            queue_abandon(self, caller, asked, UINT64_MAX);
             break;
         }
         queue_wait(self, asked, TICK);

@@ -49,10 +49,10 @@ double queue_fraction(const session *self, const exchange *asked);
 /* Tells the worker that the reply is not wanted. It still comes. */
 void queue_cancel(session *self, const exchange *asked);
 
-/* Cancels the request, and waits for it until `deadline`. A worker that is compiling or stuck is
- * not killed for that: the request stays behind as an orphan, so that a slow start still finishes
- * and a hang still times out. */
-void queue_abandon(session *self, exchange *asked, uint64_t deadline);
+/* Cancels the request, and waits for it until `deadline`, or the end of a cancelled caller's grace.
+ * A worker that is compiling or stuck is not killed for that: the request stays behind as an
+ * orphan, so that a slow start still finishes and a hang still times out. */
+void queue_abandon(session *self, progress *caller, exchange *asked, uint64_t deadline);
 
 /* Together with a TICK or two to notice, this keeps a cancelled call under 100 ms. */
 #define QUEUE_CANCEL_GRACE (40 * MILLISECOND)

@@ -16,7 +16,7 @@ bool progress_poll(progress *self, double fraction)
 {
     if (self->is_cancelled || !progress_is_watched(self))
         return self->is_cancelled;
-    const uint64_t now = clock_now();
+    const uint64_t now = self->polled_at = clock_now();
     self->is_late = self->deadline && now >= self->deadline;
     self->is_cancelled = self->is_late || (self->stop && *self->stop);
     if (self->is_cancelled || now < self->next_poll)

@@ -21,7 +21,8 @@ typedef struct progress {
     uint64_t part;      /* the work after that which is in a backend's hands */
     uint64_t shown;
     uint64_t next_poll;
-    bool is_cancelled; /* or past its deadline */
+    uint64_t polled_at; /* last; so once it is cancelled, when that was noticed */
+    bool is_cancelled;  /* or past its deadline */
     bool is_late;
 } progress;
 

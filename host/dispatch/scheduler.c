@@ -72,7 +72,7 @@ static void discard(task_run *self, window_slice **link, uint64_t deadline)
     if (unwanted->stage == SLICE_STAGED)
         queue_unreserve(unwanted->lane->session, &unwanted->exchange);
     if (unwanted->stage == SLICE_SENT)
-        queue_abandon(unwanted->lane->session, &unwanted->exchange, deadline);
+        queue_abandon(unwanted->lane->session, self->call->progress, &unwanted->exchange, deadline);
     unwanted->lane->unanswered -= unwanted->stage != SLICE_ANSWERED;
     recycle(self, unwanted);
 }

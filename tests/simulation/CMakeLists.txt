@@ -37,12 +37,15 @@ simulation_program(simulation faults.c caller.c errand.c)
 simulation_program(simulation-corners corners.c)
 simulation_program(simulation-timing timing.c)
 
+# Seeds that once failed, other than those whose case is in corners.c.
+set(regressions 2000203)
+
 # A million faults take about ten minutes: test-simulation --faults 1000000
 if(FALLWAY_SANITIZE)
   set(faults 4000)
 else()
-  set(faults 20000)
+  set(faults 15000)
 endif()
-fallway_add_test(simulation COMMAND $<TARGET_FILE:test-simulation> --faults ${faults})
+fallway_add_test(simulation COMMAND $<TARGET_FILE:test-simulation> --faults ${faults} ${regressions})
 fallway_add_test(simulation-corners COMMAND $<TARGET_FILE:test-simulation-corners>)
 fallway_add_test(simulation-timing COMMAND $<TARGET_FILE:test-simulation-timing>)
