@@ -5,16 +5,19 @@ fallway_target(fallway-os)
 target_include_directories(fallway-os PUBLIC .)
 target_link_libraries(fallway-os PUBLIC Threads::Threads)
 
+add_library(fallway-core-needs INTERFACE)
+target_include_directories(fallway-core-needs INTERFACE . include)
+target_link_libraries(fallway-core-needs INTERFACE
+  fallway-os Fallway::plugin-api ${CMAKE_DL_LIBS} m
+  PkgConfig::inih PkgConfig::libdeflate PkgConfig::zlib PkgConfig::jansson PkgConfig::utf8proc
+  PkgConfig::xxhash)
+
 # The library's insides are an object library, so that the worker and unit tests can reach them.
 fallway_sources(sources base config cache memory backend dispatch io
                         ops/replace ops/tokenize ops/tiles ops/align engine)
 add_library(fallway-core OBJECT ${sources})
 fallway_target(fallway-core)
-target_include_directories(fallway-core PUBLIC . include)
-target_link_libraries(fallway-core PUBLIC
-  fallway-os Fallway::plugin-api ${CMAKE_DL_LIBS} m
-  PkgConfig::inih PkgConfig::libdeflate PkgConfig::zlib PkgConfig::jansson PkgConfig::utf8proc
-  PkgConfig::xxhash)
+target_link_libraries(fallway-core PUBLIC fallway-core-needs)
 
 add_library(fallway SHARED)
 add_library(Fallway::fallway ALIAS fallway)
@@ -24,7 +27,18 @@ set_target_properties(fallway PROPERTIES VERSION ${PROJECT_VERSION}
 target_include_directories(fallway PUBLIC
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-target_link_libraries(fallway PRIVATE fallway-core)
+
+# A small call passes through many short functions in many files, so a release is optimised as a
+# whole. It is compiled apart for that, since tests that replace a function need plain objects.
+include(CheckIPOSupported)
+check_ipo_supported(RESULT has_ipo LANGUAGES C)
+if(has_ipo AND CMAKE_BUILD_TYPE STREQUAL "Release" AND NOT FALLWAY_SANITIZE)
+  target_sources(fallway PRIVATE ${sources})
+  target_link_libraries(fallway PRIVATE fallway-core-needs)
+  set_target_properties(fallway PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)
+else()
+  target_link_libraries(fallway PRIVATE fallway-core)
+endif()
 
 add_subdirectory(programs/worker)
 add_subdirectory(programs/conformance)
