@@ -11,8 +11,8 @@ typedef struct queue_waiter {
 
 void exchange_init(exchange *self, request_kind kind)
 {
-    /* The spans are most of it, and are read only up to their counts. */
-    memset(&self->request, 0, offsetof(request, spans));
+    /* The arrays are most of it, and are read only up to their counts. */
+    memset(&self->request, 0, offsetof(request, drops));
     self->request.kind = kind;
     self->segments.count = 0;
 }
@@ -210,7 +210,7 @@ void queue_send(session *self, exchange *asked)
             if (spans[i].brings_descriptor)
                 fds[fd_count++] = asked->segments.mapped[i]->file.fd;
         /* None of our stack goes to the worker. */
-        memset(spans + count, 0, (REQUEST_MAX_SPANS - count) * sizeof *spans);
+        request_clear_unused(&asked->request, count);
         unwatch_forgotten(&asked->request, forgotten);
         worker_send(&self->worker, &asked->request, fds, fd_count);
     } else {

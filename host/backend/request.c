@@ -5,6 +5,16 @@
 
 #include "support/util.h"
 
+#define CLEAR_FROM(array, count) \
+    memset((array) + (count), 0, sizeof(array) - (count) * sizeof *(array))
+
+void request_clear_unused(request *self, uint32_t span_count)
+{
+    CLEAR_FROM(self->drops, self->drop_count);
+    CLEAR_FROM(self->params, self->params_size);
+    CLEAR_FROM(self->spans, span_count);
+}
+
 void reply_clear(reply *self)
 {
     self->status = FWY_JOB_OK;

@@ -44,20 +44,22 @@ typedef struct request {
     uint64_t turn;    /* a worker serves lower turns first */
     uint64_t size;    /* to allocate */
 
-    /* They ride along, and are dealt with first. */
-    uint32_t drop_count;
-    drop drops[REQUEST_MAX_DROPS];
-
     fwy_slot slot;
     uint32_t variant;
     bool is_last;
     uint64_t flags;
     uint32_t params_size;
-    _Alignas(8) uint8_t params[REQUEST_MAX_PARAMS_SIZE];
     uint32_t input_count;
     uint32_t output_count;
+    uint32_t drop_count;
+
+    drop drops[REQUEST_MAX_DROPS]; /* they ride along, and are dealt with first */
+    _Alignas(8) uint8_t params[REQUEST_MAX_PARAMS_SIZE];
     request_span spans[REQUEST_MAX_SPANS]; /* the inputs, then the outputs */
 } request;
+
+/* Zeroes what lies past the end of each array. */
+void request_clear_unused(request *self, uint32_t span_count);
 
 /* What a probe, or REQUEST_INFO, finds. */
 typedef struct device_description {

@@ -53,7 +53,7 @@ session *session_open(progress *caller, const backend_settings *settings, const 
     monitor_init(&self->monitor);
     self->settings = settings;
     self->generation = fork_generation();
-    self->references = 1;
+    self->references = 2; /* the caller's, and its own until it is shut down */
 
     if (worker_program)
         probe_in_worker(self, caller, setup, worker_program, answer);
@@ -103,25 +103,29 @@ static void shut_down_if_due(session *self)
         self->idle_areas = idle->next;
         staging_area_free(idle);
     }
+    session_release(self);
+}
+
+/* The lock orders its changes, so they need no atomic step of their own. */
+static void count_users(session *self, int change)
+{
+    atomic_store_explicit(&self->users, self->users + (uint32_t)change, memory_order_relaxed);
 }
 
 bool session_enter(session *self)
 {
     monitor_lock(&self->monitor);
     const bool may_enter = !self->is_over;
-    self->users += may_enter;
+    count_users(self, may_enter);
     monitor_unlock(&self->monitor);
-    if (may_enter)
-        session_retain(self);
     return may_enter;
 }
 
 void session_leave(session *self)
 {
     monitor_lock(&self->monitor);
-    self->users--;
+    count_users(self, -1);
     shut_down_if_due(self);
-    session_release(self);
 }
 
 void session_end(session *self, const fwy_reason *failure)

@@ -39,7 +39,7 @@ static void record_work(const task_run *run, const lane *ended)
     backend *const worker = ended->backend;
     backend_counters *const counters = &record_of(worker)->counters;
     const uint64_t now = clock_now();
-    worker->last_used = now;
+    atomic_store_explicit(&worker->last_used, now, memory_order_relaxed);
     if (ended->session->description.has_resident && !run->call->only) {
         counters->bytes_uploaded += run->reads_device ? 0 : ended->bytes_in;
         counters->bytes_downloaded += run->writes_device ? 0 : ended->bytes_out;

@@ -115,7 +115,7 @@ static fwy_status ask_reference(second_opinion *self)
 
 fwy_status recheck_complaint(task_run *run, const window_slice *rejected)
 {
-    const char *const complaint = rejected->slice.result.reason.message;
+    const char *const complaint = rejected->exchange.reply.result.reason.message;
     if (rejected->lane->backend->is_reference)
         return fail(FWY_BAD_INPUT, "%s", complaint);
     slice question = rejected->slice;

@@ -71,9 +71,6 @@ typedef struct task_run {
     bool reads_device;
     bool writes_device;
 
-    /* Why a lane is about to close. When a run on one given backend fails, this says why. */
-    fallback fallback;
-
     /* The rest is the scheduler's. */
     uint64_t target_start; /* the target's size before the task */
     size_t next_stop;      /* on the route */
@@ -85,6 +82,9 @@ typedef struct task_run {
     window_slice *undelivered; /* committed, with its output still in staging memory */
     window_slice *spare_slices;
     size_t reasons_length;
+
+    /* Why a lane is about to close. When a run on one given backend fails, this says why. */
+    fallback fallback;
 
     /* Not zeroed, so that a small call need not pay for them. */
     route route;

@@ -20,7 +20,8 @@
 
 void run_init(task_run *self, call *call, task *task, contents *source, contents *target)
 {
-    memset(self, 0, offsetof(task_run, route));
+    memset(self, 0, offsetof(task_run, fallback));
+    self->fallback.outcome = FWY_OUTCOME_RAN;
     self->call = call;
     self->task = task;
     self->source = source;
@@ -230,7 +231,8 @@ static fwy_status supply_workers(task_run *self)
 static void note_answer(task_run *self, window_slice *answered)
 {
     answered->stage = SLICE_ANSWERED;
-    answered->slice.result = answered->exchange.reply.result;
+    memcpy(&answered->slice.result, &answered->exchange.reply.result,
+           offsetof(fwy_job_result, reason));
     answered->lane->unanswered--;
     answered->lane->time_aside += answered->exchange.reply.time_preparing;
     if (answered->exchange.reply.status == FWY_JOB_OK)
@@ -301,7 +303,8 @@ static fwy_status commit_first(task_run *self)
     worker->work += task->done - done_before;
     worker->bytes_in += answered->slice.result.consumed;
     worker->bytes_out += answered->slice.result.produced[0];
-    shown_progress(self, &(progress){0})->step_done = task->done;
+    progress unseen;
+    shown_progress(self, &unseen)->step_done = task->done;
     self->window = answered->next;
     self->undelivered = answered;
     /* A match that crosses the end of a slice shows that the next began in the wrong place. */

@@ -54,13 +54,13 @@ typedef struct slice_bounds {
 
 /* One job. Arrays are indexed as the job's spans are, so their first element is not used. */
 typedef struct slice {
-    /* Set by cut, on a zeroed slice. */
+    /* Set by cut. All but `params` starts as zero. */
+    _Alignas(8) uint8_t params[SLICE_MAX_PARAMS_SIZE];
     uint64_t start;
     /* Where it is expected to end. If the answer stops short, the rest is cut again. If it goes
      * further, so is the next slice. */
     uint64_t end;
     bool is_open_ended; /* no slice can start at `end`, so the next waits for the answer */
-    _Alignas(8) uint8_t params[SLICE_MAX_PARAMS_SIZE];
     uint32_t params_size;
     bool is_last;
     uint64_t work; /* its share of the task's, if it is all consumed */
@@ -82,7 +82,7 @@ typedef struct slice {
     /* Set by the dispatcher, for check and commit. `consumed` and `produced` fit their spans. */
     uint64_t room;
     const void *outputs[FWY_JOB_MAX_OUTPUTS];
-    fwy_job_result result;
+    fwy_job_result result; /* without its reason */
 
     bytes scratch; /* for cut to keep side inputs in; it is not cleared */
 } slice;
@@ -153,7 +153,8 @@ struct task {
 
 static inline fwy_status task_cut(const task *self, const slice_bounds *bounds, slice *next)
 {
-    memset(next, 0, offsetof(slice, result));
+    const size_t first = offsetof(slice, start);
+    memset((char *)next + first, 0, offsetof(slice, result) - first);
     next->start = bounds->start;
     return self->class->cut(self, bounds, next);
 }
