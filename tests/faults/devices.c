@@ -31,6 +31,7 @@ static void every_scenario_is_right_on_several_devices(void **state)
 {
     (void)state;
     rig *const rig = rig_start(SETTINGS(THREE_DEVICES, SCENARIO_SLICES));
+    warm(rig); /* A late probe would reset the ledger that the devices share. */
     for (size_t i = 0; i < scenario_count; i++) {
         rig_expect_right_answer(rig, &scenarios[i]);
         assert_null(rig_entry(rig, "reference", FWY_OUTCOME_RAN));
