@@ -36,6 +36,10 @@
  */
 #define WORTHWHILE_RATIO 4
 
+/* A lane that has been left out of its team this many times is measured again: more times if even
+ * its smallest slice is a long one. */
+#define RETRIAL_PERIOD 256
+
 static speed *speed_of(const task_run *run, const lane *worker)
 {
     return &record_of(worker->backend)
@@ -160,6 +164,20 @@ static void deactivate(task_run *run, lane *idle)
     idle->is_active = false;
 }
 
+/* A lane that gets no slices gets no better figure, so one slow moment must not decide for good. */
+static void leave_out_as_slow(task_run *run, lane *slow)
+{
+    speed *const measured = speed_of(run, slow);
+    if (!slow->is_active || !measured->is_settled)
+        return;
+    deactivate(run, slow);
+    const double trial_time = (double)run->task->operation->least_work / speed_get(measured);
+    if (++measured->times_left_out > RETRIAL_PERIOD * fmax(trial_time / SLICE_TIME, 1)) {
+        measured->times_left_out = 0;
+        measured->is_settled = false;
+    }
+}
+
 /* Such as one card under both CUDA and OpenCL, or two plugins in this process. */
 static bool compete(const lane *a, const lane *b)
 {
@@ -171,18 +189,16 @@ static bool compete(const lane *a, const lane *b)
            strcmp(device->device, b->session->description.device.device) == 0;
 }
 
-/* Results are committed in order, so one that is stuck or much slower keeps the others waiting.
- * Devices of one plugin are not compared: one bad moment would leave a good card idle for good. */
+/* Results are committed in order, so one that is much slower keeps the others waiting. */
 static bool holds_team_up(const task_run *run, const lane *worker)
 {
     const double own_speed = speed_get(speed_of(run, worker));
     for (const lane *each = run->lanes; own_speed > 0 && each < run->lanes + run->lane_count;
          each++)
         if (each->is_active && session_is_isolated(each->session) &&
-            strcmp(each->backend->settings->plugin, worker->backend->settings->plugin) != 0 &&
             speed_get(speed_of(run, each)) > WORTHWHILE_RATIO * own_speed)
             return true;
-    return worker->backend->is_overdue && run->active_lanes > 1;
+    return false;
 }
 
 /* The calling thread both runs the local lane and feeds the workers, and in a team it must copy
@@ -197,8 +213,10 @@ void sizing_trim_team(task_run *run)
         for (const lane *earlier = run->lanes; each->is_active && earlier < each; earlier++)
             if (earlier->is_active && compete(earlier, each))
                 deactivate(run, each);
-        if (holds_team_up(run, each))
+        if (each->backend->is_overdue && run->active_lanes > 1)
             deactivate(run, each);
+        if (holds_team_up(run, each))
+            leave_out_as_slow(run, each);
         if (each->is_active && session_is_isolated(each->session)) {
             a_worker = each;
             workers_speed += speed_get(speed_of(run, each));
@@ -219,5 +237,5 @@ void sizing_trim_team(task_run *run)
         return;
     for (lane *each = run->lanes; each < end; each++)
         if (each->is_active && session_is_isolated(each->session) == (local_speed > workers_speed))
-            deactivate(run, each);
+            leave_out_as_slow(run, each);
 }

@@ -7,9 +7,14 @@
 /* What remains of a measurement after each later one. */
 #define SPEED_MEMORY 0.75F
 
+/* A measurement this much above the speed so far shows that the earlier ones were held up. */
+#define SPEED_SURPRISE 1.5
+
 typedef struct speed {
     _Atomic float work;
     _Atomic float seconds;
+    atomic_bool is_settled;          /* the latest measurement was no surprise */
+    _Atomic uint32_t times_left_out; /* of a team, for this speed */
 } speed;
 
 /* Work a second, or 0 if it has not been measured. */
@@ -21,6 +26,8 @@ static inline double speed_get(const speed *self)
 
 static inline void speed_add(speed *self, uint64_t work, uint64_t nanoseconds)
 {
+    const double expected = speed_get(self) * (double)nanoseconds / (double)SECOND;
+    self->is_settled = (double)work < SPEED_SURPRISE * expected;
     self->work = self->work * SPEED_MEMORY + (float)work;
     self->seconds = self->seconds * SPEED_MEMORY + (float)nanoseconds / (float)SECOND;
 }

@@ -72,6 +72,7 @@ static double time_plan(engine_plan plan, uint64_t size)
     fwy_buffer *output;
     ENSURE_OK(fwy_buffer_open(&output));
     time_call(size / 4, output);
+    time_call(size / 4, output); /* One measurement proves nothing. */
     const double milliseconds = time_call(size, output);
     fwy_buffer_close(output);
     fwy_engine_close(common.engine);
@@ -117,6 +118,22 @@ static void together_is_no_slower(device_model first, device_model second)
            first.is_isolated ? "worker" : "local ", (double)first.speed / MIB,
            second.is_isolated ? "worker" : "local ", (double)second.speed / MIB, alone / both);
     ENSURE(alone / both >= 0.95, "together is slower than alone");
+}
+
+static void a_worker_that_was_slow_rejoins_its_team(void)
+{
+    engine_plan plan = {
+        {worker_of(USUAL_SPEED), worker_of(USUAL_SPEED / 10)}, 2, .policy = "together"};
+    plan.models[1].card = 1;
+    open_engine(&plan, true);
+    const double before = time_call(TEXT_SIZE / 2, NULL);
+    plan.models[1].speed = USUAL_SPEED;
+    for (int call = 0; call < 12; call++)
+        time_call(TEXT_SIZE, NULL);
+    const double after = time_call(TEXT_SIZE / 2, NULL);
+    fwy_engine_close(common.engine);
+    printf("once a slow worker has recovered: %.2fx\n", before / after);
+    ENSURE(before / after >= 1.8, "it stays left out");
 }
 
 /* In MiB. */
@@ -182,6 +199,7 @@ int main(int argc, char **argv)
         together_is_no_slower(worker_of(fast / ratios[i]), processor_of(fast));
         together_is_no_slower(worker_of(fast / ratios[i]), worker_of(fast));
     }
+    a_worker_that_was_slow_rejoins_its_team();
     staging_does_not_grow_with_callers();
     the_processor_works_while_a_device_starts();
 
