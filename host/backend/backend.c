@@ -47,7 +47,8 @@ void backend_destroy(backend *self)
 void backend_adopt(backend *self)
 {
     monitor_init(&self->monitor);
-    self->is_starting = self->has_supervisor = self->is_overdue = false;
+    self->is_starting = self->has_supervisor = false;
+    self->is_overdue = false;
     if (self->session)
         descriptor_close(&self->session->worker.socket);
     self->session = NULL;
@@ -112,7 +113,8 @@ static session *start(backend *self)
 
     monitor_lock(&self->monitor);
     self->probes++;
-    self->is_starting = self->is_overdue = false;
+    self->is_starting = false;
+    self->is_overdue = false;
     monitor_notify(&self->monitor);
     if (self->state == FWY_BACKEND_RETIRED || self->is_closing) {
         if (found.session)

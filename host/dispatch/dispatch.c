@@ -7,9 +7,8 @@
 #include "dispatch/resident.h"
 #include "dispatch/run.h"
 
-static fwy_status remember(const task_run *work, fwy_buffer *output)
+static fwy_status remember(const task_run *work, const contents *origin, fwy_buffer *output)
 {
-    const contents *origin = work->source;
     /* The caller's own memory may go away, so the journal needs a copy of that. */
     if (!contents_can_grow(origin)) {
         contents_clear(&output->origin);
@@ -28,17 +27,17 @@ static fwy_status dispatch_into(call *call, task *task, fwy_input input, fwy_buf
     segment plain = segment_borrow(input.data, input.size);
     contents borrowed = {.size = input.size, .memory = &plain};
     task_run work;
-    run_init(&work, call, task, input.buffer ? &input.buffer->current : &borrowed, target);
+    contents *const source = input.buffer ? &input.buffer->current : &borrowed;
+    run_init(&work, call, task, source, target);
     work.may_place_source = buffer_is_resident(input.buffer);
     work.may_place_target = output && buffer_is_resident(output) && task->class->keep;
-    const journal *const history = work.source->history;
-    const bool is_journal_full = history && history->depth == JOURNAL_MAX_DEPTH;
+    const bool is_journal_full = source->history && source->history->depth == JOURNAL_MAX_DEPTH;
     fwy_status status =
-        work.may_place_target && is_journal_full ? resident_fetch(call, work.source) : FWY_OK;
+        work.may_place_target && is_journal_full ? resident_fetch(call, source) : FWY_OK;
     if (status == FWY_OK)
         status = run_task(&work);
-    if (status == FWY_OK && work.writes_device && target->is_away)
-        status = remember(&work, output);
+    if (status == FWY_OK && output && work.writes_device && target->is_away)
+        status = remember(&work, source, output);
     input_let_go(input);
     return status;
 }

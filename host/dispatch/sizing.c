@@ -201,15 +201,9 @@ static bool holds_team_up(const task_run *run, const lane *worker)
     return false;
 }
 
-/* The calling thread both runs the local lane and feeds the workers, and in a team it must copy
- * each output to its place. So the two sides work together only if both are worth that. */
-void sizing_trim_team(task_run *run)
+static void leave_out_hindrances(task_run *run)
 {
-    lane *const end = run->lanes + run->lane_count;
-    const lane *a_worker = NULL;
-    double workers_speed = 0;
-    double local_speed = 0;
-    for (lane *each = run->lanes; each < end; each++) {
+    for (lane *each = run->lanes; each < run->lanes + run->lane_count; each++) {
         for (const lane *earlier = run->lanes; each->is_active && earlier < each; earlier++)
             if (earlier->is_active && compete(earlier, each))
                 deactivate(run, each);
@@ -217,6 +211,18 @@ void sizing_trim_team(task_run *run)
             deactivate(run, each);
         if (holds_team_up(run, each))
             leave_out_as_slow(run, each);
+    }
+}
+
+/* The calling thread both runs the local lane and feeds the workers, and in a team it must copy
+ * each output to its place. So the two sides work together only if both are worth that. */
+static void leave_out_slower_side(task_run *run)
+{
+    lane *const end = run->lanes + run->lane_count;
+    const lane *a_worker = NULL;
+    double workers_speed = 0;
+    double local_speed = 0;
+    for (const lane *each = run->lanes; each < end; each++) {
         if (each->is_active && session_is_isolated(each->session)) {
             a_worker = each;
             workers_speed += speed_get(speed_of(run, each));
@@ -238,4 +244,10 @@ void sizing_trim_team(task_run *run)
     for (lane *each = run->lanes; each < end; each++)
         if (each->is_active && session_is_isolated(each->session) == (local_speed > workers_speed))
             leave_out_as_slow(run, each);
+}
+
+void sizing_trim_team(task_run *run)
+{
+    leave_out_hindrances(run);
+    leave_out_slower_side(run);
 }

@@ -233,8 +233,9 @@ static fwy_job_status run(faulty *self, fwy_operation_fn *compute, const fwy_job
     if (self->ledger->during_job)
         self->ledger->during_job();
     const fault suffered = begin_call(self->ledger, FAULT_COUNT);
-    for (; suffered == FAULT_BUSY_HANG; nap())
-        self->host->progress(job, 1, 2);
+    if (suffered == FAULT_BUSY_HANG)
+        for (;; nap())
+            self->host->progress(job, 1, 2);
     if (suffered == FAULT_COMPILE)
         compile(self, job);
     fwy_job_status status =

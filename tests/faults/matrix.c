@@ -41,23 +41,27 @@ static uint64_t play_with_fault(const scenario *played, fault ordered, uint64_t 
 /* Under a sanitizer a play costs three times as much, so there the kinds of fault share the calls
  * between them: each call still meets a third of the kinds. */
 #ifdef __SANITIZE_ADDRESS__
-#define STRIDE 3
+static const uint64_t usual_stride = 3;
 #else
-#define STRIDE 1
+static const uint64_t usual_stride = 1;
 #endif
 
 static void walk(fault ordered, const char *isolation)
 {
+    const uint64_t stride = ordered == FAULT_WRONG ? 1 : usual_stride;
+    uint64_t all_faults = 0;
     for (const scenario *played = scenarios; played < scenarios + scenario_count; played++) {
         uint64_t faults = 0;
         const uint64_t calls = play_with_fault(played, FAULT_NONE, 0, isolation, &faults);
-        const uint64_t stride = ordered == FAULT_WRONG ? 1 : STRIDE;
         for (uint64_t call = 1 + ordered % stride; call <= calls; call += stride)
             play_with_fault(played, ordered, call, isolation, &faults);
         /* At least the known-answer test and two slices. On a loaded machine, the short timeout for
-         * hangs may strike first. */
-        assert_in_range(faults, ordered == FAULT_HANG ? 1 / stride : 3 / stride, calls);
+         * hangs may strike first. A stride can step over all the jobs of one scenario. */
+        if (stride == 1)
+            assert_in_range(faults, ordered == FAULT_HANG ? 1 : 3, calls);
+        all_faults += faults;
     }
+    assert_true(all_faults >= scenario_count / 2);
 }
 
 static void survives_in_a_worker(void **state)
