@@ -125,12 +125,8 @@ fwy_status input_hold(call *call, fwy_input input)
 
     TRY(buffer_check_engine(self, call));
     fork_adopt(&self->generation, init_lock, self);
-    while (pthread_mutex_trylock(&self->lock) != 0) {
+    while (!mutex_lock_within(&self->lock, TICK))
         TRY(progress_check(call->progress));
-        const struct timespec deadline = clock_deadline(TICK);
-        if (pthread_mutex_clocklock(&self->lock, CLOCK_MONOTONIC, &deadline) == 0)
-            break;
-    }
 
     /* Its history went when it was rebuilt, so if that was done wrongly, it cannot be put right. */
     const fwy_status status = engine_check_trust(self->engine, self->current.rebuilt_by);

@@ -46,6 +46,16 @@ void write_without_signal(int fd, const char *text)
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
+/* On the wall clock, since ThreadSanitizer does not see pthread_mutex_clocklock. */
+bool mutex_lock_within(pthread_mutex_t *mutex, uint64_t nanoseconds)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    const struct timespec deadline =
+        clock_timespec((uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec + nanoseconds);
+    return pthread_mutex_timedlock(mutex, &deadline) == 0;
+}
+
 void condition_init(pthread_cond_t *condition)
 {
     pthread_condattr_t attributes;

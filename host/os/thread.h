@@ -21,6 +21,9 @@ void thread_join(pthread_t thread);
 /* Writes to a descriptor that may be a pipe which nobody reads, with no SIGPIPE. */
 void write_without_signal(int fd, const char *text);
 
+/* Returns false if the lock was not free within about that long. */
+bool mutex_lock_within(pthread_mutex_t *mutex, uint64_t nanoseconds);
+
 /* A condition whose deadlines are on the clock of clock_now. */
 void condition_init(pthread_cond_t *condition);
 

@@ -10,8 +10,8 @@ fallway_target(fallway-simulation)
 target_link_libraries(fallway-simulation PUBLIC fallway-core fallway-conformance)
 foreach(function malloc calloc aligned_alloc realloc reallocarray strdup vasprintf free
                  close closefrom fcntl _exit dlopen dlsym dlclose
-                 pthread_mutex_lock pthread_mutex_trylock pthread_mutex_clocklock
-                 pthread_mutex_unlock limit_on_descriptors pool_copy settings_find_plugin
+                 pthread_mutex_lock pthread_mutex_unlock
+                 limit_on_descriptors pool_copy settings_find_plugin
                  replace_operation tokenize_operation tiles_operation align_operation)
   target_link_options(fallway-simulation INTERFACE LINKER:--wrap=${function})
 endforeach()

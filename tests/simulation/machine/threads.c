@@ -106,17 +106,10 @@ WRAP(int, pthread_mutex_lock, (pthread_mutex_t * mutex))
     return 0;
 }
 
-/* Only the recursive lock of a resident buffer is taken in these two ways. */
-WRAP(int, pthread_mutex_trylock, (pthread_mutex_t * mutex))
+/* Only the recursive lock of a resident buffer is taken in this way. */
+bool mutex_lock_within(pthread_mutex_t *mutex, uint64_t nanoseconds)
 {
-    return acquire(mutex, 0) ? 0 : EBUSY;
-}
-
-WRAP(int, pthread_mutex_clocklock,
-     (pthread_mutex_t * mutex, clockid_t clock, const struct timespec *limit))
-{
-    (void)clock;
-    return acquire(mutex, limit->tv_sec * SECOND + limit->tv_nsec) ? 0 : ETIMEDOUT;
+    return acquire(mutex, fiber_time() + nanoseconds);
 }
 
 WRAP(int, pthread_mutex_unlock, (pthread_mutex_t * mutex))
