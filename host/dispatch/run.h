@@ -72,6 +72,8 @@ typedef struct task_run {
     bool writes_device;
 
     /* The rest is the scheduler's. */
+    progress *shown; /* the caller's, or `unseen` for a check or a copy */
+    progress unseen;
     uint64_t target_start; /* the target's size before the task */
     size_t next_stop;      /* on the route */
     size_t lane_count;

@@ -28,11 +28,6 @@ void run_init(task_run *self, call *call, task *task, contents *source, contents
     self->target = target;
 }
 
-static progress *shown_progress(const task_run *self, progress *unseen)
-{
-    return self->call->parent || self->copier ? unseen : self->call->progress;
-}
-
 /* ---- The window ----------------------------------------------------------------------------- */
 
 static bool is_next_to_commit(const task_run *self, const window_slice *held)
@@ -252,13 +247,11 @@ static fwy_status serve_here(task_run *self, lane *local, bool *has_worked)
     window_slice *const fresh = *link;
     TRY(staging_prepare_outputs(self, fresh, link == &self->window));
 
-    progress unseen;
-    progress *const shown = shown_progress(self, &unseen);
     const bool is_timed = sizing_is_timed(self, local) || recheck_applies(self, local);
     const uint64_t started = is_timed ? clock_now() : 0;
-    shown->part = link == &self->window ? fresh->slice.work : 0;
+    self->shown->part = link == &self->window ? fresh->slice.work : 0;
     queue_serve_here(local->session, self->call->progress, &fresh->exchange);
-    shown->part = 0;
+    self->shown->part = 0;
     fresh->exchange.reply.started = started;
     fresh->exchange.reply.ended = is_timed ? clock_now() : 0;
     note_answer(self, fresh);
@@ -303,8 +296,7 @@ static fwy_status commit_first(task_run *self)
     worker->work += task->done - done_before;
     worker->bytes_in += answered->slice.result.consumed;
     worker->bytes_out += answered->slice.result.produced[0];
-    progress unseen;
-    shown_progress(self, &unseen)->step_done = task->done;
+    self->shown->step_done = task->done;
     self->window = answered->next;
     self->undelivered = answered;
     /* A match that crosses the end of a slice shows that the next began in the wrong place. */
@@ -357,11 +349,9 @@ static void await_news(task_run *self)
         return;
     }
     queue_wait(sent->lane->session, &sent->exchange, patience);
-    progress unseen;
-    progress *const shown = shown_progress(self, &unseen);
-    shown->part = is_next_to_commit(self, sent) ? sent->slice.work : 0;
+    self->shown->part = is_next_to_commit(self, sent) ? sent->slice.work : 0;
     progress_poll(self->call->progress, queue_fraction(sent->lane->session, &sent->exchange));
-    shown->part = 0;
+    self->shown->part = 0;
 }
 
 /* ---- The loop ------------------------------------------------------------------------------- */
@@ -424,10 +414,9 @@ static fwy_status end(task_run *self, fwy_status status)
 
 fwy_status run_task(task_run *self)
 {
-    progress unseen = {0};
-    progress *const shown = shown_progress(self, &unseen);
+    self->shown = self->call->parent || self->copier ? &self->unseen : self->call->progress;
     rewind_task(self->task);
-    progress_expect(shown, self->task->work);
+    progress_expect(self->shown, self->task->work);
     if (!self->task->finished) {
         begin(self);
         fwy_status status = FWY_OK;
@@ -435,6 +424,6 @@ fwy_status run_task(task_run *self)
             status = step(self);
         TRY(end(self, status));
     }
-    progress_complete(shown, self->task->work);
+    progress_complete(self->shown, self->task->work);
     return FWY_OK;
 }
