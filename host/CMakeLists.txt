@@ -14,7 +14,8 @@ target_link_libraries(fallway-core-needs INTERFACE
 
 # The library's insides are an object library, so that the worker and unit tests can reach them.
 fallway_sources(sources base config cache memory backend dispatch io
-                        ops/replace ops/tokenize ops/tiles ops/align engine)
+                        ops/replace ops/tokenize ops/tiles ops/align
+                        pipelines/reader pipelines/corpus pipelines/rewrite pipelines/search engine)
 add_library(fallway-core OBJECT ${sources})
 fallway_target(fallway-core)
 target_link_libraries(fallway-core PUBLIC fallway-core-needs)

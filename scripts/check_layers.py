@@ -23,6 +23,8 @@ HOST = [
     "host/dispatch",
     "host/io",
     "host/ops/replace host/ops/tokenize host/ops/tiles host/ops/align",
+    "host/pipelines/reader",
+    "host/pipelines/corpus host/pipelines/rewrite host/pipelines/search",
     "host/engine",
     "host/programs/worker host/programs/conformance host/programs/cuda-replace",
     "host/programs/cli",

@@ -42,7 +42,8 @@ install_packages() {
 # The CUDA Toolkit is not among these: the cuda plugin is built if CMake finds one.
 install_build_packages() {
     install_packages gcc libc6-dev cmake ninja-build pkg-config libinih-dev libdeflate-dev \
-        zlib1g-dev libjansson-dev libutf8proc-dev libxxhash-dev ocl-icd-opencl-dev libcmocka-dev "$@"
+        zlib1g-dev libjansson-dev libutf8proc-dev libxxhash-dev libisal-dev libzstd-dev liblz4-dev \
+        liblzma-dev libbz2-dev libsnappy-dev ocl-icd-opencl-dev libcmocka-dev "$@"
 }
 
 # configure FOLDER [CMAKE_OPTION...]: a folder that exists keeps its generator.
@@ -75,6 +76,6 @@ install_python_packages() {
 # PoCL runs the OpenCL kernels on the CPU, and qemu-user stands in for a CPU without AVX2.
 install_test_packages() {
     install_build_packages g++ make git file jq groff-base dpkg-dev pocl-opencl-icd qemu-user \
-        tabix samtools acl attr python3 python3-venv
+        tabix samtools acl attr zstd lz4 xz-utils bzip2 pigz isal python3 python3-venv
     install_python_packages "$venv" python/requirements-dev.txt
 }

@@ -11,7 +11,9 @@ endif()
 
 set(plugin_include ${PROJECT_SOURCE_DIR}/plugin-api/include)
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${plugin_include} ${plugin_include}/*.h)
-list(APPEND headers fallway.h)
+set(host_include ${PROJECT_SOURCE_DIR}/host/include)
+file(GLOB_RECURSE host_headers CONFIGURE_DEPENDS RELATIVE ${host_include} ${host_include}/*.h)
+list(APPEND headers ${host_headers})
 list(JOIN headers ">\n#include <" together)
 
 add_library(test-headers OBJECT)
@@ -28,7 +30,7 @@ endforeach()
 set_target_properties(test-headers PROPERTIES
   C_STANDARD 11 C_EXTENSIONS OFF CXX_STANDARD 11 CXX_EXTENSIONS OFF)
 target_compile_options(test-headers PRIVATE -Wall -Wextra -Wpedantic -Wconversion -Werror)
-target_include_directories(test-headers PRIVATE ${plugin_include} ${PROJECT_SOURCE_DIR}/host/include)
+target_include_directories(test-headers PRIVATE ${plugin_include} ${host_include})
 
 # Programs built without a sanitizer cannot load a library built with one.
 if(NOT FALLWAY_SANITIZE)

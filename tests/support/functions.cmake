@@ -117,6 +117,12 @@ function(fallway_command_test name script)
                    ENVIRONMENT FALLWAY_BACKENDS=<BACKEND>)
 endfunction()
 
+# fallway_manifest_test(KIND): the rows of that kind in the outside cases' files/manifest.tsv.
+function(fallway_manifest_test kind)
+  fallway_add_test(files-${kind}
+                   COMMAND bash ${PROJECT_SOURCE_DIR}/tests/files/manifest_test.sh ${kind})
+endfunction()
+
 # fallway_fuzz_target(NAME SOURCES ... [LIBRARIES ...]): bin/fuzz-NAME under FALLWAY_FUZZ, with the
 # library's insides. Otherwise it is only compiled, so that it does not rot.
 function(fallway_fuzz_target name)

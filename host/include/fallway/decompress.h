@@ -1,0 +1,164 @@
+/* Decompressing and compressing. */
+#ifndef FALLWAY_DECOMPRESS_H
+#define FALLWAY_DECOMPRESS_H
+
+#include <fallway/buffers.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* ---- Decompress ----------------------------------------------------------------------------- */
+
+/* Files made of tiles that can be decoded apart. Each is recognised by its first bytes. */
+typedef enum fwy_container {
+    FWY_CONTAINER_BGZF = 0,     /* blocked gzip: BAM, and what bgzip writes */
+    FWY_CONTAINER_GDEFLATE = 1, /* a DirectStorage tile stream */
+    FWY_CONTAINER_CGPU = 2      /* crush's, bare or within a .crush file */
+} fwy_container;
+
+enum {
+    /* BGZF that lacks its end marker was cut between two tiles, which is bad input. This reads as
+     * much as there is. */
+    FWY_DECOMPRESS_ALLOW_NO_END_MARKER = 1
+};
+
+typedef struct fwy_decompress_options {
+    size_t struct_size;
+    bool require_end_marker; /* the default, so it has no effect */
+    uint64_t flags;          /* FWY_DECOMPRESS_* */
+} fwy_decompress_options;
+
+/* Decodes a whole container, checking every size and checksum that it has. The message of
+ * FWY_BAD_INPUT names the first damaged tile, its place and the cause. */
+FWY_API fwy_status fwy_decompress(fwy_engine *engine, fwy_input input,
+                                  const fwy_decompress_options *options, fwy_buffer *output,
+                                  const fwy_call *call);
+
+FWY_API fwy_status fwy_decompress_stream_open(fwy_engine *engine,
+                                              const fwy_decompress_options *options,
+                                              fwy_stream **stream);
+
+/* ---- Decompress: bare tiles ----------------------------------------------------------------- */
+
+typedef enum fwy_tile_format {
+    FWY_TILE_FORMAT_CRUSH_V1 = 0,
+    FWY_TILE_FORMAT_CRUSH_V2 = 1,
+    FWY_TILE_FORMAT_GDEFLATE = 2,
+    FWY_TILE_FORMAT_DEFLATE = 3 /* RFC 1951, with no gzip or zlib wrapper */
+} fwy_tile_format;
+
+/* Limits: 3 MiB compressed, and 1 MiB plain (GDeflate: 64 KiB). */
+typedef struct fwy_tile {
+    uint64_t offset; /* of the compressed bytes in the input, at any alignment */
+    uint32_t size;
+    uint32_t plain_size; /* exact */
+    uint32_t crc;        /* gzip's CRC-32 of the plain bytes */
+    bool has_crc;
+    bool is_stored;       /* the bytes are the plain ones, whatever the format */
+    uint16_t sub_streams; /* crush v1: up to 255; 0 is the usual 32 */
+} fwy_tile;
+
+typedef enum fwy_tile_status {
+    FWY_TILE_OK = 0,
+    FWY_TILE_DAMAGED = 1, /* the cause is not known */
+    FWY_TILE_TRUNCATED = 2,
+    FWY_TILE_TRAILING = 3, /* it goes on after its last token */
+    FWY_TILE_BAD_HEADER = 4,
+    FWY_TILE_BAD_CODE = 5,
+    FWY_TILE_BAD_SYMBOL = 6,
+    FWY_TILE_BAD_DISTANCE = 7,
+    FWY_TILE_TOO_LONG = 8, /* it yields more than plain_size */
+    FWY_TILE_TOO_SHORT = 9,
+    FWY_TILE_BAD_CRC = 10
+} fwy_tile_status;
+
+/* The cause in words, such as "its data is truncated"; NULL for any other number. */
+FWY_API const char *fwy_tile_status_name(fwy_tile_status status);
+
+typedef struct fwy_tiles_options {
+    size_t struct_size;
+    /* An optional result for each tile. With them, a damaged tile does not fail the call, and its
+     * place in the output holds zeros. Without them, the first is bad input. */
+    fwy_tile_status *statuses;
+} fwy_tiles_options;
+
+/* Decodes `count` tiles, which lie in any order within the input. The output is the plain tiles,
+ * back to back in the order of `tiles`. */
+FWY_API fwy_status fwy_decompress_tiles(fwy_engine *engine, fwy_tile_format format, fwy_input input,
+                                        const fwy_tile *tiles, size_t count,
+                                        const fwy_tiles_options *options, fwy_buffer *output,
+                                        const fwy_call *call);
+
+/* ---- Decompress: random access -------------------------------------------------------------- */
+
+/* A container and the places of its tiles. Only those that are asked for are read and checked. */
+typedef struct fwy_archive fwy_archive;
+
+typedef struct fwy_archive_options {
+    size_t struct_size;
+    /* BGZF: the .gzi file. By default PATH.gzi if that exists; "" reads none. Without one, opening
+     * reads through the whole container, though it decodes nothing. */
+    const char *index_file;
+} fwy_archive_options;
+
+/* The file must be one that can seek, and stays open. */
+FWY_API fwy_status fwy_archive_open(const char *path, const fwy_archive_options *options,
+                                    fwy_archive **archive);
+
+/* The memory is not copied, so it must outlive the archive. */
+FWY_API fwy_status fwy_archive_open_memory(const void *data, size_t size,
+                                           const fwy_archive_options *options,
+                                           fwy_archive **archive);
+
+FWY_API void fwy_archive_close(fwy_archive *archive);
+
+FWY_API fwy_container fwy_archive_container(const fwy_archive *archive);
+FWY_API fwy_tile_format fwy_archive_tile_format(const fwy_archive *archive);
+FWY_API uint64_t fwy_archive_plain_size(const fwy_archive *archive);
+FWY_API size_t fwy_archive_tile_count(const fwy_archive *archive);
+
+/* Describes a tile as fwy_decompress_tiles takes it, with the container as input. `plain_offset`
+ * is optional, and is where fwy_decompress_range finds the tile. One that disagrees with the index
+ * is bad input, as is every tile of BGZF that lacks its end marker. */
+FWY_API fwy_status fwy_archive_tile(const fwy_archive *archive, size_t index, fwy_tile *tile,
+                                    uint64_t *plain_offset);
+
+/* The plain bytes from `offset`: `length` of them, or as many as there are. An offset past the end
+ * is bad input. */
+FWY_API fwy_status fwy_decompress_range(fwy_engine *engine, const fwy_archive *archive,
+                                        uint64_t offset, uint64_t length,
+                                        const fwy_decompress_options *options, fwy_buffer *output,
+                                        const fwy_call *call);
+
+/* ---- Compress ------------------------------------------------------------------------------- */
+
+#define FWY_COMPRESS_STORE (-1)
+#define FWY_COMPRESS_BEST 12
+
+typedef struct fwy_compress_options {
+    size_t struct_size;
+    fwy_container container; /* GDeflate holds at most 65,535 tiles: just under 4 GiB */
+    int level;               /* 1 to FWY_COMPRESS_BEST, or FWY_COMPRESS_STORE; by default 6 */
+    /* BGZF, optional: another buffer, which gets the contents of a .gzi file. A stream fills it
+     * when it is finished. */
+    fwy_buffer *index;
+    /* For a stream, optional: exactly how much input will come. */
+    uint64_t plain_size;
+} fwy_compress_options;
+
+/* Runs on the engine's threads, not on a backend. The result does not depend on their number. */
+FWY_API fwy_status fwy_compress(fwy_engine *engine, fwy_input input,
+                                const fwy_compress_options *options, fwy_buffer *output,
+                                const fwy_call *call);
+
+/* GDeflate and CGPU begin with totals, so their streams keep the tiles in an unnamed file in
+ * $TMPDIR and give nothing until they are finished; but for CGPU with a `plain_size`. */
+FWY_API fwy_status fwy_compress_stream_open(fwy_engine *engine, const fwy_compress_options *options,
+                                            fwy_stream **stream);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

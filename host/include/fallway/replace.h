@@ -1,0 +1,97 @@
+/* Replacing literal patterns. */
+#ifndef FALLWAY_REPLACE_H
+#define FALLWAY_REPLACE_H
+
+#include <fallway/buffers.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/*
+ * A prepared list of literal rules. Bytes are opaque. Matches are taken from the left and never
+ * overlap, and a rule does not search its own replacements: "aaa" to "X" turns "aaaaa" into "Xaa".
+ *
+ * Limits: 4,194,304 rules; 1 MiB for a pattern and 60 MiB for all of them; 64 MiB for a replacement
+ * and 1 GiB for all of them.
+ */
+typedef struct fwy_rules fwy_rules;
+
+typedef struct fwy_rule {
+    const void *pattern;
+    size_t pattern_size; /* at least 1 */
+    const void *replacement;
+    size_t replacement_size; /* 0 deletes */
+} fwy_rule;
+
+enum {
+    /* Apply a rule file in order even where its rules interfere. With neither this nor
+     * `simultaneous`, a file is refused if a pattern contains an earlier rule's pattern, or a
+     * replacement contains a later rule's pattern. Without this flag, a file that gives one
+     * pattern two replacements is refused too. It cannot go with `simultaneous`. */
+    FWY_RULES_SEQUENTIAL = 1
+};
+
+typedef struct fwy_rules_options {
+    size_t struct_size;
+    /* By default the list is sequential: each rule sees the output of the one before. A
+     * simultaneous list makes one pass, in which the leftmost match wins, then the longest, then
+     * the earliest rule. So "a" to "b" with "b" to "a" swaps them. */
+    bool simultaneous;
+    /* For fwy_rules_open_list: read \n, \r, \t, \0, \\ and \xHH, as a rule file always does. */
+    bool escapes;
+    uint64_t flags; /* FWY_RULES_* */
+} fwy_rules_options;
+
+/* Reads a rule file, in which each line is PATTERN<TAB>REPLACEMENT, with escapes. A file with no
+ * rules, or with a field in double quotes, is refused; write \x22 for such a quote. */
+FWY_API fwy_status fwy_rules_open(const char *path, const fwy_rules_options *options,
+                                  fwy_rules **rules);
+FWY_API fwy_status fwy_rules_open_memory(const void *data, size_t size,
+                                         const fwy_rules_options *options, fwy_rules **rules);
+
+/* Copies `count` rules. With none, replacing is copying. */
+FWY_API fwy_status fwy_rules_open_list(const fwy_rule *list, size_t count,
+                                       const fwy_rules_options *options, fwy_rules **rules);
+
+FWY_API void fwy_rules_close(fwy_rules *rules);
+
+FWY_API size_t fwy_rules_count(const fwy_rules *rules);
+
+#define FWY_NO_OFFSET UINT64_MAX
+
+typedef struct fwy_matches {
+    uint64_t count;
+    /* Where in the input the last match began. FWY_NO_OFFSET if there was none, and for a
+     * sequential list of several rules, whose matches lie in different texts. */
+    uint64_t last;
+} fwy_matches;
+
+typedef struct fwy_replace_options {
+    size_t struct_size;
+    /* The bytes before this offset are copied, and no match begins in them. To carry in a match
+     * that began before the input, give the offset at which it ends. */
+    uint64_t start;
+    /* Results, each optional. A stream keeps them up to date, so they must outlive it. */
+    fwy_matches *matches;
+    uint64_t *counts; /* fwy_rules_count elements: how often each rule matched */
+} fwy_replace_options;
+
+FWY_API fwy_status fwy_replace(fwy_engine *engine, const fwy_rules *rules, fwy_input input,
+                               const fwy_replace_options *options, fwy_buffer *output,
+                               const fwy_call *call);
+
+/* Gives the results named in `options` for those matches of fwy_replace that begin before the
+ * offset `before`, and rewrites nothing. It takes one rule, or a simultaneous list. */
+FWY_API fwy_status fwy_replace_find(fwy_engine *engine, const fwy_rules *rules, fwy_input input,
+                                    uint64_t before, const fwy_replace_options *options,
+                                    const fwy_call *call);
+
+FWY_API fwy_status fwy_replace_stream_open(fwy_engine *engine, const fwy_rules *rules,
+                                           const fwy_replace_options *options, fwy_stream **stream);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
