@@ -15,9 +15,9 @@ typedef struct scenario {
     fwy_status (*play)(fwy_engine *engine, fwy_buffer *answer, const fwy_call *call);
 } scenario;
 
-/* The first is a plain replace. */
-extern const scenario scenarios[];
-extern const size_t scenario_count;
+/* Filled by scenarios_start. The first is a plain replace. */
+extern scenario scenarios[];
+extern size_t scenario_count;
 
 /* Makes the inputs, and has the reference give the answers. */
 void scenarios_start(void);

@@ -1,0 +1,69 @@
+#include "faults/scenario_parts.h"
+
+static const fwy_rule rule_list[] = {{"ab", 2, "<ab>", 4}, {"ca", 2, "", 0}, {"b>", 2, "c", 1}};
+
+static fwy_rules *first_rule;
+
+const fwy_rules *scenario_rule(void)
+{
+    return first_rule;
+}
+
+static fwy_status replace_memory(fwy_engine *engine, fwy_buffer *answer, const fwy_call *call)
+{
+    return fwy_replace(engine, first_rule, scenario_text(), NULL, answer, call);
+}
+
+static fwy_status replace_shared(fwy_engine *engine, fwy_buffer *answer, const fwy_call *call)
+{
+    uint64_t counts[COUNT_OF(rule_list)];
+    const fwy_replace_options options = {.struct_size = sizeof options, .counts = counts};
+    const fwy_rules_options at_once = {.struct_size = sizeof at_once, .simultaneous = true};
+    fwy_rules *rules;
+    fwy_status status = fwy_rules_open_list(rule_list, COUNT_OF(rule_list), &at_once, &rules);
+    THEN(status, fwy_replace(engine, rules, scenario_shared_text(), &options, answer, call));
+    fwy_rules_close(rules);
+    return THEN(status, scenario_append(answer, counts, sizeof counts));
+}
+
+static fwy_status replace_stream(fwy_engine *engine, fwy_buffer *answer, const fwy_call *call)
+{
+    fwy_stream *stream;
+    const fwy_status status = fwy_replace_stream_open(engine, first_rule, NULL, &stream);
+    return scenario_feed(status, stream, scenario_short_text(), answer, call);
+}
+
+static fwy_status replace_resident(fwy_engine *engine, fwy_buffer *answer, const fwy_call *call)
+{
+    fwy_buffer *resident;
+    fwy_status status = fwy_buffer_open_resident(engine, &resident);
+    THEN(status, fwy_buffer_assign(resident, scenario_short_text(), call));
+    for (size_t i = 0; i < COUNT_OF(rule_list); i++) {
+        fwy_rules *rule = NULL;
+        THEN(status, fwy_rules_open_list(&rule_list[i], 1, NULL, &rule));
+        THEN(status, fwy_replace(engine, rule, fwy_from_buffer(resident), NULL, resident, call));
+        fwy_rules_close(rule);
+    }
+    THEN(status, fwy_buffer_assign(answer, fwy_from_buffer(resident), call));
+    fwy_buffer_close(resident);
+    return status;
+}
+
+static void start(fwy_engine *reference)
+{
+    (void)reference;
+    assert_ok(fwy_rules_open_list(rule_list, 1, NULL, &first_rule));
+}
+
+static void finish(void)
+{
+    fwy_rules_close(first_rule);
+}
+
+static const scenario list[] = {
+    {"replace", replace_memory},
+    {"replace-shared", replace_shared},
+    {"replace-stream", replace_stream},
+    {"replace-resident", replace_resident},
+};
+const scenario_group replace_scenarios = {list, COUNT_OF(list), start, finish};
