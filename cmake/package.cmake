@@ -15,7 +15,8 @@ string(REGEX MATCH "[0-9]+\\.[0-9]+" glibc "${glibc}")
 file(REAL_PATH "${utf8proc_LINK_LIBRARIES}" utf8proc_file)
 string(REGEX REPLACE ".*\\.so\\.([0-9]+).*" "libutf8proc\\1" utf8proc_package "${utf8proc_file}")
 set(CPACK_DEBIAN_PACKAGE_DEPENDS
-  "libc6 (>= ${glibc}), libdeflate0, libinih1, libjansson4, ${utf8proc_package}, libxxhash0, zlib1g")
+  "libc6 (>= ${glibc}), libbz2-1.0, libdeflate0, libinih1, libisal2, libjansson4, liblz4-1, \
+liblzma5, libsnappy1v5, ${utf8proc_package}, libxxhash0, libzstd1, zlib1g")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "ocl-icd-libopencl1 | libopencl1")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "opencl-icd, libcuda1, libnvrtc12 | libnvrtc13")
 set(CPACK_DEBIAN_PACKAGE_SECTION libs)

@@ -10,10 +10,11 @@ target_include_directories(fallway-core-needs INTERFACE . include)
 target_link_libraries(fallway-core-needs INTERFACE
   fallway-os Fallway::plugin-api ${CMAKE_DL_LIBS} m
   PkgConfig::inih PkgConfig::libdeflate PkgConfig::zlib PkgConfig::jansson PkgConfig::utf8proc
-  PkgConfig::xxhash)
+  PkgConfig::xxhash PkgConfig::isal PkgConfig::zstd PkgConfig::lz4 PkgConfig::snappy PkgConfig::lzma
+  BZip2::BZip2)
 
 # The library's insides are an object library, so that the worker and unit tests can reach them.
-fallway_sources(sources base config cache memory backend dispatch io
+fallway_sources(sources base config cache memory backend dispatch io io/decoders
                         ops/replace ops/tokenize ops/tiles ops/align
                         pipelines/reader pipelines/corpus pipelines/rewrite pipelines/search engine)
 add_library(fallway-core OBJECT ${sources})
