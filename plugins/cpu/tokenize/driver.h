@@ -4,6 +4,9 @@
 
 #include "cpu/tokenize/encoder.h"
 
+/* FWY_VARIANT_BIT of each variant that the driver runs. */
+#define TOKENIZE_VARIANTS (FWY_VARIANT_BIT(FWY_TOKENIZE_BPE + 1) - 1)
+
 /* No table may have more strips than this, which sizes the driver's arrays. */
 #define MOST_STRIPS 256
 
