@@ -36,8 +36,7 @@ const cpu_operation cpu_replace = {
 
 const cpu_operation cpu_tokenize = {
     .run = run_tokenize,
-    .variants = FWY_VARIANT_BIT(FWY_TOKENIZE_GREEDY) | FWY_VARIANT_BIT(FWY_TOKENIZE_WORDPIECE) |
-                FWY_VARIANT_BIT(FWY_TOKENIZE_BPE),
+    .variants = TOKENIZE_VARIANTS,
 };
 
 const cpu_operation cpu_decompress_tiles = {.run = run_tiles, .variants = EVERY_TILES_VARIANT};
