@@ -1,0 +1,2 @@
+fallway_unit_test(gzip-streams SOURCES streams_test.c streams.c INTERNAL LIBRARIES PkgConfig::isal
+                  BACKENDS reference cpu-avx2 LABELS threads)
