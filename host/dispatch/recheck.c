@@ -78,11 +78,12 @@ static fwy_status commit_opinion(task *base, const slice *right)
 
     /* The two may stop at different places, but the one that read further wrote no less. */
     const slice *const theirs = &self->answered->slice;
-    if (theirs->result.consumed >= right->result.consumed)
-        self->agrees &= theirs->result.produced[0] >= right->result.produced[0];
-    if (theirs->result.consumed <= right->result.consumed)
-        self->agrees &= theirs->result.produced[0] <= right->result.produced[0];
     const task *const doubted = self->doubted->task;
+    const uint64_t margin = doubted->class->stops_within_bytes;
+    if (theirs->result.consumed >= right->result.consumed + margin)
+        self->agrees &= theirs->result.produced[0] >= right->result.produced[0];
+    if (theirs->result.consumed + margin <= right->result.consumed)
+        self->agrees &= theirs->result.produced[0] <= right->result.produced[0];
     self->agrees = self->agrees && doubted->class->agrees(doubted, theirs, right);
     self->covers = right->work >= theirs->work && right->result.consumed >= theirs->result.consumed;
     return FWY_OK;

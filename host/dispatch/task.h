@@ -115,6 +115,9 @@ typedef struct task_class {
      * its own references and writes nothing to the caller. NULL if memory runs out. */
     task *(*keep)(const task *self);
     void (*release)(task *kept);
+
+    /* Two answers that consume as many bytes may still have stopped at different places. */
+    bool stops_within_bytes;
 } task_class;
 
 /* What the framework knows about each operation. */

@@ -40,6 +40,7 @@ const cpu_kernel_table avx2_kernels = {
             .decode_crush_v1 = avx2_decode_crush_v1,
             .decode_crush_v2 = avx2_decode_crush_v2,
         },
+    .inflate = &avx2_inflate_kernels,
     .align =
         {
             .vector_size = VECTOR_SIZE,

@@ -30,6 +30,7 @@ uint32_t avx2_rewrite_sequence(const automaton *tables, const replace_chunk *chu
 void avx2_walk_strips(const model *m, const u8 *text, const u32 *cuts, u32 **cursors);
 void avx2_encode_words(chunk_encoder *self, u32 start, u32 end);
 
+extern const struct inflate_kernels avx2_inflate_kernels;
 bool avx2_decode_gdeflate(cpu_tile *self);
 bool avx2_decode_crush_v1(cpu_tile *self, unsigned streams, uint8_t *scratch);
 bool avx2_decode_crush_v2(cpu_tile *self);

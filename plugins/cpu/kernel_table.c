@@ -20,6 +20,8 @@ static fwy_job_status run_tokenize(cpu_backend *backend, const fwy_job *job, fwy
 
 static fwy_job_status run_tiles(cpu_backend *backend, const fwy_job *job, fwy_job_result *result)
 {
+    if (job->variant == FWY_TILES_STREAM)
+        return inflate_run(backend->host, kernels_of(backend)->inflate, job, result);
     return tiles_run(backend, &kernels_of(backend)->tiles, job, result);
 }
 
@@ -39,6 +41,9 @@ const cpu_operation cpu_tokenize = {
     .variants = TOKENIZE_VARIANTS,
 };
 
-const cpu_operation cpu_decompress_tiles = {.run = run_tiles, .variants = EVERY_TILES_VARIANT};
+const cpu_operation cpu_decompress_tiles = {
+    .run = run_tiles,
+    .variants = EVERY_TILES_VARIANT | FWY_VARIANT_BIT(FWY_TILES_STREAM),
+};
 
 const cpu_operation cpu_align = {.run = run_align, .variants = ALL_ALIGN_VARIANTS};

@@ -20,6 +20,7 @@
 #include "cpu/align/driver.h"
 #include "cpu/replace/driver.h"
 #include "cpu/tiles/driver.h"
+#include "cpu/tiles/inflate.h"
 #include "cpu/tokenize/driver.h"
 
 typedef struct cpu_kernel_table {
@@ -27,6 +28,7 @@ typedef struct cpu_kernel_table {
     replace_kernels replace;
     tokenize_kernels tokenize;
     tiles_kernels tiles;
+    const struct inflate_kernels *inflate;
     align_kernels align;
 } cpu_kernel_table;
 

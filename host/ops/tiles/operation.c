@@ -6,6 +6,7 @@
 #include "dispatch/fixture.h"
 #include "ops/tiles/batch.h"
 #include "ops/tiles/encoder.h"
+#include "ops/tiles/gzip_task.h"
 #include "ops/tiles/operation.h"
 #include "support/packer.h"
 
@@ -92,6 +93,8 @@ static fwy_status run_fixture(call *call, const tile_fixture *self, tile_batch t
 /* The first of two tiles is given a wrong CRC, which the backend must notice. */
 static fwy_status self_test(call *call, uint32_t variant, bool *is_right)
 {
+    if (variant == FWY_TILES_STREAM)
+        return gzip_self_test(call, is_right);
     SCOPED(clear_fixture) tile_fixture known = {0};
     TRY(fill_fixture(&known, variant, KNOWN_SIZE, 2));
     SCOPED_HANDLE(fwy_buffer) output = NULL;
@@ -122,7 +125,8 @@ const operation_class tiles_operation = {
     .id = FWY_OPERATION_DECOMPRESS,
     .name = "decompress",
     .least_work = MIB,
-    .variant_names = (const char *const[]){"crush-v1", "crush-v2", "gdeflate", "deflate", NULL},
+    .variant_names =
+        (const char *const[]){"crush-v1", "crush-v2", "gdeflate", "deflate", "stream", NULL},
     .self_test = self_test,
     .exercise = exercise,
     .release_fixture = release_fixture,

@@ -5,6 +5,7 @@
 #include "common/tiles_job.h"
 #include "reference/operations.h"
 #include "reference/tiles/decoder.h"
+#include "reference/tiles/inflate.h"
 #include "support/util.h"
 
 /* libdeflate decides whether a DEFLATE tile is good. It cannot say what is wrong with a bad one,
@@ -50,6 +51,8 @@ static void decode_tile(bitwise_decoder *self, const fwy_tile_entry *entry,
 
 static fwy_job_status run(cpu_backend *self, const fwy_job *job, fwy_job_result *result)
 {
+    if (job->variant == FWY_TILES_STREAM)
+        return reference_inflate(self->host, job, result);
     const uint8_t *const packed = fwy_span_data(&job->inputs[0]);
     const fwy_tile_entry *const entries = fwy_span_data(&job->inputs[FWY_TILES_IN_ENTRIES]);
     uint8_t *const plain = fwy_span_data(&job->outputs[0]);
@@ -80,5 +83,5 @@ static fwy_job_status run(cpu_backend *self, const fwy_job *job, fwy_job_result 
 
 const cpu_operation reference_decompress_tiles = {
     .run = run,
-    .variants = EVERY_TILES_VARIANT,
+    .variants = EVERY_TILES_VARIANT | FWY_VARIANT_BIT(FWY_TILES_STREAM),
 };

@@ -70,7 +70,8 @@ typedef enum fwy_tiles_variant {
     FWY_TILES_CRUSH_V1 = 0,
     FWY_TILES_CRUSH_V2 = 1,
     FWY_TILES_GDEFLATE = 2,
-    FWY_TILES_DEFLATE = 3
+    FWY_TILES_DEFLATE = 3,
+    FWY_TILES_STREAM = 4 /* it has spans and rules of its own, in plugin/gzip.h */
 } fwy_tiles_variant;
 
 enum {
