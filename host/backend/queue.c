@@ -19,7 +19,7 @@ void exchange_init(exchange *self, request_kind kind)
 
 static mailbox *mailbox_of(const session *self, const exchange *asked)
 {
-    return &self->worker.mailboxes[asked->request.mailbox];
+    return &self->worker.page->mailboxes[asked->request.mailbox];
 }
 
 /* ---- Places. Static functions here are called with the session's lock held. ----------------- */
@@ -217,7 +217,10 @@ void queue_send(session *self, exchange *asked)
         box->reply = asked->reply;
         box->state = MAILBOX_ANSWERED;
     }
+    const bool has_company = self->places_taken > 1;
     monitor_unlock(&self->monitor);
+    if (has_company && session_is_concurrent(self))
+        futex_raise(&self->worker.page->doorbell);
 }
 
 bool queue_collect(session *self, exchange *asked)
@@ -326,7 +329,7 @@ static bool is_pending(const queue_place *place, const mailbox *box)
 
 bool queue_watch(session *self, uint64_t elapsed, fwy_reason *hang)
 {
-    mailbox *const boxes = self->worker.mailboxes;
+    mailbox *const boxes = self->worker.page->mailboxes;
     bool is_any_running = false;
     bool is_any_preparing = false;
     uint64_t longest_silence = 0;

@@ -160,7 +160,7 @@ void session_stop_worker(session *self)
 
     monitor_lock(&self->monitor);
     for (uint32_t i = 0; i < WIRE_MAILBOXES; i++) {
-        mailbox *const box = &self->worker.mailboxes[i];
+        mailbox *const box = &self->worker.page->mailboxes[i];
         if (self->places[i].state == PLACE_ORPHANED)
             session_bury_orphan(self, &self->places[i]);
         else if (self->places[i].state == PLACE_SENT && box->state != MAILBOX_ANSWERED)
@@ -189,7 +189,7 @@ void session_expose_if_lingering(const session *self, const request_segments *us
 
 void session_bury_orphan(session *self, queue_place *place)
 {
-    const mailbox *const box = &self->worker.mailboxes[place - self->places];
+    const mailbox *const box = &self->worker.page->mailboxes[place - self->places];
     if (box->state != MAILBOX_ANSWERED)
         session_expose_if_lingering(self, &place->kept);
     else if (box->reply.status == FWY_JOB_OK && box->reply.resident)

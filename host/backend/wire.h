@@ -48,6 +48,14 @@ typedef struct mailbox {
     reply reply;
 } mailbox;
 
+typedef struct wire_page {
+    mailbox mailboxes[WIRE_MAILBOXES];
+
+    /* A futex, raised after a request that may find the worker's first thread busy. The others
+     * sleep on it, so that a lone call wakes one thread, and always the same one. */
+    _Alignas(64) _Atomic uint32_t doorbell;
+} wire_page;
+
 /* From the worker. */
 typedef struct wire_message {
     int log_level; /* 0 for a reply */

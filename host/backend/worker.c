@@ -71,9 +71,8 @@ bool worker_start(worker *self, const char *program, const plugin_setup *setup, 
     const size_t count = WIRE_ARGUMENT_SETTINGS + setup->setting_count;
     char **const arguments = make_arguments(program, setup, count);
     int error = ENOMEM;
-    if (arguments &&
-        segment_create_shared(WIRE_MAILBOXES * sizeof(mailbox), &self->shared) == FWY_OK) {
-        self->mailboxes = (mailbox *)self->shared->data;
+    if (arguments && segment_create_shared(sizeof(wire_page), &self->shared) == FWY_OK) {
+        self->page = (wire_page *)self->shared->data;
         error = connect_and_spawn(self, arguments);
     }
     if (arguments)

@@ -11,7 +11,7 @@ typedef struct worker {
     process process;
     descriptor socket;
     segment *shared;
-    mailbox *mailboxes; /* in `shared` */
+    wire_page *page; /* in `shared` */
     const logger *logger;
 } worker;
 

@@ -18,3 +18,9 @@ void futex_post(_Atomic uint32_t *word, uint32_t value)
     *word = value;
     syscall(SYS_futex, word, FUTEX_WAKE, INT_MAX, NULL, NULL, 0);
 }
+
+void futex_raise(_Atomic uint32_t *word)
+{
+    ++*word;
+    syscall(SYS_futex, word, FUTEX_WAKE, 1, NULL, NULL, 0);
+}

@@ -11,4 +11,7 @@ void futex_wait(_Atomic uint32_t *word, uint32_t seen, uint64_t nanoseconds);
 /* Changes the word, and wakes whoever waits on it. */
 void futex_post(_Atomic uint32_t *word, uint32_t value);
 
+/* Adds one to the word, and wakes one of those that wait on it. */
+void futex_raise(_Atomic uint32_t *word);
+
 #endif

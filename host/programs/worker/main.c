@@ -56,8 +56,7 @@ int main(int argc, char **argv)
               stderr);
         return EXIT_USAGE;
     }
-    mailbox *const mailboxes =
-        pages_map(WIRE_MAILBOXES_FD, WIRE_MAILBOXES * sizeof *mailboxes, true);
+    wire_page *const page = pages_map(WIRE_MAILBOXES_FD, sizeof *page, true);
     tidy_descriptors();
 
     pool threads;
@@ -77,7 +76,7 @@ int main(int argc, char **argv)
         .logger = &log,
     };
     pthread_t follower;
-    if (!mailboxes || !setup.settings ||
+    if (!page || !setup.settings ||
         !thread_start(&follower, "fallway-follow", follow_application, NULL))
         _exit(EXIT_FAILURE);
 
@@ -86,7 +85,7 @@ int main(int argc, char **argv)
     socket_send(WIRE_SOCKET_FD, &probed, sizeof probed, NULL, 0, true);
     if (served) {
         const bool is_concurrent = probed.reply.description.device.flags & FWY_BACKEND_CONCURRENT;
-        server_run(served, WIRE_SOCKET_FD, mailboxes, is_concurrent ? WIRE_THREADS : 1);
+        server_run(served, WIRE_SOCKET_FD, page, is_concurrent ? WIRE_THREADS : 1);
         plugin_close(served);
     }
     /* A driver's exit handlers have nothing left to do, and can only stall. */

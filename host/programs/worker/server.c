@@ -11,14 +11,14 @@
 typedef struct server {
     plugin *plugin;
     int socket;
-    mailbox *mailboxes;
+    wire_page *page;
     mappings mappings;
     _Atomic(const reply *) failure; /* the first, after which the plugin gets no more requests */
 
     monitor receiving; /* its holder reads the socket, and owns the rest */
     request waiting[WIRE_MAILBOXES];
     uint32_t waiting_count;
-    bool is_ending;
+    atomic_bool is_ending;
 } server;
 
 static void receive(server *self)
@@ -34,13 +34,13 @@ static void receive(server *self)
     self->waiting_count++;
 }
 
-static bool take_next(server *self, request *next)
+static bool take_next(server *self, bool may_wait, request *next)
 {
     monitor_lock(&self->receiving);
     while (!self->is_ending && self->waiting_count < WIRE_MAILBOXES &&
-           (self->waiting_count == 0 || socket_wait(self->socket, 0)))
+           ((may_wait && self->waiting_count == 0) || socket_wait(self->socket, 0)))
         receive(self);
-    const bool has_next = !self->is_ending;
+    const bool has_next = !self->is_ending && self->waiting_count > 0;
     if (has_next) {
         request *const end = self->waiting + self->waiting_count--;
         request *first = self->waiting;
@@ -54,42 +54,52 @@ static bool take_next(server *self, request *next)
     return has_next;
 }
 
-static void *serve(void *argument)
+static void serve(server *self, request *asked)
+{
+    mailbox *const box = &self->page->mailboxes[asked->mailbox];
+    box->is_running = true;
+    const reply *const failure = self->failure;
+    if (failure) {
+        box->reply = *failure;
+    } else if (mappings_resolve(&self->mappings, self->plugin, asked)) {
+        const uint64_t started = clock_now();
+        plugin_serve(self->plugin, asked, &(job_watch){.heartbeat = &box->heartbeat}, &box->reply);
+        box->reply.started = started;
+        box->reply.ended = clock_now();
+        mappings_drop(&self->mappings, asked);
+    } else {
+        reply_refuse(&box->reply, FWY_JOB_FAILED, "its worker cannot map shared memory");
+    }
+    if (!failure && box->reply.status == FWY_JOB_FAILED)
+        self->failure = &box->reply;
+    futex_post(&box->state, MAILBOX_ANSWERED);
+}
+
+static void *assist(void *argument)
 {
     server *const self = argument;
-    for (request asked; take_next(self, &asked);) {
-        mailbox *const box = &self->mailboxes[asked.mailbox];
-        box->is_running = true;
-        const reply *const failure = self->failure;
-        if (failure) {
-            box->reply = *failure;
-        } else if (mappings_resolve(&self->mappings, self->plugin, &asked)) {
-            const uint64_t started = clock_now();
-            plugin_serve(self->plugin, &asked, &(job_watch){.heartbeat = &box->heartbeat},
-                         &box->reply);
-            box->reply.started = started;
-            box->reply.ended = clock_now();
-            mappings_drop(&self->mappings, &asked);
-        } else {
-            reply_refuse(&box->reply, FWY_JOB_FAILED, "its worker cannot map shared memory");
-        }
-        if (!failure && box->reply.status == FWY_JOB_FAILED)
-            self->failure = &box->reply;
-        futex_post(&box->state, MAILBOX_ANSWERED);
+    _Atomic uint32_t *const doorbell = &self->page->doorbell;
+    for (uint32_t seen = *doorbell; !self->is_ending; seen = *doorbell) {
+        for (request asked; take_next(self, false, &asked);)
+            serve(self, &asked);
+        futex_wait(doorbell, seen, FWY_FOREVER);
     }
     return NULL;
 }
 
-void server_run(plugin *served, int socket, mailbox *mailboxes, uint32_t threads)
+void server_run(plugin *served, int socket, wire_page *page, uint32_t threads)
 {
-    server self = {.plugin = served, .socket = socket, .mailboxes = mailboxes};
+    server self = {.plugin = served, .socket = socket, .page = page};
     monitor_init(&self.receiving);
     monitor_init(&self.mappings.monitor);
     pthread_t others[WIRE_THREADS];
     uint32_t started = 0;
-    while (started + 1 < threads && thread_start(&others[started], "fallway-serve", serve, &self))
+    while (started + 1 < threads && thread_start(&others[started], "fallway-serve", assist, &self))
         started++;
-    serve(&self);
+    for (request asked; take_next(&self, true, &asked);)
+        serve(&self, &asked);
+    for (uint32_t i = 0; i < started; i++)
+        futex_raise(&page->doorbell);
     while (started > 0)
         thread_join(others[--started]);
     bytes_free(&self.mappings.table);

@@ -7,6 +7,6 @@
 
 /* Answers the requests that come over `socket`, up to `threads` at once, until it is told to
  * release the plugin or the connection ends. */
-void server_run(plugin *served, int socket, mailbox *mailboxes, uint32_t threads);
+void server_run(plugin *served, int socket, wire_page *page, uint32_t threads);
 
 #endif

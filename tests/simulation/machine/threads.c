@@ -178,3 +178,11 @@ void futex_post(_Atomic uint32_t *word, uint32_t value)
     machine_step();
     fiber_wake((const void *)word);
 }
+
+void futex_raise(_Atomic uint32_t *word)
+{
+    machine_step();
+    ++*word;
+    machine_step();
+    fiber_wake((const void *)word);
+}
