@@ -47,22 +47,29 @@ static speed *speed_of(const task_run *run, const lane *worker)
 }
 
 /* An input that is staged whole, such as a search's queries, need not keep slices small. */
-static bool stages_much(const task_run *run, const lane *worker)
+static bool stages_much(const task_run *run, const lane *worker, bool is_in_team)
 {
     return (staging_copies_input(run, worker) && run->source->size > STAGED_SLICE / 8) ||
-           (run->target && (worker->has_teammates || !staging_writes_in_place(run, worker)));
+           (run->target && (is_in_team || !staging_writes_in_place(run, worker)));
+}
+
+static uint64_t staged_size_limit(const task_run *run, const lane *worker)
+{
+    const uint32_t users = worker->session->users;
+    const uint64_t limit =
+        worker->session->description.device.total_memory > 0
+            ? STAGED_SLICE
+            : min_u64(SINK_SLICE_PER_THREAD * run->call->engine->settings.threads,
+                      LARGEST_SINK_SLICE);
+    return users > USUAL_DEPTH ? max_u64(limit * USUAL_DEPTH / users, SMALLEST_SHARE) : limit;
 }
 
 void sizing_open(const task_run *run, lane *opened)
 {
     const settings *const configured = &run->call->engine->settings;
     const bool has_device = opened->session->description.device.total_memory > 0;
-    const bool is_staged = stages_much(run, opened);
+    const bool is_staged = stages_much(run, opened, opened->has_teammates);
     uint64_t limit = DIRECT_SLICE;
-    if (is_staged)
-        limit = has_device
-                    ? STAGED_SLICE
-                    : min_u64(SINK_SLICE_PER_THREAD * configured->threads, LARGEST_SINK_SLICE);
     const uint64_t max_vram = opened->backend->settings->max_vram;
     if (has_device && max_vram > 0)
         limit = min_u64(limit, max_u64(max_vram / SLICES_PER_DEVICE, SMALLEST_SLICE));
@@ -107,10 +114,8 @@ static double work_in_time(const task_run *run, const lane *taker)
 void sizing_set_limits(const task_run *run, const lane *taker, slice_bounds *bounds)
 {
     bounds->size = taker->size_limit;
-    const uint32_t users = taker->session->users;
-    if (users > USUAL_DEPTH && stages_much(run, taker))
-        bounds->size =
-            min_u64(bounds->size, max_u64(bounds->size * USUAL_DEPTH / users, SMALLEST_SHARE));
+    if (stages_much(run, taker, run->active_lanes > 1))
+        bounds->size = min_u64(bounds->size, staged_size_limit(run, taker));
     bounds->work = UINT64_MAX;
     if (sizing_is_timed(run, taker))
         bounds->work =
@@ -168,13 +173,13 @@ static void deactivate(task_run *run, lane *idle)
 static void leave_out_as_slow(task_run *run, lane *slow)
 {
     speed *const measured = speed_of(run, slow);
-    if (!slow->is_active || !measured->is_settled)
+    if (!slow->is_active || !speed_is_settled(measured))
         return;
     deactivate(run, slow);
     const double trial_time = (double)run->task->operation->least_work / speed_get(measured);
     if (++measured->times_left_out > RETRIAL_PERIOD * fmax(trial_time / SLICE_TIME, 1)) {
         measured->times_left_out = 0;
-        measured->is_settled = false;
+        measured->unsurprising = SPEED_SETTLES_AFTER - 1;
     }
 }
 

@@ -10,10 +10,14 @@
 /* A measurement this much above the speed so far shows that the earlier ones were held up. */
 #define SPEED_SURPRISE 1.5
 
+/* Slices are cut ahead of their measurement, and a GPU takes as long over a small one as over a
+ * large one. So a few alike may be followed by a much faster one. */
+#define SPEED_SETTLES_AFTER 4
+
 typedef struct speed {
     _Atomic float work;
     _Atomic float seconds;
-    atomic_bool is_settled;          /* the latest measurement was no surprise */
+    _Atomic uint32_t unsurprising;   /* measurements in a row */
     _Atomic uint32_t times_left_out; /* of a team, for this speed */
 } speed;
 
@@ -24,10 +28,15 @@ static inline double speed_get(const speed *self)
     return seconds > 0 ? self->work / seconds : 0;
 }
 
+static inline bool speed_is_settled(const speed *self)
+{
+    return self->unsurprising >= SPEED_SETTLES_AFTER;
+}
+
 static inline void speed_add(speed *self, uint64_t work, uint64_t nanoseconds)
 {
     const double expected = speed_get(self) * (double)nanoseconds / (double)SECOND;
-    self->is_settled = (double)work < SPEED_SURPRISE * expected;
+    self->unsurprising = (double)work < SPEED_SURPRISE * expected ? self->unsurprising + 1 : 0;
     self->work = self->work * SPEED_MEMORY + (float)work;
     self->seconds = self->seconds * SPEED_MEMORY + (float)nanoseconds / (float)SECOND;
 }
