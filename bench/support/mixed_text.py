@@ -1,9 +1,9 @@
-"""Write the benchmarks' mixed text: half English, a fifth source code, the rest Russian and Chinese.
+"""Write the benchmarks' mixed text: half English, a fifth code, the rest Russian and Chinese.
 
 Usage: mixed_text.py > mixed.txt
 
-It needs Debian's dict-gcide, fortunes-ru and fortunes-zh. The code is Python's own library. Give the
-result to a benchmark as --text, which makes as much distinct text of it as is needed.
+It needs Debian's dict-gcide, fortunes-ru and fortunes-zh. The code is Python's own library. Give
+the result to a benchmark as --text, which makes as much distinct text of it as is needed.
 """
 
 import gzip
