@@ -73,8 +73,11 @@ static uint8_t *plan_chunk(gpu_copy_engine *self, gpu_chunk *next, const gpu_tra
     next->transfer = moving;
     next->start = moving->issued;
     next->size = min_u64(end - moving->issued, full_size - place % full_size);
+    /* Pinning is slow and is done once, so it must not be taken for the device's speed. */
+    gpu_progress_preparing(self->progress, true);
     uint8_t *const pinned =
         moving->buffer ? gpu_pins_hold(self->pins, moving->buffer, place, &self->holds) : NULL;
+    gpu_progress_preparing(self->progress, false);
     next->is_bounced = !pinned;
     if (pinned)
         return pinned;
