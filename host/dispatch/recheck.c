@@ -11,7 +11,7 @@
 /* In nanoseconds: what a unit of work is taken to cost until a sample has been timed. */
 #define FIRST_COST_PER_WORK 100
 
-/* Saving up this much for a sample keeps the cost of a further slice small beside it. */
+/* A sample is charged at least this much, for the odd slices that are cut on its account. */
 #define LEAST_BUDGET (2 * MILLISECOND)
 
 /* Room enough that the reference does not stop short of what a backend complained of. */
@@ -204,7 +204,7 @@ fwy_status recheck_answer(task_run *run, const window_slice *answered, bool *is_
 
     const uint64_t cost = clock_now() - start;
     worker->time_aside += cost;
-    account_of(run, worker)->rechecking += cost;
+    account_of(run, worker)->rechecking += max_u64(cost, LEAST_BUDGET);
     if (is_affordable)
         account_of(run, worker)->cost_per_work =
             (double)cost / (double)max_u64(opinion.question->work, 1);
