@@ -126,6 +126,20 @@ void sizing_set_limits(const task_run *run, const lane *taker, slice_bounds *bou
     bounds->text = is_followed && !run->reads_device ? contents_data(run->source) : NULL;
 }
 
+static void learn_of_teammate(const task_run *run, const window_slice *answered, uint64_t busy)
+{
+    const slice *const part = &answered->slice;
+    speed *const measured = speed_of(run, answered->lane);
+    const uint64_t size = max_u64(part->input_length, part->result.produced[0]);
+    const uint64_t limit = staged_size_limit(run, answered->lane);
+    const double seconds = (double)max_u64(busy, 1) / (double)SECOND;
+    const bool is_whole = part->work == run->task->work;
+    if (size > (is_whole ? 1 : WORTHWHILE_RATIO) * limit)
+        measured->when_alone = (float)((double)part->work / seconds);
+    else if (answered->size_limit == limit && 2 * size > limit && seconds < SLICE_TIME)
+        measured->is_cramped = true;
+}
+
 /* Slices that overlap on a backend share its time, so each is charged only from the end of the one
  * before. */
 void sizing_learn(const task_run *run, const window_slice *answered)
@@ -141,6 +155,8 @@ void sizing_learn(const task_run *run, const window_slice *answered)
         recheck_credit(run, worker, busy);
     if (2 * answered->slice.work >= run->task->operation->least_work)
         speed_add(speed_of(run, worker), answered->slice.work, busy);
+    if (worker->has_teammates && session_is_isolated(worker->session))
+        learn_of_teammate(run, answered, busy);
 }
 
 bool sizing_shrink(const window_slice *too_large)
@@ -219,24 +235,40 @@ static void leave_out_hindrances(task_run *run)
     }
 }
 
+static bool deserves_trial_alone(const task_run *run, const lane *worker)
+{
+    const speed *const measured = speed_of(run, worker);
+    return run->active_lanes == 2 && measured->is_cramped && measured->when_alone == 0 &&
+           session_is_concurrent(worker->session) && !stages_much(run, worker, false) &&
+           worker->size_limit > staged_size_limit(run, worker);
+}
+
 /* The calling thread both runs the local lane and feeds the workers, and in a team it must copy
  * each output to its place. So the two sides work together only if both are worth that. */
 static void leave_out_slower_side(task_run *run)
 {
     lane *const end = run->lanes + run->lane_count;
     const lane *a_worker = NULL;
+    lane *local = NULL;
     double workers_speed = 0;
     double local_speed = 0;
-    for (const lane *each = run->lanes; each < end; each++) {
+    for (lane *each = run->lanes; each < end; each++) {
         if (each->is_active && session_is_isolated(each->session)) {
             a_worker = each;
             workers_speed += speed_get(speed_of(run, each));
         } else if (each->is_active) {
+            local = each;
             local_speed = speed_get(speed_of(run, each));
         }
     }
     if (workers_speed == 0 || local_speed == 0)
         return;
+    if (deserves_trial_alone(run, a_worker)) {
+        deactivate(run, local);
+        return;
+    }
+    if (!stages_much(run, a_worker, false))
+        workers_speed = fmax(workers_speed, speed_of(run, a_worker)->when_alone);
 
     const double copy_speed = speed_get(&run->call->engine->copy_speed);
     const bool is_copied = run->target && !run->target->sink && copy_speed > 0;

@@ -120,6 +120,39 @@ static void together_is_no_slower(device_model first, device_model second)
     ENSURE(alone / both >= 0.95, "together is slower than alone");
 }
 
+static double time_between_buffers(engine_plan plan)
+{
+    open_engine(&plan, true);
+    fwy_buffer *input;
+    fwy_buffer *output;
+    ENSURE_OK(fwy_buffer_open(&input));
+    ENSURE_OK(fwy_buffer_open(&output));
+    ENSURE_OK(fwy_buffer_assign(input, fwy_from_memory(common.text, TEXT_SIZE), NULL));
+    uint64_t start = 0;
+    for (int call = 0; call < 5; call++) {
+        start = fiber_time();
+        ENSURE_OK(
+            fwy_replace(common.engine, common.rule, fwy_from_buffer(input), NULL, output, NULL));
+    }
+    const uint64_t time = fiber_time() - start;
+    fwy_buffer_close(input);
+    fwy_buffer_close(output);
+    fwy_engine_close(common.engine);
+    return (double)time;
+}
+
+/* As a GPU does with DEFLATE: a small slice takes it nearly as long as a large one. */
+static void a_worker_that_needs_large_slices_gets_them(void)
+{
+    const device_model worker = {1, 40 * GIB, 4 * MILLISECOND, .is_isolated = true,
+                                 .is_concurrent = true};
+    const double alone = time_between_buffers((engine_plan){{worker}, 1});
+    const double both = time_between_buffers(
+        (engine_plan){{worker, processor_of(2 * GIB)}, 2, .policy = "together"});
+    printf("a worker with a long latency in a team, against alone: %.2fx\n", alone / both);
+    ENSURE(alone / both >= 0.95, "it is judged by its small slices");
+}
+
 static void a_worker_that_was_slow_rejoins_its_team(void)
 {
     engine_plan plan = {
@@ -199,6 +232,7 @@ int main(int argc, char **argv)
         together_is_no_slower(worker_of(fast / ratios[i]), processor_of(fast));
         together_is_no_slower(worker_of(fast / ratios[i]), worker_of(fast));
     }
+    a_worker_that_needs_large_slices_gets_them();
     a_worker_that_was_slow_rejoins_its_team();
     staging_does_not_grow_with_callers();
     the_processor_works_while_a_device_starts();
