@@ -1,6 +1,7 @@
 #include "io/file.h"
 
 #include "base/error.h"
+#include "io/reader.h"
 #include "support/util.h"
 
 /* Each piece is copied at once, so it should still be in the processor's cache. */
@@ -14,7 +15,9 @@ const char *file_display_name(const char *path)
 fwy_status file_open(const char *path, uint64_t flags, fwy_reader **reader)
 {
     const fwy_reader_options options = {sizeof options, flags, PIECE_SIZE};
-    return fwy_reader_open(path, &options, reader);
+    *reader = NULL;
+    REQUIRE(path);
+    return reader_open(path, (fwy_input){0}, &options, NULL, reader);
 }
 
 fwy_status file_append_piece(fwy_reader *reader, bytes *contents)

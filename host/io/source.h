@@ -1,8 +1,12 @@
-/* The stored bytes of a file, a pipe or memory, a piece at a time. */
+/* The bytes of a file, a pipe, memory or a decoder, a piece at a time. */
 #ifndef FALLWAY_IO_SOURCE_H
 #define FALLWAY_IO_SOURCE_H
 
 #include "base/bytes.h"
+
+/* Lends up to `most` bytes until it is next called. None is the end. */
+typedef fwy_status byte_supplier(void *context, size_t most, const fwy_call *call,
+                                 fwy_input *piece);
 
 typedef struct byte_source {
     /* Set before opening. */
@@ -10,15 +14,18 @@ typedef struct byte_source {
     bool may_map;
     size_t piece_size; /* 0 for the default */
 
-    int fd; /* -1 for memory */
+    int fd; /* -1 for memory or a supplier */
+    byte_supplier *supplier;
+    void *supplier_context;
     const uint8_t *memory;
     uint64_t size;  /* 0 if it is not known */
     uint64_t start; /* where the descriptor stood */
     uint64_t position;
     bool at_end;
 
-    const void *mapping;
-    size_t mapping_size;
+    bool serves_decoder;
+    fwy_input lent;
+    bool is_mapped;
     bytes buffer;
 } byte_source;
 
@@ -26,15 +33,18 @@ typedef struct byte_source {
 fwy_status byte_source_open(byte_source *self, const char *path);
 void byte_source_close(byte_source *self);
 
-/* Lends the next piece, which is empty at the end. With `extends` it lends the last piece, which
- * must have been shorter than a piece may be, and more after it if there is any. */
-fwy_status byte_source_next(byte_source *self, bool extends, const fwy_call *call,
-                            fwy_input *piece);
+/* Lends the last `kept` bytes of the piece before, which must be fewer than a piece may have, and
+ * those that come next. There are none of those only at the end. */
+fwy_status byte_source_next(byte_source *self, size_t kept, const fwy_call *call, fwy_input *piece);
 
 /* Whether the next piece would come without waiting. */
 bool byte_source_is_ready(const byte_source *self);
 
-/* Makes room in a buffer for pieces, and says how much: 0 once the piece in it is full. */
-fwy_status byte_source_make_room(const byte_source *self, bytes *buffer, size_t *room);
+/* From now on pieces are as large as a decoder may need, and wait a moment for a fast writer. */
+void byte_source_serve_decoder(byte_source *self);
+
+/* Whether a decoder that has this much left would work better with more, and can have it at once.
+ */
+bool byte_source_runs_low(const byte_source *self, size_t left);
 
 #endif

@@ -4,16 +4,29 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from fallway._native import Bytes, CData, Handle, Path, borrow, c_string, check, ffi, lib, options
+from fallway._native import (
+    Bytes,
+    CData,
+    Handle,
+    Path,
+    borrow,
+    c_string,
+    check,
+    ffi,
+    lib,
+    options,
+    text,
+)
 from fallway.buffers import Buffer
 from fallway.calls import Call
 
 
 class Reader(Handle):
-    """A file's contents, gzipped or not. Each piece is valid only until the next is asked for."""
+    """A file's plain contents. Each piece is valid only until the next is asked for."""
 
-    def __init__(self, path: Path) -> None:
-        self._start(lib.fwy_reader_open, c_string(path))
+    def __init__(self, path: Path, **settings: object) -> None:
+        """`settings` are members of fwy_reader_options."""
+        self._start(lib.fwy_reader_open, c_string(path), **settings)
 
     @classmethod
     def from_bytes(cls, data: Bytes) -> Reader:
@@ -21,8 +34,16 @@ class Reader(Handle):
         self._start(lib.fwy_reader_open_memory, contents, len(contents))
         return self
 
-    def _start(self, opener: CData, *arguments: object) -> None:
-        self._open("fwy_reader", opener, lib.fwy_reader_close, *arguments, ffi.NULL, keep=arguments)
+    def _start(self, opener: CData, *arguments: object, **settings: object) -> None:
+        struct = options("fwy_reader_options", **settings)
+        self._open("fwy_reader", opener, lib.fwy_reader_close, *arguments, struct, keep=arguments)
+
+    @property
+    def compression(self) -> str | None:
+        """The name of the outermost format, once there has been a piece."""
+        found = ffi.new("fwy_container *")
+        is_compressed = lib.fwy_reader_container(self._handle, found)
+        return text(lib.fwy_container_name(found[0])).lower() if is_compressed else None
 
     @property
     def stored_size(self) -> int:

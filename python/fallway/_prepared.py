@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 def unpacked(data: Bytes) -> CData:
-    """A file's contents as the library would read that file: gzipped or not."""
+    """A file's contents as the library would read that file: compressed or not."""
     contents = borrow(data)
     plain = bytearray()
     with Reader.from_bytes(ffi.buffer(contents)) as reader:

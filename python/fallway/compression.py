@@ -1,4 +1,4 @@
-"""Files made of tiles that can be decoded apart: BGZF, GDeflate and CGPU."""
+"""Compressed data: whole, in a stream, as bare tiles, or a range of it."""
 
 from __future__ import annotations
 
@@ -29,13 +29,21 @@ from fallway.engine import Engine
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-Container: TypeAlias = Literal["bgzf", "gdeflate", "cgpu"]
+Container: TypeAlias = Literal[
+    "bgzf", "gdeflate", "cgpu", "zstd", "gzip", "lz4", "snappy", "xz", "bzip2"
+]
 TileFormat: TypeAlias = Literal["crush-v1", "crush-v2", "gdeflate", "deflate"]
 
 _CONTAINERS: dict[Container, int] = {
     "bgzf": lib.FWY_CONTAINER_BGZF,
     "gdeflate": lib.FWY_CONTAINER_GDEFLATE,
     "cgpu": lib.FWY_CONTAINER_CGPU,
+    "zstd": lib.FWY_CONTAINER_ZSTD,
+    "gzip": lib.FWY_CONTAINER_GZIP,
+    "lz4": lib.FWY_CONTAINER_LZ4,
+    "snappy": lib.FWY_CONTAINER_SNAPPY,
+    "xz": lib.FWY_CONTAINER_XZ,
+    "bzip2": lib.FWY_CONTAINER_BZIP2,
 }
 _TILE_FORMATS: dict[TileFormat, int] = {
     "crush-v1": lib.FWY_TILE_FORMAT_CRUSH_V1,
@@ -44,40 +52,47 @@ _TILE_FORMATS: dict[TileFormat, int] = {
     "deflate": lib.FWY_TILE_FORMAT_DEFLATE,
 }
 _COMPRESS_STORE = -1
+_BEST_LEVEL = 12
+_BEST_ZSTD_LEVEL = 22
 
 
 class DecompressOptions(CallOptions, total=False):
     require_end_marker: bool  # False reads BGZF that was cut between two tiles
 
 
-def _decompress_options(require_end_marker: bool) -> CData:
+class WholeOptions(DecompressOptions, total=False):
+    max_size: int  # data that holds more bytes than this is bad input
+
+
+def _decompress_options(require_end_marker: bool, max_size: int = 0) -> CData:
     flags = 0 if require_end_marker else lib.FWY_DECOMPRESS_ALLOW_NO_END_MARKER
-    return options("fwy_decompress_options", flags=flags)
+    return options("fwy_decompress_options", flags=flags, max_size=max_size)
 
 
 @overload
-def decompress(data: Input, *, out: Buffer, **_: Unpack[DecompressOptions]) -> Buffer: ...
+def decompress(data: Input, *, out: Buffer, **_: Unpack[WholeOptions]) -> Buffer: ...
 @overload
-def decompress(data: Input, **_: Unpack[DecompressOptions]) -> NDArray[np.uint8]: ...
+def decompress(data: Input, **_: Unpack[WholeOptions]) -> NDArray[np.uint8]: ...
 @empties_out_on_failure
 def decompress(
     data: Input,
     *,
     out: Buffer | None = None,
     require_end_marker: bool = True,
+    max_size: int = 0,
     **how: Unpack[CallOptions],
 ) -> Any:
     """Decode a whole container, checking every size and checksum that it has."""
     call, source = Call(how), Source(data)
-    struct = _decompress_options(require_end_marker)
+    struct = _decompress_options(require_end_marker, max_size)
     arguments = (call.engine, source.input, struct)
     return call.produce(lib.fwy_decompress, *arguments, out=out, dtype=np.uint8)
 
 
 def decompress_stream(
-    *, require_end_marker: bool = True, engine: Engine | None = None
+    *, require_end_marker: bool = True, max_size: int = 0, engine: Engine | None = None
 ) -> Stream[np.uint8]:
-    struct = _decompress_options(require_end_marker)
+    struct = _decompress_options(require_end_marker, max_size)
     return Stream(np.uint8, lib.fwy_decompress_stream_open, engine_handle(engine), struct)
 
 
@@ -214,17 +229,18 @@ class Archive(Handle):
 
 
 class CompressOptions(CallOptions, total=False):
-    level: int
+    level: int | None
     index: Buffer | None
+    tile_size: int
 
 
-def _compress_options(container: Container, level: int, index: CData, size: int = 0) -> CData:
+def _compress_options(container: Container, level: int | None, **members: object) -> CData:
+    levels = range(1, (_BEST_ZSTD_LEVEL if container == "zstd" else _BEST_LEVEL) + 1)
     return options(
         "fwy_compress_options",
         container=choice("container", container, _CONTAINERS),
-        level=choice("level", level, {0: _COMPRESS_STORE} | {each: each for each in range(1, 13)}),
-        index=index,
-        plain_size=size,
+        level=choice("level", level, {None: 0, 0: _COMPRESS_STORE, **{n: n for n in levels}}),
+        **members,
     )
 
 
@@ -242,27 +258,36 @@ def compress(
     container: Container = "bgzf",
     *,
     out: Buffer | None = None,
-    level: int = 6,
+    level: int | None = None,
     index: Buffer | None = None,
+    tile_size: int = 0,
     **how: Unpack[CallOptions],
 ) -> Any:
-    """Level 0 stores and 12 is the smallest. For BGZF, `index` gets a .gzi file's contents."""
+    """Level 0 stores and 12 is the smallest, or 22 for zstd; the default is the format's usual.
+
+    For BGZF, `index` gets a .gzi file's contents. `tile_size` is the plain size of a zstd frame or
+    an LZ4 block.
+    """
     call, source = Call(how), Source(data)
     index_handle = index._for_writing() if index else ffi.NULL
-    arguments = (call.engine, source.input, _compress_options(container, level, index_handle))
+    struct = _compress_options(container, level, index=index_handle, tile_size=tile_size)
+    arguments = (call.engine, source.input, struct)
     return call.produce(lib.fwy_compress, *arguments, out=out, dtype=np.uint8)
 
 
 def compress_stream(
     container: Container = "bgzf",
     *,
-    level: int = 6,
+    level: int | None = None,
     index: Buffer | None = None,
+    tile_size: int = 0,
     plain_size: int = 0,
     engine: Engine | None = None,
 ) -> Stream[np.uint8]:
     """GDeflate, and CGPU without an exact `plain_size`, give nothing until they are finished."""
     index_handle = index._for_writing() if index else ffi.NULL
-    struct = _compress_options(container, level, index_handle, plain_size)
+    struct = _compress_options(
+        container, level, index=index_handle, tile_size=tile_size, plain_size=plain_size
+    )
     opener = lib.fwy_compress_stream_open
     return Stream(np.uint8, opener, engine_handle(engine), struct, keep=index_handle, side=index)

@@ -1,1 +1,2 @@
 fallway_manifest_test(safety)
+fallway_manifest_test(compressed)

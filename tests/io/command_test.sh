@@ -153,7 +153,7 @@ test_text_is_decompressed_by_content() {
     printf a | fallway compress | head -c -28 >short
     expect_error 1 "short: the BGZF end-of-file marker is missing" "${tokenize[@]}" short
     expect_output 2 "${tokenize[@]}" --no-strict short
-    expect_error 1 "compressed with zstd" "${tokenize[@]}" --lines < <(printf '\x28\xb5\x2f\xfd')
+    expect_error 1 "compressed with zip" "${tokenize[@]}" --lines < <(printf 'PK\3\4')
 }
 
 test_align_reads_cut_bgzf_on_request() {

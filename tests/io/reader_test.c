@@ -135,18 +135,23 @@ static void the_rest_is_refused_by_name(void **state)
     static const example examples[] = {
         {LITERAL(GZIP_AB "text"), "from byte 22, is not gzip"},
         {LITERAL(GZIP_AB "\0\0\n"), "from byte 24, is not gzip"},
-        {LITERAL(GZIP_AB "\x1f\x8a\x08"), "damaged, in member 2"},
-        {LITERAL(GZIP_AB "\x1f"), "ends within member 2"},
+        {LITERAL(GZIP_AB "\x1f\x8a\x08"), "from byte 22, is not gzip"},
+        {LITERAL(GZIP_AB "\x1f\x8b\x07"), "damaged in the member at byte 22"},
+        {LITERAL(GZIP_AB "\x1f"), "cut short at byte 23"},
         {GZIP_AB, sizeof GZIP_AB - 2, "cut short"},
         {LITERAL(BGZF_AB), "truncated"},
         {LITERAL(BGZF_AB BGZF_END BGZF_AB "\0\0"), "truncated"},
         {LITERAL(BGZF_AB GZIP_AB), "truncated"},
         {BGZF_AB, sizeof BGZF_AB - 2, "cut short", 0, FWY_READER_ALLOW_NO_END_MARKER},
         {LITERAL(GZIP_AB), "compressed with gzip", 0, FWY_READER_REFUSE_COMPRESSED},
-        {LITERAL("\x28\xb5\x2f\xfd\4"), "compressed with zstd"},
-        {LITERAL("\3757zXZ\0\0"), "compressed with xz"},
-        {LITERAL("\4\"M\x18\x64"), "compressed with LZ4"},
-        {LITERAL("BZh91AY&SY"), "compressed with bzip2"},
+        {LITERAL("\x28\xb5\x2f\xfd\4"), "its zstd data is cut short"},
+        {LITERAL("\3757zXZ\0\0"), "its xz data is cut short"},
+        {LITERAL("\4\"M\x18\x64"), "its LZ4 data is cut short"},
+        {LITERAL("BZh91AY&SY"), "its bzip2 data is cut short"},
+        {LITERAL("PK\3\4"), "compressed with zip"},
+        {LITERAL("CGPU\2\0"), "compressed with CGPU"},
+        {LITERAL("PAR1\x15"), "this is a Parquet file"},
+        {LITERAL("text"), "unknown format", 0, FWY_READER_DECOMPRESS},
         {LITERAL("\xff\xfer\0"), "text in UTF-16"},
         {LITERAL("\xfe\xff\0r"), "text in UTF-16"},
         {LITERAL("\0\0\xfe\xff\0\0\0r"), "text in UTF-32"},
@@ -174,7 +179,12 @@ static void what_gzip_holds_is_checked_too(void **state)
 {
     (void)state;
     check_gzipped(LITERAL("\xff\xfer\0"), (example){.plain = "UTF-16"}, FWY_BAD_INPUT);
-    check_gzipped(LITERAL(GZIP_AB), (example){.plain = "compressed with gzip"}, FWY_BAD_INPUT);
+    check_gzipped(LITERAL(GZIP_AB), (example){0, 0, LITERAL("ab")}, FWY_OK);
+    check_gzipped(LITERAL(GZIP_AB), (example){0, 0, LITERAL(GZIP_AB), FWY_READER_DECOMPRESS},
+                  FWY_OK);
+    check_gzipped(LITERAL(GZIP_AB),
+                  (example){0, 0, "what the gzip holds is compressed", 0, FWY_READER_ONE_LAYER},
+                  FWY_BAD_INPUT);
 }
 
 static void long_input_comes_in_pieces(void **state)
@@ -208,7 +218,7 @@ static void a_pipe_gives_what_has_come_and_a_wait_can_be_cancelled(void **state)
         assert_int_equal(pipe(ends), 0);
         assert_ok(open_pipe(ends, NULL, &reader));
         assert_int_equal(write(ends[1], each->stored, each->stored_size), each->stored_size);
-        assert_ok(fwy_reader_next(reader, &piece, &impatient));
+        assert_ok(fwy_reader_next(reader, &piece, NULL));
         assert_int_equal(piece.size, 2);
         assert_status(fwy_reader_next(reader, &piece, &impatient), FWY_CANCELLED);
         fwy_reader_close(reader);

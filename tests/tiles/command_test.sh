@@ -41,7 +41,7 @@ test_gzip_reads_our_bgzf() {
     make_text
     fallway compress text | gzip -dc | cmp - text
     gzip -k text
-    expect_error 1 "text.gz: tile 0 at byte 0: this is plain gzip" fallway decompress text.gz
+    fallway decompress text.gz | cmp - text
 }
 
 test_bgzip_agrees_both_ways() {

@@ -83,7 +83,7 @@ static void every_truncation_is_an_error(void **state)
             assert_fails(decode_range(0, 1), FWY_BAD_INPUT, "truncated");
         }
         file_append(&packed, LITERAL("and so on, and so on"));
-        expect_refusal(container == FWY_CONTAINER_BGZF ? "tile 2 at byte" : "the file goes on");
+        expect_refusal("it was appended");
     }
 }
 
@@ -94,12 +94,9 @@ static void other_formats_are_named(void **state)
     expect_refusal("the input is empty");
     file_append(&packed, LITERAL("Chapter 1"));
     expect_refusal("unknown format");
-
-    struct libdeflate_compressor *const deflater = libdeflate_alloc_compressor(1);
-    packed.size = libdeflate_gzip_compress(deflater, text, 100, packed.data, sizeof packed.data);
-    libdeflate_free_compressor(deflater);
-    expect_refusal("plain gzip, not BGZF");
-    expect_refusal("fallway compress --format bgzf");
+    packed.size = 0;
+    file_append(&packed, LITERAL("PK\3\4"));
+    expect_refusal("compressed with zip");
 }
 
 static void ranges_are_exact(void **state)
@@ -264,12 +261,11 @@ static void bgzf_lies(void **state)
     (void)state;
     static const lie lies[] = {
         {16, 5, "tile 0 at byte 0: its stated size of 6 is less than its header"},
-        {12, 0x00024444, "plain gzip"},
         {-36, 1, "its CRC-32 checksum is wrong"},
         {-32, 4719, "more than its stated size"},
         {-32, 4721, "less than its stated size"},
         {-32, UINT32_MAX, "past BGZF's limit"},
-        {-28, 1, "tile 2 at byte"},
+        {-28, 1, "what follows the BGZF data"},
         {-4, 65536, "its 2 bytes cannot hold a plain size of 65536"},
         {-8, 1, "its CRC-32 checksum is wrong"},
     };

@@ -4,6 +4,7 @@
 
 #include <fallway.h>
 
+#include "io/decoders/gzip_header.h"
 #include "support/util.h"
 
 /* Compares with a string literal, which may hold NULs. */
@@ -19,12 +20,9 @@
 #define BGZF_END_MARKER BGZF_HEADER "\x1b\0\x03\0\0\0\0\0\0\0\0\0"
 
 enum {
-    BGZF_EXTRA_SIZE_AT = 10,
-    BGZF_EXTRA_AT = 12,
     BGZF_USUAL_HEADER_SIZE = 18,
     BGZF_TRAILER_PLAIN_SIZE_AT = 4, /* after the CRC */
-    BGZF_TRAILER_SIZE = 8,
-    BGZF_MAX_SIZE = 65536, /* of a member, and of its plain bytes */
+    BGZF_TRAILER_SIZE = GZIP_TRAILER_SIZE,
 };
 
 /* A .gzi file is a 64-bit count, then one of these for each member but the first. */
@@ -32,6 +30,22 @@ typedef struct tile_checkpoint {
     uint64_t offset;
     uint64_t plain_offset;
 } tile_checkpoint;
+
+/* ---- Seekable zstd: frames, then a skippable one with their sizes and a footer --------------- */
+
+#define SEEK_TABLE_MAGIC UINT32_C(0x184d2a5e)
+#define SEEK_FOOTER_MAGIC UINT32_C(0x8f92eab1)
+
+enum {
+    SEEK_HEADER_SIZE = 8,
+    SEEK_ENTRY_SIZE = 8,      /* the frame's size and its plain size; then perhaps a checksum */
+    SEEK_FOOTER_FLAGS_AT = 4, /* after the count of frames */
+    SEEK_FOOTER_MAGIC_AT = 5,
+    SEEK_FOOTER_SIZE = 9,
+    SEEK_HAS_CHECKSUMS = 0x80,
+    SEEK_RESERVED_FLAGS = 0x7c,
+    SEEK_MAX_FRAMES = 1 << 27,
+};
 
 /* ---- GDeflate: a header, a table of 32-bit starts, then the tiles --------------------------- */
 

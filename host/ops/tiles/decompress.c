@@ -7,21 +7,38 @@
 #include "dispatch/frame.h"
 #include "dispatch/stream.h"
 #include "ops/tiles/batch.h"
-#include "ops/tiles/reader.h"
+#include "ops/tiles/decoders.h"
+#include "ops/tiles/scanner.h"
 
 #define MOST_SUB_STREAMS 255
 
-/* A stream is told its compressed size, and backends are chosen by plain size. */
-#define TYPICAL_RATIO 3
-/* This many threads decode faster than the one that feeds a sink can write to a file. */
-#define THREADS_THAT_FILL_A_SINK 8
+static fwy_status configure(unpacker *self, const fwy_decompress_options *theirs)
+{
+    fwy_decompress_options options;
+    TRY(OPTIONS_READ(&options, theirs));
+    TRY(options_check_flags(options.flags, FWY_DECOMPRESS_ALLOW_NO_END_MARKER));
+    *self = (unpacker){.backends = &tiles_decoders,
+                       .needs_backend = true,
+                       .allows_no_end_marker = options.flags & FWY_DECOMPRESS_ALLOW_NO_END_MARKER,
+                       .most_plain_size = options.max_size};
+    return FWY_OK;
+}
 
 static fwy_status decompress(call *call, const call_frame *given)
 {
-    SCOPED(reader_clear) container_reader container = {0};
-    TRY(reader_start(&container, given->options));
-    const container_piece whole = {.input = given->input, .is_last = true, .is_whole = true};
-    return reader_decode(&container, call, whole, given->output);
+    SCOPED(unpacker_clear) unpacker file = {0};
+    TRY(configure(&file, given->options));
+    fwy_buffer *target;
+    TRY(buffer_begin(given->output, given->input, &target));
+    if (target != given->output && buffer_is_resident(given->output)) {
+        fwy_buffer_close(target);
+        TRY(fwy_buffer_open_resident(call->engine, &target));
+    }
+    const unpacker_turn whole = {given->input, 0, true, true, UINT64_MAX, UINT64_MAX};
+    const fwy_status status = unpacker_run(&file, call, whole, target);
+    if (status == FWY_OK)
+        progress_finish(call->progress);
+    return buffer_end(call, given->output, target, status);
 }
 
 fwy_status fwy_decompress(fwy_engine *engine, fwy_input input,
@@ -31,34 +48,26 @@ fwy_status fwy_decompress(fwy_engine *engine, fwy_input input,
     return FRAME_RUN(decompress, engine, NULL, input, options, output, call);
 }
 
-/* The work for which a backend is chosen. If the sink is what limits the speed, a long stream is no
- * reason to start a device. */
-static uint64_t work_expected(const call *call, const fwy_buffer *output)
-{
-    if (buffer_is_sink(output) && call_threads(call) >= THREADS_THAT_FILL_A_SINK)
-        return 0;
-    return min_u64(max_u64(call->expected_work, call->job_size), UINT64_MAX / TYPICAL_RATIO) *
-           TYPICAL_RATIO;
-}
-
 static fwy_status step(void *state, call *call, fwy_input input, uint64_t offset, bool is_last,
                        fwy_buffer *output, uint64_t *consumed)
 {
-    container_reader *const container = state;
-    const uint64_t position = container->scanner.position;
+    unpacker *const self = state;
+    const uint64_t position = self->file.position;
     const uint64_t expected = max_u64(call->expected_work, call->job_size);
-    call->expected_work = work_expected(call, output);
+    call->expected_work = unpacker_work_expected(call, expected, buffer_is_sink(output));
     call->job_size = 0;
-    const container_piece next = {.input = input, .offset = offset, .is_last = is_last};
-    const fwy_status status = reader_decode(container, call, next, output);
+    const unpacker_turn all = {input, offset, is_last, false, UINT64_MAX, UINT64_MAX};
+    const fwy_status status = unpacker_run(self, call, all, output);
+    if (status == FWY_OK)
+        progress_finish(call->progress);
     call->expected_work = expected;
-    *consumed = container->scanner.position - position;
+    *consumed = self->file.position - position;
     return status;
 }
 
 static void release(void *state)
 {
-    reader_clear(state);
+    unpacker_clear(state);
     free(state);
 }
 
@@ -68,13 +77,13 @@ fwy_status fwy_decompress_stream_open(fwy_engine *engine, const fwy_decompress_o
     static const stream_class class = {step, release};
     REQUIRE(stream);
     *stream = NULL;
-    container_reader started;
-    TRY(reader_start(&started, options));
-    container_reader *const container = malloc(sizeof *container);
-    if (!container)
+    unpacker started;
+    TRY(configure(&started, options));
+    unpacker *const self = malloc(sizeof *self);
+    if (!self)
         return fail_no_memory();
-    *container = started;
-    return stream_open(engine, &class, container, stream);
+    *self = started;
+    return stream_open(engine, &class, self, stream);
 }
 
 static fwy_status check_bare_tile(fwy_tile_format format, const fwy_tile *tile, uint64_t input_size)

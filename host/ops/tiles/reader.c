@@ -24,15 +24,24 @@ fwy_status reader_check_end(const container_reader *self, const call *call, cons
     return FWY_OK;
 }
 
-static fwy_status list_tiles(container_reader *self, const call *call, const uint8_t *data,
-                             uint64_t size, container_piece next)
+/* BGZF has no last part. It ends wherever no member of its own is seen to follow. */
+static bool has_ended(const scanner *parts, const uint8_t *data, uint64_t size)
+{
+    bool wants_more;
+    return !parts->next ||
+           (parts->next == &bgzf_member && !bgzf_member_size(data, size, &wants_more));
+}
+
+static fwy_status list_tiles(container_reader *self, const uint8_t *data, uint64_t size,
+                             container_piece next)
 {
     scanner *const parts = &self->scanner;
+    const uint64_t plain_start = parts->plain_position;
     for (uint64_t at = next.offset;;) {
-        if (at == size && (!next.is_last || parts->is_seeking))
+        self->is_in_stream = parts->is_seeking || !has_ended(parts, data + at, size - at);
+        if (!self->is_in_stream || (at == size && (!next.is_last || parts->is_seeking)) ||
+            (next.room && parts->plain_position - plain_start >= next.room))
             return FWY_OK;
-        if (at == size && scanner_may_end(parts))
-            return reader_check_end(self, call, parts);
         container_part found;
         TRY(scanner_read(parts, data + at, size - at, next.is_last, &found));
         if (!part_is_whole(&found))
@@ -52,7 +61,7 @@ fwy_status reader_decode(container_reader *self, call *call, container_piece nex
     tile_batch found = {.first_number = self->scanner.tile_number,
                         .file_offset = self->scanner.position - next.offset};
     self->tiles.size = 0;
-    const fwy_status scanned = list_tiles(self, call, data, input_size(next.input), next);
+    const fwy_status scanned = list_tiles(self, data, input_size(next.input), next);
     found.format = scanner_tile_format(&self->scanner);
     found.tiles = (const fwy_tile *)self->tiles.data;
     found.count = self->tiles.size / sizeof(fwy_tile);

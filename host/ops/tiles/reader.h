@@ -8,7 +8,8 @@
 typedef struct container_reader {
     scanner scanner;
     bool allows_no_end_marker;
-    bytes tiles; /* of the piece in hand */
+    bool is_in_stream; /* the container may go on after the latest piece */
+    bytes tiles;       /* of the piece in hand */
 } container_reader;
 
 /* Where `input`, from `offset` on, lies in the container: it starts at the scanner's position. */
@@ -17,12 +18,14 @@ typedef struct container_piece {
     uint64_t offset;
     bool is_last;  /* no more bytes will come, so the last part must be whole */
     bool is_whole; /* it is the whole container, and its result replaces the output's contents */
+    uint64_t room; /* if not 0, no more tiles are taken once they hold this much */
 } container_piece;
 
 fwy_status reader_start(container_reader *self, const fwy_decompress_options *theirs);
 
-/* Decodes the piece's whole tiles, and moves the scanner past all its whole parts. Of several
- * faults the first in the file is reported, so the message does not depend on where pieces are cut.
+/* Decodes the piece's whole tiles, and moves the scanner past all its whole parts, up to the
+ * container's end. Of several faults the first in the file is reported, so the message does not
+ * depend on where pieces are cut.
  */
 fwy_status reader_decode(container_reader *self, call *call, container_piece next,
                          fwy_buffer *output);

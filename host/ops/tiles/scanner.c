@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <libdeflate.h>
 
-#include "io/gzip.h"
 #include "ops/tiles/batch.h"
 #include "support/tile_format.h"
 
@@ -60,11 +59,6 @@ fwy_tile_format scanner_tile_format(const scanner *self)
                                               [FWY_CONTAINER_GDEFLATE] = FWY_TILE_FORMAT_GDEFLATE,
                                               [FWY_CONTAINER_CGPU] = FWY_TILE_FORMAT_CRUSH_V2};
     return formats[self->container];
-}
-
-bool scanner_may_end(const scanner *self)
-{
-    return !self->next || (self->next == &bgzf_member && self->position > 0);
 }
 
 fwy_status scanner_check_end_marker(const scanner *self)

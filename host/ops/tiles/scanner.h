@@ -81,9 +81,6 @@ fwy_tile_format scanner_tile_format(const scanner *self);
 fwy_status scanner_read(scanner *self, const uint8_t *data, uint64_t size, bool is_last,
                         container_part *next);
 
-/* Whether the container may end at the scanner's position. */
-bool scanner_may_end(const scanner *self);
-
 /* Bad input if it is BGZF, and the latest member was not the end marker. */
 fwy_status scanner_check_end_marker(const scanner *self);
 

@@ -3,23 +3,40 @@
 #include <libdeflate.h>
 
 #include "dispatch/buffer.h"
+#include "io/format.h"
 #include "support/tile_format.h"
+
+#define LIBDEFLATE_USUAL_LEVEL 6
+
+static bool has_encoder(tile_packer *packer)
+{
+    return packer->library || (packer->library = encoder_open(packer->level));
+}
+
+static void free_encoder(void *encoder)
+{
+    encoder_close(encoder);
+}
 
 /* ---- BGZF ----------------------------------------------------------------------------------- */
 
 /* As bgzip does: it leaves room for a member that does not compress. */
 #define BGZF_TILE_SIZE 65280
 
-static void pack_bgzf(tile_encoder *coder, const uint8_t *plain, packed_tile *tile)
+static bool pack_bgzf(tile_packer *packer, packed_tile *tile)
 {
+    if (!has_encoder(packer))
+        return false;
     uint8_t *const packed = tile->data + BGZF_USUAL_HEADER_SIZE;
-    const size_t size = encode_tile(coder, FWY_TILE_FORMAT_DEFLATE, plain, tile->plain_size, packed,
-                                    BGZF_MAX_SIZE - BGZF_USUAL_HEADER_SIZE - BGZF_TRAILER_SIZE);
+    const size_t size =
+        encode_tile(packer->library, FWY_TILE_FORMAT_DEFLATE, tile->plain, tile->plain_size, packed,
+                    BGZF_MAX_SIZE - BGZF_USUAL_HEADER_SIZE - BGZF_TRAILER_SIZE);
     tile->size = size == 0 ? 0 : BGZF_USUAL_HEADER_SIZE + size + BGZF_TRAILER_SIZE;
     memcpy(tile->data, BGZF_HEADER, sizeof BGZF_HEADER - 1);
     store_u16(tile->data + sizeof BGZF_HEADER - 1, (uint16_t)(tile->size - 1));
-    store_u32(packed + size, libdeflate_crc32(0, plain, tile->plain_size));
+    store_u32(packed + size, libdeflate_crc32(0, tile->plain, tile->plain_size));
     store_u32(packed + size + BGZF_TRAILER_PLAIN_SIZE_AT, (uint32_t)tile->plain_size);
+    return true;
 }
 
 static fwy_status add_bgzf(container_writer *self, call *call, packed_tile *tile, bool is_last,
@@ -49,10 +66,13 @@ static fwy_status finish_bgzf(container_writer *self, call *call, fwy_buffer *ou
 
 /* ---- GDeflate ------------------------------------------------------------------------------- */
 
-static void pack_gdeflate(tile_encoder *coder, const uint8_t *plain, packed_tile *tile)
+static bool pack_gdeflate(tile_packer *packer, packed_tile *tile)
 {
-    tile->size = encode_tile(coder, FWY_TILE_FORMAT_GDEFLATE, plain, tile->plain_size, tile->data,
-                             sizeof tile->data);
+    if (!has_encoder(packer))
+        return false;
+    tile->size = encode_tile(packer->library, FWY_TILE_FORMAT_GDEFLATE, tile->plain,
+                             tile->plain_size, tile->data, tile->room);
+    return true;
 }
 
 static fwy_status add_gdeflate(container_writer *self, call *call, packed_tile *tile, bool is_last,
@@ -85,23 +105,26 @@ static fwy_status finish_gdeflate(container_writer *self, call *call, fwy_buffer
 
 /* ---- CGPU ----------------------------------------------------------------------------------- */
 
-static void pack_cgpu(tile_encoder *coder, const uint8_t *plain, packed_tile *tile)
+static bool pack_cgpu(tile_packer *packer, packed_tile *tile)
 {
+    if (!has_encoder(packer))
+        return false;
     cgpu_tile_header header = {.version = CGPU_VERSION,
                                .sub_streams = LANES,
                                .plain_size = (uint32_t)tile->plain_size,
-                               .crc = libdeflate_crc32(0, plain, tile->plain_size)};
+                               .crc = libdeflate_crc32(0, tile->plain, tile->plain_size)};
     uint8_t *const packed = tile->data + sizeof header;
-    header.size = (uint32_t)encode_tile(coder, FWY_TILE_FORMAT_CRUSH_V2, plain, tile->plain_size,
-                                        packed, tile->plain_size - 1);
+    header.size = (uint32_t)encode_tile(packer->library, FWY_TILE_FORMAT_CRUSH_V2, tile->plain,
+                                        tile->plain_size, packed, tile->plain_size - 1);
     if (header.size == 0) {
         header.flags = CGPU_TILE_STORED;
         header.size = header.plain_size;
-        memcpy(packed, plain, tile->plain_size);
+        memcpy(packed, tile->plain, tile->plain_size);
     }
     tile->size = cgpu_padded_size(header.size);
     memcpy(tile->data, &header, sizeof header);
     memset(packed + header.size, 0, tile->size - sizeof header - header.size);
+    return true;
 }
 
 static fwy_status write_cgpu_head(call *call, uint64_t plain_size, fwy_buffer *output)
@@ -150,13 +173,25 @@ static fwy_status finish_cgpu(container_writer *self, call *call, fwy_buffer *ou
 
 const container_class *container_class_of(fwy_container container)
 {
-    static const container_class classes[] = {
-        [FWY_CONTAINER_BGZF] = {"BGZF", BGZF_TILE_SIZE, UINT64_MAX, pack_bgzf, add_bgzf,
-                                finish_bgzf},
-        [FWY_CONTAINER_GDEFLATE] = {"GDeflate", GDEFLATE_TILE_SIZE, GDEFLATE_MAX_TILES,
-                                    pack_gdeflate, add_gdeflate, finish_gdeflate},
-        [FWY_CONTAINER_CGPU] = {"CGPU", CGPU_TILE_SIZE, CGPU_MAX_TILES, pack_cgpu, add_cgpu,
-                                finish_cgpu},
+    static const container_class bgzf = {
+        BGZF_TILE_SIZE, UINT64_MAX,  LIBDEFLATE_USUAL_LEVEL,      pack_bgzf,
+        add_bgzf,       finish_bgzf, .free_library = free_encoder};
+    static const container_class gdeflate = {
+        GDEFLATE_TILE_SIZE, GDEFLATE_MAX_TILES, LIBDEFLATE_USUAL_LEVEL,      pack_gdeflate,
+        add_gdeflate,       finish_gdeflate,    .free_library = free_encoder};
+    static const container_class cgpu = {
+        CGPU_TILE_SIZE, CGPU_MAX_TILES, LIBDEFLATE_USUAL_LEVEL,      pack_cgpu,
+        add_cgpu,       finish_cgpu,    .free_library = free_encoder};
+    static const container_class *const classes[CONTAINER_COUNT] = {
+        [FWY_CONTAINER_BGZF] = &bgzf,
+        [FWY_CONTAINER_GDEFLATE] = &gdeflate,
+        [FWY_CONTAINER_CGPU] = &cgpu,
+        [FWY_CONTAINER_ZSTD] = &zstd_writer,
+        [FWY_CONTAINER_GZIP] = &gzip_writer,
+        [FWY_CONTAINER_LZ4] = &lz4_writer,
+        [FWY_CONTAINER_SNAPPY] = &snappy_writer,
+        [FWY_CONTAINER_XZ] = &xz_writer,
+        [FWY_CONTAINER_BZIP2] = &bzip2_writer,
     };
-    return (size_t)container < COUNT_OF(classes) ? &classes[container] : NULL;
+    return (size_t)container < CONTAINER_COUNT ? classes[container] : NULL;
 }
