@@ -76,6 +76,6 @@ install_python_packages() {
 # PoCL runs the OpenCL kernels on the CPU, and qemu-user stands in for a CPU without AVX2.
 install_test_packages() {
     install_build_packages g++ make git file jq groff-base dpkg-dev pocl-opencl-icd qemu-user \
-        tabix samtools acl attr zstd lz4 xz-utils bzip2 pigz isal python3 python3-venv
+        tabix samtools acl attr zstd lz4 xz-utils bzip2 pigz isal time python3 python3-venv
     install_python_packages "$venv" python/requirements-dev.txt
 }

@@ -49,6 +49,7 @@ from fallway.errors import (
     WrongAnswerError,
 )
 from fallway.futures import Future, submit
+from fallway.reading import open
 from fallway.replacing import Matches, Rules, find, replace, replace_stream
 from fallway.tokenizing import (
     Vocabulary,
@@ -116,6 +117,7 @@ __all__ = [
     "detokenize",
     "detokenize_stream",
     "find",
+    "open",
     "replace",
     "replace_stream",
     "reverse_complement",

@@ -10,12 +10,21 @@ extern "C" {
 
 /* ---- Decompress ----------------------------------------------------------------------------- */
 
-/* Files made of tiles that can be decoded apart. Each is recognised by its first bytes. */
+/* Compressed files. Each is recognised by its first bytes. */
 typedef enum fwy_container {
     FWY_CONTAINER_BGZF = 0,     /* blocked gzip: BAM, and what bgzip writes */
     FWY_CONTAINER_GDEFLATE = 1, /* a DirectStorage tile stream */
-    FWY_CONTAINER_CGPU = 2      /* crush's, bare or within a .crush file */
+    FWY_CONTAINER_CGPU = 2,     /* crush's, bare or within a .crush file */
+    FWY_CONTAINER_ZSTD = 3,     /* any frames; written in the seekable format */
+    FWY_CONTAINER_GZIP = 4,
+    FWY_CONTAINER_LZ4 = 5,    /* frames */
+    FWY_CONTAINER_SNAPPY = 6, /* the framing format */
+    FWY_CONTAINER_XZ = 7,
+    FWY_CONTAINER_BZIP2 = 8
 } fwy_container;
+
+/* Such as "zstd"; NULL for any other number. */
+FWY_API const char *fwy_container_name(fwy_container container);
 
 enum {
     /* BGZF that lacks its end marker was cut between two tiles, which is bad input. This reads as
@@ -27,10 +36,11 @@ typedef struct fwy_decompress_options {
     size_t struct_size;
     bool require_end_marker; /* the default, so it has no effect */
     uint64_t flags;          /* FWY_DECOMPRESS_* */
+    uint64_t max_size;       /* if not 0, input that holds more bytes than this is bad input */
 } fwy_decompress_options;
 
-/* Decodes a whole container, checking every size and checksum that it has. The message of
- * FWY_BAD_INPUT names the first damaged tile, its place and the cause. */
+/* Decodes a whole container, or several joined end to end, checking every size and checksum. The
+ * message of FWY_BAD_INPUT gives the place of the first damage, and the cause. */
 FWY_API fwy_status fwy_decompress(fwy_engine *engine, fwy_input input,
                                   const fwy_decompress_options *options, fwy_buffer *output,
                                   const fwy_call *call);
@@ -45,7 +55,10 @@ typedef enum fwy_tile_format {
     FWY_TILE_FORMAT_CRUSH_V1 = 0,
     FWY_TILE_FORMAT_CRUSH_V2 = 1,
     FWY_TILE_FORMAT_GDEFLATE = 2,
-    FWY_TILE_FORMAT_DEFLATE = 3 /* RFC 1951, with no gzip or zlib wrapper */
+    FWY_TILE_FORMAT_DEFLATE = 3, /* RFC 1951, with no gzip or zlib wrapper */
+    FWY_TILE_FORMAT_ZSTD = 8,    /* one frame, which needs no dictionary */
+    FWY_TILE_FORMAT_LZ4 = 9,     /* a block, with no frame round it */
+    FWY_TILE_FORMAT_SNAPPY = 10  /* the raw format, which begins with the plain size */
 } fwy_tile_format;
 
 /* Limits: 3 MiB compressed, and 1 MiB plain (GDeflate: 64 KiB). */
@@ -135,16 +148,21 @@ FWY_API fwy_status fwy_decompress_range(fwy_engine *engine, const fwy_archive *a
 
 #define FWY_COMPRESS_STORE (-1)
 #define FWY_COMPRESS_BEST 12
+#define FWY_COMPRESS_BEST_ZSTD 22
 
 typedef struct fwy_compress_options {
     size_t struct_size;
     fwy_container container; /* GDeflate holds at most 65,535 tiles: just under 4 GiB */
-    int level;               /* 1 to FWY_COMPRESS_BEST, or FWY_COMPRESS_STORE; by default 6 */
+    /* 1 to FWY_COMPRESS_BEST, or FWY_COMPRESS_STORE; by default that of the format's own tool. A
+     * format that lacks the level uses its nearest. */
+    int level;
     /* BGZF, optional: another buffer, which gets the contents of a .gzi file. A stream fills it
      * when it is finished. */
     fwy_buffer *index;
     /* For a stream, optional: exactly how much input will come. */
     uint64_t plain_size;
+    /* zstd and LZ4: the plain size of a frame or block, from 4 KiB to the default of 1 MiB. */
+    size_t tile_size;
 } fwy_compress_options;
 
 /* Runs on the engine's threads, not on a backend. The result does not depend on their number. */

@@ -101,9 +101,9 @@ uint64_t cli_reader_flags(void);
 
 typedef enum cli_input_kind {
     CLI_INPUT_RAW,   /* the bytes as they are */
-    CLI_INPUT_TEXT,  /* gzipped or not; other compression and UTF-16 are refused */
-    CLI_INPUT_PLAIN, /* the same, but gzip is refused too, in favour of --raw */
-    CLI_INPUT_BINARY /* it may begin with any bytes, so only a *.gz is decoded */
+    CLI_INPUT_TEXT,  /* compressed or not; UTF-16 is refused */
+    CLI_INPUT_PLAIN, /* the same, but compression is refused too, in favour of --raw */
+    CLI_INPUT_BINARY /* it may begin with any bytes, so only a *.gz, *.zst and so on is decoded */
 } cli_input_kind;
 
 /* Close it whatever the outcome. */
@@ -117,6 +117,10 @@ fwy_status cli_input_next(cli_input *input, fwy_input *piece);
  * sink. Bad input is blamed on the file. */
 fwy_status cli_feed(const cli *self, cli_input_kind kind, const char *path, fwy_stream *stream,
                     fwy_buffer *output);
+
+/* Gives the sink `output` what the compressed file at `path` holds. A `max_size` of 0 is no limit.
+ */
+fwy_status cli_decompress(const cli *self, const char *path, uint64_t max_size, fwy_buffer *output);
 
 /* ---- Output --------------------------------------------------------------------------------- */
 

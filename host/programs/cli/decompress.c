@@ -1,8 +1,8 @@
+#include <fcntl.h>
 #include <inttypes.h>
 #include <sys/stat.h>
 
 #include "programs/cli/commands.h"
-#include "programs/cli/write_behind.h"
 #include "support/util.h"
 
 #define MOST_SUB_STREAMS 255
@@ -25,6 +25,7 @@ static struct {
     uint64_t size;
     bool has_size;
     uint64_t sub_streams;
+    uint64_t max_size;
 } arguments;
 
 static const option_spec options[] = {
@@ -32,6 +33,8 @@ static const option_spec options[] = {
      .text = &arguments.range},
     {"index-file", "FILE", "the .gzi for --range; by default FILE.gzi, if there is one",
      .text = &arguments.index_file},
+    {"max-size", "N", "fail if the file holds more than N plain bytes",
+     .number = &arguments.max_size, .least = 1, .most = UINT64_MAX},
     {"strict", NULL, "fail on BGZF that lacks its end-of-file marker, as is the default",
      .flag = &arguments.strict},
     {"format", "FORMAT",
@@ -119,12 +122,8 @@ static fwy_decompress_options decompress_options(void)
 
 static fwy_status read_in_order(const cli *self, const char *path, fwy_buffer *output)
 {
-    if (arguments.has_format)
-        return read_bare_tile(self, path, output);
-    const fwy_decompress_options how = decompress_options();
-    SCOPED_HANDLE(fwy_stream) stream = NULL;
-    CLI_TRY(fwy_decompress_stream_open(self->engine, &how, &stream));
-    return cli_feed(self, CLI_INPUT_RAW, path, stream, output);
+    return arguments.has_format ? read_bare_tile(self, path, output)
+                                : cli_decompress(self, path, arguments.max_size, output);
 }
 
 static fwy_status seek_range(const cli *self, const char *path, const range_filter *range)
@@ -159,13 +158,20 @@ static fwy_status read_range(const cli *self, const char *path, range_filter *ra
     return FWY_OK;
 }
 
+/* A file is quicker to write if its blocks are first reserved, many at a time. */
+static bool reserve_and_write(void *context, const void *data, size_t size)
+{
+    cli_output *const output = context;
+    if (output->is_new_file && size >= MIB)
+        fallocate(fileno(output->file), FALLOC_FL_KEEP_SIZE, ftello(output->file), (off_t)size);
+    return cli_output_write(output, data, size);
+}
+
 static fwy_status read_whole(const cli *self, const char *path, cli_output *output)
 {
-    write_behind writer;
-    fwy_status status = write_behind_open(&writer, output);
-    if (status == FWY_OK)
-        status = read_in_order(self, path, writer.sink);
-    return write_behind_close(&writer, status);
+    SCOPED_HANDLE(fwy_buffer) sink = NULL;
+    CLI_TRY(fwy_buffer_open_sink(reserve_and_write, output, &sink));
+    return read_in_order(self, path, sink);
 }
 
 static fwy_status run(const cli *self)
@@ -185,7 +191,7 @@ const cli_command decompress_command = {
     .name = "decompress",
     .usage = "[FILE] [--range OFFSET:LENGTH]\n"
              "[FILE] --format FORMAT --size N [--sub-streams N]",
-    .summary = "decompress BGZF, GDeflate, CGPU or .crush, whole or in part",
+    .summary = "decompress gzip, zstd, LZ4, Snappy, xz, bzip2, GDeflate or CGPU",
     .description = "The format is found from the file's first bytes. With --range, only the tiles\n"
                    "that hold the range are read, unless the input is a pipe.",
     .examples = "fallway decompress reads.fastq.gz -o reads.fastq\n"
