@@ -40,6 +40,8 @@ static inline bool agrees_with_trailer(fwy_inflate_wrapper wrapper, member_part 
            (wrapper != FWY_INFLATE_GZIP || (uint32_t)whole.size == size);
 }
 
+#define INFLATE_COMPLAINT "the stream is damaged or truncated"
+
 /* Ends a job that got as far as `place`. If that is nowhere, the first item must be at fault. */
 static inline fwy_job_status report_inflate_place(const fwy_job *job,
                                                   const fwy_inflate_place *place, uint64_t produced,
@@ -48,7 +50,7 @@ static inline fwy_job_status report_inflate_place(const fwy_job *job,
     const fwy_inflate_place *const from = fwy_span_data(&job->inputs[FWY_INFLATE_IN_PLACE]);
     if (place->bit == from->bit &&
         (job->is_last || job->inputs[0].length >= FWY_INFLATE_LEAST_INPUT))
-        return job_fail(&result->reason, FWY_JOB_BAD_INPUT, "the stream is damaged or truncated");
+        return job_fail(&result->reason, FWY_JOB_BAD_INPUT, INFLATE_COMPLAINT);
     memcpy(fwy_span_data(&job->outputs[FWY_INFLATE_OUT_PLACE]), place, sizeof *place);
     result->consumed = place->bit / 8 - from->bit / 8;
     result->produced[0] = produced;

@@ -1,2 +1,2 @@
 fallway_unit_test(gzip-streams SOURCES streams_test.c streams.c INTERNAL LIBRARIES PkgConfig::isal
-                  BACKENDS reference cpu-avx2 LABELS threads)
+                  PER_BACKEND LABELS threads)

@@ -278,18 +278,11 @@ static uint64_t choose_tile_size(uint64_t input_size, uint64_t room, uint32_t th
 static void begin(inflate_job *self, const inflate_kernels *kernels)
 {
     const fwy_job *const job = self->job;
-    const fwy_span *const window = &job->inputs[FWY_INFLATE_IN_WINDOW];
     inflate_cursor *const head = &self->head;
-    self->known = *(const fwy_inflate_place *)fwy_span_data(&job->inputs[FWY_INFLATE_IN_PLACE]);
+    cursor_begin(head, job, (packed_bits){fwy_span_data(&job->inputs[0]), job->inputs[0].length});
     head->kernels = kernels;
-    head->wrapper = ((const fwy_inflate_params *)job->params)->wrapper;
-    head->packed = (packed_bits){fwy_span_data(&job->inputs[0]), job->inputs[0].length};
-    head->first_bit = self->known.bit / 8 * 8;
-    head->place = self->known;
     head->output = fwy_span_data(&job->outputs[0]);
-    head->room = job->outputs[0].length;
-    head->member_start = -(int64_t)window->length;
-    head->window_end = (const uint8_t *)fwy_span_data(window) + window->length;
+    self->known = head->place;
 
     const uint64_t tile_size = choose_tile_size(head->packed.size, head->room, self->host->threads);
     self->tile_bits = 8 * tile_size;

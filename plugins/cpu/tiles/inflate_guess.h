@@ -5,7 +5,7 @@
 
 #include <stdatomic.h>
 
-#include "cpu/tiles/inflate_cursor.h"
+#include "algorithms/tiles/inflate_cursor.h"
 
 /* A tile that gives more than this is finished once what precedes it is known. */
 #define GUESS_ROOM (4 * MIB)

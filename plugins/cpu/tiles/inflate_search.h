@@ -2,7 +2,7 @@
 #ifndef FALLWAY_CPU_TILES_INFLATE_SEARCH_H
 #define FALLWAY_CPU_TILES_INFLATE_SEARCH_H
 
-#include "cpu/tiles/inflate_codes.h"
+#include "algorithms/tiles/inflate_codes.h"
 
 /* The first bit from `bit` and below `end` at which a dynamic block's header may start, as far as
  * its counts and its precode show; or `end`. About one bit in a thousand passes by chance. */

@@ -9,7 +9,7 @@
  *
  * The file that includes this defines vector, VECTOR_SIZE, load_vector, store_vector and splat_8.
  */
-#include "cpu/tiles/inflate_cursor.h"
+#include "algorithms/tiles/inflate_cursor.h"
 
 #define INFLATE_INLINE static inline __attribute__((always_inline))
 #define UNUSUAL(condition) __builtin_expect((condition) != 0, 0)

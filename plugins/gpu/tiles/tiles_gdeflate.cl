@@ -22,6 +22,7 @@ typedef struct team_bit_reader {
     bool is_ending; /* the end symbol has been read, and only distances remain */
 } team_bit_reader;
 
+#include "block_memory.clh"
 #include "blocks.clh"
 
 /* Ends a step of `count` bits in each lane; 0 in a lane that did not step. */

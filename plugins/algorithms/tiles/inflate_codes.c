@@ -1,4 +1,4 @@
-#include "cpu/tiles/inflate_codes.h"
+#include "algorithms/tiles/inflate_codes.h"
 
 #define PRECODE_TABLE_BITS 7
 #define FULL_SPACE (1U << MAX_CODE_LENGTH)

@@ -1,6 +1,6 @@
 /* Everything but the bulk of the tokens, an item at a time and with every check. The cursor changes
  * only when an item is whole, valid and has room. */
-#include "cpu/tiles/inflate_cursor.h"
+#include "algorithms/tiles/inflate_cursor.h"
 
 #include <stdlib.h>
 
@@ -16,6 +16,18 @@ bool member_ends_add(member_ends *self, member_end added)
     }
     self->list[self->count++] = added;
     return true;
+}
+
+void cursor_begin(inflate_cursor *self, const fwy_job *job, packed_bits packed)
+{
+    const fwy_span *const window = &job->inputs[FWY_INFLATE_IN_WINDOW];
+    self->wrapper = ((const fwy_inflate_params *)job->params)->wrapper;
+    self->packed = packed;
+    self->place = *(const fwy_inflate_place *)fwy_span_data(&job->inputs[FWY_INFLATE_IN_PLACE]);
+    self->first_bit = self->place.bit / 8 * 8;
+    self->room = job->outputs[0].length;
+    self->member_start = -(int64_t)window->length;
+    self->window_end = (const uint8_t *)fwy_span_data(window) + window->length;
 }
 
 void cursor_jump(inflate_cursor *self, const fwy_inflate_place *place)
@@ -36,8 +48,9 @@ static bool is_within_input(const inflate_cursor *self, uint64_t position)
     return position <= 8 * self->packed.size;
 }
 
-static void end_block(fwy_inflate_place *place)
+void cursor_end_block(inflate_cursor *self)
 {
+    fwy_inflate_place *const place = &self->place;
     place->phase = place->is_final ? FWY_INFLATE_TRAILER : FWY_INFLATE_BLOCK;
     if (place->is_final)
         place->bit = round_up(place->bit, 8);
@@ -55,7 +68,7 @@ static cursor_outcome open_stored_block(inflate_cursor *self, bool is_final)
     self->place.stored_left = (uint16_t)sizes;
     self->place.phase = FWY_INFLATE_STORED;
     if (self->place.stored_left == 0)
-        end_block(&self->place);
+        cursor_end_block(self);
     return CURSOR_GOES_ON;
 }
 
@@ -111,21 +124,23 @@ static cursor_outcome copy_stored(inflate_cursor *self)
         uint16_t *restrict const target = (uint16_t *)self->output + self->produced;
         for (uint64_t index = 0; index < count; index++)
             target[index] = source[index];
-    } else {
+    } else if (self->output) {
         memcpy((uint8_t *)self->output + self->produced, source, count);
     }
     self->produced += count;
     self->place.bit += 8 * count;
     self->place.stored_left -= (uint16_t)count;
     if (self->place.stored_left == 0)
-        end_block(&self->place);
+        cursor_end_block(self);
     return CURSOR_GOES_ON;
 }
 
-static uint32_t look_up(const uint32_t *table, unsigned table_bits, uint64_t bits)
+static void write_literal(inflate_cursor *self, uint8_t byte)
 {
-    const uint32_t entry = table[lowest_bits(bits, table_bits)];
-    return entry & ENTRY_IS_SUBTABLE ? follow_subtable(table, table_bits, entry, bits) : entry;
+    if (self->is_marking)
+        ((uint16_t *)self->output)[self->produced] = byte;
+    else
+        ((uint8_t *)self->output)[self->produced] = byte;
 }
 
 static void write_match(inflate_cursor *self, unsigned length, unsigned distance)
@@ -167,25 +182,60 @@ static cursor_outcome decode_token(inflate_cursor *self)
 
     self->place.bit = self->first_bit + position;
     if (entry & ENTRY_IS_STOP)
-        end_block(&self->place);
-    else if (distance > 0)
+        cursor_end_block(self);
+    else if (self->output && distance > 0)
         write_match(self, length, distance);
-    else if (self->is_marking)
-        ((uint16_t *)self->output)[self->produced] = (uint8_t)(entry >> 16);
-    else
-        ((uint8_t *)self->output)[self->produced] = (uint8_t)(entry >> 16);
+    else if (self->output)
+        write_literal(self, (uint8_t)(entry >> 16));
     self->produced += length;
     return CURSOR_GOES_ON;
 }
 
+bool cursor_build_tables(inflate_cursor *self)
+{
+    if (!self->has_tables)
+        self->has_tables = build_inflate_tables(&self->tables, self->place.lengths);
+    return self->has_tables;
+}
+
 static cursor_outcome decode_tokens(inflate_cursor *self, uint64_t stop_bit)
 {
-    if (!self->has_tables && !build_inflate_tables(&self->tables, self->place.lengths))
+    if (!cursor_build_tables(self))
         return CURSOR_IS_STUCK;
-    self->has_tables = true;
-    (self->is_marking ? self->kernels->decode_symbols : self->kernels->decode_bytes)(self,
-                                                                                     stop_bit);
+    if (self->is_marking)
+        self->kernels->decode_symbols(self, stop_bit);
+    else if (self->output)
+        self->kernels->decode_bytes(self, stop_bit);
     return decode_token(self);
+}
+
+void cursor_skip_tokens(inflate_cursor *self, uint64_t stop_bit)
+{
+    /* The margin holds a load, and keeps a pair of literals from straddling the stop. */
+    const uint64_t end = min_u64(stop_bit - self->first_bit, 8 * self->packed.size);
+    const inflate_tables *const tables = &self->tables;
+    uint64_t position = position_of(self);
+    uint64_t produced = self->produced;
+    if (!cursor_build_tables(self))
+        return;
+    while (position + 8 * sizeof(uint64_t) < end && produced + MAX_MATCH <= self->room) {
+        const uint64_t bits = load_u64(self->packed.data + position / 8) >> position % 8;
+        const uint32_t entry = look_up(tables->litlen, LITLEN_TABLE_BITS, bits);
+        if (entry & ENTRY_IS_LITERAL) {
+            position += entry_bits(entry);
+            produced += entry & ENTRY_IS_PAIR ? 2 : 1;
+            continue;
+        }
+        const uint64_t rest = bits >> entry_bits(entry);
+        const uint32_t second = look_up(tables->distance, DISTANCE_TABLE_BITS, rest);
+        if ((entry | second) & ENTRY_IS_STOP ||
+            entry_value(second, rest) > (int64_t)produced - self->member_start)
+            break;
+        position += entry_bits(entry) + entry_bits(second);
+        produced += entry_value(entry, bits);
+    }
+    self->place.bit = self->first_bit + position;
+    self->produced = produced;
 }
 
 static cursor_outcome read_trailer(inflate_cursor *self)
@@ -225,6 +275,22 @@ static cursor_outcome enter_member(inflate_cursor *self)
     return CURSOR_GOES_ON;
 }
 
+cursor_outcome cursor_step(inflate_cursor *self, uint64_t stop_bit)
+{
+    switch (self->place.phase) {
+    case FWY_INFLATE_CODED:
+        return decode_tokens(self, stop_bit);
+    case FWY_INFLATE_BLOCK:
+        return open_block(self);
+    case FWY_INFLATE_STORED:
+        return copy_stored(self);
+    case FWY_INFLATE_TRAILER:
+        return read_trailer(self);
+    default:
+        return enter_member(self);
+    }
+}
+
 cursor_outcome cursor_advance(inflate_cursor *self, uint64_t goal_bit, uint64_t pause_bit)
 {
     const fwy_inflate_place *const place = &self->place;
@@ -236,16 +302,7 @@ cursor_outcome cursor_advance(inflate_cursor *self, uint64_t goal_bit, uint64_t 
             return CURSOR_HAS_ARRIVED;
         if (place->bit >= pause_bit)
             break;
-        if (place->phase == FWY_INFLATE_CODED)
-            outcome = decode_tokens(self, min_u64(token_goal, pause_bit));
-        else if (place->phase == FWY_INFLATE_BLOCK)
-            outcome = open_block(self);
-        else if (place->phase == FWY_INFLATE_STORED)
-            outcome = copy_stored(self);
-        else if (place->phase == FWY_INFLATE_TRAILER)
-            outcome = read_trailer(self);
-        else
-            outcome = enter_member(self);
+        outcome = cursor_step(self, min_u64(token_goal, pause_bit));
     }
     return outcome;
 }

@@ -1,6 +1,6 @@
 /* A DEFLATE block's Huffman codes: reading their lengths, and making lookup tables of them. */
-#ifndef FALLWAY_CPU_TILES_INFLATE_CODES_H
-#define FALLWAY_CPU_TILES_INFLATE_CODES_H
+#ifndef FALLWAY_ALGORITHMS_TILES_INFLATE_CODES_H
+#define FALLWAY_ALGORITHMS_TILES_INFLATE_CODES_H
 
 #include <stdbool.h>
 
@@ -62,6 +62,12 @@ static inline uint32_t follow_subtable(const uint32_t *table, unsigned table_bit
                                        uint64_t bits)
 {
     return table[(entry >> 16) + lowest_bits(bits >> table_bits, entry_codeword_bits(entry))];
+}
+
+static inline uint32_t look_up(const uint32_t *table, unsigned table_bits, uint64_t bits)
+{
+    const uint32_t entry = table[lowest_bits(bits, table_bits)];
+    return entry & ENTRY_IS_SUBTABLE ? follow_subtable(table, table_bits, entry, bits) : entry;
 }
 
 typedef struct packed_bits {

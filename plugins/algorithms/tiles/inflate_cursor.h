@@ -3,14 +3,15 @@
  *
  * It writes bytes if the plain data before its place is known. If not, it writes 16-bit *symbols*:
  * a byte, or a marker that names one of the 32 KiB before the start. The markers lie before the
- * output as a window would, so matches copy them like anything else.
+ * output as a window would, so matches copy them like anything else. With no output at all, it only
+ * checks and counts.
  */
-#ifndef FALLWAY_CPU_TILES_INFLATE_CURSOR_H
-#define FALLWAY_CPU_TILES_INFLATE_CURSOR_H
+#ifndef FALLWAY_ALGORITHMS_TILES_INFLATE_CURSOR_H
+#define FALLWAY_ALGORITHMS_TILES_INFLATE_CURSOR_H
 
 #include <fallway/plugin/gzip.h>
 
-#include "cpu/tiles/inflate_codes.h"
+#include "algorithms/tiles/inflate_codes.h"
 
 #define WINDOW_SIZE FWY_INFLATE_WINDOW_SIZE
 #define FIRST_MARKER 256 /* the oldest byte of the window */
@@ -33,8 +34,8 @@ bool member_ends_add(member_ends *self, member_end added);
 typedef struct inflate_cursor inflate_cursor;
 
 typedef struct inflate_kernels {
-    /* Both are made from inflate_template.h. They decode literals and matches while that is safe
-     * without further checks, and stop short of `stop_bit` and of anything unusual. */
+    /* Both decode literals and matches while that is safe without further checks, and stop short
+     * of `stop_bit` and of anything unusual. */
     void (*decode_bytes)(inflate_cursor *self, uint64_t stop_bit);
     void (*decode_symbols)(inflate_cursor *self, uint64_t stop_bit);
     /* `meanings` has the byte for each symbol. */
@@ -72,6 +73,21 @@ typedef enum cursor_outcome {
     CURSOR_HAS_ENDED, /* what follows is for the host */
     CURSOR_LACKS_MEMORY,
 } cursor_outcome;
+
+/* Puts a zeroed cursor at the start of a job whose input `packed` holds. It has no output yet. */
+void cursor_begin(inflate_cursor *self, const fwy_job *job, packed_bits packed);
+
+/* Passes one item, and with an output any tokens before it that start before `stop_bit`. */
+cursor_outcome cursor_step(inflate_cursor *self, uint64_t stop_bit);
+
+/* Within a block, and with no output: passes tokens quickly, as the kernels would. */
+void cursor_skip_tokens(inflate_cursor *self, uint64_t stop_bit);
+
+/* Within a block: returns whether the place's codes are valid. */
+bool cursor_build_tables(inflate_cursor *self);
+
+/* For a caller that has moved the place past a block's end symbol. */
+void cursor_end_block(inflate_cursor *self);
 
 /* Codes that have lasted this many bits are taken to go on. */
 #define LASTING_CODES_BITS (8 * MIB)
