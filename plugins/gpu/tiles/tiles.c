@@ -4,6 +4,7 @@
 
 #include "common/tiles_job.h"
 #include "gpu/gpu.h"
+#include "gpu/tiles/inflate.h"
 #include "support/tile_format.h"
 #include "support/util.h"
 
@@ -44,6 +45,7 @@ static const gpu_program programs[] = {
     [FWY_TILES_GDEFLATE] = {&gpu_source_tiles_gdeflate},
     [FWY_TILES_DEFLATE] = {&gpu_source_tiles_deflate, DEFLATE_DEFINES},
     [FINISH_PROGRAM] = {&gpu_source_tiles_finish, DEFINE(FINISH_THREADS)},
+    INFLATE_PROGRAMS,
 };
 
 /* The tiles of one launch. */
@@ -86,6 +88,10 @@ static uint64_t piece_size(gpu_job *gpu, bool is_resident)
 
 static void run(gpu_job *gpu, const fwy_job *job, fwy_job_result *result)
 {
+    if (job->variant == FWY_TILES_STREAM) {
+        gpu_inflate(gpu, job, result);
+        return;
+    }
     const fwy_span *const entry_span = &job->inputs[FWY_TILES_IN_ENTRIES];
     const fwy_tile_entry *const entries = fwy_span_data(entry_span);
     const uint64_t count = entry_span->length / sizeof *entries;
@@ -123,7 +129,7 @@ static void run(gpu_job *gpu, const fwy_job *job, fwy_job_result *result)
 
 const gpu_operation gpu_decompress_tiles = {
     .run = run,
-    .variants = EVERY_TILES_VARIANT,
+    .variants = EVERY_TILES_VARIANT | FWY_VARIANT_BIT(FWY_TILES_STREAM),
     .programs = programs,
     .program_count = COUNT_OF(programs),
 };
