@@ -49,6 +49,22 @@ static fwy_status replace_resident(fwy_engine *engine, fwy_buffer *answer, const
     return status;
 }
 
+static fwy_status replace_words(fwy_engine *engine, fwy_buffer *answer, const fwy_call *call)
+{
+    static const fwy_rule words[] = {{"A", 1, "<a>", 3}, {"AB", 2, "", 0}};
+    const fwy_rules_options options = {sizeof options, .word_characters = "é",
+                                       .flags = FWY_RULES_IGNORE_CASE | FWY_RULES_SEQUENTIAL};
+    const fwy_input text = scenario_short_text();
+    const uint64_t offsets[] = {0, 1, 3, text.size / 2, text.size};
+    uint64_t ends[COUNT_OF(offsets)];
+    fwy_rules *rules;
+    fwy_status status = fwy_rules_open_list(words, COUNT_OF(words), &options, &rules);
+    THEN(status, fwy_replace_batch(engine, rules, text, offsets, COUNT_OF(offsets) - 1, NULL,
+                                   answer, ends, call));
+    fwy_rules_close(rules);
+    return THEN(status, scenario_append(answer, ends, sizeof ends));
+}
+
 static void start(fwy_engine *reference)
 {
     (void)reference;
@@ -61,9 +77,8 @@ static void finish(void)
 }
 
 static const scenario list[] = {
-    {"replace", replace_memory},
-    {"replace-shared", replace_shared},
-    {"replace-stream", replace_stream},
-    {"replace-resident", replace_resident},
+    {"replace", replace_memory},        {"replace-shared", replace_shared},
+    {"replace-stream", replace_stream}, {"replace-resident", replace_resident},
+    {"replace-words", replace_words},
 };
 const scenario_group replace_scenarios = {list, COUNT_OF(list), start, finish};

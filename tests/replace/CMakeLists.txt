@@ -1,4 +1,5 @@
 fallway_unit_test(replace SOURCES replace_test.c model.c PER_BACKEND LABELS threads)
+fallway_unit_test(replace-matching SOURCES matching_test.c BACKENDS reference cpu-avx2)
 fallway_unit_test(replace-rules SOURCES rules_test.c model.c INTERNAL)
 target_link_options(test-replace-rules PRIVATE LINKER:--wrap=memcpy,--wrap=memmove)
 # OpenCL on a CPU would take minutes over these gigabytes; on a GPU, run it with --backend opencl.

@@ -29,7 +29,19 @@ enum {
      * `simultaneous`, a file is refused if a pattern contains an earlier rule's pattern, or a
      * replacement contains a later rule's pattern. Without this flag, a file that gives one
      * pattern two replacements is refused too. It cannot go with `simultaneous`. */
-    FWY_RULES_SEQUENTIAL = 1
+    FWY_RULES_SEQUENTIAL = 1,
+
+    /* The next three are the matching options. With any of them, text and patterns are read as
+     * UTF-8, in which a stray byte matches only itself, and a list is simultaneous unless
+     * FWY_RULES_SEQUENTIAL is set. */
+
+    /* A match has no word character on either side: no letter, mark or digit of any script, and no
+     * underscore. Where the longest rule fails that test, a shorter one may still match. */
+    FWY_RULES_WORD = 2,
+    /* Compare by Unicode's simple case folding. */
+    FWY_RULES_IGNORE_CASE = 4,
+    /* A match begins the text, or follows a line feed or a byte-order mark. */
+    FWY_RULES_LINE_START = 8
 };
 
 typedef struct fwy_rules_options {
@@ -41,6 +53,8 @@ typedef struct fwy_rules_options {
     /* For fwy_rules_open_list: read \n, \r, \t, \0, \\ and \xHH, as a rule file always does. */
     bool escapes;
     uint64_t flags; /* FWY_RULES_* */
+    /* More word characters, in UTF-8. Unless it is NULL, it implies FWY_RULES_WORD. */
+    const char *word_characters;
 } fwy_rules_options;
 
 /* Reads a rule file, in which each line is PATTERN<TAB>REPLACEMENT, with escapes. A file with no
@@ -57,6 +71,9 @@ FWY_API fwy_status fwy_rules_open_list(const fwy_rule *list, size_t count,
 FWY_API void fwy_rules_close(fwy_rules *rules);
 
 FWY_API size_t fwy_rules_count(const fwy_rules *rules);
+
+/* Lends a rule until the list is closed. Under FWY_RULES_IGNORE_CASE its pattern is folded. */
+FWY_API fwy_status fwy_rules_get(const fwy_rules *rules, size_t index, fwy_rule *rule);
 
 #define FWY_NO_OFFSET UINT64_MAX
 
@@ -80,6 +97,15 @@ typedef struct fwy_replace_options {
 FWY_API fwy_status fwy_replace(fwy_engine *engine, const fwy_rules *rules, fwy_input input,
                                const fwy_replace_options *options, fwy_buffer *output,
                                const fwy_call *call);
+
+/* Replaces in `count` documents, each on its own, of which number i is the text from
+ * text_offsets[i] up to text_offsets[i + 1]. Its result is the output from output_offsets[i] up to
+ * output_offsets[i + 1]. Both arrays have count + 1 elements. The results named in `options` are
+ * totals, with no `last`, and `start` must be 0. It needs memory for a copy of the text. */
+FWY_API fwy_status fwy_replace_batch(fwy_engine *engine, const fwy_rules *rules, fwy_input text,
+                                     const uint64_t *text_offsets, size_t count,
+                                     const fwy_replace_options *options, fwy_buffer *output,
+                                     uint64_t *output_offsets, const fwy_call *call);
 
 /* Gives the results named in `options` for those matches of fwy_replace that begin before the
  * offset `before`, and rewrites nothing. It takes one rule, or a simultaneous list. */

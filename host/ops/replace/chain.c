@@ -18,7 +18,7 @@
 
 /* What a pass keeps from one piece to the next. */
 typedef struct pass_state {
-    bytes held;
+    bytes held; /* it begins with the context */
     uint64_t consumed;
 } pass_state;
 
@@ -52,6 +52,17 @@ void matches_add(fwy_matches *total, const pass_task *done, uint64_t base)
         total->last = base + done->matches.last;
 }
 
+/* How many bytes that a pass has consumed it must see again, before the next. */
+static uint64_t context_of(const chain *self, size_t pass)
+{
+    return min_u64(self->passes[pass].consumed, pass_context(&self->rules->passes[pass]));
+}
+
+uint64_t chain_context(const chain *self)
+{
+    return context_of(self, 0);
+}
+
 /* The offset before which the text so far decides every match. */
 static uint64_t decided_stop(const rule_pass *pass, const pending_text *waiting)
 {
@@ -59,7 +70,7 @@ static uint64_t decided_stop(const rule_pass *pass, const pending_text *waiting)
     if (waiting->is_last)
         return end;
     const uint64_t available = end - waiting->position;
-    const uint64_t reach = min_u64(pass->shape.longest_pattern - 1, available);
+    const uint64_t reach = min_u64(pass->shape.longest_pattern - 1 + pass_context(pass), available);
     /* No match crosses a byte that is in no pattern, which lets a whole line out at once. */
     for (uint64_t back = 0; back < min_u64(reach, TAIL_SEARCH); back++)
         if (!pass_has_byte(pass, waiting->data[end - 1 - back]))
@@ -121,7 +132,8 @@ static fwy_status run_piece(chain *self, call *call, pending_text *waiting, fwy_
     const uint64_t begin = waiting->position;
     const bool is_whole = is_final || waiting->stop - begin <= 2 * PIECE;
     const uint64_t skipped = self->options.start - min_u64(self->options.start, state->consumed);
-    const pass_range range = {.begin = begin,
+    const pass_range range = {.origin = begin - context_of(self, waiting->pass),
+                              .begin = begin,
                               .first = begin + min_u64(skipped, waiting->stop - begin),
                               .stop = is_whole ? waiting->stop : begin + PIECE,
                               .end = waiting->end};
@@ -144,16 +156,16 @@ static fwy_status end_pending(chain *self, const pending_text *ended)
     if (ended->pass == 0)
         return FWY_OK;
     return_buffer(self, ended->text.buffer);
-    const uint64_t left = ended->end - ended->position;
-    if (left == 0)
+    const uint64_t kept = ended->position - context_of(self, ended->pass);
+    if (kept == ended->end)
         return FWY_OK;
-    return bytes_append(&self->passes[ended->pass].held, ended->data + ended->position, left);
+    return bytes_append(&self->passes[ended->pass].held, ended->data + kept, ended->end - kept);
 }
 
 static fwy_status feed(chain *self, call *call, size_t pass, fwy_buffer *text, bool is_last)
 {
-    const pending_text fed = {pass, fwy_from_buffer(text), .end = fwy_buffer_size(text),
-                              .is_last = is_last};
+    const pending_text fed = {pass, fwy_from_buffer(text), .position = context_of(self, pass),
+                              .end = fwy_buffer_size(text), .is_last = is_last};
     return push_pending(self, call, fed);
 }
 
@@ -164,8 +176,9 @@ static fwy_status add_to_tail(chain *self, call *call, size_t pass, fwy_buffer *
     const uint8_t *data;
     TRY(input_view(call, fwy_from_buffer(text), &data));
     TRY(bytes_append(held, data, fwy_buffer_size(text)));
-    const pending_text tail = {.data = held->data, .end = held->size};
-    if (decided_stop(&self->rules->passes[pass], &tail) == 0) {
+    const pending_text tail = {
+        .data = held->data, .position = context_of(self, pass), .end = held->size};
+    if (decided_stop(&self->rules->passes[pass], &tail) == tail.position) {
         return_buffer(self, text);
         return FWY_OK;
     }

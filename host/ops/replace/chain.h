@@ -11,9 +11,13 @@ fwy_status chain_open(const fwy_rules *rules, const fwy_replace_options *options
 void chain_close(chain *self);
 
 /* Appends to `output` what is certain from the text between *position and `end`, and moves
- * *position past what that took. After a text that `is_last`, the chain is ready for another. */
+ * *position past what that took. After a text that `is_last`, a chain of plain rules is ready for
+ * another. */
 fwy_status chain_push(chain *self, call *call, fwy_input text, uint64_t *position, uint64_t end,
                       bool is_last, fwy_buffer *output);
+
+/* How many of the bytes that it took last must lie before *position in the next push. */
+uint64_t chain_context(const chain *self);
 
 /* Adds the matches of a finished pass to the caller's total. The task's input began `base` bytes
  * into the whole text. */

@@ -17,6 +17,7 @@ typedef struct known_answer {
     size_t rule_count;
     const char *text;
     const char *result;
+    uint64_t flags; /* FWY_RULES_* */
 } known_answer;
 
 static const known_answer known_answers[] = {
@@ -34,6 +35,12 @@ static const known_answer known_answers[] = {
                               "aabb, cbb, caba, bab, cd;",
                               "\xff, c\xff"
                               "a, b, aa, cd;"},
+    [FWY_REPLACE_CHARACTERS] = {{RULE("g1", "A"), RULE("g1-b", "\xff--->"), RULE("zoë", "Z"),
+                                 RULE("ok", "")},
+                                4,
+                                "G1 g10 ég1 g1-B g1-bé ZOË… o\u212a;",
+                                "A g10 ég1 \xff---> A-bé Z… ;",
+                                FWY_RULES_WORD | FWY_RULES_IGNORE_CASE},
 };
 
 /* A library buffer reaches an isolated backend with no copy. */
@@ -43,10 +50,11 @@ typedef struct replace_fixture {
 } replace_fixture;
 
 /* Fills `job` with rules, and `size` bytes of `unit` repeated. Clear it whatever the outcome. */
-static fwy_status fill_fixture(const fwy_rule *list, size_t count, const char *unit, uint64_t size,
-                               replace_fixture *job)
+static fwy_status fill_fixture(const fwy_rule *list, size_t count, uint64_t flags, const char *unit,
+                               uint64_t size, replace_fixture *job)
 {
-    TRY(rules_prepare(list, count, true, &job->rules));
+    const fwy_rules_options options = {.simultaneous = true, .flags = flags};
+    TRY(rules_prepare(list, count, &options, &job->rules));
     TRY(fwy_buffer_open(&job->text));
     void *data;
     TRY(fwy_buffer_resize(job->text, size, &data));
@@ -83,7 +91,7 @@ static fwy_status self_test(call *call, uint32_t variant, bool *is_right)
 {
     const known_answer *const known = &known_answers[variant];
     SCOPED(clear_fixture) replace_fixture job = {0};
-    TRY(fill_fixture(known->rules, known->rule_count, known->text,
+    TRY(fill_fixture(known->rules, known->rule_count, known->flags, known->text,
                      KNOWN_COPIES * strlen(known->text), &job));
     SCOPED_HANDLE(fwy_buffer) output = NULL;
     TRY(fwy_buffer_open(&output));
@@ -107,7 +115,7 @@ static fwy_status exercise(call *call, uint64_t work, void **fixture, fwy_buffer
         "first, then sand, and last of all the fine silt on which farmers have always depended.\n";
     if (!*fixture) {
         SCOPED(clear_fixture) replace_fixture made = {0};
-        TRY(fill_fixture(&rule, 1, prose, work, &made));
+        TRY(fill_fixture(&rule, 1, 0, prose, work, &made));
         TRY(fixture_keep(&made, sizeof made, fixture));
     }
     return run_as_pass(call, *fixture, output);
@@ -117,7 +125,7 @@ const operation_class replace_operation = {
     .id = FWY_OPERATION_REPLACE,
     .name = "replace",
     .least_work = MIB,
-    .variant_names = (const char *const[]){"literal", "set", "sequence", NULL},
+    .variant_names = (const char *const[]){"literal", "set", "sequence", "characters", NULL},
     .self_test = self_test,
     .exercise = exercise,
     .release_fixture = release_fixture,

@@ -1,92 +1,24 @@
 /* Rules as people write them: escapes, and files of PATTERN<TAB>REPLACEMENT lines. */
-#include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
 #include "base/options.h"
 #include "io/file.h"
 #include "ops/replace/conflicts.h"
+#include "ops/replace/matching.h"
 #include "ops/replace/rules.h"
 #include "support/text.h"
 
 #define MAX_FILE_SIZE (2 * GIB)
 #define MAX_SHOWN 60 /* bytes of a pattern, in a message */
 
-/* Rules whose escapes have been read. `text` is reserved once, so they can point into it. */
-typedef struct rule_list {
-    bytes rules;
-    bytes text;
-    bytes lines; /* from a file: a uint32_t for each rule */
-} rule_list;
-
-/* Reads the escape whose backslash is just before *cursor. */
-static fwy_status read_escape(const uint8_t **cursor, const uint8_t *end, uint8_t *byte)
-{
-    static const char names[] = {'n', 'r', 't', '0', '\\'};
-    static const char values[] = {'\n', '\r', '\t', '\0', '\\'};
-    if (*cursor == end)
-        return fail(FWY_BAD_INPUT, "ends with a backslash; write \\\\ for one");
-    const uint8_t name = *(*cursor)++;
-    const char *const known = memchr(names, name, sizeof names);
-    if (known) {
-        *byte = values[known - names];
-        return FWY_OK;
-    }
-    if (name != 'x')
-        return fail(FWY_BAD_INPUT, "unknown escape \\%c; write \\\\ for a backslash",
-                    name < 0x80 && isprint(name) ? name : '?');
-    const uint8_t *const digits = *cursor;
-    if (end - digits < 2 || !isxdigit(digits[0]) || !isxdigit(digits[1]))
-        return fail(FWY_BAD_INPUT, "\\x needs two hexadecimal digits");
-    *byte = strtoul((const char[]){(char)digits[0], (char)digits[1], '\0'}, NULL, 16);
-    *cursor += 2;
-    return FWY_OK;
-}
-
-/* Moves a string into `text`, reading its escapes. */
-static fwy_status unescape(bytes *text, const void **string, size_t *size)
-{
-    if (*size == 0)
-        return FWY_OK;
-    const uint8_t *cursor = *string;
-    const uint8_t *const end = cursor + *size;
-    const size_t start = text->size;
-    while (cursor < end) {
-        uint8_t byte = *cursor++;
-        if (byte == '\\')
-            TRY(read_escape(&cursor, end, &byte));
-        text->data[text->size++] = byte;
-    }
-    *string = text->data + start;
-    *size = text->size - start;
-    return FWY_OK;
-}
-
-static fwy_status add_escaped(rule_list *list, fwy_rule rule, fwy_status complaint)
-{
-    if (unescape(&list->text, &rule.pattern, &rule.pattern_size) != FWY_OK)
-        return fail_within(complaint, "the pattern");
-    if (unescape(&list->text, &rule.replacement, &rule.replacement_size) != FWY_OK)
-        return fail_within(complaint, "the replacement");
-    TRY(rule_check(&rule, complaint));
-    if (list->rules.size / sizeof rule == FWY_REPLACE_MAX_RULES)
-        return fail(FWY_BAD_INPUT, "more than the limit of %u rules", FWY_REPLACE_MAX_RULES);
-    return bytes_append(&list->rules, &rule, sizeof rule);
-}
-
-static void free_list(rule_list *list)
-{
-    bytes_free(&list->rules);
-    bytes_free(&list->text);
-    bytes_free(&list->lines);
-}
-
 static fwy_status read_options(const fwy_rules_options *theirs, fwy_rules_options *ours)
 {
     TRY(OPTIONS_READ(ours, theirs));
     if (ours->simultaneous && ours->flags & FWY_RULES_SEQUENTIAL)
         return fail(FWY_BAD_ARGUMENT, "rules cannot be both sequential and simultaneous");
-    return options_check_flags(ours->flags, FWY_RULES_SEQUENTIAL);
+    return options_check_flags(ours->flags, FWY_RULES_SEQUENTIAL | FWY_RULES_WORD |
+                                                FWY_RULES_IGNORE_CASE | FWY_RULES_LINE_START);
 }
 
 static bool is_quoted(const char *field, size_t size)
@@ -111,15 +43,15 @@ static fwy_status parse_line(rule_list *list, const uint8_t *line, size_t size, 
         return FWY_OK;
     if (!tab)
         return fail(FWY_BAD_INPUT, "no tab between the pattern and its replacement");
-    const fwy_rule rule = {line, tab - line, tab + 1, line + size - (tab + 1)};
+    fwy_rule rule = {line, tab - line, tab + 1, line + size - (tab + 1)};
     if (memchr(rule.replacement, '\t', rule.replacement_size))
         return fail(FWY_BAD_INPUT, "more than one tab; write \\t for a tab within a rule");
     if (is_quoted(rule.pattern, rule.pattern_size) ||
         is_quoted(rule.replacement, rule.replacement_size))
         return fail(FWY_BAD_INPUT, "a field is in quotes, as spreadsheets export it: remove them, "
                                    "or write \\x22 for a quote that is part of the text");
-    TRY(add_escaped(list, rule, FWY_BAD_INPUT));
-    return bytes_append(&list->lines, &number, sizeof number);
+    TRY(rule_list_unescape(list, &rule, FWY_BAD_INPUT));
+    return rule_list_add_line(list, &rule, number);
 }
 
 static fwy_status parse_lines(rule_list *list, const char *name, const uint8_t *data, size_t size)
@@ -175,12 +107,18 @@ static fwy_status prepare_file(const rule_list *list, const fwy_rules_options *o
     TRY(rules_check_totals(parsed, count));
     const bool is_sequential = options->flags & FWY_RULES_SEQUENTIAL;
     rule_conflict found = {CONFLICT_NONE};
+    SCOPED(bytes_free) bytes matching = {0};
+    SCOPED(rule_list_free) rule_list spelt = {0};
+    TRY(matching_describe(options, &matching));
+    if (matching_in(&matching))
+        TRY(matching_spell_rules(matching_in(&matching), parsed, count, &spelt));
+    const fwy_rule *const compared = matching_in(&matching) ? rule_list_items(&spelt) : parsed;
     if (!is_sequential)
-        TRY(conflicts_find_repeated(parsed, count, &found));
+        TRY(conflicts_find_repeated(compared, count, &found));
     if (!is_sequential && !options->simultaneous && !found.kind)
-        TRY(conflicts_find_contained(parsed, count, &found));
+        TRY(conflicts_find_contained(compared, count, &found));
     return found.kind ? fail_on_conflict(list, found)
-                      : rules_prepare(parsed, count, options->simultaneous, rules);
+                      : rules_prepare(parsed, count, options, rules);
 }
 
 static fwy_status open_text(const char *name, const void *data, size_t size,
@@ -188,7 +126,7 @@ static fwy_status open_text(const char *name, const void *data, size_t size,
 {
     fwy_rules_options chosen;
     TRY(read_options(options, &chosen));
-    SCOPED(free_list) rule_list list = {0};
+    SCOPED(rule_list_free) rule_list list = {0};
     TRY(parse_lines(&list, name, data, size));
     const fwy_status status = prepare_file(&list, &chosen, rules);
     return status == FWY_OK ? FWY_OK : fail_within(status, "%s", name);
@@ -213,12 +151,18 @@ fwy_status fwy_rules_open(const char *path, const fwy_rules_options *options, fw
     return open_text(file_display_name(path), contents.data, contents.size, options, rules);
 }
 
+static fwy_status add_escaped(rule_list *list, fwy_rule rule)
+{
+    TRY(rule_list_unescape(list, &rule, FWY_BAD_ARGUMENT));
+    return rule_list_add(list, &rule, FWY_BAD_ARGUMENT);
+}
+
 /* Checks each rule, first reading its escapes into `escaped` unless that is NULL. */
 static fwy_status check_list(const fwy_rule *list, size_t count, rule_list *escaped)
 {
     for (size_t i = 0; i < count; i++) {
-        const fwy_status status = escaped ? add_escaped(escaped, list[i], FWY_BAD_ARGUMENT)
-                                          : rule_check(&list[i], FWY_BAD_ARGUMENT);
+        const fwy_status status =
+            escaped ? add_escaped(escaped, list[i]) : rule_check(&list[i], FWY_BAD_ARGUMENT);
         if (status != FWY_OK)
             return count > 1 ? fail_within(status, "rule %zu", i + 1) : status;
     }
@@ -242,12 +186,12 @@ fwy_status fwy_rules_open_list(const fwy_rule *list, size_t count, const fwy_rul
     }
     if (!chosen.escapes) {
         TRY(check_list(list, count, NULL));
-        return rules_prepare(list, count, chosen.simultaneous, rules);
+        return rules_prepare(list, count, &chosen, rules);
     }
     if (text_size > MAX_FILE_SIZE)
         return fail(FWY_BAD_INPUT, "the rules are longer than the limit of 2 GiB");
-    SCOPED(free_list) rule_list escaped = {0};
+    SCOPED(rule_list_free) rule_list escaped = {0};
     TRY(bytes_reserve(&escaped.text, text_size));
     TRY(check_list(list, count, &escaped));
-    return rules_prepare((const fwy_rule *)escaped.rules.data, count, chosen.simultaneous, rules);
+    return rules_prepare((const fwy_rule *)escaped.rules.data, count, &chosen, rules);
 }

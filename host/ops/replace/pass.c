@@ -17,9 +17,17 @@ static pass_task *pass_of(task *base)
     return CONTAINER_OF(base, pass_task, base);
 }
 
-static uint64_t most_output(const fwy_replace_table *shape, uint64_t stop, uint64_t length)
+static uint32_t variant_of(const rule_pass *pass)
 {
-    if (shape->rule_count > 1)
+    if (pass->matching_flags)
+        return FWY_REPLACE_CHARACTERS;
+    return pass->shape.rule_count > 1 ? FWY_REPLACE_SET : FWY_REPLACE_LITERAL;
+}
+
+static uint64_t most_output(const rule_pass *pass, uint64_t stop, uint64_t length)
+{
+    const fwy_replace_table *const shape = &pass->shape;
+    if (variant_of(pass) != FWY_REPLACE_LITERAL)
         return min_u64(length * shape->growth, stop * shape->growth + shape->longest_replacement);
     if (shape->growth == 1)
         return length;
@@ -41,7 +49,7 @@ static uint64_t likely_output(const pass_task *self, uint64_t stop, uint64_t len
     const fwy_replace_table *const shape = &self->pass->shape;
     const uint64_t guess = (uint64_t)((double)length * likely_ratio(self));
     return min_u64(guess + shape->longest_replacement + USEFUL_ROOM,
-                   most_output(shape, stop, length));
+                   most_output(self->pass, stop, length));
 }
 
 static void rewind_pass(task *base)
@@ -93,7 +101,9 @@ static fwy_status cut_pass(const task *base, const slice_bounds *bounds, slice *
     if (bounds->text && start + stop < bounds->stop)
         stop = find_seam(self->pass, bounds->text + start, stop);
     const uint64_t left = self->range.end - start;
-    const uint64_t length = min_u64(stop + shape->longest_pattern - 1, left);
+    const uint64_t margin = pass_context(self->pass);
+    const uint64_t context = min_u64(margin, start - self->range.origin);
+    const uint64_t length = min_u64(stop + shape->longest_pattern - 1 + margin, left);
     const fwy_replace_params params = {
         .first = min_u64(max_u64(self->range.first, start) - start, stop),
         .stop = stop,
@@ -101,37 +111,22 @@ static fwy_status cut_pass(const task *base, const slice_bounds *bounds, slice *
     };
     /* A single rule's count is in the state. */
     slice_set_rules(next, self->rules, self->pass, &params, self->counts && shape->rule_count > 1);
+    if (base->variant == FWY_REPLACE_CHARACTERS) {
+        const fwy_replace_character_params extended = {params, context};
+        memcpy(next->params, &extended, sizeof extended);
+        next->params_size = sizeof extended;
+    }
     next->is_last = length == left;
     next->end = start + stop;
-    next->input_offset = start;
-    next->input_length = length;
+    next->input_offset = start - context;
+    next->input_length = context + length;
     if (!self->is_count_only) {
-        next->most_room = min_u64(most_output(shape, stop, length),
+        next->most_room = min_u64(most_output(self->pass, stop, length),
                                   max_u64(self->enough, shape->longest_replacement));
         next->likely_room = min_u64(likely_output(self, stop, length), next->most_room);
         next->least_room = min_u64(next->most_room, shape->longest_replacement + USEFUL_ROOM);
     }
     return FWY_OK;
-}
-
-/* Whether the output's size and each rule's count agree with the number of matches. */
-static bool counts_add_up(const pass_task *self, const slice *answered, const uint64_t *counts)
-{
-    const fwy_replace_rule *const rules = fwy_replace_rules(
-        (const void *)((const uint8_t *)blob_data(self->rules->tables) + self->pass->table_offset));
-    const fwy_job_result *const result = &answered->result;
-    uint64_t matches = 0;
-    uint64_t kept = result->consumed;
-    uint64_t added = 0;
-    for (uint32_t i = 0; i < self->pass->shape.rule_count; i++) {
-        if (counts[i] > kept || counts[i] * rules[i].pattern_length > kept)
-            return false;
-        matches += counts[i];
-        kept -= counts[i] * rules[i].pattern_length;
-        added += counts[i] * rules[i].replacement_length;
-    }
-    return matches == result->state[FWY_REPLACE_STATE_MATCHES] &&
-           (self->is_count_only || result->produced[0] == kept + added);
 }
 
 /* What can be said of the output's size without knowing which rules matched. */
@@ -143,6 +138,29 @@ static bool is_size_possible(const pass_task *self, const fwy_job_result *result
            (result->produced[0] + matches * shape->longest_pattern >= result->consumed &&
             result->produced[0] + matches <=
                 result->consumed + matches * shape->longest_replacement);
+}
+
+/* Whether the output's size and each rule's count agree with the number of matches. */
+static bool counts_add_up(const pass_task *self, const slice *answered, const uint64_t *counts)
+{
+    const fwy_replace_rule *const rules = fwy_replace_rules(pass_table(self->rules, self->pass));
+    const fwy_job_result *const result = &answered->result;
+    uint64_t matches = 0;
+    uint64_t kept = result->consumed;
+    uint64_t added = 0;
+    for (uint32_t i = 0; i < self->pass->shape.rule_count; i++) {
+        if (counts[i] > kept || counts[i] * rules[i].pattern_length > kept)
+            return false;
+        matches += counts[i];
+        kept -= counts[i] * rules[i].pattern_length;
+        added += counts[i] * rules[i].replacement_length;
+    }
+    if (matches != result->state[FWY_REPLACE_STATE_MATCHES])
+        return false;
+    /* In another case, a match may be longer than its pattern. */
+    if (self->pass->matching_flags & FWY_REPLACE_IGNORE_CASE)
+        return result->produced[0] <= kept + added && is_size_possible(self, result);
+    return self->is_count_only || result->produced[0] == kept + added;
 }
 
 /* How often each rule matched, or NULL if the job was not asked. */
@@ -162,6 +180,8 @@ static const char *check_pass(task *base, call *call, const slice *answered)
     const fwy_job_result *const result = &answered->result;
     if (result->consumed == 0)
         return "it made no progress";
+    if (answered->start + result->consumed > answered->input_offset + answered->input_length)
+        return "it took more input than it was given";
     if (result->state[FWY_REPLACE_STATE_MATCHES] > result->consumed ||
         result->state[FWY_REPLACE_STATE_LAST] >= min_u64(result->consumed, answered->work))
         return "its matches lie outside the input that it took";
@@ -247,7 +267,7 @@ pass_task pass_task_for(const fwy_rules *rules, size_t pass_index, pass_range ra
     pass_task self = {
         .base = {.class = &class,
                  .operation = &replace_operation,
-                 .variant = pass->shape.rule_count > 1 ? FWY_REPLACE_SET : FWY_REPLACE_LITERAL,
+                 .variant = variant_of(pass),
                  .work = range.stop - range.begin,
                  .end = range.stop},
         .rules = (fwy_rules *)rules,

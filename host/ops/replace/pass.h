@@ -7,6 +7,7 @@
 
 /* Offsets are within the task's input. */
 typedef struct pass_range {
+    uint64_t origin; /* of the text, or far enough before `begin` to give a match its context */
     uint64_t begin;
     uint64_t first; /* no match begins before this */
     uint64_t stop;  /* nor here or later; the pass ends here, or with a match that crosses it */

@@ -1,12 +1,13 @@
+#include "ops/replace/replace.h"
+
 #include "base/options.h"
 #include "dispatch/buffer.h"
 #include "dispatch/frame.h"
 #include "ops/replace/chain.h"
 #include "ops/replace/stream.h"
 
-/* Reads the options and clears the results that they name. */
-static fwy_status begin_results(const fwy_rules *rules, const fwy_replace_options *options,
-                                fwy_replace_options *chosen)
+fwy_status replace_begin(const fwy_rules *rules, const fwy_replace_options *options,
+                         fwy_replace_options *chosen)
 {
     if (!rules)
         return fail(FWY_BAD_ARGUMENT, "the rules are NULL");
@@ -55,8 +56,8 @@ static fwy_status run_passes_resident(call *call, const fwy_rules *rules, fwy_in
     return status;
 }
 
-static fwy_status run_passes_streamed(call *call, const fwy_rules *rules, fwy_input input,
-                                      const fwy_replace_options *options, fwy_buffer *output)
+fwy_status replace_appending(call *call, const fwy_rules *rules, fwy_input input,
+                             const fwy_replace_options *options, fwy_buffer *output)
 {
     void *state;
     TRY(replace_stream_open(rules, options, &state));
@@ -67,22 +68,25 @@ static fwy_status run_passes_streamed(call *call, const fwy_rules *rules, fwy_in
     return status;
 }
 
-static fwy_status replace(call *call, const call_frame *given)
+fwy_status replace_text(call *call, const fwy_rules *rules, fwy_input input,
+                        const fwy_replace_options *options, fwy_buffer *output)
 {
-    const fwy_rules *const rules = given->prepared;
-    const fwy_input input = given->input;
-    fwy_buffer *const output = given->output;
-    fwy_replace_options options;
-    TRY(begin_results(rules, given->options, &options));
     if (rules->pass_count == 1)
-        return run_pass(call, rules, 0, input, UINT64_MAX, &options, output);
+        return run_pass(call, rules, 0, input, UINT64_MAX, options, output);
 
-    call->expected_work = input_size(input);
+    call->expected_work = max_u64(call->expected_work, input_size(input));
     TRY(buffer_check_overlap(output, input));
     if (buffer_overlaps(output, input) || buffer_is_resident(output) ||
         buffer_is_resident(input.buffer))
-        return run_passes_resident(call, rules, input, &options, output);
-    return run_passes_streamed(call, rules, input, &options, output);
+        return run_passes_resident(call, rules, input, options, output);
+    return replace_appending(call, rules, input, options, output);
+}
+
+static fwy_status replace(call *call, const call_frame *given)
+{
+    fwy_replace_options options;
+    TRY(replace_begin(given->prepared, given->options, &options));
+    return replace_text(call, given->prepared, given->input, &options, given->output);
 }
 
 fwy_status fwy_replace(fwy_engine *engine, const fwy_rules *rules, fwy_input input,
@@ -100,7 +104,7 @@ static fwy_status find(call *call, const call_frame *given)
 {
     const fwy_rules *const rules = given->prepared;
     fwy_replace_options options;
-    TRY(begin_results(rules, given->options, &options));
+    TRY(replace_begin(rules, given->options, &options));
     if (!rules->has_one_text)
         return fail(FWY_BAD_ARGUMENT, "a sequential list of several rules cannot be searched "
                                       "without rewriting, since each rule sees another text");
@@ -123,7 +127,7 @@ fwy_status fwy_replace_stream_open(fwy_engine *engine, const fwy_rules *rules,
     *stream = NULL;
     REQUIRE(engine);
     fwy_replace_options chosen;
-    TRY(begin_results(rules, options, &chosen));
+    TRY(replace_begin(rules, options, &chosen));
     void *state;
     TRY(replace_stream_open(rules, &chosen, &state));
     return stream_open(engine, &replace_stream_class, state, stream);

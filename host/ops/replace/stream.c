@@ -91,7 +91,8 @@ static fwy_status step(void *state, call *call, fwy_input input, uint64_t offset
                        fwy_buffer *output, uint64_t *consumed)
 {
     replace_stream *const self = state;
-    stream_window work = {input, NULL, offset, input_size(input), is_last, output};
+    stream_window work = {input,   NULL,  offset + chain_context(self->passes), input_size(input),
+                          is_last, output};
     if (self->tries_sequence)
         TRY(alternate(self, call, &work));
     if (!self->tries_sequence) {
@@ -99,7 +100,8 @@ static fwy_status step(void *state, call *call, fwy_input input, uint64_t offset
         TRY(chain_push(self->passes, call, input, &work.position, work.end, is_last, output));
     }
     progress_finish(call->progress);
-    *consumed = work.position - offset;
+    /* The context is left unconsumed, so that it comes again. */
+    *consumed = work.position - offset - (is_last ? 0 : chain_context(self->passes));
     return FWY_OK;
 }
 

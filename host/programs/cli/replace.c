@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "programs/cli/commands.h"
+#include "programs/cli/rule_options.h"
 #include "programs/cli/write_behind.h"
 #include "support/util.h"
 
@@ -10,10 +11,7 @@
 #define SEARCH_STEP MIB
 
 static struct {
-    const char *rules;
     const char *counts;
-    bool sequential;
-    bool simultaneous;
     bool escapes;
     bool in_place;
     bool raw;
@@ -150,25 +148,22 @@ static fwy_status check_usage(const replace_job *self)
     const cli *const frame = self->frame;
     if (frame->operand_count < self->first_file)
         return cli_fail(FWY_BAD_ARGUMENT, "replace needs a pattern and a replacement, or --rules");
-    if (arguments.sequential && arguments.simultaneous)
-        return cli_fail(FWY_BAD_ARGUMENT, "--sequential and --simultaneous cannot go together");
     if (arguments.in_place && frame->operand_count == self->first_file)
         return cli_fail(FWY_BAD_ARGUMENT, "--in-place needs a file");
     if (arguments.in_place && frame->output_path)
         return cli_fail(FWY_BAD_ARGUMENT, "--in-place and -o cannot go together");
-    if (cli_is_standard(arguments.rules) && cli_reads_standard_input(frame))
+    if (cli_is_standard(rule_values.path) && cli_reads_standard_input(frame))
         return cli_fail(FWY_BAD_ARGUMENT, "the rules and the text cannot both be standard input");
     return FWY_OK;
 }
 
 static fwy_status open_rules(replace_job *self)
 {
-    const fwy_rules_options options = {.struct_size = sizeof options,
-                                       .simultaneous = arguments.simultaneous,
-                                       .escapes = arguments.escapes,
-                                       .flags = arguments.sequential ? FWY_RULES_SEQUENTIAL : 0};
-    if (self->first_file == 0)
-        return fwy_rules_open(arguments.rules, &options, &self->rules);
+    if (rule_values.path)
+        return rule_options_open(&self->rules);
+    fwy_rules_options options;
+    CLI_TRY(rule_options_read(&options));
+    options.escapes = arguments.escapes;
     char *const *const words = self->frame->operands;
     const fwy_rule rule = {words[0], strlen(words[0]), words[1], strlen(words[1])};
     return fwy_rules_open_list(&rule, 1, &options, &self->rules);
@@ -185,7 +180,7 @@ static fwy_status name_inputs(const replace_job *self)
         return cli_fail_no_memory();
     for (size_t i = 0; i < file_count; i++)
         inputs[i] = cli_operand(self->frame, self->first_file + i);
-    inputs[file_count] = arguments.rules;
+    inputs[file_count] = rule_values.path;
     cli_set_inputs(inputs);
     return FWY_OK;
 }
@@ -202,7 +197,7 @@ static fwy_status run(const cli *frame)
 {
     replace_job self = {.frame = frame,
                         .input_kind = arguments.raw ? CLI_INPUT_RAW : CLI_INPUT_PLAIN,
-                        .first_file = arguments.rules ? 0 : 2};
+                        .first_file = rule_values.path ? 0 : 2};
     const fwy_status status = run_job(&self);
     free(self.counts);
     fwy_rules_close(self.rules);
@@ -223,12 +218,7 @@ const cli_command replace_command = {
                 "fallway replace --rules names.tsv --simultaneous dump.sql -o masked.sql",
     .options =
         (const option_spec[]){
-            {"rules", "TSV", "apply the rules of this file; if they interfere, choose a mode below",
-             .text = &arguments.rules, .is_single = true},
-            {"sequential", NULL, "apply each rule to the output of the one before",
-             .flag = &arguments.sequential},
-            {"simultaneous", NULL, "apply all rules in one pass: leftmost match, then longest",
-             .flag = &arguments.simultaneous},
+            RULE_OPTIONS,
             {"escapes", NULL, "read escapes in PATTERN and REPLACEMENT", .letter = 'e',
              .flag = &arguments.escapes},
             {"in-place", NULL, "rewrite each FILE that has a match", .letter = 'i',

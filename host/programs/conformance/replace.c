@@ -14,7 +14,8 @@ typedef struct replace_inputs {
     fwy_rules *rules;
     uint64_t start;
     uint64_t before;
-    bool is_search; /* for tally_job: find the matches and do not rewrite */
+    uint64_t matching; /* FWY_RULES_* */
+    bool is_search;    /* for tally_job: find the matches and do not rewrite */
 } replace_inputs;
 
 static fwy_status replace_job(fwy_engine *engine, const void *context, fwy_input input,
@@ -64,16 +65,25 @@ static bool open_inputs(case_state *t, const fwy_rule *list, size_t count, bool 
         case_describe_bytes(t, "pattern", list[i].pattern, list[i].pattern_size);
         case_describe_bytes(t, "replacement", list[i].replacement, list[i].replacement_size);
     }
-    const fwy_rules_options options = {sizeof options, .simultaneous = is_simultaneous};
+    fwy_rules_options options = {sizeof options, .simultaneous = is_simultaneous,
+                                 .flags = asked->matching |
+                                          (is_simultaneous ? 0 : FWY_RULES_SEQUENTIAL)};
+    if (asked->matching & FWY_RULES_WORD && t->round % 4 == 3)
+        options.word_characters = "-ⓐ…";
+    if (asked->matching)
+        case_describe(t, "flags %" PRIu64 ", more word characters \"%s\"", options.flags,
+                      options.word_characters ? options.word_characters : "");
     return case_ok(t, fwy_rules_open_list(list, count, &options, &asked->rules));
 }
 
 /* Compares the text, and now and then a stream's or the counts. */
-static void compare_sample(case_state *t, const replace_sample *sample, bool is_simultaneous)
+static void compare_sample(case_state *t, const replace_sample *sample, bool is_simultaneous,
+                           uint64_t matching)
 {
     const size_t size = sample->text_size;
     replace_inputs asked = {.start = rng_one_in(&t->random, 4) ? rng_size(&t->random, size + 1) : 0,
                             .before = rng_below(&t->random, size + 2),
+                            .matching = matching,
                             .is_search = is_simultaneous && rng_one_in(&t->random, 2)};
     if (!open_inputs(t, sample->rules, sample->rule_count, is_simultaneous, &asked))
         return;
@@ -90,6 +100,7 @@ typedef struct sample_family {
     size_t least_size;
     sample_shape shape;
     bool is_sequential;
+    bool is_by_characters;
 } sample_family;
 
 #define FAMILY(...) (&(const sample_family){__VA_ARGS__})
@@ -103,19 +114,27 @@ static void random_sample(case_state *t)
         shape.text_size = rng_size(&t->random, family->shape.text_size);
     while (shape.text_size < family->least_size);
     SCOPED(replace_sample_free) replace_sample sample = {0};
-    if (replace_sample_make(&t->random, &shape, &sample))
-        compare_sample(t, &sample, !family->is_sequential);
+    const uint64_t matching = family->is_by_characters ? replace_sample_matching(&t->random) : 0;
+    if (replace_sample_make(&t->random, &shape, &sample) &&
+        (!matching || replace_sample_translate(&t->random, &sample)))
+        compare_sample(t, &sample, !family->is_sequential, matching);
     else
         case_fail(t, "out of memory");
+}
+
+static void expect_matching(case_state *t, uint64_t matching, const fwy_rule *list, size_t count,
+                            const char *text, const char *answer)
+{
+    replace_inputs asked = {.matching = matching};
+    if (open_inputs(t, list, count, true, &asked))
+        case_expect(t, replace_job, &asked, text, strlen(text), answer, strlen(answer));
+    fwy_rules_close(asked.rules);
 }
 
 static void expect(case_state *t, const fwy_rule *list, size_t count, const char *text,
                    const char *answer)
 {
-    replace_inputs asked = {0};
-    if (open_inputs(t, list, count, true, &asked))
-        case_expect(t, replace_job, &asked, text, strlen(text), answer, strlen(answer));
-    fwy_rules_close(asked.rules);
+    expect_matching(t, 0, list, count, text, answer);
 }
 
 /* One match at each offset round the edges of vectors, tiles and chunks, and one at the very end.
@@ -198,6 +217,42 @@ static void set_large(case_state *t)
         compare_run(t, (fwy_rule[]){RULE("aaaaa", "X"), RULE("a", "YZ"), RULE("ab", "")}, 3);
 }
 
+static void characters_answers(case_state *t)
+{
+    const fwy_rule ids[] = {RULE("g1", "A"), RULE("g10", "B"), RULE("g1 x", "C"), RULE("+", "D")};
+    expect_matching(t, FWY_RULES_WORD, ids, 4, "g1 g10 g100 _g1 g1 xy g1 x", "A B g100 _g1 A xy C");
+    expect_matching(t, FWY_RULES_WORD, ids, 4, "ég1 g1語 g1\u0301 「g1」 \xc3g1\xa9 a+ + ++",
+                    "ég1 g1語 g1\u0301 「A」 \xc3"
+                    "A\xa9 a+ D DD");
+    expect_matching(t, FWY_RULES_LINE_START, ids, 4, "\ufeffg1 g1\r\ng100\n\n+",
+                    "\ufeffA g1\r\nB0\n\nD");
+    const fwy_rule cased[] = {RULE("ΟΔΌΣ", "1"), RULE("Straẞe", "2"), RULE("ok", "3"),
+                              RULE("\xc9", "4"), RULE("i", "5")};
+    expect_matching(t, FWY_RULES_IGNORE_CASE, cased, 5,
+                    "οδός ſTRAßE STRASSE O\u212a \xe9\xc9 Ⱥ Iİı",
+                    "1 2 STRASSE 3 \xe9"
+                    "4 Ⱥ 5İı");
+}
+
+/* A match at each offset round the edges, between neighbours that allow or forbid it. */
+static void characters_edges(case_state *t)
+{
+    static const char unit[] = "𐐀oK…O\u212a。ok語 oK\n";
+    const size_t length = sizeof unit - 1;
+    const size_t size = 130 * KIB;
+    uint8_t *const text = case_allocate(t, size + length);
+    replace_inputs asked = {.matching = FWY_RULES_WORD | FWY_RULES_IGNORE_CASE};
+    const bool is_ready = text && open_inputs(t, &(fwy_rule)RULE("ok", "fine"), 1, true, &asked);
+    for (size_t shift = 0; is_ready && shift < length && !t->failed; shift++) {
+        memset(text, ' ', size + length);
+        for (size_t edge = 64; edge < size; edge *= 2)
+            memcpy(text + edge - shift, unit, length);
+        case_compare(t, replace_job, &asked, text, 128 * KIB + length - shift - shift % 4);
+    }
+    fwy_rules_close(asked.rules);
+    free(text);
+}
+
 /* Lists so long that a backend with the sequence variant is given that. */
 static void sequential_long(case_state *t)
 {
@@ -206,7 +261,7 @@ static void sequential_long(case_state *t)
     SCOPED(replace_sample_free) replace_sample sample = {0};
     if (replace_sample_make(&t->random, &shape, &sample)) {
         replace_sample_tame(&t->random, &sample);
-        compare_sample(t, &sample, false);
+        compare_sample(t, &sample, false, 0);
     } else {
         case_fail(t, "out of memory");
     }
@@ -228,5 +283,14 @@ const conformance_case replace_cases[] = {
     {"set-inflating", random_sample, 12, 0, FAMILY(0, {2, 8, 1, 4, 5000, 5000})},
     {"set-large", set_large, 4, CASE_LARGE, FAMILY(512 * KIB, {2, 1000, 1, 100, 9, 16 * MIB})},
     {"set-many", random_sample, 3, CASE_LARGE, FAMILY(512 * KIB, {100000, 100000, 3, 20, 12, MIB})},
+    {"characters-answers", characters_answers},
+    {"characters-edges", characters_edges},
+    {"characters-short", random_sample, 200, 0, FAMILY(0, {1, 40, 1, 12, 9, 8 * KIB}, false, true)},
+    {"characters-long", random_sample, 16, 0,
+     FAMILY(4 * KIB, {1, 8, 1, 5000, 40, 96 * KIB}, false, true)},
+    {"characters-sequential", random_sample, 30, 0,
+     FAMILY(0, {2, 6, 1, 5, 3, 8 * KIB}, true, true)},
+    {"characters-large", random_sample, 4, CASE_LARGE,
+     FAMILY(256 * KIB, {2, 1000, 1, 30, 9, 4 * MIB}, false, true)},
     {0},
 };

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "support/scoped.h"
+
 #define GROWING_RULES 4
 #define LONGEST_STRETCH (200 * KIB)
 
@@ -94,6 +96,89 @@ void replace_sample_tame(rng *random, replace_sample *sample)
     for (size_t at = rng_size(random, longest); at < sample->text_size;
          at += 1 + rng_size(random, longest))
         sample->text[at] = '|';
+}
+
+#define LONGEST_CHARACTER 4
+#define CASES 3
+
+/* The cases of a character, or characters that are easily taken for one another. */
+static const char *const families[][CASES] = {
+    {"a", "A", "a"},
+    {"z", "Z", "Z"},
+    {"1", "1", "_"},
+    {" ", " ", " "},
+    {" ", " ", "\n"},
+    {"-", "-", "."},
+    {"@", "`", "["},
+    {"é", "É", "é"},
+    {"я", "Я", "р"},
+    {"σ", "Σ", "ς"},
+    {"語", "語", "한"},
+    {"…", "。", "\u00a0"},
+    {"\u0301", "\u093f", "×"},
+    {"𐐀", "𐐨", "😀"},
+    {"ⓐ", "Ⓐ", "\ufeff"},
+    {"\n", "\n", "\r"},
+    /* These are not UTF-8, though neighbours may make a character. */
+    {"\xc3", "\xc3", "\xe2\x84"},
+    {"\xa9", "\x89", "\xaa"},
+    {"\xed\xa0\x80", "\xe0\x80\x80", "\xff"},
+    /* These change length with their case. */
+    {"k", "K", "\u212a"},
+    {"s", "S", "ſ"},
+    {"ß", "ẞ", "ß"},
+    {"ⱥ", "Ⱥ", "ⱥ"},
+};
+#define FAMILIES_OF_ONE_LENGTH (COUNT_OF(families) - 4)
+
+typedef struct translation {
+    uint8_t family_of[UINT8_MAX + 1];
+    uint64_t odds; /* against a case other than the first */
+} translation;
+
+static size_t translate(rng *random, const translation *how, const uint8_t *from, size_t size,
+                        uint8_t *to)
+{
+    size_t written = 0;
+    for (size_t i = 0; i < size; i++) {
+        const size_t chosen = rng_one_in(random, how->odds) ? rng_below(random, CASES) : 0;
+        for (const char *byte = families[how->family_of[from[i]]][chosen]; *byte; byte++)
+            to[written++] = *byte;
+    }
+    return written;
+}
+
+bool replace_sample_translate(rng *random, replace_sample *sample)
+{
+    translation how = {.odds = 1 + rng_size(random, 200)};
+    const size_t choices = rng_one_in(random, 2) ? COUNT_OF(families) : FAMILIES_OF_ONE_LENGTH;
+    for (size_t byte = 0; byte < COUNT_OF(how.family_of); byte++)
+        how.family_of[byte] = rng_below(random, choices);
+    size_t size = 1;
+    for (size_t i = 0; i < sample->rule_count; i++)
+        size += sample->rules[i].pattern_size + sample->rules[i].replacement_size;
+    SCOPED(replace_sample_free)
+    replace_sample old = {.strings = sample->strings, .text = sample->text};
+    uint8_t *next = sample->strings = malloc(LONGEST_CHARACTER * size);
+    sample->text = malloc(LONGEST_CHARACTER * sample->text_size + 1);
+    if (!sample->strings || !sample->text)
+        return false;
+    for (fwy_rule *rule = sample->rules; rule < sample->rules + sample->rule_count; rule++) {
+        const size_t length = translate(random, &how, rule->pattern, rule->pattern_size, next);
+        const size_t replacement_size =
+            translate(random, &how, rule->replacement, rule->replacement_size, next + length);
+        *rule = (fwy_rule){next, length, next + length, replacement_size};
+        next += length + replacement_size;
+    }
+    sample->text_size = translate(random, &how, old.text, sample->text_size, sample->text);
+    return true;
+}
+
+uint64_t replace_sample_matching(rng *random)
+{
+    const uint64_t drawn = rng_between(random, 1, 7);
+    return (drawn & 1 ? FWY_RULES_WORD : 0) | (drawn & 2 ? FWY_RULES_IGNORE_CASE : 0) |
+           (drawn == 4 || (drawn & 4 && rng_one_in(random, 2)) ? FWY_RULES_LINE_START : 0);
 }
 
 void replace_sample_free(replace_sample *sample)

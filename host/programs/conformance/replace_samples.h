@@ -31,4 +31,11 @@ void replace_sample_free(replace_sample *sample);
  * that are probably in no pattern cut the text into stretches. */
 void replace_sample_tame(rng *random, replace_sample *sample);
 
+/* Suits a sample to the matching options: each of its byte values becomes a character, in one case
+ * or another, so that it grows up to fourfold. False if memory runs out. */
+bool replace_sample_translate(rng *random, replace_sample *sample);
+
+/* One or more of the matching options. */
+uint64_t replace_sample_matching(rng *random);
+
 #endif

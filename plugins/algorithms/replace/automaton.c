@@ -1,3 +1,8 @@
+/*
+ * The states are made breadth first. Each pattern has a cursor that moves one symbol at each depth,
+ * and the cursors that have reached one state are neighbours. Sorting them by their next symbol
+ * splits them among that state's children, which is a radix sort of the reversed patterns.
+ */
 #include "algorithms/replace/automaton.h"
 
 #include <stdlib.h>
@@ -5,23 +10,35 @@
 #include "support/util.h"
 
 #define MOST_ROW_BYTES (32 * MIB)
+#define FEWEST_FOR_COUNTING_SORT 48
+#define PREFETCH_DISTANCE 16
+
+/* A pattern's keys are its classes plus one, last first, then END_KEY, then its rule's number. */
+#define END_KEY 0
+#define KEYS_AFTER_PATTERN 3
 
 _Static_assert(FWY_REPLACE_MAX_ALL_PATTERNS < UINT32_MAX >> STEP_LENGTH_BITS,
                "every state must fit in a step");
 
-/* The rules that pass through a state are neighbours once sorted by reversed pattern. */
-typedef struct rule_range {
+typedef struct pattern_reader {
+    uint32_t at;  /* in `keys` */
+    uint32_t key; /* the one that is there */
+} pattern_reader;
+
+typedef struct cursor_range {
     uint32_t begin;
     uint32_t end;
-} rule_range;
+} cursor_range;
 
 typedef struct automaton_builder {
     automaton *built;
     const fwy_replace_table *table;
+    const bool *may_end;
     build_progress *progress;
-    uint32_t *order;
-    uint32_t *spare_order; /* for sorting */
-    rule_range *ranges;    /* by state */
+    uint16_t *keys;
+    pattern_reader *cursors;
+    pattern_reader *spare_cursors; /* for sorting */
+    cursor_range *ranges;          /* by state */
 } automaton_builder;
 
 uint32_t automaton_step(const automaton *self, uint32_t state, uint32_t class)
@@ -35,106 +52,138 @@ uint32_t automaton_step(const automaton *self, uint32_t state, uint32_t class)
     return self->rows[state * self->class_count + class];
 }
 
-static uint32_t length_of(const automaton_builder *self, uint32_t rule)
+static uint32_t symbol_at(const automaton_builder *self, uint32_t offset)
 {
-    return fwy_replace_rules(self->table)[rule].pattern_length;
+    return *fwy_replace_string(self->table, offset) |
+           (self->may_end && self->may_end[offset] ? SYMBOL_MAY_END : 0);
 }
 
-static uint8_t class_from_end(const automaton_builder *self, uint32_t rule, uint32_t depth)
+/* Returns the length of all the patterns together. */
+static uint32_t assign_classes(const automaton_builder *self)
 {
-    const fwy_replace_rule *const entry = &fwy_replace_rules(self->table)[rule];
-    const uint8_t *const pattern = fwy_replace_string(self->table, entry->pattern_offset);
-    return self->built->classes[pattern[entry->pattern_length - 1 - depth]];
-}
-
-static int compare_reversed(const automaton_builder *self, uint32_t a, uint32_t b)
-{
-    const uint32_t shared = min_u64(length_of(self, a), length_of(self, b));
-    for (uint32_t depth = 0; depth < shared; depth++) {
-        const int difference = class_from_end(self, a, depth) - class_from_end(self, b, depth);
-        if (difference != 0)
-            return difference;
+    automaton *const built = self->built;
+    bool is_used[SYMBOL_COUNT] = {0};
+    uint32_t total = 0;
+    for (uint32_t i = 0; i < self->table->rule_count; i++) {
+        const fwy_replace_rule *const rule = &fwy_replace_rules(self->table)[i];
+        for (uint32_t at = 0; at < rule->pattern_length; at++)
+            is_used[symbol_at(self, rule->pattern_offset + at)] = true;
+        total += rule->pattern_length;
+        if (!build_continues(self->progress, rule->pattern_length))
+            break;
     }
-    return (int)length_of(self, a) - (int)length_of(self, b);
+    built->class_count = 1;
+    for (size_t symbol = 0; symbol < SYMBOL_COUNT; symbol++)
+        if (is_used[symbol])
+            built->classes[symbol] = built->class_count++;
+    return total;
 }
 
-/* Merges two neighbouring runs of `order`, of `width` rules each, into `spare_order`. */
-static bool merge_runs(automaton_builder *self, uint32_t begin, uint32_t width)
+static bool write_keys(automaton_builder *self)
 {
-    const uint32_t *const order = self->order;
-    const uint32_t middle = min_u64(begin + width, self->table->rule_count);
-    const uint32_t end = min_u64(middle + width, self->table->rule_count);
-    for (uint32_t at = begin, left = begin, right = middle; at < end; at++) {
-        const bool takes_left =
-            right == end ||
-            (left < middle && compare_reversed(self, order[left], order[right]) <= 0);
-        self->spare_order[at] = order[takes_left ? left++ : right++];
-        if (!build_continues(self->progress, length_of(self, self->spare_order[at])))
+    uint16_t *next = self->keys;
+    for (uint32_t i = 0; i < self->table->rule_count; i++) {
+        const fwy_replace_rule *const rule = &fwy_replace_rules(self->table)[i];
+        self->cursors[i].at = next - self->keys;
+        for (uint32_t at = rule->pattern_length; at-- > 0;)
+            *next++ = self->built->classes[symbol_at(self, rule->pattern_offset + at)] + 1;
+        *next = END_KEY;
+        store_u32(next + 1, i);
+        next += KEYS_AFTER_PATTERN;
+        if (!build_continues(self->progress, rule->pattern_length))
             return false;
     }
     return true;
 }
 
-/* Rules with the same pattern keep their order. This is not qsort, which cannot be cancelled. */
-static bool sort_rules(automaton_builder *self)
+static void sort_by_insertion(pattern_reader *cursors, uint32_t count)
 {
-    const uint32_t count = self->table->rule_count;
+    for (uint32_t i = 1; i < count; i++) {
+        const pattern_reader moved = cursors[i];
+        uint32_t place = i;
+        for (; place > 0 && cursors[place - 1].key > moved.key; place--)
+            cursors[place] = cursors[place - 1];
+        cursors[place] = moved;
+    }
+}
+
+static void sort_by_counting(automaton_builder *self, pattern_reader *cursors, uint32_t count)
+{
+    uint32_t places[SYMBOL_COUNT + 3] = {0};
     for (uint32_t i = 0; i < count; i++)
-        self->order[i] = i;
-    for (uint32_t width = 1; width < count; width *= 2) {
-        for (uint32_t begin = 0; begin < count; begin += 2 * width)
-            if (!merge_runs(self, begin, width))
-                return false;
-        uint32_t *const merged = self->spare_order;
-        self->spare_order = self->order;
-        self->order = merged;
-    }
-    return true;
+        places[cursors[i].key + 1]++;
+    for (uint32_t key = 1; key <= self->built->class_count; key++)
+        places[key] += places[key - 1];
+    for (uint32_t i = 0; i < count && build_continues(self->progress, 1); i++)
+        self->spare_cursors[places[cursors[i].key]++] = cursors[i];
+    memcpy(cursors, self->spare_cursors, count * sizeof *cursors);
 }
 
-/* Returns the length of all the patterns together. */
-static uint32_t assign_classes(automaton *self, const fwy_replace_table *table,
-                               build_progress *progress)
+/* Reads each cursor's next key, and sorts by that. Rules with one pattern keep their order. */
+static bool advance_cursors(automaton_builder *self, cursor_range range)
 {
-    bool is_used[256] = {0};
-    uint32_t total = 0;
-    for (uint32_t i = 0; i < table->rule_count; i++) {
-        const fwy_replace_rule *const rule = &fwy_replace_rules(table)[i];
-        const uint8_t *const pattern = fwy_replace_string(table, rule->pattern_offset);
-        for (uint32_t at = 0; at < rule->pattern_length; at++)
-            is_used[pattern[at]] = true;
-        total += rule->pattern_length;
-        if (!build_continues(progress, rule->pattern_length))
-            break;
+    pattern_reader *const cursors = self->cursors + range.begin;
+    const uint32_t count = range.end - range.begin;
+    for (uint32_t i = 0; i < count; i++) {
+        __builtin_prefetch(&self->keys[cursors[i + PREFETCH_DISTANCE].at]);
+        cursors[i].key = self->keys[cursors[i].at++];
+        if (!build_continues(self->progress, 1))
+            return false;
     }
-    self->class_count = memchr(is_used, false, sizeof is_used) ? 1 : 0;
-    for (size_t byte = 0; byte < COUNT_OF(is_used); byte++)
-        if (is_used[byte])
-            self->classes[byte] = self->class_count++;
-    return total;
+    if (count < FEWEST_FOR_COUNTING_SORT)
+        sort_by_insertion(cursors, count);
+    else
+        sort_by_counting(self, cursors, count);
+    return build_continues(self->progress, 0);
 }
 
-static void add_child(automaton_builder *self, uint32_t parent, uint32_t depth, uint32_t class,
-                      rule_range range)
+/* For a cursor that has just read END_KEY. */
+static uint32_t rule_of(const automaton_builder *self, uint32_t cursor)
+{
+    return load_u32(&self->keys[self->cursors[cursor].at]);
+}
+
+/* Notes the rules whose patterns end at a new state, and returns the cursors that go on from it. */
+static cursor_range take_ended(automaton_builder *self, uint32_t state, uint32_t fallback,
+                               cursor_range range)
 {
     automaton *const built = self->built;
+    uint32_t end = range.begin;
+    while (end < range.end && self->cursors[end].key == END_KEY)
+        end++;
+    const finding shorter = built->findings[fallback];
+    rule_links links = {NO_RULE, shorter.pattern_length > 0 ? shorter.rule : NO_RULE};
+    for (uint32_t i = end; i-- > range.begin && build_continues(self->progress, 1);) {
+        built->links[rule_of(self, i)] = links;
+        links.same = rule_of(self, i);
+    }
+    built->findings[state] = shorter;
+    if (links.same != NO_RULE) {
+        const fwy_replace_rule *const rule = &fwy_replace_rules(self->table)[links.same];
+        built->findings[state] = (finding){links.same, rule->pattern_length,
+                                           rule->replacement_offset, rule->replacement_length};
+    }
+    return (cursor_range){end, range.end};
+}
+
+static bool add_child(automaton_builder *self, uint32_t parent, uint32_t class, cursor_range range)
+{
+    automaton *const built = self->built;
+    if (!advance_cursors(self, range))
+        return false;
     const uint32_t fallback =
         parent == 0 ? 0 : STEP_STATE(automaton_step(built, built->states[parent].fallback, class));
-    const uint32_t shortest = self->order[range.begin];
-    const fwy_replace_rule *const rule = &fwy_replace_rules(self->table)[shortest];
-    const finding own = {shortest, rule->pattern_length, rule->replacement_offset,
-                         rule->replacement_length};
     const uint32_t child = built->state_count++;
-    built->findings[child] = own.pattern_length == depth + 1 ? own : built->findings[fallback];
+    self->ranges[child] = take_ended(self, child, fallback, range);
     const uint32_t length = min_u64(built->findings[child].pattern_length, STEP_LONG);
     built->states[child] =
         (automaton_state){.fallback = fallback, .tag = class << STEP_LENGTH_BITS | length};
-    self->ranges[child] = range;
     if (parent < built->dense_count)
         built->rows[parent * built->class_count + class] = STEP_TO(child, length);
+    return true;
 }
 
-static void expand(automaton_builder *self, uint32_t state, uint32_t depth)
+static bool expand(automaton_builder *self, uint32_t state)
 {
     automaton *const built = self->built;
     built->states[state].first_child = built->state_count;
@@ -143,71 +192,67 @@ static void expand(automaton_builder *self, uint32_t state, uint32_t depth)
         memcpy(built->rows + state * width, built->rows + built->states[state].fallback * width,
                width * sizeof *built->rows);
     }
-    const rule_range range = self->ranges[state];
-    uint32_t begin = range.begin;
-    while (begin < range.end && length_of(self, self->order[begin]) == depth &&
-           build_continues(self->progress, 1))
-        begin++;
-    const finding *const shorter = &built->findings[built->states[state].fallback];
-    rule_links links = {NO_RULE, shorter->pattern_length > 0 ? shorter->rule : NO_RULE};
-    for (uint32_t i = begin; i-- > range.begin; links.same = self->order[i])
-        built->links[self->order[i]] = links;
-    while (begin < range.end && build_continues(self->progress, 1)) {
-        const uint32_t class = class_from_end(self, self->order[begin], depth);
-        uint32_t end = begin + 1;
-        while (end < range.end && class_from_end(self, self->order[end], depth) == class &&
-               build_continues(self->progress, 1))
+    const cursor_range range = self->ranges[state];
+    for (uint32_t begin = range.begin, end = begin; begin < range.end; begin = end) {
+        const uint32_t key = self->cursors[begin].key;
+        while (end < range.end && self->cursors[end].key == key)
             end++;
-        add_child(self, state, depth, class, (rule_range){begin, end});
-        begin = end;
+        if (!add_child(self, state, key - 1, (cursor_range){begin, end}))
+            return false;
     }
+    return build_continues(self->progress, state < built->dense_count ? built->class_count : 1);
 }
 
 static bool add_states(automaton_builder *self)
 {
     automaton *const built = self->built;
-    const uint32_t rule_count = self->table->rule_count;
-    self->ranges[0] = (rule_range){0, rule_count};
+    self->ranges[0] = (cursor_range){0, self->table->rule_count};
     built->state_count = 1;
-    for (uint32_t state = 0, depth = 0; state < built->state_count; depth++)
-        for (const uint32_t level_end = built->state_count; state < level_end; state++) {
-            expand(self, state, depth);
-            if (!build_continues(self->progress,
-                                 state < built->dense_count ? built->class_count : 1))
-                return false;
-        }
+    if (!advance_cursors(self, self->ranges[0]))
+        return false;
+    for (uint32_t state = 0; state < built->state_count; state++)
+        if (!expand(self, state))
+            return false;
     built->states[built->state_count].first_child = built->state_count;
     built->dense_count = min_u64(built->dense_count, built->state_count);
     return true;
 }
 
-void *automaton_build(const void *rules, build_progress *progress)
+automaton *automaton_build_marked(const fwy_replace_table *table, const bool *may_end,
+                                  build_progress *progress)
 {
-    const fwy_replace_table *const table = rules;
     automaton *const built = calloc(1, sizeof *built);
     if (!built)
         return NULL;
-    automaton_builder self = {.built = built, .table = table, .progress = progress};
-    const size_t most_states = (size_t)assign_classes(built, table, progress) + 1;
+    automaton_builder self = {built, table, may_end, progress};
+    const size_t count = table->rule_count;
+    const size_t most_states = (size_t)assign_classes(&self) + 1;
     const size_t row_bytes = built->class_count * sizeof *built->rows;
     built->dense_count = min_u64(most_states, MOST_ROW_BYTES / row_bytes);
     built->rows = calloc(built->dense_count, row_bytes);
     built->states = calloc(most_states + 1, sizeof *built->states);
     built->findings = calloc(most_states, sizeof *built->findings);
-    built->links = calloc(self.table->rule_count, sizeof *built->links);
-    self.order = calloc(self.table->rule_count, sizeof *self.order);
-    self.spare_order = calloc(self.table->rule_count, sizeof *self.spare_order);
+    built->links = calloc(count, sizeof *built->links);
+    self.keys = calloc(most_states + KEYS_AFTER_PATTERN * count, sizeof *self.keys);
+    self.cursors = calloc(count + PREFETCH_DISTANCE, sizeof *self.cursors);
+    self.spare_cursors = calloc(count, sizeof *self.spare_cursors);
     self.ranges = calloc(most_states, sizeof *self.ranges);
     const bool has_memory = built->rows && built->states && built->findings && built->links &&
-                            self.order && self.spare_order && self.ranges;
+                            self.keys && self.cursors && self.spare_cursors && self.ranges;
     const bool is_built =
-        has_memory && build_continues(progress, 0) && sort_rules(&self) && add_states(&self);
+        has_memory && build_continues(progress, 0) && write_keys(&self) && add_states(&self);
     if (!is_built)
         automaton_destroy(built);
-    free(self.order);
-    free(self.spare_order);
+    free(self.keys);
+    free(self.cursors);
+    free(self.spare_cursors);
     free(self.ranges);
     return is_built ? built : NULL;
+}
+
+void *automaton_build(const void *rules, build_progress *progress)
+{
+    return automaton_build_marked(rules, NULL, progress);
 }
 
 void automaton_destroy(void *tables)

@@ -30,7 +30,7 @@ typedef struct rule_links {
 } rule_links;
 
 typedef struct automaton {
-    uint8_t classes[256]; /* bytes that are in no pattern share one */
+    uint16_t classes[SYMBOL_COUNT]; /* symbols that are in no pattern share class 0 */
     uint32_t class_count;
     uint32_t state_count;
     uint32_t dense_count;    /* the shallowest states, where a text spends its time, have a row */
@@ -45,7 +45,12 @@ typedef struct automaton {
 void *automaton_build(const void *rules, build_progress *progress);
 void automaton_destroy(void *tables);
 
-/* The step from any state on a byte of the given class. */
+/* The same where the symbols say more than the byte: `may_end` has SYMBOL_MAY_END for each byte of
+ * the patterns, by its offset in the table. */
+automaton *automaton_build_marked(const fwy_replace_table *table, const bool *may_end,
+                                  build_progress *progress);
+
+/* The step from any state on a symbol of the given class. */
 uint32_t automaton_step(const automaton *self, uint32_t state, uint32_t class);
 
 #endif

@@ -3,6 +3,11 @@
 #ifndef FALLWAY_ALGORITHMS_REPLACE_STEP_H
 #define FALLWAY_ALGORITHMS_REPLACE_STEP_H
 
+/* The automaton reads symbols: a byte and, when matching by characters, whether a match may end
+ * with it. */
+#define SYMBOL_MAY_END 0x100U
+#define SYMBOL_COUNT 0x200U
+
 #define STEP_LENGTH_BITS 6
 /* Stands for this length or more: ask the rule. */
 #define STEP_LONG ((1U << STEP_LENGTH_BITS) - 1)

@@ -10,35 +10,9 @@
 
 #define STRIDE (2 * VECTOR_SIZE)
 #define PROBES 3
-#define FIRST_BURST 2
-#define SECOND_BURST 8
 /* The search gives up after comparing this many bytes for each byte of the chunk. */
 #define EFFORT_PER_BYTE 16
 #define PREFETCH_DISTANCE 1024
-
-/* Lists the lowest `count` set bits, and returns the others. The list is volatile because the
- * compiler would otherwise build a vector of the entries, which is slower. */
-static inline uint64_t list_burst(volatile uint32_t *list, uint32_t count, uint32_t base,
-                                  uint64_t bits)
-{
-#pragma GCC unroll 8
-    for (uint32_t i = 0; i < count; i++, bits = _blsr_u64(bits))
-        list[i] = base + _tzcnt_u64(bits);
-    return bits;
-}
-
-/* Lists the set bits in bursts of fixed length, which may write spare entries. A loop that ran
- * exactly once for each bit would be mispredicted. */
-static inline uint32_t *list_bits(uint32_t *list, uint32_t base, uint64_t bits)
-{
-    uint32_t *const end = list + __builtin_popcountll(bits);
-    const uint64_t later = list_burst(list, FIRST_BURST, base, bits);
-    if (later == 0 || list_burst(list + FIRST_BURST, SECOND_BURST, base, later) == 0)
-        return end;
-    for (uint32_t at = 0; at < STRIDE; at += LANES_32)
-        list = list_set_bits(list, base + at, (uint8_t)(bits >> at));
-    return end;
-}
 
 typedef struct literal_probes {
     const uint8_t *text[PROBES];

@@ -4,6 +4,9 @@
 
 #include "cpu-avx2/vector.h"
 
+#define FIRST_BURST 2
+#define SECOND_BURST 8
+
 _Static_assert(LANES_32 <= LIST_SLACK, "lists are read and written in whole vectors");
 
 /* Returns the positions of an 8-bit mask's set bits, in order. PDEP spreads each bit over a byte,
@@ -20,6 +23,30 @@ static inline uint32_t *list_set_bits(uint32_t *list, uint32_t base, uint32_t ma
 {
     store_vector(list, _mm256_add_epi32(set_bit_indices(mask), splat_32((int)base)));
     return list + __builtin_popcount(mask);
+}
+
+/* Lists the lowest `count` set bits, and returns the others. The list is volatile because the
+ * compiler would otherwise build a vector of the entries, which is slower. */
+static inline uint64_t list_burst(volatile uint32_t *list, uint32_t count, uint32_t base,
+                                  uint64_t bits)
+{
+#pragma GCC unroll 16
+    for (uint32_t i = 0; i < count; i++, bits = _blsr_u64(bits))
+        list[i] = base + _tzcnt_u64(bits);
+    return bits;
+}
+
+/* Lists the set bits in bursts of fixed length, which may write spare entries. A loop that ran
+ * exactly once for each bit would be mispredicted. */
+static inline uint32_t *list_bits(uint32_t *list, uint32_t base, uint64_t bits)
+{
+    uint32_t *const end = list + __builtin_popcountll(bits);
+    const uint64_t later = list_burst(list, FIRST_BURST, base, bits);
+    if (later == 0 || list_burst(list + FIRST_BURST, SECOND_BURST, base, later) == 0)
+        return end;
+    for (uint32_t at = 0; at < 64; at += LANES_32)
+        list = list_set_bits(list, base + at, (uint8_t)(bits >> at));
+    return end;
 }
 
 #endif

@@ -3,6 +3,8 @@
 #define FALLWAY_CPU_REPLACE_DRIVER_H
 
 #include "common/cpu_backend.h"
+#include "common/replace_job.h"
+#include "cpu/replace/character_search.h"
 #include "cpu/replace/chunk.h"
 #include "cpu/replace/sequence.h"
 
@@ -13,6 +15,8 @@ typedef struct replace_kernels {
 
     /* Lists the offsets, from `first` to `size`, whose steps say that a pattern begins there. */
     void (*list_occurrences)(replace_chunk *chunk);
+
+    const character_kernels *characters;
 
     /* Keeps the entries whose bits are set, lowest bit first, and returns their number. */
     uint32_t (*compact_list)(uint32_t *list, uint32_t count, const uint8_t *bitmap);

@@ -26,7 +26,8 @@ typedef struct replace_job {
     const fwy_replace_params *params;
     const fwy_replace_table *table;
     fwy_job_result *result;
-    const automaton *set; /* The automaton of all the rules; NULL for a literal. */
+    const automaton *set;               /* The automaton of all the rules; NULL for a literal. */
+    const character_search *characters; /* NULL unless it matches by characters. */
     literal_pattern literal;
     uint64_t chunk_size;
     uint32_t thread_count;
@@ -59,6 +60,14 @@ const automaton *replace_job_automaton(replace_job *self);
 /* Lists the occurrences of any number of patterns. */
 void chunk_find_with_automaton(const replace_kernels *kernels, const automaton *tables,
                                replace_chunk *self);
+
+/* The same where the automaton reads `count` symbols that stand for the text. */
+void chunk_find_symbols(const replace_kernels *kernels, const automaton *tables,
+                        replace_chunk *self, const uint16_t *symbols, size_t count);
+
+/* The same by characters, with scratch memory of the size that the first function gives. */
+size_t character_scratch_size(const replace_job *job);
+void chunk_find_characters(const replace_job *job, replace_chunk *chunk, uint8_t *scratch);
 
 /* Reduces the list to the matches from `begin` on, and works out the size of the output. */
 void chunk_select(const replace_kernels *kernels, replace_chunk *self, uint32_t begin,

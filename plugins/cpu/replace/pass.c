@@ -40,11 +40,12 @@ static replace_chunk open_chunk(const replace_job *self, uint64_t base, uint32_t
     const uint32_t size = min_u64(self->chunk_size, self->params->stop - base);
     const size_t entries = list_size(self->chunk_size);
     uint32_t *const lists = (uint32_t *)(self->scratch + thread * self->thread_scratch);
+    const uint64_t start = replace_job_context(self->job) + base;
     return (replace_chunk){
         .table = self->table,
         .findings = self->set ? self->set->findings : NULL,
-        .text = (const uint8_t *)fwy_span_data(&self->job->inputs[0]) + base,
-        .available = self->job->inputs[0].length - base,
+        .text = (const uint8_t *)fwy_span_data(&self->job->inputs[0]) + start,
+        .available = self->job->inputs[0].length - start,
         .first = min_u64(max_u64(self->params->first, base) - base, size),
         .size = size,
         .offsets = lists,
@@ -57,6 +58,11 @@ static replace_chunk open_chunk(const replace_job *self, uint64_t base, uint32_t
  * out. */
 static bool find_occurrences(replace_job *self, replace_chunk *chunk)
 {
+    if (self->characters) {
+        /* Its scratch memory follows the lists. */
+        chunk_find_characters(self, chunk, (uint8_t *)(chunk->exits + list_size(self->chunk_size)));
+        return true;
+    }
     if (!self->set && (chunk->available < self->literal.length ||
                        self->kernels->find_literal(&self->literal, chunk)))
         return true;
@@ -141,6 +147,8 @@ void replace_run_pass(replace_job *self)
         min_u64(max_u64(CHUNK_SIZE, (uint64_t)PATTERNS_PER_CHUNK * self->table->longest_pattern),
                 self->params->stop);
     self->thread_scratch = LISTS * list_size(self->chunk_size) * sizeof(uint32_t);
+    if (self->characters)
+        self->thread_scratch += character_scratch_size(self);
     if (!self->set)
         self->literal = literal_pattern_of(self->table);
     replace_job_run_chunks(self, run_chunk);

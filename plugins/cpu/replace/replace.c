@@ -51,15 +51,28 @@ bool replace_job_continues(replace_job *self, uint64_t index)
     return !atomic_load(&self->has_ended);
 }
 
-const automaton *replace_job_automaton(replace_job *self)
+static const void *derive(replace_job *self, const cpu_derivation *how)
 {
-    static const cpu_derivation derivation = {automaton_build, automaton_destroy};
     fwy_job_status failure;
-    const automaton *const tables =
-        cpu_derive(self->backend, self->job, FWY_REPLACE_IN_TABLE, &derivation, &failure);
+    const void *const tables =
+        cpu_derive(self->backend, self->job, FWY_REPLACE_IN_TABLE, how, &failure);
     if (!tables)
         replace_job_end(self, failure);
     return tables;
+}
+
+const automaton *replace_job_automaton(replace_job *self)
+{
+    static const cpu_derivation derivation = {automaton_build, automaton_destroy};
+    return derive(self, &derivation);
+}
+
+static void prepare_characters(replace_job *self)
+{
+    static const cpu_derivation derivation = {character_search_build, character_search_destroy};
+    self->characters = derive(self, &derivation);
+    if (self->characters)
+        self->set = self->characters->tables->patterns;
 }
 
 static void sum_counts(const replace_job *self)
@@ -111,7 +124,9 @@ fwy_job_status replace_run(cpu_backend *backend, const replace_kernels *kernels,
                         .params = job->params,
                         .table = fwy_span_data(&job->inputs[FWY_REPLACE_IN_TABLE]),
                         .result = result};
-    if (job->variant != FWY_REPLACE_LITERAL)
+    if (job->variant == FWY_REPLACE_CHARACTERS)
+        prepare_characters(&self);
+    else if (job->variant != FWY_REPLACE_LITERAL)
         self.set = replace_job_automaton(&self);
     if (!atomic_load(&self.has_ended))
         (job->variant == FWY_REPLACE_SEQUENCE ? replace_run_sequence : replace_run_pass)(&self);

@@ -10,7 +10,8 @@
 
 enum {
     LITERAL_PROGRAM,
-    SET_PROGRAM
+    SET_PROGRAM,
+    CHARACTERS_PROGRAM
 };
 
 /* The piece in hand, and where its measurements go. */
@@ -32,6 +33,8 @@ typedef struct set_search {
     uint64_t most_bytes; /* in a piece */
     gpu_ref steps;
     gpu_ref findings;
+    gpu_ref symbols; /* these two are for matching by characters */
+    gpu_ref lengths;
     gpu_ref exits;
     gpu_ref counts;
     gpu_ref totals;
@@ -57,7 +60,7 @@ static inline gpu_grid grid_of_threads(uint64_t threads)
 /* The offsets that the kernels may cover for a piece of `size` bytes at any alignment. */
 static inline uint64_t padded_size(uint64_t size)
 {
-    return round_up(size + VECTOR_BYTES - 1, TILE_BYTES);
+    return round_up(size + FWY_REPLACE_CONTEXT + VECTOR_BYTES - 1, TILE_BYTES);
 }
 
 #endif

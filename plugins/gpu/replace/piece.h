@@ -5,7 +5,7 @@
  * each block grows. Writing then gives each tile its place in the output, so no group ever waits
  * for another.
  *
- * Offsets count from the aligned vector in which the piece begins, and fit 31 bits.
+ * Offsets count from the aligned vector in which the piece's context begins, and fit 31 bits.
  */
 #ifndef FALLWAY_GPU_REPLACE_PIECE_H
 #define FALLWAY_GPU_REPLACE_PIECE_H
@@ -26,6 +26,7 @@
 #define EXIT_FAN 32U
 
 typedef struct replace_piece {
+    unsigned context; /* where the text that may be looked at begins */
     unsigned begin;
     unsigned first; /* as in the job's parameters */
     unsigned stop;
@@ -40,6 +41,9 @@ typedef struct replace_piece {
     unsigned segment; /* bytes that one thread runs the automaton over: a power of two */
     unsigned segments;
     unsigned exit_width; /* a power of two, from longest_pattern to segment */
+
+    unsigned is_by_characters;
+    unsigned starts_lines; /* whether matches must */
 } replace_piece;
 
 /* A piece's notes are these words, then one for each tile: where a match ends that runs into it. */

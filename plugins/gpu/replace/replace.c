@@ -1,4 +1,5 @@
 /* Drives a job through the kernels, a piece at a time. piece.h has the idea. */
+#include "common/replace_job.h"
 #include "gpu/replace/driver.h"
 
 #define RESIDENT_PIECE (512 * MIB)
@@ -8,6 +9,7 @@
 
 extern const gpu_source gpu_source_replace_literal;
 extern const gpu_source gpu_source_replace_set;
+extern const gpu_source gpu_source_replace_characters;
 
 /* Data from the host is taken in small pieces, so that transfers and kernels overlap. */
 static const gpu_tunable streamed_piece = {"replace-piece", {8 * MIB, 4 * MIB, 16 * MIB}};
@@ -71,16 +73,20 @@ static piece_measurement next_piece(const replace_driver *self)
 {
     const uint64_t done = self->result->consumed;
     const uint64_t size = min_u64(self->piece_size, self->params->stop - done);
+    const uint64_t margin = self->job->variant == FWY_REPLACE_CHARACTERS ? FWY_REPLACE_CONTEXT : 0;
+    const uint64_t start = replace_job_context(self->job) + done;
+    const uint64_t context = min_u64(start, margin);
     const uint64_t length =
-        min_u64(size + self->rules->longest_pattern - 1, self->in->length - done);
-    gpu_await_input(self->in, done + length);
+        min_u64(size + self->rules->longest_pattern - 1 + margin, self->in->length - start);
+    gpu_await_input(self->in, start + length);
 
     const fwy_replace_rule *const rule = fwy_replace_rules(self->rules);
     replace_piece piece = {.longest_pattern = self->rules->longest_pattern,
                            .pattern_offset = rule->pattern_offset,
                            .replacement_offset = rule->replacement_offset,
                            .replacement_length = rule->replacement_length};
-    const gpu_ref text = align_down(gpu_at(self->in->memory, done), &piece.begin);
+    const gpu_ref text = align_down(gpu_at(self->in->memory, start - context), &piece.context);
+    piece.begin = piece.context + context;
     piece.first = piece.begin + min_u64(max_u64(self->params->first, done) - done, size);
     piece.stop = piece.begin + size;
     piece.end = piece.begin + length;
@@ -134,17 +140,18 @@ static void write_piece(const replace_driver *self, piece_measurement *found, ui
         GPU_SPAN(found->sums),
         GPU_SPAN(found->notes),
         GPU_SPAN(output),
-        /* Only a set takes the last two. */
+        /* Only a set takes the last three. */
         GPU_BUFFER(self->set.steps),
         GPU_BUFFER(self->set.findings),
+        GPU_BUFFER(self->set.lengths),
     };
     const gpu_grid grid = grid_of_threads((uint64_t)found->piece.blocks * BLOCK_WORDS);
-    if (self->job->variant == FWY_REPLACE_SET)
+    if (self->job->variant != FWY_REPLACE_LITERAL)
         gpu_launch(gpu, replace_kernel(gpu, SET_PROGRAM, "write_set"), grid, arguments,
                    COUNT_OF(arguments));
     else
         gpu_launch(gpu, replace_kernel(gpu, LITERAL_PROGRAM, "write_literal"), grid, arguments,
-                   COUNT_OF(arguments) - 2);
+                   COUNT_OF(arguments) - 3);
 }
 
 /* After a piece of `size` bytes that needs more than `room`. Returns whether to try a smaller. */
@@ -196,7 +203,7 @@ static void fetch_counts(const replace_driver *self)
 {
     uint64_t *const counts = fwy_span_data(&self->job->outputs[FWY_REPLACE_OUT_COUNTS]);
     self->result->produced[FWY_REPLACE_OUT_COUNTS] = self->rules->rule_count * sizeof *counts;
-    if (self->job->variant == FWY_REPLACE_SET)
+    if (self->rules->rule_count > 1)
         gpu_read(self->gpu, counts, self->set.totals,
                  self->result->produced[FWY_REPLACE_OUT_COUNTS]);
     else
@@ -216,7 +223,7 @@ static void run(gpu_job *gpu, const fwy_job *job, fwy_job_result *result)
     const bool is_resident = self.in->is_resident && (!self.out || self.out->is_resident);
     self.piece_size =
         min_u64(is_resident ? RESIDENT_PIECE : gpu_tuned(gpu, &streamed_piece), self.params->stop);
-    if (job->variant == FWY_REPLACE_SET) {
+    if (job->variant != FWY_REPLACE_LITERAL) {
         self.table = gpu_side_input(gpu, &job->inputs[FWY_REPLACE_IN_TABLE]);
         switch_to_automaton(&self);
     } else {
@@ -235,11 +242,12 @@ static void run(gpu_job *gpu, const fwy_job *job, fwy_job_result *result)
 static const gpu_program programs[] = {
     [LITERAL_PROGRAM] = {&gpu_source_replace_literal},
     [SET_PROGRAM] = {&gpu_source_replace_set},
+    [CHARACTERS_PROGRAM] = {&gpu_source_replace_characters},
 };
 
 const gpu_operation gpu_replace = {
     .run = run,
-    .variants = FWY_VARIANT_BIT(FWY_REPLACE_LITERAL) | FWY_VARIANT_BIT(FWY_REPLACE_SET),
+    .variants = ONE_PASS_REPLACE_VARIANTS,
     .programs = programs,
     .program_count = COUNT_OF(programs),
 };

@@ -7,46 +7,27 @@
  * the chain comes in. So each segment first works out, for every possible entry, where the chain
  * would leave it. These exit tables compose, and a tree of them gives every segment its entry.
  */
-#include "algorithms/replace/step.h"
 #include "gpu/scan.clh"
+#include "steps.clh"
 #include "tally.clh"
 
-/* A finding is read as one vector: x is the rule, y the pattern's length, z the replacement's
- * offset and w its length. */
-
-FUNCTION u32 take_step(u32 state, u32 byte_class, u32 class_count, u32 dense_count,
-                       GLOBAL const u32 *rows, GLOBAL const automaton_state *states)
+/* The bytes that the occurrence at an offset takes. By characters, that may be more than its
+ * pattern, so a length that does not fit in the step is in `lengths`. Otherwise that is NULL. */
+FUNCTION u32 length_of(u32 step, u32 offset, GLOBAL const u32x4 *findings,
+                       GLOBAL const u32 *lengths)
 {
-    for (; state >= dense_count; state = states[state].fallback) {
-        const u32 end = states[state + 1].first_child;
-        for (u32 child = states[state].first_child; child < end; child++)
-            if (TAG_CLASS(states[child].tag) == byte_class)
-                return STEP_TO(child, states[child].tag);
-    }
-    return rows[state * class_count + byte_class];
-}
-
-/* Where the step for an offset is kept. Neighbouring segments take turns, a vector each, so that
- * threads that walk them side by side touch consecutive memory. */
-FUNCTION u32 step_index(replace_piece p, u32 offset)
-{
-    const u32 set_begin = offset & -(p.segment * INTERLEAVED_SEGMENTS);
-    const u32 member = (offset - set_begin) >> trailing_zeros(p.segment);
-    return set_begin + (offset & (p.segment - 4)) * INTERLEAVED_SEGMENTS + member * 4 + offset % 4;
-}
-
-FUNCTION u32 length_of(u32 step, GLOBAL const u32x4 *findings)
-{
-    return STEP_LENGTH(step) < STEP_LONG ? STEP_LENGTH(step) : findings[STEP_STATE(step)].y;
+    if (STEP_LENGTH(step) < STEP_LONG)
+        return STEP_LENGTH(step);
+    return lengths ? lengths[offset] : findings[STEP_STATE(step)].y;
 }
 
 /* Stores the step at every offset, or 0 where no match may begin. */
 KERNEL(PIECE_GROUP)
-run_automaton(replace_piece p, SPAN(const u32x4, text), GLOBAL const u8 *classes, u32 class_count,
+run_automaton(replace_piece p, SPAN(const u32x4, text), GLOBAL const u16 *classes, u32 class_count,
               u32 dense_count, GLOBAL const u32 *RESTRICT rows,
               GLOBAL const automaton_state *RESTRICT states, GLOBAL u32x4 *RESTRICT steps)
 {
-    GROUP_SHARED u8 class_of[256];
+    GROUP_SHARED u16 class_of[256];
     OPEN_SPAN(text);
     for (u32 byte = local_id(); byte < 256; byte += PIECE_GROUP)
         class_of[byte] = classes[byte];
@@ -58,7 +39,7 @@ run_automaton(replace_piece p, SPAN(const u32x4, text), GLOBAL const u8 *classes
     const u32 begin = segment * p.segment;
     const u32 end = begin + p.segment;
     u32 step = 0;
-    for (u32 base = (end + p.longest_pattern + VECTOR_BYTES - 2) & -VECTOR_BYTES; base > begin;) {
+    for (u32 base = walk_start(p, end); base > begin;) {
         base -= VECTOR_BYTES;
         const u32x4 vector = base < p.end ? text[base / VECTOR_BYTES] : make_u32x4(0, 0, 0, 0);
         const u32 words[4] = {vector.x, vector.y, vector.z, vector.w};
@@ -72,12 +53,8 @@ run_automaton(replace_piece p, SPAN(const u32x4, text), GLOBAL const u8 *classes
                                  class_count, dense_count, rows, states);
             found[i] = may_match >> i & 1 ? step : 0;
         }
-        if (base < end) {
-#pragma unroll
-            for (u32 i = 0; i < VECTOR_BYTES; i += 4)
-                steps[step_index(p, base) / 4 + i / 4 * INTERLEAVED_SEGMENTS] =
-                    make_u32x4(found[i], found[i + 1], found[i + 2], found[i + 3]);
-        }
+        if (base < end)
+            store_steps(p, base, found, steps);
     }
 }
 
@@ -85,8 +62,9 @@ run_automaton(replace_piece p, SPAN(const u32x4, text), GLOBAL const u8 *classes
  * the latest, and so ends up holding the segment's first. */
 KERNEL(PIECE_GROUP)
 find_exits(replace_piece p, GLOBAL const u32 *RESTRICT steps, GLOBAL const u32x4 *RESTRICT findings,
-           GLOBAL u32 *exits)
+           GLOBAL const u32 *lengths, GLOBAL u32 *exits)
 {
+    lengths = p.is_by_characters ? lengths : 0;
     const u32 segment = group_id() * PIECE_GROUP + local_id();
     if (segment >= p.segments)
         return;
@@ -95,8 +73,9 @@ find_exits(replace_piece p, GLOBAL const u32 *RESTRICT steps, GLOBAL const u32x4
     u32 exit = 0;
     u32 alike = 0;
     for (u32 at = p.segment; at-- > 0 && alike < p.longest_pattern;) {
-        const u32 step = steps[step_index(p, segment * p.segment + at)];
-        const u32 next = at + max(length_of(step, findings), 1u);
+        const u32 offset = segment * p.segment + at;
+        const u32 step = steps[step_index(p, offset)];
+        const u32 next = at + max(length_of(step, offset, findings, lengths), 1u);
         const u32 found = next >= p.segment ? next - p.segment
                           : next == at + 1  ? exit
                                             : ring[next & mask];
@@ -153,7 +132,7 @@ typedef struct automaton_cursor {
 
 /* Returns the matches among the 32 offsets from `base`, whose first steps are at `steps`. */
 FUNCTION u32 follow_word(automaton_cursor *w, u32 base, GLOBAL const u32x4 *steps,
-                         GLOBAL const u32x4 *findings)
+                         GLOBAL const u32x4 *findings, GLOBAL const u32 *lengths)
 {
     u32 word = 0;
 #pragma unroll
@@ -164,10 +143,11 @@ FUNCTION u32 follow_word(automaton_cursor *w, u32 base, GLOBAL const u32x4 *step
         for (u32 i = 0; i < 4; i++) {
             if (base + bit + i >= w->covered && STEP_LENGTH(four[i]) != 0) {
                 const u32x4 finding = findings[STEP_STATE(four[i])];
+                const u32 length = length_of(four[i], base + bit + i, findings, lengths);
                 word |= 1u << (bit + i);
-                tally_match(&w->taken, base + bit + i, finding.y);
+                tally_match(&w->taken, base + bit + i, length);
                 w->covered = w->taken.last_end;
-                w->gain += (u64)finding.w - finding.y;
+                w->gain += (u64)finding.w - length;
                 if (w->counts)
                     atomic_add(&w->counts[finding.x], 1u);
             }
@@ -179,13 +159,14 @@ FUNCTION u32 follow_word(automaton_cursor *w, u32 base, GLOBAL const u32x4 *step
 /* `counts` has `copies` arrays of rule_count, so that groups seldom meet at one counter. */
 KERNEL(PIECE_GROUP)
 follow_chain(replace_piece p, GLOBAL const u32x4 *RESTRICT steps,
-             GLOBAL const u32x4 *RESTRICT findings, GLOBAL const u32 *exits,
-             GLOBAL u32 *RESTRICT matches, SPAN(u64, sums), SPAN(u32, notes), GLOBAL u32 *counts,
-             u32 rule_count, u32 copies)
+             GLOBAL const u32x4 *RESTRICT findings, GLOBAL const u32 *lengths,
+             GLOBAL const u32 *exits, GLOBAL u32 *RESTRICT matches, SPAN(u64, sums),
+             SPAN(u32, notes), GLOBAL u32 *counts, u32 rule_count, u32 copies)
 {
     GROUP_SHARED u32 ours[NOTE_LAST_END + 1];
     OPEN_SPAN(sums);
     OPEN_SPAN(notes);
+    lengths = p.is_by_characters ? lengths : 0;
     const u32 segment = group_id() * PIECE_GROUP + local_id();
     automaton_cursor w = {
         {0, 0, 0}, 0, 0, copies > 0 ? counts + group_id() % copies * rule_count : 0};
@@ -195,8 +176,9 @@ follow_chain(replace_piece p, GLOBAL const u32x4 *RESTRICT steps,
         for (u32 block = first; block < min(first + p.segment / BLOCK_BYTES, p.blocks); block++) {
             w.gain = 0;
             for (u32 word = block * BLOCK_WORDS; word < (block + 1) * BLOCK_WORDS; word++)
-                matches[word] = follow_word(&w, word * WORD_BITS,
-                                            steps + step_index(p, word * WORD_BITS) / 4, findings);
+                matches[word] =
+                    follow_word(&w, word * WORD_BITS, steps + step_index(p, word * WORD_BITS) / 4,
+                                findings, lengths);
             sums[block] = w.gain;
             note_overhang(&w.taken, block, p, notes);
         }
@@ -241,7 +223,7 @@ KERNEL(PIECE_GROUP)
 write_set(replace_piece p, u32 consumed, u32 output_begin, SPAN(const u32, text),
           SPAN(const u32, table), GLOBAL const u32 *matches, SPAN(const u64, sums),
           SPAN(const u32, notes), SPAN(u8, output), GLOBAL const u32 *RESTRICT steps,
-          GLOBAL const u32x4 *RESTRICT findings)
+          GLOBAL const u32x4 *RESTRICT findings, GLOBAL const u32 *lengths)
 {
     GROUP_SHARED u16 offsets[TILE_BYTES];
     GROUP_SHARED u32 places[TILE_BYTES];
@@ -252,6 +234,7 @@ write_set(replace_piece p, u32 consumed, u32 output_begin, SPAN(const u32, text)
     OPEN_SPAN(sums);
     OPEN_SPAN(notes);
     OPEN_SPAN(output);
+    lengths = p.is_by_characters ? lengths : 0;
     const u32 word = matches[group_id() * PIECE_GROUP + local_id()];
     output_tile t = open_tile(p, consumed, output_begin, sums, notes);
     const match_list list = {offsets, places, states, findings};
@@ -262,9 +245,10 @@ write_set(replace_piece p, u32 consumed, u32 output_begin, SPAN(const u32, text)
 
     /* `places` holds each match's gain until those are summed. */
     for (u32 index = local_id(); index < t.matches; index += PIECE_GROUP) {
-        states[index] = STEP_STATE(steps[step_index(p, t.base + offsets[index])]);
-        const u32x4 finding = findings[states[index]];
-        places[index] = finding.w - finding.y;
+        const u32 offset = t.base + offsets[index];
+        const u32 step = steps[step_index(p, offset)];
+        states[index] = STEP_STATE(step);
+        places[index] = findings[STEP_STATE(step)].w - length_of(step, offset, findings, lengths);
     }
     group_barrier();
     u32 gain = 0;

@@ -1,5 +1,6 @@
 /* Runs a replace job: a search finds the matches in order, and the rewriter writes the output
  * round them. One literal is found with memmem. */
+#include "common/replace_job.h"
 #include "reference/operations.h"
 #include "reference/replace/rewriter.h"
 #include "support/util.h"
@@ -35,7 +36,7 @@ static void copy_until(rewriter *self, uint64_t offset)
     self->has_ended = *consumed < offset;
 }
 
-bool rewriter_match(rewriter *self, uint64_t offset, uint32_t rule)
+bool rewriter_match(rewriter *self, uint64_t offset, uint64_t length, uint32_t rule)
 {
     if (offset >= self->params->stop)
         return false;
@@ -46,7 +47,7 @@ bool rewriter_match(rewriter *self, uint64_t offset, uint32_t rule)
         self->has_ended || !rewriter_put(self, replacement, entry->replacement_length);
     if (self->has_ended)
         return false;
-    self->result->consumed += entry->pattern_length;
+    self->result->consumed += length;
     self->result->state[FWY_REPLACE_STATE_MATCHES]++;
     self->result->state[FWY_REPLACE_STATE_LAST] = offset;
     if (self->counts)
@@ -64,8 +65,9 @@ bool rewriter_continues(rewriter *self, uint64_t offset)
     return !self->has_ended;
 }
 
-static void search_literal(rewriter *out)
+static bool search_literal(cpu_backend *backend, rewriter *out)
 {
+    (void)backend;
     const fwy_replace_rule *const rule = fwy_replace_rules(out->table);
     const uint8_t *const pattern = fwy_replace_string(out->table, rule->pattern_offset);
     const uint64_t length = rule->pattern_length;
@@ -73,21 +75,30 @@ static void search_literal(rewriter *out)
     for (uint64_t at = out->params->first; at < out->params->stop && rewriter_continues(out, at);) {
         const uint64_t window = min_u64(stride + length - 1, out->length - at);
         const uint8_t *const found = memmem(out->text + at, window, pattern, length);
-        if (found && !rewriter_match(out, found - out->text, 0))
-            return;
+        if (found && !rewriter_match(out, found - out->text, length, 0))
+            break;
         at = found ? out->result->consumed : at + stride;
     }
+    return true;
 }
 
 static fwy_job_status run(cpu_backend *backend, const fwy_job *job, fwy_job_result *result)
 {
+    static bool (*const searches[])(cpu_backend *, rewriter *) = {
+        [FWY_REPLACE_LITERAL] = search_literal,
+        [FWY_REPLACE_SET] = search_trie,
+        [FWY_REPLACE_SEQUENCE] = rewrite_stretches,
+        [FWY_REPLACE_CHARACTERS] = search_characters,
+    };
+    const uint64_t context = replace_job_context(job);
     rewriter out = {
         .host = backend->host,
         .job = job,
         .params = job->params,
         .table = fwy_span_data(&job->inputs[FWY_REPLACE_IN_TABLE]),
-        .text = fwy_span_data(&job->inputs[0]),
-        .length = job->inputs[0].length,
+        .text = (const uint8_t *)fwy_span_data(&job->inputs[0]) + context,
+        .context = context,
+        .length = job->inputs[0].length - context,
         .result = result,
         .next_poll = POLL_INTERVAL,
     };
@@ -96,9 +107,7 @@ static fwy_job_status run(cpu_backend *backend, const fwy_job *job, fwy_job_resu
         out.counts = memset(fwy_span_data(&job->outputs[FWY_REPLACE_OUT_COUNTS]), 0,
                             result->produced[FWY_REPLACE_OUT_COUNTS]);
     }
-    if (job->variant == FWY_REPLACE_LITERAL)
-        search_literal(&out);
-    else if (!(job->variant == FWY_REPLACE_SET ? search_trie : rewrite_stretches)(backend, &out))
+    if (!searches[job->variant](backend, &out))
         return out.is_cancelled ? FWY_JOB_CANCELLED
                                 : job_fail(&result->reason, FWY_JOB_NO_MEMORY,
                                            "out of memory for the rules' trie");
@@ -109,6 +118,5 @@ static fwy_job_status run(cpu_backend *backend, const fwy_job *job, fwy_job_resu
 
 const cpu_operation reference_replace = {
     .run = run,
-    .variants = FWY_VARIANT_BIT(FWY_REPLACE_LITERAL) | FWY_VARIANT_BIT(FWY_REPLACE_SET) |
-                FWY_VARIANT_BIT(FWY_REPLACE_SEQUENCE),
+    .variants = EVERY_REPLACE_VARIANT,
 };

@@ -23,9 +23,9 @@ uint32_t trie_child(const pattern_trie *self, uint32_t parent, uint8_t byte)
     return child;
 }
 
-static uint32_t add_match(pattern_trie *self, uint32_t previous, uint32_t offset, uint32_t rule)
+static uint32_t add_match(pattern_trie *self, settled_match added)
 {
-    self->matches[++self->match_count] = (settled_match){previous, offset, rule};
+    self->matches[++self->match_count] = added;
     return self->match_count;
 }
 
@@ -52,7 +52,7 @@ static void insert(pattern_trie *self, const uint8_t *pattern, uint32_t length, 
     }
     self->next_rules[rule] = self->nodes[at].rule;
     self->nodes[at].rule = rule;
-    self->nodes[at].settled = add_match(self, NO_MATCH, 0, rule);
+    self->nodes[at].settled = add_match(self, (settled_match){NO_MATCH, 0, length, rule});
 }
 
 /* Fills `stack` with the matches settled at a node, last first, and returns how many there are. */
@@ -77,7 +77,8 @@ static void link_node(pattern_trie *self, const pattern_node *parent, pattern_no
         const uint32_t base = parent->depth - self->nodes[at].depth;
         for (uint32_t i = list_settled(self, at, stack); i > 0; i--) {
             const settled_match found = self->matches[stack[i - 1]];
-            child->settled = add_match(self, child->settled, base + found.offset, found.rule);
+            child->settled = add_match(self, (settled_match){child->settled, base + found.offset,
+                                                             found.length, found.rule});
         }
     }
     child->failure_link = trie_child(self, at, child->byte);
@@ -101,7 +102,7 @@ static void link_nodes(pattern_trie *self, uint32_t *queue, uint32_t *stack,
     }
 }
 
-static void destroy_trie(void *tables)
+void trie_destroy(void *tables)
 {
     pattern_trie *const self = tables;
     free(self->nodes);
@@ -110,7 +111,7 @@ static void destroy_trie(void *tables)
     free(self);
 }
 
-static void *build_trie(const void *prepared, build_progress *progress)
+void *trie_build(const void *prepared, build_progress *progress)
 {
     const fwy_replace_table *const table = prepared;
     const fwy_replace_rule *const rules = fwy_replace_rules(table);
@@ -121,6 +122,7 @@ static void *build_trie(const void *prepared, build_progress *progress)
     pattern_trie *const self = calloc(1, sizeof *self);
     if (!self)
         return NULL;
+    self->longest_pattern = table->longest_pattern;
     self->node_count = 1;
     self->nodes = calloc(total, sizeof *self->nodes);
     /* The matches settled along one pattern do not overlap, so there are no more than its bytes. */
@@ -129,7 +131,7 @@ static void *build_trie(const void *prepared, build_progress *progress)
     uint32_t *const queue = calloc(total + table->longest_pattern, sizeof *queue);
     if (!self->nodes || !self->matches || !self->next_rules || !queue) {
         free(queue);
-        destroy_trie(self);
+        trie_destroy(self);
         return NULL;
     }
     for (uint32_t i = table->rule_count; i-- > 0 && !progress->is_cancelled;)
@@ -139,49 +141,67 @@ static void *build_trie(const void *prepared, build_progress *progress)
     free(queue);
     if (!progress->is_cancelled)
         return self;
-    destroy_trie(self);
+    trie_destroy(self);
     return NULL;
 }
 
-const pattern_trie *trie_of(cpu_backend *backend, rewriter *out)
+const pattern_trie *trie_derive(cpu_backend *backend, rewriter *out, const cpu_derivation *how)
 {
-    static const cpu_derivation derivation = {build_trie, destroy_trie};
     fwy_job_status failure = FWY_JOB_OK;
     const pattern_trie *const self =
-        cpu_derive(backend, out->job, FWY_REPLACE_IN_TABLE, &derivation, &failure);
+        cpu_derive(backend, out->job, FWY_REPLACE_IN_TABLE, how, &failure);
     out->is_cancelled = failure == FWY_JOB_CANCELLED;
     return self;
 }
 
-static void walk(const pattern_trie *self, rewriter *out, uint32_t *stack)
+const pattern_trie *trie_of(cpu_backend *backend, rewriter *out)
+{
+    static const cpu_derivation derivation = {trie_build, trie_destroy};
+    return trie_derive(backend, out, &derivation);
+}
+
+static uint64_t origin_of(const trie_text *text, uint64_t offset)
+{
+    return text->origins ? text->origins[offset] : offset;
+}
+
+static void walk(const pattern_trie *self, const trie_text *text, rewriter *out, uint32_t *stack)
 {
     uint32_t at = ROOT;
-    for (uint64_t offset = out->params->first; offset < out->length || at != ROOT;) {
+    for (uint64_t offset = text->first; offset < text->length || at != ROOT;) {
         const uint32_t child =
-            offset < out->length ? trie_child(self, at, out->text[offset]) : ROOT;
+            offset < text->length ? trie_child(self, at, text->data[offset]) : ROOT;
         if (child != ROOT || at == ROOT) {
             at = child;
-            if (!rewriter_continues(out, ++offset))
+            if (!rewriter_continues(out, origin_of(text, ++offset)))
                 return;
             continue;
         }
         const uint64_t base = offset - self->nodes[at].depth;
         for (uint32_t i = list_settled(self, at, stack); i > 0; i--) {
             const settled_match *const found = &self->matches[stack[i - 1]];
-            if (!rewriter_match(out, base + found->offset, found->rule))
+            const uint64_t begin = origin_of(text, base + found->offset);
+            const uint64_t end = origin_of(text, base + found->offset + found->length);
+            if (begin >= text->stop || !rewriter_match(out, begin, end - begin, found->rule))
                 return;
         }
         at = self->nodes[at].failure_link;
     }
 }
 
+bool trie_search(const pattern_trie *self, const trie_text *text, rewriter *out)
+{
+    uint32_t *const stack = malloc(self->longest_pattern * sizeof *stack);
+    if (!stack)
+        return false;
+    walk(self, text, out, stack);
+    free(stack);
+    return true;
+}
+
 bool search_trie(cpu_backend *backend, rewriter *out)
 {
     const pattern_trie *const self = trie_of(backend, out);
-    uint32_t *const stack = malloc(out->table->longest_pattern * sizeof *stack);
-    const bool is_ready = self && stack;
-    if (is_ready)
-        walk(self, out, stack);
-    free(stack);
-    return is_ready;
+    const trie_text text = {out->text, out->params->first, out->length, .stop = out->params->stop};
+    return self && trie_search(self, &text, out);
 }

@@ -35,6 +35,27 @@
  * too long or grows too much for it, even at offset 0. The host does such a stretch, or everything
  * if no backend offers this variant, by passes. FWY_REPLACE_STATE_LAST is 0. The known-answer test
  * has stretches of a few bytes, which a backend must take.
+ *
+ * ---- CHARACTERS: whole words, any case, starts of lines ----
+ *
+ * One pass, as for SET, with a table of one rule or more and another meaning of "occurs". The
+ * params are a fwy_replace_character_params, and the table has a fwy_replace_matching.
+ *
+ * Input 0 begins with `context` bytes that are only looked at. Every offset, `consumed` included,
+ * counts from the byte after them. The ends of input 0 are taken for the ends of the text: the host
+ * gives FWY_REPLACE_CONTEXT bytes on each side of any possible match, wherever the text has them.
+ *
+ * The text and the patterns are read as UTF-8. Each byte that is not part of a well-formed sequence
+ * is a character of its own, which equals only itself and is not a word character. A rule occurs at
+ * an offset if a character starts there and the characters from there on are its pattern's, and:
+ *
+ *   IGNORE_CASE  the text's characters are folded first. The patterns are folded already. Folding
+ *                may shorten a character, so a match may be longer than its pattern; the table's
+ *                longest_pattern is the most bytes that a match can take.
+ *   WORD         neither the character before the match nor the one after is a word character.
+ *   LINE_START   the match begins the text, or follows a line feed or a byte-order mark (U+FEFF).
+ *
+ * A job may begin and end within a character.
  */
 #ifndef FALLWAY_PLUGIN_REPLACE_H
 #define FALLWAY_PLUGIN_REPLACE_H
@@ -44,7 +65,8 @@
 typedef enum fwy_replace_variant {
     FWY_REPLACE_LITERAL = 0, /* the table has one rule */
     FWY_REPLACE_SET = 1,     /* it has several */
-    FWY_REPLACE_SEQUENCE = 2
+    FWY_REPLACE_SEQUENCE = 2,
+    FWY_REPLACE_CHARACTERS = 3
 } fwy_replace_variant;
 
 enum {
@@ -65,13 +87,21 @@ typedef struct fwy_replace_params {
     uint64_t flags;
 } fwy_replace_params;
 
+/* Enough for one character. */
+#define FWY_REPLACE_CONTEXT 4
+
+typedef struct fwy_replace_character_params {
+    fwy_replace_params pass;
+    uint64_t context; /* at most FWY_REPLACE_CONTEXT */
+} fwy_replace_character_params;
+
 /* The words of fwy_job_result.state. */
 enum {
     FWY_REPLACE_STATE_MATCHES = 0, /* how many there were */
     FWY_REPLACE_STATE_LAST = 1 /* the offset in input 0 at which the last began; 0 if none did */
 };
 
-/* No table exceeds these. */
+/* No table exceeds these, though a match under IGNORE_CASE may be three times its pattern. */
 #define FWY_REPLACE_MAX_RULES (UINT32_C(1) << 22)
 #define FWY_REPLACE_MAX_PATTERN (UINT32_C(1) << 20)
 #define FWY_REPLACE_MAX_REPLACEMENT (UINT32_C(1) << 26)
@@ -89,7 +119,8 @@ typedef struct fwy_replace_rule {
     uint32_t replacement_length;
 } fwy_replace_rule;
 
-/* Followed by rule_count fwy_replace_rule, then their strings, then the padding. */
+/* Followed by rule_count fwy_replace_rule, then for CHARACTERS a fwy_replace_matching with its
+ * lists, then the rules' strings, then the padding. */
 typedef struct fwy_replace_table {
     uint32_t rule_count; /* at least 1 */
     uint32_t longest_pattern;
@@ -105,6 +136,51 @@ static inline const fwy_replace_rule *fwy_replace_rules(const fwy_replace_table 
 static inline const uint8_t *fwy_replace_string(const fwy_replace_table *table, uint32_t offset)
 {
     return (const uint8_t *)table + offset;
+}
+
+enum {
+    FWY_REPLACE_WORD = 1 << 0,
+    FWY_REPLACE_IGNORE_CASE = 1 << 1,
+    FWY_REPLACE_LINE_START = 1 << 2
+};
+
+/* Code points, both included. */
+typedef struct fwy_replace_range {
+    uint32_t first;
+    uint32_t last;
+} fwy_replace_range;
+
+/* `to` folds to itself, is no longer in UTF-8 than `from`, and is a word character if and only if
+ * `from` is. */
+typedef struct fwy_replace_fold {
+    uint32_t from;
+    uint32_t to;
+} fwy_replace_fold;
+
+/* All that a backend needs to know of Unicode. It is followed by the ranges of word characters, and
+ * then the folds. Both lists are in ascending order and start beyond ASCII, where IGNORE_CASE folds
+ * just A-Z to a-z. Without WORD there are no word characters, and without IGNORE_CASE no folds. */
+typedef struct fwy_replace_matching {
+    uint32_t flags; /* at least one of the three above */
+    uint32_t word_range_count;
+    uint32_t fold_count;
+    uint32_t ascii_words[4]; /* bit c % 32 of element c / 32; never NUL */
+} fwy_replace_matching;
+
+static inline const fwy_replace_matching *fwy_replace_matching_of(const fwy_replace_table *table)
+{
+    return (const fwy_replace_matching *)(fwy_replace_rules(table) + table->rule_count);
+}
+
+static inline const fwy_replace_range *fwy_replace_word_ranges(const fwy_replace_matching *matching)
+{
+    return (const fwy_replace_range *)(matching + 1);
+}
+
+static inline const fwy_replace_fold *fwy_replace_folds(const fwy_replace_matching *matching)
+{
+    return (const fwy_replace_fold *)(fwy_replace_word_ranges(matching) +
+                                      matching->word_range_count);
 }
 
 #endif
