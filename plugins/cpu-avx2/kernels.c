@@ -20,6 +20,7 @@ const cpu_kernel_table avx2_kernels = {
         {
             .find_literal = avx2_find_literal,
             .list_occurrences = avx2_list_occurrences,
+            .characters = &avx2_character_kernels,
             .compact_list = avx2_compact_list,
             .write_chunk = avx2_write_chunk,
             .rewrite_sequence = avx2_rewrite_sequence,

@@ -22,6 +22,7 @@ extern const cpu_kernel_table avx2_kernels;
 
 bool avx2_find_literal(const literal_pattern *literal, replace_chunk *self);
 void avx2_list_occurrences(replace_chunk *self);
+extern const character_kernels avx2_character_kernels;
 uint32_t avx2_compact_list(uint32_t *list, uint32_t count, const uint8_t *bitmap);
 void avx2_write_chunk(const replace_chunk *self, uint8_t *output, chunk_write_options options);
 uint32_t avx2_rewrite_sequence(const automaton *tables, const replace_chunk *chunk,

@@ -30,11 +30,7 @@ static fwy_job_status run_align(cpu_backend *backend, const fwy_job *job, fwy_jo
     return align_run(backend, &kernels_of(backend)->align, job, result);
 }
 
-const cpu_operation cpu_replace = {
-    .run = run_replace,
-    .variants = FWY_VARIANT_BIT(FWY_REPLACE_LITERAL) | FWY_VARIANT_BIT(FWY_REPLACE_SET) |
-                FWY_VARIANT_BIT(FWY_REPLACE_SEQUENCE),
-};
+const cpu_operation cpu_replace = {.run = run_replace, .variants = EVERY_REPLACE_VARIANT};
 
 const cpu_operation cpu_tokenize = {
     .run = run_tokenize,
