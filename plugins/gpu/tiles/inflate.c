@@ -79,8 +79,7 @@ static bool find_headers(inflate_driver *self)
     wave_plan *const plan = self->plan;
     const gpu_source *const source = &gpu_source_inflate_search;
     const uint64_t units = gpu_device_traits(gpu)->compute_units;
-    /* The word that holds the first bit is left out, and any header in it to the cursor. */
-    const uint32_t first_word = (uint32_t)divide_up(plan_bit(plan), WORD_BITS);
+    const uint32_t first_word = plan_bit(plan) / WORD_BITS;
     const uint32_t end_word = plan->end_bit / WORD_BITS;
     const gpu_argument packed = GPU_SPAN(self->packed->memory);
 

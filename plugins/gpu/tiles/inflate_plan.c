@@ -94,11 +94,19 @@ static int compare_headers(const void *left, const void *right)
     return (left_bit > right_bit) - (left_bit < right_bit);
 }
 
+static void skip_passed_headers(wave_plan *self)
+{
+    while (self->next_found < self->count.found &&
+           self->found[self->next_found].bit < plan_bit(self))
+        self->next_found++;
+}
+
 void plan_probes(wave_plan *self, uint32_t probe_bits)
 {
     qsort(self->found, self->count.found, sizeof *self->found, compare_headers);
     found_header header = {.body_bit = plan_bit(self), .codes = self->codes};
-    for (uint32_t next = 0;; header = self->found[next++]) {
+    skip_passed_headers(self);
+    for (uint32_t next = self->next_found;; header = self->found[next++]) {
         const uint32_t end = next < self->count.found ? self->found[next].bit : self->end_bit;
         for (uint32_t bit = header.body_bit; bit < end && self->count.probes < self->most.probes;
              bit += probe_bits)
@@ -149,8 +157,7 @@ static void change_codes(wave_plan *self, uint32_t codes, const found_header *un
 static bool take_found_header(wave_plan *self)
 {
     const uint32_t bit = plan_bit(self);
-    while (self->next_found < self->count.found && self->found[self->next_found].bit < bit)
-        self->next_found++;
+    skip_passed_headers(self);
     const found_header *const header = &self->found[self->next_found];
     if (self->next_found == self->count.found || header->bit != bit ||
         !is_within_input(self, header->body_bit))
