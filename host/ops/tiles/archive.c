@@ -8,6 +8,8 @@
 #include <unistd.h>
 
 #include "base/options.h"
+#include "ops/tiles/gzip_archive.h"
+#include "ops/tiles/gzip_index.h"
 
 fwy_status archive_read(const fwy_archive *self, uint64_t offset, uint64_t size, bytes *scratch,
                         const uint8_t **data)
@@ -49,6 +51,15 @@ fwy_status archive_check_end(const scanner *ended, tile_checkpoint end)
                 ended->tile_number - 1, ended->plain_position, end.plain_offset);
 }
 
+fwy_status archive_check_offset(uint64_t offset, uint64_t plain_size)
+{
+    if (offset <= plain_size)
+        return FWY_OK;
+    return fail(FWY_BAD_INPUT,
+                "the range starts at %" PRIu64 ", past the end of the %" PRIu64 " plain bytes",
+                offset, plain_size);
+}
+
 fwy_status archive_blame(const fwy_archive *self, fwy_status status)
 {
     if (status != FWY_BAD_INPUT)
@@ -74,12 +85,12 @@ static fwy_status read_head(fwy_archive *self)
     return FWY_OK;
 }
 
-static fwy_status choose_index(fwy_archive *self, const char *named)
+static fwy_status choose_index(fwy_archive *self, const char *named, const char *suffix)
 {
-    if (self->head.container != FWY_CONTAINER_BGZF || (named ? !*named : !self->path))
+    if (named ? !*named : !self->path)
         return FWY_OK;
     char *path;
-    if (asprintf(&path, "%s%s", named ? named : self->path, named ? "" : ".gzi") < 0)
+    if (asprintf(&path, "%s%s", named ? named : self->path, named ? "" : suffix) < 0)
         return fail_no_memory();
     if (named || access(path, F_OK) == 0)
         self->index_file = path;
@@ -107,8 +118,16 @@ static fwy_status load(fwy_archive *self, const char *path, const fwy_archive_op
     TRY(OPTIONS_READ(&options, theirs));
     if (path)
         TRY(open_file(self, path));
+    bool is_plain_gzip;
+    TRY(archive_is_plain_gzip(self, &is_plain_gzip));
+    if (is_plain_gzip) {
+        self->head.container = FWY_CONTAINER_GZIP;
+        TRY(choose_index(self, options.index_file, GZIP_INDEX_SUFFIX));
+        return gzip_archive_load(self);
+    }
     TRY(read_head(self));
-    TRY(choose_index(self, options.index_file));
+    if (self->head.container == FWY_CONTAINER_BGZF)
+        TRY(choose_index(self, options.index_file, ".gzi"));
     return archive_find_tiles(self);
 }
 
@@ -151,6 +170,7 @@ void fwy_archive_close(fwy_archive *archive)
         return;
     if (archive->fd >= 0)
         close(archive->fd);
+    gzip_index_close(archive->gzip_index);
     scanner_clear(&archive->head);
     bytes_free(&archive->checkpoints);
     free(archive->index_file);
@@ -165,7 +185,8 @@ fwy_container fwy_archive_container(const fwy_archive *archive)
 
 fwy_tile_format fwy_archive_tile_format(const fwy_archive *archive)
 {
-    return scanner_tile_format(&archive->head);
+    return archive->head.container == FWY_CONTAINER_GZIP ? FWY_TILE_FORMAT_DEFLATE
+                                                         : scanner_tile_format(&archive->head);
 }
 
 size_t fwy_archive_tile_count(const fwy_archive *archive)

@@ -13,8 +13,9 @@ struct fwy_archive {
     uint64_t size;
 
     scanner head;      /* as it stood at the first tile */
-    char *index_file;  /* the .gzi that was read, or NULL */
+    char *index_file;  /* the index that was read, or NULL */
     bytes checkpoints; /* where each tile starts, and where the last ends */
+    struct gzip_index *gzip_index;
 };
 
 static inline const tile_checkpoint *archive_checkpoints(const fwy_archive *self)
@@ -31,6 +32,9 @@ scanner archive_seek(const fwy_archive *self, size_t index);
 
 /* Checks that such a scanner has passed as many plain bytes as a later checkpoint says. */
 fwy_status archive_check_end(const scanner *ended, tile_checkpoint end);
+
+/* Refuses a range that starts past the end. */
+fwy_status archive_check_offset(uint64_t offset, uint64_t plain_size);
 
 /* Puts the file's name before the message of bad input. */
 fwy_status archive_blame(const fwy_archive *self, fwy_status status);

@@ -21,6 +21,12 @@
 
 #include "dispatch/call.h"
 
+static inline size_t gzip_window_size(const fwy_inflate_place *place)
+{
+    return place->member_size < FWY_INFLATE_WINDOW_SIZE ? place->member_size
+                                                        : FWY_INFLATE_WINDOW_SIZE;
+}
+
 /* Plain data, which needs no clean-up. After a failure it cannot go on. */
 typedef struct gzip_stream {
     fwy_inflate_wrapper wrapper;

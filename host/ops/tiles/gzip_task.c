@@ -25,11 +25,6 @@ static gzip_task *gzip_task_of(const task *base)
     return CONTAINER_OF(base, gzip_task, base);
 }
 
-static uint64_t window_size(const fwy_inflate_place *place)
-{
-    return min_u64(place->member_size, FWY_INFLATE_WINDOW_SIZE);
-}
-
 uint64_t gzip_stream_appetite(const gzip_stream *self, uint64_t most_plain)
 {
     const double room = (double)min_u64(most_plain, FWY_INFLATE_MAX_OUTPUT);
@@ -73,7 +68,8 @@ static fwy_status cut(const task *base, const slice_bounds *bounds, slice *next)
     next->params_size = sizeof params;
     next->input_count = FWY_INFLATE_IN_WINDOW + 1;
     next->inputs[FWY_INFLATE_IN_PLACE] = side_memory(&stream->place, sizeof stream->place);
-    next->inputs[FWY_INFLATE_IN_WINDOW] = side_memory(stream->window, window_size(&stream->place));
+    next->inputs[FWY_INFLATE_IN_WINDOW] =
+        side_memory(stream->window, gzip_window_size(&stream->place));
     next->output_count = FWY_INFLATE_OUT_PLACE + 1;
     next->output_sizes[FWY_INFLATE_OUT_PLACE] = sizeof stream->place;
     return FWY_OK;
@@ -126,9 +122,9 @@ static fwy_status commit(task *base, const slice *answered)
     gzip_stream *const stream = gzip_task_of(base)->stream;
     const fwy_inflate_place *const to = answered->outputs[FWY_INFLATE_OUT_PLACE];
     const uint64_t produced = answered->result.produced[0];
-    const uint64_t fresh = min_u64(produced, window_size(to));
-    const uint64_t kept = window_size(to) - fresh;
-    memmove(stream->window, stream->window + window_size(&stream->place) - kept, kept);
+    const uint64_t fresh = min_u64(produced, gzip_window_size(to));
+    const uint64_t kept = gzip_window_size(to) - fresh;
+    memmove(stream->window, stream->window + gzip_window_size(&stream->place) - kept, kept);
     memcpy(stream->window + kept, (const uint8_t *)answered->outputs[0] + produced - fresh, fresh);
     stream->place = *to;
     stream->plain_size += produced;

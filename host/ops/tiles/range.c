@@ -1,9 +1,7 @@
 /* Reading part of an archive: the tiles that cover it are decoded, and their ends trimmed. */
-#include <inttypes.h>
-
 #include "dispatch/buffer.h"
 #include "dispatch/frame.h"
-#include "ops/tiles/archive.h"
+#include "ops/tiles/gzip_archive.h"
 #include "ops/tiles/reader.h"
 
 typedef struct range_trimmer {
@@ -67,11 +65,10 @@ static fwy_status read_range(call *call, const fwy_archive *archive, uint64_t of
     TRY(reader_start(&tiles, options));
     TRY(reader_check_end(&tiles, call, &archive->head));
     const uint64_t plain_size = fwy_archive_plain_size(archive);
-    if (offset > plain_size)
-        return fail(FWY_BAD_INPUT,
-                    "the range starts at %" PRIu64 ", past the end of the %" PRIu64 " plain bytes",
-                    offset, plain_size);
+    TRY(archive_check_offset(offset, plain_size));
     length = min_u64(length, plain_size - offset);
+    if (archive->head.container == FWY_CONTAINER_GZIP)
+        return gzip_archive_read(archive, call, offset, length, output);
     if (length == 0)
         return FWY_OK;
 
