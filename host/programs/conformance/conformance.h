@@ -66,6 +66,7 @@ typedef struct conformance_case {
 extern const conformance_case replace_cases[];
 extern const conformance_case tokenize_cases[];
 extern const conformance_case tiles_cases[];
+extern const conformance_case gzip_cases[];
 extern const conformance_case align_cases[];
 
 /* `usual`, scaled by the effort asked for, and fewer outside the main set-up; at least 1. */

@@ -16,10 +16,8 @@ static const struct {
     const char *name;
     const conformance_case *cases;
 } operations[] = {
-    {"replace", replace_cases},
-    {"tokenize", tokenize_cases},
-    {"decompress", tiles_cases},
-    {"align", align_cases},
+    {"replace", replace_cases}, {"tokenize", tokenize_cases}, {"decompress", tiles_cases},
+    {"decompress", gzip_cases}, {"align", align_cases},
 };
 
 static uint64_t seed_for(uint64_t seed, const char *name, suite_setup setup)

@@ -20,6 +20,7 @@ typedef struct token_generator {
     rng random;
     fwy_tile_format format;
     forge_flaw flaw;
+    bool is_for_zlib;
     unsigned letters;
     unsigned match_percent;
     uint32_t longest;
@@ -37,6 +38,7 @@ static token_generator generator_for(rng *random, const forge_order *order)
         .random = {rng_next(random)},
         .format = order->format,
         .flaw = order->flaw,
+        .is_for_zlib = order->is_for_zlib,
         .letters = rng_one_in(random, 2) ? 256 : 1 + (unsigned)rng_size(random, 255),
         .match_percent = (unsigned)rng_below(random, 6) * 20,
         .longest = rng_one_in(random, 2) ? longest : (uint32_t)rng_between(random, MIN_MATCH, 20),
@@ -176,10 +178,12 @@ static precode_item choose_item(rng *random, const uint8_t *lengths, unsigned at
 }
 
 static void put_code_lengths(rng *random, packer *lanes, const uint8_t *litlen,
-                             const uint8_t *distance)
+                             const uint8_t *distance, bool is_for_zlib)
 {
-    const unsigned litlen_count = choose_count(random, litlen, FIRST_LENGTH_SYMBOL, LITLEN_SYMBOLS);
-    const unsigned distance_count = choose_count(random, distance, 1, DISTANCE_SYMBOLS);
+    const unsigned litlen_count = choose_count(
+        random, litlen, FIRST_LENGTH_SYMBOL, is_for_zlib ? LAST_LENGTH_SYMBOL + 1 : LITLEN_SYMBOLS);
+    const unsigned distance_count = choose_count(
+        random, distance, 1, is_for_zlib ? LAST_DISTANCE_SYMBOL + 1 : DISTANCE_SYMBOLS);
     uint8_t lengths[LITLEN_SYMBOLS + DISTANCE_SYMBOLS];
     memcpy(mempcpy(lengths, litlen, litlen_count), distance, distance_count);
 
@@ -281,7 +285,7 @@ static void put_block(rng *random, token_generator *generator, uint32_t end, boo
     const block_codes codes =
         type == BLOCK_FIXED ? fixed_codes(LITLEN_SYMBOLS) : dynamic_codes(random, *generator, end);
     if (type == BLOCK_DYNAMIC)
-        put_code_lengths(random, lanes, codes.litlen, codes.distance);
+        put_code_lengths(random, lanes, codes.litlen, codes.distance, generator->is_for_zlib);
     put_body(generator, end, &codes, lanes, plain);
 }
 

@@ -24,6 +24,7 @@ typedef struct forge_order {
     forge_flaw flaw;
     uint8_t *plain;
     uint8_t *packed;
+    bool is_for_zlib; /* which refuses a header that counts the reserved symbols */
 } forge_order;
 
 /* Writes both forms of a tile, and describes it, with its CRC and at offset 0. */
