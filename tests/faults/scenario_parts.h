@@ -23,7 +23,7 @@ typedef struct scenario_group {
     void (*finish)(void);
 } scenario_group;
 
-extern const scenario_group replace_scenarios, tokenize_scenarios, frames_scenarios,
+extern const scenario_group replace_scenarios, tokenize_scenarios, frames_scenarios, gzip_scenarios,
     align_scenarios;
 
 /* The start of scenario_text. */

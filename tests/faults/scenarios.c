@@ -3,10 +3,7 @@
 #define MAX_SCENARIOS 64
 
 static const scenario_group *const groups[] = {
-    &replace_scenarios,
-    &tokenize_scenarios,
-    &frames_scenarios,
-    &align_scenarios,
+    &replace_scenarios, &tokenize_scenarios, &frames_scenarios, &gzip_scenarios, &align_scenarios,
 };
 
 scenario scenarios[MAX_SCENARIOS];

@@ -105,13 +105,18 @@ FWY_API fwy_status fwy_decompress_tiles(fwy_engine *engine, fwy_tile_format form
 
 /* ---- Decompress: random access -------------------------------------------------------------- */
 
-/* A container and the places of its tiles. Only those that are asked for are read and checked. */
+/* A container and the places of its tiles. Only those that are asked for are read and checked.
+ * Plain gzip has no tiles, but can have an index. */
 typedef struct fwy_archive fwy_archive;
+
+#define FWY_SIZE_UNKNOWN UINT64_MAX
 
 typedef struct fwy_archive_options {
     size_t struct_size;
     /* BGZF: the .gzi file. By default PATH.gzi if that exists; "" reads none. Without one, opening
-     * reads through the whole container, though it decodes nothing. */
+     * reads through the whole container, though it decodes nothing.
+     * Plain gzip: likewise PATH.fwi. Without one, the plain size is FWY_SIZE_UNKNOWN, and each
+     * range is decoded from the start. An index that is stale is bad input. */
     const char *index_file;
 } fwy_archive_options;
 
@@ -143,6 +148,18 @@ FWY_API fwy_status fwy_decompress_range(fwy_engine *engine, const fwy_archive *a
                                         uint64_t offset, uint64_t length,
                                         const fwy_decompress_options *options, fwy_buffer *output,
                                         const fwy_call *call);
+
+typedef struct fwy_gzip_index_options {
+    size_t struct_size;
+    /* The most plain bytes between two points, from 64 KiB to 1 GiB; by default 16 MiB. */
+    uint64_t spacing;
+} fwy_gzip_index_options;
+
+/* A stream that decompresses plain gzip. When it is finished, `index` gets the contents of a .fwi
+ * file. The points may differ from run to run, and any backend can read from them. */
+FWY_API fwy_status fwy_gzip_index_stream_open(fwy_engine *engine,
+                                              const fwy_gzip_index_options *options,
+                                              fwy_buffer *index, fwy_stream **stream);
 
 /* ---- Compress ------------------------------------------------------------------------------- */
 

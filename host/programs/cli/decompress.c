@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "programs/cli/commands.h"
+#include "programs/cli/gzip_index.h"
 #include "support/util.h"
 
 #define MOST_SUB_STREAMS 255
@@ -18,6 +19,7 @@ static const char *const format_names[] = {
 
 static struct {
     const char *range;
+    bool index;
     const char *index_file;
     bool strict;
     int format;
@@ -31,7 +33,9 @@ static struct {
 static const option_spec options[] = {
     {"range", "OFFSET:LENGTH", "only these plain bytes; with no LENGTH, to the end",
      .text = &arguments.range},
-    {"index-file", "FILE", "the .gzi for --range; by default FILE.gzi, if there is one",
+    {"index", NULL, "also write an index of plain gzip for --range, as FILE.fwi", 'i',
+     .flag = &arguments.index},
+    {"index-file", "FILE", "the index to use or write, if not FILE.gzi or FILE.fwi",
      .text = &arguments.index_file},
     {"max-size", "N", "fail if the file holds more than N plain bytes",
      .number = &arguments.max_size, .least = 1, .most = UINT64_MAX},
@@ -89,8 +93,10 @@ static fwy_status check_usage(void)
         return cli_fail(FWY_BAD_ARGUMENT, "--sub-streams is for --format crush-v1-tile");
     if (arguments.strict && common_values.no_strict)
         return cli_fail(FWY_BAD_ARGUMENT, "--strict and --no-strict cannot go together");
-    if (arguments.index_file && !arguments.range)
-        return cli_fail(FWY_BAD_ARGUMENT, "--index-file is for --range");
+    if (arguments.index_file && !arguments.range && !arguments.index)
+        return cli_fail(FWY_BAD_ARGUMENT, "--index-file is for --range or --index");
+    if (arguments.index && (arguments.range || arguments.has_format || arguments.max_size))
+        return cli_fail(FWY_BAD_ARGUMENT, "--index cannot go with --range, --format or --max-size");
     return FWY_OK;
 }
 
@@ -171,7 +177,8 @@ static fwy_status read_whole(const cli *self, const char *path, cli_output *outp
 {
     SCOPED_HANDLE(fwy_buffer) sink = NULL;
     CLI_TRY(fwy_buffer_open_sink(reserve_and_write, output, &sink));
-    return read_in_order(self, path, sink);
+    return arguments.index ? cli_decompress_with_index(self, path, arguments.index_file, sink)
+                           : read_in_order(self, path, sink);
 }
 
 static fwy_status run(const cli *self)
