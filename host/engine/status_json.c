@@ -5,22 +5,9 @@
 
 #include "base/bytes.h"
 #include "base/error.h"
+#include "base/json_text.h"
 #include "dispatch/buffer.h"
 #include "support/util.h"
-
-/* JSON holds UTF-8 only; a path or a driver's words may be anything. */
-static json_t *text(const char *value)
-{
-    json_t *const valid = json_string(value);
-    if (valid)
-        return valid;
-    char plain[PATH_MAX];
-    COPY_TEXT(plain, value);
-    for (char *c = plain; *c; c++)
-        if (*c & 0x80)
-            *c = '?';
-    return json_string(plain);
-}
 
 static json_t *appended(json_t *array, json_t *item)
 {
@@ -37,7 +24,7 @@ static json_t *words(const char *list)
         char word[128];
         const size_t length = strcspn(list, " ");
         copy_text(word, min_u64(sizeof word, length + 1), list);
-        array = appended(array, text(word));
+        array = appended(array, json_text(word));
         list += length;
     }
     return array;
@@ -73,18 +60,18 @@ static json_t *counters(const fwy_backend_counters *self)
 static json_t *backend_json(const fwy_backend_info *info, const fwy_backend_counters *counted)
 {
     return json_pack("{so sb ss so so sb si so so so so so so sI sI so so}",
-        "name", text(info->name),
+        "name", json_text(info->name),
         "available", info->state == FWY_BACKEND_RUNNING || info->state == FWY_BACKEND_IDLE,
         "state", fwy_backend_state_name(info->state),
-        "reason", text(info->reason),
-        "remedy", text(info->remedy),
+        "reason", json_text(info->reason),
+        "remedy", json_text(info->remedy),
         "isolated", (int)info->isolated,
         "worker_pid", (int)info->worker_pid,
-        "plugin_file", text(info->plugin_file),
-        "device", text(info->device),
-        "vendor", text(info->vendor),
-        "api", text(info->api),
-        "driver_version", text(info->driver_version),
+        "plugin_file", json_text(info->plugin_file),
+        "device", json_text(info->device),
+        "vendor", json_text(info->vendor),
+        "api", json_text(info->api),
+        "driver_version", json_text(info->driver_version),
         "cpu_features", words(info->cpu_features),
         "total_memory", (json_int_t)info->total_memory,
         "free_memory", (json_int_t)info->free_memory,
@@ -106,11 +93,11 @@ static fwy_status describe(fwy_engine *engine, bool start, json_t **whole)
     json_t *folders = json_array();
     const char *folder;
     for (size_t i = 0; (folder = fwy_engine_plugin_folder(engine, i)); i++)
-        folders = appended(folders, text(folder));
+        folders = appended(folders, json_text(folder));
     const char *const file = fwy_engine_config_file(engine);
-    *whole =
-        json_pack("{ss so so sO}", "version", fwy_version(), "config_file",
-                  file ? text(file) : json_null(), "plugin_folders", folders, "backends", backends);
+    *whole = json_pack("{ss so so sO}", "version", fwy_version(), "config_file",
+                       file ? json_text(file) : json_null(), "plugin_folders", folders, "backends",
+                       backends);
     return *whole ? FWY_OK : fail_no_memory();
 }
 

@@ -6,6 +6,7 @@
 #include <poll.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/random.h>
 #include <sys/sendfile.h>
@@ -109,6 +110,44 @@ bool os_file_write(int fd, const void *data, size_t size)
             return false;
     }
     return true;
+}
+
+bool os_file_write_at(int fd, const void *data, size_t size, off_t offset)
+{
+    for (size_t done = 0; done < size;) {
+        const ssize_t step =
+            pwrite(fd, (const char *)data + done, size - done, offset + (off_t)done);
+        if (step >= 0)
+            done += (size_t)step;
+        else if (errno != EINTR)
+            return false;
+    }
+    return true;
+}
+
+int os_file_lock(const char *path)
+{
+    for (;;) {
+        const int lock = open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, DEFFILEMODE);
+        if (lock < 0)
+            return -1;
+        struct stat about;
+        const bool is_held = flock(lock, LOCK_EX | LOCK_NB) == 0 && fstat(lock, &about) == 0;
+        /* The holder before may have removed the file since it was opened. */
+        if (is_held && about.st_nlink > 0)
+            return lock;
+        const int cause = errno;
+        close(lock);
+        errno = cause;
+        if (!is_held)
+            return -1;
+    }
+}
+
+void os_file_unlock(int lock, const char *path)
+{
+    unlink(path);
+    close(lock);
 }
 
 void os_file_widen_pipe(int fd)

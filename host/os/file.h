@@ -36,6 +36,13 @@ void os_file_unmap(const void *data, size_t size);
 /* Writes all of it, waiting if the descriptor is one that does not block. */
 bool os_file_write(int fd, const void *data, size_t size);
 
+bool os_file_write_at(int fd, const void *data, size_t size, off_t offset);
+
+/* Takes a lock, which lasts until os_file_unlock or the end of the process, on a file that is made
+ * for it. Returns its descriptor, or -1 with EWOULDBLOCK if another has it. */
+int os_file_lock(const char *path);
+void os_file_unlock(int lock, const char *path);
+
 /* Lets the program at a pipe's other end run on while we work. Anything else is left alone. */
 void os_file_widen_pipe(int fd);
 

@@ -4,16 +4,11 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "support/npy.h"
 #include "support/util.h"
 
 #define BLOCK_IDS 4096
 #define MAX_DECIMAL_SIZE sizeof "4294967295"
-
-#define NPY_MAGIC "\x93NUMPY"
-#define NPY_VERSION_AT (sizeof NPY_MAGIC - 1)
-#define NPY_LENGTH_AT (NPY_VERSION_AT + 2)
-#define NPY_PREAMBLE_SIZE (NPY_LENGTH_AT + sizeof(uint16_t)) /* in version 1, which we write */
-#define NPY_HEADER_SIZE 128
 
 const char *const id_format_names[] = {"decimal", "rows", "u16", "u32", "npy", NULL};
 
@@ -21,13 +16,8 @@ const char *const id_format_names[] = {"decimal", "rows", "u16", "u32", "npy", N
 
 static bool write_npy_header(id_writer *self)
 {
-    char header[NPY_HEADER_SIZE + 1] = NPY_MAGIC "\x01";
-    char fields[NPY_HEADER_SIZE];
-    const int rest = NPY_HEADER_SIZE - NPY_PREAMBLE_SIZE;
-    store_u16(header + NPY_LENGTH_AT, rest);
-    snprintf(fields, sizeof fields,
-             "{'descr': '<u4', 'fortran_order': False, 'shape': (%" PRIu64 ",), }", self->count);
-    snprintf(header + NPY_PREAMBLE_SIZE, rest + 1, "%-*s\n", rest - 1, fields);
+    char header[NPY_HEADER_SIZE];
+    npy_make_header(header, "<u4", self->count);
     return cli_output_write(self->output, header, NPY_HEADER_SIZE);
 }
 
