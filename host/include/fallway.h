@@ -33,6 +33,7 @@
 
 #include <fallway/align.h>
 #include <fallway/buffers.h>
+#include <fallway/corpus.h>
 #include <fallway/decompress.h>
 #include <fallway/engine.h>
 #include <fallway/operators.h>
