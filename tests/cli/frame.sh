@@ -165,7 +165,7 @@ test_progress_shows_on_a_terminal_only() {
     bash -c "$feed" | "${a_to_b[@]}" -o piped 2>errors &
     await_output $!
     script -qefc "($feed) | ${a_to_b[*]} -o out" /dev/null >screen
-    expect_contains "$(<screen)" "fallway: 0 MB"
+    expect_contains "$(<screen)" " B, on "
     wait $!
     expect_equal "$(<errors)" ""
 }

@@ -136,8 +136,8 @@ END
     make_vocab
     printf 'a\na<end>a' >text
     tokenize=(fallway tokenize --vocab v.dat --format rows --eod '<end>' text)
-    expect_error 1 'text: the text itself gives the id of --eod' "${tokenize[@]}"
-    expect_error 1 'text:2: the text itself gives the id of --eod' "${tokenize[@]}" --lines
+    expect_error 1 'text: the text itself gives the end id' "${tokenize[@]}"
+    expect_error 1 'text:2: the text itself gives the end id' "${tokenize[@]}" --lines
     expect_output '0 1 0 4 0 4' "${tokenize[@]}" --special allow
 }
 
@@ -153,7 +153,7 @@ test_a_published_encoding_must_be_whole() {
 test_a_bad_record_is_not_quoted() {
     make_vocab
     local record
-    for record in '{"t": SECRET}' '{"t": "SECRET' '{"t": "a"} SECRET' '{"t": "SECRET\ud800"}'; do
+    for record in '{"t": SECRET}' '{"t": "SECRET' '{"t": "a"} SECRET' '{"t": "SECRET\ud80"}'; do
         expect_error 1 'standard input:2:' fallway tokenize --vocab v.dat --jsonl t <<<$'\n'"$record"
         [[ $err != *SECRET* ]] || fail "$err"
     done

@@ -8,7 +8,7 @@ list(FILTER sources EXCLUDE REGEX "/(main|options)\\.c$")
 add_library(fallway-commands OBJECT ${sources})
 fallway_target(fallway-commands)
 target_link_libraries(fallway-commands PUBLIC
-  fallway-options fallway-conformance fallway PkgConfig::jansson Threads::Threads m)
+  fallway-options fallway-conformance fallway Threads::Threads m)
 
 add_executable(fallway-cli main.c)
 add_executable(Fallway::cli ALIAS fallway-cli)

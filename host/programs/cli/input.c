@@ -132,6 +132,6 @@ fwy_status cli_decompress(const cli *self, const char *path, uint64_t max_size, 
         if (piece.size == 0)
             return FWY_OK;
         CLI_TRY(fwy_buffer_assign(output, piece, NULL));
-        progress_show(NULL, 1, 1);
+        progress_show(self->call->report, 1, 1);
     }
 }

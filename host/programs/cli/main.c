@@ -136,14 +136,15 @@ static fwy_status run_with_engine(const cli_command *command, char *const *opera
     cli_set_inputs(has_implied ? implied : (const char *const *)operands);
 
     fwy_status status = command->needs_no_engine ? FWY_OK : fwy_engine_open(&options, &self.engine);
-    if (status == FWY_OK && common_values.explain)
+    if (status == FWY_OK)
         status = fwy_report_open(&call.report);
+    call.context = call.report;
     if (status == FWY_OK)
         status = run_until_trusted(command, &self, &call);
     if (status != FWY_OK)
         cli_print_failure("%s", fwy_error_message());
     progress_erase();
-    if (call.report && (status == FWY_OK || fwy_report_get(call.report, 0)))
+    if (common_values.explain && (status == FWY_OK || fwy_report_get(call.report, 0)))
         report_print(call.report);
     fwy_report_close(call.report);
     fwy_engine_close(self.engine);

@@ -8,12 +8,15 @@
 void progress_start(void);
 void progress_turn_off(void);
 
-/* fwy_call.progress. */
-void progress_show(void *context, uint64_t done, uint64_t total);
+/* fwy_call.progress. The context is the call's report. */
+void progress_show(void *report, uint64_t done, uint64_t total);
 
 /* The calls that follow cover `size` bytes from `start`, of `total`, which is 0 if it is unknown.
  * With all three 0, each call stands alone again. */
 void progress_set_piece(uint64_t start, uint64_t size, uint64_t total);
+
+/* The calls that follow give their progress in the bytes of all the inputs. */
+void progress_count_bytes(void);
 
 /* Safe in a signal handler. */
 void progress_erase(void);
