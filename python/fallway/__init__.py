@@ -34,6 +34,7 @@ from fallway.compression import (
     decompress_stream,
     decompress_tiles,
 )
+from fallway.corpora import Corpus, corpus
 from fallway.engine import CacheEntry, Engine, Setting, default_engine, settings
 from fallway.errors import (
     BadArgumentError,
@@ -76,6 +77,7 @@ __all__ = [
     "CacheEntry",
     "CancelledError",
     "ConfigError",
+    "Corpus",
     "Cost",
     "Engine",
     "Error",
@@ -108,6 +110,7 @@ __all__ = [
     "calibrate",
     "compress",
     "compress_stream",
+    "corpus",
     "costs",
     "count_tokens",
     "decompress",

@@ -10,21 +10,28 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import functools
+import hashlib
 import heapq
 import itertools
+import json
 import os
 import pickle
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from dask.delayed import Delayed, delayed
 
-from fallway._files import Output, Reader
+from fallway import corpora
+from fallway._files import Output
 from fallway._native import Path
 from fallway.aligning import Matrix, Scoring, Sequences, align
+from fallway.corpora import Corpus, ShardOptions
 from fallway.engine import Engine
 from fallway.errors import BadArgumentError, BadInputError
-from fallway.tokenizing import Special, Vocabulary, tokenize_stream
+from fallway.tokenizing import Special, Vocabulary
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 _ID_SIZE = 4
 
@@ -65,18 +72,12 @@ def _blaming(source: str) -> Iterator[None]:
 def _tokenize_file(
     source: str, target: str, vocabulary: bytes, engine: bytes, special: Special
 ) -> Shard:
-    with (
-        Reader(source) as text,
-        Output(target, [source]) as ids,
-        ids.sink() as sink,
-        tokenize_stream(_loaded(vocabulary), special=special, engine=_loaded(engine)) as stream,
-    ):
-        stream.expect(text.stored_size)
-        for piece in text:
-            with _blaming(source):
-                stream.write(piece, out=sink)
-        with _blaming(source):
-            stream.finish(out=sink)
+    if os.path.isdir(source):
+        raise BadArgumentError(f"{source} is a folder; fallway.dask.corpus reads those")
+    with Output(target, [source]) as ids, ids.sink() as sink:
+        corpora.tokenize_file(
+            _loaded(vocabulary), source, sink.assign, special, engine=_loaded(engine)
+        )
         ids.commit()
     return Shard(source, target, os.path.getsize(target) // _ID_SIZE)
 
@@ -95,7 +96,7 @@ def tokenize_files(
 ) -> Delayed:
     """Tokenize each file, in bounded memory, into FOLDER/00000.u32 and so on: a list of Shard.
 
-    A file may be gzipped. A shard appears whole or not at all, and is no more readable than its
+    A file may be compressed. A shard appears whole or not at all, and is no more readable than its
     source.
     """
     folder = os.path.abspath(folder)
@@ -107,6 +108,88 @@ def tokenize_files(
     ]
     result: Delayed = delayed(_gather)(shards)
     return result
+
+
+def _split_into_parts(files: list[str], part_size: int) -> list[list[str]]:
+    parts: list[list[str]] = []
+    size = part_size
+    for file in files:
+        if size >= part_size:
+            parts.append([])
+            size = 0
+        parts[-1].append(file)
+        size += os.path.getsize(file)
+    return parts
+
+
+def _write_part(files: list[str], folder: str, vocabulary: bytes, how: bytes, engine: bytes) -> str:
+    loaded = {**_loaded(how), "engine": _loaded(engine)}
+    return corpora.corpus(_loaded(vocabulary), files, folder, **loaded).manifest
+
+
+def _join_parts(folder: str, manifests: list[str]) -> Corpus:
+    parts = []
+    for path in manifests:
+        with open(path, encoding="utf-8") as file:
+            parts.append(json.load(file))
+        for entry in itertools.chain.from_iterable(shard["files"] for shard in parts[-1]["shards"]):
+            entry["path"] = f"{os.path.basename(os.path.dirname(path))}/{entry['path']}"
+    whole = dict(parts[0])
+    stamps = "".join(part["inputs_stamp"] for part in parts)
+    whole["inputs_stamp"] = hashlib.blake2b(stamps.encode(), digest_size=8).hexdigest()
+    for key in "documents", "tokens":
+        whole[key] = sum(part[key] for part in parts)
+    for key in "inputs", "shards", "skipped":
+        whole[key] = [item for part in parts for item in part[key]]
+    target = os.path.join(folder, corpora.MANIFEST_NAME)
+    with Output(target, manifests) as output, output.sink() as sink:
+        sink.assign(json.dumps(whole, ensure_ascii=False, indent=2) + "\n")
+        output.commit()
+    counts = (len(whole["shards"]), whole["documents"], whole["tokens"], len(whole["skipped"]))
+    return Corpus(target, *counts)
+
+
+def _refuse_other_run(folder: str, files: list[str], part_names: list[str]) -> None:
+    """Each part checks its own folder. This finds what none of them would see."""
+    present = set(os.listdir(folder))
+    is_other = any(name.startswith(("part-", "shard-")) for name in present - set(part_names))
+    if corpora.MANIFEST_NAME in present:
+        with open(os.path.join(folder, corpora.MANIFEST_NAME), encoding="utf-8") as file:
+            is_other |= len(json.load(file).get("inputs", [])) != len(files)
+        is_other |= not present.issuperset(part_names)
+    if is_other:
+        raise BadArgumentError(
+            f"{folder} was begun with other inputs; remove it, or choose another"
+        )
+
+
+def corpus(
+    vocabulary: Vocabulary,
+    inputs: Path | Iterable[Path],
+    folder: Path,
+    *,
+    part_size: int = 1 << 30,
+    engine: Engine | None = None,
+    **how: Unpack[ShardOptions],
+) -> Delayed:
+    """As `fallway.corpus`, with one task for about each `part_size` bytes of whole files: a Corpus.
+
+    Each task writes shards into FOLDER/part-00000000 and so on, and goes on from them if it is run
+    again. Last comes FOLDER/manifest.json, which lists them all.
+    """
+    folder = os.path.abspath(folder)
+    files = [os.path.abspath(file) for file in corpora.list_files(inputs, folder)]
+    parts = _split_into_parts(files, part_size)
+    names = [f"part-{number:08}" for number in range(len(parts))]
+    os.makedirs(folder, exist_ok=True)
+    _refuse_other_run(folder, files, names)
+    shared = (_shipped(vocabulary), _shipped(how), _shipped(engine))
+    manifests = [
+        delayed(_write_part)(delayed(part, traverse=False), f"{folder}/{name}", *shared)
+        for part, name in zip(parts, names, strict=True)
+    ]
+    joined: Delayed = delayed(_join_parts)(folder, manifests)
+    return joined
 
 
 def _search_shard(

@@ -1,7 +1,9 @@
 """On a real cluster of processes, one of which is killed in the middle of the work."""
 
 import gzip
+import json
 import os
+import pathlib
 import random
 import signal
 
@@ -33,7 +35,9 @@ def killed(client, tmp_path):
         started = 0
 
         def transition(self, key, start, finish, **_):
-            self.started += finish == "executing" and ("_file" in key or "_shard" in key)
+            self.started += finish == "executing" and any(
+                task in key for task in ["_file", "_shard", "write_part"]
+            )
             if self.started >= 2:
                 try:
                     marker.touch(exist_ok=False)
@@ -62,6 +66,34 @@ def test_tokenize_files(killed, vocabulary, tmp_path):
         assert os.stat(shard.path).st_mode & 0o077 == 0
         assert shard.id_count == len(expected)
         assert np.array_equal(np.fromfile(shard.path, "<u4"), expected)
+
+
+def test_corpus(killed, vocabulary, tmp_path):
+    generator = random.Random(3)
+    (tmp_path / "in").mkdir()
+    for number in range(12):
+        texts = ("".join(generator.choices("ab ", k=300)) for _ in range(100))
+        records = "".join(json.dumps({"text": text}) + "\n" for text in texts)
+        (tmp_path / "in" / f"{number:02}.jsonl").write_text(records + "bad\n")
+    rules = fallway.Rules([("bb", "a")])
+    how = {"field": "text", "eod": 0, "skip_bad": True, "rules": rules, "shard_size": 10_000}
+
+    def spread(inputs):
+        return fallway.dask.corpus(vocabulary, inputs, tmp_path / "out", part_size=50_000, **how)
+
+    def ids_of(made):
+        manifest = pathlib.Path(made.manifest)
+        shards = json.loads(manifest.read_text())["shards"]
+        return np.concatenate([np.load(manifest.parent / s["files"][0]["path"]) for s in shards])
+
+    together = spread(tmp_path / "in").compute()
+    alone = fallway.corpus(vocabulary, tmp_path / "in", tmp_path / "alone", **how)
+    assert killed.exists()
+    assert len(os.listdir(tmp_path / "out")) == 7
+    assert together[2:] == alone[2:] == (1200, len(ids_of(alone)), 12)
+    assert np.array_equal(ids_of(together), ids_of(alone))
+    with pytest.raises(fallway.BadArgumentError, match="other inputs"):
+        spread(sorted((tmp_path / "in").iterdir())[:4])
 
 
 def test_search(killed, tmp_path):
