@@ -10,32 +10,6 @@ typedef enum alphabet {
     ALPHABET_PRECODE,
 } alphabet;
 
-/* The symbols that have codewords, in the order of those. */
-typedef struct sorted_code {
-    uint16_t symbols[LITLEN_SYMBOLS];
-    uint16_t counts[MAX_CODE_LENGTH + 1];
-    uint32_t space; /* that the codewords take, of FULL_SPACE */
-    unsigned longest;
-} sorted_code;
-
-static void sort_code(sorted_code *code, const uint8_t *lengths, unsigned count)
-{
-    memset(code->counts, 0, sizeof code->counts);
-    for (unsigned symbol = 0; symbol < count; symbol++)
-        if (lengths[symbol] != 0)
-            code->counts[lengths[symbol]]++;
-    uint16_t places[MAX_CODE_LENGTH + 1] = {0};
-    code->space = code->longest = 0;
-    for (unsigned length = 1, used = 0; length <= MAX_CODE_LENGTH; used += code->counts[length++]) {
-        places[length] = (uint16_t)used;
-        code->space += (uint32_t)code->counts[length] << (MAX_CODE_LENGTH - length);
-        code->longest = code->counts[length] ? length : code->longest;
-    }
-    for (unsigned symbol = 0; symbol < count; symbol++)
-        if (lengths[symbol] != 0)
-            code->symbols[places[lengths[symbol]]++] = (uint16_t)symbol;
-}
-
 static inline uint32_t range_entry(symbol_range range)
 {
     return range.base << 16 | range.extra_bits;
@@ -55,6 +29,41 @@ static inline uint32_t entry_for(alphabet kind, unsigned symbol, unsigned length
                                        : range_entry(length_range(symbol, false)) + codeword;
 }
 
+/* The entries of the symbols that have codewords, in the order of those. */
+typedef struct sorted_code {
+    uint32_t entries[LITLEN_SYMBOLS];
+    uint16_t counts[MAX_CODE_LENGTH + 1];
+    uint32_t space; /* that the codewords take, of FULL_SPACE */
+    unsigned longest;
+} sorted_code;
+
+/* Which symbols are used cannot be predicted, so they are first listed without a branch. */
+static inline __attribute__((always_inline)) void sort_code(sorted_code *code, alphabet kind,
+                                                            const uint8_t *lengths, unsigned count)
+{
+    uint16_t used[LITLEN_SYMBOLS];
+    unsigned used_count = 0;
+    for (unsigned symbol = 0; symbol < count; symbol++) {
+        used[used_count] = (uint16_t)symbol;
+        used_count += lengths[symbol] != 0;
+    }
+    memset(code->counts, 0, sizeof code->counts);
+    for (unsigned index = 0; index < used_count; index++)
+        code->counts[lengths[used[index]]]++;
+
+    uint16_t places[MAX_CODE_LENGTH + 1] = {0};
+    code->space = code->longest = 0;
+    for (unsigned length = 1; length <= MAX_CODE_LENGTH; length++) {
+        places[length] = places[length - 1] + code->counts[length - 1];
+        code->space += (uint32_t)code->counts[length] << (MAX_CODE_LENGTH - length);
+        code->longest = code->counts[length] ? length : code->longest;
+    }
+    for (unsigned index = 0; index < used_count; index++) {
+        const unsigned length = lengths[used[index]];
+        code->entries[places[length]++] = entry_for(kind, used[index], length);
+    }
+}
+
 /* Tables are indexed by bits as they arrive, so codewords are held reversed, and counted so. */
 static inline unsigned next_codeword(unsigned reversed, unsigned length)
 {
@@ -66,15 +75,15 @@ static inline unsigned next_codeword(unsigned reversed, unsigned length)
 /* The table starts with two entries and is doubled for each length, which repeats the entries of
  * the shorter codewords wherever they belong. The code is complete or sparse. */
 static inline __attribute__((always_inline)) void fill_table(uint32_t *table, unsigned table_bits,
-                                                             alphabet kind, const sorted_code *code)
+                                                             const sorted_code *code)
 {
-    const uint16_t *symbol = code->symbols;
+    const uint32_t *next = code->entries;
     unsigned codeword = 0;
     table[0] = INVALID_ENTRY;
     for (unsigned length = 1; length <= table_bits; length++) {
         memcpy(table + (1U << (length - 1)), table, sizeof *table << (length - 1));
         for (unsigned left = code->counts[length]; left > 0; left--) {
-            table[codeword] = entry_for(kind, *symbol++, length);
+            table[codeword] = *next++;
             codeword = next_codeword(codeword, length);
         }
     }
@@ -89,7 +98,7 @@ static inline __attribute__((always_inline)) void fill_table(uint32_t *table, un
                 table[prefix] = end << 16 | ENTRY_IS_SUBTABLE | subtable_bits << 8;
                 end += 1U << subtable_bits;
             }
-            const uint32_t entry = entry_for(kind, *symbol++, length);
+            const uint32_t entry = *next++;
             for (unsigned index = (table[prefix] >> 16) + (codeword >> table_bits); index < end;
                  index += 1U << (length - table_bits))
                 table[index] = entry;
@@ -112,9 +121,12 @@ static void pair_literals(uint32_t *table)
     }
 }
 
-/* Pairing takes as long as decoding 2 KB, so it is done only where many tokens will be pairs. */
+/* Pairing takes as long as decoding 2 KB, so it is done only where many tokens will be pairs. The
+ * end symbol comes once, so a short codeword for it means a short block. */
 static bool has_many_pairs(const uint8_t *lengths)
 {
+    if (lengths[END_SYMBOL] <= LITLEN_TABLE_BITS)
+        return false;
     uint32_t space = 0;
     for (unsigned symbol = 0; symbol < END_SYMBOL; symbol++)
         if (lengths[symbol] != 0 && lengths[symbol] <= LITLEN_TABLE_BITS / 2 + 1)
@@ -131,13 +143,13 @@ bool build_inflate_tables(inflate_tables *tables, const uint8_t *lengths)
 {
     sorted_code litlen;
     sorted_code distance;
-    sort_code(&litlen, lengths, LITLEN_SYMBOLS);
-    sort_code(&distance, lengths + LITLEN_SYMBOLS, DISTANCE_SYMBOLS);
+    sort_code(&litlen, ALPHABET_LITLEN, lengths, LITLEN_SYMBOLS);
+    sort_code(&distance, ALPHABET_DISTANCE, lengths + LITLEN_SYMBOLS, DISTANCE_SYMBOLS);
     if (lengths[END_SYMBOL] == 0 || !is_complete_or_sparse(&litlen) ||
         !is_complete_or_sparse(&distance))
         return false;
-    fill_table(tables->litlen, LITLEN_TABLE_BITS, ALPHABET_LITLEN, &litlen);
-    fill_table(tables->distance, DISTANCE_TABLE_BITS, ALPHABET_DISTANCE, &distance);
+    fill_table(tables->litlen, LITLEN_TABLE_BITS, &litlen);
+    fill_table(tables->distance, DISTANCE_TABLE_BITS, &distance);
     if (has_many_pairs(lengths))
         pair_literals(tables->litlen);
     return true;
@@ -159,10 +171,10 @@ static bool read_precode(packed_bits packed, uint64_t *bit, unsigned count, uint
         lengths[order[index]] = (uint8_t)lowest_bits(bits, PRECODE_LENGTH_BITS);
     *bit += count * PRECODE_LENGTH_BITS;
     sorted_code precode;
-    sort_code(&precode, lengths, PRECODE_SYMBOLS);
+    sort_code(&precode, ALPHABET_PRECODE, lengths, PRECODE_SYMBOLS);
     if (precode.space != FULL_SPACE)
         return false;
-    fill_table(table, PRECODE_TABLE_BITS, ALPHABET_PRECODE, &precode);
+    fill_table(table, PRECODE_TABLE_BITS, &precode);
     return true;
 }
 
