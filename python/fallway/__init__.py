@@ -50,6 +50,7 @@ from fallway.errors import (
     WrongAnswerError,
 )
 from fallway.futures import Future, submit
+from fallway.indexing import gzip_index
 from fallway.reading import open
 from fallway.replacing import Matches, Rules, find, replace, replace_stream
 from fallway.tokenizing import (
@@ -120,6 +121,7 @@ __all__ = [
     "detokenize",
     "detokenize_stream",
     "find",
+    "gzip_index",
     "open",
     "replace",
     "replace_stream",
