@@ -59,6 +59,7 @@ static bool is_measured(const contender *who, setting how, const workload *work,
            (how != ALL_THREADS || strcmp(who->name, "reference") != 0);
 }
 
+/* Without a name, the result is not checked. */
 static bench_timing time_setting(const contender *who, setting how, const fwy_rules *rules,
                                  const scene *data, const char *name)
 {
@@ -79,10 +80,26 @@ static bench_timing time_setting(const contender *who, setting how, const fwy_ru
         call.input = fwy_from_buffer(input);
     }
     const bench_timing timing = bench_time(call_replace, &call);
-    if (timing.median > 0)
+    if (timing.median > 0 && name)
         bench_check_buffer(call.output, data->expected, data->expected_size, name);
     fwy_buffer_close(input);
     fwy_buffer_close(call.output);
+    return timing;
+}
+
+static fwy_rules *open_rules(const workload *work, uint64_t matching)
+{
+    const fwy_rules_options options = {sizeof options, !work->is_sequential, .flags = matching};
+    fwy_rules *rules;
+    bench_require(fwy_rules_open_list(work->list, work->count, &options, &rules));
+    return rules;
+}
+
+static bench_timing time_as_plain_bytes(const contender *who, setting how, const scene *data)
+{
+    fwy_rules *const rules = open_rules(data->work, 0);
+    const bench_timing timing = time_setting(who, how, rules, data, NULL);
+    fwy_rules_close(rules);
     return timing;
 }
 
@@ -96,12 +113,14 @@ static void set_peer(bench_row *row, const char *peer, bench_timing timing, doub
 }
 
 /* `cuda` is that backend's timing in the same setting, if it has run. */
-static void add_peer_and_target(bench_row *row, setting how, const scene *data, bench_timing cuda)
+static void add_peer_and_target(bench_row *row, const contender *who, setting how, const scene *data, bench_timing cuda)
 {
     const workload *const work = data->work;
     const bool is_cuda = strcmp(row->backend, "cuda") == 0;
     const bool is_prose_literal = work->count == 1 && !work->is_run;
-    if (how == RESIDENT && is_cuda) {
+    if (how == RESIDENT && work->matching) {
+        set_peer(row, "as plain bytes", time_as_plain_bytes(who, how, data), 0.5);
+    } else if (how == RESIDENT && is_cuda) {
         row->target = work->resident_rate;
         if (work->resident_ratio > 0)
             set_peer(row, "cuda_replace", time_cuda_replace(data), work->resident_ratio);
@@ -134,10 +153,8 @@ static void find_expected(const contender *who, const fwy_rules *rules, scene *d
 
 static void measure_workload(scene data, fwy_buffer *answer)
 {
-    const fwy_rules_options options = {sizeof options, .simultaneous = !data.work->is_sequential};
     data.size /= data.work->is_sequential ? SEQUENTIAL_SHARE : 1;
-    fwy_rules *rules;
-    bench_require(fwy_rules_open_list(data.work->list, data.work->count, &options, &rules));
+    fwy_rules *const rules = open_rules(data.work, data.work->matching);
     for (setting how = 0; how < SETTING_COUNT; how++) {
         bench_timing cuda = {0};
         for (const contender *who = contenders; who < contenders + contender_count; who++) {
@@ -148,7 +165,7 @@ static void measure_workload(scene data, fwy_buffer *answer)
                 find_expected(who, rules, &data, answer);
             bench_row row = {name, who->name, (double)data.size / GB, "GB/s",
                              time_setting(who, how, rules, &data, name)};
-            add_peer_and_target(&row, how, &data, cuda);
+            add_peer_and_target(&row, who, how, &data, cuda);
             bench_print(&row);
             if (strcmp(who->name, "cuda") == 0)
                 cuda = row.timing;

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #define HYPERSCAN_BLOCK_MODE 1
+#define HYPERSCAN_CASELESS 1 /* in ASCII only */
 
 static const char *cuda_replace_path;
 static const char *stringzilla_path;
@@ -146,7 +147,7 @@ static bool compile_literals(scan_peer *peer)
         patterns[i] = work->list[i].pattern;
         lengths[i] = work->list[i].pattern_size;
         ids[i] = i;
-        flags[i] = 0;
+        flags[i] = work->matching & FWY_RULES_IGNORE_CASE ? HYPERSCAN_CASELESS : 0;
     }
     void *error;
     const int code = peer->compile(patterns, flags, ids, lengths, work->count, HYPERSCAN_BLOCK_MODE,

@@ -32,8 +32,21 @@ static int by_uses(const void *left, const void *right)
     return order != 0 ? order : by_spelling(left, right);
 }
 
+/* The size of the ASCII letter that starts the text, or 0. */
+static size_t ascii_letter(const char *text)
+{
+    return isalpha((unsigned char)*text) != 0;
+}
+
+/* The same for a letter that may also be Latin, Greek or Cyrillic, or a Chinese character. */
+static size_t any_letter(const char *text)
+{
+    const uint8_t first = *text;
+    return first >= 0xc3 && first <= 0xd3 ? 2 : first >= 0xe4 && first <= 0xe9 ? 3 : ascii_letter(text);
+}
+
 /* The different runs of letters at the start of the source text, commonest first. */
-static word *count_words(size_t *distinct)
+static word *count_words(size_t (*letter)(const char *), size_t *distinct)
 {
     size_t size;
     const char *const text = bench_source_text(&size);
@@ -42,8 +55,8 @@ static word *count_words(size_t *distinct)
     size_t count = 0;
     for (size_t at = 0; at < size; at++) {
         const size_t start = at;
-        while (at < size && isalpha((unsigned char)text[at]))
-            at++;
+        while (at < size && letter(text + at) > 0 && at + letter(text + at) <= size)
+            at += letter(text + at);
         if (at > start)
             words[count++] = (word){text + start, at - start, 1};
     }
@@ -77,6 +90,8 @@ static fwy_rule longer[WORDS];
 static fwy_rule assorted[WORDS];
 static fwy_rule many[MANY_WORDS];
 static fwy_rule masks[MANY_WORDS];
+static fwy_rule mixed_commonest[WORDS];
+static fwy_rule mixed_assorted[WORDS];
 static char near_miss[NEAR_MISS_LENGTH];
 
 enum {
@@ -85,8 +100,12 @@ enum {
     ASSORTED,
     MANY,
     LONGER_IN_TURN,
-    MANY_IN_TURN
+    MANY_IN_TURN,
+    WHOLE_COMMONEST,
+    WHOLE_ASSORTED
 };
+
+#define WHOLE_IN_ANY_CASE (FWY_RULES_WORD | FWY_RULES_IGNORE_CASE)
 
 static workload workloads[] = {
     [COMMONEST] = {"words-commonest", commonest, .resident_rate = 50, .one_thread_ratio = 1},
@@ -95,6 +114,8 @@ static workload workloads[] = {
     [MANY] = {"words-many", many},
     [LONGER_IN_TURN] = {"sequential-longer", masks, .is_sequential = true},
     [MANY_IN_TURN] = {"sequential-many", masks, .is_sequential = true},
+    [WHOLE_COMMONEST] = {"whole-commonest", mixed_commonest, .matching = WHOLE_IN_ANY_CASE, .one_thread_ratio = 1},
+    [WHOLE_ASSORTED] = {"whole-assorted", mixed_assorted, .matching = WHOLE_IN_ANY_CASE, .one_thread_ratio = 1},
     {"rare", RULE("Shakespeare", "Bard"), 1, .resident_ratio = 25, .one_thread_ratio = 1.1},
     {"the", RULE(" the ", " those "), 1, .resident_ratio = 25, .one_thread_ratio = 1.1},
     {"dense-e", RULE("e", "EE"), 1, .resident_ratio = 12, .one_thread_ratio = 3},
@@ -103,10 +124,21 @@ static workload workloads[] = {
     {"run-near-miss", &(const fwy_rule){near_miss, sizeof near_miss, "X", 1}, 1, .is_run = true},
 };
 
-static void prepare(void)
+static void prepare_whole_words(void)
 {
     size_t distinct;
-    word *const words = count_words(&distinct);
+    word *const words = count_words(any_letter, &distinct);
+    workloads[WHOLE_COMMONEST].count = make_rules(words, distinct, WORDS, 1, mixed_commonest);
+    workloads[WHOLE_ASSORTED].count =
+        make_rules(words, distinct, WORDS, max_u64(distinct / WORDS, 1), mixed_assorted);
+    free(words);
+}
+
+static void prepare(void)
+{
+    prepare_whole_words();
+    size_t distinct;
+    word *const words = count_words(ascii_letter, &distinct);
     workloads[COMMONEST].count = make_rules(words, distinct, WORDS, 1, commonest);
     workloads[ASSORTED].count =
         make_rules(words, distinct, WORDS, max_u64(distinct / WORDS, 1), assorted);

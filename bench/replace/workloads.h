@@ -9,6 +9,7 @@ typedef struct workload {
     size_t count;
     bool is_run;        /* its text is one letter repeated, not prose */
     bool is_sequential; /* it gets a twentieth of the text, for the sake of the reference */
+    uint64_t matching;  /* FWY_RULES_* */
     /* Targets, or 0. */
     double resident_ratio;
     double resident_rate;

@@ -20,6 +20,7 @@
 
 /* A byte that is not part of a character gets a code among the surrogates, which none has. */
 #define STRAY_BYTE_CODE(byte) (0xdc00U + (byte))
+#define IS_CONTINUATION(byte) (((byte) & 0xc0) == 0x80)
 #define IS_SURROGATE(code) ((code) >= 0xd800 && (code) <= 0xdfff)
 
 /* The most bytes of spelling for one of text, and for one character. */
@@ -29,22 +30,30 @@
 /* Reads the character at *at, and moves past it. */
 static inline uint32_t character_read(const uint8_t *text, size_t size, size_t *at)
 {
-    static const uint32_t least_codes[] = {0, 0x80, 0x800, 0x10000};
-    const uint8_t lead = text[(*at)++];
+    const uint8_t *const bytes = text + (*at)++;
+    const uint32_t lead = bytes[0];
+    const size_t left = size - *at;
     if (lead < FIRST_WIDE_CODE)
         return lead;
-    const size_t more = (lead >= 0xc0) + (lead >= 0xe0) + (lead >= 0xf0);
-    if (more == 0 || lead >= 0xf8 || more > size - *at)
+    if (lead < 0xc2 || left < 1 || !IS_CONTINUATION(bytes[1]))
         return STRAY_BYTE_CODE(lead);
-    uint32_t code = lead & (0x3fU >> more);
-    for (size_t i = *at; i < *at + more; i++) {
-        if ((text[i] & 0xc0) != 0x80)
-            return STRAY_BYTE_CODE(lead);
-        code = code << 6 | (text[i] & 0x3fU);
+    if (lead < 0xe0) {
+        *at += 1;
+        return (lead & 0x1f) << 6 | (bytes[1] & 0x3fU);
     }
-    if (code < least_codes[more] || code > 0x10ffff || IS_SURROGATE(code))
+    if (left < 2 || !IS_CONTINUATION(bytes[2]))
         return STRAY_BYTE_CODE(lead);
-    *at += more;
+    uint32_t code = (lead & 0x0f) << 12 | (bytes[1] & 0x3fU) << 6 | (bytes[2] & 0x3fU);
+    if (lead < 0xf0 && code >= 0x800 && !IS_SURROGATE(code)) {
+        *at += 2;
+        return code;
+    }
+    if (lead < 0xf0 || left < 3 || !IS_CONTINUATION(bytes[3]))
+        return STRAY_BYTE_CODE(lead);
+    code = code << 6 | (bytes[3] & 0x3fU);
+    if (code < 0x10000 || code > 0x10ffff)
+        return STRAY_BYTE_CODE(lead);
+    *at += 3;
     return code;
 }
 

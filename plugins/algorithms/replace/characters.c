@@ -91,23 +91,26 @@ static automaton *build_automaton(const character_tables *self, const fwy_replac
     return built;
 }
 
-character_tables *character_tables_build(const fwy_replace_table *table, build_progress *progress)
+character_tables *character_tables_build(const fwy_replace_matching *matching)
 {
     character_tables *const self = calloc(1, sizeof *self);
-    if (!self)
-        return NULL;
-    if (fill_entries(self, fwy_replace_matching_of(table)))
-        self->patterns = build_automaton(self, table, progress);
-    if (self->patterns)
+    if (self && fill_entries(self, matching))
         return self;
-    character_tables_destroy(self);
+    free(self);
     return NULL;
 }
 
 void character_tables_destroy(character_tables *self)
 {
-    if (self->patterns)
-        automaton_destroy(self->patterns);
-    free(self->entries);
+    if (self)
+        free(self->entries);
     free(self);
+}
+
+void *character_automaton_build(const void *rules, build_progress *progress)
+{
+    character_tables *const tables = character_tables_build(fwy_replace_matching_of(rules));
+    automaton *const built = tables ? build_automaton(tables, rules, progress) : NULL;
+    character_tables_destroy(tables);
+    return built;
 }

@@ -20,15 +20,17 @@
 #include "algorithms/replace/character_entry.h"
 
 typedef struct character_tables {
-    automaton *patterns;
     uint32_t *entries;
     uint32_t page_count;
     uint16_t page_of[PAGE_COUNT];
 } character_tables;
 
-/* As automaton_build, for a table that has a fwy_replace_matching. */
-character_tables *character_tables_build(const fwy_replace_table *table, build_progress *progress);
+/* NULL if memory runs out. */
+character_tables *character_tables_build(const fwy_replace_matching *matching);
 void character_tables_destroy(character_tables *self);
+
+/* As automaton_build, for a table that has a fwy_replace_matching. */
+void *character_automaton_build(const void *rules, build_progress *progress);
 
 static inline uint32_t character_entry(const character_tables *self, uint32_t code)
 {

@@ -167,27 +167,54 @@ static uint32_t list_beginnings(const character_search *search, const character_
     return list - window->list;
 }
 
+typedef struct key_reader {
+    const uint8_t *folded;
+    const uint64_t *may_end;
+    size_t shortest;
+    uint64_t last_end; /* a bit for the end of the longest key */
+} key_reader;
+
+static inline uint64_t hash_key_at(key_reader self, size_t at, size_t *length)
+{
+    *length = self.shortest + _tzcnt_u64(bitmap_from(self.may_end, at + self.shortest) | self.last_end);
+    return filter_hash(_bzhi_u64(load_u64(self.folded + at), 8 * *length), *length);
+}
+
+/* A bit for each of a vector's worth of numbers, which is that bit of `keys`. */
+static inline uint32_t look_up_keys(const uint64_t *keys, const uint32_t *numbers)
+{
+    const vector bits = load_vector(numbers);
+    const vector words = _mm256_i32gather_epi32((const int *)keys, _mm256_srli_epi32(bits, 5), 4);
+    return _mm256_movemask_ps(_mm256_castsi256_ps(_mm256_sllv_epi32(words, ~bits & splat_32(31))));
+}
+
+/* Hashing and testing are separate loops, since a branch on each word would wait for a long chain
+ * of loads. */
 static uint32_t filter(const character_search *search, const character_window *window,
-                       uint32_t *reaches)
+                       uint32_t *buckets)
 {
     const uint32_t count = list_beginnings(search, window);
     if (count == UINT32_MAX)
         return count;
-    const uint8_t *const folded = window->folded;
-    const uint64_t *const may_end = window->may_end;
-    const size_t shortest = search->shortest_key;
-    const uint64_t longest = UINT64_C(1) << (LONGEST_KEY - shortest);
-    const uint32_t shift = search->hash_shift;
+    const key_reader reader = {window->folded, window->may_end, search->shortest_key,
+                               UINT64_C(1) << (LONGEST_KEY - search->shortest_key)};
+    const uint32_t shift = 64 - search->key_bits;
     uint32_t *const list = window->list;
-    size_t kept = 0;
-    for (size_t i = 0; i < count; i++) {
-        const size_t at = list[i];
-        const size_t length = shortest + _tzcnt_u64(bitmap_from(may_end, at + shortest) | longest);
-        const uint32_t reach = search->reaches[filter_slot(folded + at, length, shift)];
-        if (__builtin_expect(reach != 0, 0)) {
-            list[kept] = at;
-            reaches[kept++] = reach;
-        }
+    size_t length;
+#pragma GCC unroll 2
+    for (size_t i = 0; i < count; i++)
+        buckets[i] = hash_key_at(reader, list[i], &length) >> shift;
+    store_vector(buckets + count, _mm256_setzero_si256());
+
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < count; i += LANES_32) {
+        const uint32_t passed = _bzhi_u32(look_up_keys(search->keys, buckets + i), min_u64(count - i, LANES_32));
+        store_vector(list + kept, _mm256_permutevar8x32_epi32(load_vector(list + i), set_bit_indices(passed)));
+        kept += __builtin_popcount(passed);
+    }
+    for (size_t i = 0; i < kept; i++) {
+        const uint64_t hash = hash_key_at(reader, list[i], &length);
+        buckets[i] = filter_bucket(search, hash, reader.folded + list[i], length);
     }
     return kept;
 }

@@ -3,10 +3,10 @@
 
 #include "support/spelling.h"
 
-/* With this many slots for each rule, few keys pass the filter by chance. */
-#define SLOTS_PER_RULE 64
-#define FEWEST_HASH_BITS 12
-#define MOST_HASH_BITS 24
+/* The filter has 128 bits and 4 buckets for each rule, so few keys meet a rule by chance. */
+#define KEY_BITS_PER_RULE_LOG 7
+#define BUCKETS_PER_RULE_LOG 2
+#define FEWEST_RULES_LOG 8
 
 static void byte_set_add(byte_set *self, uint8_t byte)
 {
@@ -58,11 +58,18 @@ static bool fill_filter(character_search *self, const fwy_replace_table *table,
     self->shortest_key = sizeof(uint64_t);
     for (uint32_t i = 0; i < table->rule_count; i++)
         self->shortest_key = min_u64(self->shortest_key, rules[i].pattern_length);
-    for (uint32_t i = 0; i < table->rule_count; i++) {
+    memset(self->first_rules, 0xff, sizeof *self->first_rules << self->bucket_bits);
+    for (uint32_t i = table->rule_count; i-- > 0;) {
         const uint8_t *const pattern = fwy_replace_string(table, rules[i].pattern_offset);
         const size_t length = key_length(self, pattern, rules[i].pattern_length);
-        uint8_t *const reach = &self->reaches[filter_slot(pattern, length, self->hash_shift)];
-        *reach = max_u64(*reach, min_u64(rules[i].pattern_length, REACH_UNKNOWN));
+        uint64_t head = 0;
+        memcpy(&head, pattern, min_u64(length, sizeof head));
+        const uint64_t hash = filter_hash(head, length);
+        const uint64_t bit = hash >> (64 - self->key_bits);
+        self->keys[bit / 64] |= UINT64_C(1) << bit % 64;
+        uint32_t *const first = &self->first_rules[filter_bucket(self, hash, pattern, length)];
+        self->next_rules[i] = *first;
+        *first = i;
         byte_set_add(&self->first_bytes, pattern[0]);
         if (!build_continues(progress, length))
             return false;
@@ -73,15 +80,23 @@ static bool fill_filter(character_search *self, const fwy_replace_table *table,
 void *character_search_build(const void *rules, build_progress *progress)
 {
     const fwy_replace_table *const table = rules;
-    uint32_t bits = FEWEST_HASH_BITS;
-    while (bits < MOST_HASH_BITS && 1U << bits < table->rule_count * SLOTS_PER_RULE)
-        bits++;
-    character_search *const self = calloc(1, sizeof *self + (1U << bits));
+    uint32_t rules_log = FEWEST_RULES_LOG;
+    while (1U << rules_log < table->rule_count)
+        rules_log++;
+    const uint32_t key_bits = rules_log + KEY_BITS_PER_RULE_LOG;
+    const uint32_t bucket_bits = rules_log + BUCKETS_PER_RULE_LOG;
+    const size_t key_words = ((size_t)1 << key_bits) / 64;
+    const size_t bucket_count = (size_t)1 << bucket_bits;
+    character_search *const self = calloc(1, sizeof *self + key_words * sizeof *self->keys +
+                                                 (bucket_count + table->rule_count) * sizeof(uint32_t));
     if (!self)
         return NULL;
     self->flags = fwy_replace_matching_of(table)->flags;
-    self->hash_shift = 64 - bits;
-    self->tables = character_tables_build(table, progress);
+    self->key_bits = key_bits;
+    self->bucket_bits = bucket_bits;
+    self->first_rules = (uint32_t *)(self->keys + key_words);
+    self->next_rules = self->first_rules + bucket_count;
+    self->tables = character_tables_build(fwy_replace_matching_of(table));
     if (!self->tables || !fill_filter(self, table, progress)) {
         character_search_destroy(self);
         return NULL;
@@ -93,7 +108,6 @@ void *character_search_build(const void *rules, build_progress *progress)
 void character_search_destroy(void *search)
 {
     character_search *const self = search;
-    if (self->tables)
-        character_tables_destroy(self->tables);
+    character_tables_destroy(self->tables);
     free(self);
 }

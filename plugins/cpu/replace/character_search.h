@@ -1,10 +1,11 @@
 /*
  * Listing a chunk's occurrences by characters. algorithms/replace/characters.h has the meaning.
  *
- * The text is first folded into a *window*, with bitmaps of where a match may begin and end. The
- * automaton takes a step for every byte, though, and most words of a text begin no pattern. So a
- * filter hashes the first word at each possible beginning, and the automaton runs only over the few
- * that pass. Where many pass, it runs over the whole chunk, which keeps the time linear.
+ * The text is first folded into a *window*, with bitmaps of where a match may begin and end. Most
+ * words of a text begin no pattern, so a filter hashes the first word at each possible beginning,
+ * and the few that pass are compared with the patterns of that hash. Where that would be slow, as
+ * when matches may begin anywhere or many patterns share a first word, the automaton runs over the
+ * whole chunk instead, which keeps the time linear. It is not built until then.
  */
 #ifndef FALLWAY_CPU_REPLACE_CHARACTER_SEARCH_H
 #define FALLWAY_CPU_REPLACE_CHARACTER_SEARCH_H
@@ -22,8 +23,7 @@ typedef struct byte_set {
 
 #define FIRST_LEAD 0xc0
 #define PLAIN_LEADS 48
-#define LONGEST_KEY 56
-#define REACH_UNKNOWN UINT8_MAX
+#define LONGEST_KEY 31 /* so that its bits can be counted in a byte */
 
 typedef struct character_search {
     character_tables *tables;
@@ -35,25 +35,34 @@ typedef struct character_search {
     uint8_t plain_rows[PLAIN_LEADS];
 
     /* The filter. A key is the text up to the first possible end that is at least `shortest_key`
-     * bytes on. `reaches` has, by its hash, the length of the longest pattern with that key. */
+     * bytes on. A hash of its start finds a bit in `keys`, which is small enough to stay in the
+     * fastest cache. With its end too, it finds a bucket of rules. */
     byte_set first_bytes;
     uint32_t shortest_key;
-    uint32_t hash_shift;
-    uint8_t reaches[];
+    uint32_t key_bits;
+    uint32_t bucket_bits;
+    uint32_t *first_rules; /* by bucket; NO_RULE if it is empty */
+    uint32_t *next_rules;  /* by rule: the next in its bucket, in the table's order */
+    uint64_t keys[];
 } character_search;
 
 /* The signatures are those of a cpu_derivation. */
 void *character_search_build(const void *rules, build_progress *progress);
 void character_search_destroy(void *search);
 
-/* Reads 8 bytes even of a shorter key. */
-static inline uint32_t filter_slot(const uint8_t *key, uint64_t length, uint32_t shift)
+#define FILTER_MULTIPLIER UINT64_C(0x9e3779b97f4a7c15)
+
+/* Of a key's length and its first 8 bytes, with zeros after a shorter one. */
+static inline uint64_t filter_hash(uint64_t head, uint64_t length)
 {
-    const uint64_t used = min_u64(length, sizeof(uint64_t));
-    const uint64_t unused_bits = 8 * (sizeof(uint64_t) - used);
-    const uint64_t head = load_u64(key) << unused_bits;
-    const uint64_t tail = load_u64(key + length - used) << unused_bits;
-    return (head + (tail >> 29) + length) * UINT64_C(0x9e3779b97f4a7c15) >> shift;
+    return (head + length) * FILTER_MULTIPLIER;
+}
+
+static inline uint32_t filter_bucket(const character_search *self, uint64_t hash, const uint8_t *key,
+                                     uint64_t length)
+{
+    const uint64_t tail = length > sizeof tail ? load_u64(key + length - sizeof tail) : 0;
+    return (hash ^ tail) * FILTER_MULTIPLIER >> (64 - self->bucket_bits);
 }
 
 /* A chunk with the text round it. The arrays have room for two blocks more than `size` needs. */
@@ -64,6 +73,8 @@ typedef struct character_window {
     uint8_t *folded;
     uint16_t *symbols;
     uint32_t *list; /* For each phase's own use. */
+    uint32_t *origins; /* Once padding is removed: the offset that each byte had, or its padding. */
+    finding *findings; /* One for each occurrence, where the automaton's will not do. */
 
     /* Bitmaps. Reading fills the first two with the bytes of word characters and the bytes that
      * continue a character; the driver then turns them into what they are named for. */
@@ -89,10 +100,10 @@ typedef struct character_kernels {
      * copied. It lists those that might begin a character, and returns their number. */
     uint32_t (*read_plain)(const character_search *search, const character_window *window);
 
-    /* Lists the possible beginnings that pass the filter, and puts their reaches in `reaches`.
+    /* Lists the possible beginnings whose keys have a bit, and puts their buckets in `buckets`.
      * Returns their number, or UINT32_MAX if there are too many beginnings for it to pay. */
     uint32_t (*filter)(const character_search *search, const character_window *window,
-                       uint32_t *reaches);
+                       uint32_t *buckets);
 
     void (*make_symbols)(const character_window *window);
 } character_kernels;

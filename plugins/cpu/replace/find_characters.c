@@ -3,8 +3,12 @@
 #include "support/spelling.h"
 #include "support/text.h"
 
-/* A step of a lone walk waits for the one before, and so costs about this many interleaved ones. */
-#define LONE_STEP_COST 4
+/* Trying a rule costs about as much as the automaton takes for this many bytes, and so does
+ * comparing a vector's worth of it. */
+#define RULE_COST 2
+#define COMPARED_AT_ONCE 32
+/* Enough effort that a short text seldom causes the automaton to be built. */
+#define SPARE_EFFORT (4 * KIB)
 
 /* ---- The window's memory -------------------------------------------------------------------- */
 
@@ -18,7 +22,7 @@ static size_t window_room(const replace_job *job)
 size_t character_scratch_size(const replace_job *job)
 {
     const size_t room = window_room(job);
-    return room * (sizeof(uint8_t) + sizeof(uint16_t) + sizeof(uint32_t) + sizeof(finding)) +
+    return room * (sizeof(uint8_t) + sizeof(uint16_t) + 2 * sizeof(uint32_t) + sizeof(finding)) +
            3 * room / 8;
 }
 
@@ -43,16 +47,19 @@ static character_window open_window(const replace_job *job, const replace_chunk 
     self.folded = take(scratch, room);
     self.list = take(scratch, room * sizeof *self.list);
     self.symbols = take(scratch, room * sizeof *self.symbols);
+    self.origins = take(scratch, room * sizeof *self.origins);
+    self.findings = take(scratch, room * sizeof *self.findings);
     return self;
 }
 
 /* ---- Reading characters --------------------------------------------------------------------- */
 
-/* Sets the lowest eight of `bits`, from number `index` on. */
+/* Sets a character's `bits`, from number `index` on. */
 static void bitmap_add(uint64_t *bitmap, size_t index, uint64_t bits)
 {
     bitmap[index / 64] |= bits << index % 64;
-    bitmap[index / 64 + 1] |= bits >> 1 >> (63 - index % 64);
+    if (index % 64 > 64 - FWY_REPLACE_CONTEXT)
+        bitmap[index / 64 + 1] |= bits >> (64 - index % 64);
 }
 
 static uint64_t low_bits(size_t count)
@@ -70,9 +77,10 @@ static bool read_others(const character_tables *tables, const character_window *
         size_t end = start;
         const uint32_t entry =
             character_entry(tables, character_read(self->text, self->size, &end));
-        const uint64_t own_bytes = low_bits(end - start);
-        bitmap_add(self->may_begin, start, entry & ENTRY_IS_WORD ? own_bytes : 0);
+        const uint64_t own_bytes = (1U << (end - start)) - 1;
         bitmap_add(self->may_end, start, own_bytes - 1);
+        if (entry & ENTRY_IS_WORD)
+            bitmap_add(self->may_begin, start, own_bytes);
         if (ENTRY_FOLD(entry) == 0)
             continue;
         uint8_t folded[FWY_REPLACE_CONTEXT];
@@ -142,123 +150,142 @@ static bool read_window(const replace_job *job, const replace_chunk *chunk,
     return has_padding;
 }
 
-/* ---- The automaton over what passes the filter ---------------------------------------------- */
+/* ---- Comparing what passes the filter ------------------------------------------------------- */
 
-static uint32_t reach_of(const replace_chunk *chunk, uint32_t noted)
+static bool has_bit(const uint64_t *bitmap, size_t index)
 {
-    return noted == REACH_UNKNOWN ? chunk->table->longest_pattern : noted;
+    return bitmap[index / 64] >> index % 64 & 1;
 }
 
-static uint32_t walk_back(const automaton *patterns, const character_window *self, size_t start,
-                          size_t end)
+/* Makes the window's findings those of the chunk's occurrences, in order. */
+static void adopt_findings(replace_chunk *chunk, const finding *findings)
 {
-    uint32_t step = 0;
-    for (size_t at = end; at > start; at--) {
-        const uint32_t may_end = self->may_end[at / 64] >> at % 64 & 1;
-        const uint32_t class = patterns->classes[self->folded[at - 1] | may_end * SYMBOL_MAY_END];
-        step = STEP_STATE(step) < patterns->dense_count
-                   ? patterns->rows[STEP_STATE(step) * patterns->class_count + class]
-                   : automaton_step(patterns, STEP_STATE(step), class);
-    }
-    return step;
-}
-
-/* Returns false if it would be faster to walk the whole chunk. */
-static bool find_by_filter(const replace_job *job, replace_chunk *chunk,
-                           const character_window *self)
-{
-    uint32_t *const reaches = chunk->exits;
-    const uint32_t count = job->kernels->characters->filter(job->characters, self, reaches);
-    if (count == UINT32_MAX)
-        return false;
-    uint64_t steps = 0;
-    for (uint32_t i = 0; i < count; i++)
-        steps += reach_of(chunk, reaches[i]);
-    if (steps * LONE_STEP_COST > self->size)
-        return false;
-    for (uint32_t i = 0; i < count; i++) {
-        const uint32_t start = self->list[i];
-        const uint32_t end = min_u64(start + reach_of(chunk, reaches[i]), self->size);
-        const uint32_t step = walk_back(job->set, self, start, end);
-        chunk->steps[start - self->lead] = step;
-        chunk->offsets[chunk->count] = start - self->lead;
-        chunk->count += STEP_LENGTH(step) != 0;
-    }
-    return true;
-}
-
-/* ---- The automaton over the whole chunk ----------------------------------------------------- */
-
-static bool may_begin_at(const character_window *self, size_t offset)
-{
-    return bitmap_from(self->may_begin, self->lead + offset) & 1;
-}
-
-static void find_by_walking(const replace_job *job, replace_chunk *chunk,
-                            const character_window *self)
-{
-    chunk_find_symbols(job->kernels, job->set, chunk, self->symbols + self->lead,
-                       self->size - self->lead);
-    uint32_t *const offsets = chunk->offsets;
-    uint32_t kept = 0;
-    for (uint32_t i = 0, count = chunk->count; i < count; i++) {
-        const uint32_t offset = offsets[kept] = offsets[i];
-        kept += may_begin_at(self, offset);
-    }
-    chunk->count = kept;
-}
-
-/* Closes the chunk's symbols up over the padding, and returns how many are left. The list gets the
- * offset at which each began, padding included, and the one at which the last ended. */
-static uint32_t remove_padding(const character_window *self)
-{
-    uint16_t *const symbols = self->symbols + self->lead;
-    uint32_t count = 0;
-    self->list[0] = 0;
-    for (uint32_t at = 0; at < self->size - self->lead; at++) {
-        if (!(bitmap_from(self->padding, self->lead + at) & 1)) {
-            symbols[count++] = symbols[at];
-            self->list[count] = at + 1;
-        }
-    }
-    return count;
-}
-
-/* A stretched match is longer than its rule says, so each occurrence gets a finding of its own. */
-static void find_stretched(const replace_job *job, replace_chunk *chunk,
-                           const character_window *self, finding *findings)
-{
-    const uint32_t symbol_count = remove_padding(self);
-    replace_chunk closed_up = *chunk;
-    closed_up.first = 0;
-    closed_up.size = min_u64(chunk->size, symbol_count);
-    chunk_find_symbols(job->kernels, job->set, &closed_up, self->symbols + self->lead,
-                       symbol_count);
-    for (uint32_t i = 0; i < closed_up.count; i++) {
-        const uint32_t at = closed_up.offsets[i];
-        const uint32_t offset = self->list[at];
-        if (!may_begin_at(self, offset))
-            continue;
-        finding found = chunk_finding(&closed_up, at);
-        found.pattern_length = self->list[at + found.pattern_length] - offset;
-        findings[chunk->count] = found;
-        chunk->offsets[chunk->count++] = offset;
-    }
     for (uint32_t i = 0; i < chunk->count; i++)
         chunk->steps[chunk->offsets[i]] =
             STEP_TO(i, (uint32_t)min_u64(findings[i].pattern_length, STEP_LONG));
     chunk->findings = findings;
 }
 
-void chunk_find_characters(const replace_job *job, replace_chunk *chunk, uint8_t *scratch)
+/* The longest rule of a bucket that occurs at `start`, with a length of 0 if none does. */
+static finding try_bucket(const replace_job *job, const character_window *self, size_t start,
+                          uint32_t first_rule, int64_t *allowance)
+{
+    finding best = {0};
+    for (uint32_t index = first_rule; index != NO_RULE && *allowance > 0;
+         index = job->characters->next_rules[index]) {
+        const fwy_replace_rule *const rule = &fwy_replace_rules(job->table)[index];
+        const uint32_t length = rule->pattern_length;
+        *allowance -= RULE_COST * (1 + length / COMPARED_AT_ONCE);
+        if (length > best.pattern_length && start + length <= self->size &&
+            has_bit(self->may_end, start + length) &&
+            memcmp(self->folded + start, fwy_replace_string(job->table, rule->pattern_offset),
+                   length) == 0)
+            best = (finding){index, length, rule->replacement_offset, rule->replacement_length};
+    }
+    return best;
+}
+
+/* Returns false if it would be faster to walk the whole chunk. */
+static bool find_by_filter(const replace_job *job, replace_chunk *chunk,
+                           const character_window *self)
+{
+    uint32_t *const candidates = chunk->exits;
+    const uint32_t count = job->kernels->characters->filter(job->characters, self, candidates);
+    if (count == UINT32_MAX)
+        return false;
+    /* With many rules these loads miss the cache, and in a loop of their own they overlap. */
+    for (uint32_t i = 0; i < count; i++)
+        candidates[i] = job->characters->first_rules[candidates[i]];
+    int64_t allowance = self->size + SPARE_EFFORT;
+    uint32_t found = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        self->findings[found] = try_bucket(job, self, self->list[i], candidates[i], &allowance);
+        chunk->offsets[found] = self->list[i] - self->lead;
+        found += self->findings[found].pattern_length > 0;
+    }
+    chunk->count = found;
+    adopt_findings(chunk, self->findings);
+    return allowance > 0;
+}
+
+/* ---- The automaton over the whole chunk ----------------------------------------------------- */
+
+static bool find_by_walking(replace_job *job, replace_chunk *chunk, const character_window *self)
+{
+    const automaton *const patterns = replace_job_automaton(job);
+    if (!patterns)
+        return false;
+    job->kernels->characters->make_symbols(self);
+    chunk->findings = patterns->findings;
+    chunk_find_symbols(job->kernels, patterns, chunk, self->symbols + self->lead,
+                       self->size - self->lead);
+    uint32_t *const offsets = chunk->offsets;
+    uint32_t kept = 0;
+    for (uint32_t i = 0, count = chunk->count; i < count; i++) {
+        const uint32_t offset = offsets[kept] = offsets[i];
+        kept += has_bit(self->may_begin, self->lead + offset);
+    }
+    chunk->count = kept;
+    return true;
+}
+
+static bool find_in_window(replace_job *job, replace_chunk *chunk, const character_window *self)
+{
+    return find_by_filter(job, chunk, self) || find_by_walking(job, chunk, self);
+}
+
+/* ---- Characters that got shorter ------------------------------------------------------------ */
+
+static void move_bit(uint64_t *bitmap, size_t from, size_t to)
+{
+    const uint64_t bit = has_bit(bitmap, from);
+    bitmap[to / 64] = (bitmap[to / 64] & ~(UINT64_C(1) << to % 64)) | bit << to % 64;
+}
+
+/* The same window, closed up over its padding. */
+static character_window remove_padding(const character_window *self)
+{
+    character_window closed = *self;
+    closed.size = closed.lead = 0;
+    for (uint32_t at = 0, origin = 0;; origin = ++at) {
+        while (has_bit(self->padding, at))
+            at++;
+        closed.origins[closed.size] = origin;
+        move_bit(closed.may_begin, origin, closed.size);
+        move_bit(closed.may_end, origin, closed.size);
+        if (at == self->size)
+            break;
+        closed.folded[closed.size++] = self->folded[at];
+        closed.lead += at < self->lead;
+    }
+    keep_beginnings_within(&closed, 0, closed.size);
+    return closed;
+}
+
+/* A stretched match is longer than its rule says, so each occurrence gets a finding of its own. */
+static bool find_stretched(replace_job *job, replace_chunk *chunk, const character_window *self)
+{
+    const character_window closed = remove_padding(self);
+    replace_chunk shorter = *chunk;
+    shorter.first = 0;
+    shorter.size = min_u64(chunk->size, closed.size - closed.lead);
+    if (!find_in_window(job, &shorter, &closed))
+        return false;
+    chunk->count = shorter.count;
+    for (uint32_t i = 0; i < chunk->count; i++) {
+        const uint32_t *const origins = closed.origins + closed.lead + chunk->offsets[i];
+        finding found = chunk_finding(&shorter, chunk->offsets[i]);
+        found.pattern_length = origins[found.pattern_length] - origins[0];
+        self->findings[i] = found;
+        chunk->offsets[i] = origins[0] - self->lead;
+    }
+    adopt_findings(chunk, self->findings);
+    return true;
+}
+
+bool chunk_find_characters(replace_job *job, replace_chunk *chunk, uint8_t *scratch)
 {
     const character_window window = open_window(job, chunk, &scratch);
     const bool has_padding = read_window(job, chunk, &window);
-    if (!has_padding && find_by_filter(job, chunk, &window))
-        return;
-    job->kernels->characters->make_symbols(&window);
-    if (has_padding)
-        find_stretched(job, chunk, &window, (finding *)scratch);
-    else
-        find_by_walking(job, chunk, &window);
+    return (has_padding ? find_stretched : find_in_window)(job, chunk, &window);
 }

@@ -26,7 +26,7 @@ typedef struct replace_job {
     const fwy_replace_params *params;
     const fwy_replace_table *table;
     fwy_job_result *result;
-    const automaton *set;               /* The automaton of all the rules; NULL for a literal. */
+    const automaton *set;               /* The automaton of all the rules; NULL if it may not be needed. */
     const character_search *characters; /* NULL unless it matches by characters. */
     literal_pattern literal;
     uint64_t chunk_size;
@@ -65,9 +65,9 @@ void chunk_find_with_automaton(const replace_kernels *kernels, const automaton *
 void chunk_find_symbols(const replace_kernels *kernels, const automaton *tables,
                         replace_chunk *self, const uint16_t *symbols, size_t count);
 
-/* The same by characters, with scratch memory of the size that the first function gives. */
+/* The same by characters, with scratch memory of the size that the first function gives. It returns false if it has ended the job. */
 size_t character_scratch_size(const replace_job *job);
-void chunk_find_characters(const replace_job *job, replace_chunk *chunk, uint8_t *scratch);
+bool chunk_find_characters(replace_job *job, replace_chunk *chunk, uint8_t *scratch);
 
 /* Reduces the list to the matches from `begin` on, and works out the size of the output. */
 void chunk_select(const replace_kernels *kernels, replace_chunk *self, uint32_t begin,

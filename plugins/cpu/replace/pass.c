@@ -58,11 +58,8 @@ static replace_chunk open_chunk(const replace_job *self, uint64_t base, uint32_t
  * out. */
 static bool find_occurrences(replace_job *self, replace_chunk *chunk)
 {
-    if (self->characters) {
-        /* Its scratch memory follows the lists. */
-        chunk_find_characters(self, chunk, (uint8_t *)(chunk->exits + list_size(self->chunk_size)));
-        return true;
-    }
+    if (self->characters) /* Its scratch memory follows the lists. */
+        return chunk_find_characters(self, chunk, (uint8_t *)(chunk->exits + list_size(self->chunk_size)));
     if (!self->set && (chunk->available < self->literal.length ||
                        self->kernels->find_literal(&self->literal, chunk)))
         return true;
@@ -149,7 +146,7 @@ void replace_run_pass(replace_job *self)
     self->thread_scratch = LISTS * list_size(self->chunk_size) * sizeof(uint32_t);
     if (self->characters)
         self->thread_scratch += character_scratch_size(self);
-    if (!self->set)
+    else if (!self->set)
         self->literal = literal_pattern_of(self->table);
     replace_job_run_chunks(self, run_chunk);
 }

@@ -63,16 +63,9 @@ static const void *derive(replace_job *self, const cpu_derivation *how)
 
 const automaton *replace_job_automaton(replace_job *self)
 {
-    static const cpu_derivation derivation = {automaton_build, automaton_destroy};
-    return derive(self, &derivation);
-}
-
-static void prepare_characters(replace_job *self)
-{
-    static const cpu_derivation derivation = {character_search_build, character_search_destroy};
-    self->characters = derive(self, &derivation);
-    if (self->characters)
-        self->set = self->characters->tables->patterns;
+    static const cpu_derivation of_bytes = {automaton_build, automaton_destroy};
+    static const cpu_derivation of_characters = {character_automaton_build, automaton_destroy};
+    return derive(self, self->characters ? &of_characters : &of_bytes);
 }
 
 static void sum_counts(const replace_job *self)
@@ -118,6 +111,7 @@ void replace_job_run_chunks(replace_job *self, fwy_loop_body *body)
 fwy_job_status replace_run(cpu_backend *backend, const replace_kernels *kernels, const fwy_job *job,
                            fwy_job_result *result)
 {
+    static const cpu_derivation search = {character_search_build, character_search_destroy};
     replace_job self = {.backend = backend,
                         .kernels = kernels,
                         .job = job,
@@ -125,7 +119,7 @@ fwy_job_status replace_run(cpu_backend *backend, const replace_kernels *kernels,
                         .table = fwy_span_data(&job->inputs[FWY_REPLACE_IN_TABLE]),
                         .result = result};
     if (job->variant == FWY_REPLACE_CHARACTERS)
-        prepare_characters(&self);
+        self.characters = derive(&self, &search);
     else if (job->variant != FWY_REPLACE_LITERAL)
         self.set = replace_job_automaton(&self);
     if (!atomic_load(&self.has_ended))

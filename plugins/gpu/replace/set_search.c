@@ -32,8 +32,19 @@ typedef struct device_automaton {
     gpu_ref entries;
 } device_automaton;
 
-static void upload_automaton(gpu_job *gpu, const automaton *built, device_automaton *tables)
+/* If the job was cancelled, that remains its status. */
+static void fail_to_build(gpu_job *gpu)
 {
+    gpu_fail(gpu, FWY_JOB_NO_MEMORY, "out of host memory for the rules' automaton");
+}
+
+/* Takes what a builder gave, which may be NULL. */
+static void upload_automaton(gpu_job *gpu, automaton *built, device_automaton *tables)
+{
+    if (!built) {
+        fail_to_build(gpu);
+        return;
+    }
     const size_t count = built->state_count;
     const size_t row_bytes = built->class_count * sizeof *built->rows;
     *tables = (device_automaton){
@@ -44,37 +55,26 @@ static void upload_automaton(gpu_job *gpu, const automaton *built, device_automa
         .states = gpu_table_memory(gpu, built->states, (count + 1) * sizeof *built->states),
         .findings = gpu_table_memory(gpu, built->findings, count * sizeof *built->findings),
     };
-}
-
-/* If the job was cancelled, that remains its status. */
-static void fail_to_build(gpu_job *gpu)
-{
-    gpu_fail(gpu, FWY_JOB_NO_MEMORY, "out of host memory for the rules' automaton");
+    automaton_destroy(built);
 }
 
 static void build_for_bytes(gpu_job *gpu, const void *table, uint64_t size, void *tables)
 {
     (void)size;
-    automaton *const built = automaton_build(table, &(build_progress){gpu_build_continues, gpu});
-    if (!built) {
-        fail_to_build(gpu);
-        return;
-    }
-    upload_automaton(gpu, built, tables);
-    automaton_destroy(built);
+    upload_automaton(gpu, automaton_build(table, &(build_progress){gpu_build_continues, gpu}), tables);
 }
 
 static void build_for_characters(gpu_job *gpu, const void *table, uint64_t size, void *tables)
 {
     (void)size;
-    character_tables *const built =
-        character_tables_build(table, &(build_progress){gpu_build_continues, gpu});
+    device_automaton *const self = tables;
+    upload_automaton(
+        gpu, character_automaton_build(table, &(build_progress){gpu_build_continues, gpu}), self);
+    character_tables *const built = character_tables_build(fwy_replace_matching_of(table));
     if (!built) {
         fail_to_build(gpu);
         return;
     }
-    device_automaton *const self = tables;
-    upload_automaton(gpu, built->patterns, self);
     self->matching_flags = fwy_replace_matching_of(table)->flags;
     self->page_of = gpu_table_memory(gpu, built->page_of, sizeof built->page_of);
     self->entries = gpu_table_memory(gpu, built->entries,
