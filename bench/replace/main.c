@@ -113,7 +113,8 @@ static void set_peer(bench_row *row, const char *peer, bench_timing timing, doub
 }
 
 /* `cuda` is that backend's timing in the same setting, if it has run. */
-static void add_peer_and_target(bench_row *row, const contender *who, setting how, const scene *data, bench_timing cuda)
+static void add_peer_and_target(bench_row *row, const contender *who, setting how,
+                                const scene *data, bench_timing cuda)
 {
     const workload *const work = data->work;
     const bool is_cuda = strcmp(row->backend, "cuda") == 0;

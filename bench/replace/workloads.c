@@ -42,7 +42,9 @@ static size_t ascii_letter(const char *text)
 static size_t any_letter(const char *text)
 {
     const uint8_t first = *text;
-    return first >= 0xc3 && first <= 0xd3 ? 2 : first >= 0xe4 && first <= 0xe9 ? 3 : ascii_letter(text);
+    return first >= 0xc3 && first <= 0xd3   ? 2
+           : first >= 0xe4 && first <= 0xe9 ? 3
+                                            : ascii_letter(text);
 }
 
 /* The different runs of letters at the start of the source text, commonest first. */
@@ -114,8 +116,10 @@ static workload workloads[] = {
     [MANY] = {"words-many", many},
     [LONGER_IN_TURN] = {"sequential-longer", masks, .is_sequential = true},
     [MANY_IN_TURN] = {"sequential-many", masks, .is_sequential = true},
-    [WHOLE_COMMONEST] = {"whole-commonest", mixed_commonest, .matching = WHOLE_IN_ANY_CASE, .one_thread_ratio = 1},
-    [WHOLE_ASSORTED] = {"whole-assorted", mixed_assorted, .matching = WHOLE_IN_ANY_CASE, .one_thread_ratio = 1},
+    [WHOLE_COMMONEST] = {"whole-commonest", mixed_commonest, .matching = WHOLE_IN_ANY_CASE,
+                         .one_thread_ratio = 1},
+    [WHOLE_ASSORTED] = {"whole-assorted", mixed_assorted, .matching = WHOLE_IN_ANY_CASE,
+                        .one_thread_ratio = 1},
     {"rare", RULE("Shakespeare", "Bard"), 1, .resident_ratio = 25, .one_thread_ratio = 1.1},
     {"the", RULE(" the ", " those "), 1, .resident_ratio = 25, .one_thread_ratio = 1.1},
     {"dense-e", RULE("e", "EE"), 1, .resident_ratio = 12, .one_thread_ratio = 3},

@@ -20,7 +20,7 @@
 
 /* A byte that is not part of a character gets a code among the surrogates, which none has. */
 #define STRAY_BYTE_CODE(byte) (0xdc00U + (byte))
-#define IS_CONTINUATION(byte) (((byte) & 0xc0) == 0x80)
+#define IS_CONTINUATION(byte) (((byte)&0xc0) == 0x80)
 #define IS_SURROGATE(code) ((code) >= 0xd800 && (code) <= 0xdfff)
 
 /* The most bytes of spelling for one of text, and for one character. */
@@ -106,7 +106,19 @@ typedef struct speller {
     size_t size;
     size_t at;
     bool is_barred; /* by the character before: no match may begin at `at` */
+
+    /* The character at `at`, once it has been read. */
+    size_t after;
+    uint32_t next_code;
+    bool is_next_word;
 } speller;
+
+static inline void speller_look_ahead(speller *self)
+{
+    self->next_code =
+        self->at < self->size ? character_read(self->text, self->size, &self->after) : 0;
+    self->is_next_word = character_is_word(self->matching, self->next_code);
+}
 
 /* Returns the size of the next character's spelling. */
 static inline size_t speller_next(speller *self, uint8_t *out)
@@ -115,27 +127,26 @@ static inline size_t speller_next(speller *self, uint8_t *out)
     size_t size = 0;
     if (matching->flags & (FWY_REPLACE_WORD | FWY_REPLACE_LINE_START) && !self->is_barred)
         out[size++] = MARK_MAY_BEGIN;
-    const uint32_t code = character_read(self->text, self->size, &self->at);
+    if (self->after == self->at)
+        speller_look_ahead(self);
+    const uint32_t code = self->next_code;
+    self->at = self->after;
+    self->is_barred = self->is_next_word || (matching->flags & FWY_REPLACE_LINE_START &&
+                                             code != '\n' && code != BYTE_ORDER_MARK);
     size += character_write(character_fold(matching, code), out + size);
-    size_t after = self->at;
-    if (matching->flags & FWY_REPLACE_WORD &&
-        (after == self->size ||
-         !character_is_word(matching, character_read(self->text, self->size, &after))))
+    speller_look_ahead(self);
+    if (matching->flags & FWY_REPLACE_WORD && !self->is_next_word)
         out[size++] = MARK_MAY_END;
-    self->is_barred =
-        character_is_word(matching, code) ||
-        (matching->flags & FWY_REPLACE_LINE_START && code != '\n' && code != BYTE_ORDER_MARK);
     return size;
 }
 
-/* Returns the size of a whole text's spelling. With `out` NULL, it only measures. */
+/* Returns the size of a whole text's spelling. */
 static inline size_t spell(const fwy_replace_matching *matching, const void *text, size_t size,
                            uint8_t *out)
 {
-    uint8_t spare[LONGEST_SPELT_CHARACTER];
     size_t spelt = 0;
-    for (speller next = {matching, text, size, 0, false}; next.at < size;)
-        spelt += speller_next(&next, out ? out + spelt : spare);
+    for (speller next = {matching, text, size}; next.at < size;)
+        spelt += speller_next(&next, out + spelt);
     return spelt;
 }
 

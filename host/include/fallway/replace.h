@@ -41,8 +41,24 @@ enum {
     /* Compare by Unicode's simple case folding. */
     FWY_RULES_IGNORE_CASE = 4,
     /* A match begins the text, or follows a line feed or a byte-order mark. */
-    FWY_RULES_LINE_START = 8
+    FWY_RULES_LINE_START = 8,
+
+    /* The first row of a TSV or CSV file names the columns, and is not a rule. */
+    FWY_RULES_HEADER = 16
 };
+
+typedef enum fwy_rules_format {
+    /* CSV for a name that ends with .csv, JSON for an object, and otherwise TSV. A file with a tab
+     * on every line is TSV whatever its name. */
+    FWY_RULES_ANY_FORMAT = 0,
+    /* Lines of PATTERN<TAB>REPLACEMENT, with escapes. A field in double quotes is refused; write
+     * \x22 for such a quote. */
+    FWY_RULES_TSV = 1,
+    /* Two columns in UTF-8, parted by commas or semicolons, with quotes and no escapes. */
+    FWY_RULES_CSV = 2,
+    /* One object of strings, whose keys are the patterns. */
+    FWY_RULES_JSON = 3
+} fwy_rules_format;
 
 typedef struct fwy_rules_options {
     size_t struct_size;
@@ -50,15 +66,17 @@ typedef struct fwy_rules_options {
      * simultaneous list makes one pass, in which the leftmost match wins, then the longest, then
      * the earliest rule. So "a" to "b" with "b" to "a" swaps them. */
     bool simultaneous;
-    /* For fwy_rules_open_list: read \n, \r, \t, \0, \\ and \xHH, as a rule file always does. */
+    /* For fwy_rules_open_list: read \n, \r, \t, \0, \\ and \xHH, as a TSV file always does. */
     bool escapes;
     uint64_t flags; /* FWY_RULES_* */
     /* More word characters, in UTF-8. Unless it is NULL, it implies FWY_RULES_WORD. */
     const char *word_characters;
+    fwy_rules_format format;
+    /* For fwy_rules_open_memory, and optional: the file's name, for its ending and for messages. */
+    const char *name;
 } fwy_rules_options;
 
-/* Reads a rule file, in which each line is PATTERN<TAB>REPLACEMENT, with escapes. A file with no
- * rules, or with a field in double quotes, is refused; write \x22 for such a quote. */
+/* Reads a rule file. One with no rules is refused. */
 FWY_API fwy_status fwy_rules_open(const char *path, const fwy_rules_options *options,
                                   fwy_rules **rules);
 FWY_API fwy_status fwy_rules_open_memory(const void *data, size_t size,
@@ -74,6 +92,30 @@ FWY_API size_t fwy_rules_count(const fwy_rules *rules);
 
 /* Lends a rule until the list is closed. Under FWY_RULES_IGNORE_CASE its pattern is folded. */
 FWY_API fwy_status fwy_rules_get(const fwy_rules *rules, size_t index, fwy_rule *rule);
+
+typedef enum fwy_rule_problem_kind {
+    FWY_RULE_DUPLICATE = 0,   /* it repeats the other rule */
+    FWY_RULE_CONTRADICTS = 1, /* it gives the other rule's pattern another replacement */
+    FWY_RULE_SHADOWED = 2,    /* its pattern contains that of the other, which is earlier */
+    FWY_RULE_FEEDS = 3,       /* its replacement contains the pattern of the other, a later one */
+    FWY_RULE_SPACED = 4       /* it is to match whole words, but has a space at one end */
+} fwy_rule_problem_kind;
+
+/* Later releases may add kinds, and members at the end. */
+typedef struct fwy_rule_problem {
+    fwy_rule_problem_kind kind;
+    uint32_t line; /* from 1 */
+    uint32_t other_line;
+    const char *message;
+} fwy_rule_problem;
+
+/* The problem lasts until this returns. */
+typedef void fwy_rule_problem_fn(void *context, const fwy_rule_problem *problem);
+
+/* Reads a rule file as fwy_rules_open does, and reports each rule that may not do what was meant,
+ * in order. Simultaneous rules are never shadowed and feed no others. Problems are no failure. */
+FWY_API fwy_status fwy_rules_check(const char *path, const fwy_rules_options *options,
+                                   fwy_rule_problem_fn *report, void *context);
 
 #define FWY_NO_OFFSET UINT64_MAX
 

@@ -1,161 +1,169 @@
 /*
- * Whether a string contains any of the patterns is what an Aho-Corasick automaton answers, in one
- * step a byte. Each of its states is a prefix of some pattern, and here it also knows the earliest
- * and the latest rule whose pattern ends that prefix. So one walk over a rule's pattern finds any
- * earlier pattern in it, and one over its replacement finds any later one.
+ * With a matching option, rules are compared by their spellings (support/spelling.h), in which one
+ * string holds another just where it would match.
  *
- * The states are the slots of a hash table, keyed by their parent and last byte, so an edge takes
- * no memory of its own.
+ * A whole word can only lie between two marks of a spelling. Names have few of those, so each such
+ * stretch is looked up among the patterns. That takes a small part of the time and memory that the
+ * automaton of containment.c needs.
  */
 #include "ops/replace/conflicts.h"
 
-#include <stdlib.h>
 #include <xxhash.h>
 
 #include "base/error.h"
+#include "ops/replace/matching.h"
+#include "support/spelling.h"
 #include "support/util.h"
 
-#define ROOT 0
-#define NO_RULE UINT32_MAX
+/* Looking up stretches is chosen while it hashes no more than this many bytes for each. */
+#define MOST_HASHED_PER_BYTE 32
+#define PREFETCH_DISTANCE 8
 
-typedef struct prefix_state {
-    uint64_t edge : 36;     /* see edge_of; 0 in a free slot */
-    uint64_t fallback : 28; /* the longest proper suffix that is a state too */
-    uint32_t earliest;      /* NO_RULE if no pattern ends here */
-    uint32_t latest;        /* 0 if none does */
-} prefix_state;
+/* The rules with one pattern. They are numbered from 1, so that a free slot is zero. */
+typedef struct pattern_slot {
+    uint32_t hash;
+    uint32_t earliest;
+    uint32_t latest;
+} pattern_slot;
 
-typedef struct prefix_table {
-    prefix_state *states;
-    uint32_t size;
-} prefix_table;
-
-/* A pattern that is being added, and the state that it has reached. */
-typedef struct pattern_cursor {
-    uint32_t rule;
-    uint32_t state;
-} pattern_cursor;
+typedef struct pattern_index {
+    const fwy_rule *list;
+    pattern_slot *slots;
+    size_t slot_count;
+    /* A bit for each pattern's hash, and a byte for each slot. It answers most look-ups, and fits a
+     * cache that the slots do not. */
+    uint8_t *filter;
+} pattern_index;
 
 static bool are_equal(const void *left, size_t left_size, const void *right, size_t right_size)
 {
-    return left_size == right_size && memcmp(left, right, left_size) == 0;
+    return left_size == right_size && (left_size == 0 || memcmp(left, right, left_size) == 0);
 }
 
-fwy_status conflicts_find_repeated(const fwy_rule *list, size_t count, rule_conflict *found)
+static size_t home_of(const pattern_index *self, uint64_t hash)
 {
-    const size_t size = 2 * count + 1;
-    const fwy_rule **const slots = calloc(size, sizeof(const fwy_rule *));
-    if (!slots)
-        return fail_no_memory();
-    for (const fwy_rule *rule = list; rule < list + count && !found->kind; rule++) {
-        size_t slot = XXH3_64bits(rule->pattern, rule->pattern_size) % size;
-        while (slots[slot] && !are_equal(slots[slot]->pattern, slots[slot]->pattern_size,
-                                         rule->pattern, rule->pattern_size))
-            slot = (slot + 1) % size;
-        if (!slots[slot])
-            slots[slot] = rule;
-        else if (!are_equal(slots[slot]->replacement, slots[slot]->replacement_size,
-                            rule->replacement, rule->replacement_size))
-            *found = (rule_conflict){CONFLICT_REPEATED, slots[slot] - list, rule - list};
+    return (hash >> 32) * self->slot_count >> 32;
+}
+
+/* The pattern's slot, or else the free one for it. */
+static pattern_slot *find_pattern(const pattern_index *self, uint64_t hash, const void *pattern,
+                                  size_t size)
+{
+    for (size_t at = home_of(self, hash);; at = at + 1 < self->slot_count ? at + 1 : 0) {
+        pattern_slot *const slot = &self->slots[at];
+        if (slot->earliest == 0)
+            return slot;
+        const fwy_rule *const rule = &self->list[slot->earliest - 1];
+        if (slot->hash == (uint32_t)hash &&
+            are_equal(rule->pattern, rule->pattern_size, pattern, size))
+            return slot;
     }
-    free(slots);
+}
+
+/* `given` has the replacements as they were written. */
+static fwy_status index_patterns(const pattern_index *self, const fwy_rule *given, size_t count,
+                                 bytes *found)
+{
+    for (size_t i = 0; i < count; i++) {
+        const fwy_rule *const rule = &self->list[i];
+        const fwy_rule *const ahead = &self->list[min_u64(i + PREFETCH_DISTANCE, count - 1)];
+        __builtin_prefetch(
+            &self->slots[home_of(self, XXH3_64bits(ahead->pattern, ahead->pattern_size))]);
+        const uint64_t hash = XXH3_64bits(rule->pattern, rule->pattern_size);
+        self->filter[home_of(self, hash)] |= 1U << hash % 8;
+        pattern_slot *const slot = find_pattern(self, hash, rule->pattern, rule->pattern_size);
+        slot->hash = (uint32_t)hash;
+        slot->latest = i + 1;
+        if (slot->earliest == 0) {
+            slot->earliest = i + 1;
+            continue;
+        }
+        const fwy_rule *const first = &given[slot->earliest - 1];
+        const bool agrees = are_equal(first->replacement, first->replacement_size,
+                                      given[i].replacement, given[i].replacement_size);
+        TRY(conflict_add(found, agrees ? FWY_RULE_DUPLICATE : FWY_RULE_CONTRADICTS, i,
+                         slot->earliest - 1));
+    }
     return FWY_OK;
 }
 
-static uint64_t edge_of(uint32_t parent, uint8_t byte)
-{
-    return (parent + UINT64_C(1)) << 8 | byte;
-}
+/* ---- Whole words ---------------------------------------------------------------------------- */
 
-/* The state that the edge leads to, or else the free slot for it. */
-static uint32_t find_state(const prefix_table *table, uint64_t edge)
+/* At most what find_within hashes. */
+static double stretch_bytes(const uint8_t *spelt, size_t size)
 {
-    uint32_t slot = (XXH3_64bits(&edge, sizeof edge) >> 32) * table->size >> 32;
-    while (table->states[slot].edge != 0 && table->states[slot].edge != edge)
-        slot = slot + 1 < table->size ? slot + 1 : 0;
-    return slot;
-}
-
-static uint32_t next_state(const prefix_table *table, uint32_t state, uint8_t byte)
-{
-    for (;; state = table->states[state].fallback) {
-        const uint32_t child = find_state(table, edge_of(state, byte));
-        if (table->states[child].edge != 0)
-            return child;
-        if (state == ROOT)
-            return ROOT;
+    uint64_t beginnings = 0;
+    uint64_t stretches = 0;
+    for (size_t at = 0; at < size; at++) {
+        beginnings += spelt[at] == MARK_MAY_BEGIN;
+        stretches += spelt[at] == MARK_MAY_END ? beginnings : 0;
     }
+    return (double)stretches * (double)size;
 }
 
-static uint32_t add_state(prefix_table *table, uint32_t parent, uint8_t byte)
+static bool has_few_stretches(const fwy_rule *spelt, size_t count)
 {
-    const uint32_t child = find_state(table, edge_of(parent, byte));
-    if (table->states[child].edge == 0) {
-        const uint32_t fallback =
-            parent == ROOT ? ROOT : next_state(table, table->states[parent].fallback, byte);
-        const prefix_state suffix = table->states[fallback];
-        table->states[child] =
-            (prefix_state){edge_of(parent, byte), fallback, suffix.earliest, suffix.latest};
-    }
-    return child;
+    double excess = 0;
+    for (const fwy_rule *rule = spelt; rule < spelt + count; rule++)
+        excess += stretch_bytes(rule->pattern, rule->pattern_size) +
+                  stretch_bytes(rule->replacement, rule->replacement_size) -
+                  (double)(rule->pattern_size + rule->replacement_size) * MOST_HASHED_PER_BYTE;
+    return excess <= 0;
 }
 
-/* All patterns grow a byte at a time, so that a state's fallback is complete before it is made. */
-static void add_patterns(prefix_table *table, const fwy_rule *list, pattern_cursor *cursors,
-                         size_t count)
+/* The earliest and the latest rule whose pattern lies in a spelling and is shorter than `limit`. */
+static pattern_slot find_within(const pattern_index *self, const uint8_t *spelt, size_t size,
+                                size_t limit)
 {
-    table->states[ROOT] = (prefix_state){.edge = 1, .earliest = NO_RULE};
-    for (uint32_t rule = 0; rule < count; rule++)
-        cursors[rule] = (pattern_cursor){rule, ROOT};
-    for (size_t depth = 0; count > 0; depth++) {
-        size_t unfinished = 0;
-        for (size_t i = 0; i < count; i++) {
-            const uint32_t rule = cursors[i].rule;
-            const uint8_t *const pattern = list[rule].pattern;
-            const uint32_t state = add_state(table, cursors[i].state, pattern[depth]);
-            if (depth + 1 < list[rule].pattern_size) {
-                cursors[unfinished++] = (pattern_cursor){rule, state};
-            } else {
-                table->states[state].earliest = min_u64(table->states[state].earliest, rule);
-                table->states[state].latest = max_u64(table->states[state].latest, rule);
-            }
+    pattern_slot all = {.earliest = UINT32_MAX};
+    for (size_t begin = 0; begin < size; begin++) {
+        for (size_t end = begin + 1; spelt[begin] == MARK_MAY_BEGIN && end <= size; end++) {
+            if (spelt[end - 1] != MARK_MAY_END || end - begin >= limit)
+                continue;
+            const uint64_t hash = XXH3_64bits(spelt + begin, end - begin);
+            if (!(self->filter[home_of(self, hash)] >> hash % 8 & 1))
+                continue;
+            const pattern_slot *const slot = find_pattern(self, hash, spelt + begin, end - begin);
+            all.earliest = slot->earliest ? min_u64(all.earliest, slot->earliest) : all.earliest;
+            all.latest = max_u64(all.latest, slot->latest);
         }
-        count = unfinished;
     }
+    return all;
 }
 
-static rule_conflict check_rule(const prefix_table *table, const fwy_rule *list, size_t rule)
+static fwy_status find_contained_words(const pattern_index *self, size_t count, bytes *found)
 {
-    const uint8_t *const pattern = list[rule].pattern;
-    for (uint32_t at = 0, state = ROOT; at < list[rule].pattern_size; at++) {
-        state = next_state(table, state, pattern[at]);
-        const uint32_t other = table->states[state].earliest;
-        if (other < rule && list[other].pattern_size < list[rule].pattern_size)
-            return (rule_conflict){CONFLICT_SHADOWED, other, rule};
+    for (size_t i = 0; i < count; i++) {
+        const fwy_rule *const rule = &self->list[i];
+        const uint32_t earliest =
+            find_within(self, rule->pattern, rule->pattern_size, rule->pattern_size).earliest;
+        if (earliest <= i)
+            TRY(conflict_add(found, FWY_RULE_SHADOWED, i, earliest - 1));
+        const uint32_t latest =
+            find_within(self, rule->replacement, rule->replacement_size, SIZE_MAX).latest;
+        if (latest > i + 1)
+            TRY(conflict_add(found, FWY_RULE_FEEDS, i, latest - 1));
     }
-    const uint8_t *const replacement = list[rule].replacement;
-    for (uint32_t at = 0, state = ROOT; at < list[rule].replacement_size; at++) {
-        state = next_state(table, state, replacement[at]);
-        if (table->states[state].latest > rule)
-            return (rule_conflict){CONFLICT_CHAINED, rule, table->states[state].latest};
-    }
-    return (rule_conflict){CONFLICT_NONE};
+    return FWY_OK;
 }
 
-fwy_status conflicts_find_contained(const fwy_rule *list, size_t count, rule_conflict *found)
+fwy_status conflicts_find(const fwy_rule *list, size_t count, const fwy_replace_matching *matching,
+                          bool in_order, bytes *found)
 {
-    size_t most_states = 1;
-    for (size_t i = 0; i < count; i++)
-        most_states += list[i].pattern_size;
-    prefix_table table = {.size = most_states + most_states / 3 + 1};
-    table.states = calloc(table.size, sizeof *table.states);
-    pattern_cursor *const cursors = calloc(count + 1, sizeof *cursors);
-    const bool has_memory = table.states && cursors;
-    if (has_memory)
-        add_patterns(&table, list, cursors, count);
-    for (size_t i = 0; has_memory && i < count && !found->kind; i++)
-        *found = check_rule(&table, list, i);
-    free(cursors);
-    free(table.states);
-    return has_memory ? FWY_OK : fail_no_memory();
+    SCOPED(rule_list_free) rule_list read = {0};
+    if (matching)
+        TRY((in_order ? matching_spell_rules : matching_fold_rules)(matching, list, count, &read));
+    pattern_index index = {matching ? rule_list_items(&read) : list, .slot_count = 2 * count + 1};
+    SCOPED(bytes_free) bytes slots = {0};
+    const size_t size = index.slot_count * (sizeof *index.slots + sizeof *index.filter);
+    TRY(bytes_reserve(&slots, size));
+    index.slots = memset(slots.data, 0, size);
+    index.filter = (uint8_t *)(index.slots + index.slot_count);
+    TRY(index_patterns(&index, list, count, found));
+    if (!in_order)
+        return FWY_OK;
+    if (matching && matching->flags & FWY_REPLACE_WORD && has_few_stretches(index.list, count))
+        return find_contained_words(&index, count, found);
+    bytes_free(&slots);
+    return conflicts_find_contained(index.list, count, found);
 }

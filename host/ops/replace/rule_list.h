@@ -6,7 +6,7 @@
 
 typedef struct rule_list {
     bytes rules;
-    bytes text;  /* reserved once, so that the rules can point into it */
+    bytes text;  /* reserved once, so that the rules can point into it; they may also borrow */
     bytes lines; /* from a file: a uint32_t for each rule */
 } rule_list;
 

@@ -8,6 +8,8 @@ DEFINE_SCOPED_HANDLE(fwy_rules)
 
 typedef struct rule_arguments {
     const char *path; /* of --rules, or NULL */
+    int format;       /* a fwy_rules_format */
+    bool header;
     bool sequential;
     bool simultaneous;
     bool word;
@@ -17,6 +19,7 @@ typedef struct rule_arguments {
 } rule_arguments;
 
 extern rule_arguments rule_values;
+extern const char *const rule_format_names[];
 
 /* Entries for a subcommand's table of options: all of them, and all but --rules. */
 // clang-format off
@@ -26,6 +29,9 @@ extern rule_arguments rule_values;
     RULE_DETAIL_OPTIONS
 
 #define RULE_DETAIL_OPTIONS \
+    {"rules-format", "FORMAT", "auto, tsv, csv or json", \
+     .choice = &rule_values.format, .choices = rule_format_names}, \
+    {"header", NULL, "skip the first row of the rule file", .flag = &rule_values.header}, \
     {"sequential", NULL, "apply each rule to the output of the one before", \
      .flag = &rule_values.sequential}, \
     {"simultaneous", NULL, "apply all rules in one pass: leftmost match, then longest", \

@@ -176,7 +176,8 @@ typedef struct key_reader {
 
 static inline uint64_t hash_key_at(key_reader self, size_t at, size_t *length)
 {
-    *length = self.shortest + _tzcnt_u64(bitmap_from(self.may_end, at + self.shortest) | self.last_end);
+    *length =
+        self.shortest + _tzcnt_u64(bitmap_from(self.may_end, at + self.shortest) | self.last_end);
     return filter_hash(_bzhi_u64(load_u64(self.folded + at), 8 * *length), *length);
 }
 
@@ -208,8 +209,10 @@ static uint32_t filter(const character_search *search, const character_window *w
 
     uint32_t kept = 0;
     for (uint32_t i = 0; i < count; i += LANES_32) {
-        const uint32_t passed = _bzhi_u32(look_up_keys(search->keys, buckets + i), min_u64(count - i, LANES_32));
-        store_vector(list + kept, _mm256_permutevar8x32_epi32(load_vector(list + i), set_bit_indices(passed)));
+        const uint32_t passed =
+            _bzhi_u32(look_up_keys(search->keys, buckets + i), min_u64(count - i, LANES_32));
+        store_vector(list + kept,
+                     _mm256_permutevar8x32_epi32(load_vector(list + i), set_bit_indices(passed)));
         kept += __builtin_popcount(passed);
     }
     for (size_t i = 0; i < kept; i++) {

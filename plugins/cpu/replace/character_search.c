@@ -87,8 +87,9 @@ void *character_search_build(const void *rules, build_progress *progress)
     const uint32_t bucket_bits = rules_log + BUCKETS_PER_RULE_LOG;
     const size_t key_words = ((size_t)1 << key_bits) / 64;
     const size_t bucket_count = (size_t)1 << bucket_bits;
-    character_search *const self = calloc(1, sizeof *self + key_words * sizeof *self->keys +
-                                                 (bucket_count + table->rule_count) * sizeof(uint32_t));
+    character_search *const self =
+        calloc(1, sizeof *self + key_words * sizeof *self->keys +
+                      (bucket_count + table->rule_count) * sizeof(uint32_t));
     if (!self)
         return NULL;
     self->flags = fwy_replace_matching_of(table)->flags;

@@ -58,8 +58,8 @@ static inline uint64_t filter_hash(uint64_t head, uint64_t length)
     return (head + length) * FILTER_MULTIPLIER;
 }
 
-static inline uint32_t filter_bucket(const character_search *self, uint64_t hash, const uint8_t *key,
-                                     uint64_t length)
+static inline uint32_t filter_bucket(const character_search *self, uint64_t hash,
+                                     const uint8_t *key, uint64_t length)
 {
     const uint64_t tail = length > sizeof tail ? load_u64(key + length - sizeof tail) : 0;
     return (hash ^ tail) * FILTER_MULTIPLIER >> (64 - self->bucket_bits);
@@ -72,7 +72,7 @@ typedef struct character_window {
     uint32_t lead; /* The bytes before the chunk. */
     uint8_t *folded;
     uint16_t *symbols;
-    uint32_t *list; /* For each phase's own use. */
+    uint32_t *list;    /* For each phase's own use. */
     uint32_t *origins; /* Once padding is removed: the offset that each byte had, or its padding. */
     finding *findings; /* One for each occurrence, where the automaton's will not do. */
 

@@ -26,7 +26,7 @@ typedef struct replace_job {
     const fwy_replace_params *params;
     const fwy_replace_table *table;
     fwy_job_result *result;
-    const automaton *set;               /* The automaton of all the rules; NULL if it may not be needed. */
+    const automaton *set; /* The automaton of all the rules; NULL if it may not be needed. */
     const character_search *characters; /* NULL unless it matches by characters. */
     literal_pattern literal;
     uint64_t chunk_size;
@@ -65,7 +65,8 @@ void chunk_find_with_automaton(const replace_kernels *kernels, const automaton *
 void chunk_find_symbols(const replace_kernels *kernels, const automaton *tables,
                         replace_chunk *self, const uint16_t *symbols, size_t count);
 
-/* The same by characters, with scratch memory of the size that the first function gives. It returns false if it has ended the job. */
+/* The same by characters, with scratch memory of the size that the first function gives. It returns
+ * false if it has ended the job. */
 size_t character_scratch_size(const replace_job *job);
 bool chunk_find_characters(replace_job *job, replace_chunk *chunk, uint8_t *scratch);
 

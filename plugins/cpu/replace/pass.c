@@ -59,7 +59,8 @@ static replace_chunk open_chunk(const replace_job *self, uint64_t base, uint32_t
 static bool find_occurrences(replace_job *self, replace_chunk *chunk)
 {
     if (self->characters) /* Its scratch memory follows the lists. */
-        return chunk_find_characters(self, chunk, (uint8_t *)(chunk->exits + list_size(self->chunk_size)));
+        return chunk_find_characters(self, chunk,
+                                     (uint8_t *)(chunk->exits + list_size(self->chunk_size)));
     if (!self->set && (chunk->available < self->literal.length ||
                        self->kernels->find_literal(&self->literal, chunk)))
         return true;

@@ -61,7 +61,8 @@ static void upload_automaton(gpu_job *gpu, automaton *built, device_automaton *t
 static void build_for_bytes(gpu_job *gpu, const void *table, uint64_t size, void *tables)
 {
     (void)size;
-    upload_automaton(gpu, automaton_build(table, &(build_progress){gpu_build_continues, gpu}), tables);
+    upload_automaton(gpu, automaton_build(table, &(build_progress){gpu_build_continues, gpu}),
+                     tables);
 }
 
 static void build_for_characters(gpu_job *gpu, const void *table, uint64_t size, void *tables)
