@@ -7,7 +7,8 @@
 
 // clang-format off
 #define ALL_COMMANDS(X) \
-    X(replace) X(corpus) X(tokenize) X(detokenize) X(vocab_build) X(decompress) X(compress) \
+    X(replace) X(rules_check) \
+    X(corpus) X(tokenize) X(detokenize) X(vocab_build) X(decompress) X(compress) \
     X(align) \
     X(info) X(config_check) X(config_keys) X(calibrate) X(check) X(cache_list) X(cache_clear)
 // clang-format on
