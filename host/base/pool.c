@@ -27,7 +27,7 @@ static void run_steps(loop *self, uint32_t lane)
 /* A helper leaves a loop only when no step is left, so it joins each at most once. */
 static loop *find_open_loop(const pool *self)
 {
-    loop *candidate = self->loops;
+    loop *candidate = self->busy < self->threads ? self->loops : NULL;
     while (candidate && candidate->next_index >= candidate->count)
         candidate = candidate->next;
     return candidate;
@@ -57,9 +57,11 @@ static void *help(void *argument)
         }
         const uint32_t lane = joined->lanes_given++;
         joined->helpers_inside++;
+        self->busy++;
         monitor_unlock(&self->monitor);
         run_steps(joined, lane);
         monitor_lock(&self->monitor);
+        self->busy--;
         if (--joined->helpers_inside == 0)
             pthread_cond_broadcast(&self->left);
     }
@@ -69,16 +71,18 @@ static void *help(void *argument)
 
 static void post(pool *self, loop *posted)
 {
-    const uint64_t wanted = min_u64(posted->count, self->threads) - 1;
+    const uint64_t usable = min_u64(posted->count, self->threads) - 1;
     monitor_lock(&self->monitor);
     posted->next = self->loops;
     self->loops = posted;
     self->loops_posted++;
     if (!self->helpers)
         self->helpers = calloc(self->threads, sizeof *self->helpers);
-    while (self->helpers && self->helper_count < wanted &&
+    while (self->helpers && self->helper_count < usable &&
            thread_start(&self->helpers[self->helper_count], "fallway-pool", help, self))
         self->helper_count++;
+    self->busy++;
+    const uint64_t wanted = min_u64(usable, self->threads - min_u64(self->busy, self->threads));
     monitor_unlock(&self->monitor);
 
     if (wanted * 2 >= self->threads)
@@ -98,6 +102,11 @@ static void withdraw(pool *self, loop *posted, pool_waiter *waiter)
     while (*link != posted)
         link = &(*link)->next;
     *link = posted->next;
+    self->busy--;
+    if (find_open_loop(self)) {
+        self->loops_posted++;
+        pthread_cond_signal(&self->monitor.changed);
+    }
     while (posted->helpers_inside) {
         const struct timespec deadline = clock_deadline(TICK);
         pthread_cond_timedwait(&self->left, &self->monitor.lock, &deadline);

@@ -1,5 +1,6 @@
 /* A thread pool for parallel loops, which many callers may run at once. Threads start when a loop
- * first needs them; one that cannot be started only costs time. */
+ * first needs them; one that cannot be started only costs time. Helpers join a loop only while
+ * fewer than `threads` are at work, since more would only take turns on the cores. */
 #ifndef FALLWAY_BASE_POOL_H
 #define FALLWAY_BASE_POOL_H
 
@@ -14,6 +15,7 @@ typedef struct pool {
     pthread_t *helpers;
     uint32_t helper_count;
     struct loop *loops;
+    uint32_t busy; /* the callers and helpers that are in loops */
     _Atomic uint64_t loops_posted;
     bool is_closing;
 } pool;
