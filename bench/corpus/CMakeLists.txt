@@ -1,0 +1,2 @@
+fallway_benchmark(documents documents.c)
+target_link_libraries(bench-documents PRIVATE m)
