@@ -10,7 +10,7 @@
 
 typedef uint64_t device_address;
 
-/* Zeroed, they are the defaults of both formats. */
+/* Zeroed, they are the defaults of every format. */
 typedef struct nvcomp_options {
     int32_t words[16];
 } nvcomp_options;
@@ -22,7 +22,7 @@ typedef struct nvcomp {
     int (*download)(void *target, device_address source, size_t size);
     int (*wait)(void);
     int (*find_scratch_size)(size_t count, size_t largest, nvcomp_options options, size_t *size,
-                             size_t total);
+                             size_t total, void *stream);
     int (*decompress)(device_address packed, device_address packed_sizes, device_address rooms,
                       device_address plain_sizes, size_t count, device_address scratch,
                       size_t scratch_size, device_address plain, nvcomp_options options,
@@ -52,7 +52,20 @@ static void require(int error)
     }
 }
 
-static void start(nvcomp *self, const char *path, bool is_gdeflate)
+static void load_decoder_function(const char *path, fwy_tile_format format, const char *verb,
+                                  void *function)
+{
+    static const char *const formats[] = {[FWY_TILE_FORMAT_GDEFLATE] = "Gdeflate",
+                                          [FWY_TILE_FORMAT_DEFLATE] = "Deflate",
+                                          [FWY_TILE_FORMAT_ZSTD] = "Zstd",
+                                          [FWY_TILE_FORMAT_LZ4] = "LZ4",
+                                          [FWY_TILE_FORMAT_SNAPPY] = "Snappy"};
+    char name[64];
+    snprintf(name, sizeof name, "nvcompBatched%sDecompress%s", formats[format], verb);
+    load_function(path, name, function);
+}
+
+static void start(nvcomp *self, const char *path, fwy_tile_format format)
 {
     int (*initialise)(unsigned flags);
     int (*retain_context)(void **context, int device);
@@ -65,14 +78,8 @@ static void start(nvcomp *self, const char *path, bool is_gdeflate)
     load_function(DRIVER, "cuMemcpyHtoD_v2", &self->upload);
     load_function(DRIVER, "cuMemcpyDtoH_v2", &self->download);
     load_function(DRIVER, "cuCtxSynchronize", &self->wait);
-    load_function(path,
-                  is_gdeflate ? "nvcompBatchedGdeflateDecompressGetTempSizeAsync"
-                              : "nvcompBatchedDeflateDecompressGetTempSizeAsync",
-                  &self->find_scratch_size);
-    load_function(path,
-                  is_gdeflate ? "nvcompBatchedGdeflateDecompressAsync"
-                              : "nvcompBatchedDeflateDecompressAsync",
-                  &self->decompress);
+    load_decoder_function(path, format, "GetTempSize", &self->find_scratch_size);
+    load_decoder_function(path, format, "Async", &self->decompress);
     void *context;
     require(initialise(0));
     require(retain_context(&context, 0));
@@ -135,10 +142,10 @@ static fwy_status decompress(void *context)
 bench_timing time_nvcomp(const char *path, const workload *tiles)
 {
     nvcomp self = {0};
-    start(&self, path, tiles->format == FWY_TILE_FORMAT_GDEFLATE);
+    start(&self, path, tiles->format);
     place_tiles(&self, tiles);
     require(self.find_scratch_size(self.count, tiles->list[0].plain_size, (nvcomp_options){0},
-                                   &self.scratch_size, tiles->plain_size));
+                                   &self.scratch_size, tiles->plain_size, NULL));
     self.scratch = place(&self, NULL, self.scratch_size);
     const bench_timing timing = bench_time(decompress, &self);
 

@@ -15,7 +15,7 @@ bench_timing time_gdeflate_decoder(const char *path, const workload *tiles);
 bench_timing time_gdeflate_encoder(const char *path, const uint8_t *plain, size_t size,
                                    size_t *packed_size);
 
-/* `path` is libnvcomp.so, version 5. Resident, with the tiles aligned for it, and no CRC. */
+/* `path` is libnvcomp.so, version 6. Resident, with the tiles aligned for it, and no checksum. */
 bench_timing time_nvcomp(const char *path, const workload *tiles);
 
 /* A command, ended by NULL, whose standard output goes to the file at `output`. */

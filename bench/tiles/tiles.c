@@ -36,6 +36,9 @@ static const format formats[] = {
     {"bgzf", FWY_TILE_FORMAT_DEFLATE, .times_nvcomp = 1.3},
     {"crush-v2", FWY_TILE_FORMAT_CRUSH_V2, .resident_speed = 100, .one_thread_ratio = 600.0 / 650},
     {"crush-v1", FWY_TILE_FORMAT_CRUSH_V1},
+    {"zstd", FWY_TILE_FORMAT_ZSTD, .times_nvcomp = 1.1},
+    {"lz4", FWY_TILE_FORMAT_LZ4, .times_nvcomp = 1.1},
+    {"snappy", FWY_TILE_FORMAT_SNAPPY, .times_nvcomp = 1.1},
 };
 
 static bool is_gpu(const char *backend)
@@ -93,7 +96,7 @@ static bench_timing time_backend(fwy_engine *engine, const workload *tiles, bool
     } else {
         bench_require(fwy_buffer_open(&self.output));
     }
-    const bool is_batch = is_resident || tiles->format == FWY_TILE_FORMAT_CRUSH_V1;
+    const bool is_batch = is_resident || is_bare(tiles->format);
     const bench_timing timing = bench_time(is_batch ? decode_batch : decode_container, &self);
     bench_check_buffer(self.output, tiles->plain, tiles->plain_size, "the plain text");
     fwy_buffer_close(self.output);
@@ -278,7 +281,7 @@ static void command_rows(const char *self)
 int main(int argc, char **argv)
 {
     static const option_spec options[] = {
-        {"nvcomp", "FILE", "libnvcomp.so, version 5", .text = &paths.nvcomp},
+        {"nvcomp", "FILE", "libnvcomp.so, version 6", .text = &paths.nvcomp},
         {"gdeflate", "FILE", "NVIDIA's libdeflate, branch gdeflate, as a shared library",
          .text = &paths.gdeflate},
         {"bgzip", "FILE", "bgzip, if it is not on the path", .text = &paths.bgzip},

@@ -1,11 +1,15 @@
 #include "tiles/workload.h"
 
+#include <lz4.h>
+#include <snappy-c.h>
 #include <stdlib.h>
+#include <zstd.h>
 
 #include "support/packer.h"
 
 #define TEXT_SEED 1
 #define TILE_SIZE (64 * KIB)
+#define TILE_ROOM CRUSH_V1_ROOM(TILE_SIZE)
 
 static uint8_t *text;
 static size_t text_size;
@@ -37,22 +41,53 @@ const uint8_t *workload_text(size_t size)
     return text;
 }
 
+/* At each library's usual level. zstd has its checksum, as from its command. */
+static size_t pack_bare_tile(fwy_tile_format format, const void *plain, size_t size, void *packed)
+{
+    size_t room = TILE_ROOM;
+    if (format == FWY_TILE_FORMAT_CRUSH_V1)
+        return pack_crush_v1(plain, size, packed);
+    if (format == FWY_TILE_FORMAT_LZ4)
+        return (size_t)LZ4_compress_default(plain, packed, (int)size, (int)room);
+    if (format == FWY_TILE_FORMAT_SNAPPY)
+        return snappy_compress(plain, size, packed, &room) == SNAPPY_OK ? room : 0;
+    ZSTD_CCtx *const context = ZSTD_createCCtx();
+    ZSTD_CCtx_setParameter(context, ZSTD_c_checksumFlag, true);
+    room = ZSTD_compress2(context, packed, room, plain, size);
+    ZSTD_freeCCtx(context);
+    return room;
+}
+
+typedef struct packing {
+    const workload *whole;
+    fwy_tile *tiles;
+    uint8_t *packed; /* with TILE_ROOM for each */
+} packing;
+
+static void pack_in_place(void *context, size_t index)
+{
+    const packing *const self = context;
+    const size_t size = min_u64(self->whole->plain_size - index * TILE_SIZE, TILE_SIZE);
+    const size_t packed_size =
+        pack_bare_tile(self->whole->format, self->whole->plain + index * TILE_SIZE, size,
+                       self->packed + index * TILE_ROOM);
+    self->tiles[index] = (fwy_tile){.size = (uint32_t)packed_size, .plain_size = (uint32_t)size};
+}
+
 static void pack_bare_tiles(workload *self)
 {
-    const size_t count = divide_up(self->plain_size, TILE_SIZE);
-    fwy_tile *const tiles = bench_allocate(count * sizeof *tiles);
-    size_t offset = 0;
+    self->count = divide_up(self->plain_size, TILE_SIZE);
     void *packed;
-    for (size_t index = 0; index < count; offset += tiles[index++].size) {
-        const size_t size = min_u64(self->plain_size - index * TILE_SIZE, TILE_SIZE);
-        bench_require(fwy_buffer_resize(self->container, offset + CRUSH_V1_ROOM(size), &packed));
-        tiles[index] = (fwy_tile){.offset = offset, .plain_size = (uint32_t)size};
-        tiles[index].size = (uint32_t)pack_crush_v1(self->plain + index * TILE_SIZE, size,
-                                                    (uint8_t *)packed + offset);
+    bench_require(fwy_buffer_resize(self->container, self->count * TILE_ROOM, &packed));
+    packing work = {self, bench_allocate(self->count * sizeof(fwy_tile)), packed};
+    bench_parallel_for(self->count, pack_in_place, &work);
+    size_t offset = 0;
+    for (size_t index = 0; index < self->count; offset += work.tiles[index++].size) {
+        work.tiles[index].offset = offset;
+        memmove(work.packed + offset, work.packed + index * TILE_ROOM, work.tiles[index].size);
     }
     bench_require(fwy_buffer_resize(self->container, offset, &packed));
-    self->list = tiles;
-    self->count = count;
+    self->list = work.tiles;
 }
 
 static void compress_text(workload *self)
@@ -91,13 +126,13 @@ const workload *workload_for(fwy_tile_format format, size_t size)
     const uint8_t *const plain = workload_text(size);
     current = (workload){.plain = plain, .plain_size = size, .format = format};
     bench_require(fwy_buffer_open(&current.container));
-    (format == FWY_TILE_FORMAT_CRUSH_V1 ? pack_bare_tiles : compress_text)(&current);
+    (is_bare(format) ? pack_bare_tiles : compress_text)(&current);
 
     const void *packed;
     bench_require(fwy_buffer_view(current.container, &packed, NULL));
     current.packed = packed;
     current.packed_size = fwy_buffer_size(current.container);
-    if (format != FWY_TILE_FORMAT_CRUSH_V1)
+    if (!is_bare(format))
         list_tiles(&current);
     return &current;
 }

@@ -7,13 +7,18 @@
 typedef struct workload {
     const uint8_t *plain;
     size_t plain_size;
-    fwy_buffer *container; /* a library buffer; crush v1 has no container, so only its tiles */
+    fwy_buffer *container; /* a library buffer; of a bare format, only the tiles */
     const uint8_t *packed;
     size_t packed_size;
     fwy_tile_format format;
     const fwy_tile *list;
     size_t count;
 } workload;
+
+static inline bool is_bare(fwy_tile_format format)
+{
+    return format == FWY_TILE_FORMAT_CRUSH_V1 || format >= FWY_TILE_FORMAT_ZSTD;
+}
 
 /* The first `size` bytes of the text that every row uses. */
 const uint8_t *workload_text(size_t size);

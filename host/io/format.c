@@ -52,6 +52,7 @@ static const struct {
     {SIGNATURE("7z\xbc\xaf\x27\x1c"), PACKED("7-Zip", "7z x")},
     {SIGNATURE("CRAM\3"), PACKED("CRAM", "samtools view -h")},
     {WORDY("PAR1\x15", 0), {FILE_FORMAT_TABLE, "a Parquet file"}},
+    {WORDY("PAR1\0", 0), {FILE_FORMAT_TABLE, "a Parquet file"}},
     {WORDY("ARROW1\0\0", 0), {FILE_FORMAT_TABLE, "an Arrow file"}},
     {WORDY("\xff\xff\xff\xff????\x10\0\0\0", 0), {FILE_FORMAT_TABLE, "an Arrow stream"}},
     {WORDY("\xff\xfe\0\0", 0), WIDE("UTF-32")},

@@ -6,7 +6,9 @@
 
 #define EVERY_TILES_VARIANT                                                      \
     (FWY_VARIANT_BIT(FWY_TILES_CRUSH_V1) | FWY_VARIANT_BIT(FWY_TILES_CRUSH_V2) | \
-     FWY_VARIANT_BIT(FWY_TILES_GDEFLATE) | FWY_VARIANT_BIT(FWY_TILES_DEFLATE))
+     FWY_VARIANT_BIT(FWY_TILES_GDEFLATE) | FWY_VARIANT_BIT(FWY_TILES_DEFLATE) |  \
+     FWY_VARIANT_BIT(FWY_TILES_ZSTD) | FWY_VARIANT_BIT(FWY_TILES_LZ4) |          \
+     FWY_VARIANT_BIT(FWY_TILES_SNAPPY))
 
 /* A job never stops early, so this is the result of each that succeeds. */
 static inline void report_every_tile(const fwy_job *job, fwy_job_result *result)

@@ -3,4 +3,5 @@ fallway_sources(drivers ${FALLWAY_OPERATIONS})
 add_library(fallway-cpu-drivers OBJECT kernel_table.c ${drivers})
 fallway_target(fallway-cpu-drivers)
 target_link_libraries(fallway-cpu-drivers PUBLIC Fallway::plugin-api PkgConfig::libdeflate
+                      PkgConfig::isal PkgConfig::lz4 PkgConfig::snappy PkgConfig::zstd
                       PkgConfig::zlib m)

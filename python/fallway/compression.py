@@ -32,7 +32,9 @@ if TYPE_CHECKING:
 Container: TypeAlias = Literal[
     "bgzf", "gdeflate", "cgpu", "zstd", "gzip", "lz4", "snappy", "xz", "bzip2"
 ]
-TileFormat: TypeAlias = Literal["crush-v1", "crush-v2", "gdeflate", "deflate"]
+TileFormat: TypeAlias = Literal[
+    "crush-v1", "crush-v2", "gdeflate", "deflate", "zstd", "lz4", "snappy"
+]
 
 _CONTAINERS: dict[Container, int] = {
     "bgzf": lib.FWY_CONTAINER_BGZF,
@@ -50,6 +52,9 @@ _TILE_FORMATS: dict[TileFormat, int] = {
     "crush-v2": lib.FWY_TILE_FORMAT_CRUSH_V2,
     "gdeflate": lib.FWY_TILE_FORMAT_GDEFLATE,
     "deflate": lib.FWY_TILE_FORMAT_DEFLATE,
+    "zstd": lib.FWY_TILE_FORMAT_ZSTD,
+    "lz4": lib.FWY_TILE_FORMAT_LZ4,
+    "snappy": lib.FWY_TILE_FORMAT_SNAPPY,
 }
 _COMPRESS_STORE = -1
 _BEST_LEVEL = 12
@@ -100,7 +105,7 @@ class Tile(NamedTuple):
     offset: int  # of the compressed bytes
     size: int
     plain_size: int
-    crc: int | None = None  # gzip's CRC-32 of the plain bytes
+    crc: int | None = None  # of the plain bytes: gzip's CRC-32, or for Snappy CRC-32C
     is_stored: bool = False
     sub_streams: int = 0  # crush v1; 0 is the usual 32
 

@@ -1,6 +1,7 @@
 #include "faults/scenario_parts.h"
 
 static fwy_buffer *compressed;
+static fwy_buffer *frames;
 
 static fwy_status decompress_shared(fwy_engine *engine, fwy_buffer *answer, const fwy_call *call)
 {
@@ -47,22 +48,44 @@ static fwy_status decompress_range(fwy_engine *engine, fwy_buffer *answer, const
     return status;
 }
 
+/* Frames, then blocks, then chunks. Each format is a variant, with a self-test of its own. */
+static fwy_status decompress_frames(fwy_engine *engine, fwy_buffer *answer, const fwy_call *call)
+{
+    return fwy_decompress(engine, fwy_from_buffer(frames), NULL, answer, call);
+}
+
 static void start(fwy_engine *reference)
 {
     const fwy_compress_options as_cgpu = {sizeof as_cgpu, FWY_CONTAINER_CGPU};
     assert_ok(fwy_buffer_open(&compressed));
     assert_ok(fwy_compress(reference, scenario_short_text(), &as_cgpu, compressed, NULL));
+
+    static const fwy_compress_options formats[] = {
+        {sizeof *formats, FWY_CONTAINER_ZSTD},
+        {sizeof *formats, FWY_CONTAINER_LZ4, .tile_size = 64 * KIB},
+        {sizeof *formats, FWY_CONTAINER_SNAPPY}};
+    assert_ok(fwy_buffer_open(&frames));
+    for (const fwy_compress_options *how = formats; how < formats + COUNT_OF(formats); how++) {
+        fwy_buffer *part;
+        const void *data;
+        assert_ok(fwy_buffer_open(&part));
+        assert_ok(fwy_compress(reference, fwy_from_memory(scenario_text().data, 65 * KIB), how,
+                               part, NULL));
+        assert_ok(fwy_buffer_view(part, &data, NULL));
+        assert_ok(scenario_append(frames, data, fwy_buffer_size(part)));
+        fwy_buffer_close(part);
+    }
 }
 
 static void finish(void)
 {
     fwy_buffer_close(compressed);
+    fwy_buffer_close(frames);
 }
 
 static const scenario list[] = {
-    {"decompress", decompress_shared},
-    {"decompress-stream", decompress_stream},
-    {"decompress-range", decompress_range},
+    {"decompress", decompress_shared},      {"decompress-stream", decompress_stream},
+    {"decompress-range", decompress_range}, {"decompress-frames", decompress_frames},
     {"resident-chain", resident_chain},
 };
 const scenario_group frames_scenarios = {list, COUNT_OF(list), start, finish};

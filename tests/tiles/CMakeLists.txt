@@ -1,5 +1,7 @@
 fallway_unit_test(tiles-cases SOURCES cases_test.c sample.c PER_BACKEND)
 fallway_unit_test(tiles-formats SOURCES formats_test.c sample.c PER_BACKEND)
+fallway_unit_test(tiles-frames SOURCES frames_test.c sample.c PER_BACKEND
+                  LIBRARIES PkgConfig::lz4 PkgConfig::snappy PkgConfig::zstd)
 fallway_unit_test(tiles-containers SOURCES containers_test.c sample.c BACKENDS reference cpu-avx2)
 fallway_unit_test(tiles-writers SOURCES writers_test.c sample.c
                   LABELS threads)

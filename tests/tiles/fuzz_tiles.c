@@ -11,7 +11,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                            .size = (uint32_t)(size - HEADER_SIZE),
                            .plain_size = load_u16(data + 2) + 1U,
                            .sub_streams = data[1]};
-    const fwy_tile_format format = data[0] % (FWY_TILE_FORMAT_DEFLATE + 1);
+    static const fwy_tile_format formats[] = {FWY_TILE_FORMAT_CRUSH_V1, FWY_TILE_FORMAT_CRUSH_V2,
+                                              FWY_TILE_FORMAT_GDEFLATE, FWY_TILE_FORMAT_DEFLATE,
+                                              FWY_TILE_FORMAT_ZSTD,     FWY_TILE_FORMAT_LZ4,
+                                              FWY_TILE_FORMAT_SNAPPY};
+    const fwy_tile_format format = formats[data[0] % COUNT_OF(formats)];
     fwy_tile_status statuses[2];
     uint8_t *plain[2];
     for (size_t index = 0; index < 2; index++) {
@@ -24,7 +28,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                                     1, &options, output, NULL) == FWY_OK);
         fwy_buffer_close(output);
     }
-    insist(statuses[0] == statuses[1] && memcmp(plain[0], plain[1], tile.plain_size) == 0);
+    const bool is_overlooked = (format == FWY_TILE_FORMAT_ZSTD || format == FWY_TILE_FORMAT_LZ4) &&
+                               statuses[0] != FWY_TILE_OK && statuses[1] == FWY_TILE_OK;
+    insist(is_overlooked ||
+           (statuses[0] == statuses[1] && memcmp(plain[0], plain[1], tile.plain_size) == 0));
     free(plain[0]);
     free(plain[1]);
     return 0;

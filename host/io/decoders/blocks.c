@@ -5,6 +5,8 @@
 /* Large blocks may overfill a batch up to this size, so that each thread has one. */
 #define MOST_BATCH_ROOM (128 * MIB)
 #define MOST_BLOCKS 65536
+/* A GPU needs hundreds of tiles at once, so larger ones are for it only when the output is kept. */
+#define MOST_STREAMED_TILE_SIZE (256 * KIB)
 
 const char block_lacks_memory[] = "out of memory";
 
@@ -26,6 +28,8 @@ bool block_batch_is_full(const block_batch *self, const decoding *file)
     const size_t count = block_batch_count(self);
     if (count >= MOST_BLOCKS || self->room >= MOST_BATCH_ROOM)
         return true;
+    if (file->is_whole && self->room < file->batch_room)
+        return false;
     return self->room >= decoding_host_room(file) && count % file->pool->threads == 0;
 }
 
@@ -47,10 +51,11 @@ static fwy_status try_backends(block_batch *self, const block_format *format, de
     *count = 0;
     self->tiles.size = 0;
     const packed_block *const blocks = block_batch_blocks(self);
+    const uint32_t largest = file->is_whole ? FWY_TILES_MAX_PLAIN_SIZE : MOST_STREAMED_TILE_SIZE;
     size_t listed = 0;
     for (; listed < block_batch_count(self); listed++) {
         fwy_tile tile = blocks[listed].tile;
-        if (!blocks[listed].is_likely_full || tile.plain_size > FWY_TILES_MAX_PLAIN_SIZE ||
+        if (!blocks[listed].is_likely_full || tile.plain_size > largest ||
             tile.size > FWY_TILES_MAX_PACKED_SIZE)
             break;
         tile.offset += file->offset;

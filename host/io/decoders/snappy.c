@@ -15,7 +15,8 @@ static const char *decode_chunk(void **workspace, const uint8_t *packed, fwy_til
         memcpy(plain, packed, size);
     else if (snappy_uncompress((const char *)packed, tile->size, (char *)plain, &size) != SNAPPY_OK)
         return "it does not decode to its stated size";
-    return crc32c(plain, size) == tile->crc ? NULL : "its CRC-32C checksum is wrong";
+    return tile_crc(FWY_TILES_SNAPPY, plain, size) == tile->crc ? NULL
+                                                                : "its CRC-32C checksum is wrong";
 }
 
 static const block_format chunks = {"Snappy", "in the chunk at", FWY_TILE_FORMAT_SNAPPY,

@@ -2,9 +2,7 @@
 #ifndef FALLWAY_IO_DECODERS_SNAPPY_FRAME_H
 #define FALLWAY_IO_DECODERS_SNAPPY_FRAME_H
 
-#include <isa-l/crc.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "support/tile_crc.h"
 
 #define SNAPPY_SIGNATURE "\xff\6\0\0sNaPpY"
 #define SNAPPY_CRC_OFFSET UINT32_C(0xa282ead8)
@@ -20,11 +18,6 @@ enum {
     SNAPPY_MAX_PLAIN_SIZE = 65536,
     SNAPPY_MAX_CHUNK_SIZE = 8 * SNAPPY_MAX_PLAIN_SIZE, /* more than the wordiest coding of that */
 };
-
-static inline uint32_t crc32c(const uint8_t *data, size_t size)
-{
-    return ~crc32_iscsi((uint8_t *)data, (int)size, UINT32_MAX);
-}
 
 static inline uint32_t snappy_mask(uint32_t crc)
 {

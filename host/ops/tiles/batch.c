@@ -1,4 +1,5 @@
 #include "ops/tiles/batch.h"
+#include "dispatch/engine.h"
 
 #include <fallway/plugin/tiles.h>
 #include <inttypes.h>
@@ -11,6 +12,7 @@
 #define USUAL_SUB_STREAMS 32
 
 _Static_assert((int)FWY_TILE_FORMAT_DEFLATE == FWY_TILES_DEFLATE &&
+                   (int)FWY_TILE_FORMAT_SNAPPY == FWY_TILES_SNAPPY &&
                    (int)FWY_TILE_BAD_CRC == FWY_VERDICT_BAD_CRC,
                "formats and statuses are numbered as plugins number them");
 
@@ -204,6 +206,14 @@ static const char *check(task *base, call *call, const slice *answered)
     return NULL;
 }
 
+static const char *cause_in(fwy_tile_format format, fwy_tile_status status)
+{
+    const bool has_other_checksum =
+        format == FWY_TILE_FORMAT_ZSTD || format == FWY_TILE_FORMAT_SNAPPY;
+    return status == FWY_TILE_BAD_CRC && has_other_checksum ? "its checksum is wrong"
+                                                            : fwy_tile_status_name(status);
+}
+
 static fwy_status record_statuses(const batch_task *self, const uint8_t *verdicts, size_t count)
 {
     const tile_batch *const tiles = &self->batch;
@@ -213,7 +223,7 @@ static fwy_status record_statuses(const batch_task *self, const uint8_t *verdict
         if (tiles->statuses)
             tiles->statuses[index] = status;
         else if (status != FWY_TILE_OK)
-            return blame_tile(fail(FWY_BAD_INPUT, "%s", fwy_tile_status_name(status)),
+            return blame_tile(fail(FWY_BAD_INPUT, "%s", cause_in(tiles->format, status)),
                               tiles->first_number + index,
                               tiles->file_offset + tiles->tiles[index].offset);
     }
@@ -304,6 +314,24 @@ fwy_status batch_decode(call *call, const tile_batch *tiles, fwy_input input, fw
 fwy_status batch_append(call *call, const tile_batch *tiles, fwy_input input, fwy_buffer *output)
 {
     return run(dispatch_append, call, tiles, input, output);
+}
+
+fwy_status batch_offer(call *call, fwy_tile_format format, fwy_input input, const fwy_tile *tiles,
+                       size_t count, fwy_buffer *output)
+{
+    const operation_settings *const listed =
+        &call->engine->settings.operations[FWY_OPERATION_DECOMPRESS];
+    uint64_t *const barred = &call_root(call)->failed_backends;
+    uint64_t references = 0;
+    for (size_t i = 1; i < listed->order_count; i++) {
+        const backend_record *const later = &call->engine->backends[listed->order[i]];
+        references |= later->backend.is_reference ? later->bit & ~*barred : 0;
+    }
+    *barred |= references;
+    const fwy_status status =
+        batch_append(call, &(tile_batch){format, tiles, count}, input, output);
+    *barred &= ~references;
+    return status;
 }
 
 static bool discard(void *context, const void *data, size_t size)

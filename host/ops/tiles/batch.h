@@ -25,6 +25,11 @@ fwy_status blame_tile(fwy_status status, uint64_t number, uint64_t offset);
 fwy_status batch_decode(call *call, const tile_batch *tiles, fwy_input input, fwy_buffer *output);
 fwy_status batch_append(call *call, const tile_batch *tiles, fwy_input input, fwy_buffer *output);
 
+/* A tile_decoder, for a caller that has the format's library to fall back on. That is much faster
+ * than the reference, which therefore gets the tiles only if it is listed first. */
+fwy_status batch_offer(call *call, fwy_tile_format format, fwy_input input, const fwy_tile *tiles,
+                       size_t count, fwy_buffer *output);
+
 /* Decodes for the statuses or the failure alone. */
 fwy_status batch_verify(call *call, const tile_batch *tiles, fwy_input input);
 

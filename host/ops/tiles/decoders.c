@@ -1,5 +1,6 @@
 #include "ops/tiles/decoders.h"
 
+#include "ops/tiles/batch.h"
 #include "ops/tiles/gzip_stream.h"
 #include "ops/tiles/reader.h"
 
@@ -72,4 +73,5 @@ const backend_decoders tiles_decoders = {
                 [FWY_CONTAINER_BGZF] = &bgzf_on_backends,
                 [FWY_CONTAINER_GDEFLATE] = &container_on_backends,
                 [FWY_CONTAINER_CGPU] = &container_on_backends},
+    .decode_tiles = batch_offer,
 };

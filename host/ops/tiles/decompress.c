@@ -34,6 +34,7 @@ static fwy_status decompress(call *call, const call_frame *given)
         fwy_buffer_close(target);
         TRY(fwy_buffer_open_resident(call->engine, &target));
     }
+    call->expected_work = unpacker_work_expected(call, input_size(given->input), false);
     const unpacker_turn whole = {given->input, 0, true, true, UINT64_MAX, UINT64_MAX};
     const fwy_status status = unpacker_run(&file, call, whole, target);
     if (status == FWY_OK)
@@ -109,7 +110,8 @@ static fwy_status decompress_tiles(call *call, const call_frame *common)
     REQUIRE(given.tiles || given.count == 0);
     fwy_tiles_options options;
     TRY(OPTIONS_READ(&options, common->options));
-    if ((unsigned)given.format > FWY_TILE_FORMAT_DEFLATE)
+    if ((unsigned)given.format > FWY_TILE_FORMAT_DEFLATE &&
+        (given.format < FWY_TILE_FORMAT_ZSTD || given.format > FWY_TILE_FORMAT_SNAPPY))
         return fail(FWY_BAD_ARGUMENT, "no tile format has the number %d", (int)given.format);
     TRY(input_check(input));
     const uint64_t size = input_size(input);

@@ -1,7 +1,10 @@
 #include "ops/tiles/encoder.h"
 
 #include <libdeflate.h>
+#include <lz4.h>
+#include <snappy-c.h>
 #include <stdlib.h>
+#include <zstd.h>
 
 #include "support/packer.h"
 
@@ -188,9 +191,22 @@ static void move_blocks(tile_encoder *self)
     }
 }
 
+static size_t encode_by_library(fwy_tile_format format, const char *plain, size_t size,
+                                char *packed, size_t room)
+{
+    if (format == FWY_TILE_FORMAT_LZ4)
+        return (size_t)LZ4_compress_default(plain, packed, (int)size, (int)room);
+    if (format == FWY_TILE_FORMAT_SNAPPY)
+        return snappy_compress(plain, size, packed, &room) == SNAPPY_OK ? room : 0;
+    const size_t result = ZSTD_compress(packed, room, plain, size, ZSTD_CLEVEL_DEFAULT);
+    return ZSTD_isError(result) ? 0 : result;
+}
+
 size_t encode_tile(tile_encoder *self, fwy_tile_format format, const uint8_t *plain, size_t size,
                    uint8_t *packed, size_t room)
 {
+    if (format >= FWY_TILE_FORMAT_ZSTD)
+        return encode_by_library(format, (const char *)plain, size, (char *)packed, room);
     if (format == FWY_TILE_FORMAT_DEFLATE)
         return libdeflate_deflate_compress(self->compressor, plain, size, packed, room);
     /* What does not fit as DEFLATE is not worth laying out in lanes. */

@@ -1,6 +1,7 @@
 /*
- * Compresses single tiles. libdeflate chooses the blocks, matches and codes for every format; for
- * GDeflate and crush v2 its DEFLATE stream is then read back and laid out again in lanes.
+ * Compresses single tiles. libdeflate chooses the blocks, matches and codes of DEFLATE; for
+ * GDeflate and crush v2 its stream is then read back and laid out again in lanes. zstd, LZ4 and
+ * Snappy are left to their libraries, at their usual levels.
  */
 #ifndef FALLWAY_OPS_TILES_ENCODER_H
 #define FALLWAY_OPS_TILES_ENCODER_H

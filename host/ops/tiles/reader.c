@@ -65,6 +65,8 @@ fwy_status reader_decode(container_reader *self, call *call, container_piece nex
     found.format = scanner_tile_format(&self->scanner);
     found.tiles = (const fwy_tile *)self->tiles.data;
     found.count = self->tiles.size / sizeof(fwy_tile);
+    if (next.is_whole)
+        call->expected_work = 0; /* The tiles give it exactly. */
     if (scanned == FWY_OK)
         return (next.is_whole ? batch_decode : batch_append)(call, &found, next.input, output);
     if (scanned != FWY_BAD_INPUT)

@@ -191,7 +191,8 @@ static bool pack_snappy(tile_packer *packer, packed_tile *tile)
     tile->size = SNAPPY_DATA_AT + size;
     store_u32(tile->data, (uint32_t)(tile->size - SNAPPY_HEADER_SIZE) << 8 |
                               (is_stored ? SNAPPY_CHUNK_STORED : SNAPPY_CHUNK_COMPRESSED));
-    store_u32(tile->data + SNAPPY_HEADER_SIZE, snappy_mask(crc32c(tile->plain, tile->plain_size)));
+    store_u32(tile->data + SNAPPY_HEADER_SIZE,
+              snappy_mask(tile_crc(FWY_TILES_SNAPPY, tile->plain, tile->plain_size)));
     return true;
 }
 

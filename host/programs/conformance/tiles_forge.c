@@ -1,8 +1,7 @@
 #include "programs/conformance/tiles_forge.h"
 
-#include <libdeflate.h>
-
 #include "support/packer.h"
+#include "support/tile_crc.h"
 
 #define MOST_BLOCKS 8
 #define DEFLATE_WINDOW 32768
@@ -318,9 +317,11 @@ fwy_tile forge_tile(rng *random, const forge_order *order)
     if (order->format == FWY_TILE_FORMAT_CRUSH_V1) {
         tile.sub_streams = rng_one_in(random, 2) ? LANES : (uint16_t)pick(random, 1, UINT8_MAX);
         tile.size = (uint32_t)forge_crush_v1(random, order, tile.sub_streams);
+    } else if (order->format >= FWY_TILE_FORMAT_ZSTD) {
+        tile.size = (uint32_t)forge_sequences(random, order);
     } else {
         tile.size = (uint32_t)forge_in_lanes(random, order);
     }
-    tile.crc = libdeflate_crc32(0, order->plain, order->plain_size);
+    tile.crc = tile_crc(order->format, order->plain, order->plain_size);
     return tile;
 }

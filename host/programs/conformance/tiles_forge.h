@@ -30,4 +30,7 @@ typedef struct forge_order {
 /* Writes both forms of a tile, and describes it, with its CRC and at offset 0. */
 fwy_tile forge_tile(rng *random, const forge_order *order);
 
+/* That, for zstd, LZ4 and Snappy. Returns the tile's size. */
+size_t forge_sequences(rng *random, const forge_order *order);
+
 #endif

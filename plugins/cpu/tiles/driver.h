@@ -1,4 +1,5 @@
-/* The decompress_tiles driver, and the kernels that it needs. DEFLATE is left to libdeflate. */
+/* The decompress_tiles driver, and the kernels that it needs. Other formats are left to libraries.
+ */
 #ifndef FALLWAY_CPU_TILES_DRIVER_H
 #define FALLWAY_CPU_TILES_DRIVER_H
 

@@ -20,7 +20,7 @@ typedef struct bitwise_decoder {
     unsigned lane;           /* The lane being read. DEFLATE has only lane 0. */
     uint64_t buffers[LANES]; /* Each lane's bits that are loaded but not yet read. */
     unsigned counts[LANES];
-    uint32_t cursor;      /* For DEFLATE and GDeflate, the next byte to load. */
+    uint32_t cursor;      /* But for crush, the next byte to load. */
     uint32_t rows[LANES]; /* For crush v2, the next row that each lane loads. */
 } bitwise_decoder;
 
@@ -75,5 +75,14 @@ void decode_crush_v2(bitwise_decoder *self);
 
 /* Decodes a DEFLATE or GDeflate tile. */
 void decode_blocks(bitwise_decoder *self);
+
+/* For formats that are read by the byte, from the cursor. A number is little-endian. */
+uint64_t read_number(bitwise_decoder *self, unsigned size);
+void copy_literals(bitwise_decoder *self, uint64_t count);
+void copy_match(bitwise_decoder *self, unsigned length, unsigned distance);
+
+void decode_lz4(bitwise_decoder *self);
+void decode_snappy(bitwise_decoder *self);
+void decode_zstd(bitwise_decoder *self);
 
 #endif
