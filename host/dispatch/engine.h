@@ -6,7 +6,7 @@
 #include "dispatch/speed.h"
 
 /* Variants beyond these share what is learnt with an earlier one. */
-#define KNOWN_VARIANTS 8
+#define KNOWN_VARIANTS 12
 
 typedef struct backend_counters {
     _Atomic uint64_t calls;

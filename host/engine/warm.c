@@ -56,7 +56,8 @@ static fwy_status warm(call *call, const call_frame *given)
     for (uint32_t id = 0; id < OPERATION_COUNT; id++)
         if ((options.operations ? options.operations : all) >> id & 1)
             for (uint32_t variant = 0; operations[id]->variant_names[variant]; variant++)
-                TRY(warm_variant(call, operations[id], variant));
+                if (*operations[id]->variant_names[variant]) /* some numbers are not in use */
+                    TRY(warm_variant(call, operations[id], variant));
     return FWY_OK;
 }
 

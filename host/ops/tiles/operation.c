@@ -1,6 +1,5 @@
 /* The class of decompress_tiles: a self-test with known answers, and a typical job for calibration.
  */
-#include <libdeflate.h>
 #include <stdio.h>
 
 #include "dispatch/fixture.h"
@@ -9,6 +8,7 @@
 #include "ops/tiles/gzip_task.h"
 #include "ops/tiles/operation.h"
 #include "support/packer.h"
+#include "support/tile_crc.h"
 
 #define SAMPLE_LEVEL 1
 #define KNOWN_SIZE 3001 /* several rounds of tokens, and a ragged end */
@@ -46,7 +46,7 @@ static fwy_status fill_fixture(tile_fixture *self, fwy_tile_format format, size_
     TRY(bytes_reserve(&self->packed, ENCODER_ROOM));
     write_text(self->plain.data, size);
     fwy_tile tile = {.plain_size = (uint32_t)size,
-                     .crc = libdeflate_crc32(0, self->plain.data, size),
+                     .crc = tile_crc(format, self->plain.data, size),
                      .has_crc = true};
     if (format == FWY_TILE_FORMAT_CRUSH_V1) {
         tile.size = (uint32_t)pack_crush_v1(self->plain.data, size, self->packed.data);
@@ -57,6 +57,8 @@ static fwy_status fill_fixture(tile_fixture *self, fwy_tile_format format, size_
         tile.size = (uint32_t)encode_tile(coder, format, self->plain.data, size, self->packed.data,
                                           ENCODER_ROOM);
         encoder_close(coder);
+        if (tile.size == 0)
+            return fail_no_memory();
     }
     void *input;
     TRY(fwy_buffer_open(&self->input));
@@ -125,8 +127,8 @@ const operation_class tiles_operation = {
     .id = FWY_OPERATION_DECOMPRESS,
     .name = "decompress",
     .least_work = MIB,
-    .variant_names =
-        (const char *const[]){"crush-v1", "crush-v2", "gdeflate", "deflate", "stream", NULL},
+    .variant_names = (const char *const[]){"crush-v1", "crush-v2", "gdeflate", "deflate", "stream",
+                                           "", "", "", "zstd", "lz4", "snappy", NULL},
     .self_test = self_test,
     .exercise = exercise,
     .release_fixture = release_fixture,

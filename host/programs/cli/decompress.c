@@ -9,13 +9,16 @@
 #define MOST_SUB_STREAMS 255
 #define MOST_TILE_SIZE (3 * MIB)
 
-static const char *const format_names[] = {
-    [FWY_TILE_FORMAT_CRUSH_V1] = "crush-v1-tile",
-    [FWY_TILE_FORMAT_CRUSH_V2] = "crush-v2-tile",
-    [FWY_TILE_FORMAT_GDEFLATE] = "gdeflate-tile",
-    [FWY_TILE_FORMAT_DEFLATE] = "deflate-tile",
-    NULL,
-};
+static const char *const format_names[] = {"crush-v1-tile",
+                                           "crush-v2-tile",
+                                           "gdeflate-tile",
+                                           "deflate-tile",
+                                           "lz4-tile",
+                                           "snappy-tile",
+                                           NULL};
+static const fwy_tile_format formats[] = {FWY_TILE_FORMAT_CRUSH_V1, FWY_TILE_FORMAT_CRUSH_V2,
+                                          FWY_TILE_FORMAT_GDEFLATE, FWY_TILE_FORMAT_DEFLATE,
+                                          FWY_TILE_FORMAT_LZ4,      FWY_TILE_FORMAT_SNAPPY};
 
 static struct {
     const char *range;
@@ -42,7 +45,8 @@ static const option_spec options[] = {
     {"strict", NULL, "fail on BGZF that lacks its end-of-file marker, as is the default",
      .flag = &arguments.strict},
     {"format", "FORMAT",
-     "the input is one bare tile: crush-v1-tile, crush-v2-tile, gdeflate-tile or deflate-tile",
+     "the input is one bare tile: crush-v1-tile, crush-v2-tile, gdeflate-tile, deflate-tile, "
+     "lz4-tile or snappy-tile",
      .choice = &arguments.format, .choices = format_names, .given = &arguments.has_format},
     {"size", "N", "a bare tile's plain size", .number = &arguments.size, .most = UINT32_MAX,
      .given = &arguments.has_size},
@@ -115,8 +119,9 @@ static fwy_status read_bare_tile(const cli *self, const char *path, fwy_buffer *
     const fwy_tile tile = {.size = (uint32_t)contents.size,
                            .plain_size = (uint32_t)arguments.size,
                            .sub_streams = (uint16_t)arguments.sub_streams};
-    return cli_blame(input.name, fwy_decompress_tiles(self->engine, arguments.format, contents,
-                                                      &tile, 1, NULL, output, self->call));
+    return cli_blame(input.name,
+                     fwy_decompress_tiles(self->engine, formats[arguments.format], contents, &tile,
+                                          1, NULL, output, self->call));
 }
 
 static fwy_decompress_options decompress_options(void)

@@ -3,6 +3,7 @@
 
 #include "programs/conformance/conformance.h"
 #include "programs/conformance/tiles_forge.h"
+#include "support/tile_crc.h"
 
 #define MOST_TILES 1200
 #define MOST_PLAIN (4 * MIB)
@@ -154,7 +155,18 @@ static fwy_status decode_despite_damage(fwy_engine *engine, const void *context,
     return decode_with_statuses(engine, context, input, statuses, output, call);
 }
 
-static void compare_statuses(case_state *t, const forged_batch *self)
+/* The libraries of zstd and LZ4 overlook some faults, so a backend may. It may not overlook a
+ * checksum. */
+static bool may_overlook(const forged_batch *self, const fwy_tile *tile, fwy_tile_status fault,
+                         const uint8_t *plain)
+{
+    return (self->format == FWY_TILE_FORMAT_ZSTD || self->format == FWY_TILE_FORMAT_LZ4) &&
+           fault != FWY_TILE_BAD_CRC &&
+           (!tile->has_crc || tile->crc == tile_crc(self->format, plain, tile->plain_size));
+}
+
+/* A tile whose fault is rightly overlooked is then given one that is not. */
+static void compare_statuses(case_state *t, forged_batch *self)
 {
     fwy_tile_status expected[MOST_TILES];
     fwy_tile_status statuses[MOST_TILES];
@@ -164,9 +176,19 @@ static void compare_statuses(case_state *t, const forged_batch *self)
         !case_was_answered(
             t, decode_with_statuses(t->engine, self, input, statuses, t->expected, &call)))
         return;
-    for (size_t index = 0; index < self->count && !t->failed; index++) {
+    const void *output;
+    if (!case_ok(t, fwy_buffer_view(t->expected, &output, NULL)))
+        return;
+    const uint8_t *plain = output;
+    for (size_t index = 0; index < self->count && !t->failed;
+         plain += self->tiles[index++].plain_size) {
+        fwy_tile *const tile = &self->tiles[index];
         if (statuses[index] == expected[index])
             continue;
+        if (statuses[index] == FWY_TILE_OK && may_overlook(self, tile, expected[index], plain)) {
+            tile->size = 0;
+            continue;
+        }
         case_describe_bytes(t, "tile", self->packed + self->tiles[index].offset,
                             self->tiles[index].size);
         case_fail(t, "a tile of %u plain bytes is \"%s\", but for the reference \"%s\"",
@@ -276,6 +298,9 @@ const conformance_case tiles_cases[] = {
     FORMAT_CASES("crush-v2", FWY_TILE_FORMAT_CRUSH_V2),
     FORMAT_CASES("gdeflate", FWY_TILE_FORMAT_GDEFLATE),
     FORMAT_CASES("deflate", FWY_TILE_FORMAT_DEFLATE),
+    FORMAT_CASES("zstd", FWY_TILE_FORMAT_ZSTD),
+    FORMAT_CASES("lz4", FWY_TILE_FORMAT_LZ4),
+    FORMAT_CASES("snappy", FWY_TILE_FORMAT_SNAPPY),
     CASE("cgpu-files", FWY_TILE_FORMAT_CRUSH_V2, containers, 8),
     CASE("gdeflate-files", FWY_TILE_FORMAT_GDEFLATE, containers, 8),
     CASE("bgzf-files", FWY_TILE_FORMAT_DEFLATE, containers, 8),

@@ -1,18 +1,18 @@
 /* Shares a job's tiles among threads, decodes each with the kernel for its format, and checks
  * its size and CRC. A damaged tile is filled with zeros. */
-#include <libdeflate.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
 #include "common/tiles_job.h"
-#include "cpu/tiles/driver.h"
+#include "cpu/tiles/libraries.h"
+#include "support/tile_crc.h"
 
 /* A thread takes about this many plain bytes at a time. */
 #define STEP_SIZE (64 * KIB)
 
 /* One thread's working memory. Each part is allocated when a tile first needs it. */
 typedef struct tile_scratch {
-    struct libdeflate_decompressor *inflater;
+    tile_libraries libraries;
     uint8_t *rows; /* For crush v1. */
     size_t rows_size;
 } tile_scratch;
@@ -31,11 +31,6 @@ typedef struct tiles_job {
 static bool prepare_scratch(const tiles_kernels *kernels, tile_scratch *self,
                             fwy_tiles_variant variant, const fwy_tile_entry *entry)
 {
-    if (variant == FWY_TILES_DEFLATE) {
-        if (!self->inflater)
-            self->inflater = libdeflate_alloc_decompressor();
-        return self->inflater != NULL;
-    }
     if (variant == FWY_TILES_CRUSH_V1) {
         const size_t size =
             entry->sub_streams *
@@ -47,16 +42,7 @@ static bool prepare_scratch(const tiles_kernels *kernels, tile_scratch *self,
         }
         return self->rows != NULL;
     }
-    return true;
-}
-
-static bool decode_deflate(cpu_tile *self, struct libdeflate_decompressor *inflater)
-{
-    size_t used = 0;
-    self->produced = self->plain_size;
-    return libdeflate_deflate_decompress_ex(inflater, self->packed, self->packed_size, self->plain,
-                                            self->plain_size, &used, NULL) == LIBDEFLATE_SUCCESS &&
-           used == self->packed_size;
+    return libraries_prepare(&self->libraries, variant);
 }
 
 static bool decode(const tiles_kernels *kernels, cpu_tile *self, fwy_tiles_variant variant,
@@ -75,7 +61,7 @@ static bool decode(const tiles_kernels *kernels, cpu_tile *self, fwy_tiles_varia
     case FWY_TILES_GDEFLATE:
         return kernels->decode_gdeflate(self);
     default:
-        return decode_deflate(self, scratch->inflater);
+        return libraries_decode(&scratch->libraries, variant, self);
     }
 }
 
@@ -91,7 +77,7 @@ static fwy_tile_verdict decode_and_check(const tiles_kernels *kernels, const fwy
     if (decode(kernels, &decoded, job->variant, entry, scratch) &&
         decoded.produced == decoded.plain_size &&
         (!(entry->flags & FWY_ENTRY_HAS_CRC) ||
-         libdeflate_crc32(0, decoded.plain, decoded.plain_size) == entry->crc))
+         tile_crc(job->variant, decoded.plain, decoded.plain_size) == entry->crc))
         return FWY_VERDICT_GOOD;
     memset(decoded.plain, 0, decoded.plain_size);
     return FWY_VERDICT_DAMAGED;
@@ -135,7 +121,7 @@ fwy_job_status tiles_run(cpu_backend *backend, const tiles_kernels *kernels, con
     backend->host->parallel_for(backend->host, divide_up(count, tiles.tiles_per_step), decode_step,
                                 &tiles);
     for (uint32_t thread = 0; thread < backend->host->threads; thread++) {
-        libdeflate_free_decompressor(tiles.scratches[thread].inflater);
+        libraries_clear(&tiles.scratches[thread].libraries);
         free(tiles.scratches[thread].rows);
     }
     free(tiles.scratches);

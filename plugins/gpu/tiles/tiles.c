@@ -5,6 +5,7 @@
 #include "common/tiles_job.h"
 #include "gpu/gpu.h"
 #include "gpu/tiles/inflate.h"
+#include "gpu/tiles/zstd.h"
 #include "support/tile_format.h"
 #include "support/util.h"
 
@@ -33,10 +34,17 @@ extern const gpu_source gpu_source_tiles_crush_v1;
 extern const gpu_source gpu_source_tiles_crush_v2;
 extern const gpu_source gpu_source_tiles_gdeflate;
 extern const gpu_source gpu_source_tiles_deflate;
+extern const gpu_source gpu_source_tiles_zstd;
+extern const gpu_source gpu_source_tiles_lz4;
+extern const gpu_source gpu_source_tiles_snappy;
 extern const gpu_source gpu_source_tiles_finish;
 
 enum {
-    FINISH_PROGRAM = FWY_TILES_DEFLATE + 1
+    ZSTD_PROGRAM = FWY_TILES_DEFLATE + 1,
+    LZ4_PROGRAM,
+    SNAPPY_PROGRAM,
+    FINISH_PROGRAM,
+    SNAPPY_FINISH_PROGRAM,
 };
 
 static const gpu_program programs[] = {
@@ -44,7 +52,11 @@ static const gpu_program programs[] = {
     [FWY_TILES_CRUSH_V2] = {&gpu_source_tiles_crush_v2},
     [FWY_TILES_GDEFLATE] = {&gpu_source_tiles_gdeflate},
     [FWY_TILES_DEFLATE] = {&gpu_source_tiles_deflate, DEFLATE_DEFINES},
+    [ZSTD_PROGRAM] = {&gpu_source_tiles_zstd, DEFINE(SEQUENCE_THREADS)},
+    [LZ4_PROGRAM] = {&gpu_source_tiles_lz4},
+    [SNAPPY_PROGRAM] = {&gpu_source_tiles_snappy},
     [FINISH_PROGRAM] = {&gpu_source_tiles_finish, DEFINE(FINISH_THREADS)},
+    [SNAPPY_FINISH_PROGRAM] = {&gpu_source_tiles_finish, DEFINE(FINISH_THREADS) " -DIS_CRC_32C"},
     INFLATE_PROGRAMS,
 };
 
@@ -70,12 +82,13 @@ static tile_range next_piece(const fwy_tile_entry *entries, uint64_t count, tile
 }
 
 /* PoCL's optimiser copies barriers until the decoders take half a minute to build, or fail to. */
-static gpu_kernel *find_decoder(gpu_job *gpu, fwy_tiles_variant variant)
+static gpu_program decoder_program(gpu_job *gpu, fwy_tiles_variant variant)
 {
-    gpu_program program = programs[variant];
+    gpu_program program =
+        programs[variant < FWY_TILES_ZSTD ? variant : ZSTD_PROGRAM + (variant - FWY_TILES_ZSTD)];
     if (gpu_device_traits(gpu)->is_cpu)
-        program.defines = DEFLATE_DEFINES " -cl-opt-disable";
-    return gpu_find_kernel(gpu, &program, "decode_tiles");
+        program.defines = DEFLATE_DEFINES " " DEFINE(SEQUENCE_THREADS) " -cl-opt-disable";
+    return program;
 }
 
 static uint64_t piece_size(gpu_job *gpu, bool is_resident)
@@ -96,8 +109,12 @@ static void run(gpu_job *gpu, const fwy_job *job, fwy_job_result *result)
     const fwy_tile_entry *const entries = fwy_span_data(entry_span);
     const uint64_t count = entry_span->length / sizeof *entries;
 
-    gpu_kernel *const decode = find_decoder(gpu, job->variant);
-    gpu_kernel *const finish = gpu_find_kernel(gpu, &programs[FINISH_PROGRAM], "finish_tiles");
+    const bool is_zstd = job->variant == FWY_TILES_ZSTD;
+    const gpu_program decoder = decoder_program(gpu, job->variant);
+    gpu_kernel *const decode = is_zstd ? NULL : gpu_find_kernel(gpu, &decoder, "decode_tiles");
+    gpu_kernel *const finish = gpu_find_kernel(
+        gpu, &programs[job->variant == FWY_TILES_SNAPPY ? SNAPPY_FINISH_PROGRAM : FINISH_PROGRAM],
+        "finish_tiles");
     const gpu_ref table = gpu_side_input(gpu, entry_span);
     const gpu_ref verdicts = gpu_scratch(gpu, count);
     gpu_bulk_span *const packed = gpu_open_input(gpu, &job->inputs[0]);
@@ -105,7 +122,10 @@ static void run(gpu_job *gpu, const fwy_job *job, fwy_job_result *result)
 
     const uint64_t units = gpu_device_traits(gpu)->compute_units;
     const bool is_resident = packed->is_resident && plain->is_resident;
-    const uint64_t size = piece_size(gpu, is_resident);
+    zstd_launcher zstd = {0};
+    if (is_zstd)
+        zstd_open(gpu, &decoder, plain->length, is_resident, &zstd);
+    const uint64_t size = is_zstd ? zstd.piece_size : piece_size(gpu, is_resident);
     for (tile_range at = next_piece(entries, count, (tile_range){0}, size);
          at.count > 0 && gpu_continues(gpu, entries[at.first].plain_offset, plain->length);
          at = next_piece(entries, count, at, size)) {
@@ -118,7 +138,10 @@ static void run(gpu_job *gpu, const fwy_job *job, fwy_job_result *result)
         if (is_resident)
             gpu_pace(gpu, at.plain_end - entries[at.first].plain_offset, DECODE_SPEED);
         gpu_await_input(packed, at.packed_end);
-        gpu_launch(gpu, decode, teams, arguments, COUNT_OF(arguments) - 1);
+        if (is_zstd)
+            zstd_launch(gpu, &zstd, arguments, at.count);
+        else
+            gpu_launch(gpu, decode, teams, arguments, COUNT_OF(arguments) - 1);
         gpu_launch(gpu, finish, groups, arguments, COUNT_OF(arguments));
         gpu_send_output(plain, at.plain_end);
     }

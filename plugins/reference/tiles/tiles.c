@@ -6,6 +6,7 @@
 #include "reference/operations.h"
 #include "reference/tiles/decoder.h"
 #include "reference/tiles/inflate.h"
+#include "support/tile_crc.h"
 #include "support/util.h"
 
 /* libdeflate decides whether a DEFLATE tile is good. It cannot say what is wrong with a bad one,
@@ -36,6 +37,12 @@ static void decode_tile(bitwise_decoder *self, const fwy_tile_entry *entry,
         decode_crush_v2(self);
     } else if (self->variant == FWY_TILES_GDEFLATE) {
         decode_blocks(self);
+    } else if (self->variant == FWY_TILES_ZSTD) {
+        decode_zstd(self);
+    } else if (self->variant == FWY_TILES_LZ4) {
+        decode_lz4(self);
+    } else if (self->variant == FWY_TILES_SNAPPY) {
+        decode_snappy(self);
     } else {
         decode_deflate(self, inflater);
     }
@@ -43,7 +50,7 @@ static void decode_tile(bitwise_decoder *self, const fwy_tile_entry *entry,
     if (self->produced != self->plain_size)
         reject(self, FWY_VERDICT_TOO_SHORT);
     if (is_undamaged(self) && (entry->flags & FWY_ENTRY_HAS_CRC) &&
-        libdeflate_crc32(0, self->plain, self->plain_size) != entry->crc)
+        tile_crc(self->variant, self->plain, self->plain_size) != entry->crc)
         reject(self, FWY_VERDICT_BAD_CRC);
     if (!is_undamaged(self))
         memset(self->plain, 0, self->plain_size);

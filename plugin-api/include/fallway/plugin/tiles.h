@@ -60,6 +60,20 @@
  * symbols 286 and 287 stand for 285, and distance symbols 30 and 31 for 29. A repeat that runs past
  * the last code length is cut short by libdeflate before 1.16 and refused since; a backend may do
  * either, but one that refuses what the host's reference accepts counts as failed.
+ *
+ * ---- FWY_TILES_ZSTD, FWY_TILES_LZ4 and FWY_TILES_SNAPPY ----
+ *
+ * These follow their own specifications, in place of all that is said above of bits and codes.
+ *
+ * - zstd: exactly one frame of RFC 8878, with no dictionary and a window of up to 2 GiB. Its own
+ *   checksum is checked if it has one. A match may reach as far as the tile's first byte.
+ * - LZ4: one block, with no frame. No match starts in its last 11 bytes or covers any of its
+ * last 5.
+ * - Snappy: the raw format, which begins with the plain size. The entry's CRC is CRC-32C, as in
+ *   Snappy's framing format, though not masked.
+ *
+ * libzstd and liblz4 overlook some faults, such as a bit stream that is not used up or a distance
+ * of 0. A backend may do so too, provided that it checks every size and checksum.
  */
 #ifndef FALLWAY_PLUGIN_TILES_H
 #define FALLWAY_PLUGIN_TILES_H
@@ -71,7 +85,10 @@ typedef enum fwy_tiles_variant {
     FWY_TILES_CRUSH_V2 = 1,
     FWY_TILES_GDEFLATE = 2,
     FWY_TILES_DEFLATE = 3,
-    FWY_TILES_STREAM = 4 /* it has spans and rules of its own, in plugin/gzip.h */
+    FWY_TILES_STREAM = 4, /* it has spans and rules of its own, in plugin/gzip.h */
+    FWY_TILES_ZSTD = 8,
+    FWY_TILES_LZ4 = 9,
+    FWY_TILES_SNAPPY = 10
 } fwy_tiles_variant;
 
 enum {
