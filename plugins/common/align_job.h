@@ -6,9 +6,11 @@
 
 #include "common/job.h"
 
-#define ALL_ALIGN_VARIANTS                                                  \
-    (FWY_VARIANT_BIT(FWY_ALIGN_SEARCH) | FWY_VARIANT_BIT(FWY_ALIGN_PAIRS) | \
-     FWY_VARIANT_BIT(FWY_ALIGN_PATHS) | FWY_VARIANT_BIT(FWY_ALIGN_VITERBI))
+#define ALL_ALIGN_VARIANTS                                                              \
+    (FWY_VARIANT_BIT(FWY_ALIGN_SEARCH) | FWY_VARIANT_BIT(FWY_ALIGN_PAIRS) |             \
+     FWY_VARIANT_BIT(FWY_ALIGN_PATHS) | FWY_VARIANT_BIT(FWY_ALIGN_VITERBI) |            \
+     FWY_VARIANT_BIT(FWY_ALIGN_INFIX_SEARCH) | FWY_VARIANT_BIT(FWY_ALIGN_INFIX_PAIRS) | \
+     FWY_VARIANT_BIT(FWY_ALIGN_INFIX_PATHS))
 
 /* A span divided by starts. */
 typedef struct item_list {
@@ -89,7 +91,7 @@ static inline profile profile_at(const item_list *list, uint64_t index)
 static inline uint64_t job_cells(const fwy_job *job)
 {
     const item_list sequences = job_sequences(job);
-    if (job->variant == FWY_ALIGN_SEARCH || job->variant == FWY_ALIGN_VITERBI) {
+    if (fwy_align_layout(job->variant) == FWY_ALIGN_SEARCH || job->variant == FWY_ALIGN_VITERBI) {
         const item_list targets = job_targets(job);
         const uint64_t unit = job->variant == FWY_ALIGN_VITERBI ? sizeof(fwy_align_node) : 1;
         return (sequences.starts[sequences.count] - sequences.starts[0]) / unit *

@@ -89,9 +89,10 @@ FWY_API size_t fwy_profiles_count(const fwy_profiles *profiles);
 FWY_API fwy_profile fwy_profiles_get(const fwy_profiles *profiles, size_t index);
 
 typedef enum fwy_align_mode {
-    FWY_ALIGN_LOCAL = 0,     /* Smith-Waterman */
-    FWY_ALIGN_GLOBAL = 1,    /* Needleman-Wunsch */
-    FWY_ALIGN_SEMIGLOBAL = 2 /* gaps at the ends of either sequence are free */
+    FWY_ALIGN_LOCAL = 0,      /* Smith-Waterman */
+    FWY_ALIGN_GLOBAL = 1,     /* Needleman-Wunsch */
+    FWY_ALIGN_SEMIGLOBAL = 2, /* gaps at the ends of either sequence are free */
+    FWY_ALIGN_INFIX = 3       /* the whole query, anywhere in the target */
 } fwy_align_mode;
 
 typedef struct fwy_align_options {

@@ -1,5 +1,6 @@
 /* The class of align: a self-test with known answers, and a typical job for calibration. */
 #include <math.h>
+#include <stdio.h>
 
 #include "dispatch/fixture.h"
 #include "ops/align/operation.h"
@@ -11,6 +12,10 @@
 #define KNOWN_QUERY "MKWCHYFWPDEGHAAARNWCYHMFWKDE"
 #define KNOWN_TARGET "MKWCHYFWPDEGHRNWCYHMFWKDE"
 #define KNOWN_SCORE 165
+/* An infix alignment of these is 2I3=, where a local or semiglobal one would leave out the PP. */
+#define INFIX_QUERY "PPWCH"
+#define INFIX_TARGET "WCHEE"
+#define INFIX_SCORE 16
 #define KNOWN_BITS (-1.01576f)
 #define KNOWN_COPIES 40 /* enough to fill the lanes of a vector */
 
@@ -27,13 +32,35 @@ typedef struct search_fixture {
     fwy_sequences *targets;
 } search_fixture;
 
-static const fwy_align_options defaults = {sizeof defaults};
+typedef struct known_pair {
+    fwy_align_options options;
+    const char *query;
+    const char *target;
+    struct {
+        fwy_alignment head;
+        uint32_t cigar[3];
+    } answer;
+} known_pair;
 
-static fwy_status open_copies(const char *record, size_t copies, fwy_sequences **sequences)
+static const known_pair known_local = {{sizeof(fwy_align_options)},
+                                       KNOWN_QUERY,
+                                       KNOWN_TARGET,
+                                       {{{.score = KNOWN_SCORE}, 0, 28, 0, 25, 28, 25, 3, 1, 3},
+                                        {RUN(13, MATCH), RUN(3, INSERTION), RUN(12, MATCH)}}};
+
+static const known_pair known_infix = {
+    {sizeof(fwy_align_options), FWY_ALIGN_INFIX},
+    INFIX_QUERY,
+    INFIX_TARGET,
+    {{{.score = INFIX_SCORE}, 0, 5, 0, 3, 5, 3, 2, 1, 2}, {RUN(2, INSERTION), RUN(3, MATCH)}}};
+
+static fwy_status open_copies(const char *letters, size_t copies, fwy_sequences **sequences)
 {
     SCOPED(bytes_free) bytes text = {0};
-    for (size_t copy = 0; copy < copies; copy++)
-        TRY(bytes_append(&text, record, strlen(record)));
+    for (size_t copy = 0; copy < copies; copy++) {
+        TRY(bytes_append(&text, "\n>\n", 3));
+        TRY(bytes_append(&text, letters, strlen(letters)));
+    }
     return fwy_sequences_open_memory(text.data, text.size, NULL, sequences);
 }
 
@@ -44,54 +71,55 @@ static void clear_fixture(search_fixture *job)
     fwy_sequences_close(job->targets);
 }
 
-static fwy_status test_search(call *call, bool has_profile, fwy_buffer *output, bool *is_right)
+static fwy_status test_search(call *call, const known_pair *known, bool has_profile,
+                              fwy_buffer *output, bool *is_right)
 {
     SCOPED(clear_fixture) search_fixture job = {0};
     if (has_profile) {
         TRY(fwy_profiles_open_memory(known_profile, strlen(known_profile), NULL, &job.profiles));
-        TRY(open_copies(">\nTTACGACTGAGT\n", KNOWN_COPIES, &job.targets));
-        TRY(search_profiles(call, job.profiles, job.targets, &defaults, output));
+        TRY(open_copies("TTACGACTGAGT", KNOWN_COPIES, &job.targets));
+        TRY(search_profiles(call, job.profiles, job.targets, &known->options, output));
     } else {
-        TRY(open_copies(">\n" KNOWN_QUERY "\n", 1, &job.queries));
-        TRY(open_copies(">\n" KNOWN_TARGET "\n", KNOWN_COPIES, &job.targets));
-        TRY(search_sequences(call, job.queries, job.targets, &defaults, output));
+        TRY(open_copies(known->query, 1, &job.queries));
+        TRY(open_copies(known->target, KNOWN_COPIES, &job.targets));
+        TRY(search_sequences(call, job.queries, job.targets, &known->options, output));
     }
     const uint8_t *result;
     TRY(input_view(call, fwy_from_buffer(output), &result));
     const fwy_hit *const hits = (const fwy_hit *)result;
     *is_right = fwy_buffer_size(output) == KNOWN_COPIES * sizeof *hits;
     for (size_t k = 0; k < KNOWN_COPIES && *is_right; k++)
-        *is_right =
-            has_profile ? fabsf(hits[k].bits - KNOWN_BITS) < 1e-4f : hits[k].score == KNOWN_SCORE;
+        *is_right = has_profile ? fabsf(hits[k].bits - KNOWN_BITS) < 1e-4f
+                                : hits[k].score == known->answer.head.hit.score;
     return FWY_OK;
 }
 
-static fwy_status test_pair(call *call, bool traceback, fwy_buffer *output, bool *is_right)
+static fwy_status test_pair(call *call, const known_pair *known, bool traceback, fwy_buffer *output,
+                            bool *is_right)
 {
-    static const char letters[] = KNOWN_QUERY KNOWN_TARGET;
-    static const uint64_t starts[] = {0, sizeof KNOWN_QUERY - 1, sizeof letters - 1};
-    static const struct {
-        fwy_alignment head;
-        uint32_t cigar[3];
-    } known = {{{.score = KNOWN_SCORE}, 0, 28, 0, 25, 28, 25, 3, 1, 3},
-               {RUN(13, MATCH), RUN(3, INSERTION), RUN(12, MATCH)}};
-
+    char letters[sizeof KNOWN_QUERY KNOWN_TARGET];
+    const int size = snprintf(letters, sizeof letters, "%s%s", known->query, known->target);
+    const uint64_t starts[] = {0, strlen(known->query), (uint64_t)size};
     fwy_align_scoring scoring;
-    TRY(scoring_prepare(call, &defaults, false, &scoring));
+    TRY(scoring_prepare(call, &known->options, false, &scoring));
     const pair_batch batch = {&scoring, fwy_from_memory(letters, starts[2]), starts, 1, traceback};
     TRY(pairs_run(call, &batch, output));
-    return traceback
-               ? fixture_check(call, output, &known, sizeof known, 1, is_right)
-               : fixture_check(call, output, &(int32_t){KNOWN_SCORE}, sizeof(int32_t), 1, is_right);
+    const fwy_alignment *const head = &known->answer.head;
+    if (!traceback)
+        return fixture_check(call, output, &head->hit.score, sizeof(int32_t), 1, is_right);
+    return fixture_check(call, output, &known->answer,
+                         sizeof *head + head->cigar_runs * sizeof(uint32_t), 1, is_right);
 }
 
 static fwy_status self_test(call *call, uint32_t variant, bool *is_right)
 {
     SCOPED_HANDLE(fwy_buffer) output = NULL;
     TRY(fwy_buffer_open(&output));
-    return variant == FWY_ALIGN_PAIRS || variant == FWY_ALIGN_PATHS
-               ? test_pair(call, variant == FWY_ALIGN_PATHS, output, is_right)
-               : test_search(call, variant == FWY_ALIGN_VITERBI, output, is_right);
+    const fwy_align_variant layout = fwy_align_layout(variant);
+    const known_pair *const known = layout == variant ? &known_local : &known_infix;
+    return layout == FWY_ALIGN_PAIRS || layout == FWY_ALIGN_PATHS
+               ? test_pair(call, known, layout == FWY_ALIGN_PATHS, output, is_right)
+               : test_search(call, known, layout == FWY_ALIGN_VITERBI, output, is_right);
 }
 
 /* Unrelated proteins, from a linear congruential generator. */
@@ -148,7 +176,8 @@ const operation_class align_operation = {
     .id = FWY_OPERATION_ALIGN,
     .name = "align",
     .least_work = 16 * MIB,
-    .variant_names = (const char *const[]){"search", "pairs", "paths", "viterbi", NULL},
+    .variant_names = (const char *const[]){"search", "pairs", "paths", "viterbi", "infix-search",
+                                           "infix-pairs", "infix-paths", NULL},
     .self_test = self_test,
     .exercise = exercise,
     .release_fixture = release_fixture,

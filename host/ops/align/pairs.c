@@ -224,7 +224,9 @@ fwy_status pairs_run(call *call, const pair_batch *batch, fwy_buffer *output)
         return FWY_OK;
     const uint64_t block_count = divide_up(batch->count, BLOCK_PAIRS);
     pairs_task self = {
-        .base = {&class, &align_operation, batch->traceback ? FWY_ALIGN_PATHS : FWY_ALIGN_PAIRS,
+        .base = {&class, &align_operation,
+                 scoring_variant(batch->scoring,
+                                 batch->traceback ? FWY_ALIGN_PATHS : FWY_ALIGN_PAIRS),
                  .end = batch->count},
         .call = call,
         .batch = batch,

@@ -2,6 +2,7 @@
 
 #include "ops/align/operation.h"
 #include "ops/align/profiles.h"
+#include "ops/align/scoring.h"
 #include "ops/align/sequences.h"
 #include "ops/align/starts.h"
 #include "support/util.h"
@@ -119,7 +120,9 @@ fwy_status scan_run(call *call, const scan *plan)
     static const task_class class = {rewind_scan, cut_scan, check_scan, commit_scan, scan_agrees};
     const uint64_t end = plan->starts[plan->query_count];
     scan_task self = {
-        .base = {&class, &align_operation, plan->scoring ? FWY_ALIGN_SEARCH : FWY_ALIGN_VITERBI},
+        .base = {&class, &align_operation,
+                 plan->scoring ? scoring_variant(plan->scoring, FWY_ALIGN_SEARCH)
+                               : FWY_ALIGN_VITERBI},
         .plan = plan,
         .rows = (end - plan->starts[0]) / (plan->scoring ? 1 : sizeof(fwy_align_node)),
     };

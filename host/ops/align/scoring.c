@@ -9,7 +9,8 @@
 
 _Static_assert((int)FWY_ALIGN_LOCAL == FWY_ALIGN_KIND_LOCAL &&
                    (int)FWY_ALIGN_GLOBAL == FWY_ALIGN_KIND_GLOBAL &&
-                   (int)FWY_ALIGN_SEMIGLOBAL == FWY_ALIGN_KIND_SEMIGLOBAL,
+                   (int)FWY_ALIGN_SEMIGLOBAL == FWY_ALIGN_KIND_SEMIGLOBAL &&
+                   (int)FWY_ALIGN_INFIX == FWY_ALIGN_KIND_INFIX,
                "a mode is passed on as a kind");
 
 fwy_status scoring_read_options(const fwy_align_options *theirs, fwy_align_options *ours)
@@ -22,7 +23,7 @@ fwy_status scoring_read_options(const fwy_align_options *theirs, fwy_align_optio
 
 static fwy_status check_options(const fwy_align_options *options)
 {
-    if ((unsigned)options->mode > FWY_ALIGN_SEMIGLOBAL)
+    if ((unsigned)options->mode > FWY_ALIGN_INFIX)
         return fail(FWY_BAD_ARGUMENT, "there is no alignment mode %d", (int)options->mode);
     if (options->gap_open < 0 || options->gap_extend < 0)
         return fail(FWY_BAD_ARGUMENT,

@@ -15,6 +15,12 @@ fwy_status scoring_fail_on_alphabets(bool are_queries_nucleotides);
 fwy_status scoring_prepare(call *call, const fwy_align_options *options, bool are_nucleotides,
                            fwy_align_scoring *scoring);
 
+/* The variant that has the spans of `layout` and takes this scoring. */
+static inline uint32_t scoring_variant(const fwy_align_scoring *scoring, fwy_align_variant layout)
+{
+    return layout + (scoring->kind == FWY_ALIGN_KIND_INFIX ? FWY_ALIGN_INFIX_SEARCH : 0);
+}
+
 /* Refuses sequences of these lengths, or longer, if their scores might not fit 32 bits. */
 fwy_status scoring_check_range(const fwy_align_scoring *scoring, uint64_t query_length,
                                uint64_t target_length);

@@ -5,7 +5,7 @@
 #include "programs/cli/align_output.h"
 #include "programs/cli/commands.h"
 
-#define MODE_VITERBI (FWY_ALIGN_SEMIGLOBAL + 1)
+#define MODE_VITERBI (FWY_ALIGN_INFIX + 1)
 
 static struct {
     int mode;
@@ -221,9 +221,12 @@ const cli_command align_command = {
                 "fallway align --mode viterbi Pkinase.hmm proteins.fa --min-score 20",
     .options =
         (const option_spec[]){
-            {"mode", "MODE", "local (the default), global, semiglobal or viterbi",
+            {"mode", "MODE",
+             "local (the default), global, semiglobal, infix (the whole query, anywhere in the "
+             "target) or viterbi",
              .choice = &arguments.mode,
-             .choices = (const char *const[]){"local", "global", "semiglobal", "viterbi", NULL}},
+             .choices =
+                 (const char *const[]){"local", "global", "semiglobal", "infix", "viterbi", NULL}},
             {"matrix", "NAME|FILE",
              "BLOSUM45, 50, 62, 80 or 90, PAM30, 70 or 250, NUC.4.4, or a file in NCBI's format; "
              "by default BLOSUM62, or NUC.4.4 for nucleotides",

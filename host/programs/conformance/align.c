@@ -6,6 +6,21 @@
 #define PROTEIN "ACDEFGHIKLMNPQRSTVWY"
 #define MOST_PAIRS 300
 
+/* The parameters of a case. */
+typedef struct case_kind {
+    bool is_infix; /* which has variants of its own; otherwise the mode is drawn from the rest */
+    bool is_traced;
+} case_kind;
+
+static const case_kind traced = {.is_traced = true};
+static const case_kind infix = {.is_infix = true};
+static const case_kind traced_infix = {.is_infix = true, .is_traced = true};
+
+static case_kind kind_of(const case_state *t)
+{
+    return t->parameters ? *(const case_kind *)t->parameters : (case_kind){0};
+}
+
 /* How a round draws its sequences, and scores them. */
 typedef struct sequence_model {
     const char *alphabet;
@@ -55,7 +70,9 @@ static bool model_open(case_state *t, sequence_model *self, size_t longest)
     const size_t choice = rng_below(&t->random, COUNT_OF(choices));
     *self = (sequence_model){
         .alphabet = choices[choice].alphabet,
-        .options = {sizeof self->options, (fwy_align_mode)rng_below(&t->random, 3)},
+        .options = {sizeof self->options, kind_of(t).is_infix
+                                              ? FWY_ALIGN_INFIX
+                                              : (fwy_align_mode)rng_below(&t->random, 3)},
         .ancestor = case_allocate(t, longest + 1),
         .ancestor_length = longest};
     choose_gaps(&t->random, &self->options);
@@ -248,13 +265,12 @@ static fwy_status pairs_job(fwy_engine *engine, const void *context, fwy_input i
     return fwy_align_pairs(engine, input, job->starts, count, job->options, output, call);
 }
 
-/* The case's parameter is a bool: whether to trace the alignments back. */
 static void compare_pairs(case_state *t, set_shape queries, set_shape targets)
 {
     SCOPED(model_close) sequence_model from = {0};
     SCOPED(case_text_close) case_text letters = {0};
     if (model_open(t, &from, max_u64(queries.most, targets.most)) && case_text_open(t, &letters)) {
-        from.options.traceback = *(const bool *)t->parameters;
+        from.options.traceback = kind_of(t).is_traced;
         pair_inputs job = {&from.options, queries.count};
         for (size_t k = 0; k < 2 * job.count; k++) {
             const set_shape shape = k % 2 ? targets : queries;
@@ -359,10 +375,14 @@ static void large_profiles(case_state *t)
 const conformance_case align_cases[] = {
     {"small-searches", small_searches, 90},
     {"wide-searches", wide_searches, 12, CASE_LARGE},
-    {"short-pairs", short_pairs, 70, 0, &(const bool){false}},
-    {"long-pairs", long_pairs, 9, CASE_LARGE, &(const bool){false}},
-    {"short-paths", short_pairs, 70, 0, &(const bool){true}},
-    {"long-paths", long_pairs, 9, CASE_LARGE, &(const bool){true}},
+    {"short-pairs", short_pairs, 70},
+    {"long-pairs", long_pairs, 9, CASE_LARGE},
+    {"short-paths", short_pairs, 70, 0, &traced},
+    {"long-paths", long_pairs, 9, CASE_LARGE, &traced},
+    {"infix-searches", small_searches, 30, 0, &infix},
+    {"infix-pairs", short_pairs, 20, 0, &infix},
+    {"infix-paths", short_pairs, 24, 0, &traced_infix},
+    {"long-infix-paths", long_pairs, 6, CASE_LARGE, &traced_infix},
     {"chosen-hits", chosen_hits, 20},
     {"traced-searches", traced_searches, 10},
     {"uneven-searches", uneven_searches, 6},

@@ -85,10 +85,10 @@ void avx2_sweep_to_ends_16(const bundle_sweep *self, const int16_t *from, const 
                            int16_t *best)
 {
     vector found = sweep_16(self, false, 0, load_vector(from), load_vector(to), NULL);
-    const bool is_global = self->scoring->kind == FWY_ALIGN_KIND_GLOBAL;
+    const bool is_semiglobal = self->scoring->kind == FWY_ALIGN_KIND_SEMIGLOBAL;
     const bundle_row *const last_column = self->rows;
     const vector bias = _mm256_set1_epi16((int16_t)column_bias(self->scoring, STEP_COLUMNS - 1));
-    for (uint32_t i = 0; !is_global && i < self->row_count; i++)
+    for (uint32_t i = 0; is_semiglobal && i < self->row_count; i++)
         found = _mm256_max_epi16(found, _mm256_sub_epi16(last_column[i].h, bias));
     store_vector(best, found);
 }

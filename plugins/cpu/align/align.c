@@ -135,7 +135,7 @@ static void align_pairs(const align_pair_job *self, align_thread *thread, uint64
         const sequence target = part_of(self, 2 * pair + 1, place.target_begin, place.target_end);
         if (pair_is_shared(self->context, query.length, target.length) != shared)
             continue;
-        if (self->context->job->variant == FWY_ALIGN_PATHS)
+        if (fwy_align_layout(self->context->job->variant) == FWY_ALIGN_PATHS)
             ((fwy_align_path *)results)[pair] = moved_to(
                 pair_path(thread, query, target, shared, unpacked_runs_end(self, pair)), place);
         else
@@ -156,13 +156,13 @@ static uint64_t run_pairs(align_context *context)
     align_pair_job self = {context, job_sequences(context->job)};
     self.count = self.sequences.count / 2;
     self.step = max_u64(self.count / context->host->threads / STEPS_PER_THREAD, 1);
-    if (context->job->variant == FWY_ALIGN_PATHS &&
+    if (fwy_align_layout(context->job->variant) == FWY_ALIGN_PATHS &&
         job_scoring(context->job)->kind == FWY_ALIGN_KIND_LOCAL)
         self.boxes = find_boxes(context);
     align_pairs(&self, context->threads, 0, self.count, true);
     context->host->parallel_for(context->host, divide_up(self.count, self.step), pairs_step, &self);
     free(self.boxes);
-    if (context->job->variant != FWY_ALIGN_PATHS || !align_continues(context))
+    if (fwy_align_layout(context->job->variant) != FWY_ALIGN_PATHS || !align_continues(context))
         return 0;
 
     const fwy_align_path *const paths = job_results(context->job);
@@ -183,7 +183,7 @@ fwy_job_status align_run(cpu_backend *backend, const align_kernels *kernels, con
     if (!align_context_open(&context, backend->host, job, kernels))
         return job_fail(&result->reason, FWY_JOB_NO_MEMORY, "out of memory");
     uint64_t run_count = 0;
-    if (job->variant == FWY_ALIGN_SEARCH)
+    if (fwy_align_layout(job->variant) == FWY_ALIGN_SEARCH)
         run_search(&context);
     else if (job->variant == FWY_ALIGN_VITERBI)
         viterbi_search(&context);

@@ -85,7 +85,7 @@ static void score_local_16(const bundle_sweep *self, uint32_t count, int32_t *sc
         scores[lane] = local_score(self, best[lane]);
 }
 
-/* Scores a global or semiglobal alignment, which must end in the last row or column. */
+/* Scores an alignment that is not local, and so must end in the last row or column. */
 static void score_to_ends_16(const bundle_sweep *self, const target_bundle *bundle, uint32_t count,
                              int32_t *scores)
 {

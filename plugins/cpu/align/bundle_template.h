@@ -148,9 +148,9 @@ static inline __attribute__((always_inline)) vector NAME(sweep)(const bundle_swe
          j += STEP_COLUMNS) {
         vector above[STEP_COLUMNS + 1];
         vector f[STEP_COLUMNS];
-        above[0] = ADD(step.floors[STEP_COLUMNS - 1], SPLAT(fwy_align_border(scoring, j)));
+        above[0] = ADD(step.floors[STEP_COLUMNS - 1], SPLAT(fwy_align_top_border(scoring, j)));
         for (uint32_t c = 0; c < STEP_COLUMNS; c++) {
-            above[c + 1] = ADD(step.floors[c], SPLAT(fwy_align_border(scoring, j + c + 1)));
+            above[c + 1] = ADD(step.floors[c], SPLAT(fwy_align_top_border(scoring, j + c + 1)));
             f[c] = SUB(above[c + 1], open);
         }
         NAME(score_columns)(self, j, &step, profile);

@@ -157,6 +157,8 @@ static end_cell find_end(pair_matrix *self, align_thread *thread, bool is_shared
 /* Returns the end cell of a pair in which a sequence is empty. */
 static end_cell end_of_nothing(const fwy_align_scoring *scoring, sequence query, sequence target)
 {
+    if (scoring->kind == FWY_ALIGN_KIND_INFIX)
+        return (end_cell){fwy_align_border(scoring, query.length), query.length};
     if (scoring->kind != FWY_ALIGN_KIND_GLOBAL)
         return (end_cell){0};
     return (end_cell){fwy_align_border(scoring, query.length + target.length), query.length,
@@ -267,7 +269,8 @@ fwy_align_path pair_path(align_thread *self, sequence query, sequence target, bo
         walk_tile(&back, &part);
     while (!back.is_done && back.i > 0 && back.j > 0 &&
            recompute_tile(&matrix, self, back.i, back.j, &part));
-    if (scoring->kind == FWY_ALIGN_KIND_GLOBAL && back.i + back.j > 0) {
+    const bool starts_in_row_0 = scoring->kind == FWY_ALIGN_KIND_INFIX && back.i > 0;
+    if (starts_in_row_0 || (scoring->kind == FWY_ALIGN_KIND_GLOBAL && back.i + back.j > 0)) {
         prepend_run(&back, back.i ? FWY_ALIGN_RUN_INSERTION : FWY_ALIGN_RUN_DELETION,
                     back.i + back.j);
         back.i = back.j = 0;

@@ -71,15 +71,17 @@ bool tile_compute(align_thread *self, matrix_tile *part);
 
 /* On the border, H - open serves as minus infinity, because extending a gap from it never beats
  * opening one. */
-static inline edge_cell border_edge_cell(const fwy_align_scoring *scoring, uint32_t k)
+static inline edge_cell border_edge_cell(const fwy_align_scoring *scoring, int32_t h)
 {
-    const int32_t h = fwy_align_border(scoring, k);
     return (edge_cell){h, h - scoring->open};
 }
 
 static inline edge_cell tile_top(const matrix_tile *self, uint32_t j)
 {
-    return self->top ? self->top[j - 1] : border_edge_cell(self->scoring, self->first_column + j);
+    if (self->top)
+        return self->top[j - 1];
+    return border_edge_cell(self->scoring,
+                            fwy_align_top_border(self->scoring, self->first_column + j));
 }
 
 static inline int32_t tile_corner(const matrix_tile *self)

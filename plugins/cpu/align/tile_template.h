@@ -44,7 +44,9 @@ static void NAME(load_left)(const matrix_tile *self, uint8_t *codes)
         for (size_t k = 0; k < stripes; k++, row++) {
             const uint32_t i = row < rows ? row + 1 : rows;
             const edge_cell left =
-                self->left ? self->left[i] : border_edge_cell(&scoring, self->first_row + i);
+                self->left
+                    ? self->left[i]
+                    : border_edge_cell(&scoring, fwy_align_border(&scoring, self->first_row + i));
             codes[k * LANES + lane] = row < rows ? fwy_align_code(letters[row]) : NO_LETTER;
             column[H_AT(k) * LANES + lane] = (LANE)left.h;
             column[E_AT(k) * LANES + lane] = (LANE)left.gap;
@@ -83,7 +85,7 @@ NAME(sweep)(matrix_tile *self, const uint8_t *codes, vector *profile, bool is_lo
 
     const uint8_t *const letters = self->target.letters + self->first_column;
     const bool ends_on_last_row =
-        self->scoring->kind == FWY_ALIGN_KIND_SEMIGLOBAL && tile_is_in_last_band(self);
+        self->scoring->kind != FWY_ALIGN_KIND_GLOBAL && tile_is_in_last_band(self);
     uint32_t filled = 0; /* A bit for each letter whose scores are in the profile. */
     int32_t corner = tile_corner(self);
     vector best_so_far = SPLAT(is_local ? self->end.score : 0);

@@ -67,7 +67,7 @@ static uint64_t run_pairwise(gpu_job *gpu, const fwy_job *job)
         .queries = in->memory,
         .targets = in->memory,
         .results = out->memory,
-        .is_traced = job->variant == FWY_ALIGN_PATHS,
+        .is_traced = fwy_align_layout(job->variant) == FWY_ALIGN_PATHS,
     };
     if (pairwise.is_traced) {
         pairwise.drafts = gpu_scratch(gpu, (in->length + 1) * sizeof(uint32_t));
@@ -77,7 +77,7 @@ static uint64_t run_pairwise(gpu_job *gpu, const fwy_job *job)
         &pairwise, out->length / (pairwise.is_traced ? sizeof(fwy_align_path) : sizeof(int32_t)));
     if (!sweep)
         return 0;
-    if (job->variant == FWY_ALIGN_SEARCH) {
+    if (fwy_align_layout(job->variant) == FWY_ALIGN_SEARCH) {
         pairwise.targets = gpu_side_input(gpu, &job->inputs[FWY_ALIGN_IN_TARGETS]);
         gpu_await_input(in, in->length);
         search_database(&pairwise, sweep, job);

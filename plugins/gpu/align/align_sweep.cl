@@ -60,7 +60,7 @@ FUNCTION sweep_column fetch_column(const sweep_tile *at, GLOBAL const u8 *target
         return next;
     const u32 j = at->first_column + place;
     next.letter = targets[at->pair.target + j];
-    next.h = border(at->kind, at->open, at->extend, j + 1);
+    next.h = top_border(at->kind, at->open, at->extend, j + 1);
     next.f = next.h - at->open;
     if (at->band) {
         next.h = top[j].h;
@@ -78,7 +78,7 @@ FUNCTION void retire_column(const sweep_tile *at, sweep_column done, u32 place,
     if (!at->is_last_band) {
         const sweep_edge edge = {done.h, done.f};
         bottom[j] = edge;
-    } else if (!IS_LOCAL && at->kind == KIND_SEMIGLOBAL && done.h > end->score) {
+    } else if (!IS_LOCAL && ends_in_last_row(at->kind) && done.h > end->score) {
         const sweep_end found = {done.h, at->pair.m, j + 1};
         *end = found;
     }
@@ -93,10 +93,10 @@ FUNCTION void load_rows(sweep_lane *self, const sweep_tile *at, GLOBAL const u8 
         const u32 code =
             at->width && i < at->pair.m ? code_of(queries[at->pair.query + i]) : NO_LETTER;
         self->letters[r] = (code * WORDS_PER_ROW * BANKS + local_id() % BANKS) * 4;
-        self->side.h[r] = border(at->kind, at->open, at->extend, min(i + 1, at->pair.m));
+        self->side.h[r] = left_border(at->kind, at->open, at->extend, i + 1, at->pair.m);
         self->side.e[r] = self->side.h[r] - at->open;
     }
-    self->side.above = border(at->kind, at->open, at->extend, min(at->first_row, at->pair.m));
+    self->side.above = left_border(at->kind, at->open, at->extend, at->first_row, at->pair.m);
     if (at->width && at->first_column)
         self->side = *left;
 }
@@ -151,7 +151,7 @@ FUNCTION void consider_last_column(sweep_lane *self, const sweep_tile *at)
     for (u32 r = 0; r < SWEEP_ROWS; r++) {
         const u32 i = at->first_row + r;
         const sweep_end here = {self->side.h[r], i + 1, at->pair.n};
-        if (at->kind == KIND_GLOBAL ? i + 1 == at->pair.m : i < at->pair.m)
+        if (at->kind == KIND_SEMIGLOBAL ? i < at->pair.m : i + 1 == at->pair.m)
             self->end = better_end(self->end, here);
     }
 }
@@ -289,7 +289,7 @@ clear_scores(GLOBAL const align_scoring *rules, GLOBAL const sweep_pair *pairs, 
         return;
     const sweep_pair pair = pairs[member];
     scores[pair.index] =
-        IS_LOCAL || !pair.m || !pair.n ? score_of_nothing(rules, pair) : WORST_SCORE;
+        IS_LOCAL || !pair.m || !pair.n ? end_of_nothing(rules, pair).score : WORST_SCORE;
 }
 
 /* Lists a job's pairs as they stand, from `first`. */

@@ -23,12 +23,8 @@ typedef struct walk_path {
 FUNCTION sweep_end find_end(sweep_plan plan, GLOBAL const align_scoring *rules, sweep_pair pair,
                             GLOBAL const sweep_end *ends)
 {
-    if (pair.m == 0 || pair.n == 0) {
-        const bool is_global = rules->kind == KIND_GLOBAL;
-        const sweep_end end = {score_of_nothing(rules, pair), is_global ? pair.m : 0,
-                               is_global ? pair.n : 0};
-        return end;
-    }
+    if (pair.m == 0 || pair.n == 0)
+        return end_of_nothing(rules, pair);
     const u32 bands = (pair.m - 1) / (plan.lanes * SWEEP_ROWS) + 1;
     sweep_end end = ends[0];
     for (u32 lane = 1; lane < bands * plan.lanes; lane++)
@@ -50,11 +46,13 @@ FUNCTION void add_run(sweep_walker *self, walk_path *found, GLOBAL u32 *draft_en
 
 FUNCTION void finish(sweep_walker *self, walk_path *found, GLOBAL u32 *draft_end, u32 kind)
 {
-    if (kind == KIND_GLOBAL && self->i + self->j > 0)
+    if (kind == KIND_GLOBAL ? self->i + self->j > 0 : kind == KIND_INFIX && self->i > 0) {
         add_run(self, found, draft_end, self->i ? RUN_INSERTION : RUN_DELETION, self->i + self->j);
+        self->i = self->j = 0;
+    }
     add_run(self, found, draft_end, 0, 0);
-    found->query_begin = kind == KIND_GLOBAL ? 0 : self->i;
-    found->target_begin = kind == KIND_GLOBAL ? 0 : self->j;
+    found->query_begin = self->i;
+    found->target_begin = self->j;
     self->is_done = true;
 }
 

@@ -60,7 +60,7 @@ static fwy_job_status search_profiles(cell_progress *progress)
 
 static fwy_job_status run_variant(cell_progress *progress, uint64_t *run_count)
 {
-    switch (progress->job->variant) {
+    switch (fwy_align_layout(progress->job->variant)) {
     case FWY_ALIGN_SEARCH:
         return search(progress);
     case FWY_ALIGN_PAIRS:

@@ -45,9 +45,8 @@ static int32_t substitution(const gotoh_matrix *self, uint32_t i, uint32_t j)
 
 /* On a border, H - open serves as minus infinity, because extending a gap from it never beats
  * opening one. */
-static gotoh_cell border_cell(const gotoh_matrix *self, uint32_t k)
+static gotoh_cell border_cell(const gotoh_matrix *self, int32_t h)
 {
-    const int32_t h = fwy_align_border(self->scoring, k);
     return (gotoh_cell){h, h - self->scoring->open};
 }
 
@@ -64,7 +63,7 @@ static void compute_column(const gotoh_matrix *self, uint32_t j, const gotoh_cel
             self->scoring->matrix[code][fwy_align_code(self->target.letters[j - 1])];
     const sequence query = self->query;
     int32_t diagonal = before[0].h;
-    column[0] = border_cell(self, j);
+    column[0] = border_cell(self, fwy_align_top_border(self->scoring, j));
     int32_t h = column[0].h;
     int32_t f = h - open;
     for (uint32_t i = 1; i <= query.length; i++) {
@@ -81,7 +80,9 @@ static void consider_ends(gotoh_matrix *self, uint32_t j, const gotoh_cell *colu
 {
     const bool is_local = self->scoring->kind == FWY_ALIGN_KIND_LOCAL;
     const uint32_t m = self->query.length;
-    for (uint32_t i = is_local || j == self->target.length ? 1 : m; i > 0 && i <= m; i++) {
+    const bool ends_in_any_row =
+        is_local || (self->scoring->kind == FWY_ALIGN_KIND_SEMIGLOBAL && j == self->target.length);
+    for (uint32_t i = ends_in_any_row ? 1 : m; i > 0 && i <= m; i++) {
         if (column[i].h > self->path.score || (!is_local && self->path.query_end == 0))
             self->path = (fwy_align_path){.score = column[i].h, .query_end = i, .target_end = j};
     }
@@ -95,7 +96,7 @@ static fwy_job_status find_end(gotoh_matrix *self)
     if (!column)
         return FWY_JOB_NO_MEMORY;
     for (uint32_t i = 0; i <= m; i++)
-        column[i] = border_cell(self, i);
+        column[i] = border_cell(self, fwy_align_border(self->scoring, i));
     uint32_t j = 0;
     for (; j < n && progress_add(self->progress, m); j++) {
         if (self->checkpoints && j % self->interval == 0)
@@ -104,7 +105,8 @@ static fwy_job_status find_end(gotoh_matrix *self)
         compute_column(self, j + 1, column, column);
         consider_ends(self, j + 1, column);
     }
-    if (self->scoring->kind == FWY_ALIGN_KIND_GLOBAL)
+    if (self->scoring->kind == FWY_ALIGN_KIND_GLOBAL ||
+        (self->scoring->kind == FWY_ALIGN_KIND_INFIX && n == 0))
         self->path = (fwy_align_path){.score = column[m].h, .query_end = m, .target_end = n};
     free(column);
     return j == n ? FWY_JOB_OK : FWY_JOB_CANCELLED;
@@ -194,6 +196,9 @@ static fwy_job_status walk_back(gotoh_matrix *self, uint32_t *runs)
     if (self->scoring->kind == FWY_ALIGN_KIND_GLOBAL) {
         add_run(&self->path, runs, FWY_ALIGN_RUN_INSERTION, i);
         add_run(&self->path, runs, FWY_ALIGN_RUN_DELETION, j);
+    } else if (self->scoring->kind == FWY_ALIGN_KIND_INFIX) {
+        add_run(&self->path, runs, FWY_ALIGN_RUN_INSERTION, i);
+        self->path.target_begin = j;
     } else {
         self->path.query_begin = i;
         self->path.target_begin = j;

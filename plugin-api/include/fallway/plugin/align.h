@@ -24,6 +24,9 @@
  * first, then all for the next. Targets are prepared memory, and come longest first. In PAIRS and
  * PATHS, sequences 2k and 2k + 1 are the query and target of pair k.
  *
+ * The three INFIX variants have the spans of SEARCH, PAIRS and PATHS. Their scoring is always of
+ * FWY_ALIGN_KIND_INFIX, and that of the other variants never is.
+ *
  * ---- Scores ----
  *
  * For a query q of m letters and a target t of n, counted from 1:
@@ -32,10 +35,11 @@
  *     F(i,j) = max(H(i-1,j) - open, F(i-1,j) - extend)         q[i] faces a gap
  *     H(i,j) = max(H(i-1,j-1) + matrix[q[i]][t[j]], E(i,j), F(i,j)), and at least 0 if local
  *
- * E and F are minus infinity in row 0 and column 0, and H is fwy_align_border. The score is H at
- * the end cell. That is (m,n) if global; otherwise it is the best cell with i and j from 1, which
- * if semiglobal must lie in row m or column n. Among equals it is the one with the least j, then
- * the least i. Where there is no such cell, or a local score is 0, the end cell is (0,0).
+ * E and F are minus infinity in row 0 and column 0. H is fwy_align_border in column 0, and
+ * fwy_align_top_border in row 0. The score is H at the end cell. That is (m,n) if global; otherwise
+ * it is the best cell with i and j from 1, which must lie in row m if infix, and in row m or column
+ * n if semiglobal. Among equals it is the one with the least j, then the least i. Where there is no
+ * such cell, or a local score is 0, the end cell is (m,0) if infix and otherwise (0,0).
  *
  * The host sees to it that open >= extend >= 0, and that fwy_align_reach is at most INT32_MAX.
  *
@@ -44,7 +48,8 @@
  * The path runs back from the end cell. Where H has several sources it takes the diagonal, then E,
  * then F; and a gap is traced no further than the first cell from which it can have opened. A
  * local path stops at the first H that is 0, a semiglobal one at row 0 or column 0, and a global
- * one goes on from there to (0,0) in one gap. The runs of all paths follow each other in output 2,
+ * one goes on from there to (0,0) in one gap. An infix path stops at row 0, and goes there from
+ * column 0 in one gap. The runs of all paths follow each other in output 2,
  * each path's from its beginning, with no two neighbours of one kind. The output has room for a run
  * per letter. Sequences are shorter than 2^28, and m * n is at most 2^38.
  *
@@ -74,8 +79,17 @@ typedef enum fwy_align_variant {
     FWY_ALIGN_SEARCH = 0,
     FWY_ALIGN_PAIRS = 1,
     FWY_ALIGN_PATHS = 2,
-    FWY_ALIGN_VITERBI = 3
+    FWY_ALIGN_VITERBI = 3,
+    FWY_ALIGN_INFIX_SEARCH = 4,
+    FWY_ALIGN_INFIX_PAIRS = 5,
+    FWY_ALIGN_INFIX_PATHS = 6
 } fwy_align_variant;
+
+/* The variant, of the first four, whose spans this one has. */
+static inline fwy_align_variant fwy_align_layout(uint32_t variant)
+{
+    return (fwy_align_variant)(variant % FWY_ALIGN_INFIX_SEARCH);
+}
 
 enum {
     FWY_ALIGN_IN_LETTERS = 0,
@@ -102,7 +116,8 @@ static inline uint8_t fwy_align_code(uint8_t letter)
 typedef enum fwy_align_kind {
     FWY_ALIGN_KIND_LOCAL = 0,
     FWY_ALIGN_KIND_GLOBAL = 1,
-    FWY_ALIGN_KIND_SEMIGLOBAL = 2
+    FWY_ALIGN_KIND_SEMIGLOBAL = 2,
+    FWY_ALIGN_KIND_INFIX = 3
 } fwy_align_kind;
 
 typedef struct fwy_align_scoring {
@@ -114,12 +129,18 @@ typedef struct fwy_align_scoring {
     uint8_t symbol[FWY_ALIGN_TABLE_SIZE]; /* two codes match if their symbols are equal */
 } fwy_align_scoring;
 
-/* H(k,0) and H(0,k). */
+/* H(k,0), and but for an infix alignment, H(0,k). */
 static inline int32_t fwy_align_border(const fwy_align_scoring *scoring, uint32_t k)
 {
-    if (scoring->kind != FWY_ALIGN_KIND_GLOBAL || k == 0)
+    if (k == 0 || (scoring->kind != FWY_ALIGN_KIND_GLOBAL && scoring->kind != FWY_ALIGN_KIND_INFIX))
         return 0;
     return -scoring->open - (int32_t)(k - 1) * scoring->extend;
+}
+
+/* H(0,k). */
+static inline int32_t fwy_align_top_border(const fwy_align_scoring *scoring, uint32_t k)
+{
+    return scoring->kind == FWY_ALIGN_KIND_GLOBAL ? fwy_align_border(scoring, k) : 0;
 }
 
 /* How far from 0 any H, E or F of an m by n matrix can be. The bound is loose, so that it also
