@@ -9,7 +9,7 @@
 typedef struct gpu_traits {
     bool is_cuda;
     bool is_cpu;           /* OpenCL on a CPU */
-    uint32_t architecture; /* CUDA's compute capability, such as 90; 0 under OpenCL */
+    uint32_t architecture; /* NVIDIA's compute capability, such as 90; otherwise 0 */
     uint32_t compute_units;
     uint32_t max_group_size;
     uint32_t local_memory; /* the most bytes that one group can have */

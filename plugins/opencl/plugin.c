@@ -1,4 +1,5 @@
 /* The OpenCL backend's entry: finds a device among all the platforms. */
+#include <CL/cl_ext.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -136,6 +137,16 @@ static fwy_job_status describe(opencl_device *self, fwy_reason *reason)
     return read_limits(self, reason);
 }
 
+/* It only chooses between kernels, so it is 0 if the driver will not say. */
+static uint32_t read_architecture(const opencl_device *self)
+{
+    cl_uint major = 0;
+    cl_uint minor = 0;
+    clGetDeviceInfo(self->id, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV, sizeof major, &major, NULL);
+    clGetDeviceInfo(self->id, CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV, sizeof minor, &minor, NULL);
+    return major * 10 + minor;
+}
+
 static fwy_job_status make_context(opencl_device *self, fwy_reason *reason)
 {
     cl_platform_id platform;
@@ -145,6 +156,8 @@ static fwy_job_status make_context(opencl_device *self, fwy_reason *reason)
     DEVICE_TRY(OPENCL(reason, clGetPlatformInfo, platform, CL_PLATFORM_VENDOR, sizeof vendor,
                       vendor, NULL));
     self->is_nvidia = strstr(vendor, "NVIDIA") != NULL;
+    if (self->is_nvidia)
+        self->base.traits.architecture = read_architecture(self);
     const cl_context_properties properties[] = {CL_CONTEXT_PLATFORM,
                                                 (cl_context_properties)platform, 0};
     cl_int error;

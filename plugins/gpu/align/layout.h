@@ -69,6 +69,7 @@ typedef struct sweep_walker {
 
 /* ---- The DPX search ------------------------------------------------------------------------- */
 
+#define DPX_GROUPS_PER_UNIT 4
 #define DPX_LANES 8
 #define DPX_ROWS 32 /* for each lane */
 #define DPX_BAND (DPX_LANES * DPX_ROWS)

@@ -1,4 +1,4 @@
-/* Scores queries against a database. Where align_dpx.cu can run, it takes all but the longest
+/* Scores queries against a database. Where align_dpx.cl can run, it takes all but the longest
  * targets.
  *
  * A launch of it does one band of each of several queries against all those targets. The bands of a
@@ -9,7 +9,6 @@
 
 #define DPX_ARCHITECTURE 90
 #define DPX_MAX_GAP_COST 16000
-#define DPX_GROUPS_PER_UNIT 4
 /* Every GPU with DPX has priorities, so short jobs pass these launches, and they can take 25 ms
  * even beside other jobs. That leaves time for longer targets. */
 #define DPX_LAUNCH_CELLS_PER_UNIT GIB
@@ -43,9 +42,11 @@ static uint64_t letters_from(const dpx_search *self, uint32_t target)
     return self->targets.starts[self->targets.count] - self->targets.starts[target];
 }
 
+/* A CPU has 16-bit vectors too. */
 static bool suits_dpx(const pairwise_job *pairwise)
 {
-    return gpu_device_traits(pairwise->gpu)->architecture >= DPX_ARCHITECTURE &&
+    const gpu_traits *const device = gpu_device_traits(pairwise->gpu);
+    return (device->architecture >= DPX_ARCHITECTURE || device->is_cpu) &&
            pairwise->scoring->kind == FWY_ALIGN_KIND_LOCAL &&
            pairwise->scoring->open <= DPX_MAX_GAP_COST;
 }
