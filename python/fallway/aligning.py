@@ -28,6 +28,7 @@ from fallway._native import (
 from fallway._prepared import Prepared, unpacked
 from fallway.buffers import Buffer, Input, Source, join, unsigned
 from fallway.calls import Call, CallOptions, empties_out_on_failure
+from fallway.engine import Engine
 from fallway.errors import BadArgumentError
 
 if TYPE_CHECKING:
@@ -41,6 +42,7 @@ _MODES = {
     "local": lib.FWY_ALIGN_LOCAL,
     "global": lib.FWY_ALIGN_GLOBAL,
     "semiglobal": lib.FWY_ALIGN_SEMIGLOBAL,
+    "infix": lib.FWY_ALIGN_INFIX,
 }
 _CIGAR_LETTERS = "MIDNSHP=X"
 
@@ -53,19 +55,26 @@ class Record:
 
 
 class Sequences(Handle):
-    """The records of a FASTA or FASTQ file, which may be gzipped."""
+    """The records of a FASTA or FASTQ file, which may be compressed. An engine lends its threads to
+    the reading."""
 
-    def __init__(self, path: Path) -> None:
-        self._start(lib.fwy_sequences_open, c_string(path))
+    def __init__(self, path: Path, *, engine: Engine | None = None) -> None:
+        self._start(engine, lib.fwy_sequences_open, c_string(path))
 
     @classmethod
-    def from_bytes(cls, data: Bytes) -> Sequences:
+    def from_bytes(cls, data: Bytes, *, engine: Engine | None = None) -> Sequences:
         self, contents = cls.__new__(cls), unpacked(data)
-        self._start(lib.fwy_sequences_open_memory, contents, len(contents))
+        self._start(engine, lib.fwy_sequences_open_memory, contents, len(contents))
         return self
 
-    def _start(self, opener: CData, *arguments: object) -> None:
-        self._open("fwy_sequences", opener, lib.fwy_sequences_close, *arguments, ffi.NULL)
+    def _start(self, engine: Engine | None, opener: CData, *arguments: object) -> None:
+        lender = engine._handle if engine else ffi.NULL
+        how = options("fwy_sequences_options", engine=lender)
+        self._open("fwy_sequences", opener, lib.fwy_sequences_close, *arguments, how)
+
+    def description(self, index: int) -> str:
+        """The rest of that record's header."""
+        return text(lib.fwy_sequences_description(self._handle, range(len(self))[index]))
 
     @property
     def are_nucleotides(self) -> bool:
@@ -113,6 +122,14 @@ class Matrix(Prepared):
         self._recipe = cls.uniform, arguments
         return self
 
+    @classmethod
+    def iupac(cls, match: int = 5, mismatch: int = -4) -> Matrix:
+        """For degenerate primers: a query's R, Y, N and so on match the bases they stand for."""
+        self = cls.__new__(cls)
+        self._open(cls._KIND, lib.fwy_matrix_open_iupac, cls._CLOSE, match, mismatch)
+        self._recipe = cls.iupac, (match, mismatch)
+        return self
+
     @staticmethod
     def builtin_names() -> list[str]:
         return [text(name) for name in until_null(lib.fwy_matrix_builtin_name)]
@@ -154,7 +171,7 @@ class Scoring:
     """A gap of k letters costs gap_open + (k - 1) * gap_extend. The default matrix is BLOSUM62, or
     NUC.4.4 if the letters look like nucleotides."""
 
-    mode: Literal["local", "global", "semiglobal"] = "local"
+    mode: Literal["local", "global", "semiglobal", "infix"] = "local"
     matrix: Matrix | str | None = None  # a string is what Matrix takes
     gap_open: int = 11
     gap_extend: int = 1
@@ -281,10 +298,13 @@ def align_in_full(
     queries: Sequences,
     targets: Sequences,
     scoring: Scoring | None = None,
+    *,
+    all_sites: bool = False,
     **how: Unpack[SearchOptions],
 ) -> list[Alignment]:
-    """The same hits, each with its ranges and CIGAR."""
-    struct, _keep, call = _options(scoring, how, traceback=True)
+    """The same hits, each with its ranges and CIGAR. `all_sites` gives every alignment that has
+    `min_score` and overlaps no better one."""
+    struct, _keep, call = _options(scoring, how, traceback=True, all_sites=all_sites)
     arguments = (call.engine, queries._handle, targets._handle, struct)
     return _unpack(call.produce(lib.fwy_align, *arguments, out=None, dtype=np.uint32))
 

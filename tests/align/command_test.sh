@@ -87,6 +87,40 @@ test_nucleotides() {
     expect_output 'rna same 16 1 8 1 8 8= 100.00 0 0' align q.fa t.fa --match 2 --mismatch -1 --top 1 --cigar
 }
 
+test_a_degenerate_primer_is_placed_in_a_genome() {
+    fasta p.fa p GTGYCAGCMGCC
+    fasta g.fa g AAGTGCCAGCAGCCNNNNNNNNNNNNGGCCGCTGACACAAGTGTCAGCCGCC
+    local primer=(p.fa g.fa --mode infix --iupac --match 0 --mismatch -1 --open 1 --extend 1)
+    expect_output 'p g 0 1 12 3 14 12= 100.00 0 0' align "${primer[@]}" --cigar
+    expect_status 0 align "${primer[@]}" --all-sites --min-score -1 --both-strands
+    expect_equal "$(cut -d' ' -f3,6-8,12 <<<"$out")" $'0 3 14 12= +\n-1 27 38 3=1X8= -\n0 41 52 12= +'
+    expect_status 0 align "${primer[@]}" --all-sites --min-score -1 --both-strands --top 2
+    expect_equal "$(cut -d' ' -f6 <<<"$out")" $'3\n41'
+    expect_error 2 'with a minimum score' align "${primer[@]}" --all-sites
+    fasta p.fa p $QUERY
+    expect_error 1 'p has the letter F' align "${primer[@]}"
+}
+
+test_a_dot_is_a_stop_only_in_a_protein() {
+    fasta q.fa q WW
+    fasta t.fa stop LE.WW aligned LE.-WW
+    expect_status 0 align q.fa t.fa --cigar
+    expect_equal "$(cut -d' ' -f2,6 <<<"$out")" $'stop 4\naligned 3'
+    fasta t.fa t ACGT....ACGT
+    expect_output 't t 40' align t.fa t.fa
+}
+
+test_a_pipe_may_cut_a_line_anywhere() {
+    fasta q.fa q WW
+    local part
+    expect_error 1 "standard input:4: '?'" align q.fa - < <(
+        for part in '>first record\r' '\nW' 'W' '\r' '\n' '>b\r\n?'; do
+            printf %b "$part"
+            sleep 0.03
+        done
+    )
+}
+
 test_samtools_accepts_the_sam() {
     need_program samtools
     printf '@r@1\nGGTTTACAG\n+\nABCDEFGHI\n@lost\nNNN\n+\nIII\n' >q.fq

@@ -42,6 +42,25 @@ static fwy_status align_top(fwy_engine *engine, fwy_buffer *answer, const fwy_ca
     return search(engine, &options, answer, call);
 }
 
+static fwy_status align_sites(fwy_engine *engine, fwy_buffer *answer, const fwy_call *call)
+{
+    const fwy_align_options options = {sizeof options, FWY_ALIGN_INFIX, .min_score = 24,
+                                       .all_sites = true};
+    return search(engine, &options, answer, call);
+}
+
+static fwy_status search_translated(fwy_engine *engine, fwy_buffer *answer, const fwy_call *call)
+{
+    static const char fasta[] = ">q\nTGGTGCCAT\n";
+    const fwy_search_options options = {sizeof options, .max_evalue = 1e9, .top = 3,
+                                        .query_alphabet = FWY_ALPHABET_NUCLEOTIDE};
+    fwy_sequences *queries;
+    fwy_status status = fwy_sequences_open_memory(fasta, sizeof fasta - 1, NULL, &queries);
+    THEN(status, fwy_search(engine, queries, database, &options, answer, call));
+    fwy_sequences_close(queries);
+    return status;
+}
+
 static fwy_status align_pairs(fwy_engine *engine, fwy_buffer *answer, const fwy_call *call)
 {
     enum {
@@ -86,9 +105,7 @@ static void finish(void)
 }
 
 static const scenario list[] = {
-    {"align", align_all},
-    {"align-top", align_top},
-    {"align-pairs", align_pairs},
-    {"align-profiles", align_profiles},
+    {"align", align_all},          {"align-top", align_top},     {"align-sites", align_sites},
+    {"search", search_translated}, {"align-pairs", align_pairs}, {"align-profiles", align_profiles},
 };
 const scenario_group align_scenarios = {list, COUNT_OF(list), start, finish};

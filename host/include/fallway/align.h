@@ -23,6 +23,7 @@ typedef struct fwy_sequence {
 typedef struct fwy_sequences_options {
     size_t struct_size;
     uint64_t reader_flags; /* FWY_READER_*, for a file */
+    fwy_engine *engine;    /* optional: decode and parse on its threads, and not on one */
 } fwy_sequences_options;
 
 FWY_API fwy_status fwy_sequences_open(const char *path, const fwy_sequences_options *options,
@@ -36,6 +37,9 @@ FWY_API size_t fwy_sequences_count(const fwy_sequences *sequences);
 
 /* By place in the file; all zero past the last. */
 FWY_API fwy_sequence fwy_sequences_get(const fwy_sequences *sequences, size_t index);
+
+/* The rest of a record's header, which may be empty; NULL past the last. */
+FWY_API const char *fwy_sequences_description(const fwy_sequences *sequences, size_t index);
 
 /* Whether the letters look like DNA or RNA. */
 FWY_API bool fwy_sequences_are_nucleotides(const fwy_sequences *sequences);
@@ -58,6 +62,10 @@ FWY_API fwy_status fwy_matrix_open_memory(const void *data, size_t size,
 /* One score for equal letters and one for the rest. An unknown letter matches nothing. */
 FWY_API fwy_status fwy_matrix_open_uniform(int match, int mismatch, bool for_nucleotides,
                                            fwy_matrix **matrix);
+
+/* For degenerate primers. A letter of the query matches one of the target if it stands for every
+ * base that the other does: R matches A, G and R, but only N matches N. CIGARs count so too. */
+FWY_API fwy_status fwy_matrix_open_iupac(int match, int mismatch, fwy_matrix **matrix);
 FWY_API void fwy_matrix_close(fwy_matrix *matrix);
 
 /* The names of the built-in matrices; NULL past the last. */
@@ -119,6 +127,10 @@ typedef struct fwy_align_options {
     /* Keeps only this many hits for each query, best first and the earlier target among equals. By
      * default all hits are kept, in the targets' order. */
     size_t top;
+    /* Finds every site in a target, and not only the best: each alignment that has the minimum
+     * score and overlaps no better site on its strand. They come in the order of their positions.
+     * It needs local or infix mode and a minimum score, and implies `traceback`. */
+    bool all_sites;
 } fwy_align_options;
 
 typedef struct fwy_hit {

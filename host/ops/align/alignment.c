@@ -151,6 +151,61 @@ fwy_status paths_to_alignments(const call *call, const path_list *list, bytes *a
     return FWY_OK;
 }
 
+static fwy_status add_run(fwy_align_path *path, bytes *runs, uint32_t run)
+{
+    if (path->run_count > 0) {
+        uint32_t *const last = (uint32_t *)(runs->data + runs->size) - 1;
+        if (kind_of(*last) == kind_of(run)) {
+            *last += run - kind_of(run);
+            return FWY_OK;
+        }
+    }
+    path->run_count++;
+    return bytes_append(runs, &run, sizeof run);
+}
+
+static fwy_status relabel_path(fwy_align_path *path, const uint32_t *run,
+                               const fwy_align_scoring *scoring, const uint8_t *query,
+                               const uint8_t *target, bytes *runs)
+{
+    const uint32_t *const end = run + path->run_count;
+    for (path->run_count = 0; run < end; run++) {
+        const uint32_t kind = kind_of(*run);
+        const uint32_t count = fwy_cigar_run_length(*run);
+        if (kind != FWY_ALIGN_RUN_MISMATCH)
+            TRY(add_run(path, runs, *run));
+        for (uint32_t k = 0; kind == FWY_ALIGN_RUN_MISMATCH && k < count; k++) {
+            const bool is_match =
+                scoring->matrix[fwy_align_code(query[k])][fwy_align_code(target[k])] ==
+                scoring->matrix[fwy_align_code('A')][fwy_align_code('A')];
+            TRY(add_run(path, runs,
+                        1 << FWY_ALIGN_RUN_SHIFT | (is_match ? FWY_ALIGN_RUN_MATCH : kind)));
+        }
+        query += kind != FWY_ALIGN_RUN_DELETION ? count : 0;
+        target += kind != FWY_ALIGN_RUN_INSERTION ? count : 0;
+    }
+    return FWY_OK;
+}
+
+fwy_status paths_relabel(path_list *list, const fwy_align_scoring *scoring, const uint8_t *letters,
+                         relabelled_paths *memory)
+{
+    memory->paths.size = memory->runs.size = 0;
+    TRY(bytes_append(&memory->paths, list->paths, list->count * sizeof *list->paths));
+    TRY(bytes_reserve(&memory->runs, 0));
+    fwy_align_path *const paths = (fwy_align_path *)memory->paths.data;
+    const uint32_t *runs = list->runs;
+    for (uint64_t k = 0; k < list->count; runs += list->paths[k++].run_count) {
+        const uint64_t *const starts = list->starts + 2 * (list->first_pair + k);
+        TRY(relabel_path(&paths[k], runs, scoring, letters + starts[0] + paths[k].query_begin,
+                         letters + starts[1] + paths[k].target_begin, &memory->runs));
+    }
+    list->paths = paths;
+    list->runs = (const uint32_t *)memory->runs.data;
+    list->run_count = memory->runs.size / sizeof *runs;
+    return FWY_OK;
+}
+
 /* `gap` is the letter of the runs that skip this sequence. */
 static void spell_row(const fwy_alignment *alignment, const char *letters, char gap, char *row)
 {
@@ -170,9 +225,16 @@ static void spell_row(const fwy_alignment *alignment, const char *letters, char 
     *row = '\0';
 }
 
+void alignment_spell(const fwy_alignment *alignment, const char *query, const char *target,
+                     char *query_row, char *target_row)
+{
+    spell_row(alignment, query, 'D', query_row);
+    spell_row(alignment, target, 'I', target_row);
+}
+
 void fwy_alignment_rows(const fwy_alignment *alignment, const char *query, const char *target,
                         char *query_row, char *target_row)
 {
-    spell_row(alignment, query + alignment->query_begin, 'D', query_row);
-    spell_row(alignment, target + alignment->target_begin, 'I', target_row);
+    alignment_spell(alignment, query + alignment->query_begin, target + alignment->target_begin,
+                    query_row, target_row);
 }

@@ -1,34 +1,43 @@
 /* Parses FASTA and FASTQ, including wrapped lines, comments and text pasted from GenBank. */
+#include "ops/align/fasta.h"
+
 #include <inttypes.h>
 
 #include <fallway/plugin/align.h>
 
-#include "ops/align/sequences.h"
+#include "ops/align/alphabet.h"
 #include "support/util.h"
 
 /* A sequence may have this many more digits than letters: a position number before a short one. */
 #define SPARE_DIGITS 10
 
-static sequence_record *latest_record(const fwy_sequences *set)
+static sequence_record *latest_record(const record_list *set)
 {
     return (sequence_record *)set->records.data + set->count - 1;
 }
 
-static const char *latest_id(const fwy_sequences *set)
+static const char *latest_id(const record_list *set)
 {
     return (const char *)set->ids.data + latest_record(set)->id;
 }
 
-static fwy_status read_header(line_reader *reader, fwy_sequences *set)
+static fwy_status append_string(bytes *strings, text string)
 {
-    if (set->count == MAX_SEQUENCE_COUNT)
-        return fail_at(reader, "more sequences than the limit of %" PRIu32, MAX_SEQUENCE_COUNT);
-    const sequence_record added = {.start = set->unsorted.size, .id = set->ids.size};
+    TRY(bytes_append(strings, string.data, string.size));
+    return bytes_append(strings, "", 1);
+}
+
+static fwy_status read_header(line_reader *reader, record_list *set)
+{
+    const sequence_record added = {.start = set->letters.size, .id = set->ids.size};
     TRY(bytes_append(&set->records, &added, sizeof added));
     set->count++;
-    const text id = take_field(&(text){reader->line.data + 1, reader->line.size - 1});
-    TRY(bytes_append(&set->ids, id.data, id.size));
-    TRY(bytes_append(&set->ids, "", 1));
+    text description = {reader->line.data + 1, reader->line.size - 1};
+    const text id = take_field(&description);
+    const char *const end = description.data + description.size;
+    const char *const begin = take_field(&description).data;
+    TRY(append_string(&set->ids, id));
+    TRY(append_string(&set->ids, (text){begin, (size_t)(end - begin)}));
     return next_line(reader);
 }
 
@@ -41,33 +50,83 @@ static fwy_status fail_on_character(const line_reader *reader, const char *part,
     return fail_at(reader, "byte 0x%02X cannot be part of %s", (uint8_t)character, part);
 }
 
-/* Skips the position numbers and spacing pasted from GenBank, and the gaps of an alignment. */
-static fwy_status read_letters(line_reader *reader, fwy_sequences *set, uint64_t *digits)
+/* What a record has among its letters. */
+typedef struct other_characters {
+    uint64_t digits;
+    bool has_dashes;
+    bool has_dots;
+} other_characters;
+
+/* Copies a line in upper case, a vector at a time. Returns false if it is short or holds anything
+ * but letters. */
+static bool copy_plain_letters(text line, uint8_t *copy)
+{
+    typedef uint8_t byte_vector __attribute__((vector_size(16)));
+    if (line.size < sizeof(byte_vector))
+        return false;
+    byte_vector others = {0};
+    for (size_t next = 0; next < line.size; next += sizeof others) {
+        const size_t place = min_u64(next, line.size - sizeof others);
+        byte_vector letters;
+        memcpy(&letters, line.data + place, sizeof letters);
+        letters &= (uint8_t) ~('a' - 'A');
+        memcpy(copy + place, &letters, sizeof letters);
+        others |= (byte_vector)(letters - 'A' > 'Z' - 'A');
+    }
+    return (load_u64(&others) | load_u64((const uint64_t *)&others + 1)) == 0;
+}
+
+/* Skips the position numbers and spacing pasted from GenBank, and the dashes of an alignment. */
+static fwy_status read_letters(line_reader *reader, record_list *set, other_characters *others)
 {
     const text line = reader->line;
-    TRY(bytes_reserve(&set->unsorted, line.size));
-    uint8_t *next = set->unsorted.data + set->unsorted.size;
-    for (size_t place = 0; place < line.size; place++) {
+    TRY(bytes_reserve(&set->letters, line.size));
+    uint8_t *next = set->letters.data + set->letters.size;
+    const size_t copied = copy_plain_letters(line, next) ? line.size : 0;
+    next += copied;
+    for (size_t place = copied; place < line.size; place++) {
         const char character = line.data[place];
         const uint8_t code = fwy_align_code((uint8_t)character);
         if (code)
             *next++ = (uint8_t)('A' - 1 + code);
-        else if (character == '*')
-            *next++ = '*';
-        else if (character == '.' && set->qualities.data) /* an uncalled base, in old reads */
-            *next++ = 'N';
+        else if (character == '*' || character == '.')
+            *next++ = (uint8_t)character;
         else if (character >= '0' && character <= '9')
-            ++*digits;
-        else if (!is_blank(character) && character != '-' && character != '.')
+            others->digits++;
+        else if (!is_blank(character) && character != '-')
             return fail_on_character(reader, "a sequence", character);
+        others->has_dashes |= character == '-';
+        others->has_dots |= character == '.';
     }
-    set->unsorted.size = (size_t)(next - set->unsorted.data);
-    const uint64_t length = set->unsorted.size - latest_record(set)->start;
+    set->letters.size = (size_t)(next - set->letters.data);
+    const uint64_t length = set->letters.size - latest_record(set)->start;
     if (length > MAX_SEQUENCE_LENGTH)
         return fail_at(reader, "the sequence is longer than the limit of %" PRIu32 " letters",
                        MAX_SEQUENCE_LENGTH);
     latest_record(set)->length = (uint32_t)length;
     return next_line(reader);
+}
+
+/* Replaces each dot of the latest record with `letter`, or with nothing if that is NUL. */
+static void replace_dots(record_list *set, uint8_t letter)
+{
+    sequence_record *const record = latest_record(set);
+    uint8_t *const letters = set->letters.data + record->start;
+    uint32_t length = 0;
+    for (uint32_t place = 0; place < record->length; place++)
+        if (letters[place] != '.' || letter)
+            letters[length++] = letters[place] == '.' ? letter : letters[place];
+    record->length = length;
+    set->letters.size = record->start + length;
+}
+
+/* Gene predictors write a stop as a dot. In nucleotides, or beside dashes, it is a gap. */
+static void resolve_dots(record_list *set, bool has_dashes)
+{
+    const sequence_record *const record = latest_record(set);
+    const bool are_gaps =
+        has_dashes || look_like_nucleotides(set->letters.data + record->start, record->length);
+    replace_dots(set, are_gaps ? '\0' : '*');
 }
 
 static bool line_opens_with(const line_reader *reader, char mark)
@@ -82,20 +141,22 @@ static fwy_status skip_comments(line_reader *reader)
     return FWY_OK;
 }
 
-static fwy_status parse_fasta_record(line_reader *reader, fwy_sequences *set)
+fwy_status parse_fasta_record(line_reader *reader, record_list *set)
 {
     if (!line_opens_with(reader, '>'))
         return fail_at(reader, "expected a header: '>' for FASTA or '@' for FASTQ");
     const uint64_t header_line = reader->number;
     TRY(read_header(reader, set));
     TRY(skip_comments(reader));
-    uint64_t digits = 0;
+    other_characters others = {0};
     while (!reader->at_end && !line_opens_with(reader, '>')) {
-        TRY(read_letters(reader, set, &digits));
+        TRY(read_letters(reader, set, &others));
         TRY(skip_comments(reader));
     }
+    if (others.has_dots)
+        resolve_dots(set, others.has_dashes);
     const uint64_t length = latest_record(set)->length;
-    if (digits <= (length ? length + SPARE_DIGITS : 0))
+    if (others.digits <= (length ? length + SPARE_DIGITS : 0))
         return FWY_OK;
     reader->number = header_line;
     return fail_at(reader, "%.200s has numbers in place of letters: are these quality scores?",
@@ -124,13 +185,13 @@ static bool is_separator(const line_reader *reader, const bytes *qualities, poss
 
 /* Qualities can begin with '@' or '+', so only their number says where they end. If there are too
  * few, the whole of the next read may make up the number. */
-static fwy_status read_qualities(line_reader *reader, fwy_sequences *set)
+static fwy_status read_qualities(line_reader *reader, record_list *set)
 {
     const uint64_t first_line = reader->number;
     possible_header header = {0};
-    while (set->qualities.size < set->unsorted.size) {
+    while (set->qualities.size < set->letters.size) {
         const text line = reader->line;
-        const uint64_t missing = set->unsorted.size - set->qualities.size;
+        const uint64_t missing = set->letters.size - set->qualities.size;
         if (reader->at_end || line.size > missing ||
             is_separator(reader, &set->qualities, header, line.size == missing)) {
             const bool is_excess = reader->number == first_line && !reader->at_end;
@@ -150,29 +211,35 @@ static fwy_status read_qualities(line_reader *reader, fwy_sequences *set)
     return FWY_OK;
 }
 
-static fwy_status parse_fastq_record(line_reader *reader, fwy_sequences *set)
+fwy_status parse_fastq_record(line_reader *reader, record_list *set)
 {
     if (!line_opens_with(reader, '@'))
         return fail_at(reader, "expected '@' and the header of the next read");
     TRY(read_header(reader, set));
+    other_characters others = {0};
     while (!line_opens_with(reader, '+')) {
         if (reader->at_end || line_opens_with(reader, '@'))
             return fail_at(reader, "the read has no '+' line and no qualities");
-        TRY(read_letters(reader, set, &(uint64_t){0}));
+        TRY(read_letters(reader, set, &others));
     }
+    if (others.has_dots) /* uncalled bases, in old reads */
+        replace_dots(set, 'N');
     TRY(next_line(reader));
     return read_qualities(reader, set);
 }
 
-fwy_status parse_sequences(line_reader *reader, void *result)
+fwy_status find_first_record(line_reader *reader, bool *is_fastq)
 {
-    fwy_sequences *const set = result;
-    TRY(bytes_reserve(&set->unsorted, 0));
+    TRY(next_line(reader));
     TRY(skip_comments(reader));
-    const bool is_fastq = line_opens_with(reader, '@');
-    if (is_fastq)
-        TRY(bytes_reserve(&set->qualities, 0));
-    while (!reader->at_end)
-        TRY(is_fastq ? parse_fastq_record(reader, set) : parse_fasta_record(reader, set));
+    *is_fastq = line_opens_with(reader, '@');
     return FWY_OK;
+}
+
+void record_list_free(record_list *self)
+{
+    bytes_free(&self->records);
+    bytes_free(&self->ids);
+    bytes_free(&self->letters);
+    bytes_free(&self->qualities);
 }

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/options.h"
+#include "ops/align/alphabet.h"
 #include "ops/align/text.h"
 
 typedef struct listed_scores {
@@ -146,7 +147,7 @@ fwy_status matrix_load(const char *name, fwy_matrix *matrix)
                     "%s is neither a file nor a built-in matrix: BLOSUM45, 50, 62, 80 or 90, "
                     "PAM30, 70 or 250, or NUC.4.4",
                     name);
-    return parse_file(name, 0, parse_matrix, matrix);
+    return parse_file(name, parse_matrix, matrix);
 }
 
 static fwy_status keep(const fwy_matrix *loaded, fwy_matrix **matrix)
@@ -181,15 +182,17 @@ fwy_status fwy_matrix_open_memory(const void *data, size_t size, const fwy_matri
     return keep(&loaded, matrix);
 }
 
-fwy_status fwy_matrix_open_uniform(int match, int mismatch, bool for_nucleotides,
-                                   fwy_matrix **matrix)
+static fwy_status check_two_scores(int match, int mismatch)
 {
-    REQUIRE(matrix);
-    *matrix = NULL;
     if (mismatch < INT8_MIN || match > INT8_MAX || mismatch >= match)
         return fail(FWY_BAD_ARGUMENT,
                     "a match (%d) must score more than a mismatch (%d), and both from -128 to 127",
                     match, mismatch);
+    return FWY_OK;
+}
+
+void matrix_make_uniform(int match, int mismatch, bool for_nucleotides, fwy_matrix *matrix)
+{
     listed_scores listed = {.worst = (int8_t)mismatch};
     memset(listed.scores, mismatch, sizeof listed.scores);
     for (const char *letter = for_nucleotides ? "ACGT" : "ABCDEFGHIJKLMNOPQRSTUVWYZ*"; *letter;
@@ -200,8 +203,35 @@ fwy_status fwy_matrix_open_uniform(int match, int mismatch, bool for_nucleotides
     }
     listed.has_column[fwy_align_code(for_nucleotides ? 'N' : 'X')] = true;
     memcpy(listed.has_row, listed.has_column, sizeof listed.has_row);
+    complete_matrix(&listed, matrix);
+}
+
+fwy_status fwy_matrix_open_uniform(int match, int mismatch, bool for_nucleotides,
+                                   fwy_matrix **matrix)
+{
+    REQUIRE(matrix);
+    *matrix = NULL;
+    TRY(check_two_scores(match, mismatch));
+    fwy_matrix made;
+    matrix_make_uniform(match, mismatch, for_nucleotides, &made);
+    return keep(&made, matrix);
+}
+
+fwy_status fwy_matrix_open_iupac(int match, int mismatch, fwy_matrix **matrix)
+{
+    REQUIRE(matrix);
+    *matrix = NULL;
+    TRY(check_two_scores(match, mismatch));
+    listed_scores listed = {.worst = (int8_t)mismatch};
+    for (uint8_t query = 0; query < FWY_ALIGN_CODES; query++) {
+        listed.has_row[query] = listed.has_column[query] = bases_of_code(query);
+        for (uint8_t target = 0; target < FWY_ALIGN_CODES; target++)
+            listed.scores[query][target] =
+                (int8_t)(bases_of_code(target) & ~bases_of_code(query) ? mismatch : match);
+    }
     fwy_matrix made;
     complete_matrix(&listed, &made);
+    made.is_degenerate = true;
     return keep(&made, matrix);
 }
 

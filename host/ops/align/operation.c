@@ -100,9 +100,9 @@ static fwy_status test_pair(call *call, const known_pair *known, bool traceback,
     char letters[sizeof KNOWN_QUERY KNOWN_TARGET];
     const int size = snprintf(letters, sizeof letters, "%s%s", known->query, known->target);
     const uint64_t starts[] = {0, strlen(known->query), (uint64_t)size};
-    fwy_align_scoring scoring;
-    TRY(scoring_prepare(call, &known->options, false, &scoring));
-    const pair_batch batch = {&scoring, fwy_from_memory(letters, starts[2]), starts, 1, traceback};
+    fwy_matrix rules;
+    TRY(scoring_prepare(call, &known->options, false, &rules));
+    const pair_batch batch = {&rules, fwy_from_memory(letters, starts[2]), starts, 1, traceback};
     TRY(pairs_run(call, &batch, output));
     const fwy_alignment *const head = &known->answer.head;
     if (!traceback)

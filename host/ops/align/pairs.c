@@ -32,6 +32,8 @@ typedef struct pairs_task {
     fwy_buffer *output;
     pair_extremes *blocks;
     bytes alignments;
+    const uint8_t *letters; /* if the paths are to be relabelled */
+    relabelled_paths relabelled;
 } pairs_task;
 
 fwy_status pairs_check_traceable(uint64_t query_length, uint64_t target_length)
@@ -95,7 +97,7 @@ static fwy_status check_lengths(const pair_batch *batch, uint64_t m, uint64_t n,
                     MAX_SEQUENCE_LENGTH);
     if (batch->traceback && (max_u64(m, n) > MAX_TRACED_LENGTH || cells > MAX_TRACED_CELLS))
         return pairs_check_traceable(m, n);
-    return scoring_check_range(batch->scoring, m, n);
+    return scoring_check_range(&batch->rules->scoring, m, n);
 }
 
 /* A block's extremes may come from different pairs, so only a pair itself can be refused. */
@@ -145,7 +147,8 @@ static fwy_status cut_pairs(const task *base, const slice_bounds *bounds, slice 
     next->input_length = starts[2 * count] - starts[0];
     next->input_count = FWY_ALIGN_IN_MODEL + 1;
     next->inputs[FWY_ALIGN_IN_STARTS] = side_memory(starts, (2 * count + 1) * sizeof *starts);
-    next->inputs[FWY_ALIGN_IN_MODEL] = side_memory(batch->scoring, sizeof *batch->scoring);
+    next->inputs[FWY_ALIGN_IN_MODEL] =
+        side_memory(&batch->rules->scoring, sizeof batch->rules->scoring);
     next->output_count = (batch->traceback ? FWY_ALIGN_OUT_RUNS : FWY_ALIGN_OUT_RESULTS) + 1;
     next->output_sizes[FWY_ALIGN_OUT_RESULTS] = count * result_size;
     if (batch->traceback)
@@ -186,7 +189,9 @@ static const char *check_pairs(task *base, call *call, const slice *answered)
 
 static fwy_status append_alignments(pairs_task *self, const slice *answered)
 {
-    const path_list paths = paths_of(self, answered);
+    path_list paths = paths_of(self, answered);
+    if (self->letters)
+        TRY(paths_relabel(&paths, &self->batch->rules->scoring, self->letters, &self->relabelled));
     TRY(paths_to_alignments(self->call, &paths, &self->alignments));
     return buffer_append(self->call, self->output, self->alignments.data, self->alignments.size);
 }
@@ -225,7 +230,7 @@ fwy_status pairs_run(call *call, const pair_batch *batch, fwy_buffer *output)
     const uint64_t block_count = divide_up(batch->count, BLOCK_PAIRS);
     pairs_task self = {
         .base = {&class, &align_operation,
-                 scoring_variant(batch->scoring,
+                 scoring_variant(&batch->rules->scoring,
                                  batch->traceback ? FWY_ALIGN_PATHS : FWY_ALIGN_PAIRS),
                  .end = batch->count},
         .call = call,
@@ -241,10 +246,14 @@ fwy_status pairs_run(call *call, const pair_batch *batch, fwy_buffer *output)
         status = check_block(&self, block);
         self.base.work += self.blocks[block].cells;
     }
+    if (status == FWY_OK && batch->traceback && batch->rules->is_degenerate)
+        status = input_view(call, batch->letters, &self.letters);
     if (status == FWY_OK)
         status = dispatch(call, &self.base, batch->letters, NULL);
     free(self.blocks);
     bytes_free(&self.alignments);
+    bytes_free(&self.relabelled.paths);
+    bytes_free(&self.relabelled.runs);
     return status;
 }
 
@@ -253,9 +262,9 @@ static fwy_status prepare_and_run(call *call, pair_batch batch, const fwy_align_
 {
     fwy_align_options options;
     TRY(scoring_read_options(user, &options));
-    if (options.top || options.has_min_score || options.both_strands)
-        return fail(FWY_BAD_ARGUMENT,
-                    "top hits, a minimum score and both strands are for searches, not for pairs");
+    if (options.top || options.has_min_score || options.both_strands || options.all_sites)
+        return fail(FWY_BAD_ARGUMENT, "top hits, a minimum score, both strands and all sites are "
+                                      "for searches, not for pairs");
     const uint64_t first = batch.count ? batch.starts[0] : 0;
     const uint64_t end = batch.count ? batch.starts[2 * batch.count] : 0;
     if (first > end || end > input_size(batch.letters))
@@ -274,9 +283,9 @@ static fwy_status prepare_and_run(call *call, pair_batch batch, const fwy_align_
             return scoring_fail_on_alphabets(queries_are);
         are_nucleotides = look_like_nucleotides(letters + first, end - first);
     }
-    fwy_align_scoring scoring;
-    TRY(scoring_prepare(call, &options, are_nucleotides, &scoring));
-    batch.scoring = &scoring;
+    fwy_matrix rules;
+    TRY(scoring_prepare(call, &options, are_nucleotides, &rules));
+    batch.rules = &rules;
     batch.traceback = options.traceback;
     return pairs_run(call, &batch, output);
 }

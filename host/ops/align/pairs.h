@@ -2,12 +2,10 @@
 #ifndef FALLWAY_OPS_ALIGN_PAIRS_H
 #define FALLWAY_OPS_ALIGN_PAIRS_H
 
-#include <fallway/plugin/align.h>
-
 #include "dispatch/call.h"
 
 typedef struct pair_batch {
-    const fwy_align_scoring *scoring;
+    const fwy_matrix *rules; /* from scoring_prepare */
     fwy_input letters;
     const uint64_t *starts;
     uint64_t count;

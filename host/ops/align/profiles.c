@@ -7,6 +7,7 @@
 #include <strings.h>
 
 #include "base/options.h"
+#include "ops/align/alphabet.h"
 #include "ops/align/text.h"
 
 #define MAX_ALPHABET_SIZE 20
@@ -24,23 +25,20 @@ enum {
 
 typedef struct alphabet {
     const char *letters;
-    double background[MAX_ALPHABET_SIZE];
+    const double *background;
     /* Each is a letter and then those that it stands for. Any other stands for all. */
     const char *ambiguities[16];
 } alphabet;
 
-/* With the frequencies of HMMER's null model. */
 static const alphabet amino_acids = {
-    "ACDEFGHIKLMNPQRSTVWY",
-    {.0787945, .0151600, .0535222, .0668298, .0397062, .0695071, .0229198,
-     .0590092, .0594422, .0963728, .0237718, .0414386, .0482904, .0395639,
-     .0540978, .0683364, .0540687, .0673417, .0114135, .0304133},
+    STANDARD_AMINO_ACIDS,
+    amino_acid_frequencies,
     {"BDN", "ZEQ", "JIL", "UC", "OK"},
 };
 
 static const alphabet nucleotides = {
-    "ACGT",
-    {.25, .25, .25, .25},
+    STANDARD_BASES,
+    (const double[]){.25, .25, .25, .25},
     {"UT", "IA", "RAG", "YCT", "MAC", "KGT", "SCG", "WAT", "HACT", "BCGT", "VACG", "DAGT"},
 };
 
@@ -293,7 +291,7 @@ fwy_status fwy_profiles_open(const char *path, const fwy_profiles_options *optio
     *profiles = NULL;
     REQUIRE(path);
     TRY(options_expect_none(options));
-    return parse_file(path, 0, parse_profiles, profiles);
+    return parse_file(path, parse_profiles, profiles);
 }
 
 fwy_status fwy_profiles_open_memory(const void *data, size_t size,

@@ -8,6 +8,8 @@
 #include "support/util.h"
 
 #define SCORE_SIZE sizeof(int32_t)
+#define BATCH_SCORES (16 * MIB)
+#define BATCH_QUERIES (64 * KIB)
 
 /* Its positions are the targets' ranks. */
 typedef struct scan_task {
@@ -113,6 +115,11 @@ static bool scan_agrees(const task *base, const slice *answered, const slice *sa
                    min_u64(our_row, their_row)) != 0)
             return false;
     return true;
+}
+
+uint32_t scan_most_queries(const fwy_sequences *targets)
+{
+    return (uint32_t)min_u64(divide_up(BATCH_SCORES, targets->count), BATCH_QUERIES);
 }
 
 fwy_status scan_run(call *call, const scan *plan)

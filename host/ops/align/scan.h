@@ -20,6 +20,16 @@ typedef struct scan {
     void *context;
 } scan;
 
+/* A batch is bounded, and so is the memory for its scores. */
+#define SCAN_MOST_QUERY_BYTES (UINT64_C(4) << 20)
+uint32_t scan_most_queries(const fwy_sequences *targets);
+
+/* Whether a batch of `count` queries, of this many letters, takes another. An empty one does. */
+static inline bool scan_has_room(const fwy_sequences *targets, uint32_t count, uint64_t letters)
+{
+    return count < scan_most_queries(targets) && letters < SCAN_MOST_QUERY_BYTES;
+}
+
 fwy_status scan_run(call *call, const scan *plan);
 
 #endif

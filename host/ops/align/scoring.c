@@ -18,6 +18,7 @@ fwy_status scoring_read_options(const fwy_align_options *theirs, fwy_align_optio
     TRY(OPTIONS_READ(ours, theirs));
     ours->has_gap_costs |= ours->gap_open != 0 && ours->gap_extend != 0;
     ours->has_min_score |= ours->min_score != 0;
+    ours->traceback |= ours->all_sites;
     return FWY_OK;
 }
 
@@ -48,17 +49,18 @@ fwy_status scoring_fail_on_alphabets(bool are_queries_nucleotides)
 }
 
 fwy_status scoring_prepare(call *call, const fwy_align_options *options, bool are_nucleotides,
-                           fwy_align_scoring *scoring)
+                           fwy_matrix *rules)
 {
     TRY(check_options(options));
-    fwy_matrix chosen;
-    if (!options->matrix) {
-        TRY(matrix_load(are_nucleotides ? "NUC.4.4" : "BLOSUM62", &chosen));
+    if (options->matrix) {
+        *rules = *options->matrix;
+    } else {
+        TRY(matrix_load(are_nucleotides ? "NUC.4.4" : "BLOSUM62", rules));
         if (are_nucleotides)
             call_log(call, FWY_LOG_WARN,
                      "the sequences look like nucleotides and no matrix is named: using NUC.4.4");
     }
-    *scoring = options->matrix ? options->matrix->scoring : chosen.scoring;
+    fwy_align_scoring *const scoring = &rules->scoring;
     scoring->kind = options->mode;
     scoring->open = options->has_gap_costs ? options->gap_open : DEFAULT_GAP_OPEN;
     scoring->extend = options->has_gap_costs ? options->gap_extend : DEFAULT_GAP_EXTEND;

@@ -13,7 +13,7 @@ fwy_status scoring_fail_on_alphabets(bool are_queries_nucleotides);
 
 /* `are_nucleotides` chooses the matrix if the options name none. */
 fwy_status scoring_prepare(call *call, const fwy_align_options *options, bool are_nucleotides,
-                           fwy_align_scoring *scoring);
+                           fwy_matrix *rules);
 
 /* The variant that has the spans of `layout` and takes this scoring. */
 static inline uint32_t scoring_variant(const fwy_align_scoring *scoring, fwy_align_variant layout)

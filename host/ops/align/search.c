@@ -8,6 +8,8 @@
 #include "dispatch/buffer.h"
 #include "dispatch/frame.h"
 #include "ops/align/hits.h"
+#include "ops/align/letter_list.h"
+#include "ops/align/long_targets.h"
 #include "ops/align/pairs.h"
 #include "ops/align/profiles.h"
 #include "ops/align/scoring.h"
@@ -15,63 +17,36 @@
 #include "ops/align/starts.h"
 #include "support/util.h"
 
-#define BATCH_SCORES (16 * MIB)
-#define BATCH_QUERIES (64 * KIB)
-#define BATCH_QUERY_BYTES (4 * MIB)
 #define FLUSH_BYTES MIB
 #define TRACE_BYTES (16 * MIB)
 
 typedef struct database_search {
     call *call;
     const fwy_align_options *options;
-    const fwy_align_scoring *scoring;
+    const fwy_matrix *rules;
     const fwy_sequences *queries;
-    const fwy_profiles *profiles; /* in place of `queries` and `scoring` */
+    const fwy_profiles *profiles; /* in place of `queries` and `rules` */
     const fwy_sequences *targets;
     fwy_buffer *output;
 
     hit_table table;
-    bytes hits;    /* not yet output */
-    bytes letters; /* gathered for a scan or a traceback */
-    bytes starts;
+    bytes hits;           /* not yet output */
+    letter_list gathered; /* for a scan or a traceback */
 } database_search;
-
-static fwy_status gather_start(database_search *self)
-{
-    const uint64_t start = self->letters.size;
-    return bytes_append(&self->starts, &start, sizeof start);
-}
-
-static fwy_status begin_gathering(database_search *self)
-{
-    self->letters.size = 0;
-    self->starts.size = 0;
-    return gather_start(self);
-}
-
-static fwy_status gather(database_search *self, fwy_sequence sequence, bool is_reverse)
-{
-    TRY(bytes_reserve(&self->letters, sequence.length));
-    char *const copy = (char *)self->letters.data + self->letters.size;
-    if (is_reverse)
-        fwy_reverse_complement(sequence.letters, sequence.length, copy);
-    else
-        memcpy(copy, sequence.letters, sequence.length);
-    self->letters.size += sequence.length;
-    return gather_start(self);
-}
 
 static fwy_status trace_hits(database_search *self, const fwy_hit *hit, const fwy_hit *end)
 {
+    letter_list *const pairs = &self->gathered;
     while (hit < end) {
-        pair_batch batch = {.scoring = self->scoring, .traceback = true, .hits = hit};
-        TRY(begin_gathering(self));
-        for (; hit < end && self->letters.size < TRACE_BYTES; hit++, batch.count++) {
-            TRY(gather(self, fwy_sequences_get(self->queries, hit->query), hit->is_reverse));
-            TRY(gather(self, fwy_sequences_get(self->targets, hit->target), false));
+        pair_batch batch = {self->rules, .traceback = true, .hits = hit};
+        letter_list_clear(pairs);
+        for (; hit < end && pairs->letters.size < TRACE_BYTES; hit++, batch.count++) {
+            TRY(letter_list_add(pairs, sequences_letters(self->queries, hit->query),
+                                hit->is_reverse));
+            TRY(letter_list_add(pairs, sequences_letters(self->targets, hit->target), false));
         }
-        batch.letters = fwy_from_memory(self->letters.data, self->letters.size);
-        batch.starts = (const uint64_t *)self->starts.data;
+        batch.letters = fwy_from_memory(pairs->letters.data, pairs->letters.size);
+        batch.starts = letter_list_starts(pairs);
         TRY(pairs_run(self->call, &batch, self->output));
     }
     return FWY_OK;
@@ -91,14 +66,16 @@ static fwy_status flush_hits(database_search *self)
 
 static fwy_status plan_sequences(database_search *self, uint32_t first, uint32_t *count, scan *plan)
 {
-    TRY(begin_gathering(self));
+    letter_list *const rows = &self->gathered;
+    letter_list_clear(rows);
     uint32_t taken = 0;
-    for (; taken < *count && self->letters.size < BATCH_QUERY_BYTES; taken++)
+    for (; taken < *count && rows->letters.size < SCAN_MOST_QUERY_BYTES; taken++)
         for (uint32_t strand = 0; strand < self->table.strands; strand++)
-            TRY(gather(self, fwy_sequences_get(self->queries, first + taken), strand));
+            TRY(letter_list_add(rows, sequences_letters(self->queries, first + taken), strand));
     *count = taken;
-    plan->queries = self->letters.data;
-    plan->starts = (const uint64_t *)self->starts.data;
+    plan->scoring = &self->rules->scoring;
+    plan->queries = rows->letters.data;
+    plan->starts = letter_list_starts(rows);
     return FWY_OK;
 }
 
@@ -106,13 +83,12 @@ static void plan_profiles(const database_search *self, uint32_t first, uint32_t 
 {
     plan->queries = self->profiles->nodes.data;
     plan->starts = (const uint64_t *)self->profiles->starts.data + first;
-    *count = (uint32_t)items_within(plan->starts, 1, *count, BATCH_QUERY_BYTES);
+    *count = (uint32_t)items_within(plan->starts, 1, *count, SCAN_MOST_QUERY_BYTES);
 }
 
 static fwy_status run_batch(database_search *self, uint32_t first, uint32_t *count)
 {
-    scan plan = {self->scoring, .targets = self->targets, .sink = hits_take,
-                 .context = &self->table};
+    scan plan = {.targets = self->targets, .sink = hits_take, .context = &self->table};
     if (self->profiles)
         plan_profiles(self, first, count, &plan);
     else
@@ -131,15 +107,13 @@ static fwy_status run_batch(database_search *self, uint32_t first, uint32_t *cou
 /* `rows` counts the letters, or nodes, of all queries. */
 static fwy_status run_search(database_search *self, uint32_t query_count, uint64_t rows)
 {
-    if (self->options->has_min_score && isnan(self->options->min_score))
-        return fail(FWY_BAD_ARGUMENT, "the minimum score is not a number");
     if (self->targets->count == 0)
         return FWY_OK;
     self->table = hits_table(self->targets, self->options, self->profiles);
     self->call->expected_work = rows * self->table.strands * sequences_letter_count(self->targets);
     progress_expect(self->call->progress, self->call->expected_work);
 
-    const uint64_t most = min_u64(divide_up(BATCH_SCORES, self->targets->count), BATCH_QUERIES);
+    const uint32_t most = scan_most_queries(self->targets);
     fwy_status status = FWY_OK;
     for (uint32_t first = 0; first < query_count && status == FWY_OK;) {
         uint32_t count = (uint32_t)min_u64(most, query_count - first);
@@ -148,28 +122,31 @@ static fwy_status run_search(database_search *self, uint32_t query_count, uint64
     }
     bytes_free(&self->table.places);
     bytes_free(&self->hits);
-    bytes_free(&self->letters);
-    bytes_free(&self->starts);
+    letter_list_free(&self->gathered);
     return status;
 }
 
 fwy_status search_sequences(call *call, const fwy_sequences *queries, const fwy_sequences *targets,
                             const fwy_align_options *options, fwy_buffer *output)
 {
-    const bool look_alike = queries->are_nucleotides == targets->are_nucleotides;
+    const bool look_alike = queries->alphabet.are_nucleotides == targets->alphabet.are_nucleotides;
     if (!options->matrix && !look_alike && sequences_longest(queries) && sequences_longest(targets))
-        return scoring_fail_on_alphabets(queries->are_nucleotides);
+        return scoring_fail_on_alphabets(queries->alphabet.are_nucleotides);
     const bool are_nucleotides = options->matrix ? options->matrix->is_for_nucleotides
-                                                 : look_alike && queries->are_nucleotides;
-    fwy_align_scoring scoring;
-    TRY(scoring_prepare(call, options, are_nucleotides, &scoring));
+                                                 : look_alike && queries->alphabet.are_nucleotides;
+    fwy_matrix rules;
+    TRY(scoring_prepare(call, options, are_nucleotides, &rules));
     if (options->both_strands && !are_nucleotides)
         return fail(FWY_BAD_ARGUMENT,
                     "only nucleotides have two strands, and the matrix is for proteins");
-    TRY(scoring_check_range(&scoring, sequences_longest(queries), sequences_longest(targets)));
+    const align_request request = {options, &rules, queries, targets};
+    if (needs_windows(&request))
+        return search_windows(call, &request, output);
+    TRY(scoring_check_range(&rules.scoring, sequences_longest(queries),
+                            sequences_longest(targets)));
     if (options->traceback && !options->top && !options->has_min_score)
         TRY(pairs_check_traceable(sequences_longest(queries), sequences_longest(targets)));
-    database_search self = {call, options, &scoring, queries, .targets = targets, .output = output};
+    database_search self = {call, options, &rules, queries, .targets = targets, .output = output};
     return run_search(&self, queries->count, sequences_letter_count(queries));
 }
 
@@ -177,12 +154,12 @@ static fwy_status check_alphabets(const fwy_profiles *profiles, const fwy_sequen
 {
     const profile_entry *const entries = (const profile_entry *)profiles->entries.data;
     for (uint32_t index = 0; index < profiles->count; index++)
-        if (entries[index].is_for_nucleotides != targets->are_nucleotides &&
-            targets->is_alphabet_clear)
+        if (entries[index].is_for_nucleotides != targets->alphabet.are_nucleotides &&
+            sequences_letter_count(targets) >= FEWEST_TELLING_LETTERS && targets->alphabet.is_clear)
             return fail(FWY_BAD_INPUT, "profile %.200s is for %s, but the targets are %s",
                         fwy_profiles_get(profiles, index).name,
-                        targets->are_nucleotides ? "protein" : "nucleotides",
-                        targets->are_nucleotides ? "nucleotides" : "protein");
+                        targets->alphabet.are_nucleotides ? "protein" : "nucleotides",
+                        targets->alphabet.are_nucleotides ? "nucleotides" : "protein");
     return FWY_OK;
 }
 
@@ -219,6 +196,12 @@ static fwy_status align(call *call, const call_frame *common)
     REQUIRE((given->queries || given->profiles) && targets);
     fwy_align_options options;
     TRY(scoring_read_options(common->options, &options));
+    if (options.has_min_score && isnan(options.min_score))
+        return fail(FWY_BAD_ARGUMENT, "the minimum score is not a number");
+    if (options.all_sites && (!options.has_min_score ||
+                              (options.mode != FWY_ALIGN_LOCAL && options.mode != FWY_ALIGN_INFIX)))
+        return fail(FWY_BAD_ARGUMENT,
+                    "all sites are found only in local or infix mode, and with a minimum score");
     return given->queries
                ? search_sequences(call, given->queries, targets, &options, common->output)
                : search_profiles(call, given->profiles, targets, &options, common->output);

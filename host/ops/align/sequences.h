@@ -4,7 +4,10 @@
 #define FALLWAY_OPS_ALIGN_SEQUENCES_H
 
 #include "memory/blob.h"
+#include "ops/align/alphabet.h"
 #include "ops/align/text.h"
+
+DEFINE_SCOPED_HANDLE(fwy_sequences)
 
 #define MAX_SEQUENCE_LENGTH (UINT32_C(1) << 30)
 #define MAX_SEQUENCE_COUNT (UINT32_C(1) << 31)
@@ -18,12 +21,10 @@ typedef struct sequence_record {
 
 struct fwy_sequences {
     uint32_t count;
-    bool are_nucleotides;
-    bool is_alphabet_clear; /* they cannot be taken for the other kind */
-    bytes records;          /* in the file's order */
-    bytes ids;              /* each ended by NUL */
-    bytes qualities;        /* no data unless from FASTQ */
-    bytes unsorted;         /* the letters, until they are in `sorted` */
+    alphabet_verdict alphabet;
+    bytes records;   /* in the file's order */
+    bytes ids;       /* each followed by its description, and both ended by NUL */
+    bytes qualities; /* no data unless from FASTQ */
 
     blob *sorted;     /* count + 1 starts within the blob, then the letters, longest first */
     uint32_t *places; /* in the file, by rank */
@@ -44,14 +45,25 @@ static inline uint64_t sequences_letter_count(const fwy_sequences *self)
     return sequences_starts(self)[self->count] - sequences_starts(self)[0];
 }
 
-/* Reads FASTA or FASTQ into a zeroed fwy_sequences, as far as `unsorted`. */
-text_parser parse_sequences;
+static inline sequence_record *sequences_records(const fwy_sequences *self)
+{
+    return (sequence_record *)self->records.data;
+}
 
-bool look_like_nucleotides(const uint8_t *letters, size_t count);
+/* Where the letters of the sequence at `place` are, within `sorted`. */
+static inline uint64_t sequences_offset(const fwy_sequences *self, uint32_t place)
+{
+    return sequences_starts(self)[sequences_records(self)[place].rank];
+}
 
-/* The same for every other sequence of `pair_count` pairs, from starts[0] on. Offsets past `size`
- * are ignored. Returns false if it finds no letters to judge by. */
-bool judge_side_of_pairs(const uint8_t *letters, uint64_t size, const uint64_t *starts,
-                         uint64_t pair_count, bool *are_nucleotides);
+static inline text sequences_letters(const fwy_sequences *self, uint32_t place)
+{
+    return (text){(const char *)blob_data(self->sorted) + sequences_offset(self, place),
+                  sequences_records(self)[place].length};
+}
+
+/* Ranks the records by their lengths, and makes the blob. The caller writes each sequence's letters
+ * at its offset from *sorted, and then seals the blob. */
+fwy_status sequences_lay_out(fwy_sequences *self, uint8_t **sorted);
 
 #endif

@@ -7,34 +7,34 @@
 
 #define MAX_LINE_SIZE (2 * GIB)
 
-static fwy_status read_more(line_reader *self)
+static fwy_status read_piece(line_reader *self)
 {
-    const size_t kept = self->rest.size;
-    if (kept < self->buffer.size)
-        bytes_drop_front(&self->buffer, self->buffer.size - kept);
-    TRY(file_append_piece(self->file, &self->buffer));
-    if (self->buffer.size == kept)
+    fwy_input piece;
+    TRY(fwy_reader_next(self->file, &piece, self->watch));
+    self->rest = (text){piece.data, piece.size};
+    self->size_read += piece.size;
+    if (piece.size == 0)
         self->file = NULL;
-    self->rest = (text){(const char *)self->buffer.data, self->buffer.size};
     return FWY_OK;
 }
 
-/* Finds the first LF, CR or NUL, or the end. It reads two bytes further if it can, which shows
- * whether the ending is CRLF and whether the file goes on after it. */
-static fwy_status find_ending(line_reader *self, size_t *ending)
+/* Finds the first LF, CR or NUL, or the end. */
+static size_t find_ending(text rest)
 {
-    for (size_t place = 0;;) {
-        const uint8_t *const data = (const uint8_t *)self->rest.data;
-        while (place < self->rest.size &&
-               (data[place] > '\r' || (data[place] != '\n' && data[place] != '\r' && data[place])))
-            place++;
-        *ending = place;
-        if (place + 2 < self->rest.size || !self->file)
-            return FWY_OK;
-        if (place > MAX_LINE_SIZE)
-            return fail_at(self, "the line is longer than the limit of 2 GiB");
-        TRY(read_more(self));
+    const uint64_t ones = UINT64_MAX / UINT8_MAX;
+    for (size_t place = 0; place < rest.size; place++) {
+        for (; place + sizeof ones < rest.size; place += sizeof ones) {
+            const uint64_t word = load_u64(rest.data + place);
+            const uint64_t controls = (word - ones * ('\r' + 1)) & ~word & ones * 0x80;
+            if (controls) {
+                place += (size_t)__builtin_ctzll(controls) / 8;
+                break;
+            }
+        }
+        if (rest.data[place] == '\n' || rest.data[place] == '\r' || !rest.data[place])
+            return place;
     }
+    return rest.size;
 }
 
 static text skip(text whole, size_t size)
@@ -52,35 +52,74 @@ static text trim(text line)
     return line;
 }
 
+static text take_to_ending(text *rest)
+{
+    const text line = {rest->data, find_ending(*rest)};
+    *rest = skip(*rest, line.size);
+    return line;
+}
+
+/* Gathers a line that goes on in the file's next pieces. */
+static fwy_status join_line(line_reader *self, text *line)
+{
+    self->untrimmed = NULL;
+    self->joined.size = 0;
+    TRY(bytes_append(&self->joined, line->data, line->size));
+    while (self->rest.size == 0 && self->file) {
+        if (self->joined.size > MAX_LINE_SIZE)
+            return fail_at(self, "the line is longer than the limit of 2 GiB");
+        TRY(read_piece(self));
+        const text more = take_to_ending(&self->rest);
+        TRY(bytes_append(&self->joined, more.data, more.size));
+    }
+    *line = (text){(const char *)self->joined.data, self->joined.size};
+    return FWY_OK;
+}
+
+static fwy_status skip_ending(line_reader *self)
+{
+    if (self->rest.size == 0)
+        return FWY_OK;
+    if (self->rest.data[0] == '\0')
+        return fail_at(self, "a NUL byte: this is binary data or UTF-16, not plain text");
+    self->may_skip_lf = self->rest.size == 1 && self->rest.data[0] == '\r';
+    self->rest = skip(self->rest, 1 + text_starts_with(self->rest.data, self->rest.size, "\r\n"));
+    return FWY_OK;
+}
+
 fwy_status next_line(line_reader *self)
 {
     self->line = (text){"", 0};
     while (self->line.size == 0) {
-        self->at_end = self->rest.size == 0 && !self->file;
+        while (self->rest.size == 0 && self->file) {
+            TRY(read_piece(self));
+            if (self->may_skip_lf && text_starts_with(self->rest.data, self->rest.size, "\n"))
+                self->rest = skip(self->rest, 1);
+            self->may_skip_lf = false;
+        }
+        self->at_end = self->rest.size == 0;
         if (self->at_end)
             return FWY_OK;
         self->number++;
-        size_t size;
-        TRY(find_ending(self, &size));
-        const text ending = skip(self->rest, size);
-        if (ending.size > 0 && ending.data[0] == '\0')
-            return fail_at(self, "a NUL byte: this is binary data or UTF-16, not plain text");
-        const bool is_crlf = ending.size > 1 && memcmp(ending.data, "\r\n", 2) == 0;
-        self->line = trim((text){self->rest.data, size});
-        self->rest = skip(ending, is_crlf ? 2 : ending.size > 0);
+        self->untrimmed = self->rest.data;
+        text line = take_to_ending(&self->rest);
+        if (self->rest.size == 0 && self->file)
+            TRY(join_line(self, &line));
+        TRY(skip_ending(self));
+        self->line = trim(line);
     }
     return FWY_OK;
 }
 
-fwy_status parse_file(const char *path, uint64_t reader_flags, text_parser *parser, void *result)
+fwy_status parse_file(const char *path, text_parser *parser, void *result)
 {
     SCOPED_HANDLE(fwy_reader) file = NULL;
-    TRY(file_open(path, reader_flags, &file));
-    line_reader reader = {.name = file_display_name(path), .file = file, .rest = {"", 0}};
+    TRY(file_open(path, 0, &file));
+    line_reader reader = {.name = file_display_name(path), .file = file};
     fwy_status status = next_line(&reader);
     if (status == FWY_OK)
         status = parser(&reader, result);
-    bytes_free(&reader.buffer);
+    bytes_free(&reader.joined);
     return status;
 }
 

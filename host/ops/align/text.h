@@ -21,15 +21,19 @@ typedef struct line_reader {
     text line;       /* without its ending or the blanks round it; valid until the next is read */
     bool at_end;     /* there was no further line */
 
-    fwy_reader *file; /* NULL once all is in `rest` */
-    bytes buffer;
-    text rest;
+    fwy_reader *file;      /* NULL once all is in `rest` */
+    const fwy_call *watch; /* optional, for reading the file */
+    text rest;             /* of the file's latest piece */
+    uint64_t size_read;    /* of all pieces */
+    const char *untrimmed; /* where the line began, or NULL if that was in an earlier piece */
+    bytes joined;          /* holds such a line */
+    bool may_skip_lf;      /* the piece before ended with a CR */
 } line_reader;
 
 typedef fwy_status text_parser(line_reader *reader, void *result);
 
 /* Each starts the parser at the first line that is not blank. */
-fwy_status parse_file(const char *path, uint64_t reader_flags, text_parser *parser, void *result);
+fwy_status parse_file(const char *path, text_parser *parser, void *result);
 fwy_status parse_memory(const void *data, size_t size, const char *name, text_parser *parser,
                         void *result);
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "programs/cli/align_output.h"
+#include "programs/cli/align_scores.h"
 #include "programs/cli/commands.h"
 
 #define MODE_VITERBI (FWY_ALIGN_INFIX + 1)
@@ -10,11 +11,7 @@
 static struct {
     int mode;
     int format;
-    const char *matrix;
-    double match;
-    double mismatch;
-    bool has_match;
-    bool has_mismatch;
+    score_arguments scores;
     uint64_t open;
     uint64_t extend;
     bool has_gap_cost;
@@ -22,11 +19,13 @@ static struct {
     double min_score;
     bool has_min_score;
     bool both_strands;
+    bool all_sites;
+    bool iupac;
     bool pairs;
     bool cigar;
     bool aligned;
     bool header;
-} arguments = {.open = 11, .extend = 1};
+} arguments = {.scores = {.match = 5, .mismatch = -4}, .open = 11, .extend = 1};
 
 typedef struct align_job {
     const cli *frame;
@@ -38,24 +37,11 @@ typedef struct align_job {
     uint64_t *pair_starts;
 } align_job;
 
-static bool is_small_integer(double number)
-{
-    return number >= INT8_MIN && number <= INT8_MAX && number == (int)number;
-}
-
 static fwy_status check_usage(const cli *frame)
 {
-    if (cli_is_standard(arguments.matrix) + cli_is_standard(cli_operand(frame, 0)) +
-            cli_is_standard(cli_operand(frame, 1)) >
-        1)
-        return cli_fail(FWY_BAD_ARGUMENT,
-                        "only one of QUERIES, TARGETS and the matrix can be standard input");
-    if (arguments.has_match != arguments.has_mismatch || (arguments.has_match && arguments.matrix))
-        return cli_fail(FWY_BAD_ARGUMENT, "give --match and --mismatch together, or else --matrix");
-    if (!is_small_integer(arguments.match) || !is_small_integer(arguments.mismatch) ||
-        arguments.mismatch > 0)
-        return cli_fail(FWY_BAD_ARGUMENT,
-                        "--match is a whole number up to 127, and --mismatch one from -128 to 0");
+    CLI_TRY(check_score_arguments(frame, &arguments.scores));
+    if (arguments.iupac && arguments.scores.matrix)
+        return cli_fail(FWY_BAD_ARGUMENT, "--iupac takes --match and --mismatch, not --matrix");
     if (arguments.mode == MODE_VITERBI && arguments.pairs)
         return cli_fail(FWY_BAD_ARGUMENT, "--pairs is for sequences, not for profiles");
     return FWY_OK;
@@ -83,23 +69,42 @@ static fwy_status open_uniform_matrix(align_job *self)
                         "or give --matrix in place of --match if they are of one kind",
                         has_nucleotide_queries ? "queries" : "targets",
                         has_nucleotide_queries ? "targets" : "queries");
-    return fwy_matrix_open_uniform((int)arguments.match, (int)arguments.mismatch,
+    return fwy_matrix_open_uniform((int)arguments.scores.match, (int)arguments.scores.mismatch,
                                    has_nucleotide_queries && has_nucleotide_targets, &self->matrix);
+}
+
+static fwy_status open_iupac_matrix(align_job *self)
+{
+    if (has_letters(self->targets) && !fwy_sequences_are_nucleotides(self->targets))
+        return cli_fail(FWY_BAD_INPUT,
+                        "--iupac is for nucleotides, and the targets look like protein");
+    for (size_t index = 0; self->queries && index < fwy_sequences_count(self->queries); index++) {
+        const fwy_sequence query = fwy_sequences_get(self->queries, index);
+        for (size_t place = 0; place < query.length; place++)
+            if (!strchr("ACGTURYMKSWHBVDNXI", query.letters[place]))
+                return cli_fail(FWY_BAD_INPUT,
+                                "--iupac is for nucleotides, and %s has the letter %c", query.id,
+                                query.letters[place]);
+    }
+    return fwy_matrix_open_iupac((int)arguments.scores.match, (int)arguments.scores.mismatch,
+                                 &self->matrix);
 }
 
 static fwy_status open_inputs(align_job *self)
 {
     const char *const queries = cli_operand(self->frame, 0);
-    const fwy_sequences_options how = {sizeof how, cli_reader_flags()};
-    if (arguments.matrix)
-        CLI_TRY(fwy_matrix_open(arguments.matrix, NULL, &self->matrix));
+    const fwy_sequences_options how = {sizeof how, cli_reader_flags(), self->frame->engine};
+    if (arguments.scores.matrix)
+        CLI_TRY(fwy_matrix_open(arguments.scores.matrix, NULL, &self->matrix));
     CLI_TRY(arguments.mode == MODE_VITERBI ? fwy_profiles_open(queries, NULL, &self->profiles)
                                            : fwy_sequences_open(queries, &how, &self->queries));
     CLI_TRY(fwy_sequences_open(cli_operand(self->frame, 1), &how, &self->targets));
     const bool has_no_queries = self->queries && fwy_sequences_count(self->queries) == 0;
     if (has_no_queries || fwy_sequences_count(self->targets) == 0)
         cli_warn("%s holds no sequences", cli_operand(self->frame, !has_no_queries));
-    return arguments.has_match ? open_uniform_matrix(self) : FWY_OK;
+    if (arguments.iupac)
+        return open_iupac_matrix(self);
+    return arguments.scores.has_match ? open_uniform_matrix(self) : FWY_OK;
 }
 
 static fwy_align_options options_of(const align_job *self)
@@ -113,11 +118,13 @@ static fwy_align_options options_of(const align_job *self)
         .gap_open = arguments.has_gap_cost ? (int32_t)arguments.open : 0,
         .gap_extend = arguments.has_gap_cost ? (int32_t)arguments.extend : 0,
         .has_gap_costs = arguments.has_gap_cost,
-        .traceback = arguments.cigar || arguments.aligned || arguments.format != ALIGN_TSV,
+        .traceback = arguments.cigar || arguments.aligned || arguments.all_sites ||
+                     arguments.format != ALIGN_TSV,
         .both_strands = arguments.both_strands,
         .has_min_score = arguments.has_min_score,
         .min_score = arguments.min_score,
         .top = needs_sorting ? SIZE_MAX : arguments.top,
+        .all_sites = arguments.all_sites,
     };
 }
 
@@ -216,9 +223,11 @@ const cli_command align_command = {
         "\n"
         "A gap of k letters costs OPEN + (k - 1) * EXTEND, as in parasail and EMBOSS.\n"
         "BLAST charges OPEN + k * EXTEND, so its 11 and 1 are --open 12 --extend 1 here.",
-    .examples = "fallway align query.fa uniprot.fa.gz --top 10 --format pretty\n"
-                "fallway align reads.fq amplicons.fa --both-strands --top 1 --format sam\n"
-                "fallway align --mode viterbi Pkinase.hmm proteins.fa --min-score 20",
+    .examples =
+        "fallway align query.fa uniprot.fa.gz --top 10 --format pretty\n"
+        "fallway align reads.fq amplicons.fa --both-strands --top 1 --format sam\n"
+        "fallway align primers.fa genome.fa --mode infix --iupac --all-sites --min-score 70\n"
+        "fallway align --mode viterbi Pkinase.hmm proteins.fa --min-score 20",
     .options =
         (const option_spec[]){
             {"mode", "MODE",
@@ -230,11 +239,11 @@ const cli_command align_command = {
             {"matrix", "NAME|FILE",
              "BLOSUM45, 50, 62, 80 or 90, PAM30, 70 or 250, NUC.4.4, or a file in NCBI's format; "
              "by default BLOSUM62, or NUC.4.4 for nucleotides",
-             .text = &arguments.matrix},
+             .text = &arguments.scores.matrix},
             {"match", "N", "the score of equal letters, in place of a matrix",
-             .real = &arguments.match, .given = &arguments.has_match},
+             .real = &arguments.scores.match, .given = &arguments.scores.has_match},
             {"mismatch", "N", "the score of different letters, such as -3",
-             .real = &arguments.mismatch, .given = &arguments.has_mismatch},
+             .real = &arguments.scores.mismatch, .given = &arguments.scores.has_mismatch},
             {"open", "N", "the cost of a gap's first letter; 11 by default",
              .number = &arguments.open, .most = INT32_MAX, .given = &arguments.has_gap_cost},
             {"extend", "N", "the cost of each further one; 1 by default",
@@ -243,6 +252,14 @@ const cli_command align_command = {
              .least = 1},
             {"min-score", "X", "keep hits that score at least X", .real = &arguments.min_score,
              .given = &arguments.has_min_score},
+            {"all-sites", NULL,
+             "give every site that has --min-score and overlaps no better one; implies --cigar",
+             .flag = &arguments.all_sites},
+            {"iupac", NULL,
+             "let a query's R, Y, N and so on match the bases that they stand for; the scores are "
+             "5 "
+             "and -4 unless --match and --mismatch are given",
+             .flag = &arguments.iupac},
             {"both-strands", NULL,
              "also try each query's reverse complement, and add a last column of + or -",
              .flag = &arguments.both_strands},

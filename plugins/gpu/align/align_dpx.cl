@@ -157,8 +157,8 @@ KERNEL(ALIGN_GROUP)
     /* `starts` and `scores` begin at the first target to be done. */
     search(GLOBAL const align_scoring *rules, SPAN(const u8, queries), GLOBAL const dpx_band *bands,
            u32 band_count, SPAN(const u8, letters), SPAN(const u64, starts), u64 origin,
-           u32 target_count, GLOBAL dpx_edge *edges, u64 track_size, SPAN(i32, scores), u32 row_size,
-           GLOBAL u32 *has_overflowed)
+           u32 target_count, GLOBAL dpx_edge *edges, u64 track_size, SPAN(i32, scores),
+           u32 row_size, GLOBAL u32 *has_overflowed)
 {
     GROUP_SHARED u32x4 profile[(CODES + 1) * DPX_BAND / sizeof(u32x4)];
     GROUP_SHARED u32x4 rings[ALIGN_GROUP / DPX_LANES][RING];
