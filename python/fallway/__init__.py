@@ -53,6 +53,7 @@ from fallway.futures import Future, submit
 from fallway.indexing import gzip_index
 from fallway.reading import open
 from fallway.replacing import Matches, Rules, find, replace, replace_stream
+from fallway.searching import SearchHits, SearchSummary, search
 from fallway.tokenizing import (
     Vocabulary,
     count_tokens,
@@ -95,6 +96,8 @@ __all__ = [
     "ReportEntry",
     "Rules",
     "Scoring",
+    "SearchHits",
+    "SearchSummary",
     "Sequences",
     "Setting",
     "Stream",
@@ -126,6 +129,7 @@ __all__ = [
     "replace",
     "replace_stream",
     "reverse_complement",
+    "search",
     "settings",
     "submit",
     "tokenize",

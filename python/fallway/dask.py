@@ -21,13 +21,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from dask.delayed import Delayed, delayed
 
-from fallway import corpora
+from fallway import _sharded_search, corpora
 from fallway._files import Output
 from fallway._native import Path
 from fallway.aligning import Matrix, Scoring, Sequences, align
 from fallway.corpora import Corpus, ShardOptions
 from fallway.engine import Engine
 from fallway.errors import BadArgumentError, BadInputError
+from fallway.searching import join_hits
 from fallway.tokenizing import Special, Vocabulary
 
 if TYPE_CHECKING:
@@ -236,11 +237,9 @@ def search(
     if top < 1:
         raise BadArgumentError("top must be at least 1")
     scoring = scoring or Scoring()
-    with Sequences(queries) as asked:
-        fasta = os.fsencode("".join(f">{record.id}\n{record.letters}\n" for record in asked))
     matrix = Matrix(scoring.matrix) if isinstance(scoring.matrix, str) else scoring.matrix
     shared = (
-        delayed(fasta, pure=True),
+        delayed(_sharded_search.as_fasta(queries), pure=True),
         _shipped(dataclasses.replace(scoring, matrix=matrix)),
         _shipped(engine),
         {"top": top, "min_score": min_score, "both_strands": both_strands},
@@ -248,3 +247,24 @@ def search(
     results = [delayed(_search_shard)(os.path.abspath(shard), *shared) for shard in shards]
     merged: Delayed = delayed(_merge)(results, top)
     return merged
+
+
+def _on_shard(task: Any, shard: str, engine: bytes, *arguments: Any) -> Any:
+    with _blaming(shard):
+        return task(shard, _loaded(engine), *arguments)
+
+
+def search_database(
+    queries: Path, shards: Iterable[Path], *, engine: Engine | None = None, **how: Any
+) -> Delayed:
+    """What `fallway.search` gives with these keywords for the shards joined, E-values included."""
+    paths = [os.path.abspath(shard) for shard in shards]
+    if not paths:
+        raise BadArgumentError("there are no shards")
+    run, shipped = delayed(_on_shard), _shipped(engine)
+    sizes = [run(_sharded_search.measure, path, shipped, how) for path in paths]
+    whole = delayed(_sharded_search.for_the_whole)(sizes, how)
+    asked = delayed(_sharded_search.as_fasta(queries), pure=True)
+    parts = [run(_sharded_search.search_shard, path, shipped, asked, whole) for path in paths]
+    joined: Delayed = delayed(join_hits)(parts, how.get("top"))
+    return joined

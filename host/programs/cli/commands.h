@@ -9,7 +9,7 @@
 #define ALL_COMMANDS(X) \
     X(replace) X(rules_check) \
     X(corpus) X(tokenize) X(detokenize) X(vocab_build) X(decompress) X(compress) \
-    X(align) \
+    X(align) X(search) \
     X(info) X(config_check) X(config_keys) X(calibrate) X(check) X(cache_list) X(cache_clear)
 // clang-format on
 
