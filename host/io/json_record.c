@@ -1,11 +1,12 @@
 /*
- * Nearly all of a record is the inside of strings, so the speed is that of read_string: it copies
- * 16 bytes at a time, and stops only at a quote, an escape or a character beyond ASCII. Every
+ * Nearly all of a record is the inside of strings, so the speed is that of json_vector.c, and
+ * read_string does only what that leaves. Every
  * string is decoded, wanted or not, since that checks it. The wanted one stays at the start of the
  * caller's memory, and the others overwrite one another behind it.
  */
 #include "io/json_record.h"
 
+#include "io/json_vector.h"
 #include "support/text.h"
 #include "support/util.h"
 
@@ -36,23 +37,6 @@ static bool refuse_syntax(record_parser *self)
 }
 
 /* ---- Strings -------------------------------------------------------------------------------- */
-
-typedef int8_t byte_vector __attribute__((vector_size(16)));
-typedef uint64_t word_pair __attribute__((vector_size(16)));
-
-/* Copies all 16 bytes, and returns how many at their start stand for themselves. */
-static size_t copy_plain_run(const uint8_t *source, uint8_t *target)
-{
-    byte_vector run;
-    memcpy(&run, source, sizeof run);
-    memcpy(target, &run, sizeof run);
-    /* Bytes beyond ASCII are negative. */
-    const word_pair stops = (word_pair)((run == '"') | (run == '\\') | (run < ' '));
-    if (!(stops[0] | stops[1]))
-        return sizeof run;
-    const uint64_t first = stops[0] ? stops[0] : stops[1];
-    return (stops[0] ? 0 : sizeof first) + (size_t)__builtin_ctzll(first) / 8;
-}
 
 /* Four hexadecimal digits, or a number above 0xffff if they are not. */
 static uint32_t read_code_unit(const uint8_t *digits)
@@ -151,13 +135,9 @@ static bool read_string(record_parser *self, uint8_t *text, size_t *size)
     const uint8_t *const end = self->end;
     const uint8_t *at = self->at + 1;
     for (uint8_t *target = text; at < end;) {
-        if (end - at >= (ptrdiff_t)sizeof(byte_vector)) {
-            const size_t plain = copy_plain_run(at, target);
-            at += plain;
-            target += plain;
-            if (plain == sizeof(byte_vector))
-                continue;
-        }
+        at = json_vector_decode_run(at, end, &target);
+        if (at == end)
+            break;
         const uint8_t *const stop = at;
         if (*stop == '\\' && end - stop >= 2 && unescaped[stop[1]]) {
             *target++ = unescaped[stop[1]];
@@ -171,7 +151,8 @@ static bool read_string(record_parser *self, uint8_t *text, size_t *size)
             *size = (size_t)(target - text);
             return true;
         } else if (*stop >= ' ') {
-            *target++ = *at++;
+            while (at < end && (int8_t)*at >= ' ' && *at != '"' && *at != '\\')
+                *target++ = *at++;
         }
         if (at == stop)
             return refuse(self, at, *stop >= 0x80 ? "is not UTF-8" : "is not valid JSON");
@@ -304,7 +285,7 @@ static bool read_object(record_parser *self, const char *name, value_span *found
     value_span nested = {0};
     const char *nested_rest = NULL;
     do {
-        const char *rest;
+        const char *rest = NULL;
         if (!read_key(self, name, &rest))
             return false;
         value_span within = {0};

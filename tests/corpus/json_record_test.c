@@ -80,16 +80,16 @@ static void agrees_with_jansson_on_damaged_records(void **state)
     (void)state;
     static const char sample[] =
         "{\"id\":-1.5,\"meta\":{\"a\":[true,null,{}]},\"text\":\"A line long enough for a "
-        "vector,\\n\\u0416\\u4e2c Жук 中文 😀 \\\"quoted\\\"\",\"z\":\"é\"}";
-    static const char marks[] = "\"\\{}[]:,0-. u\x01\x80\xbf\xc0\xe0\xed\xf4\xff";
+        "vector,\\n\\u0416\\u4e2c Жук 中文 😀 \\\"quoted\\\"\",\"z\":\"é, and enough to fill a "
+        "block\"}";
+    static const char marks[] = "\"\\{}[]:,0-. u\x01\x80\x9f\xa0\xbf\xc0\xc1\xe0\xed\xf4\xff";
     rng random = {1};
     size_t sound = 0;
     for (int round = 0; round < 50000; round++) {
         char record[sizeof sample];
         memcpy(record, sample, sizeof sample);
         for (uint64_t hits = 1 + rng_below(&random, 2); hits > 0; hits--)
-            record[rng_below(&random, sizeof sample - 1)] =
-                marks[rng_below(&random, sizeof marks - 1)];
+            record[rng_below(&random, sizeof sample - 1)] = marks[rng_below(&random, sizeof marks)];
         const size_t size =
             round % 8 ? sizeof sample - 1 : 1 + rng_below(&random, sizeof sample - 1);
 
@@ -110,11 +110,62 @@ static void agrees_with_jansson_on_damaged_records(void **state)
     assert_in_range(sound, 1000, 40000);
 }
 
+/* Each kind of character falls on each place in a block of the vector decoder, beside each other.
+ */
+static void decodes_any_mixture_of_characters(void **state)
+{
+    (void)state;
+    static const char *const spellings[][2] = {{"a", "a"},
+                                               {"u", "u"},
+                                               {"\x7f", "\x7f"},
+                                               {"0e", "0e"},
+                                               {"\\\\", "\\"},
+                                               {"\\\"", "\""},
+                                               {"\\/", "/"},
+                                               {"\\b", "\b"},
+                                               {"\\f", "\f"},
+                                               {"\\n", "\n"},
+                                               {"\\r", "\r"},
+                                               {"\\t", "\t"},
+                                               {"\\u007F", "\x7f"},
+                                               {"\\u0080", "\xc2\x80"},
+                                               {"\\u07ff", "\xdf\xbf"},
+                                               {"\\u0800", "\xe0\xa0\x80"},
+                                               {"\\uD7Fb", "\xed\x9f\xbb"},
+                                               {"\\ue9A5", "\xee\xa6\xa5"},
+                                               {"\\udbff\\udfff", "\xf4\x8f\xbf\xbf"},
+                                               {"\\udc00", "\uFFFD"},
+                                               {"я", "я"},
+                                               {"क", "क"},
+                                               {"한", "한"},
+                                               {"😀", "😀"}};
+    rng random = {2};
+    for (int round = 0; round < 20000; round++) {
+        char record[1024] = "{\"t\":\"";
+        char expected[512] = "";
+        char *record_end = record + strlen(record);
+        char *expected_end = expected;
+        for (uint64_t count = rng_below(&random, 60); count > 0; count--) {
+            const char *const *const chosen = spellings[rng_below(&random, COUNT_OF(spellings))];
+            record_end = stpcpy(record_end, chosen[0]);
+            expected_end = stpcpy(expected_end, chosen[1]);
+        }
+        stpcpy(record_end, "\"}");
+        char *text;
+        json_field field;
+        assert_ok(read_exactly(record, strlen(record), "t", &text, &field));
+        assert_int_equal(field.text_size, strlen(expected));
+        assert_memory_equal(text, expected, field.text_size);
+        free(text);
+    }
+}
+
 int main(int argc, char **argv)
 {
     test_start(argc, argv);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(takes_records_as_python_writes_them),
+        cmocka_unit_test(decodes_any_mixture_of_characters),
         cmocka_unit_test(names_what_is_wrong),
         cmocka_unit_test(agrees_with_jansson_on_damaged_records),
     };
