@@ -254,8 +254,11 @@ static cursor_outcome pass_header(wave_plan *self)
         return CURSOR_GOES_ON;
     inflate_cursor *const cursor = &self->cursor;
     const cursor_outcome outcome = cursor_step(cursor, 0);
-    if (cursor->place.phase != FWY_INFLATE_CODED)
+    if (cursor->place.phase != FWY_INFLATE_CODED) {
+        /* No probe passes a stored block, so a stream of flushes gains nothing from a new wave. */
+        self->unguessed_bits = 0;
         return outcome;
+    }
     if (cursor->has_fixed_tables) {
         change_codes(self, FIXED_CODES, NULL);
     } else {
