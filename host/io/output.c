@@ -54,7 +54,7 @@ static bool find_place(fwy_output *self, const char *path)
 {
     char resolved[PATH_MAX];
     struct stat link;
-    if (lstat(path, &link) == 0 && !(path = realpath(path, resolved)))
+    if (lstat(path, &link) == 0 && S_ISLNK(link.st_mode) && !(path = realpath(path, resolved)))
         return false;
     const char *const slash = strrchr(path, '/');
     const char *const last = slash ? slash + 1 : path;
@@ -247,10 +247,10 @@ static bool give_name(const fwy_output *self)
 {
     if (self->copy)
         return rename(self->copy, self->target) == 0;
-    if (!self->target || os_file_link(self->fd, AT_FDCWD, self->target))
+    if (!self->target || (!self->replaces && os_file_link(self->fd, AT_FDCWD, self->target)))
         return true;
     char path[PATH_MAX];
-    if (errno != EEXIST || !os_file_temporary_path(path, self->folder) ||
+    if ((!self->replaces && errno != EEXIST) || !os_file_temporary_path(path, self->folder) ||
         !os_file_link(self->fd, AT_FDCWD, path))
         return false;
     if (rename(path, self->target) == 0)

@@ -11,5 +11,7 @@ fallway_unit_test(replace-drop-in SOURCES drop_in_test.c LIBRARIES fallway-cuda-
 fallway_unit_test(pipeline SOURCES pipeline_test.c model.c BACKENDS opencl cuda
                   ENVIRONMENT POCL_WORK_GROUP_SPECIALIZATION=1)
 fallway_command_test(replace-command command_test.sh BACKENDS cpu-avx2)
+fallway_command_test(replace-files files_test.sh BACKENDS cpu-avx2)
+fallway_manifest_test(words)
 fallway_command_test(replace-wrapper wrapper_test.sh BACKENDS cpu-avx2 cuda)
 fallway_fuzz_target(replace SOURCES fuzz.c)

@@ -63,7 +63,7 @@ test_in_place_leaves_other_files_alone() {
     local before
     before=$(stat -c '%i %Y' other)
     expect_error 1 missing fallway replace --in-place cat dog match missing
-    expect_error 1 'regular file' fallway replace --in-place cat dog match .
+    expect_error 1 'regular file' fallway replace --in-place cat dog match /dev/null
     expect_equal "$(<match)" cat
     fallway replace --in-place cat dog other match
     expect_equal "$(<match)" dog

@@ -30,10 +30,7 @@ static fwy_status open_reader(const char *path, fwy_reader_options options, cli_
 {
     options.struct_size = sizeof options;
     options.flags |= cli_reader_flags() | FWY_READER_MAP;
-    *input = (cli_input){.name = cli_is_standard(path) ? "standard input" : path,
-                         .remedy = options.flags & FWY_READER_REFUSE_COMPRESSED
-                                       ? ", or give --raw to take its bytes as they are"
-                                       : ""};
+    *input = (cli_input){.name = cli_is_standard(path) ? "standard input" : path};
     CLI_TRY(fwy_reader_open(path, &options, &input->reader));
     input->size = fwy_reader_stored_size(input->reader);
     return FWY_OK;
@@ -52,7 +49,6 @@ static bool is_named_as_compressed(const char *path)
 static uint64_t flags_for(cli_input_kind kind, const char *path)
 {
     const uint64_t flags[] = {[CLI_INPUT_RAW] = FWY_READER_RAW,
-                              [CLI_INPUT_PLAIN] = FWY_READER_REFUSE_COMPRESSED,
                               [CLI_INPUT_BINARY] = is_named_as_compressed(path) ? FWY_READER_BINARY
                                                                                 : FWY_READER_RAW};
     return flags[kind];
@@ -76,8 +72,7 @@ static fwy_status next_piece(cli_input *input, fwy_input *piece, const fwy_call 
         fflush(NULL);
     const fwy_status status = fwy_reader_next(input->reader, piece, call);
     if (status != FWY_OK)
-        return cli_fail(status, "%s%s", fwy_error_message(),
-                        status == FWY_BAD_INPUT ? input->remedy : "");
+        return cli_fail(status, "%s", fwy_error_message());
     job_count_input(piece->size);
     return FWY_OK;
 }

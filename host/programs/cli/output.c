@@ -1,7 +1,6 @@
 #include <fcntl.h>
 #include <libgen.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -50,26 +49,9 @@ fwy_status cli_output_open(const char *path, cli_output *output)
     return open_with(path ? path : "-", &options, output);
 }
 
-/* Each output holds a descriptor until it is committed. They may take half of the limit, which is
- * raised if it can be; the rest is left to the engine. */
-static bool can_hold_another(void)
+void cli_forbid_redoing(void)
 {
-    struct rlimit limit = {0};
-    getrlimit(RLIMIT_NOFILE, &limit);
-    return written.count < limit.rlim_cur / 2 ||
-           (limit.rlim_cur < limit.rlim_max &&
-            setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max}) == 0);
-}
-
-fwy_status cli_output_open_in_place(const cli *self, const char *path, cli_output *output)
-{
-    if (!can_hold_another()) {
-        has_published_output = true;
-        CLI_TRY(outputs_finish(self->engine, FWY_OK));
-    }
-    const fwy_output_options options = {sizeof options, FWY_OUTPUT_REQUIRE_STAGED,
-                                        (const char *const[]){path, NULL}};
-    return open_with(path, &options, output);
+    has_published_output = true;
 }
 
 static const char *last_part(const char *path)

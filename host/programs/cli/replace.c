@@ -1,145 +1,146 @@
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include "programs/cli/commands.h"
+#include "programs/cli/job.h"
+#include "programs/cli/replace_report.h"
 #include "programs/cli/rule_options.h"
 #include "programs/cli/write_behind.h"
 #include "support/util.h"
 
-/* A file is searched in steps of this size, so that an early match ends the search early. */
-#define SEARCH_STEP MIB
-
 static struct {
     const char *counts;
+    const char *json_field;
     bool escapes;
     bool in_place;
+    bool dry_run;
+    bool require_match;
+    bool compressed;
+    bool allow_missing;
     bool raw;
 } arguments;
 
 typedef struct replace_job {
     const cli *frame;
+    size_t first_file;  /* among the operands */
+    const char **files; /* ended by NULL */
     fwy_rules *rules;
-    cli_input_kind input_kind;
-    size_t first_file; /* among the operands */
-    uint64_t *counts;  /* under --counts: for the file in hand, and then for all so far */
+    fwy_rewrite_options options;
+    fwy_rewrite *rewrite; /* in place, or for a dry run */
+    uint64_t match_count;
+    uint64_t *counts; /* if they are wanted: for all the files, and then for the one in hand */
 } replace_job;
 
-static fwy_status rewrite(const replace_job *self, const char *path, cli_output *output)
+static bool is_folder(const char *path)
 {
-    const fwy_replace_options options = {.struct_size = sizeof options, .counts = self->counts};
-    SCOPED_HANDLE(fwy_stream) stream = NULL;
-    CLI_TRY(fwy_replace_stream_open(self->frame->engine, self->rules, &options, &stream));
+    struct stat about;
+    return !cli_is_standard(path) && stat(path, &about) == 0 && S_ISDIR(about.st_mode);
+}
+
+static const char *first_folder(const replace_job *self)
+{
+    const char *const *path = self->files;
+    while (*path && !is_folder(*path))
+        path++;
+    return *path;
+}
+
+static fwy_status check_matched(const replace_job *self)
+{
+    return arguments.require_match && self->match_count == 0
+               ? cli_fail(FWY_BAD_INPUT, "no rule matched")
+               : FWY_OK;
+}
+
+/* ---- To an output --------------------------------------------------------------------------- */
+
+static fwy_status rewrite_one(replace_job *self, const char *path, cli_output *output)
+{
+    const size_t count = fwy_rules_count(self->rules);
+    uint64_t match_count = 0;
+    fwy_rewrite_options options = self->options;
+    options.match_count = &match_count;
+    options.counts = self->counts ? self->counts + count : NULL;
     write_behind writer;
     fwy_status status = write_behind_open(&writer, output);
+    /* A pipe's writer may be waiting for the answer to what it has sent. */
+    writer.flushes = !output->is_new_file;
     if (status == FWY_OK)
-        status = cli_feed(self->frame, self->input_kind, path, stream, writer.sink);
-    status = write_behind_close(&writer, status);
-    const size_t count = fwy_rules_count(self->rules);
+        status = fwy_rewrite_file(self->frame->engine, self->rules, path, &options, writer.sink,
+                                  self->frame->call);
+    self->match_count += match_count;
     for (size_t i = 0; self->counts && i < count; i++)
-        self->counts[count + i] += self->counts[i];
-    return status;
+        self->counts[i] += options.counts[i];
+    return write_behind_close(&writer, status);
 }
 
-static fwy_status rewrite_to_output(const replace_job *self)
+static fwy_status rewrite_to_output(replace_job *self)
 {
+    if (first_folder(self))
+        return cli_fail(FWY_IO_ERROR, "%s: Is a directory; give --in-place or --dry-run",
+                        first_folder(self));
     cli_output output;
     CLI_TRY(cli_output_open(self->frame->output_path, &output));
-    fwy_status status;
-    size_t index = self->first_file;
-    do
-        status = rewrite(self, cli_operand(self->frame, index), &output);
-    while (status == FWY_OK && ++index < self->frame->operand_count);
-    return cli_output_close(&output, status);
+    job_count_input(1); /* so that a backend is chosen for all the files together */
+    fwy_status status = FWY_OK;
+    for (const char *const *path = self->files; status == FWY_OK && *path; path++)
+        status = rewrite_one(self, *path, &output);
+    return cli_output_close(&output, status == FWY_OK ? check_matched(self) : status);
 }
 
-static bool discard(void *context, const void *data, size_t size)
+/* ---- In place ------------------------------------------------------------------------------- */
+
+static fwy_status examine_files(replace_job *self)
 {
-    (void)context, (void)data, (void)size;
-    return true;
+    /* The more files that can be held open, the more are changed together. */
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+    const char *const spared[] = {rule_values.path, arguments.counts, NULL};
+    fwy_rewrite_options options = self->options;
+    options.spared = rule_values.path ? spared : spared + 1;
+    options.match_count = &self->match_count;
+    options.counts = self->counts;
+    CLI_TRY(fwy_rewrite_open(self->frame->engine, self->rules, self->files, &options,
+                             &self->rewrite, self->frame->call));
+    return check_matched(self);
 }
 
-static fwy_status look_for_match(const replace_job *self, const char *path, fwy_matches *matches)
+static fwy_status show_changes(const replace_job *self)
 {
-    const fwy_replace_options options = {.struct_size = sizeof options, .matches = matches};
-    SCOPED(cli_input_close) cli_input input = {0};
-    CLI_TRY(cli_input_open(path, self->input_kind, &input));
-    SCOPED_HANDLE(fwy_stream) stream = NULL;
-    CLI_TRY(fwy_replace_stream_open(self->frame->engine, self->rules, &options, &stream));
-    SCOPED_HANDLE(fwy_buffer) nowhere = NULL;
-    CLI_TRY(fwy_buffer_open_sink(discard, NULL, &nowhere));
-
-    while (matches->count == 0) {
-        fwy_input piece;
-        CLI_TRY(cli_input_next(&input, &piece));
-        if (piece.size == 0)
-            return fwy_stream_finish(stream, nowhere, NULL);
-        for (size_t at = 0; at < piece.size && matches->count == 0; at += SEARCH_STEP) {
-            const fwy_input step = fwy_from_memory((const char *)piece.data + at,
-                                                   min_u64(SEARCH_STEP, piece.size - at));
-            CLI_TRY(fwy_stream_write(stream, step, nowhere, NULL));
-        }
-    }
+    cli_forbid_redoing();
+    print_changes(stdout, self->rewrite, self->rules, self->counts);
+    fflush(stdout);
+    print_rewrite_summary(self->rewrite, "would change");
     return FWY_OK;
 }
 
-/* Finds whether the file must change, and if so whether it can. */
-static fwy_status check_in_place(const replace_job *self, const char *path, bool *has_match)
+static fwy_status change_files(const replace_job *self)
 {
-    if (cli_is_standard(path))
-        return cli_fail(FWY_BAD_ARGUMENT, "--in-place cannot rewrite standard input");
-    /* Searching a pipe would drain it, so the output is left to refuse such a thing. */
-    struct stat about;
-    fwy_matches matches = {.count = 1};
-    if (stat(path, &about) != 0 || S_ISREG(about.st_mode))
-        CLI_TRY(look_for_match(self, path, &matches));
-    *has_match = matches.count > 0;
-    if (*has_match) {
-        cli_output trial;
-        CLI_TRY(cli_output_open_in_place(self->frame, path, &trial));
-        cli_output_close(&trial, FWY_CANCELLED); /* which discards it */
-    }
+    CLI_TRY(job_confirm(self->frame->engine));
+    cli_forbid_redoing();
+    CLI_TRY(fwy_rewrite_commit(self->rewrite, self->frame->call));
+    if (first_folder(self))
+        print_rewrite_summary(self->rewrite, "changed");
     return FWY_OK;
 }
 
-static fwy_status rewrite_in_place(const replace_job *self, const char *path)
+/* ---- The job -------------------------------------------------------------------------------- */
+
+static fwy_status find_matches(replace_job *self)
 {
-    cli_output output;
-    CLI_TRY(cli_output_open_in_place(self->frame, path, &output));
-    return cli_output_close(&output, rewrite(self, path, &output));
+    return arguments.in_place || arguments.dry_run ? examine_files(self) : rewrite_to_output(self);
 }
 
-/* Every file is checked first, so that one bad one does not leave the job half done. */
-static fwy_status rewrite_all_in_place(const replace_job *self)
+static fwy_status find_and_count(replace_job *self)
 {
-    const cli *const frame = self->frame;
-    bool *const has_match = calloc(frame->operand_count, sizeof *has_match);
-    fwy_status status = has_match ? FWY_OK : cli_fail_no_memory();
-    for (size_t i = self->first_file; status == FWY_OK && i < frame->operand_count; i++)
-        status = check_in_place(self, frame->operands[i], &has_match[i]);
-    for (size_t i = self->first_file; status == FWY_OK && i < frame->operand_count; i++)
-        if (has_match[i])
-            status = rewrite_in_place(self, frame->operands[i]);
-    free(has_match);
-    return status;
-}
-
-static fwy_status rewrite_all(const replace_job *self)
-{
-    return arguments.in_place ? rewrite_all_in_place(self) : rewrite_to_output(self);
-}
-
-static fwy_status rewrite_and_count(replace_job *self)
-{
-    const size_t count = fwy_rules_count(self->rules);
-    self->counts = calloc(2 * count + 1, sizeof *self->counts);
-    if (!self->counts)
-        return cli_fail_no_memory();
     cli_output output;
     CLI_TRY(cli_output_open_side(self->frame, "--counts", arguments.counts, &output));
-    const fwy_status status = rewrite_all(self);
-    for (size_t i = 0; status == FWY_OK && i < count; i++)
-        fprintf(output.file, "%zu\t%" PRIu64 "\n", i + 1, self->counts[count + i]);
+    const fwy_status status = find_matches(self);
+    for (size_t i = 0; status == FWY_OK && i < fwy_rules_count(self->rules); i++)
+        fprintf(output.file, "%zu\t%" PRIu64 "\n", i + 1, self->counts[i]);
     return cli_output_close(&output, status);
 }
 
@@ -148,10 +149,18 @@ static fwy_status check_usage(const replace_job *self)
     const cli *const frame = self->frame;
     if (frame->operand_count < self->first_file)
         return cli_fail(FWY_BAD_ARGUMENT, "replace needs a pattern and a replacement, or --rules");
-    if (arguments.in_place && frame->operand_count == self->first_file)
+    const size_t file_count = frame->operand_count - self->first_file;
+    if (arguments.in_place && file_count == 0)
         return cli_fail(FWY_BAD_ARGUMENT, "--in-place needs a file");
     if (arguments.in_place && frame->output_path)
         return cli_fail(FWY_BAD_ARGUMENT, "--in-place and -o cannot go together");
+    for (size_t i = self->first_file; arguments.in_place && i < frame->operand_count; i++)
+        if (cli_is_standard(frame->operands[i]))
+            return cli_fail(FWY_BAD_ARGUMENT, "--in-place cannot rewrite standard input");
+    if (arguments.compressed && file_count > 1 && !arguments.in_place && !arguments.dry_run)
+        return cli_fail(FWY_BAD_ARGUMENT, "--compressed takes one file, unless it is --in-place");
+    if (arguments.allow_missing && !arguments.json_field)
+        return cli_fail(FWY_BAD_ARGUMENT, "--allow-missing needs --jsonl");
     if (cli_is_standard(rule_values.path) && cli_reads_standard_input(frame))
         return cli_fail(FWY_BAD_ARGUMENT, "the rules and the text cannot both be standard input");
     return FWY_OK;
@@ -170,7 +179,7 @@ static fwy_status open_rules(replace_job *self)
 }
 
 /* The rule file is an input too, because its replacements are copied into the output. */
-static fwy_status name_inputs(const replace_job *self)
+static fwy_status name_inputs(replace_job *self)
 {
     static const char **inputs; /* They are still needed once the subcommand has returned. */
     const size_t file_count = max_u64(self->frame->operand_count - self->first_file, 1);
@@ -178,9 +187,12 @@ static fwy_status name_inputs(const replace_job *self)
         inputs = calloc(file_count + 2, sizeof *inputs);
     if (!inputs)
         return cli_fail_no_memory();
+    size_t count = 0;
+    if (rule_values.path)
+        inputs[count++] = rule_values.path;
+    self->files = inputs + count;
     for (size_t i = 0; i < file_count; i++)
-        inputs[i] = cli_operand(self->frame, self->first_file + i);
-    inputs[file_count] = rule_values.path;
+        self->files[i] = cli_operand(self->frame, self->first_file + i);
     cli_set_inputs(inputs);
     return FWY_OK;
 }
@@ -190,15 +202,28 @@ static fwy_status run_job(replace_job *self)
     CLI_TRY(check_usage(self));
     CLI_TRY(name_inputs(self));
     CLI_TRY(open_rules(self));
-    return arguments.counts ? rewrite_and_count(self) : rewrite_all(self);
+    if ((arguments.counts || arguments.dry_run) &&
+        !(self->counts = calloc(2 * fwy_rules_count(self->rules), sizeof *self->counts)))
+        return cli_fail_no_memory();
+    CLI_TRY(arguments.counts ? find_and_count(self) : find_matches(self));
+    if (!self->rewrite)
+        return FWY_OK;
+    return arguments.dry_run ? show_changes(self) : change_files(self);
 }
 
 static fwy_status run(const cli *frame)
 {
-    replace_job self = {.frame = frame,
-                        .input_kind = arguments.raw ? CLI_INPUT_RAW : CLI_INPUT_PLAIN,
-                        .first_file = rule_values.path ? 0 : 2};
+    replace_job self = {.frame = frame, .first_file = rule_values.path ? 0 : 2};
+    self.options =
+        (fwy_rewrite_options){sizeof self.options,
+                              FWY_REWRITE_MAP | (arguments.raw ? FWY_REWRITE_RAW : 0) |
+                                  (arguments.compressed ? FWY_REWRITE_COMPRESSED : 0) |
+                                  (arguments.allow_missing ? FWY_REWRITE_ALLOW_MISSING : 0) |
+                                  (arguments.dry_run ? FWY_REWRITE_DRY_RUN : 0) |
+                                  (common_values.no_strict ? FWY_REWRITE_ALLOW_NO_END_MARKER : 0),
+                              arguments.json_field};
     const fwy_status status = run_job(&self);
+    fwy_rewrite_close(self.rewrite);
     free(self.counts);
     fwy_rules_close(self.rules);
     return status;
@@ -207,23 +232,34 @@ static fwy_status run(const cli *frame)
 const cli_command replace_command = {
     .name = "replace",
     .usage = "PATTERN REPLACEMENT [FILE...]\n"
-             "--rules TSV [--sequential|--simultaneous] [FILE...]",
+             "--rules FILE [--sequential|--simultaneous] [FILE...]",
     .summary = "replace literal strings",
     .description =
         "Matches are taken from the left and never overlap. Each file is done on its own.\n"
-        "A line of a rule file is PATTERN<TAB>REPLACEMENT, with the escapes \\n, \\r, \\t,\n"
-        "\\0, \\\\ and \\xHH. Put -- before a pattern that begins with a dash.",
+        "A rule file has lines of PATTERN<TAB>REPLACEMENT, with the escapes \\n, \\r, \\t,\n"
+        "\\0, \\\\ and \\xHH; or it is a *.csv of two columns, or a JSON object. Put -- before\n"
+        "a pattern that begins with a dash.",
     .examples = "fallway replace colour color notes.txt\n"
                 "fallway replace --escapes --in-place '\\r\\n' '\\n' *.csv\n"
-                "fallway replace --rules names.tsv --simultaneous dump.sql -o masked.sql",
+                "fallway replace --word --header --rules genes.csv --in-place annotations/\n"
+                "fallway replace -w --ignore-case --rules names.tsv --jsonl text in.jsonl",
     .options =
         (const option_spec[]){
             RULE_OPTIONS,
             {"escapes", NULL, "read escapes in PATTERN and REPLACEMENT", .letter = 'e',
              .flag = &arguments.escapes},
-            {"in-place", NULL, "rewrite each FILE that has a match", .letter = 'i',
-             .flag = &arguments.in_place},
-            {"raw", NULL, "take compressed or UTF-16 input as the bytes that it is",
+            {"in-place", NULL, "rewrite each FILE that has a match; it may be a folder",
+             .letter = 'i', .flag = &arguments.in_place},
+            {"dry-run", NULL, "list the files and rules that match, and change nothing",
+             .letter = 'n', .flag = &arguments.dry_run},
+            {"require-match", NULL, "fail if no rule matches", .flag = &arguments.require_match},
+            {"compressed", NULL, "decompress, replace, and compress in the same format",
+             .flag = &arguments.compressed},
+            {"jsonl", "FIELD", "replace only in this string of each line of JSON",
+             .text = &arguments.json_field, .is_single = true},
+            {"allow-missing", NULL, "copy the records that have no such string",
+             .flag = &arguments.allow_missing},
+            {"raw", NULL, "take compressed, UTF-16 or binary input as the bytes that it is",
              .flag = &arguments.raw},
             {"counts", "FILE", "write each rule's number and how often it matched",
              .text = &arguments.counts},

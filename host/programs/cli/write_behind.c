@@ -81,7 +81,8 @@ static bool take(void *context, const void *data, size_t size)
     if (!self->ring && size >= SMALLEST_PIECE)
         start(self);
     if (!self->ring)
-        return cli_output_write(self->output, data, size);
+        return cli_output_write(self->output, data, size) &&
+               (!self->flushes || fflush(self->output->file) == 0 || report(self, errno) == FWY_OK);
 
     pthread_mutex_lock(&self->lock);
     self->promised += size;

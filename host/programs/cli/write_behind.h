@@ -10,6 +10,7 @@
 /* It must not be moved. */
 typedef struct write_behind {
     fwy_buffer *sink;
+    bool flushes; /* after each piece; set it once it is open */
 
     /* The rest is private. */
     cli_output *output;
