@@ -1,41 +1,106 @@
-"""Replacing literal byte strings."""
+"""Replacing literal strings in memory. `rewriting` does files."""
 
 from __future__ import annotations
 
 import codecs
 import functools
+import itertools
 import os
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any, overload
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypedDict, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fallway._native import Bytes, CData, Path, borrow, ffi, lib, options, pointer_to
+from fallway._native import (
+    Bytes,
+    CData,
+    Path,
+    borrow,
+    c_string,
+    callback,
+    check,
+    choice,
+    ffi,
+    lib,
+    options,
+    pointer_to,
+    text,
+)
 from fallway._prepared import Prepared, unpacked
-from fallway.buffers import Buffer, Input, Source
-from fallway.calls import Call, CallOptions, Stream, empties_out_on_failure, engine_handle
+from fallway.buffers import Buffer, Input, Source, join
+from fallway.calls import (
+    Call,
+    CallOptions,
+    Stream,
+    empties_out_on_failure,
+    engine_handle,
+    take_array,
+)
 from fallway.engine import Engine
 
 if TYPE_CHECKING:
     from typing_extensions import Self, Unpack
 
 _NO_OFFSET = 2**64 - 1
+_FORMATS = {
+    None: lib.FWY_RULES_ANY_FORMAT,
+    "tsv": lib.FWY_RULES_TSV,
+    "csv": lib.FWY_RULES_CSV,
+    "json": lib.FWY_RULES_JSON,
+}
+_FLAGS = {
+    "sequential": lib.FWY_RULES_SEQUENTIAL,
+    "word": lib.FWY_RULES_WORD,
+    "ignore_case": lib.FWY_RULES_IGNORE_CASE,
+    "line_start": lib.FWY_RULES_LINE_START,
+    "header": lib.FWY_RULES_HEADER,
+}
+
+
+class RuleOptions(TypedDict, total=False):
+    """How rules match, and how a file of them is read."""
+
+    word: bool  # a match has no letter, mark, digit or underscore on either side
+    word_chars: str | None  # the same, with these as word characters too
+    ignore_case: bool
+    line_start: bool
+    header: bool  # the file's first row is not a rule
+    format: Literal["tsv", "csv", "json"] | None  # by default, told by the file's name and contents
+
+
+def _rules_options(settings: Mapping[str, Any]) -> tuple[CData, object]:
+    """The struct, and what it points to."""
+    rest = dict(settings)
+    word_chars = rest.pop("word_chars", None)
+    rest["word"] = rest.get("word") or word_chars is not None
+    members = {
+        "flags": sum(flag for name, flag in _FLAGS.items() if rest.pop(name, False)),
+        "format": choice("format", rest.pop("format", None), _FORMATS),
+        "word_characters": ffi.new("char[]", word_chars.encode()) if word_chars else ffi.NULL,
+        "name": c_string(rest.pop("name", None)),
+        "simultaneous": rest.pop("simultaneous", False),
+        "escapes": rest.pop("escapes", False),
+    }
+    for keyword in rest:
+        raise TypeError(f"unexpected keyword argument {keyword!r}")
+    return options("fwy_rules_options", **members), members
 
 
 class Rules(Prepared):
     """Patterns and their replacements.
 
     Sequential rules each see the output of the one before. Simultaneous rules make one pass, in
-    which the leftmost match wins, then the longest, then the earliest rule. Pairs are sequential
-    by default. A file needs a choice if a pattern contains an earlier rule's pattern, or a
-    replacement contains a later rule's.
+    which the leftmost match wins, then the longest, then the earliest rule. By default rules are
+    sequential, but simultaneous with `word`, `ignore_case` or `line_start`. A file needs a choice
+    if a pattern contains an earlier rule's pattern, or a replacement contains a later rule's.
     """
 
     _KIND, _CLOSE = "fwy_rules", lib.fwy_rules_close
     _OPEN, _OPEN_MEMORY = lib.fwy_rules_open, lib.fwy_rules_open_memory
 
     _pairs: list[tuple[bytes, bytes]] | None = None
+    _path: str | None = None
 
     def __init__(
         self,
@@ -44,19 +109,18 @@ class Rules(Prepared):
         sequential: bool = False,
         simultaneous: bool = False,
         escapes: bool = False,
+        **how: Unpack[RuleOptions],
     ) -> None:
-        """`rules` is pairs, or the path of a file whose lines are PATTERN<TAB>REPLACEMENT."""
+        """`rules` is pairs, or the path of a TSV, CSV or JSON file of them."""
+        settings = {"sequential": sequential, "simultaneous": simultaneous, **how}
         if isinstance(rules, str | os.PathLike):
-            self._load_file(rules, sequential=sequential, simultaneous=simultaneous)
+            self._load_file(rules, name=os.path.basename(rules), **settings)
+            self._path = os.path.abspath(rules)
             return
         given = list(rules.items() if isinstance(rules, Mapping) else rules)
         if any(isinstance(pair, str | bytes | int) for pair in given):
             raise TypeError("each rule is a pair of a pattern and its replacement")
-        self._settings = {
-            "sequential": sequential,
-            "simultaneous": simultaneous,
-            "escapes": escapes,
-        }
+        self._settings = {**settings, "escapes": escapes}
         self._pairs = [
             (ffi.buffer(borrow(pattern))[:], ffi.buffer(borrow(replacement))[:])
             for pattern, replacement in given
@@ -68,10 +132,17 @@ class Rules(Prepared):
 
     @classmethod
     def from_bytes(
-        cls, data: Bytes, *, sequential: bool = False, simultaneous: bool = False
+        cls,
+        data: Bytes,
+        *,
+        sequential: bool = False,
+        simultaneous: bool = False,
+        **how: Unpack[RuleOptions],
     ) -> Rules:
         """A rule file's contents."""
-        return cls._load_memory(data, {"sequential": sequential, "simultaneous": simultaneous})
+        return cls._load_memory(
+            data, {"sequential": sequential, "simultaneous": simultaneous, **how}
+        )
 
     @classmethod
     def _load_memory(cls, data: Bytes, settings: dict[str, Any]) -> Self:
@@ -85,9 +156,8 @@ class Rules(Prepared):
         return cls(pairs, escapes=True, **settings)
 
     def _options(self) -> CData:
-        members = dict(self._settings)
-        flags = lib.FWY_RULES_SEQUENTIAL if members.pop("sequential") else 0
-        return options("fwy_rules_options", flags=flags, **members)
+        struct, self._option_members = _rules_options(self._settings)
+        return struct
 
     def __len__(self) -> int:
         return int(lib.fwy_rules_count(self._handle))
@@ -96,6 +166,37 @@ class Rules(Prepared):
         if self._pairs is None:
             return super().__reduce__()
         return functools.partial(type(self), **self._settings), (self._pairs,)
+
+
+class RuleProblem(NamedTuple):
+    """A rule that may not do what was meant. Lines count from 1."""
+
+    kind: Literal["duplicate", "contradicts", "shadowed", "feeds", "spaced"]
+    line: int
+    other_line: int
+    message: str
+
+
+@callback("void(void *, fwy_rule_problem *)")
+def _note_problem(context: CData, problem: CData) -> None:
+    kind = enum_word("fwy_rule_problem_kind", "FWY_RULE_", problem.kind)
+    found = RuleProblem(kind, problem.line, problem.other_line, text(problem.message))
+    ffi.from_handle(context).append(found)
+
+
+def check_rules(
+    path: Path, *, simultaneous: bool = False, **how: Unpack[RuleOptions]
+) -> list[RuleProblem]:
+    """List a file's duplicates, rules that can never match and rules that feed a later one."""
+    problems: list[RuleProblem] = []
+    struct, _keep = _rules_options({"simultaneous": simultaneous, **how})
+    check(lib.fwy_rules_check(c_string(path), struct, _note_problem, ffi.new_handle(problems)))
+    return problems
+
+
+def enum_word(enum: str, prefix: str, value: int) -> Any:
+    """The name of a C constant, as Python spells it."""
+    return ffi.typeof(enum).elements[value].removeprefix(prefix).lower()
 
 
 class Matches:
@@ -150,6 +251,33 @@ def replace(
     return call.produce(
         lib.fwy_replace, call.engine, rules._handle, source.input, struct, out=out, dtype=np.uint8
     )
+
+
+def replace_batch(
+    rules: Rules,
+    documents: Iterable[Bytes],
+    *,
+    matches: Matches | None = None,
+    **how: Unpack[CallOptions],
+) -> list[bytes]:
+    """Rewrite each document on its own. It is much faster than a call for each."""
+    call, (data, offsets) = Call(how), join(documents)
+    source, ends = Source(data), np.empty_like(offsets)
+    struct, _keep = _options(rules, 0, matches)
+    with Buffer() as output:
+        call.run(
+            lib.fwy_replace_batch,
+            call.engine,
+            rules._handle,
+            source.input,
+            pointer_to(offsets, "uint64_t"),
+            len(offsets) - 1,
+            struct,
+            output._for_writing(),
+            pointer_to(ends, "uint64_t"),
+        )
+        replaced = take_array(output, np.uint8).data
+    return [bytes(replaced[begin:end]) for begin, end in itertools.pairwise(ends.tolist())]
 
 
 def find(

@@ -1,8 +1,11 @@
+#include <stdlib.h>
+
 #include "faults/scenario_parts.h"
 
 static const fwy_rule rule_list[] = {{"ab", 2, "<ab>", 4}, {"ca", 2, "", 0}, {"b>", 2, "c", 1}};
 
 static fwy_rules *first_rule;
+static char *records_path;
 
 const fwy_rules *scenario_rule(void)
 {
@@ -65,20 +68,48 @@ static fwy_status replace_words(fwy_engine *engine, fwy_buffer *answer, const fw
     return THEN(status, scenario_append(answer, ends, sizeof ends));
 }
 
+static fwy_status replace_records(fwy_engine *engine, fwy_buffer *answer, const fwy_call *call)
+{
+    uint64_t count;
+    const fwy_rewrite_options options = {sizeof options, FWY_REWRITE_COMPRESSED, "text",
+                                         .counts = &count};
+    fwy_status status = fwy_rewrite_file(engine, first_rule, records_path, &options, answer, call);
+    return THEN(status, scenario_append(answer, &count, sizeof count));
+}
+
+/* It stages the file, and discards that. */
+static fwy_status replace_in_place(fwy_engine *engine, fwy_buffer *answer, const fwy_call *call)
+{
+    uint64_t count;
+    const fwy_rewrite_options options = {sizeof options, .match_count = &count};
+    fwy_rewrite *rewrite;
+    fwy_status status = fwy_rewrite_open(engine, first_rule, (const char *[]){records_path, NULL},
+                                         &options, &rewrite, call);
+    fwy_rewrite_close(rewrite);
+    return THEN(status, fwy_buffer_assign(answer, fwy_from_memory(&count, sizeof count), NULL));
+}
+
 static void start(fwy_engine *reference)
 {
     (void)reference;
     assert_ok(fwy_rules_open_list(rule_list, 1, NULL, &first_rule));
+    static const char records[] = "{\"text\": \"\\u0061b\"}\n{\"text\": \"b ab\"}\n";
+    records_path = test_write_file("records.jsonl", records, strlen(records));
 }
 
 static void finish(void)
 {
     fwy_rules_close(first_rule);
+    free(records_path);
 }
 
 static const scenario list[] = {
-    {"replace", replace_memory},        {"replace-shared", replace_shared},
-    {"replace-stream", replace_stream}, {"replace-resident", replace_resident},
+    {"replace", replace_memory},
+    {"replace-shared", replace_shared},
+    {"replace-stream", replace_stream},
+    {"replace-resident", replace_resident},
     {"replace-words", replace_words},
+    {"replace-records", replace_records},
+    {"replace-in-place", replace_in_place},
 };
 const scenario_group replace_scenarios = {list, COUNT_OF(list), start, finish};

@@ -3,6 +3,7 @@ fallway_unit_test(replace-matching SOURCES matching_test.c BACKENDS reference cp
 fallway_unit_test(replace-rules SOURCES rules_test.c model.c INTERNAL)
 target_link_options(test-replace-rules PRIVATE LINKER:--wrap=memcpy,--wrap=memmove)
 fallway_unit_test(replace-rule-files SOURCES rule_file_test.c)
+fallway_unit_test(replace-rewrite SOURCES rewrite_test.c LABELS threads)
 # OpenCL on a CPU would take minutes over these gigabytes; on a GPU, run it with --backend opencl.
 fallway_unit_test(replace-large SOURCES large_test.c BACKENDS reference cpu-avx2 cuda)
 fallway_unit_test(replace-drop-in SOURCES drop_in_test.c LIBRARIES fallway-cuda-replace

@@ -57,7 +57,7 @@ typedef struct fwy_rewrite fwy_rewrite;
  *
  * A path that is named is followed if it is a link, and is done or refused whatever it holds.
  * Within a folder, what is not plain text is passed over. A file is done once, however often it is
- * reached.
+ * reached. It cannot be submitted.
  */
 FWY_API fwy_status fwy_rewrite_open(fwy_engine *engine, const fwy_rules *rules,
                                     const char *const *paths, const fwy_rewrite_options *options,

@@ -8,6 +8,7 @@
 #include "dispatch/stream.h"
 #include "io/file.h"
 #include "io/format.h"
+#include "pipelines/rewrite/counts.h"
 #include "pipelines/rewrite/jsonl.h"
 #include "support/text.h"
 

@@ -13,8 +13,8 @@
 #include "os/file.h"
 #include "os/limits.h"
 #include "os/signals.h"
+#include "pipelines/rewrite/counts.h"
 #include "pipelines/rewrite/file.h"
-#include "pipelines/rewrite/jsonl.h"
 #include "pipelines/rewrite/walk.h"
 
 /* What a thread reuses from file to file. */
@@ -180,10 +180,14 @@ typedef struct rewrite_frame {
     fwy_rewrite **opened;
 } rewrite_frame;
 
-DEFINE_SCOPED_HANDLE(fwy_rewrite)
-
 static fwy_status examine_all(fwy_rewrite *self, call *call, const char *const *paths)
 {
+    const char *const field = self->options.json_field;
+    self->options.json_field = self->json_field = field ? strdup(field) : NULL;
+    self->scratch = calloc(call_threads(call), sizeof *self->scratch);
+    if (!self->scratch || (field && !self->json_field))
+        return fail_no_memory();
+    self->thread_count = call_threads(call);
     TRY(walk_paths(paths, self->options.spared, call->progress, &self->files));
     uint64_t total = 0;
     for (size_t i = 0; i < file_count(self); i++) {
@@ -195,31 +199,22 @@ static fwy_status examine_all(fwy_rewrite *self, call *call, const char *const *
     TRY(subcalls_run(call, file_count(self), examine_step, self));
     progress_finish(call->progress);
     self->relied_on = call->relied_on;
-    return call_check_trust(call);
+    return FWY_OK;
 }
 
 static fwy_status open_rewrite(call *call, const call_frame *given)
 {
     const rewrite_frame *const frame = (const rewrite_frame *)given;
-    fwy_rewrite_close(*frame->opened); /* from a run that is being done again */
-    *frame->opened = NULL;
     fwy_rewrite_options options;
     TRY(rewrite_begin(given->prepared, given->options, &options));
-    SCOPED_HANDLE(fwy_rewrite) self = malloc(sizeof *self);
+    fwy_rewrite *const self = malloc(sizeof *self);
     if (!self)
         return fail_no_memory();
     *self = (fwy_rewrite){engine_retain(call->engine), rules_retain(given->prepared), options,
                           .most_staged = max_u64(limit_on_descriptors() / 2, 1)};
-    if (options.json_field &&
-        !(self->options.json_field = self->json_field = strdup(options.json_field)))
-        return fail_no_memory();
-    if (!(self->scratch = calloc(call_threads(call), sizeof *self->scratch)))
-        return fail_no_memory();
-    self->thread_count = call_threads(call);
-    TRY(examine_all(self, call, frame->paths));
+    fwy_rewrite_close(*frame->opened); /* from a run that is being done again */
     *frame->opened = self;
-    self = NULL;
-    return FWY_OK;
+    return examine_all(self, call, frame->paths);
 }
 
 fwy_status fwy_rewrite_open(fwy_engine *engine, const fwy_rules *rules, const char *const *paths,
@@ -231,7 +226,15 @@ fwy_status fwy_rewrite_open(fwy_engine *engine, const fwy_rules *rules, const ch
     REQUIRE(paths);
     const rewrite_frame given = {
         {open_rewrite, engine, rules, {0}, options, NULL, call, true}, paths, rewrite};
-    return frame_run(&given.common, sizeof given);
+    /* It could not be closed after a submitted call had failed. */
+    struct call unsubmitted;
+    TRY(call_begin(&unsubmitted, engine, call));
+    const fwy_status status = frame_run(&given.common, sizeof given);
+    if (status != FWY_OK) {
+        fwy_rewrite_close(*rewrite);
+        *rewrite = NULL;
+    }
+    return status;
 }
 
 const fwy_rewrite_entry *fwy_rewrite_get(const fwy_rewrite *rewrite, size_t index)

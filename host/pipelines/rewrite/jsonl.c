@@ -10,6 +10,7 @@
 #include "dispatch/stream.h"
 #include "io/json_record.h"
 #include "ops/replace/replace.h"
+#include "pipelines/rewrite/counts.h"
 #include "pipelines/rewrite/json_edit.h"
 #include "pipelines/rewrite/subcalls.h"
 #include "support/text.h"

@@ -9,12 +9,4 @@ fwy_status jsonl_stream_open(fwy_engine *engine, const fwy_rules *rules,
                              const fwy_rewrite_options *options, const fwy_replace_options *results,
                              fwy_stream **stream);
 
-/* Adds to totals that other threads add to as well. Either may be NULL. */
-static inline void counts_add(uint64_t *totals, const uint64_t *counts, size_t count)
-{
-    for (size_t i = 0; totals && counts && i < count; i++)
-        if (counts[i] > 0)
-            __atomic_fetch_add(&totals[i], counts[i], __ATOMIC_RELAXED);
-}
-
 #endif
