@@ -12,7 +12,7 @@ import pytest
 import fallway
 
 # In `re`, a dotless i matches an i, and a mark is no word character. Otherwise the two agree.
-CASES = ["aA", "bB", "kK\u212a", "sSſ", "ßẞ", "éÉ", "σΣς", "яЯ", "ⱥȺ", "𐐀𐐨"]
+CASES = ["aA", "bB", "kK\u212a", "sS\u017f", "ßẞ", "éÉ", "σΣς", "яЯ", "ⱥȺ", "𐐀𐐨"]
 OTHERS = [*"1_語\u0301  \n-…😀\udcff"]
 REQUIRED = os.environ.get("FALLWAY_REQUIRED_BACKENDS", "").split(",")
 
