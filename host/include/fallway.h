@@ -40,6 +40,7 @@
 #include <fallway/output.h>
 #include <fallway/reader.h>
 #include <fallway/replace.h>
+#include <fallway/rewrite.h>
 #include <fallway/search.h>
 #include <fallway/tokenize.h>
 

@@ -52,7 +52,17 @@ from fallway.errors import (
 from fallway.futures import Future, submit
 from fallway.indexing import gzip_index
 from fallway.reading import open
-from fallway.replacing import Matches, Rules, find, replace, replace_stream
+from fallway.replacing import (
+    Matches,
+    RuleProblem,
+    Rules,
+    check_rules,
+    find,
+    replace,
+    replace_batch,
+    replace_stream,
+)
+from fallway.rewriting import FileResult, replace_file, replace_in_place
 from fallway.searching import SearchHits, SearchSummary, search
 from fallway.tokenizing import (
     Vocabulary,
@@ -83,6 +93,7 @@ __all__ = [
     "Cost",
     "Engine",
     "Error",
+    "FileResult",
     "Future",
     "InputOutputError",
     "Matches",
@@ -94,6 +105,7 @@ __all__ = [
     "Record",
     "Report",
     "ReportEntry",
+    "RuleProblem",
     "Rules",
     "Scoring",
     "SearchHits",
@@ -112,6 +124,7 @@ __all__ = [
     "align_pairs_in_full",
     "align_profiles",
     "calibrate",
+    "check_rules",
     "compress",
     "compress_stream",
     "corpus",
@@ -127,6 +140,9 @@ __all__ = [
     "gzip_index",
     "open",
     "replace",
+    "replace_batch",
+    "replace_file",
+    "replace_in_place",
     "replace_stream",
     "reverse_complement",
     "search",

@@ -93,7 +93,6 @@ typedef struct cli_input {
 
     /* The rest is private. */
     fwy_reader *reader;
-    const char *remedy; /* for bad input */
 } cli_input;
 
 /* The FWY_READER_* flags that the common options ask for. */
@@ -102,7 +101,6 @@ uint64_t cli_reader_flags(void);
 typedef enum cli_input_kind {
     CLI_INPUT_RAW,   /* the bytes as they are */
     CLI_INPUT_TEXT,  /* compressed or not; UTF-16 is refused */
-    CLI_INPUT_PLAIN, /* the same, but compression is refused too, in favour of --raw */
     CLI_INPUT_BINARY /* it may begin with any bytes, so only a *.gz, *.zst and so on is decoded */
 } cli_input_kind;
 
@@ -146,8 +144,8 @@ fwy_status cli_output_open(const char *path, cli_output *output);
 fwy_status cli_output_open_side(const cli *self, const char *option, const char *path,
                                 cli_output *output);
 
-/* The same for a file that is made from itself alone. */
-fwy_status cli_output_open_in_place(const cli *self, const char *path, cli_output *output);
+/* Says that the subcommand has changed something by other means, and so must not be run again. */
+void cli_forbid_redoing(void);
 
 /* Whether the two name one file, or would. */
 bool cli_is_same_file(const char *a, const char *b);
