@@ -289,7 +289,7 @@ static void gpu_search(const collection *queries, const collection *targets)
                     "the best score beside CUDASW++'s");
     fwy_buffer_close(whole.output);
     gpu_row((bench_row){"database", "opencl", .peer = "cuda", .peer_timing = cuda,
-                        .target_ratio = 1.0 / 3},
+                        .target_ratio = 0.55},
             search_job(queries, targets, TOP), part);
     collection_free(&first);
     free(best);

@@ -54,7 +54,7 @@ typedef struct fwy_search_options {
      * that a search of the whole gives. */
     uint64_t database_letters;
 
-    /* For a file: FWY_READER_*, and about the most bytes of it to hold at once, 128 MiB by default.
+    /* For a file: FWY_READER_*, and about the most bytes of it to hold at once, 64 MiB by default.
      */
     uint64_t reader_flags;
     uint64_t part_size;
