@@ -38,7 +38,9 @@ class Targets:
     def show(self, name: str, figure: float, target: float, is_ceiling: bool = False) -> None:
         is_met = figure <= target if is_ceiling else figure >= target
         self.are_met &= is_met
-        print(f"{name}: {figure:.4g} (target {target}: {'met' if is_met else 'MISSED'})", flush=True)
+        print(
+            f"{name}: {figure:.4g} (target {target}: {'met' if is_met else 'MISSED'})", flush=True
+        )
 
 
 def read_fasta(path: Path) -> list[Record]:
@@ -96,13 +98,15 @@ def read_hits(path: str | Path) -> Hits:
 
 
 def count_missed(hits: Hits, others: Hits, most: float) -> tuple[int, int]:
-    """Of the hits with E <= 1e-6, how many the others do not give `most`; and how many there are."""
+    """Of the hits with E <= 1e-6, how many the others do not give `most`; and their number."""
     strong = [pair for pair, evalue in hits.items() if evalue <= 1e-6]
     return sum(others.get(pair, np.inf) > most for pair in strong), len(strong)
 
 
 def print_misses(ours: Hits, theirs: Hits) -> None:
-    print("of our hits with E <= 1e-6, blastp lacks {} of {}".format(*count_missed(ours, theirs, 10)))
+    print(
+        "of our hits with E <= 1e-6, blastp lacks {} of {}".format(*count_missed(ours, theirs, 10))
+    )
     print("of its hits with E <= 1e-6, we lack {} of {}".format(*count_missed(theirs, ours, 10)))
 
 
@@ -177,7 +181,9 @@ def main() -> None:
         if {"one", "many"} & set(rows):
             write_fasta("large.fa", make_copies(read_fasta(given.sample), given.letters, 1))
         for row in rows:
-            {"sample": compare_on_sample, "one": time_one, "many": compare_many}[row](given, targets)
+            {"sample": compare_on_sample, "one": time_one, "many": compare_many}[row](
+                given, targets
+            )
     sys.exit(given.strict and not targets.are_met)
 
 

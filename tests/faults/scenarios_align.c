@@ -1,6 +1,9 @@
+#include <stdlib.h>
+
 #include "faults/scenario_parts.h"
 
 static fwy_sequences *database;
+static char *database_path;
 
 static fwy_sequences *make_targets(void)
 {
@@ -15,6 +18,7 @@ static fwy_sequences *make_targets(void)
         memcpy(fasta[i], ">t\n", 3);
         fasta[i][RECORD_SIZE - 1] = '\n';
     }
+    database_path = test_write_file("database.fa", fasta, sizeof fasta);
     fwy_sequences *targets;
     assert_ok(fwy_sequences_open_memory(fasta, sizeof fasta, NULL, &targets));
     return targets;
@@ -53,10 +57,11 @@ static fwy_status search_translated(fwy_engine *engine, fwy_buffer *answer, cons
 {
     static const char fasta[] = ">q\nTGGTGCCAT\n";
     const fwy_search_options options = {sizeof options, .max_evalue = 1e9, .top = 3,
-                                        .query_alphabet = FWY_ALPHABET_NUCLEOTIDE};
+                                        .query_alphabet = FWY_ALPHABET_NUCLEOTIDE,
+                                        .part_size = 120 * KIB};
     fwy_sequences *queries;
     fwy_status status = fwy_sequences_open_memory(fasta, sizeof fasta - 1, NULL, &queries);
-    THEN(status, fwy_search(engine, queries, database, &options, answer, call));
+    THEN(status, fwy_search_file(engine, queries, database_path, &options, answer, call));
     fwy_sequences_close(queries);
     return status;
 }
@@ -102,6 +107,7 @@ static void start(fwy_engine *reference)
 static void finish(void)
 {
     fwy_sequences_close(database);
+    free(database_path);
 }
 
 static const scenario list[] = {

@@ -1,3 +1,5 @@
 fallway_unit_test(search SOURCES library.c samples.c LIBRARIES m BACKENDS cpu-avx2 opencl cuda)
+fallway_add_test(search-threads COMMAND $<TARGET_FILE:test-search> --backend cpu-avx2 LABELS threads)
+add_dependencies(fallway-thread-tests test-search)
 fallway_unit_test(search-calibration SOURCES calibration.c samples.c LIBRARIES m BACKENDS cpu-avx2)
 fallway_command_test(search-command command_test.sh BACKENDS reference)

@@ -1,6 +1,7 @@
 /* Each kind of search, on a database that has copies of the queries among strangers. */
 #include <math.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "samples.h"
 
@@ -73,6 +74,13 @@ static search_sample make_sample(bool has_dna_queries, bool has_dna_targets)
     sample.path = test_write_file("database.fa", text.data, text.size);
     free(text.data);
     return sample;
+}
+
+static void close_sample(const search_sample *sample)
+{
+    fwy_sequences_close(sample->queries);
+    fwy_sequences_close(sample->database);
+    free(sample->path);
 }
 
 static fwy_buffer *search(const search_sample *sample, fwy_search_options options, bool reads_file)
@@ -192,9 +200,7 @@ static void check_kind(bool has_dna_queries, bool has_dna_targets)
     }
     fwy_buffer_close(streamed);
     fwy_buffer_close(all);
-    fwy_sequences_close(sample.queries);
-    fwy_sequences_close(sample.database);
-    free(sample.path);
+    close_sample(&sample);
 }
 
 static void every_kind_finds_what_was_planted(void **state)
@@ -204,11 +210,62 @@ static void every_kind_finds_what_was_planted(void **state)
         check_kind(kind & 1, kind & 2);
 }
 
+static bool is_cancelled(void *polls)
+{
+    return ++*(int *)polls > 3;
+}
+
+static void a_wait_for_a_pipe_can_be_cancelled(void **state)
+{
+    (void)state;
+    const search_sample sample = make_sample(false, false);
+    int ends[2];
+    char path[32];
+    assert_int_equal(pipe(ends), 0);
+    assert_int_equal(write(ends[1], ">t\nMKLV\n", 8), 8);
+    snprintf(path, sizeof path, "/dev/fd/%d", ends[0]);
+    fwy_buffer *hits;
+    assert_ok(fwy_buffer_open(&hits));
+    const fwy_call call = {sizeof call, is_cancelled, .context = &(int){0}};
+    assert_status(fwy_search_file(engine, sample.queries, path, NULL, hits, &call), FWY_CANCELLED);
+    close(ends[0]);
+    close(ends[1]);
+    fwy_buffer_close(hits);
+    close_sample(&sample);
+}
+
+static void note_progress(void *context, uint64_t done, uint64_t total)
+{
+    uint64_t *const last = context;
+    assert_true(done >= last[0] && total >= last[1] && done <= total);
+    last[0] = done;
+    last[1] = total;
+}
+
+static void progress_runs_once_over_all_parts(void **state)
+{
+    (void)state;
+    const search_sample sample = make_sample(false, false);
+    uint64_t last[2] = {0};
+    fwy_buffer *hits;
+    assert_ok(fwy_buffer_open(&hits));
+    const fwy_call call = {sizeof call, .progress = note_progress, .context = last};
+    const fwy_search_options options = {sizeof options, .part_size = 1000};
+    assert_ok(fwy_search_file(engine, sample.queries, sample.path, &options, hits, &call));
+    assert_true(last[0] > 0 && last[0] == last[1]);
+    fwy_buffer_close(hits);
+    close_sample(&sample);
+}
+
 int main(int argc, char **argv)
 {
     test_start(argc, argv);
     engine = test_engine(NULL);
-    const struct CMUnitTest tests[] = {cmocka_unit_test(every_kind_finds_what_was_planted)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_kind_finds_what_was_planted),
+        cmocka_unit_test(a_wait_for_a_pipe_can_be_cancelled),
+        cmocka_unit_test(progress_runs_once_over_all_parts),
+    };
     const int failures = cmocka_run_group_tests(tests, NULL, NULL);
     fwy_engine_close(engine);
     return test_finish(failures);

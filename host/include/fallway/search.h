@@ -54,8 +54,8 @@ typedef struct fwy_search_options {
      * that a search of the whole gives. */
     uint64_t database_letters;
 
-    /* For a file: FWY_READER_*, and about the most bytes of it to hold at once, 64 MiB by default.
-     */
+    /* For a file: FWY_READER_*, and about the bytes in a part, 128 MiB by default. Up to four times
+     * that is held at once, and more if the targets are nucleotides. */
     uint64_t reader_flags;
     uint64_t part_size;
 

@@ -8,7 +8,7 @@
 #include "pipelines/search/significance.h"
 
 #define DEFAULT_MAX_EVALUE 10
-#define DEFAULT_PART_SIZE (64 * MIB)
+#define DEFAULT_PART_SIZE (128 * MIB)
 #define DEFAULT_MATCH 2
 #define DEFAULT_MISMATCH (-3)
 

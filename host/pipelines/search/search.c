@@ -10,12 +10,8 @@
 #include "base/options.h"
 #include "dispatch/frame.h"
 #include "ops/align/scan.h"
-#include "ops/align/sequence_reader.h"
+#include "pipelines/search/read_ahead.h"
 #include "pipelines/search/report.h"
-
-/* The first part is small, so that a GPU begins to start while nearly all is still to be read. */
-#define FIRST_PART_SIZE (16 * MIB)
-#define PART_GROWTH 4
 
 typedef struct search_run {
     call *call;
@@ -104,18 +100,16 @@ static fwy_status search_part(search_run *self, const fwy_sequences *targets, do
 static fwy_status search_file(search_run *self, const char *path)
 {
     const fwy_search_options *const options = &self->plan.options;
-    SCOPED(sequence_reader_close) sequence_reader reader = {0};
-    TRY(sequence_reader_open(&reader, self->call, path, options->reader_flags));
-    /* What has been read from a pipe cannot be searched again. */
-    self->call->has_delivered |= fwy_reader_stored_size(reader.file) == 0 || strcmp(path, "-") == 0;
-    uint64_t size = min_u64(FIRST_PART_SIZE, options->part_size);
-    do {
-        SCOPED_HANDLE(fwy_sequences) targets = NULL;
-        TRY(sequence_reader_next(&reader, size, &targets));
-        TRY(search_part(self, targets, sequence_reader_share(&reader),
-                        sequence_reader_is_at_end(&reader)));
-        size = size < options->part_size / PART_GROWTH ? size * PART_GROWTH : options->part_size;
-    } while (!sequence_reader_is_at_end(&reader));
+    SCOPED(read_ahead_close)
+    read_ahead file = {self->call, path, options->reader_flags, options->part_size};
+    TRY(read_ahead_open(&file));
+    for (parsed_part part = {0}; !part.is_last;) {
+        TRY(read_ahead_next(&file, &part));
+        SCOPED_HANDLE(fwy_sequences) targets = part.targets;
+        /* The frame must not run the search again on what is left of a pipe. */
+        self->call->has_delivered |= !part.can_be_read_again;
+        TRY(search_part(self, targets, part.share, part.is_last));
+    }
     return FWY_OK;
 }
 
