@@ -18,7 +18,7 @@ static fwy_sequences *make_targets(void)
         memcpy(fasta[i], ">t\n", 3);
         fasta[i][RECORD_SIZE - 1] = '\n';
     }
-    database_path = test_write_file("database.fa", fasta, sizeof fasta);
+    database_path = test_write_file("database.fa", fasta, 40 * sizeof *fasta);
     fwy_sequences *targets;
     assert_ok(fwy_sequences_open_memory(fasta, sizeof fasta, NULL, &targets));
     return targets;
@@ -58,7 +58,7 @@ static fwy_status search_translated(fwy_engine *engine, fwy_buffer *answer, cons
     static const char fasta[] = ">q\nTGGTGCCAT\n";
     const fwy_search_options options = {sizeof options, .max_evalue = 1e9, .top = 3,
                                         .query_alphabet = FWY_ALPHABET_NUCLEOTIDE,
-                                        .part_size = 120 * KIB};
+                                        .part_size = 2 * KIB};
     fwy_sequences *queries;
     fwy_status status = fwy_sequences_open_memory(fasta, sizeof fasta - 1, NULL, &queries);
     THEN(status, fwy_search_file(engine, queries, database_path, &options, answer, call));
