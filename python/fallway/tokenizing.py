@@ -42,7 +42,19 @@ if TYPE_CHECKING:
 
 Special: TypeAlias = Literal["allow", "text"] | None
 
-_CONFIG_NAME = "tokenizer_config.json"
+CONFIG_NAME = "tokenizer_config.json"
+
+# What the library looks for in a model's folder, best first.
+FILE_PATTERNS = (
+    "tokenizer.json",
+    "tekken*.json",
+    "tokenizer.model",
+    "*.model",
+    "*.model.v[0-9]*",
+    "*.tiktoken",
+    "bpe_simple_vocab_*.txt*",
+    "vocab.txt",
+)
 
 _SPECIAL = {
     None: lib.FWY_SPECIAL_DEFAULT,
@@ -52,46 +64,52 @@ _SPECIAL = {
 
 
 class VocabularyOptions(TypedDict, total=False):
-    encoding: Literal["r50k", "cl100k", "o200k"] | None  # a .tiktoken file needs it
+    encoding: str | None  # for a .tiktoken file that is not a published one, such as "cl100k"
     lowercase: bool | None  # for a vocab.txt; by default its tokenizer_config.json or tokens decide
     token_list: bool  # take a text file as greedy tokens, one a line
     unknown_id: int | None  # for a greedy vocabulary, in place of that of its <unk>
 
 
 class Vocabulary(Prepared):
-    """A model's tokens, from a file whose format is recognised by its content."""
+    """A model's tokens, from its folder or from a file whose format is recognised by content."""
 
     _KIND, _CLOSE = "fwy_vocab", lib.fwy_vocab_close
     _OPEN, _OPEN_MEMORY = lib.fwy_vocab_open, lib.fwy_vocab_open_memory
 
-    _config: bytes | None = None  # the tokenizer_config.json beside a WordPiece vocabulary
+    # For pickling, where there are several files: their contents, and the name of the one to open.
+    _files: tuple[dict[str, bytes], str] | None = None
 
     def __init__(self, path: Path, **settings: Unpack[VocabularyOptions]) -> None:
         self._load_file(path, **settings)
-        config = pathlib.Path(os.fsdecode(path)).with_name(_CONFIG_NAME)
-        if self.tokenizer == "wordpiece" and config.is_file():
-            self._config = config.read_bytes()
+        given = pathlib.Path(os.fsdecode(path))
+        if given.is_dir():
+            found = next(files for name in FILE_PATTERNS if (files := list(given.glob(name))))
+            files = [*found, *given.glob(CONFIG_NAME)]
+            self._files = {file.name: file.read_bytes() for file in files}, ""
+        elif self._source and self.tokenizer == "wordpiece":
+            config = given.with_name(CONFIG_NAME)
+            if config.is_file():
+                contents = {"vocab.txt": self._source, CONFIG_NAME: config.read_bytes()}
+                self._files = contents, "vocab.txt"
 
     @classmethod
     def from_bytes(cls, data: Bytes, **settings: Unpack[VocabularyOptions]) -> Vocabulary:
         return cls._load_memory(data, dict(settings))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        loader, arguments = super().__reduce__()
-        if self._config is None:
-            return loader, arguments
-        return type(self)._load_with_config, (*arguments, self._config)
+        if self._files is None:
+            return super().__reduce__()
+        return type(self)._load_files, (*self._files, self._settings)
 
     @classmethod
-    def _load_with_config(
-        cls, data: bytes, settings: VocabularyOptions, config: bytes
+    def _load_files(
+        cls, contents: dict[str, bytes], opened: str, settings: VocabularyOptions
     ) -> Vocabulary:
         """The library reads a model's settings only from a file beside the vocabulary."""
         with tempfile.TemporaryDirectory() as folder:
-            pathlib.Path(folder, _CONFIG_NAME).write_bytes(config)
-            path = pathlib.Path(folder, "vocab.txt")
-            path.write_bytes(data)
-            return cls(path, **settings)
+            for name, data in contents.items():
+                pathlib.Path(folder, name).write_bytes(data)
+            return cls(pathlib.Path(folder, opened), **settings)
 
     def _open(
         self, kind: str, opener: CData, closer: CData, *arguments: object, keep: object = None
@@ -120,7 +138,7 @@ class Vocabulary(Prepared):
 
     @property
     def tokenizer(self) -> str:
-        """One of "greedy", "wordpiece" and "bpe"."""
+        """One of "greedy", "wordpiece", "bpe" and "unigram"."""
         name: str = ffi.string(ffi.cast("fwy_tokenizer", lib.fwy_vocab_tokenizer(self._handle)))
         return name.removeprefix("FWY_TOKENIZER_").lower()
 
@@ -134,6 +152,13 @@ class Vocabulary(Prepared):
         wanted, found = borrow(token), ffi.new("uint32_t *")
         check(lib.fwy_vocab_find(self._handle, wanted, len(wanted), found))
         return int(found[0])
+
+    def token(self, id: int) -> bytes:
+        """The bytes of the token with this id."""
+        data, size = ffi.new("const void **"), ffi.new("size_t *")
+        handle = self._handle
+        check(lib.fwy_vocab_token(handle, id, data, size))
+        return bytes(ffi.buffer(data[0], size[0]))
 
     def to_dat(self, **how: Unpack[CallOptions]) -> bytes:
         """A greedy vocabulary as the contents of a Crayon .dat file."""
@@ -232,13 +257,17 @@ def tokenize_stream(
     return Stream(np.uint32, opener, engine_handle(engine), vocabulary._handle, _options(special))
 
 
+class DetokenizeOptions(CallOptions, total=False):
+    skip_special: bool
+
+
 @overload
 def detokenize(
-    vocabulary: Vocabulary, ids: ArrayLike | Buffer, *, out: Buffer, **_: Unpack[CallOptions]
+    vocabulary: Vocabulary, ids: ArrayLike | Buffer, *, out: Buffer, **_: Unpack[DetokenizeOptions]
 ) -> Buffer: ...
 @overload
 def detokenize(
-    vocabulary: Vocabulary, ids: ArrayLike | Buffer, **_: Unpack[CallOptions]
+    vocabulary: Vocabulary, ids: ArrayLike | Buffer, **_: Unpack[DetokenizeOptions]
 ) -> NDArray[np.uint8]: ...
 @empties_out_on_failure
 def detokenize(
@@ -246,11 +275,14 @@ def detokenize(
     ids: ArrayLike | Buffer,
     *,
     out: Buffer | None = None,
+    skip_special: bool = False,
     **how: Unpack[CallOptions],
 ) -> Any:
     """The bytes of the text. Ids of another integer type than uint32 are converted."""
     call, source = Call(how), Source(_as_ids(ids))
-    arguments = (call.engine, vocabulary._handle, source.input, ffi.NULL)
+    flags = lib.FWY_DETOKENIZE_SKIP_SPECIAL if skip_special else 0
+    chosen = options("fwy_detokenize_options", flags=flags)
+    arguments = (call.engine, vocabulary._handle, source.input, chosen)
     return call.produce(lib.fwy_detokenize, *arguments, out=out, dtype=np.uint8)
 
 

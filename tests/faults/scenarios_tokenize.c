@@ -81,6 +81,55 @@ static fwy_status tokenize_nfc_stream(fwy_engine *engine, fwy_buffer *answer, co
     return scenario_feed(status, stream, accented_text(), answer, call);
 }
 
+/* Its truncation and offsets take it through every step that the host has. */
+static fwy_status encode_with_model(const char *model, fwy_engine *engine, fwy_buffer *answer,
+                                    const fwy_call *call)
+{
+    static const uint64_t text_offsets[] = {0, 5, 30000};
+    const fwy_encoder_options options = {sizeof options, .truncation = FWY_TRUNCATE_LONGEST,
+                                         .max_length = 100, .flags = FWY_ENCODE_BYTE_OFFSETS};
+    fwy_vocab *vocab;
+    fwy_encoder *encoder = NULL;
+    fwy_status status = fwy_vocab_open_memory(model, strlen(model), NULL, &vocab);
+    THEN(status, fwy_encoder_open(engine, vocab, &options, &encoder));
+    THEN(status, fwy_encode_batch(encoder, accented_text(), text_offsets, 2, call));
+    if (status == FWY_OK) {
+        const fwy_encoding *const rows = fwy_encoder_result(encoder);
+        THEN(status, scenario_append(answer, rows->ids, rows->id_count * sizeof *rows->ids));
+        THEN(status,
+             scenario_append(answer, rows->offsets, 2 * rows->id_count * sizeof *rows->ids));
+    }
+    fwy_encoder_close(encoder);
+    fwy_vocab_close(vocab);
+    return status;
+}
+
+static fwy_status encode_split_wordpiece(fwy_engine *engine, fwy_buffer *answer,
+                                         const fwy_call *call)
+{
+    return encode_with_model(
+        "{\"normalizer\": {\"type\": \"Strip\"}, \"pre_tokenizer\": {\"type\":"
+        " \"CharDelimiterSplit\", \"delimiter\": \" \"}, \"model\": {\"vocab\":"
+        " {\"<unk>\": 0, \"a\": 1, \"ab\": 2}}}",
+        engine, answer, call);
+}
+
+/* A SentencePiece model with the pieces <unk>, a, b and ab, and no options but its type. */
+#define PIECE(size, text) "\n" size text "\x15\1\1\1\xc0"
+#define SENTENCEPIECE(type)                                               \
+    "\n\x09\n\5<unk>\x18\2" PIECE("\x08\n\1", "a") PIECE("\x08\n\1", "b") \
+        PIECE("\x09\n\2", "ab") "\x12\2\x18" type "\x1a\2\x18\1"
+
+static fwy_status encode_split_bpe(fwy_engine *engine, fwy_buffer *answer, const fwy_call *call)
+{
+    return encode_with_model(SENTENCEPIECE("\2"), engine, answer, call);
+}
+
+static fwy_status encode_unigram(fwy_engine *engine, fwy_buffer *answer, const fwy_call *call)
+{
+    return encode_with_model(SENTENCEPIECE("\1"), engine, answer, call);
+}
+
 static void start(fwy_engine *reference)
 {
     (void)reference;
@@ -99,8 +148,13 @@ static void finish(void)
 }
 
 static const scenario list[] = {
-    {"tokenize-batch", tokenize_batch},           {"tokenize-stream", tokenize_stream},
-    {"tokenize-covered", tokenize_covered},       {"tokenize-bpe", tokenize_bpe},
+    {"tokenize-batch", tokenize_batch},
+    {"tokenize-stream", tokenize_stream},
+    {"tokenize-covered", tokenize_covered},
+    {"tokenize-bpe", tokenize_bpe},
     {"tokenize-nfc-stream", tokenize_nfc_stream},
+    {"encode-split-wordpiece", encode_split_wordpiece},
+    {"encode-split-bpe", encode_split_bpe},
+    {"encode-unigram", encode_unigram},
 };
 const scenario_group tokenize_scenarios = {list, COUNT_OF(list), start, finish};

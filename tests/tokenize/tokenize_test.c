@@ -110,9 +110,10 @@ static void special_tokens_are_the_callers_choice(void **state)
     assert_ids(ids, 0, 11, 3);
 
     const char *const strips = BPE_WITH(ADDED("<a>", "\"special\": true, \"rstrip\": true"), "");
-    assert_fails(tokenize(strips, NULL, 0, from_string("a")), FWY_BAD_INPUT, "rstrip");
-    assert_ok(tokenize(strips, NULL, FWY_SPECIAL_AS_TEXT, from_string("a")));
-    assert_ids(ids, 0);
+    assert_ok(tokenize(strips, NULL, 0, from_string("<a> \n a")));
+    assert_ids(ids, 11, 0);
+    assert_ok(tokenize(strips, NULL, FWY_SPECIAL_AS_TEXT, from_string("<a> a")));
+    assert_ids(ids, 8, 0, 9, 3, 0);
 }
 
 /* The ids are those of tokenizers 0.23, for a file that was edited by hand. */

@@ -15,7 +15,8 @@ static void assert_refused(const void *data, size_t size, const char *cause)
 }
 
 #define STEP(part, type) "\"" part "\": {\"type\": \"" type "\"},"
-#define PRE_TOKENIZER(members) "\"pre_tokenizer\": {" members "},"
+#define SPLIT_BY(regex) \
+    "\"pre_tokenizer\": {\"type\": \"Split\", \"pattern\": {\"Regex\": \"" regex "\"}},"
 
 static void what_is_wrong_or_unsupported_is_named(void **state)
 {
@@ -37,22 +38,35 @@ static void what_is_wrong_or_unsupported_is_named(void **state)
         {"1 'a' 1\n2 'bc' 3\n", "vocabulary:2: the token has 2 bytes, not 3"},
         {"1 '\\q' 1\n", "bad escape"},
         {"[UNK]\n\xe9\n", "vocabulary:2: the line is not UTF-8"},
-        {"{\"model\": {\"type\": \"Unigram\"}}", "the model Unigram is not supported"},
-        {BPE_WITH("", "\"byte_fallback\": true,"), "byte_fallback is not supported"},
+        {"{\"model\": {\"type\": \"Trigram\"}}", "the model Trigram is not supported"},
+        {"{\"model\": {\"vocab\": [[\"a\", 0]]}}", "Unigram with no unk_id"},
+        {"{\"model\": {\"unk_id\": 0, \"vocab\": [[\"a\"]]}}", "token 0 is not a string and a"},
+        {BPE_WITH("", "\"byte_fallback\": true,"), "byte_fallback with ByteLevel is not"},
         {BPE_WITH("", "\"dropout\": 0.1,"), "dropout is not supported"},
-        {BPE_WITH("", "\"end_of_word_suffix\": \"</w>\","), "end_of_word_suffix is not"},
-        {BPE_WITH("", "\"unk_token\": \"a\","), "unk_token"},
+        {BPE_WITH("", "\"continuing_subword_prefix\": \"##\","), "continuing_subword_prefix in"},
+        {BPE_WITH("", "\"unk_token\": \"b\","), "the unk_token \"b\" is not in"},
+        {BPE_WITH("", "\"unk_token\": \"aa\","), "stands for no text of its own"},
         {BPE_WITH("", "\"merges\": [\"a b\"],"), "merge 0: "},
-        {BPE_WITH("\"truncation\": {},", ""), "truncation is not supported"},
-        {BPE_WITH("\"padding\": {},", ""), "padding is not supported"},
-        {BPE_WITH(STEP("normalizer", "NFKC"), ""), "the normalizer NFKC is not supported"},
-        {BPE_WITH(STEP("pre_tokenizer", "Metaspace"), ""), "the pre-tokenizer Metaspace is not"},
-        {BPE_WITH(STEP("pre_tokenizer", "ByteLevel"), ""), "add_prefix_space is not supported"},
-        {BPE_WITH(PRE_TOKENIZER("\"type\": \"Split\", \"behavior\": \"Isolated\","
-                                "\"pattern\": {\"Regex\": \"a+\"}"),
+        {BPE_WITH(STEP("normalizer", "ByteLevel"), ""), "the normalizer ByteLevel is not"},
+        {BPE_WITH(STEP("pre_tokenizer", "UnicodeScripts"), ""), "pre-tokenizer UnicodeScripts is"},
+        {BPE_WITH(STEP("post_processor", "Other"), ""), "the post-processor Other is not"},
+        {BPE_WITH(STEP("decoder", "CTC"), ""), "the decoder CTC"},
+        {BPE_WITH("\"normalizer\": {\"type\": \"Precompiled\", \"precompiled_charsmap\": "
+                  "\"/////wAA\"},",
                   ""),
-         "the Split pattern \"a+\" is not supported"},
-        {BPE_WITH(ADDED("a", "\"single_word\": true"), ""), "single_word on the added token"},
+         "rules of normalisation are damaged"},
+        {BPE_WITH(SPLIT_BY("(?<=a)b"), ""), "the pattern \"(?<=a)b\": looking behind"},
+        {BPE_WITH(SPLIT_BY("a(?=bc)"), ""), "looking ahead by more than one character is not"},
+        {BPE_WITH(SPLIT_BY("\\\\p{Klingon}"), ""), "the property \\p{Klingon} is not"},
+        {BPE_WITH(SPLIT_BY("a*"), ""), "a pattern that can match no text is not"},
+        {BPE_WITH(SPLIT_BY("[ab]*a[ab]{20}"), ""), "over 2048 states"},
+        {BPE_WITH(SPLIT_BY("(a"), ""), "a \")\" is missing"},
+        {"\n\x08\n\x01"
+         "a\x15\1\1\1\1\n\x7f",
+         "SentencePiece model is damaged or cut short"},
+        {"#version: 0.2\na b\n", "the merges of a BPE model, without its tokens"},
+        {"#version: 0.2\na b</w>\n", "it has 1 of CLIP's 48894 merges"},
+        {"{\"config\": {\"pattern\": \"a\"}, \"vocab\": []}", "does not say how many tokens"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         assert_refused(cases[i][0], strlen(cases[i][0]), cases[i][1]);

@@ -4,11 +4,9 @@
 
 #include <utf8proc.h>
 
-#include "ops/tokenize/unicode.h"
+#include "ops/tokenize/text/unicode.h"
 
 #define MAX_DECOMPOSITION 4
-#define CAPITAL_I_WITH_DOT 0x130
-#define COMBINING_DOT_ABOVE 0x307
 
 /* A page whose characters are all of one kind is stored once, and shared. */
 typedef struct char_page_writer {
@@ -124,30 +122,25 @@ static bool is_plain_page(uint32_t first)
 /* Stripping accents starts with NFD, which also sorts neighbouring marks by combining class. A
  * table of single characters cannot do that. The order matters only if the tokens hold two marks of
  * different classes that survive the stripping, since any other such mark makes its word unknown.
- * So that case is refused. */
-static fwy_status check_mark_order(const vocab_draft *self)
+ */
+bool bert_table_suffices(const vocab_draft *self, bert_rules rules)
 {
     const bytes *const text = &self->roots[FWY_ROOT_TOKENS].text;
     uint32_t first_mark = 0;
-    for (size_t at = 0; at < text->size;) {
+    for (size_t at = 0; rules.strip_accents && at < text->size;) {
         const uint32_t code = utf8_next(text->data, text->size, &at);
         if (unicode_lookup(unicode_accent_kinds, code) != ACCENT_REORDERS)
             continue;
         first_mark = first_mark ? first_mark : code;
         if (utf8proc_get_property((int32_t)code)->combining_class !=
             utf8proc_get_property((int32_t)first_mark)->combining_class)
-            return fail(FWY_BAD_INPUT,
-                        "strip_accents is not supported with tokens that have both U+%04X and "
-                        "U+%04X, which it may reorder",
-                        first_mark, code);
+            return false;
     }
-    return FWY_OK;
+    return true;
 }
 
 fwy_status draft_describe_bert_chars(vocab_draft *self, bert_rules rules)
 {
-    if (rules.strip_accents)
-        TRY(check_mark_order(self));
     char_page_writer writer = {self};
     for (uint32_t first = 0; first < CODE_POINTS; first += FWY_CHAR_PAGE) {
         uint32_t page[FWY_CHAR_PAGE];

@@ -17,6 +17,10 @@ typedef struct tokenize_known_answer {
     uint32_t ids[MAX_KNOWN_IDS];
 } tokenize_known_answer;
 
+#define SPLIT_AT_COMMAS \
+    "\"pre_tokenizer\": {\"type\": \"Split\", \"pattern\": {\"String\": \",\"}}, \"model\": {"
+#define MARKER_OF_9 "\xff\x80\x80\x80\x89"
+
 static const tokenize_known_answer known_answers[] = {
     [FWY_TOKENIZE_GREEDY] = {"[\"a\", \"<unk>\", \"b\", \"ab\", \"abab \", \" \", \"ba\"]",
                              "ababb abab \xff"
@@ -34,6 +38,25 @@ static const tokenize_known_answer known_answers[] = {
          "aba,abb,bababa,",
          9,
          {0, 3, 2, 4, 1, 2, 5, 3, 2}},
+    [FWY_TOKENIZE_SPLIT_WORDPIECE] =
+        {"{" SPLIT_AT_COMMAS "\"continuing_subword_prefix\": \"+\", \"vocab\":"
+         " {\"[UNK]\": 0, \"un\": 1, \"+do\": 2, \",\": 3, \"do\": 4}}}",
+         "undo,dox,do" MARKER_OF_9 "do,",
+         9,
+         {1, 2, 3, 0, 3, 4, 9, 4, 3}},
+    [FWY_TOKENIZE_SPLIT_BPE] =
+        {"{" SPLIT_AT_COMMAS "\"byte_fallback\": true, \"merges\": [\"\u00e9 a\", \"a \u00e9\"], "
+         "\"vocab\": {\"a\": 0, \"\u00e9\": 1, \",\": 2, \"\u00e9a\": 3, \"a\u00e9\": 4, "
+         "\"<0x78>\": 5}}}",
+         "a\u00e9a,a\u00e9x\u00e9" MARKER_OF_9 "a,",
+         9,
+         {0, 3, 2, 4, 5, 1, 9, 0, 2}},
+    [FWY_TOKENIZE_UNIGRAM] = {"{" SPLIT_AT_COMMAS
+                              "\"unk_id\": 0, \"vocab\": [[\"?\", 0], [\"a\", -2], [\"aa\", -3], "
+                              "[\",\", -1], [\"ab\", -1], [\"b\", -9]]}}",
+                              "aaa,aab,xy" MARKER_OF_9 "b,",
+                              10,
+                              {1, 2, 3, 1, 4, 3, 0, 9, 5, 3}},
 };
 
 typedef struct tokenize_fixture {
@@ -133,7 +156,8 @@ const operation_class tokenize_operation = {
     .id = FWY_OPERATION_TOKENIZE,
     .name = "tokenize",
     .least_work = MIB,
-    .variant_names = (const char *const[]){"greedy", "wordpiece", "bpe", NULL},
+    .variant_names = (const char *const[]){"greedy", "wordpiece", "bpe", "split-wordpiece",
+                                           "split-bpe", "unigram", NULL},
     .self_test = self_test,
     .exercise = exercise,
     .release_fixture = release_fixture,

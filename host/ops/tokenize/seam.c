@@ -61,6 +61,11 @@ uint64_t seam_find(const fwy_vocab_header *vocab, const uint8_t *text, uint64_t 
     const uint64_t last = min_u64(wanted, length - min_u64(length, margin));
     const uint64_t first = max_u64(wanted / 2, wanted - min_u64(wanted, SEARCHED_BYTES));
     for (uint64_t place = last; place > first; place--) {
+        if (fwy_tokenize_is_split(vocab->variant)) {
+            if (split_is_cut((const fwy_split_header *)vocab, text, length, place))
+                return place;
+            continue;
+        }
         if (vocab->variant == FWY_TOKENIZE_GREEDY
                 ? !is_crossed(vocab, FWY_ROOT_TOKENS, text, place)
                 : ends_word(vocab, text, place) &&

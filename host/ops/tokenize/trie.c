@@ -125,16 +125,13 @@ fwy_status draft_build_trie(vocab_draft *self)
 trie_match trie_longest_match(const fwy_vocab_header *header, fwy_vocab_root root,
                               const uint8_t *text, size_t size)
 {
-    const uint32_t *const base = fwy_vocab_data(header, header->base);
-    const uint32_t *const check = fwy_vocab_data(header, header->check);
-    const uint32_t *const values = fwy_vocab_data(header, header->values);
     trie_match longest = {0, FWY_NO_TOKEN};
     uint32_t slot = header->roots[root];
     for (size_t at = 0; at < size && slot != FWY_NO_TOKEN; at++) {
-        const uint32_t child = base[slot] + text[at];
-        slot = child < header->check.count && check[child] == slot ? child : FWY_NO_TOKEN;
-        if (slot != FWY_NO_TOKEN && values[slot] != FWY_NO_TOKEN)
-            longest = (trie_match){at + 1, values[slot]};
+        uint32_t value;
+        slot = trie_follow(header, slot, text[at], &value);
+        if (value != FWY_NO_TOKEN)
+            longest = (trie_match){at + 1, value};
     }
     return longest;
 }

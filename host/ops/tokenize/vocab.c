@@ -2,10 +2,12 @@
 #include "ops/tokenize/vocab.h"
 
 #include <stdlib.h>
+#include <sys/stat.h>
 
 #include "base/options.h"
 #include "io/file.h"
-#include "ops/tokenize/vocab_lines.h"
+#include "ops/tokenize/formats/folder.h"
+#include "ops/tokenize/formats/vocab_lines.h"
 
 #define MAX_FILE_SIZE (256 * MIB)
 
@@ -47,9 +49,12 @@ static fwy_status read_text_vocab(vocab_draft *self, const char *text, size_t si
         return read_tiktoken(self, file);
     if (is_vocab_txt(file))
         return read_vocab_txt(self, file);
+    if (is_clip_merges(first))
+        return read_clip_merges(self, file);
     return fail(FWY_BAD_INPUT,
-                "%s: not a Crayon .dat, JSON, an RWKV vocabulary, a .tiktoken file or a vocab.txt "
-                "with [UNK]; for a plain list of tokens, build a .dat from it",
+                "%s: not a Crayon .dat, JSON, a SentencePiece model, an RWKV vocabulary, a "
+                ".tiktoken file, CLIP's merges or a vocab.txt with [UNK]; for a plain list of "
+                "tokens, build a .dat from it",
                 self->name);
 }
 
@@ -64,6 +69,10 @@ static fwy_status read_any(vocab_draft *self, const char *text, size_t size)
         return read_crayon_dat(self, (const uint8_t *)text, size);
     if (is_binary && text_starts_with(text, size, "CRYN"))
         return fail(FWY_BAD_INPUT, "%s: Crayon's early CRYN format is not supported", self->name);
+    if (is_sentencepiece((const uint8_t *)text, size)) {
+        TRY(read_sentencepiece(self, (const uint8_t *)text, size));
+        return draft_finish(self);
+    }
     if (text_starts_with(text, size, "\xff\xfe") || text_starts_with(text, size, "\xfe\xff") ||
         (size >= 4 && ((!text[0] && !text[2]) || (!text[1] && !text[3]))))
         return fail(FWY_BAD_INPUT, "%s: this is UTF-16; save it as UTF-8", self->name);
@@ -76,7 +85,30 @@ static fwy_status read_any(vocab_draft *self, const char *text, size_t size)
     return draft_finish(self);
 }
 
-static fwy_status open_contents(const char *path, const void *data, size_t size,
+static void guess_pad_id(fwy_vocab *vocab)
+{
+    static const char *const names[] = {"[PAD]", "<pad>", "<|padding|>",
+                                        "<|finetune_right_pad_id|>", "<|finetune_right_pad|>"};
+    for (size_t i = 0; i < COUNT_OF(names) && vocab->input.pad_id == FWY_NO_TOKEN; i++)
+        vocab->input.pad_id = vocab_find(vocab, names[i], strlen(names[i]));
+}
+
+static fwy_status read_contents(vocab_draft *self, const char *text, size_t size, bool is_in_folder)
+{
+    const uint32_t choices[] = {self->options.token_list, self->options.has_unknown_id,
+                                self->options.unknown_id};
+    draft_digest(self, choices, sizeof choices);
+    draft_digest(self, text, size);
+    TRY(read_any(self, text, size));
+    if (self->header.variant == FWY_TOKENIZE_GREEDY)
+        return FWY_OK;
+    if (is_in_folder)
+        TRY(apply_tokenizer_config(self));
+    guess_pad_id(self->vocab);
+    return FWY_OK;
+}
+
+static fwy_status open_contents(const char *path, bool is_in_folder, const void *data, size_t size,
                                 const fwy_vocab_options *options, fwy_vocab **vocab)
 {
     SCOPED(draft_free) vocab_draft self = {.name = path ? file_display_name(path) : "vocabulary"};
@@ -89,8 +121,9 @@ static fwy_status open_contents(const char *path, const void *data, size_t size,
     self.vocab = malloc(sizeof *self.vocab);
     if (!self.vocab)
         return fail_no_memory();
-    *self.vocab = (fwy_vocab){.references = 1, .lock = PTHREAD_MUTEX_INITIALIZER};
-    const fwy_status status = read_any(&self, size > 0 ? data : "", size);
+    *self.vocab = (fwy_vocab){
+        .references = 1, .input.pad_id = FWY_NO_TOKEN, .lock = PTHREAD_MUTEX_INITIALIZER};
+    const fwy_status status = read_contents(&self, size > 0 ? data : "", size, is_in_folder);
     if (status != FWY_OK) {
         fwy_vocab_close(self.vocab);
         return status;
@@ -105,9 +138,16 @@ fwy_status fwy_vocab_open(const char *path, const fwy_vocab_options *options, fw
     REQUIRE(vocab);
     *vocab = NULL;
     REQUIRE(path);
+    struct stat facts;
+    char found[PATH_MAX];
+    const bool is_folder = stat(path, &facts) == 0 && S_ISDIR(facts.st_mode);
+    if (is_folder) {
+        TRY(folder_find_vocab(path, found));
+        path = found;
+    }
     SCOPED(bytes_free) bytes contents = {0};
     TRY(file_read_all(path, 0, MAX_FILE_SIZE, &contents));
-    return open_contents(path, contents.data, contents.size, options, vocab);
+    return open_contents(path, is_folder, contents.data, contents.size, options, vocab);
 }
 
 fwy_status fwy_vocab_open_memory(const void *data, size_t size, const fwy_vocab_options *options,
@@ -116,7 +156,7 @@ fwy_status fwy_vocab_open_memory(const void *data, size_t size, const fwy_vocab_
     REQUIRE(vocab);
     *vocab = NULL;
     REQUIRE(data || size == 0);
-    return open_contents(NULL, data, size, options, vocab);
+    return open_contents(NULL, false, data, size, options, vocab);
 }
 
 fwy_vocab *vocab_retain(const fwy_vocab *self)
@@ -131,14 +171,47 @@ void fwy_vocab_close(fwy_vocab *vocab)
     if (!vocab || atomic_fetch_sub(&vocab->references, 1) > 1)
         return;
     blob_release(vocab->blob);
+    text_rules_free(&vocab->rules);
+    bytes_free(&vocab->traits);
+    bytes_free(&vocab->input.templates[0]);
+    bytes_free(&vocab->input.templates[1]);
     decode_table_free(&vocab->decode_table);
     pthread_mutex_destroy(&vocab->lock);
     free(vocab);
 }
 
+fwy_tokenizer tokenizer_of_variant(uint32_t variant)
+{
+    static const fwy_tokenizer tokenizers[] = {[FWY_TOKENIZE_GREEDY] = FWY_TOKENIZER_GREEDY,
+                                               [FWY_TOKENIZE_WORDPIECE] = FWY_TOKENIZER_WORDPIECE,
+                                               [FWY_TOKENIZE_BPE] = FWY_TOKENIZER_BPE,
+                                               [FWY_TOKENIZE_SPLIT_WORDPIECE] =
+                                                   FWY_TOKENIZER_WORDPIECE,
+                                               [FWY_TOKENIZE_SPLIT_BPE] = FWY_TOKENIZER_BPE,
+                                               [FWY_TOKENIZE_UNIGRAM] = FWY_TOKENIZER_UNIGRAM};
+    return tokenizers[variant];
+}
+
 fwy_tokenizer fwy_vocab_tokenizer(const fwy_vocab *vocab)
 {
-    return (fwy_tokenizer)vocab_header(vocab)->variant;
+    return tokenizer_of_variant(vocab_header(vocab)->variant);
+}
+
+static fwy_status compile_rules(text_rules *rules)
+{
+    for (size_t i = 0; i < STAGE_COUNT; i++)
+        TRY(stage_compile(&rules->stages[i]));
+    return split_rules_compile(&rules->splitters);
+}
+
+fwy_status vocab_compile_rules(const fwy_vocab *self)
+{
+    fwy_vocab *const shared = (fwy_vocab *)self;
+    pthread_mutex_lock(&shared->lock);
+    const fwy_status status = self->has_compiled_rules ? FWY_OK : compile_rules(&shared->rules);
+    shared->has_compiled_rules = status == FWY_OK;
+    pthread_mutex_unlock(&shared->lock);
+    return status;
 }
 
 uint32_t fwy_vocab_id_count(const fwy_vocab *vocab)
@@ -162,20 +235,40 @@ fwy_status vocab_decode_table(const fwy_vocab *self, const decode_table **result
     return status;
 }
 
+/* The search runs backwards, since the later of two equal tokens is the one that matches. */
+uint32_t vocab_find(const fwy_vocab *self, const void *token, size_t size)
+{
+    const decode_table *const tokens = &self->decode_table;
+    const uint32_t *const starts = (const uint32_t *)tokens->starts.data;
+    for (size_t i = tokens->starts.size / sizeof *starts - 1; size > 0 && i-- > 0;)
+        if (starts[i + 1] - starts[i] == size &&
+            memcmp(tokens->text.data + starts[i], token, size) == 0)
+            return (uint32_t)i;
+    return FWY_NO_TOKEN;
+}
+
 fwy_status fwy_vocab_find(const fwy_vocab *vocab, const void *token, size_t size, uint32_t *id)
 {
     REQUIRE(vocab && token && size > 0 && id);
     const decode_table *tokens;
     TRY(vocab_decode_table(vocab, &tokens));
+    const uint32_t found = vocab_find(vocab, token, size);
+    if (found == FWY_NO_TOKEN)
+        return fail(FWY_BAD_ARGUMENT, "the vocabulary has no token '%.*s'",
+                    (int)min_u64(size, FWY_VOCAB_MAX_TOKEN_SIZE), (const char *)token);
+    *id = found;
+    return FWY_OK;
+}
+
+fwy_status fwy_vocab_token(const fwy_vocab *vocab, uint32_t id, const void **token, size_t *size)
+{
+    REQUIRE(vocab && token && size);
+    const decode_table *tokens;
+    TRY(vocab_decode_table(vocab, &tokens));
     const uint32_t *const starts = (const uint32_t *)tokens->starts.data;
-    /* The search runs backwards, since the later of two equal tokens is the one that matches. */
-    for (size_t i = tokens->starts.size / sizeof *starts - 1; i-- > 0;) {
-        if (starts[i + 1] - starts[i] == size &&
-            memcmp(tokens->text.data + starts[i], token, size) == 0) {
-            *id = (uint32_t)i;
-            return FWY_OK;
-        }
-    }
-    return fail(FWY_BAD_ARGUMENT, "the vocabulary has no token '%.*s'",
-                (int)min_u64(size, FWY_VOCAB_MAX_TOKEN_SIZE), (const char *)token);
+    if (id >= tokens->starts.size / sizeof *starts - 1 || starts[id] == starts[id + 1])
+        return fail(FWY_BAD_ARGUMENT, "the vocabulary has no token %u", id);
+    *token = tokens->text.data + starts[id];
+    *size = starts[id + 1] - starts[id];
+    return FWY_OK;
 }

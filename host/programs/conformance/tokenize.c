@@ -80,7 +80,7 @@ static fwy_status batch_offsets_job(fwy_engine *engine, const void *context, fwy
 /* ---- What to do with a vocabulary and its fragments ----------------------------------------- */
 
 typedef struct tokenize_case {
-    fwy_tokenizer kind;
+    vocab_kind kind;
     void (*run)(case_state *t, tokenize_inputs *job, const fragment_set *fragments, uint8_t *text);
 } tokenize_case;
 
@@ -227,8 +227,9 @@ static void bpe_huge_pieces(case_state *t)
     const unsigned rounds = case_rounds(t, BPE_FORMS);
     const unsigned first = (unsigned)rng_below(&t->random, BPE_FORMS);
     for (unsigned round = 0; text && round < rounds && !t->failed; round++) {
-        tokenize_inputs job = {vocab_make(t, FWY_TOKENIZER_BPE, &fragments, first + round),
-                               {sizeof job.options}};
+        tokenize_inputs job = {
+            vocab_make(t, *(const vocab_kind *)t->parameters, &fragments, first + round),
+            {sizeof job.options}};
         case_describe(t, "vocabulary %u of this seed", round);
         if (job.vocab)
             case_compare(t, text_job, &job, text, make_huge_pieces(&t->random, &letters, text));
@@ -259,22 +260,27 @@ static void bpe_far_effects(case_state *t)
 /* ---- The list ------------------------------------------------------------------------------- */
 
 // clang-format off
-#define CASE(name, kind, run, rounds, flags) \
-    {name, with_vocab, rounds, flags, &(const tokenize_case){kind, run}}
-#define TOKENIZER_CASES(name, kind)                   \
-    CASE(name "-short", kind, short_texts, 24, 0),    \
-    CASE(name "-boundaries", kind, boundaries, 1, 0), \
-    CASE(name "-runs", kind, runs, 10, 0),            \
-    CASE(name "-batches", kind, batches, 6, 0),       \
-    CASE(name "-streams", kind, streams, 6, 0),       \
-    CASE(name "-every-buffer", kind, every_buffer, 1, CASE_LARGE)
+#define CASE(name, run, rounds, flags, ...) \
+    {name, with_vocab, rounds, flags, &(const tokenize_case){{__VA_ARGS__}, run}}
+#define TOKENIZER_CASES(name, ...)                           \
+    CASE(name "-short", short_texts, 24, 0, __VA_ARGS__),    \
+    CASE(name "-boundaries", boundaries, 1, 0, __VA_ARGS__), \
+    CASE(name "-runs", runs, 10, 0, __VA_ARGS__),            \
+    CASE(name "-batches", batches, 6, 0, __VA_ARGS__),       \
+    CASE(name "-streams", streams, 6, 0, __VA_ARGS__),       \
+    CASE(name "-every-buffer", every_buffer, 1, CASE_LARGE, __VA_ARGS__)
 // clang-format on
 
 const conformance_case tokenize_cases[] = {
     TOKENIZER_CASES("greedy", FWY_TOKENIZER_GREEDY),
     TOKENIZER_CASES("wordpiece", FWY_TOKENIZER_WORDPIECE),
     TOKENIZER_CASES("bpe", FWY_TOKENIZER_BPE),
-    {"bpe-huge-pieces", bpe_huge_pieces, 0, CASE_LARGE},
+    {"bpe-huge-pieces", bpe_huge_pieces, 0, CASE_LARGE, &(const vocab_kind){FWY_TOKENIZER_BPE}},
     {"bpe-far-effects", bpe_far_effects, 0, CASE_LARGE},
+    TOKENIZER_CASES("split-wordpiece", FWY_TOKENIZER_WORDPIECE, true),
+    TOKENIZER_CASES("split-bpe", FWY_TOKENIZER_BPE, true),
+    {"split-bpe-huge-pieces", bpe_huge_pieces, 0, CASE_LARGE,
+     &(const vocab_kind){FWY_TOKENIZER_BPE, true}},
+    TOKENIZER_CASES("unigram", FWY_TOKENIZER_UNIGRAM, true),
     {0},
 };

@@ -1,9 +1,4 @@
-#include "programs/conformance/tokenize_data.h"
-
-#define SAMPLE_SIZE 4096
-#define MOST_TOKENS 1200
-#define LONGEST_TOKEN 130
-#define BYTE_VALUES 256
+#include "programs/conformance/tokenize_generator.h"
 
 /* clang-format off */
 static const char *const all_fragments[] = {
@@ -11,7 +6,7 @@ static const char *const all_fragments[] = {
     " ", " ", " ", "  ", "\t", "\v", "\n", "\n", "\r\n", "'", "'s", "'T", "'ve", "'LL",
     ".", ",", "/", "(", "-", "##", "\x01", "\x7f", "<|endoftext|>", "<|", "[MASK]", "[UNK]", "<a>",
     /* Letters of each case, marks that compose and reorder, numbers, spaces and symbols. */
-    "\u00e9", "\u00c9", "\u017f", "\u0130", "\u01c5", "\u02b0", "\u0436", "\u0416", "\u4e2d",
+    "\u00e9", "\u00c9", "\u017f", "\u0130", "\u01c5", "\u02b0", "\u0436", "\u0416", "\u4e2d", "\u6587", "\u7684",
     "\ud55c", "\u1112", "\u1161", "\u0301", "\u0323", "\u093e", "\u0663", "\u00bd", "\u00a0",
     "\u2003", "\u3000", "\xc2\x85", "\u200b", "\u2019", "\u2260", "\ufffd", "\U0001f600",
     /* Not UTF-8: stray, cut short, overlong, a surrogate, and past U+10FFFF. */
@@ -42,23 +37,7 @@ void fragment_set_fill(const fragment_set *self, rng *random, uint8_t *text, siz
 
 /* ---- Tokens --------------------------------------------------------------------------------- */
 
-typedef struct token_bytes {
-    const uint8_t *text;
-    size_t size;
-} token_bytes;
-
-typedef struct vocab_generator {
-    rng *random;
-    unsigned form;
-    FILE *file;
-    fwy_vocab_options options;
-    uint8_t sample[SAMPLE_SIZE];
-    uint8_t bytes[BYTE_VALUES];
-    token_bytes tokens[BYTE_VALUES + MOST_TOKENS + LONGEST_TOKEN];
-    size_t count;
-} vocab_generator;
-
-static bool has_token(const vocab_generator *self, token_bytes wanted)
+bool has_token(const vocab_generator *self, token_bytes wanted)
 {
     for (size_t i = 0; i < self->count; i++)
         if (self->tokens[i].size == wanted.size && self->tokens[i].text[0] == wanted.text[0] &&
@@ -67,21 +46,20 @@ static bool has_token(const vocab_generator *self, token_bytes wanted)
     return false;
 }
 
-static void add_token(vocab_generator *self, token_bytes added)
+void add_token(vocab_generator *self, token_bytes added)
 {
     if (!has_token(self, added))
         self->tokens[self->count++] = added;
 }
 
-static token_bytes random_part(vocab_generator *self)
+token_bytes random_part(vocab_generator *self)
 {
     const size_t size =
         rng_between(self->random, 1, rng_one_in(self->random, 50) ? LONGEST_TOKEN : 6);
     return (token_bytes){self->sample + rng_below(self->random, SAMPLE_SIZE - size), size};
 }
 
-/* Every byte but `missing`, and parts of the sample with all their beginnings, in any order. */
-static void choose_bpe_tokens(vocab_generator *self, int missing)
+void choose_bpe_tokens(vocab_generator *self, int missing)
 {
     for (int byte = 0; byte < BYTE_VALUES; byte++) {
         self->bytes[byte] = (uint8_t)byte;
@@ -94,6 +72,11 @@ static void choose_bpe_tokens(vocab_generator *self, int missing)
         for (size_t size = 2; size <= part.size; size++)
             add_token(self, (token_bytes){part.text, size});
     }
+    shuffle_tokens(self);
+}
+
+void shuffle_tokens(vocab_generator *self)
+{
     for (size_t i = self->count - 1; i > 0; i--) {
         const size_t other = rng_below(self->random, i + 1);
         const token_bytes moved = self->tokens[i];
@@ -161,10 +144,9 @@ static void write_tiktoken(vocab_generator *self)
     }
 }
 
-/* As a JSON string, in the characters that a byte-level vocabulary has for bytes. */
-static void write_byte_level(FILE *file, token_bytes text)
+/* In the characters that a byte-level vocabulary has for bytes. */
+void write_byte_level(FILE *file, token_bytes text)
 {
-    fputc('"', file);
     for (size_t i = 0; i < text.size; i++) {
         unsigned code = text.text[i];
         if (code <= ' ')
@@ -175,10 +157,9 @@ static void write_byte_level(FILE *file, token_bytes text)
             code = 0x143;
         fprintf(file, "\\u%04x", code);
     }
-    fputc('"', file);
 }
 
-static void write_merges(vocab_generator *self)
+void write_merges(vocab_generator *self, token_writer *write, const char *suffix)
 {
     const char *separator = "";
     for (size_t id = 0; id < self->count; id++) {
@@ -188,17 +169,19 @@ static void write_merges(vocab_generator *self)
             const token_bytes right = {whole.text + cut, whole.size - cut};
             if (!has_token(self, left) || !has_token(self, right) || rng_one_in(self->random, 8))
                 continue;
-            fprintf(self->file, "%s[", separator);
-            write_byte_level(self->file, left);
-            fputc(',', self->file);
-            write_byte_level(self->file, right);
-            fputc(']', self->file);
-            separator = ",";
+            for (int ends_word = 0; ends_word <= (*suffix != '\0'); ends_word++) {
+                fprintf(self->file, "%s[\"", separator);
+                write(self->file, left);
+                fputs("\",\"", self->file);
+                write(self->file, right);
+                fprintf(self->file, "%s\"]", ends_word ? suffix : "");
+                separator = ",";
+            }
         }
     }
 }
 
-static void write_added_tokens(vocab_generator *self)
+void write_added_tokens(vocab_generator *self)
 {
     static const char *const contents[] = {"<|endoftext|>", "<a>", "<|", "  ", "     ", "a a", "e"};
     const char *separator = "";
@@ -235,20 +218,23 @@ static void write_tokenizer_json(vocab_generator *self)
     write_added_tokens(self);
     fprintf(self->file, "],\"model\":{\"ignore_merges\":%s,\"merges\":[",
             rng_one_in(self->random, 2) ? "true" : "false");
-    write_merges(self);
+    write_merges(self, write_byte_level, "");
     fputs("],\"vocab\":{", self->file);
     for (size_t id = 0; id < self->count; id++) {
+        fputc('"', self->file);
         write_byte_level(self->file, self->tokens[id]);
-        fprintf(self->file, ":%zu%s", id, id + 1 < self->count ? "," : "}}}");
+        fprintf(self->file, "\":%zu%s", id, id + 1 < self->count ? "," : "}}}");
     }
 }
 
-static void write_vocab(vocab_generator *self, fwy_tokenizer kind, const fragment_set *fragments)
+static void write_vocab(vocab_generator *self, vocab_kind kind, const fragment_set *fragments)
 {
     fragment_set_fill(fragments, self->random, self->sample, SAMPLE_SIZE);
-    if (kind == FWY_TOKENIZER_GREEDY)
+    if (kind.is_split)
+        write_split_vocab(self, kind.tokenizer);
+    else if (kind.tokenizer == FWY_TOKENIZER_GREEDY)
         write_rwkv(self);
-    else if (kind == FWY_TOKENIZER_WORDPIECE)
+    else if (kind.tokenizer == FWY_TOKENIZER_WORDPIECE)
         write_bert(self, fragments);
     else if (self->form % 2 == 0)
         write_tiktoken(self);
@@ -265,8 +251,7 @@ static fwy_vocab *open_written(case_state *t, case_text *text, const fwy_vocab_o
     return vocab;
 }
 
-fwy_vocab *vocab_make(case_state *t, fwy_tokenizer kind, const fragment_set *fragments,
-                      unsigned form)
+fwy_vocab *vocab_make(case_state *t, vocab_kind kind, const fragment_set *fragments, unsigned form)
 {
     SCOPED(case_text_close) case_text text = {0};
     if (!case_text_open(t, &text))

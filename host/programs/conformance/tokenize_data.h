@@ -16,10 +16,14 @@ void fragment_set_fill(const fragment_set *self, rng *random, uint8_t *text, siz
 /* The pairs of file format and split rule that BPE has. */
 #define BPE_FORMS 6
 
+typedef struct vocab_kind {
+    fwy_tokenizer tokenizer;
+    bool is_split; /* it needs a variant of plugin/tokenize_split.h */
+} vocab_kind;
+
 /* A vocabulary of that kind whose tokens are parts of such texts, with random rules. Successive
  * values of `form` go through BPE's forms. NULL if the case has failed. */
-fwy_vocab *vocab_make(case_state *t, fwy_tokenizer kind, const fragment_set *fragments,
-                      unsigned form);
+fwy_vocab *vocab_make(case_state *t, vocab_kind kind, const fragment_set *fragments, unsigned form);
 
 #define CHAIN_LETTERS 51
 #define CHAIN_SIZE ((size_t)CHAIN_LETTERS * CHAIN_LETTERS)

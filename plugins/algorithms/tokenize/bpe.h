@@ -4,6 +4,13 @@
 
 #include "algorithms/tokenize/model.h"
 
+/* A kernel for FWY_TOKENIZE_BPE can leave out the code for other units. */
+#if defined(VARIANT) && VARIANT == VARIANT_BPE
+#define HAS_PLAIN_BYTES(m) true
+#else
+#define HAS_PLAIN_BYTES(m) (((m)->layout.flags & FLAG_PLAIN_BYTES) != 0)
+#endif
+
 #define RANK_BITS 22
 #define NO_RANK ((1u << RANK_BITS) - 1)
 #define HASH_FACTOR 0x9e3779b1u
@@ -98,11 +105,77 @@ FUNCTION u32 pair_rank(const model *m, u32 left, u32 right)
     }
 }
 
-FUNCTION u32 product_of(const model *m, u32 rank)
+typedef struct tied_merge {
+    u32 left;
+    u32 right;
+    u32 joined;
+} tied_merge;
+
+FUNCTION u32 product_of(const model *m, u32 rank, u32 left, u32 right)
 {
-    return m->layout.first_product != NO_TOKEN ? m->layout.first_product + rank
-                                               : TABLE(m, u32, products)[rank];
+    if (m->layout.first_product != NO_TOKEN)
+        return m->layout.first_product + rank;
+    const u32 product = TABLE(m, u32, products)[rank];
+    if (product != NO_TOKEN)
+        return product;
+    GLOBAL const tied_merge *tie = TABLE(m, tied_merge, ties);
+    for (u32 count = m->layout.tie_count; count > 1; count -= count / 2)
+        if (pair_key(tie[count / 2].left, tie[count / 2].right) <= pair_key(left, right))
+            tie += count / 2;
+    return tie->joined;
 }
+
+/* How many places a token takes up in a piece. One that has no text of its own never merges. */
+FUNCTION u32 token_width(const model *m, u32 id)
+{
+    GLOBAL const u32 *const starts = TABLE(m, u32, token_starts) + id;
+    return starts[1] > starts[0] ? starts[1] - starts[0] : 1;
+}
+
+/* ---- The tokens that a piece starts as, without FLAG_PLAIN_BYTES ------------------------------
+ */
+
+/* Zeroed, it stands at the start of a piece. */
+typedef struct unit_reader {
+    u32 at;
+    u32 fallback_end; /* the bytes up to here become byte tokens */
+    bool is_after_unknown;
+} unit_reader;
+
+/* Returns NO_TOKEN if the unit from `at` to `end` is no token. */
+FUNCTION u32 unit_token(const model *m, GLOBAL const u8 *text, u32 at, u32 end, bool is_last)
+{
+    const bool is_marked = is_last && m->layout.flags & FLAG_MARKS_LAST;
+    const match found =
+        longest_match(m, is_marked ? m->layout.suffix_root : m->layout.token_root, text, at, end);
+    return found.end == end ? TABLE(m, u32, values)[found.slot] : NO_TOKEN;
+}
+
+FUNCTION u32 unit_size(const model *m, GLOBAL const u8 *text, u32 at, u32 size)
+{
+    return m->layout.flags & FLAG_BYTE_UNITS ? 1 : char_size_at(text, at, size);
+}
+
+/* Takes at least one byte, and returns its token or NO_TOKEN. */
+FUNCTION u32 read_unit(const model *m, unit_reader *self, GLOBAL const u8 *text, u32 size)
+{
+    const u32 at = self->at;
+    if (at >= self->fallback_end) {
+        const u32 end = at + unit_size(m, text, at, size);
+        const u32 id = unit_token(m, text, at, end, end == size);
+        const bool is_fused = self->is_after_unknown && m->layout.flags & FLAG_FUSES_UNKNOWN;
+        self->is_after_unknown = id == NO_TOKEN && !has_fallback(m, text + at, end - at);
+        if (id != NO_TOKEN || self->is_after_unknown) {
+            self->at = end;
+            return id != NO_TOKEN || is_fused ? id : m->layout.unknown_id;
+        }
+        self->fallback_end = end;
+    }
+    self->at++;
+    return TABLE(m, u32, fallback_ids)[text[at]];
+}
+
+/* ---- Short pieces --------------------------------------------------------------------------- */
 
 /* The bits of one word say which of a short piece's bytes still start a token. */
 #define SHORT_PIECE 32
@@ -123,8 +196,18 @@ typedef struct short_merge {
 FUNCTION void short_merge_begin(const model *m, short_merge *self, GLOBAL const u8 *text, u32 size)
 {
     u32 count = 0;
-    u32 last_byte = 0;
-    for (u32 i = 0; i < size; i++) {
+    unit_reader units = {0, 0, false};
+    while (!HAS_PLAIN_BYTES(m) && units.at < size) {
+        const u32 id = read_unit(m, &units, text, size);
+        if (id == NO_TOKEN)
+            continue;
+        if (count > 0)
+            self->candidates[count - 1] =
+                pair_rank(m, self->ids[count - 1], id) * SHORT_PIECE + count - 1;
+        self->ids[count] = id;
+        self->candidates[count++] = NO_TOKEN;
+    }
+    for (u32 i = units.at, last_byte = 0; i < size; i++) {
         const u32 byte = text[i];
         const u32 id = TABLE(m, u32, byte_ids)[byte];
         if (id == NO_TOKEN)
@@ -151,10 +234,11 @@ FUNCTION bool short_merge_join(const model *m, short_merge *self)
     const u32 at = best % SHORT_PIECE;
     const u32 before = self->starts & ((1u << at) - 1);
     u32 after = self->starts & ~1u << at;
-    self->candidates[trailing_zeros(after)] = NO_TOKEN;
+    const u32 gone = trailing_zeros(after);
+    self->candidates[gone] = NO_TOKEN;
     after &= after - 1;
     self->starts = before | 1u << at | after;
-    self->ids[at] = product_of(m, best / SHORT_PIECE);
+    self->ids[at] = product_of(m, best / SHORT_PIECE, self->ids[at], self->ids[gone]);
     self->left = before != 0 ? SHORT_PIECE - 1 - leading_zeros(before) : at;
     self->middle = at;
     self->right = after != 0 ? trailing_zeros(after) : at;
@@ -195,8 +279,15 @@ FUNCTION u32 merge_short(const model *m, GLOBAL const u8 *text, u32 size, GLOBAL
 
 #define NEEDS_LONG_MERGE 0xffffffffu
 
+/* Whether the token that find_word gave stands, for a run that may be only part of its piece. */
+FUNCTION bool is_word_of_run(const model *m, u32 id, bool is_whole)
+{
+    return id != NO_TOKEN && (is_whole || !has_bit(TABLE(m, u32, whole_only), id));
+}
+
 /* Returns the number of ids, or NEEDS_LONG_MERGE. */
-FUNCTION u32 encode_piece(const model *m, GLOBAL const u8 *text, u32 size, GLOBAL u32 *ids)
+FUNCTION u32 encode_run(const model *m, GLOBAL const u8 *text, u32 size, bool is_whole,
+                        GLOBAL u32 *ids)
 {
     u32 id = NO_TOKEN;
     if (size <= m->layout.longest) {
@@ -204,7 +295,7 @@ FUNCTION u32 encode_piece(const model *m, GLOBAL const u8 *text, u32 size, GLOBA
         const u32 place = hash_word(text, size, &key);
         id = find_word(m, text, key, place);
     }
-    if (id == NO_TOKEN)
+    if (!is_word_of_run(m, id, is_whole))
         return size <= SHORT_PIECE ? merge_short(m, text, size, ids) : NEEDS_LONG_MERGE;
     ids[0] = id;
     return 1;
@@ -268,7 +359,28 @@ FUNCTION void replay_block(const long_merge *self, u32 block)
     }
 }
 
-FUNCTION void long_merge_begin(const model *m, const long_merge *self, GLOBAL const u8 *text)
+/* Puts each unit's token at its place, and returns the place after the last. */
+FUNCTION u32 place_units(const model *m, const long_merge *self, GLOBAL const u8 *text)
+{
+    u32 count = 0;
+    u32 last = 0;
+    unit_reader units = {0, 0, false};
+    while (units.at < self->size) {
+        const u32 id = read_unit(m, &units, text, self->size);
+        if (id == NO_TOKEN)
+            continue;
+        if (count > 0)
+            self->ranks[last] = pair_rank(m, self->ids[last], id);
+        last = count;
+        for (const u32 end = count + token_width(m, id); count < end; count++) {
+            self->ids[count] = count == last ? id : NO_TOKEN;
+            self->ranks[count] = NO_RANK;
+        }
+    }
+    return count;
+}
+
+FUNCTION u32 place_bytes(const model *m, const long_merge *self, GLOBAL const u8 *text)
 {
     u32 count = 0;
     u32 last_byte = 0;
@@ -282,6 +394,12 @@ FUNCTION void long_merge_begin(const model *m, const long_merge *self, GLOBAL co
         self->ids[count++] = id;
         last_byte = byte;
     }
+    return count;
+}
+
+FUNCTION void long_merge_begin(const model *m, const long_merge *self, GLOBAL const u8 *text)
+{
+    const u32 count = HAS_PLAIN_BYTES(m) ? place_bytes(m, self, text) : place_units(m, self, text);
     for (u32 i = count > 0 ? count - 1 : 0; i < self->blocks * MERGE_BLOCK; i++)
         self->ranks[i] = NO_RANK;
     for (u32 i = count; i < self->size; i++)
@@ -297,8 +415,7 @@ FUNCTION void long_merge_begin(const model *m, const long_merge *self, GLOBAL co
 /* The start of the token after the one at `at`; or else a place that starts none. */
 FUNCTION u32 next_token(const model *m, const long_merge *self, u32 at)
 {
-    GLOBAL const u32 *const starts = TABLE(m, u32, token_starts) + self->ids[at];
-    return at + starts[1] - starts[0];
+    return at + token_width(m, self->ids[at]);
 }
 
 /* Makes up to `budget` merges, and returns whether that was all of them. */
@@ -308,8 +425,8 @@ FUNCTION bool long_merge_run(const model *m, const long_merge *self, u32 budget)
         if (budget == 0)
             return false;
         const u32 at = (u32)self->winners[1];
-        const u32 id = product_of(m, (u32)(self->winners[1] >> 32));
         const u32 gone = next_token(m, self, at);
+        const u32 id = product_of(m, (u32)(self->winners[1] >> 32), self->ids[at], self->ids[gone]);
         const u32 right = next_token(m, self, gone);
         const u32 right_id = right < self->size ? self->ids[right] : NO_TOKEN;
         self->ids[at] = id;

@@ -1,15 +1,39 @@
 #include "algorithms/tokenize/tables.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 
 #include "algorithms/tokenize/bpe.h"
+#include "algorithms/tokenize/splitters.h"
 #include "support/slot_map.h"
 
 #define SAME(ours, theirs) _Static_assert((ours) == (theirs), #ours " differs from the ABI")
 SAME(VARIANT_GREEDY, FWY_TOKENIZE_GREEDY);
 SAME(VARIANT_WORDPIECE, FWY_TOKENIZE_WORDPIECE);
 SAME(VARIANT_BPE, FWY_TOKENIZE_BPE);
+SAME(VARIANT_SPLIT_WORDPIECE, FWY_TOKENIZE_SPLIT_WORDPIECE);
+SAME(VARIANT_SPLIT_BPE, FWY_TOKENIZE_SPLIT_BPE);
+SAME(VARIANT_UNIGRAM, FWY_TOKENIZE_UNIGRAM);
+SAME(FLAG_WHOLE_PIECES, FWY_VOCAB_WHOLE_PIECES);
+SAME(FLAG_BYTE_UNITS, FWY_VOCAB_BYTE_UNITS);
+SAME(FLAG_MARKS_LAST, FWY_VOCAB_MARKS_LAST);
+SAME(FLAG_FUSES_UNKNOWN, FWY_VOCAB_FUSES_UNKNOWN);
+SAME(FLAG_MARKS_CLOSE_CALLS, FWY_VOCAB_MARKS_CLOSE_CALLS);
+SAME(MARKER, FWY_MARKER);
+SAME(MARKER_SIZE, FWY_MARKER_SIZE);
+SAME(MARKER_NO_ID, FWY_MARKER_NO_ID);
+SAME(ID_STARTS_SPAN, FWY_ID_STARTS_SPAN);
+SAME(ID_CLOSE_CALL, FWY_ID_CLOSE_CALL);
+SAME(COLUMNS, FWY_COLUMNS);
+SAME(COLUMN_END, FWY_COLUMN_END);
+SAME(SPLITTER_READS_BYTES, FWY_SPLITTER_READS_BYTES);
+SAME(SPLITTER_DROPS_MATCHES, FWY_SPLITTER_DROPS_MATCHES);
+SAME(SPLITTER_DROPS_GAPS, FWY_SPLITTER_DROPS_GAPS);
+SAME(SPLITTER_JOINS_MATCHES, FWY_SPLITTER_JOINS_MATCHES);
+SAME(SPLITTER_JOINS_GAP_BEFORE, FWY_SPLITTER_JOINS_GAP_BEFORE);
+SAME(SPLITTER_JOINS_GAP_AFTER, FWY_SPLITTER_JOINS_GAP_AFTER);
+SAME(MAX_SPLITTERS, FWY_VOCAB_MAX_SPLITTERS);
 SAME(KIND_OTHER, FWY_CHAR_OTHER);
 SAME(KIND_SPACE, FWY_CHAR_SPACE);
 SAME(KIND_IGNORED, FWY_CHAR_IGNORED);
@@ -35,9 +59,9 @@ SAME(MAX_WORD_CHARS, FWY_VOCAB_MAX_WORD_CHARS);
 
 #define TABLE_ALIGNMENT 64
 #define HUGE_PAGE (2 * MIB)
-#define BYTE_PAIRS ((size_t)BYTE_VALUES * BYTE_VALUES)
 
-#define WRITABLE(self, type, name) ((type *)((self)->data + (self)->layout.name))
+/* This many bits for each bond make few false ones. */
+#define BITS_PER_BOND 24
 
 static size_t mapped_size(size_t size)
 {
@@ -68,83 +92,6 @@ static u32 power_of_two_above(size_t count)
     return power;
 }
 
-static void add_merge(model_tables *self, fwy_bpe_merge merge)
-{
-    merge_bucket *const buckets = WRITABLE(self, merge_bucket, merges);
-    u32 place = hash_pair(merge.left, merge.right);
-    while (buckets[place & self->layout.merge_mask].second != NO_MERGE)
-        place++;
-    merge_bucket *const bucket = &buckets[place & self->layout.merge_mask];
-    *(bucket->first == NO_MERGE ? &bucket->first : &bucket->second) =
-        pair_key(merge.left, merge.right) << RANK_BITS | merge.rank;
-    WRITABLE(self, u32, products)[merge.rank] = merge.joined;
-}
-
-static void fill_merges(model_tables *self, const fwy_vocab_header *vocab, build_progress *progress)
-{
-    const u32 *const starts = fwy_vocab_data(vocab, vocab->token_starts);
-    const u8 *const text = fwy_vocab_data(vocab, vocab->token_bytes);
-    u32 *const byte_ids = WRITABLE(self, u32, byte_ids);
-    u32 *const byte_ranks = WRITABLE(self, u32, byte_ranks);
-    memset(byte_ids, (u8)NO_TOKEN, BYTE_VALUES * sizeof *byte_ids);
-    for (u32 id = 0; id + 1 < vocab->token_starts.count; id++)
-        if (starts[id + 1] - starts[id] == 1)
-            byte_ids[text[starts[id]]] = id;
-    for (size_t pair = 0; pair < BYTE_PAIRS; pair++)
-        byte_ranks[pair] = NO_RANK;
-
-    memset(WRITABLE(self, merge_bucket, merges), (u8)NO_MERGE,
-           (self->layout.merge_mask + (size_t)1) * sizeof(merge_bucket));
-    const fwy_bpe_merge *const merges = fwy_vocab_data(vocab, vocab->merges);
-    for (const fwy_bpe_merge *merge = merges; merge < merges + vocab->merges.count; merge++) {
-        if (!build_continues(progress, 4))
-            return;
-        add_merge(self, *merge);
-        const u32 distance = merge->joined - merge->rank;
-        self->layout.first_product =
-            merge == merges || distance == self->layout.first_product ? distance : NO_TOKEN;
-        const u8 *const joined = text + starts[merge->joined];
-        if (starts[merge->joined + 1] - starts[merge->joined] == 2)
-            byte_ranks[joined[0] * BYTE_VALUES + joined[1]] = merge->rank;
-    }
-}
-
-/* Where pieces are not taken whole by rule, it is still a short cut for those that merge so. */
-static bool merges_to_itself(const model *m, const u8 *text, u32 size, u32 id)
-{
-    u32 ids[MAX_TOKEN_SIZE];
-    if (size <= SHORT_PIECE)
-        return merge_short(m, text, size, ids) == 1 && ids[0] == id;
-    merge_workspace workspace[MAX_TOKEN_SIZE / MERGE_BLOCK];
-    const long_merge merge = long_merge_in(workspace, ids, size);
-    long_merge_begin(m, &merge, text);
-    long_merge_run(m, &merge, size);
-    return ids[0] == id;
-}
-
-/* In order of id, so that common tokens get the place that they hash to. */
-static void fill_words(model_tables *self, const fwy_vocab_header *vocab, build_progress *progress)
-{
-    const model m = {self->data, self->layout};
-    const u32 *const starts = TABLE(&m, u32, token_starts);
-    word_entry *const words = WRITABLE(self, word_entry, words);
-    for (u32 id = 0; id + 1 < vocab->token_starts.count; id++) {
-        const u8 *const text = TABLE(&m, u8, token_bytes) + starts[id];
-        const u32 size = starts[id + 1] - starts[id];
-        if (!build_continues(progress, 1 + size))
-            return;
-        if (size == 0 ||
-            !(vocab->flags & FWY_VOCAB_WHOLE_PIECES || merges_to_itself(&m, text, size, id)))
-            continue;
-        word_entry entry;
-        u32 place = hash_word(text, size, &entry);
-        while (words[place & m.layout.word_mask].size_and_id != 0)
-            place++;
-        entry.size_and_id |= id;
-        words[place & m.layout.word_mask] = entry;
-    }
-}
-
 static u32 count_ranks(const fwy_vocab_header *vocab)
 {
     const fwy_bpe_merge *const merges = fwy_vocab_data(vocab, vocab->merges);
@@ -154,17 +101,29 @@ static u32 count_ranks(const fwy_vocab_header *vocab)
     return count;
 }
 
+/* The tables that only the split variants have are empty in the others. */
+static fwy_split_header split_header_of(const fwy_vocab_header *vocab)
+{
+    return fwy_tokenize_is_split(vocab->variant) ? *(const fwy_split_header *)vocab
+                                                 : (fwy_split_header){*vocab};
+}
+
 static bool lay_out(model_tables *self, const fwy_vocab_header *vocab, const packed_trie *trie)
 {
     model_layout *const layout = &self->layout;
-    const size_t is_bpe = vocab->variant == FWY_TOKENIZE_BPE;
+    const fwy_split_header split = split_header_of(vocab);
+    const size_t has_bytes = (layout->flags & FLAG_PLAIN_BYTES) != 0;
+    const size_t has_bonds = layout->bond_shift != 0;
+    const size_t may_tie = vocab->variant == FWY_TOKENIZE_SPLIT_BPE;
+    const size_t is_unigram = vocab->variant == FWY_TOKENIZE_UNIGRAM;
     const struct {
         u32 *offset;
         size_t size;
         const void *source;
     } tables[] = {
-#define COPIED(name, type) \
-    {&layout->name, vocab->name.count * sizeof(type), fwy_vocab_data(vocab, vocab->name)}
+#define COPIED_FROM(table, name, type) \
+    {&layout->name, (table).count * sizeof(type), fwy_vocab_data(vocab, table)}
+#define COPIED(name, type) COPIED_FROM(vocab->name, name, type)
         {&layout->nodes, trie->slots * sizeof(u32), trie->nodes},
         {&layout->values, trie->slots * sizeof(u32), trie->values},
         {&layout->joined, sizeof trie->joined, trie->joined},
@@ -177,9 +136,19 @@ static bool lay_out(model_tables *self, const fwy_vocab_header *vocab, const pac
         {&layout->words, (layout->word_mask + (size_t)1) * sizeof(word_entry)},
         {&layout->merges, (layout->merge_mask + (size_t)1) * sizeof(merge_bucket)},
         {&layout->products, count_ranks(vocab) * sizeof(u32)},
-        {&layout->byte_ids, is_bpe * BYTE_VALUES * sizeof(u32)},
-        {&layout->byte_ranks, is_bpe * BYTE_PAIRS * sizeof(u32)},
+        {&layout->byte_ids, has_bytes * BYTE_VALUES * sizeof(u32)},
+        {&layout->byte_ranks, has_bytes * BYTE_PAIRS * sizeof(u32)},
+        {&layout->whole_only, vocab->token_starts.count / CHAR_BIT + sizeof(u32)},
+        {&layout->bonds, (has_bonds << (32 - layout->bond_shift)) / CHAR_BIT},
+        {&layout->short_bonds, has_bonds * BYTE_PAIRS / CHAR_BIT},
+        {&layout->splitters, sizeof split.splitters, split.splitters},
+        COPIED_FROM(split.transitions, transitions, u16),
+        COPIED_FROM(split.cuts, cuts, u8),
+        COPIED_FROM(split.byte_ids, fallback_ids, u32),
+        {&layout->scores, is_unigram * trie->slots * sizeof(double)},
+        {&layout->ties, may_tie * vocab->merges.count * sizeof(tied_merge)},
 #undef COPIED
+#undef COPIED_FROM
     };
     for (size_t i = 0; i < COUNT_OF(tables); i++) {
         *tables[i].offset = (u32)self->size;
@@ -192,9 +161,57 @@ static bool lay_out(model_tables *self, const fwy_vocab_header *vocab, const pac
     return self->data;
 }
 
+static bool has_all_byte_tokens(const fwy_vocab_header *vocab, fwy_vocab_table table)
+{
+    const u32 *const ids = fwy_vocab_data(vocab, table);
+    for (u32 i = 0; i < table.count; i++)
+        if (ids[i] == NO_TOKEN)
+            return false;
+    return table.count > 0;
+}
+
+/* Works out the flags that are not the ABI's, and whether there are bonds. */
+static void study_model(model_layout *layout, const fwy_vocab_header *vocab)
+{
+    const fwy_split_header split = split_header_of(vocab);
+    const u32 flags = vocab->flags;
+    const bool is_plain = vocab->variant == FWY_TOKENIZE_BPE ||
+                          (vocab->variant == FWY_TOKENIZE_SPLIT_BPE &&
+                           flags & FWY_VOCAB_BYTE_UNITS && !(flags & FWY_VOCAB_MARKS_LAST) &&
+                           split.byte_ids.count == 0 && vocab->unknown_id == NO_TOKEN);
+    const bool units_stand_alone =
+        has_all_byte_tokens(vocab, split.byte_ids) ||
+        (vocab->unknown_id != NO_TOKEN && !(flags & FWY_VOCAB_FUSES_UNKNOWN));
+    const bool has_runs = is_plain || flags & FWY_VOCAB_MARKS_CLOSE_CALLS ||
+                          (vocab->variant == FWY_TOKENIZE_SPLIT_BPE && units_stand_alone &&
+                           !(flags & FWY_VOCAB_MARKS_LAST));
+    const bool cuts_runs =
+        has_runs && split.splitter_count == 0 && !(flags & FWY_VOCAB_WHOLE_PIECES);
+    layout->splitter_count = split.splitter_count;
+    layout->flags = flags | (is_plain ? FLAG_PLAIN_BYTES : 0) | (cuts_runs ? FLAG_CUTS_RUNS : 0) |
+                    (split.byte_ids.count > 0 ? FLAG_HAS_FALLBACK : 0);
+    if (has_runs)
+        layout->bond_shift = leading_zeros(
+            power_of_two_above(min_u64((fill_bonds(NULL, vocab) + 64) * BITS_PER_BOND, 2 * MIB)) /
+            2);
+}
+
+static void fill_scores(model_tables *self, const fwy_vocab_header *vocab, const packed_trie *trie)
+{
+    const fwy_split_header split = split_header_of(vocab);
+    const double *const given = fwy_vocab_data(vocab, split.scores);
+    double *const scores = WRITABLE(self, double, scores);
+    for (u32 slot = 0; slot < trie->slots; slot++)
+        if (trie->nodes[slot] & NODE_IS_TOKEN && trie->values[slot] < split.scores.count)
+            scores[slot] = given[trie->values[slot]];
+    scores[0] = split.unknown_score;
+}
+
 static bool build_from_trie(model_tables *self, const fwy_vocab_header *vocab,
                             const packed_trie *trie, build_progress *progress)
 {
+    const bool is_bpe =
+        vocab->variant == FWY_TOKENIZE_BPE || vocab->variant == FWY_TOKENIZE_SPLIT_BPE;
     self->has_plain_added = trie->has_plain_added;
     self->layout = (model_layout){
         .unknown_id = vocab->unknown_id,
@@ -205,18 +222,21 @@ static bool build_from_trie(model_tables *self, const fwy_vocab_header *vocab,
         .suffix_root = trie->roots[FWY_ROOT_SUFFIXES],
         .added_root = trie->roots[FWY_ROOT_ADDED],
         .late_root = trie->roots[FWY_ROOT_ADDED_LATE],
-        .word_mask = power_of_two_above((size_t)2 * vocab->token_starts.count) - 1,
+        .word_mask = power_of_two_above((size_t)2 * is_bpe * vocab->token_starts.count) - 1,
         .merge_mask = power_of_two_above(vocab->merges.count) - 1,
     };
+    study_model(&self->layout, vocab);
     if (!lay_out(self, vocab, trie))
         return false;
     if (vocab->variant != FWY_TOKENIZE_GREEDY)
         self->layout.ascii =
             self->layout.chars + *WRITABLE(self, u16, char_pages) * FWY_CHAR_PAGE * sizeof(u32);
-    if (vocab->variant == FWY_TOKENIZE_BPE) {
-        fill_merges(self, vocab, progress);
-        fill_words(self, vocab, progress);
-    }
+    if (is_bpe)
+        fill_merge_tables(self, vocab, progress);
+    if (vocab->variant == FWY_TOKENIZE_UNIGRAM)
+        fill_scores(self, vocab, trie);
+    if (self->layout.bond_shift != 0)
+        fill_bonds(self, vocab);
     return build_continues(progress, 0);
 }
 

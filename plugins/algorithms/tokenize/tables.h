@@ -2,7 +2,8 @@
 #ifndef FALLWAY_ALGORITHMS_TOKENIZE_TABLES_H
 #define FALLWAY_ALGORITHMS_TOKENIZE_TABLES_H
 
-#include <fallway/plugin/tokenize.h>
+#include <fallway/plugin/tokenize_split.h>
+#include <math.h>
 
 #include "common/build_progress.h"
 #include "support/util.h"
@@ -38,6 +39,14 @@ model_layout model_layout_for(const model_tables *self, uint64_t flags);
  * has them. NULL if memory runs out. */
 void *table_memory(size_t size);
 void table_memory_free(void *memory, size_t size);
+
+#define BYTE_PAIRS ((size_t)256 * 256)
+#define WRITABLE(self, type, name) ((type *)((self)->data + (self)->layout.name))
+
+/* merge_tables.c: these fill in the tables of BPE, and the bonds. With no `self`, the last only
+ * counts. */
+void fill_merge_tables(model_tables *self, const fwy_vocab_header *vocab, build_progress *progress);
+size_t fill_bonds(model_tables *self, const fwy_vocab_header *vocab);
 
 #define NIBBLE_VALUES 16
 #define OPENING_SIZE (4 * NIBBLE_VALUES)

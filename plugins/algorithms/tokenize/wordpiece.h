@@ -65,6 +65,27 @@ FUNCTION u32 match_word(const model *m, const u8 *letters, u32 size, GLOBAL u32 
     return count;
 }
 
+/* A word of the split variant, which needs no normalising. Returns the number of ids. */
+FUNCTION u32 encode_word(const model *m, GLOBAL const u8 *text, u32 size, GLOBAL u32 *ids)
+{
+    u32 chars = 0;
+    for (u32 at = 0; size > m->layout.max_word_chars && at < size; chars++)
+        at += char_size_at(text, at, size);
+    u32 count = 0;
+    for (u32 at = 0; chars <= m->layout.max_word_chars;) {
+        const match best = longest_match(m, at == 0 ? m->layout.token_root : m->layout.suffix_root,
+                                         text, at, size);
+        if (best.end == at || (best.end < size && m->layout.flags & FLAG_WHOLE_PIECES))
+            break;
+        ids[count++] = TABLE(m, u32, values)[best.slot];
+        at = best.end;
+        if (at == size)
+            return count;
+    }
+    ids[0] = m->layout.unknown_id;
+    return 1;
+}
+
 FUNCTION void encode_wordpiece(const model *m, GLOBAL const u8 *text, u32 at, u32 end, sink *out)
 {
     u8 letters[MAX_WORD_CHARS * MAX_CHAR_SIZE + MAX_REPLACEMENT_SIZE];

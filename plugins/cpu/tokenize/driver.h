@@ -5,7 +5,7 @@
 #include "cpu/tokenize/encoder.h"
 
 /* FWY_VARIANT_BIT of each variant that the driver runs. */
-#define TOKENIZE_VARIANTS (FWY_VARIANT_BIT(FWY_TOKENIZE_BPE + 1) - 1)
+#define TOKENIZE_VARIANTS (FWY_VARIANT_BIT(FWY_TOKENIZE_UNIGRAM + 1) - 1)
 
 /* No table may have more strips than this, which sizes the driver's arrays. */
 #define MOST_STRIPS 256
@@ -20,7 +20,7 @@ typedef struct tokenize_kernels {
      * appends their slots in the trie at cursors[i]. The byte at the last cut can be read. */
     void (*walk_strips)(const model *m, const u8 *text, const u32 *cuts, u32 **cursors);
 
-    /* Appends the WordPiece or BPE ids of text that lies within one document. It is made from
+    /* Appends the ids of text that lies within one document, in any other variant. It is made from
      * words_template.h. */
     void (*encode_words)(chunk_encoder *encoder, u32 start, u32 end);
 

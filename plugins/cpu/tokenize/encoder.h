@@ -6,9 +6,10 @@
 
 #include "algorithms/tokenize/tables.h"
 #include "common/cpu_backend.h"
+#include "cpu/tokenize/classes.h"
 
-/* The bytes in an encoder's memo, which words_template.h lays out. */
-#define MEMO_SIZE (4 * MIB)
+/* The bytes in an encoder's memo, which memo_template.h lays out. */
+#define MEMO_SIZE (10 * MIB)
 
 /* What all the encoders of one job share. */
 typedef struct tokenize_shared {
@@ -17,6 +18,8 @@ typedef struct tokenize_shared {
     model model;
     const u8 *text;
     u32 length;
+    u32 variant;
+    const cut_classes *classes;
     _Atomic fwy_job_status status;
     _Atomic u32 done; /* The bytes of text whose ids have a place in the output. */
 } tokenize_shared;

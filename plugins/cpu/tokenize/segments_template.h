@@ -14,7 +14,7 @@
  *   ascii_letters(window)
  *   non_ascii_bytes(window)
  */
-#include "algorithms/tokenize/tables.h"
+#include "cpu/tokenize/classes.h"
 
 #define WINDOW 64
 
@@ -23,6 +23,36 @@
 #define WINDOW_STEP (WINDOW - 3)
 
 /* In the masks below, `x << 1` reads "after an x", and `x >> 1` "before an x". */
+
+/* The last bytes of the characters from U+0400 to U+047F, which are all letters. */
+static inline u64 cyrillic_ends(text_window w)
+{
+    return bytes_between(w, 0xd0, 0xd1) << 1 & bytes_between(w, 0x80, 0xbf);
+}
+
+/* For the split variants, whose rules are known only as a table. */
+static inline u64 class_cuts(text_window w, const cut_classes *classes)
+{
+    const u64 inner = bytes_between(w, 0x80, 0xbf);
+    u64 members[CLASS_COUNT];
+    members[CLASS_SPACE] = bytes_equal(w, ' ');
+    members[CLASS_NEWLINE] = bytes_equal(w, '\n');
+    members[CLASS_LETTER] = ascii_letters(w);
+    members[CLASS_DIGIT] = bytes_between(w, '0', '9');
+    members[CLASS_SYMBOL] = bytes_between(w, '!', '~') & ~members[CLASS_LETTER] &
+                            ~members[CLASS_DIGIT] & ~bytes_equal(w, '\'');
+    members[CLASS_CYRILLIC] = cyrillic_ends(w);
+    members[CLASS_TWO_BYTES] = bytes_between(w, 0xc3, 0xdf) << 1 & inner;
+    members[CLASS_IDEOGRAPH] = bytes_between(w, 0xe4, 0xec) << 2 & inner << 1 & inner;
+    u64 cuts = 0;
+    for (size_t after = 0; after < ASCII_CLASSES; after++) {
+        u64 ends = 0;
+        for (size_t before = CLASS_NEWLINE; before < CLASS_COUNT; before++)
+            ends |= members[before] & classes->is_cut[after][before];
+        cuts |= ends << 1 & members[after];
+    }
+    return cuts;
+}
 
 /* A word keeps one space before it in its segment, which saves a look-up. */
 static inline u64 wordpiece_cuts(text_window w)
@@ -52,7 +82,8 @@ static inline u64 bpe_cuts(text_window w, u32 split)
     const u64 newline = split == SPLIT_R50K ? 0 : bytes_equal(w, '\n') | bytes_equal(w, '\r');
     const u64 blank = white & ~newline;
 
-    const u64 word_ends = letter << 1 & ascii & ~letter & ~(apostrophe & is_o200k);
+    const u64 word_ends =
+        (letter | cyrillic_ends(w)) << 1 & ascii & ~letter & ~(apostrophe & is_o200k);
     const u64 number_ends = digit << 1 & ascii & ~digit;
     const u64 symbol_ends =
         symbol << 1 & (digit | blank | (letter & ((symbol & ~slash) | space) << 2));

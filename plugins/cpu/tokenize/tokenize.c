@@ -15,6 +15,7 @@
 
 typedef struct tokenize_vocab {
     model_tables tables;
+    cut_classes classes;
     pthread_mutex_t lock;
     chunk_encoder *idle_encoders;
 } tokenize_vocab;
@@ -50,10 +51,13 @@ static void *build_vocab(const void *vocab, build_progress *progress)
     tokenize_vocab *const self = malloc(sizeof *self);
     if (self)
         *self = (tokenize_vocab){.lock = PTHREAD_MUTEX_INITIALIZER};
-    if (self && model_tables_build(&self->tables, vocab, progress))
-        return self;
-    free(self);
-    return NULL;
+    if (!self || !model_tables_build(&self->tables, vocab, progress)) {
+        free(self);
+        return NULL;
+    }
+    if (fwy_tokenize_is_split(((const fwy_vocab_header *)vocab)->variant))
+        cut_classes_build(&self->classes, &(model){self->tables.data, self->tables.layout});
+    return self;
 }
 
 static void destroy_vocab(void *tables)
@@ -298,7 +302,9 @@ fwy_job_status tokenize_run(cpu_backend *backend, const tokenize_kernels *kernel
                    job,
                    {vocab->tables.data, model_layout_for(&vocab->tables, params->flags)},
                    fwy_span_data(text),
-                   (u32)text->length},
+                   (u32)text->length,
+                   job->variant,
+                   &vocab->classes},
         .kernels = kernels,
         .vocab = vocab,
         .ends = fwy_span_data(ends),

@@ -1,156 +1,101 @@
 /*
- * WordPiece and BPE, with a memo of the words that a thread has already seen.
+ * Every variant but greedy, with a memo of the words that a thread has already seen.
  *
- * Text repeats its words, so most segments need only a look-up in a hash table whose entries
- * hold both the text and its ids. Segments go through three loops in batches: one finds their
- * bounds, one hashes them and prefetches their lines of the memo, and one copies out their ids.
- * The cache misses of a batch thus overlap, and a mispredicted branch in one loop does not hold
- * up the others.
+ * Text repeats its words, so most segments need only a look-up in the memo. Segments go through
+ * several loops in batches: one finds their bounds, one hashes them and prefetches their lines of
+ * the memo, others deal with those that it lacks, and the last copies out their ids. The cache
+ * misses of a batch thus overlap, and a mispredicted branch in one loop does not hold up the
+ * others.
  *
- * The file that includes this defines the parameters of segments_template.h, and:
+ * The file that includes this defines the parameters of segments_template.h and memo_template.h,
+ * and:
  *
  *   ENCODE_WORDS                      the name of the kernel
- *   memo_key                          a 16-byte vector with the operators &, | and ^
- *   key_load(bytes)
- *   key_hash(key)                     32 bits, of which the highest are used
- *   key_is_clear(key, mask)           whether the two have no set bit in common
- *   key_last_byte(key), key_with_last_byte(key, value)
  *   count_trailing_zeros(bits)        of 64 bits, which may all be 0
  *   keep_low_bits(bits, count)        for a count of up to 64
  *   find_opening(openings, text, at, end, length)
  *       returns the first offset from `at` whose two bytes pass the filter in packed_trie.openings.
  *       It may stop sooner, or pass `end`, and reads nothing from `length` on.
  */
-#include <stdlib.h>
-
-#include "cpu/tokenize/encoder.h"
+#include "cpu/tokenize/memo_template.h"
+#include "cpu/tokenize/merging.h"
 #include "cpu/tokenize/segments_template.h"
 
 typedef chunk_encoder sink;
 
 #include "algorithms/tokenize/added.h"
-#include "algorithms/tokenize/bpe.h"
-#include "algorithms/tokenize/split.h"
-#include "algorithms/tokenize/wordpiece.h"
+#include "algorithms/tokenize/pieces.h"
+#include "algorithms/tokenize/unigram.h"
 
 #define BATCH 512
-#define WORK_BETWEEN_CHECKS (64 * 1024)
-
-/* ---- Without the memo ----------------------------------------------------------------------- */
-
-static u32 merge_long(chunk_encoder *self, const u8 *text, u32 size)
-{
-    const model *const m = &self->shared->model;
-    merge_workspace *const workspace = malloc(merge_blocks(size) * sizeof *workspace);
-    if (!workspace) {
-        self->shared->status = FWY_JOB_NO_MEMORY;
-        return 0;
-    }
-    const long_merge merge = long_merge_in(workspace, self->cursor, size);
-    long_merge_begin(m, &merge, text);
-    while (!long_merge_run(m, &merge, WORK_BETWEEN_CHECKS) && tokenize_continues(self->shared))
-        continue;
-    free(workspace);
-    return long_merge_end(m, &merge);
-}
-
-static void encode_without_memo(chunk_encoder *self, u32 split, u32 at, u32 end)
-{
-    const model *const m = &self->shared->model;
-    const u8 *const text = self->shared->text;
-    if (self->shared->job->variant == VARIANT_WORDPIECE) {
-        encode_wordpiece(m, text, at, end, self);
-        return;
-    }
-    for (u32 pieces = 1; at < end; pieces++) {
-        if (pieces % WORK_BETWEEN_CHECKS == 0 && !tokenize_continues(self->shared))
-            return;
-        const u32 size = piece_end(m, split, text, at, end) - at;
-        const u32 count = encode_piece(m, text + at, size, self->cursor);
-        self->cursor += count != NEEDS_LONG_MERGE ? count : merge_long(self, text + at, size);
-        at += size;
-    }
-}
-
-/* ---- The memo ------------------------------------------------------------------------------- */
-
-#define KEY_SIZE 16
-#define MEMO_IDS 4
-#define MEMO_BITS 16
-#define COUNT_SHIFT 5
+#define BATCH_SLOTS 8192
 
 /* On less text than this, faulting in the memo's pages costs more than the memo saves. */
 #define MEMO_THRESHOLD (32 * KIB)
 
-/* A key is the segment padded with zeros, with its size in the last byte. In a stored entry,
- * that byte also holds the number of ids, above the size. A segment that is too long for a key
- * gets one that is never stored. */
-typedef struct memo_entry {
-    memo_key key;
-    u32 ids[MEMO_IDS];
-} memo_entry;
+/* A shorter text has too few runs for a queue to help. */
+#define QUEUE_THRESHOLD 64
 
-/* The memo is two-way set associative, and the more recently used entry comes first. */
-typedef struct memo_line {
-    memo_entry ways[2];
-} memo_line;
-
-_Static_assert(sizeof(memo_line) << MEMO_BITS == MEMO_SIZE, "the lines fill the memo");
-
-#define MASK_BYTE(size, i) ((i) < (size) && (i) < KEY_SIZE - 1 ? 0xff : 0)
-#define MASK_4(size, i) \
-    MASK_BYTE(size, i), MASK_BYTE(size, (i) + 1), MASK_BYTE(size, (i) + 2), MASK_BYTE(size, (i) + 3)
-#define KEY_SHAPE(size)                                                        \
-    {                                                                          \
-        {MASK_4(size, 0), MASK_4(size, 4), MASK_4(size, 8), MASK_4(size, 12)}, \
-        {                                                                      \
-            [KEY_SIZE - 1] = (size)                                            \
-        }                                                                      \
-    }
-#define KEY_SHAPES_4(size) \
-    KEY_SHAPE(size), KEY_SHAPE((size) + 1), KEY_SHAPE((size) + 2), KEY_SHAPE((size) + 3)
-
-/* For each size of segment, the mask that keeps its bytes, and the size in its place in a key. */
-static const struct key_shape {
-    _Alignas(KEY_SIZE) u8 mask[KEY_SIZE];
-    u8 size[KEY_SIZE];
-} key_shapes[] = {KEY_SHAPES_4(0), KEY_SHAPES_4(4), KEY_SHAPES_4(8), KEY_SHAPES_4(12),
-                  KEY_SHAPE(KEY_SIZE)};
-
-static inline memo_key make_key(const u8 *text, u32 size)
+static inline bool is_bpe(const tokenize_shared *shared)
 {
-    const struct key_shape *const shape = &key_shapes[size < KEY_SIZE ? size : KEY_SIZE];
-    return (key_load(text) & key_load(shape->mask)) | key_load(shape->size);
+    return shared->variant == VARIANT_BPE || shared->variant == VARIANT_SPLIT_BPE;
 }
 
-static inline memo_line *memo_line_for(memo_line *memo, memo_key key)
+/* ---- Without the memo ----------------------------------------------------------------------- */
+
+/* `slots` has an element for each byte. */
+static void enqueue_text(tokenize_shared *shared, run_queue *queue, u32 split, u32 start, u32 end,
+                         u32 *slots)
 {
-    return &memo[key_hash(key) >> (32 - MEMO_BITS)];
+    memset(slots, (u8)NO_TOKEN, (end - start) * sizeof *slots);
+    piece_walk pieces;
+    run_walk run = run_walk_begin(&pieces, start, end);
+    for (u32 runs = 1;
+         next_run(&shared->model, shared->variant, split, &run, &pieces, shared->text) &&
+         (runs % WORK_BETWEEN_CHECKS != 0 || tokenize_continues(shared));
+         runs++)
+        enqueue_run(shared, queue, shared->text + run.start, run.end - run.start,
+                    run_is_whole(&run), slots + (run.start - start));
 }
 
-static inline bool memo_entry_matches(const memo_entry *entry, memo_key key)
+static u32 encode_one_run(tokenize_shared *shared, const run_walk *run, u32 *ids)
 {
-    static const u64 all_but_count[] = {UINT64_MAX, UINT64_MAX >> (8 - COUNT_SHIFT)};
-    return key_is_clear(entry->key ^ key, key_load(all_but_count));
+    const model *const m = &shared->model;
+    const u8 *const text = shared->text + run->start;
+    const u32 size = run->end - run->start;
+    if (shared->variant == VARIANT_UNIGRAM)
+        return encode_unigram(m, text, size, ids);
+    if (shared->variant == VARIANT_SPLIT_WORDPIECE)
+        return encode_word(m, text, size, ids);
+    const u32 count = encode_run(m, text, size, run_is_whole(run), ids);
+    return count != NEEDS_LONG_MERGE ? count : merge_long(shared, text, size, ids);
 }
 
-static inline u32 *copy_ids(u32 *cursor, const memo_entry *entry)
+static void encode_without_memo(chunk_encoder *self, u32 split, u32 start, u32 end)
 {
-    memcpy(cursor, entry->ids, sizeof entry->ids);
-    return cursor + (((const u8 *)&entry->key)[KEY_SIZE - 1] >> COUNT_SHIFT);
-}
-
-/* Stores the ids if they and the segment fit an entry. MEMO_IDS elements of `ids` must be
- * readable. */
-static void memo_store(memo_line *line, memo_key key, const u32 *ids, u32 count)
-{
-    const u32 size = key_last_byte(key);
-    if (size >= KEY_SIZE || count > MEMO_IDS || memo_entry_matches(&line->ways[0], key))
+    tokenize_shared *const shared = self->shared;
+    if (shared->variant == VARIANT_WORDPIECE) {
+        encode_wordpiece(&shared->model, shared->text, start, end, self);
         return;
-    line->ways[1] = line->ways[0];
-    line->ways[0].key = key_with_last_byte(key, size | count << COUNT_SHIFT);
-    memcpy(line->ways[0].ids, ids, sizeof line->ways[0].ids);
+    }
+    if (is_bpe(shared) && end - start >= QUEUE_THRESHOLD) {
+        run_queue queue;
+        queue.count = 0;
+        enqueue_text(shared, &queue, split, start, end, self->cursor);
+        drain_queue(shared, &queue);
+        self->cursor = gather_slots(self->cursor, self->cursor, end - start);
+        return;
+    }
+    piece_walk pieces;
+    run_walk run = run_walk_begin(&pieces, start, end);
+    for (u32 runs = 1;
+         next_run(&shared->model, shared->variant, split, &run, &pieces, shared->text) &&
+         (runs % WORK_BETWEEN_CHECKS != 0 || tokenize_continues(shared));
+         runs++)
+        self->cursor += encode_one_run(shared, &run, self->cursor);
 }
+
+/* ---- Batches -------------------------------------------------------------------------------- */
 
 /* Segment i runs from bounds[i] to bounds[i + 1]. KEY_SIZE bytes can be read at its start. */
 typedef struct segment_batch {
@@ -161,105 +106,81 @@ typedef struct segment_batch {
     memo_line *lines[BATCH + WINDOW];
 } segment_batch;
 
-/* ---- Merging new pieces together ------------------------------------------------------------ */
+/* A segment that has no entry in the memo. It may have neither a record nor slots. */
+typedef struct missed_segment {
+    u32 index;
+    u32 hash;
+    const u32 *record;
+    const u32 *slots;
+} missed_segment;
 
-/* Each BPE merge looks up tables that are too large for the cache. So the new pieces of a batch
- * take turns, one merge each, and each prefetches what its next turn needs. */
-#define MOST_PENDING_MERGES 64
+typedef struct batch_misses {
+    u32 count;
+    missed_segment segments[BATCH + WINDOW + 1];
+    u32 slots[BATCH_SLOTS];
+} batch_misses;
 
-typedef struct pending_merge {
-    word_entry key;
-    u32 place;
-    u32 segment;
-    short_merge merge;
-    u32 ids[KEY_SIZE];
-    u32 pair_ranks[KEY_SIZE];
-} pending_merge;
-
-static void prefetch_pair(const model *m, u32 left, u32 right)
+static void list_misses(const segment_batch *segments, batch_misses *misses)
 {
-    __builtin_prefetch(
-        &TABLE(m, merge_bucket, merges)[hash_pair(left, right) & m->layout.merge_mask]);
-}
-
-/* Makes one merge and returns true, or stores the finished ids in the memo and returns false. */
-static inline bool advance_merge(const model *m, const segment_batch *segments, pending_merge *self)
-{
-    short_merge *const merge = &self->merge;
-    if (short_merge_join(m, merge)) {
-        prefetch_pair(m, merge->ids[merge->left], merge->ids[merge->middle]);
-        prefetch_pair(m, merge->ids[merge->middle], merge->ids[merge->right]);
-        return true;
-    }
-    u32 ids[KEY_SIZE] = {0};
-    const u32 count = short_merge_end(merge, ids);
-    memo_store(segments->lines[self->segment], segments->keys[self->segment], ids, count);
-    return false;
-}
-
-/* Collects the segments that the memo lacks and that are a single short piece, and returns their
- * number. */
-static u32 collect_misses(const tokenize_shared *shared, const segment_batch *segments,
-                          pending_merge *pending)
-{
-    const model *const m = &shared->model;
-    u32 missing[BATCH + WINDOW];
-    u32 missing_count = 0;
+    u32 count = 0;
     for (u32 i = 0; i < segments->count; i++) {
-        missing[missing_count] = i;
-        missing_count += !(memo_entry_matches(&segments->lines[i]->ways[0], segments->keys[i]) |
-                           memo_entry_matches(&segments->lines[i]->ways[1], segments->keys[i]));
+        misses->segments[count].index = i;
+        count += !(memo_entry_matches(&segments->lines[i]->ways[0], segments->keys[i]) |
+                   memo_entry_matches(&segments->lines[i]->ways[1], segments->keys[i]));
     }
-    u32 count = 0;
-    for (u32 i = 0; i < missing_count && count < MOST_PENDING_MERGES; i++) {
-        const u32 start = segments->bounds[missing[i]];
-        const u32 end = segments->bounds[missing[i] + 1];
-        if (end - start >= KEY_SIZE ||
-            piece_end(m, segments->split, shared->text, start, end) < end)
-            continue;
-        pending_merge *const next = &pending[count++];
-        next->segment = missing[i];
-        next->place = hash_word(shared->text + start, end - start, &next->key);
-        __builtin_prefetch(&TABLE(m, word_entry, words)[next->place & m->layout.word_mask]);
-    }
-    return count;
+    misses->segments[count].index = UINT32_MAX;
+    misses->count = count;
 }
 
-static void merge_misses(const tokenize_shared *shared, const segment_batch *segments)
+static void find_records(const chunk_encoder *self, const segment_batch *segments,
+                         batch_misses *misses)
 {
-    const model m = shared->model;
-    pending_merge pending[MOST_PENDING_MERGES];
-    pending_merge *merging[MOST_PENDING_MERGES];
-    u32 count = 0;
-    const u32 miss_count = collect_misses(shared, segments, pending);
-    for (pending_merge *next = pending; next < pending + miss_count; next++) {
-        const u32 *const bounds = &segments->bounds[next->segment];
-        const u8 *const text = shared->text + bounds[0];
-        const u32 whole[MEMO_IDS] = {find_word(&m, text, next->key, next->place)};
-        if (whole[0] != NO_TOKEN) {
-            memo_store(segments->lines[next->segment], segments->keys[next->segment], whole, 1);
-            continue;
-        }
-        next->merge = (short_merge){next->ids, next->pair_ranks};
-        short_merge_begin(&m, &next->merge, text, bounds[1] - bounds[0]);
-        merging[count] = next;
-        count += advance_merge(&m, segments, next);
+    word_memo *const memo = self->memo;
+    const u8 *const text = self->shared->text;
+    const missed_segment *const end = misses->segments + misses->count;
+    make_room_for_records(memo, segments->count);
+    for (missed_segment *miss = misses->segments; miss < end; miss++) {
+        const u32 *const bounds = &segments->bounds[miss->index];
+        miss->hash =
+            hash_segment(text + bounds[0], (u32)min_u64(bounds[1] - bounds[0], LONGEST_REMEMBERED),
+                         segments->keys[miss->index]);
+        __builtin_prefetch(long_slot_for(memo, miss->hash));
     }
-    while (count > 0) {
-        for (u32 i = 0; i < count; i++)
-            short_merge_rank_neighbours(&m, &merging[i]->merge);
-        u32 left = 0;
-        for (u32 i = 0; i < count; i++) {
-            merging[left] = merging[i];
-            left += advance_merge(&m, segments, merging[i]);
-        }
-        count = left;
+    for (missed_segment *miss = misses->segments; miss < end; miss++) {
+        const long_slot slot = *long_slot_for(memo, miss->hash);
+        miss->record = &memo->records[slot.hash == miss->hash ? slot.record : 0];
+        __builtin_prefetch(miss->record);
+        __builtin_prefetch(miss->record + 12);
+    }
+    for (missed_segment *miss = misses->segments; miss < end; miss++) {
+        const u32 *const bounds = &segments->bounds[miss->index];
+        if (!record_matches(miss->record, text + bounds[0], bounds[1] - bounds[0],
+                            segments->keys[miss->index]))
+            miss->record = NULL;
+        miss->slots = NULL;
     }
 }
 
-/* ---- Batches -------------------------------------------------------------------------------- */
+static void merge_misses(tokenize_shared *shared, const segment_batch *segments,
+                         batch_misses *misses)
+{
+    run_queue queue;
+    queue.count = 0;
+    u32 used = 0;
+    for (missed_segment *miss = misses->segments; miss < misses->segments + misses->count; miss++) {
+        const u32 *const bounds = &segments->bounds[miss->index];
+        if (miss->record || bounds[1] - bounds[0] > BATCH_SLOTS - used)
+            continue;
+        miss->slots = misses->slots + used;
+        enqueue_text(shared, &queue, segments->split, bounds[0], bounds[1], misses->slots + used);
+        used += bounds[1] - bounds[0];
+    }
+    drain_queue(shared, &queue);
+}
 
-static void encode_after_miss(chunk_encoder *self, const segment_batch *segments, u32 index)
+/* `miss` is NULL if the segment had an entry when the batch began. */
+static void encode_after_miss(chunk_encoder *self, const segment_batch *segments, u32 index,
+                              const missed_segment *miss)
 {
     memo_line *const line = segments->lines[index];
     const memo_entry older = line->ways[1];
@@ -268,17 +189,27 @@ static void encode_after_miss(chunk_encoder *self, const segment_batch *segments
         *line = (memo_line){{older, line->ways[0]}};
         return;
     }
+    const u32 start = segments->bounds[index];
+    const u32 size = segments->bounds[index + 1] - start;
     const u32 *const ids = self->cursor;
-    encode_without_memo(self, segments->split, segments->bounds[index],
-                        segments->bounds[index + 1]);
-    memo_store(line, segments->keys[index], ids, (u32)(self->cursor - ids));
+    if (miss && miss->slots)
+        self->cursor = gather_slots(self->cursor, miss->slots, size);
+    else
+        encode_without_memo(self, segments->split, start, start + size);
+    const u32 count = (u32)(self->cursor - ids);
+    if (self->shared->status != FWY_JOB_OK)
+        return;
+    if (fits_entry(size, count))
+        memo_store(line, segments->keys[index], ids, count);
+    else if (miss && size <= LONGEST_REMEMBERED)
+        store_record(self->memo, miss->hash, self->shared->text + start, size, ids, count);
 }
 
 /* Appends the batch's ids, and leaves it empty and starting where it ended. */
 static void encode_batch(chunk_encoder *self, segment_batch *segments)
 {
     const u8 *const text = self->shared->text;
-    memo_line *const memo = self->memo;
+    word_memo *const memo = self->memo;
     const u32 count = segments->count;
     const u32 *const bounds = segments->bounds;
     for (size_t i = 0; i < count; i++) {
@@ -286,19 +217,29 @@ static void encode_batch(chunk_encoder *self, segment_batch *segments)
         segments->keys[i] = key;
         __builtin_prefetch(segments->lines[i] = memo_line_for(memo, key));
     }
-    if (self->shared->job->variant == VARIANT_BPE)
-        merge_misses(self->shared, segments);
+    batch_misses misses;
+    list_misses(segments, &misses);
+    find_records(self, segments, &misses);
+    if (is_bpe(self->shared))
+        merge_misses(self->shared, segments, &misses);
 
     u32 *cursor = self->cursor;
+    const missed_segment *miss = misses.segments;
     for (u32 i = 0; i < count; i++) {
         const memo_entry *const newer = &segments->lines[i]->ways[0];
         if (__builtin_expect(memo_entry_matches(newer, segments->keys[i]), true)) {
             cursor = copy_ids(cursor, newer);
-        } else {
-            self->cursor = cursor;
-            encode_after_miss(self, segments, i);
-            cursor = self->cursor;
+            continue;
         }
+        while (miss->index < i)
+            miss++;
+        if (miss->index == i && miss->record) {
+            cursor = copy_record_ids(cursor, miss++->record);
+            continue;
+        }
+        self->cursor = cursor;
+        encode_after_miss(self, segments, i, miss->index == i ? miss++ : NULL);
+        cursor = self->cursor;
     }
     self->cursor = cursor;
     segments->bounds[0] = bounds[count];
@@ -324,7 +265,7 @@ static inline u32 append_bounds(u32 *bounds, u32 at, u64 cuts)
 static u32 encode_with_memo(chunk_encoder *self, const model *m, u32 start, u32 end)
 {
     const u8 *const text = self->shared->text;
-    const bool is_bpe = self->shared->job->variant == VARIANT_BPE;
+    const u32 variant = self->shared->variant;
     const u32 inner_split = m->layout.split == SPLIT_CL100K ? SPLIT_LLAMA3 : m->layout.split;
     segment_batch segments;
     segments.split = inner_split;
@@ -334,7 +275,10 @@ static u32 encode_with_memo(chunk_encoder *self, const model *m, u32 start, u32 
     for (u32 at = start; at + 2 < end && at + WINDOW + KEY_SIZE <= self->shared->length;
          at += WINDOW_STEP) {
         const text_window w = load_window(text + at);
-        const u64 cuts = (is_bpe ? bpe_cuts(w, m->layout.split) : wordpiece_cuts(w)) & wanted;
+        const u64 cuts =
+            wanted & (variant == VARIANT_BPE         ? bpe_cuts(w, m->layout.split)
+                      : variant == VARIANT_WORDPIECE ? wordpiece_cuts(w)
+                                                     : class_cuts(w, self->shared->classes));
         segments.count += append_bounds(segments.bounds + segments.count + 1, at,
                                         keep_low_bits(cuts, (u32)min_u64(end - at - 1, WINDOW)));
         wanted = WINDOW_CUTS;
@@ -366,6 +310,20 @@ FUNCTION u32 skip_plain_text(sink *out, u32 root, const u8 *text, u32 at, u32 en
     return find_opening(openings, text, at, end, out->shared->length);
 }
 
+static void encode_with_markers(chunk_encoder *self, u32 at, u32 end)
+{
+    const u8 *const text = self->shared->text;
+    while (at < end) {
+        const u8 *const marker = memchr(text + at, MARKER, end - at);
+        const u32 stop = marker ? (u32)(marker - text) : end;
+        encode_stretch(&self->shared->model, text, at, stop, self);
+        const u32 id = marker_id(text, stop, end);
+        if (id != MARKER_NO_ID)
+            *self->cursor++ = id;
+        at = stop + MARKER_SIZE;
+    }
+}
+
 void ENCODE_WORDS(chunk_encoder *self, u32 start, u32 end)
 {
     /* If the memo cannot be allocated, encoding is only slower. */
@@ -374,5 +332,8 @@ void ENCODE_WORDS(chunk_encoder *self, u32 start, u32 end)
         self->memo = table_memory(MEMO_SIZE);
         self->bytes_seen = 0;
     }
-    encode_with_added(&self->shared->model, self->shared->text, start, end, self);
+    if (self->shared->variant >= VARIANT_SPLIT_WORDPIECE)
+        encode_with_markers(self, start, end);
+    else
+        encode_with_added(&self->shared->model, self->shared->text, start, end, self);
 }

@@ -52,7 +52,7 @@ typedef struct round_summary {
     u32 pieces_merged;
     u32 huge_pieces;
     u32 huge_settled; /* merged, or added to the long pieces */
-    u32 reserved;
+    u32 lacks_doubles;
 } round_summary;
 
 typedef struct long_piece {

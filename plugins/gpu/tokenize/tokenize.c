@@ -20,7 +20,8 @@
 
 /* The bytes that a compute unit tokenizes in a microsecond, for each variant. */
 static const u32 speeds[] = {
-    [VARIANT_GREEDY] = 400, [VARIANT_WORDPIECE] = 350, [VARIANT_BPE] = 160};
+    [VARIANT_GREEDY] = 400,          [VARIANT_WORDPIECE] = 350, [VARIANT_BPE] = 160,
+    [VARIANT_SPLIT_WORDPIECE] = 200, [VARIANT_SPLIT_BPE] = 100, [VARIANT_UNIGRAM] = 50};
 
 static const gpu_tunable streamed_round = {"tokenize-round",
                                            {16 * MIB, 8 * MIB, 32 * MIB, 64 * MIB}};
@@ -31,9 +32,11 @@ extern const gpu_source gpu_source_tokenize;
     {                                                                       \
         &gpu_source_tokenize, "-DVARIANT=" #variant " -DCELL_GROUP=" #group \
     }
-#define PROGRAMS(group) \
-    PROGRAM(VARIANT_GREEDY, group), PROGRAM(VARIANT_WORDPIECE, group), PROGRAM(VARIANT_BPE, group)
-#define VARIANTS 3
+#define PROGRAMS(group)                                                       \
+    PROGRAM(VARIANT_GREEDY, group), PROGRAM(VARIANT_WORDPIECE, group),        \
+        PROGRAM(VARIANT_BPE, group), PROGRAM(VARIANT_SPLIT_WORDPIECE, group), \
+        PROGRAM(VARIANT_SPLIT_BPE, group), PROGRAM(VARIANT_UNIGRAM, group)
+#define VARIANTS 6
 
 /* Each variant, for each choice of group size in turn. */
 static const gpu_tunable cell_group = {"tokenize-group", {128, 64, 256}};
@@ -101,6 +104,11 @@ static gpu_kernel *kernel(const tokenize_driver *self, const char *name)
     return gpu_find_kernel(self->gpu, self->program, name);
 }
 
+static bool is_bpe(const tokenize_driver *self)
+{
+    return self->job->variant == VARIANT_BPE || self->job->variant == VARIANT_SPLIT_BPE;
+}
+
 static gpu_grid threads(u64 count, u32 group_size)
 {
     return (gpu_grid){divide_up(count, group_size), group_size};
@@ -138,7 +146,7 @@ static void allocate_buffers(tokenize_driver *self, u64 capacity)
     gpu_job *const gpu = self->gpu;
     const u64 tiles = tile_count(capacity);
     const u64 spans = self->job->variant == VARIANT_GREEDY ? capacity / SPAN_SIZE : 0;
-    const u64 pieces = self->job->variant == VARIANT_BPE ? capacity / SHORT_PIECE : 0;
+    const u64 pieces = is_bpe(self) ? capacity / SHORT_PIECE : 0;
     self->buffers = (round_buffers){
         .capacity = capacity,
         .cuts = gpu_scratch(
@@ -286,7 +294,7 @@ static bool run_round(tokenize_driver *self)
     const round_buffers *const buffers = &self->buffers;
     plan_round(self);
     encode(self);
-    if (self->job->variant == VARIANT_BPE)
+    if (is_bpe(self))
         merge_medium_pieces(self);
     round_summary summary;
     if (!count_ids(self, &summary))
@@ -294,6 +302,8 @@ static bool run_round(tokenize_driver *self)
     if (summary.is_too_long)
         gpu_fail(gpu, FWY_JOB_DECLINED, "the text has over %u MiB with no place to cut",
                  MAX_UNBROKEN >> 20);
+    if (summary.lacks_doubles)
+        gpu_fail(gpu, FWY_JOB_DECLINED, "Unigram needs double precision, which the device lacks");
     const bool has_unmerged =
         summary.pieces_merged < summary.long_pieces || summary.huge_pieces > 0;
     if (has_unmerged && !merge_long_pieces(self, &summary))
@@ -361,8 +371,7 @@ static void tokenize(gpu_job *gpu, const fwy_job *job, fwy_job_result *result)
 
 const gpu_operation gpu_tokenize = {
     .run = tokenize,
-    .variants = FWY_VARIANT_BIT(FWY_TOKENIZE_GREEDY) | FWY_VARIANT_BIT(FWY_TOKENIZE_WORDPIECE) |
-                FWY_VARIANT_BIT(FWY_TOKENIZE_BPE),
+    .variants = FWY_VARIANT_BIT(VARIANTS) - 1,
     .programs = programs,
     .program_count = COUNT_OF(programs),
 };

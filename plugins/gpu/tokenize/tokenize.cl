@@ -16,6 +16,8 @@
 #include "gpu/scan.clh"
 #include "gpu/tokenize/round.h"
 
+#define IS_BPE (VARIANT == VARIANT_BPE || VARIANT == VARIANT_SPLIT_BPE)
+
 #define thread_id(group_size) (group_id() * (group_size) + local_id())
 
 /* The parameters that open each kernel that reads the text. */
@@ -132,15 +134,14 @@ FUNCTION void encode_document(const model *m, GLOBAL const u8 *text, u32 start, 
 
 #else
 
-#include "algorithms/tokenize/added.h"
-#include "algorithms/tokenize/bpe.h"
-#include "algorithms/tokenize/split.h"
-#include "algorithms/tokenize/wordpiece.h"
+#include "algorithms/tokenize/pieces.h"
 
-FUNCTION u32 skip_plain_text(sink *out, u32 root, GLOBAL const u8 *text, u32 at, u32 end)
-{
-    return at;
-}
+/* Unigram needs doubles, which OpenCL does not promise. */
+#if defined(__OPENCL_VERSION__) && !defined(cl_khr_fp64)
+#define LACKS_DOUBLES
+#elif VARIANT == VARIANT_UNIGRAM
+#include "algorithms/tokenize/unigram.h"
+#endif
 
 FUNCTION void put_off_long_piece(sink *out, u32 start, u32 size)
 {
@@ -159,19 +160,55 @@ FUNCTION void encode_stretch(const model *m, GLOBAL const u8 *text, u32 start, u
 #if VARIANT == VARIANT_WORDPIECE
     encode_wordpiece(m, text, start, end, out);
 #else
-    while (start < end) {
-        const u32 size = piece_end(m, m->layout.split, text, start, end) - start;
-        const u32 count = encode_piece(m, text + start, size, out->cursor);
+    piece_walk pieces;
+    run_walk run = run_walk_begin(&pieces, start, end);
+    while (next_run(m, VARIANT, m->layout.split, &run, &pieces, text)) {
+        const u32 size = run.end - run.start;
+#if IS_BPE
+        const u32 count = encode_run(m, text + run.start, size, run_is_whole(&run), out->cursor);
         if (count == NEEDS_LONG_MERGE)
-            put_off_long_piece(out, start, size);
+            put_off_long_piece(out, run.start, size);
         else
             out->cursor += count;
-        start += size;
+#elif VARIANT == VARIANT_SPLIT_WORDPIECE
+        out->cursor += encode_word(m, text + run.start, size, out->cursor);
+#elif defined(LACKS_DOUBLES)
+        out->summary->lacks_doubles = 1;
+#else
+        out->cursor += encode_unigram(m, text + run.start, size, out->cursor);
+#endif
     }
 #endif
 }
 
+#if VARIANT >= VARIANT_SPLIT_WORDPIECE
+
+FUNCTION void encode_document(const model *m, GLOBAL const u8 *text, u32 at, u32 end, sink *out)
+{
+    while (at < end) {
+        u32 marker = at;
+        while (marker < end && text[marker] != MARKER)
+            marker++;
+        encode_stretch(m, text, at, marker, out);
+        const u32 id = marker_id(text, marker, end);
+        if (id != MARKER_NO_ID)
+            *out->cursor++ = id;
+        at = marker + MARKER_SIZE;
+    }
+}
+
+#else
+
+#include "algorithms/tokenize/added.h"
+
+FUNCTION u32 skip_plain_text(sink *out, u32 root, GLOBAL const u8 *text, u32 at, u32 end)
+{
+    return at;
+}
+
 #define encode_document encode_with_added
+
+#endif
 
 #endif
 
@@ -213,7 +250,7 @@ encode(TEXT_PARAMETERS, GLOBAL const u8 *RESTRICT cuts, GLOBAL u32 *RESTRICT slo
     }
 }
 
-#if VARIANT == VARIANT_BPE
+#if IS_BPE
 
 #include "gpu/tokenize/medium.clh"
 #include "gpu/tokenize/windows.clh"

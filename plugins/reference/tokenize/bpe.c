@@ -197,13 +197,43 @@ static void join(bpe_merger *self, uint32_t index)
         look_up_pair(self, left->previous);
 }
 
+static void add_symbol(bpe_merger *work, uint32_t id, uint32_t *count)
+{
+    work->symbols[*count] = (bpe_symbol){id, *count - 1, *count + 1};
+    *count += id != FWY_NO_TOKEN;
+}
+
+static void add_units(const reference_tokenizer *self, bpe_merger *work, text_span rest,
+                      uint32_t *count)
+{
+    const fwy_vocab_header *const vocab = self->vocab;
+    for (bool is_after_unknown = false; rest.start < rest.end;) {
+        const size_t size = vocab->flags & FWY_VOCAB_BYTE_UNITS ? 1 : first_char(vocab, rest).size;
+        const text_span unit = {rest.start, rest.start + size};
+        const bool is_marked = vocab->flags & FWY_VOCAB_MARKS_LAST && unit.end == rest.end;
+        uint32_t id = FWY_NO_TOKEN;
+        const bool is_token = longest_token(vocab, is_marked ? FWY_ROOT_SUFFIXES : FWY_ROOT_TOKENS,
+                                            unit, &id) == size;
+        const uint32_t *const byte_ids = is_token ? NULL : byte_tokens_for(self, unit);
+        if (is_token)
+            add_symbol(work, id, count);
+        else if (!byte_ids && !(is_after_unknown && vocab->flags & FWY_VOCAB_FUSES_UNKNOWN))
+            add_symbol(work, vocab->unknown_id, count);
+        for (size_t i = 0; byte_ids && i < size; i++)
+            add_symbol(work, byte_ids[unit.start[i]], count);
+        is_after_unknown = !is_token && !byte_ids;
+        rest.start = unit.end;
+    }
+}
+
 static void merge_piece(reference_tokenizer *self, bpe_merger *work, text_span piece)
 {
     uint32_t count = 0;
-    for (const uint8_t *byte = piece.start; byte < piece.end; byte++) {
-        work->symbols[count] = (bpe_symbol){work->tables->byte_ids[*byte], count - 1, count + 1};
-        count += work->symbols[count].id != FWY_NO_TOKEN;
-    }
+    if (self->job->variant == FWY_TOKENIZE_SPLIT_BPE)
+        add_units(self, work, piece, &count);
+    else
+        for (const uint8_t *byte = piece.start; byte < piece.end; byte++)
+            add_symbol(work, work->tables->byte_ids[*byte], &count);
     if (count == 0)
         return;
     work->symbols[count - 1].next = NONE;
@@ -219,8 +249,18 @@ static void merge_piece(reference_tokenizer *self, bpe_merger *work, text_span p
         emit(self, work->symbols[i].id);
 }
 
-static void encode_piece(reference_tokenizer *self, const sorted_vocab *tables, text_span piece)
+void encode_bpe_piece(reference_tokenizer *self, text_span piece)
 {
+    static const cpu_derivation sorting = {sort_vocab, free_sorted};
+    fwy_job_status failure = FWY_JOB_NO_MEMORY;
+    if (!self->sorted)
+        self->sorted =
+            cpu_derive(self->backend, self->job, FWY_TOKENIZE_IN_VOCAB, &sorting, &failure);
+    const sorted_vocab *const tables = self->sorted;
+    if (!tables) {
+        self->status = failure;
+        return;
+    }
     if (self->vocab->flags & FWY_VOCAB_WHOLE_PIECES) {
         const uint32_t id = find_token(self->vocab, tables, piece);
         if (id != FWY_NO_TOKEN) {
@@ -242,16 +282,11 @@ static void encode_piece(reference_tokenizer *self, const sorted_vocab *tables, 
 
 void encode_bpe(reference_tokenizer *self, text_span stretch)
 {
-    static const cpu_derivation sorting = {sort_vocab, free_sorted};
     if (stretch.start == stretch.end || !tokenizer_continues(self, 0))
         return;
-    fwy_job_status failure = FWY_JOB_NO_MEMORY;
-    const sorted_vocab *const tables =
-        cpu_derive(self->backend, self->job, FWY_TOKENIZE_IN_VOCAB, &sorting, &failure);
     unicode_char *const chars = malloc((size_t)(stretch.end - stretch.start) * sizeof *chars);
-    if (!tables || !chars) {
-        self->status = failure;
-        free(chars);
+    if (!chars) {
+        self->status = FWY_JOB_NO_MEMORY;
         return;
     }
 
@@ -266,7 +301,7 @@ void encode_bpe(reference_tokenizer *self, text_span stretch)
         do
             piece.end += chars[i].size;
         while (++i < end);
-        encode_piece(self, tables, piece);
+        encode_bpe_piece(self, piece);
     }
     free(chars);
 }

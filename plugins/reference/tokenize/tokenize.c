@@ -212,9 +212,13 @@ static const uint8_t *encode_document(reference_tokenizer *self, text_span rest,
     if (self->job->variant == FWY_TOKENIZE_GREEDY)
         return encode_greedy(self, rest, is_whole);
     const uint64_t room = self->room - self->count;
+    const bool is_split = fwy_tokenize_is_split(self->job->variant);
     if (!is_whole || (uint64_t)(rest.end - rest.start) > room)
-        rest.end = last_cut(self, rest, room);
-    split_at_added(self, rest, FWY_ROOT_ADDED, split_at_late_added);
+        rest.end = is_split ? last_split_cut(self, rest, room) : last_cut(self, rest, room);
+    if (is_split)
+        encode_marked_text(self, rest);
+    else
+        split_at_added(self, rest, FWY_ROOT_ADDED, split_at_late_added);
     return rest.end;
 }
 
@@ -256,6 +260,5 @@ static fwy_job_status tokenize(cpu_backend *backend, const fwy_job *job, fwy_job
 
 const cpu_operation reference_tokenize = {
     .run = tokenize,
-    .variants = FWY_VARIANT_BIT(FWY_TOKENIZE_GREEDY) | FWY_VARIANT_BIT(FWY_TOKENIZE_WORDPIECE) |
-                FWY_VARIANT_BIT(FWY_TOKENIZE_BPE),
+    .variants = FWY_VARIANT_BIT(FWY_TOKENIZE_UNIGRAM + 1) - 1,
 };

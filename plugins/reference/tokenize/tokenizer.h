@@ -1,8 +1,9 @@
-/* What the parts of the reference tokenizer share. They follow plugin/tokenize.h word for word. */
+/* What the parts of the reference tokenizer share. They follow plugin/tokenize.h and
+ * tokenize_split.h word for word. */
 #ifndef FALLWAY_REFERENCE_TOKENIZER_H
 #define FALLWAY_REFERENCE_TOKENIZER_H
 
-#include <fallway/plugin/tokenize.h>
+#include <fallway/plugin/tokenize_split.h>
 
 #include "common/cpu_backend.h"
 #include "support/util.h"
@@ -16,6 +17,7 @@ typedef struct reference_tokenizer {
     cpu_backend *backend;
     const fwy_job *job;
     const fwy_vocab_header *vocab;
+    const struct sorted_vocab *sorted; /* BPE gets it when it first needs it. */
     fwy_job_status status;
     uint8_t *ids; /* NULL if the ids are only counted. */
     uint64_t count;
@@ -66,6 +68,25 @@ static inline bool is_white_space(unicode_char c)
 /* These encode a stretch of text that holds no added token. */
 void encode_wordpiece(reference_tokenizer *self, text_span stretch);
 void encode_bpe(reference_tokenizer *self, text_span stretch);
+
+/* These encode one piece. */
+void encode_word(reference_tokenizer *self, text_span word);
+void encode_bpe_piece(reference_tokenizer *self, text_span piece);
+void encode_unigram(reference_tokenizer *self, text_span piece);
+
+/* pieces.c: for the split variants. */
+static inline const fwy_split_header *split_header(const reference_tokenizer *self)
+{
+    return (const fwy_split_header *)self->vocab;
+}
+
+void encode_marked_text(reference_tokenizer *self, text_span rest);
+
+/* Returns the last cut within the first `most` bytes of `rest`, or its start if there is none. */
+const uint8_t *last_split_cut(reference_tokenizer *self, text_span rest, size_t most);
+
+/* Returns the table of byte tokens if it has one for each byte of `unit`, or else NULL. */
+const uint32_t *byte_tokens_for(const reference_tokenizer *self, text_span unit);
 
 /* Returns how many of `count` characters make the first piece, which is at least 1. */
 size_t first_piece(fwy_bpe_split split, const unicode_char *chars, size_t count);

@@ -23,25 +23,37 @@ static void append(const reference_tokenizer *self, wordpiece_word *current, tex
     }
 }
 
-static void finish_word(reference_tokenizer *self, wordpiece_word *current)
+static void match_word(reference_tokenizer *self, text_span word, size_t chars)
 {
     const uint64_t count_before = self->count;
-    bool is_known = current->chars <= self->vocab->max_word_chars;
-    for (text_span rest = {current->bytes, current->bytes + current->size};
-         is_known && rest.start < rest.end;) {
-        const bool is_first = rest.start == current->bytes;
+    bool is_known = chars <= self->vocab->max_word_chars;
+    for (text_span rest = word; is_known && rest.start < rest.end;) {
+        const bool is_first = rest.start == word.start;
         uint32_t id = self->vocab->unknown_id;
         const size_t size =
             longest_token(self->vocab, is_first ? FWY_ROOT_TOKENS : FWY_ROOT_SUFFIXES, rest, &id);
         emit(self, id);
         rest.start += size;
-        is_known = size > 0;
+        is_known = self->vocab->flags & FWY_VOCAB_WHOLE_PIECES ? rest.start == rest.end : size > 0;
     }
     if (!is_known) {
         self->count = count_before;
         emit(self, self->vocab->unknown_id);
     }
+}
+
+static void finish_word(reference_tokenizer *self, wordpiece_word *current)
+{
+    match_word(self, (text_span){current->bytes, current->bytes + current->size}, current->chars);
     current->size = current->chars = 0;
+}
+
+void encode_word(reference_tokenizer *self, text_span word)
+{
+    size_t chars = 0;
+    for (text_span rest = word; rest.start < rest.end; chars++)
+        rest.start += first_char(self->vocab, rest).size;
+    match_word(self, word, chars);
 }
 
 void encode_wordpiece(reference_tokenizer *self, text_span stretch)

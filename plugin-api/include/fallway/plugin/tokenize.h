@@ -67,7 +67,12 @@
 typedef enum fwy_tokenize_variant {
     FWY_TOKENIZE_GREEDY = 0,
     FWY_TOKENIZE_WORDPIECE = 1,
-    FWY_TOKENIZE_BPE = 2
+    FWY_TOKENIZE_BPE = 2,
+
+    /* tokenize_split.h defines these. */
+    FWY_TOKENIZE_SPLIT_WORDPIECE = 3,
+    FWY_TOKENIZE_SPLIT_BPE = 4,
+    FWY_TOKENIZE_UNIGRAM = 5
 } fwy_tokenize_variant;
 
 enum {

@@ -1,0 +1,29 @@
+/* The cuts of a split variant, reduced to what a few vector compares can find. */
+#ifndef FALLWAY_CPU_TOKENIZE_CLASSES_H
+#define FALLWAY_CPU_TOKENIZE_CLASSES_H
+
+#include "algorithms/tokenize/tables.h"
+
+/* Cuts after a space are not used, so that a word and the space before it take one look-up. */
+enum {
+    CLASS_SPACE,
+    CLASS_NEWLINE,
+    CLASS_LETTER,
+    CLASS_DIGIT,
+    CLASS_SYMBOL, /* but not the apostrophe */
+    ASCII_CLASSES,
+
+    CLASS_CYRILLIC = ASCII_CLASSES, /* U+0400 to U+047F */
+    CLASS_TWO_BYTES,                /* U+00C0 to U+07FF */
+    CLASS_IDEOGRAPH,                /* U+4000 to U+CFFF */
+    CLASS_COUNT
+};
+
+typedef struct cut_classes {
+    /* All ones if there is a cut between any character of the second class and any of the first. */
+    u64 is_cut[ASCII_CLASSES][CLASS_COUNT];
+} cut_classes;
+
+void cut_classes_build(cut_classes *self, const model *m);
+
+#endif

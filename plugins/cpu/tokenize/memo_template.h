@@ -1,0 +1,173 @@
+/*
+ * A memo of the ids of the segments that a thread has already seen.
+ *
+ * A short segment and its ids fit one entry of a hash table. Longer ones, such as most Russian
+ * words, are kept end to end in records, with a second table to find them. The common ones come
+ * first and so lie together in the cache.
+ *
+ * The file that includes this defines:
+ *
+ *   memo_key                          a 16-byte vector with the operators &, | and ^
+ *   key_load(bytes)
+ *   key_hash(key)                     32 bits, of which the highest are used
+ *   key_is_clear(key, mask)           whether the two have no set bit in common
+ *   key_last_byte(key), key_with_last_byte(key, value)
+ */
+#include "cpu/tokenize/encoder.h"
+
+#define KEY_SIZE 16
+#define MEMO_IDS 4
+#define MEMO_BITS 16
+#define COUNT_SHIFT 5
+
+/* A key is the segment padded with zeros, with its size in the last byte. In a stored entry,
+ * that byte also holds the number of ids, above the size. A segment that is too long for a key
+ * gets one that is never stored. */
+typedef struct memo_entry {
+    memo_key key;
+    u32 ids[MEMO_IDS];
+} memo_entry;
+
+/* The memo is two-way set associative, and the more recently used entry comes first. */
+typedef struct memo_line {
+    memo_entry ways[2];
+} memo_line;
+
+#define LONG_MEMO_BITS 17
+#define LONGEST_REMEMBERED 96
+#define RECORD_WORDS (5 * MIB / sizeof(u32) - 64)
+
+/* A record is a word that has the segment's size and, above that, its number of ids; then the ids;
+ * then the segment. Records are never removed, until all are. */
+typedef struct long_slot {
+    u32 hash;
+    u32 record; /* 0 if the slot is empty */
+} long_slot;
+
+typedef struct word_memo {
+    memo_line lines[1 << MEMO_BITS];
+    long_slot slots[1 << LONG_MEMO_BITS];
+    u32 records[RECORD_WORDS];
+    u32 last_word; /* the latest to be used */
+} word_memo;
+
+_Static_assert(sizeof(word_memo) <= MEMO_SIZE, "the memo fits its memory");
+
+#define MASK_BYTE(size, i) ((i) < (size) && (i) < KEY_SIZE - 1 ? 0xff : 0)
+#define MASK_4(size, i) \
+    MASK_BYTE(size, i), MASK_BYTE(size, (i) + 1), MASK_BYTE(size, (i) + 2), MASK_BYTE(size, (i) + 3)
+#define KEY_SHAPE(size)                                                        \
+    {                                                                          \
+        {MASK_4(size, 0), MASK_4(size, 4), MASK_4(size, 8), MASK_4(size, 12)}, \
+        {                                                                      \
+            [KEY_SIZE - 1] = (size)                                            \
+        }                                                                      \
+    }
+#define KEY_SHAPES_4(size) \
+    KEY_SHAPE(size), KEY_SHAPE((size) + 1), KEY_SHAPE((size) + 2), KEY_SHAPE((size) + 3)
+
+/* For each size of segment, the mask that keeps its bytes, and the size in its place in a key. */
+static const struct key_shape {
+    _Alignas(KEY_SIZE) u8 mask[KEY_SIZE];
+    u8 size[KEY_SIZE];
+} key_shapes[] = {KEY_SHAPES_4(0), KEY_SHAPES_4(4), KEY_SHAPES_4(8), KEY_SHAPES_4(12),
+                  KEY_SHAPE(KEY_SIZE)};
+
+static inline memo_key make_key(const u8 *text, u32 size)
+{
+    const struct key_shape *const shape = &key_shapes[size < KEY_SIZE ? size : KEY_SIZE];
+    return (key_load(text) & key_load(shape->mask)) | key_load(shape->size);
+}
+
+static inline memo_line *memo_line_for(word_memo *memo, memo_key key)
+{
+    return &memo->lines[key_hash(key) >> (32 - MEMO_BITS)];
+}
+
+static inline bool memo_entry_matches(const memo_entry *entry, memo_key key)
+{
+    static const u64 all_but_count[] = {UINT64_MAX, UINT64_MAX >> (8 - COUNT_SHIFT)};
+    return key_is_clear(entry->key ^ key, key_load(all_but_count));
+}
+
+static inline u32 *copy_ids(u32 *cursor, const memo_entry *entry)
+{
+    memcpy(cursor, entry->ids, sizeof entry->ids);
+    return cursor + (((const u8 *)&entry->key)[KEY_SIZE - 1] >> COUNT_SHIFT);
+}
+
+static inline bool fits_entry(u32 size, u32 count)
+{
+    return size < KEY_SIZE && count <= MEMO_IDS;
+}
+
+/* MEMO_IDS elements of `ids` must be readable. */
+static inline void memo_store(memo_line *line, memo_key key, const u32 *ids, u32 count)
+{
+    line->ways[1] = line->ways[0];
+    line->ways[0].key = key_with_last_byte(key, key_last_byte(key) | count << COUNT_SHIFT);
+    memcpy(line->ways[0].ids, ids, sizeof line->ways[0].ids);
+}
+
+/* ---- Long segments -------------------------------------------------------------------------- */
+
+#define RECORD_COUNT_SHIFT 16
+#define LONGEST_RECORD (1 + LONGEST_REMEMBERED + LONGEST_REMEMBERED / sizeof(u32))
+
+static inline u32 hash_segment(const u8 *text, u32 size, memo_key key)
+{
+    u32 hash = key_hash(key) + size;
+    for (u32 end = size; end >= KEY_SIZE; end -= KEY_SIZE)
+        hash = hash * UINT32_C(0x9e3779b1) ^ key_hash(key_load(text + end - KEY_SIZE));
+    return hash;
+}
+
+static inline long_slot *long_slot_for(word_memo *memo, u32 hash)
+{
+    return &memo->slots[hash >> (32 - LONG_MEMO_BITS)];
+}
+
+static inline u32 record_id_count(const u32 *record)
+{
+    return record[0] >> RECORD_COUNT_SHIFT;
+}
+
+static inline bool record_matches(const u32 *record, const u8 *text, u32 size, memo_key key)
+{
+    const u8 *const kept = (const u8 *)(record + 1 + record_id_count(record));
+    if ((u16)record[0] != size)
+        return false;
+    memo_key differences = make_key(kept, size) ^ key;
+    for (u32 end = size; end >= KEY_SIZE; end -= KEY_SIZE)
+        differences |= key_load(kept + end - KEY_SIZE) ^ key_load(text + end - KEY_SIZE);
+    return key_is_clear(differences, differences);
+}
+
+/* It may write up to MEMO_IDS * 2 more. */
+static inline u32 *copy_record_ids(u32 *cursor, const u32 *record)
+{
+    const u32 count = record_id_count(record);
+    for (u32 i = 0; i < count; i += 2 * MEMO_IDS)
+        memcpy(cursor + i, record + 1 + i, 2 * MEMO_IDS * sizeof *cursor);
+    return cursor + count;
+}
+
+/* Makes sure that `count` more records fit. Any record that was found before may be gone. */
+static inline void make_room_for_records(word_memo *memo, u32 count)
+{
+    if (memo->last_word + (count + 1) * LONGEST_RECORD < RECORD_WORDS)
+        return;
+    memset(memo->slots, 0, sizeof memo->slots);
+    memo->last_word = 0;
+}
+
+static void store_record(word_memo *memo, u32 hash, const u8 *text, u32 size, const u32 *ids,
+                         u32 count)
+{
+    u32 *const record = &memo->records[memo->last_word + 1];
+    *long_slot_for(memo, hash) = (long_slot){hash, memo->last_word + 1};
+    record[0] = size | count << RECORD_COUNT_SHIFT;
+    memcpy(record + 1, ids, count * sizeof *ids);
+    memcpy(record + 1 + count, text, size);
+    memo->last_word += 1 + count + (u32)divide_up(size, sizeof *record);
+}
