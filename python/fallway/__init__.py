@@ -64,6 +64,7 @@ from fallway.replacing import (
 )
 from fallway.rewriting import FileResult, replace_file, replace_in_place
 from fallway.searching import SearchHits, SearchSummary, search
+from fallway.tokenizer import Tokenizer
 from fallway.tokenizing import (
     Vocabulary,
     count_tokens,
@@ -115,6 +116,7 @@ __all__ = [
     "Stream",
     "Tile",
     "TimedOutError",
+    "Tokenizer",
     "Vocabulary",
     "WrongAnswerError",
     "align",
