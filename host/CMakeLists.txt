@@ -39,6 +39,11 @@ if(has_ipo AND CMAKE_BUILD_TYPE STREQUAL "Release" AND NOT FALLWAY_SANITIZE)
   target_sources(fallway PRIVATE ${sources})
   target_link_libraries(fallway PRIVATE fallway-core-needs)
   set_target_properties(fallway PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)
+  # GCC would zero each small struct with `rep stos`, whose start-up is a tenth of a small call.
+  if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+    target_compile_options(fallway PRIVATE
+      -mmemset-strategy=vector_loop:256:noalign,libcall:-1:noalign)
+  endif()
 else()
   target_link_libraries(fallway PRIVATE fallway-core)
 endif()
