@@ -10,6 +10,7 @@
 #define FORMAT_FUNCTION static inline
 #endif
 #ifndef FORMAT_MEMORY
+#include <stdbool.h>
 #define FORMAT_MEMORY
 #endif
 

@@ -171,6 +171,20 @@ FORMAT_FUNCTION unsigned zstd_length_base(bool is_match, unsigned symbol)
     return base;
 }
 
+/* An offset's lowest values choose among the recent distances, and the one chosen moves to the
+ * front. The result may be 0, which is invalid. */
+FORMAT_FUNCTION unsigned zstd_resolve_offset(unsigned *recent, unsigned offset, unsigned literal_count)
+{
+    const unsigned choice = offset - (literal_count != 0);
+    unsigned distance =
+        offset > ZSTD_RECENT_OFFSETS ? offset - ZSTD_RECENT_OFFSETS : recent[0] - (choice != 0);
+    distance = choice == 1 ? recent[1] : distance;
+    distance = choice == 2 ? recent[2] : distance;
+    recent[2] = choice >= 2 ? recent[1] : recent[2];
+    recent[1] = choice >= 1 ? recent[0] : recent[1];
+    return recent[0] = distance;
+}
+
 /* ---- Huffman -------------------------------------------------------------------------------- */
 
 typedef struct zstd_huffman {
