@@ -137,7 +137,9 @@ typedef struct invocation {
 /* Freeing the old output's pages is no part of the command's work. */
 static fwy_status remove_output(void *context)
 {
-    unlink(((const invocation *)context)->output);
+    const invocation *const self = context;
+    if (self->output)
+        unlink(self->output);
     return FWY_OK;
 }
 
@@ -146,7 +148,8 @@ static fwy_status invoke(void *context)
     const invocation *const self = context;
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, self->output, O_WRONLY | O_CREAT,
+    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO,
+                                     self->output ? self->output : "/dev/null", O_WRONLY | O_CREAT,
                                      S_IRUSR | S_IWUSR);
     pid_t child;
     int status = -1;
@@ -156,6 +159,11 @@ static fwy_status invoke(void *context)
     posix_spawn_file_actions_destroy(&actions);
     bench_check(status == 0, self->command[0]);
     return FWY_OK;
+}
+
+void run_command(const char *const *command, const char *output)
+{
+    invoke(&(invocation){command, output});
 }
 
 bench_timing time_command(const char *const *command, const char *output)

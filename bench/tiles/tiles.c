@@ -1,4 +1,5 @@
-/* decompress_tiles and the writers, beside nvCOMP, NVIDIA's GDeflate, libdeflate and bgzip. */
+/* decompress_tiles and the writers, beside nvCOMP, NVIDIA's GDeflate, libdeflate, bgzip and zstd.
+ */
 #include <limits.h>
 #include <sched.h>
 #include <stdlib.h>
@@ -18,7 +19,8 @@ static struct {
     const char *nvcomp;
     const char *gdeflate;
     const char *bgzip;
-} paths = {.bgzip = "bgzip"};
+    const char *zstd;
+} paths = {.bgzip = "bgzip", .zstd = "zstd"};
 
 typedef struct format {
     const char *name;
@@ -236,6 +238,24 @@ static void check_file(const char *path, const workload *tiles)
     free(contents);
 }
 
+typedef struct temporary {
+    char path[PATH_MAX];
+} temporary;
+
+static temporary temporary_path(const char *extension)
+{
+    temporary made;
+    snprintf(made.path, sizeof made.path, "%s/bench-tiles-%d%s",
+             getenv("TMPDIR") ? getenv("TMPDIR") : P_tmpdir, getpid(), extension);
+    return made;
+}
+
+static bool write_file(const char *path, const void *data, size_t size)
+{
+    FILE *const file = fopen(path, "wxe");
+    return bench_check(file && fwrite(data, size, 1, file) && !fclose(file), path);
+}
+
 /* File to file in $TMPDIR, with the command's default backends. */
 static void command_row(const char *program, const char *kind, int threads)
 {
@@ -244,38 +264,67 @@ static void command_row(const char *program, const char *kind, int threads)
     if (!begin_row(&row, "bgzf", kind, size))
         return;
     const workload *const tiles = workload_for(FWY_TILE_FORMAT_DEFLATE, size);
-    const char *const folder = getenv("TMPDIR") ? getenv("TMPDIR") : P_tmpdir;
-    char packed[PATH_MAX];
-    char plain[PATH_MAX];
+    const temporary packed = temporary_path(".gz");
+    const temporary plain = temporary_path("");
     char count[16];
-    snprintf(packed, sizeof packed, "%s/bench-tiles-%d.gz", folder, getpid());
-    snprintf(plain, sizeof plain, "%s/bench-tiles-%d", folder, getpid());
     snprintf(count, sizeof count, "%d", threads);
-    FILE *const file = fopen(packed, "wxe");
-    if (!bench_check(file && fwrite(tiles->packed, tiles->packed_size, 1, file) && !fclose(file),
-                     packed))
+    if (!write_file(packed.path, tiles->packed, tiles->packed_size))
         return;
 
     row.backend = "default";
     row.peer = "bgzip -d";
     row.target_ratio = 1;
-    row.peer_timing = time_command(SETTINGS(paths.bgzip, "-dc", "-@", count, packed), plain);
-    row.timing = time_command(SETTINGS(program, "decompress", "--threads", count, packed), plain);
-    check_file(plain, tiles);
+    row.peer_timing =
+        time_command(SETTINGS(paths.bgzip, "-dc", "-@", count, packed.path), plain.path);
+    row.timing =
+        time_command(SETTINGS(program, "decompress", "--threads", count, packed.path), plain.path);
+    check_file(plain.path, tiles);
     bench_print(&row);
-    unlink(plain);
-    unlink(packed);
+    unlink(plain.path);
+    unlink(packed.path);
 }
 
-static void command_rows(const char *self)
+/* One frame, as zstd writes it, to /dev/null and to a file in $TMPDIR. */
+static void one_frame_row(const char *program, const char *kind, bool is_kept)
+{
+    const uint64_t size = bench_size(LARGE_SIZE);
+    bench_row row;
+    if (!begin_row(&row, "zstd", kind, size))
+        return;
+    const workload text = {workload_text(size), size};
+    const temporary plain = temporary_path("");
+    const temporary packed = temporary_path(".zst");
+    if (!write_file(plain.path, text.plain, size))
+        return;
+    run_command(SETTINGS(paths.zstd, "-qc", "-T0", plain.path), packed.path);
+
+    const char *const output = is_kept ? plain.path : NULL;
+    row.backend = "default";
+    row.peer = "zstd -d";
+    row.target_ratio = 1;
+    row.peer_timing = time_command(SETTINGS(paths.zstd, "-dc", packed.path), output);
+    row.timing = time_command(SETTINGS(program, "decompress", packed.path), output);
+    if (is_kept)
+        check_file(plain.path, &text);
+    bench_print(&row);
+    unlink(plain.path);
+    unlink(packed.path);
+}
+
+static void command_rows(const char *self, fwy_tile_format format)
 {
     char program[PATH_MAX];
     const char *const slash = strrchr(self, '/');
     snprintf(program, sizeof program, "%.*sfallway", slash ? (int)(slash + 1 - self) : 0, self);
     cpu_set_t cpus;
     sched_getaffinity(0, sizeof cpus, &cpus);
-    command_row(program, "command-all-threads", CPU_COUNT(&cpus));
-    command_row(program, "command-1-thread", 1);
+    if (format == FWY_TILE_FORMAT_DEFLATE) {
+        command_row(program, "command-all-threads", CPU_COUNT(&cpus));
+        command_row(program, "command-1-thread", 1);
+    } else if (format == FWY_TILE_FORMAT_ZSTD) {
+        one_frame_row(program, "command-one-frame", false);
+        one_frame_row(program, "command-one-frame-to-file", true);
+    }
 }
 
 int main(int argc, char **argv)
@@ -285,6 +334,7 @@ int main(int argc, char **argv)
         {"gdeflate", "FILE", "NVIDIA's libdeflate, branch gdeflate, as a shared library",
          .text = &paths.gdeflate},
         {"bgzip", "FILE", "bgzip, if it is not on the path", .text = &paths.bgzip},
+        {"zstd", "FILE", "zstd, if it is not on the path", .text = &paths.zstd},
         {0},
     };
     bench_start(argc, argv, "decompress_tiles and the writers", options);
@@ -294,8 +344,7 @@ int main(int argc, char **argv)
             if (strcmp(bench_backend(index), "reference") != 0)
                 large_rows(kind, bench_backend(index), &cuda);
         }
-        if (kind->tiles == FWY_TILE_FORMAT_DEFLATE)
-            command_rows(argv[0]);
+        command_rows(argv[0], kind->tiles);
     }
     for (const format *kind = formats; kind < formats + COUNT_OF(formats); kind++)
         one_thread_rows(kind);

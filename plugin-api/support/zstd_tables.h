@@ -173,7 +173,8 @@ FORMAT_FUNCTION unsigned zstd_length_base(bool is_match, unsigned symbol)
 
 /* An offset's lowest values choose among the recent distances, and the one chosen moves to the
  * front. The result may be 0, which is invalid. */
-FORMAT_FUNCTION unsigned zstd_resolve_offset(unsigned *recent, unsigned offset, unsigned literal_count)
+FORMAT_FUNCTION unsigned zstd_resolve_offset(unsigned *recent, unsigned offset,
+                                             unsigned literal_count)
 {
     const unsigned choice = offset - (literal_count != 0);
     unsigned distance =

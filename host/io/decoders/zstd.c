@@ -70,7 +70,8 @@ static fwy_status check_header(const zstd_header *header, uint64_t position)
                     position, header->dictionary);
     if (header->window_size > MOST_WINDOW)
         return fail(FWY_BAD_INPUT,
-                    "the zstd frame at byte %" PRIu64 " has a window of %lu bytes, past the limit of 2 GiB",
+                    "the zstd frame at byte %" PRIu64
+                    " has a window of %lu bytes, past the limit of 2 GiB",
                     position, header->window_size);
     return FWY_OK;
 }
@@ -179,7 +180,8 @@ static fwy_status step(void *state, decoding *file)
     if (self->place == BETWEEN_FRAMES)
         TRY(meet_frames(self, file));
     if (self->place != BETWEEN_FRAMES)
-        TRY(self->place == IN_PIPELINE ? pipeline_step(self->pipeline, file) : decode_in_order(self, file));
+        TRY(self->place == IN_PIPELINE ? pipeline_step(self->pipeline, file)
+                                       : decode_in_order(self, file));
     if (file->has_ended)
         self->place = BETWEEN_FRAMES;
     return FWY_OK;

@@ -36,8 +36,8 @@ bool listing_prepare(listed_block *self, const uint8_t *data, unsigned limit, zs
     return codes->has_tree || sections->literals_type != ZSTD_TREELESS;
 }
 
-/* A stream is read downwards, and a position in it counts bits from the block's start. A stream that
- * lacks its end mark begins overdrawn. */
+/* A stream is read downwards, and a position in it counts bits from the block's start. A stream
+ * that lacks its end mark begins overdrawn. */
 static int64_t stream_end(const uint8_t *block, unsigned at, unsigned size)
 {
     return 8 * (int64_t)at + zstd_stream_bits(block + at, size);
@@ -51,8 +51,8 @@ static inline uint64_t bits_below(const uint8_t *block, int64_t position)
     return load_u64(block + ((position + 7) >> 3) - sizeof(uint64_t)) << (-position & 7);
 }
 
-static inline void decode_literals(const zstd_huffman *code, const uint8_t *block, int64_t *position,
-                                   uint8_t *restrict target, size_t count)
+static inline void decode_literals(const zstd_huffman *code, const uint8_t *block,
+                                   int64_t *position, uint8_t *restrict target, size_t count)
 {
     uint64_t word = bits_below(block, *position);
     unsigned sum = 0;
@@ -175,10 +175,12 @@ static bool list_sequences(listed_block *self, const uint8_t *block)
         *next = (listed_sequence){count, length, zstd_resolve_offset(recent, valid, count)};
         if (++next == end)
             break;
-        word = take(block, &position, literals->state_bits + matches->state_bits + offsets->state_bits);
+        word = take(block, &position,
+                    literals->state_bits + matches->state_bits + offsets->state_bits);
         offsets = &tables[ZSTD_OFFSET][offsets->next + split(&word, offsets->state_bits)];
         matches = &tables[ZSTD_MATCH_LENGTH][matches->next + split(&word, matches->state_bits)];
-        literals = &tables[ZSTD_LITERAL_LENGTH][literals->next + split(&word, literals->state_bits)];
+        literals =
+            &tables[ZSTD_LITERAL_LENGTH][literals->next + split(&word, literals->state_bits)];
     }
     memcpy(self->recent, recent, sizeof recent);
     return position == 8 * (int64_t)self->stream_at;
@@ -212,7 +214,7 @@ void listing_decode(listed_block *self)
         memcpy(self->literals, self->stored + sections->literals_at, self->literal_count);
     if (sections->literals_type == ZSTD_RUN)
         memset(self->literals, self->stored[sections->literals_at], self->literal_count);
-    self->is_sound = (sections->literals_type < ZSTD_COMPRESSED || list_coded_literals(self, block)) &&
-                     (sections->sequence_count == 0 || list_sequences(self, block)) &&
-                     add_up_sequences(self);
+    self->is_sound =
+        (sections->literals_type < ZSTD_COMPRESSED || list_coded_literals(self, block)) &&
+        (sections->sequence_count == 0 || list_sequences(self, block)) && add_up_sequences(self);
 }

@@ -61,7 +61,8 @@ fwy_status pipeline_begin(zstd_pipeline **pipeline, decoding *file, zstd_header 
     zstd_pipeline *const self = *pipeline;
     const uint64_t reach = header.has_content_size ? header.content_size : UINT64_MAX;
     if (!self || !self->hash ||
-        !window_begin(&self->window, min_u64(header.window_size, reach), 2 * (size_t)BATCH_BLOCKS * ZSTD_MAX_BLOCK_SIZE))
+        !window_begin(&self->window, min_u64(header.window_size, reach),
+                      2 * (size_t)BATCH_BLOCKS * ZSTD_MAX_BLOCK_SIZE))
         return fail_no_memory();
     self->frame_start = file->position;
     self->header = header;
@@ -90,8 +91,8 @@ static fwy_status take_blocks(zstd_pipeline *self, decoding *file)
 {
     const unsigned limit = zstd_block_limit(self->header);
     stage *const batch = &self->listing;
-    for (batch->count = 0; batch->count < BATCH_BLOCKS && !self->has_met_last &&
-                           file->size >= ZSTD_BLOCK_HEADER_SIZE;
+    for (batch->count = 0;
+         batch->count < BATCH_BLOCKS && !self->has_met_last && file->size >= ZSTD_BLOCK_HEADER_SIZE;
          batch->count++) {
         const zstd_block header = zstd_block_of(file->data);
         const size_t size = ZSTD_BLOCK_HEADER_SIZE + header.stored_size;
@@ -124,12 +125,15 @@ static void run_task(void *context, uint64_t task, uint32_t lane)
                (block->plain = window_append(&self->window, block->listed)))
             block++;
     } else if (task == TASK_HASH) {
-        for (size_t i = 0; i < self->delivering.count && self->header.flags & ZSTD_HAS_CHECKSUM; i++)
-            XXH64_update(self->hash, self->delivering.blocks[i].plain, self->delivering.blocks[i].plain_size);
+        for (size_t i = 0; i < self->delivering.count && self->header.flags & ZSTD_HAS_CHECKSUM;
+             i++)
+            XXH64_update(self->hash, self->delivering.blocks[i].plain,
+                         self->delivering.blocks[i].plain_size);
     } else if (task < FIRST_BLOCK_TASK + self->listing.count) {
         listing_decode(self->listing.blocks[task - FIRST_BLOCK_TASK].listed);
     } else {
-        const batched_block *const block = &self->delivering.blocks[task - FIRST_BLOCK_TASK - self->listing.count];
+        const batched_block *const block =
+            &self->delivering.blocks[task - FIRST_BLOCK_TASK - self->listing.count];
         memcpy(self->output + block->offset, block->plain, block->plain_size);
     }
 }
@@ -142,13 +146,16 @@ static fwy_status run_turn(zstd_pipeline *self, decoding *file)
     for (size_t i = 0; i < self->delivering.count; size += self->delivering.blocks[i++].plain_size)
         self->delivering.blocks[i].offset = size;
     TRY(decoding_extend(file, size, &self->output));
-    pool_run(file->pool, FIRST_BLOCK_TASK + self->listing.count + self->delivering.count, run_task, self, NULL);
+    pool_run(file->pool, FIRST_BLOCK_TASK + self->listing.count + self->delivering.count, run_task,
+             self, NULL);
 
     for (size_t i = 0; i < self->copying.count; i++) {
         if (!self->copying.blocks[i].plain)
-            return fail_block(self->copying.blocks[i].position, "a match reaches before its window");
+            return fail_block(self->copying.blocks[i].position,
+                              "a match reaches before its window");
     }
-    for (batched_block *block = self->listing.blocks; block < self->listing.blocks + self->listing.count; block++) {
+    for (batched_block *block = self->listing.blocks;
+         block < self->listing.blocks + self->listing.count; block++) {
         if (!block->listed->is_sound)
             return fail_block(block->position, "its literals or sequences are invalid");
         block->plain_size = block->listed->plain_size;
@@ -163,7 +170,8 @@ static fwy_status end_frame(const zstd_pipeline *self, decoding *file)
 {
     const size_t size = self->header.flags & ZSTD_HAS_CHECKSUM ? ZSTD_CHECKSUM_SIZE : 0;
     if (self->header.has_content_size && self->window.plain_size != self->header.content_size)
-        return fail_damaged("zstd", "in the frame at", self->frame_start, "it does not decode to its stated size");
+        return fail_damaged("zstd", "in the frame at", self->frame_start,
+                            "it does not decode to its stated size");
     if (file->size < size)
         return FWY_OK;
     if (size > 0 && load_u32(file->data) != (uint32_t)XXH64_digest(self->hash))

@@ -4,7 +4,8 @@
 
 bool window_begin(zstd_window *self, uint64_t window_size, size_t kept_size)
 {
-    const size_t capacity = max_u64(window_size, kept_size) + 2 * (size_t)(ZSTD_MAX_BLOCK_SIZE + COPY_STRIDE);
+    const size_t capacity =
+        max_u64(window_size, kept_size) + 2 * (size_t)(ZSTD_MAX_BLOCK_SIZE + COPY_STRIDE);
     if (capacity != self->capacity) {
         free(self->ring);
         self->ring = malloc(capacity);
@@ -70,7 +71,8 @@ const uint8_t *window_append(zstd_window *self, const listed_block *block)
     for (const listed_sequence *next = block->sequences; next < end; next++) {
         const listed_sequence *const later = next + SEQUENCE_LOOKAHEAD;
         ahead += later->literal_count;
-        __builtin_prefetch((const void *)((uintptr_t)ring + ahead - later->distance + (later->distance > ahead ? lap_size : 0)));
+        __builtin_prefetch((const void *)((uintptr_t)ring + ahead - later->distance +
+                                          (later->distance > ahead ? lap_size : 0)));
         ahead += later->match_length;
 
         const size_t count = next->literal_count;
@@ -87,7 +89,8 @@ const uint8_t *window_append(zstd_window *self, const listed_block *block)
         if (__builtin_expect(distance < COPY_STRIDE || distance - at < length, 0))
             copy_with_care(self, at, distance, length);
         else
-            copy_in_strides(ring + at, ring + (at - distance + (lap_size & -(size_t)(distance > at))), length);
+            copy_in_strides(ring + at,
+                            ring + (at - distance + (lap_size & -(size_t)(distance > at))), length);
         at += length;
     }
     memcpy(ring + at, literals, start + block->plain_size - at);

@@ -1,5 +1,5 @@
-/* The serial stage of a zstd frame: copying each block's literals and matches into a ring that holds
- * the latest plain bytes. */
+/* The serial stage of a zstd frame: copying each block's literals and matches into a ring that
+ * holds the latest plain bytes. */
 #ifndef FALLWAY_IO_DECODERS_ZSTD_WINDOW_H
 #define FALLWAY_IO_DECODERS_ZSTD_WINDOW_H
 
