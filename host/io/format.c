@@ -1,5 +1,6 @@
 #include "io/format.h"
 
+#include "support/gzip_format.h"
 #include "support/util.h"
 
 /* Text with no byte-order mark is judged by this many characters. */
@@ -61,6 +62,10 @@ static const struct {
     {WORDY("\xfe\xff", 0), WIDE("UTF-16")},
 };
 
+static const file_format zlib_format = DECODED(ZLIB, "zlib", "fallway decompress");
+const file_format raw_deflate_format =
+    DECODED(RAW_DEFLATE, "DEFLATE", "fallway decompress --raw-deflate");
+
 static const struct {
     size_t width;
     bool is_big_endian;
@@ -117,7 +122,12 @@ static const file_format *match_signature(fwy_input head, bool may_be_text, bool
 
 const file_format *compression_of(fwy_input head, bool *wants_more)
 {
-    return match_signature(head, false, wants_more);
+    const file_format *const marked = match_signature(head, false, wants_more);
+    if (marked || *wants_more)
+        return marked;
+    const uint8_t *const data = head.data;
+    *wants_more = head.size < ZLIB_HEADER_SIZE && is_zlib_method(data[0]);
+    return head.size >= ZLIB_HEADER_SIZE && is_zlib_header(data) ? &zlib_format : NULL;
 }
 
 const file_format *file_format_of(fwy_input head, bool *wants_more)
@@ -149,11 +159,12 @@ uint64_t skippable_frame_size(const uint8_t *data, size_t size)
 const char *fwy_container_name(fwy_container container)
 {
     static const char *const names[CONTAINER_COUNT] = {
-        [FWY_CONTAINER_BGZF] = "BGZF",     [FWY_CONTAINER_GDEFLATE] = "GDeflate",
-        [FWY_CONTAINER_CGPU] = "CGPU",     [FWY_CONTAINER_ZSTD] = "zstd",
-        [FWY_CONTAINER_GZIP] = "gzip",     [FWY_CONTAINER_LZ4] = "LZ4",
-        [FWY_CONTAINER_SNAPPY] = "Snappy", [FWY_CONTAINER_XZ] = "xz",
-        [FWY_CONTAINER_BZIP2] = "bzip2",
+        [FWY_CONTAINER_BGZF] = "BGZF",           [FWY_CONTAINER_GDEFLATE] = "GDeflate",
+        [FWY_CONTAINER_CGPU] = "CGPU",           [FWY_CONTAINER_ZSTD] = "zstd",
+        [FWY_CONTAINER_GZIP] = "gzip",           [FWY_CONTAINER_LZ4] = "LZ4",
+        [FWY_CONTAINER_SNAPPY] = "Snappy",       [FWY_CONTAINER_XZ] = "xz",
+        [FWY_CONTAINER_BZIP2] = "bzip2",         [FWY_CONTAINER_ZLIB] = "zlib",
+        [FWY_CONTAINER_RAW_DEFLATE] = "DEFLATE",
     };
     return (size_t)container < COUNT_OF(names) ? names[container] : NULL;
 }

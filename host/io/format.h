@@ -4,7 +4,7 @@
 
 #include <fallway.h>
 
-#define CONTAINER_COUNT (FWY_CONTAINER_BZIP2 + 1)
+#define CONTAINER_COUNT (FWY_CONTAINER_RAW_DEFLATE + 1)
 
 typedef enum file_format_kind {
     FILE_FORMAT_CONTAINER,
@@ -37,6 +37,8 @@ const file_format *file_format_of(fwy_input head, bool *wants_more);
 
 /* The same for bytes that should be compressed, where less of a signature is enough. */
 const file_format *compression_of(fwy_input head, bool *wants_more);
+
+extern const file_format raw_deflate_format;
 
 /* The whole size of the skippable frame that starts here; 0 if none does, or its header is cut. */
 uint64_t skippable_frame_size(const uint8_t *data, size_t size);

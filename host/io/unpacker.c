@@ -120,6 +120,8 @@ static fwy_status find_stream(unpacker *self)
     decoding *const file = &self->file;
     if (file->size == 0)
         return file->is_last ? finish(self) : FWY_OK;
+    if (self->is_raw_deflate)
+        return begin_stream(self, &raw_deflate_format, FWY_CONTAINER_RAW_DEFLATE);
     if (file->data[0] == 0 && self->class && self->class->may_be_padded) {
         while (file->size > 0 && file->data[0] == 0)
             decoding_consume(file, 1);
@@ -191,6 +193,8 @@ static fwy_status decode(unpacker *self, fwy_buffer *output)
     const size_t made = fwy_buffer_size(file->output) - filled;
     self->plain_size += made;
     self->is_in_stream = !file->has_ended;
+    if (file->has_ended)
+        self->checked_size = self->plain_size;
     if (self->most_plain_size && self->plain_size > self->most_plain_size)
         return fail(FWY_BAD_INPUT, "it decompresses to more than the limit of %" PRIu64 " bytes",
                     self->most_plain_size);

@@ -43,6 +43,17 @@ enum {
     GZIP_HEADER_HAS_BAD_CRC = -4,
 };
 
+FORMAT_FUNCTION int is_zlib_method(unsigned first_byte)
+{
+    return (first_byte & 0x8f) == GZIP_METHOD_DEFLATE;
+}
+
+/* One text in 500 begins with such bytes, so it proves little. */
+FORMAT_FUNCTION int is_zlib_header(FORMAT_MEMORY const unsigned char *bytes)
+{
+    return is_zlib_method(bytes[0]) && (bytes[0] << 8 | bytes[1]) % 31 == 0;
+}
+
 FORMAT_FUNCTION unsigned gzip_field_16(FORMAT_MEMORY const unsigned char *bytes)
 {
     return bytes[0] | (unsigned)bytes[1] << 8;

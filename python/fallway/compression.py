@@ -67,10 +67,14 @@ class DecompressOptions(CallOptions, total=False):
 
 class WholeOptions(DecompressOptions, total=False):
     max_size: int  # data that holds more bytes than this is bad input
+    raw_deflate: bool  # the data is DEFLATE with no gzip or zlib wrapper
 
 
-def _decompress_options(require_end_marker: bool, max_size: int = 0) -> CData:
+def _decompress_options(
+    require_end_marker: bool, max_size: int = 0, raw_deflate: bool = False
+) -> CData:
     flags = 0 if require_end_marker else lib.FWY_DECOMPRESS_ALLOW_NO_END_MARKER
+    flags |= lib.FWY_DECOMPRESS_RAW_DEFLATE if raw_deflate else 0
     return options("fwy_decompress_options", flags=flags, max_size=max_size)
 
 
@@ -85,19 +89,24 @@ def decompress(
     out: Buffer | None = None,
     require_end_marker: bool = True,
     max_size: int = 0,
+    raw_deflate: bool = False,
     **how: Unpack[CallOptions],
 ) -> Any:
     """Decode a whole container, checking every size and checksum that it has."""
     call, source = Call(how), Source(data)
-    struct = _decompress_options(require_end_marker, max_size)
+    struct = _decompress_options(require_end_marker, max_size, raw_deflate)
     arguments = (call.engine, source.input, struct)
     return call.produce(lib.fwy_decompress, *arguments, out=out, dtype=np.uint8)
 
 
 def decompress_stream(
-    *, require_end_marker: bool = True, max_size: int = 0, engine: Engine | None = None
+    *,
+    require_end_marker: bool = True,
+    max_size: int = 0,
+    raw_deflate: bool = False,
+    engine: Engine | None = None,
 ) -> Stream[np.uint8]:
-    struct = _decompress_options(require_end_marker, max_size)
+    struct = _decompress_options(require_end_marker, max_size, raw_deflate)
     return Stream(np.uint8, lib.fwy_decompress_stream_open, engine_handle(engine), struct)
 
 
@@ -182,9 +191,8 @@ class Archive(Handle):
         self._open("fwy_archive", opener, lib.fwy_archive_close, *arguments, struct, keep=arguments)
 
     @property
-    def container(self) -> Container:
-        found = lib.fwy_archive_container(self._handle)
-        return next(name for name, value in _CONTAINERS.items() if value == found)
+    def container(self) -> str:
+        return text(lib.fwy_container_name(lib.fwy_archive_container(self._handle))).lower()
 
     @property
     def tile_format(self) -> TileFormat:

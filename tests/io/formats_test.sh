@@ -37,6 +37,14 @@ test_what_the_tools_write_is_read() {
     done
 }
 
+test_zlib_and_raw_deflate_are_read() {
+    need_program pigz
+    make_text
+    pigz -z <text >packed
+    expect_text_from packed
+    tail -c +3 packed | head -c -4 | fallway decompress --raw-deflate | cmp - text
+}
+
 test_the_tools_read_what_is_written() {
     make_text 200000
     local format
@@ -99,6 +107,41 @@ test_what_cannot_be_decoded_is_refused_at_once() {
     done
     # This one has no end.
     expect_error 1 "more than the limit" fallway decompress --max-size 10M -o back < <(zstd </dev/zero || true)
+}
+
+test_a_range_is_read_from_every_format() {
+    make_text
+    local format
+    head -c 800000 text | tail -c 300000 >middle
+    for format in zstd lz4 snappy xz bzip2; do
+        fallway compress --format $format -l 1 text -o packed
+        fallway decompress packed --range 500000:300000 | cmp - middle
+        expect_output 9 fallway decompress packed --range "$(($(wc -c <text) - 2)):100"
+        expect_error 1 "past the end" fallway decompress packed --range 10M:1
+    done
+
+    # Only the frames that hold the range are read, so damage elsewhere does not matter.
+    fallway compress --format zstd --tile-size 64K text -o packed
+    cat packed packed >twice
+    fallway decompress twice --range "$(($(wc -c <text) + 500000)):300000" | cmp - middle
+    printf damage | dd of=packed bs=1 seek=100 conv=notrunc status=none
+    fallway decompress packed --range 500000:300000 | cmp - middle
+    expect_error 1 "damaged in the frame at byte 0" fallway decompress packed --range 0:1
+}
+
+# A frame that stores "ab", then a table with its sizes and the low half of its XXH64.
+seekable() {
+    printf '\x28\xb5\x2f\xfd\0\0\x11\0\0ab\x5e\x2a\x4d\x18\x15\0\0\0\x0b\0\0\0%b\0\0\0%b' "$@"
+    printf '\1\0\0\0\x80\xb1\xea\x92\x8f'
+}
+
+test_a_seek_table_is_checked() {
+    seekable '\2' '\x61\x4a\xd0\x92' >packed
+    expect_output b fallway decompress packed --range 1:1
+    seekable '\2' '\x61\x4a\xd0\x93' >packed
+    expect_error 1 "checksum in the seek table is wrong" fallway decompress packed --range 1:1
+    seekable '\3' '\x61\x4a\xd0\x92' >packed
+    expect_error 1 "the seek table says 3" fallway decompress packed --range 1:1
 }
 
 test_text_is_read_through_every_layer() {

@@ -6,6 +6,7 @@ import io
 import lzma
 import pickle
 import tarfile
+import zlib
 
 import pytest
 
@@ -37,6 +38,28 @@ def test_both_ways_with_the_standard_library(container, module):
     plain = TEXT[:50_000].encode()
     assert module.decompress(fallway.compress(plain, container).tobytes()) == plain
     assert bytes(fallway.decompress(module.compress(plain) * 2)) == plain * 2
+
+
+def test_zlib_and_raw_deflate():
+    plain = TEXT.encode()
+    packed = zlib.compress(plain)
+    assert bytes(fallway.decompress(packed * 2)) == plain * 2
+    assert bytes(fallway.decompress(packed[2:-4], raw_deflate=True)) == plain
+    assert bytes(fallway.Archive.from_bytes(packed).read(1000, 9)) == plain[1000:1009]
+    with pytest.raises(fallway.BadInputError, match="Adler"):
+        fallway.decompress(packed[:-1] + bytes([packed[-1] ^ 1]))
+    with pytest.raises(fallway.BadInputError, match="truncated"):
+        fallway.decompress(packed[2:-9], raw_deflate=True)
+
+
+def test_the_frames_of_seekable_zstd_are_tiles():
+    plain = TEXT.encode()
+    packed = fallway.compress(plain, "zstd", tile_size=65536)
+    archive = fallway.Archive.from_bytes(packed)
+    assert (archive.container, archive.plain_size) == ("zstd", len(plain))
+    tile, offset = archive.tile(2)
+    decoded = fallway.decompress_tiles(archive.tile_format, packed, [tile])
+    assert bytes(decoded) == plain[offset : offset + 65536]
 
 
 def test_other_modules_take_the_file_object(tmp_path):

@@ -10,6 +10,7 @@
 #include "base/options.h"
 #include "ops/tiles/gzip_archive.h"
 #include "ops/tiles/gzip_index.h"
+#include "ops/tiles/stream_archive.h"
 
 fwy_status archive_read(const fwy_archive *self, uint64_t offset, uint64_t size, bytes *scratch,
                         const uint8_t **data)
@@ -125,6 +126,9 @@ static fwy_status load(fwy_archive *self, const char *path, const fwy_archive_op
         TRY(choose_index(self, options.index_file, GZIP_INDEX_SUFFIX));
         return gzip_archive_load(self);
     }
+    TRY(stream_archive_load(self));
+    if (is_stream_container(self->head.container))
+        return FWY_OK;
     TRY(read_head(self));
     if (self->head.container == FWY_CONTAINER_BGZF)
         TRY(choose_index(self, options.index_file, ".gzi"));
@@ -173,6 +177,7 @@ void fwy_archive_close(fwy_archive *archive)
     gzip_index_close(archive->gzip_index);
     scanner_clear(&archive->head);
     bytes_free(&archive->checkpoints);
+    bytes_free(&archive->tile_hashes);
     free(archive->index_file);
     free(archive->path);
     free(archive);
@@ -185,8 +190,10 @@ fwy_container fwy_archive_container(const fwy_archive *archive)
 
 fwy_tile_format fwy_archive_tile_format(const fwy_archive *archive)
 {
-    return archive->head.container == FWY_CONTAINER_GZIP ? FWY_TILE_FORMAT_DEFLATE
-                                                         : scanner_tile_format(&archive->head);
+    if (archive->head.container <= FWY_CONTAINER_CGPU)
+        return scanner_tile_format(&archive->head);
+    return archive->head.container == FWY_CONTAINER_ZSTD ? FWY_TILE_FORMAT_ZSTD
+                                                         : FWY_TILE_FORMAT_DEFLATE;
 }
 
 size_t fwy_archive_tile_count(const fwy_archive *archive)
@@ -229,5 +236,8 @@ fwy_status fwy_archive_tile(const fwy_archive *archive, size_t index, fwy_tile *
     REQUIRE(index < fwy_archive_tile_count(archive));
     if (plain_offset)
         *plain_offset = archive_checkpoints(archive)[index].plain_offset;
-    return archive_blame(archive, describe_tile(archive, index, tile));
+    if (archive->head.container != FWY_CONTAINER_ZSTD)
+        return archive_blame(archive, describe_tile(archive, index, tile));
+    *tile = stream_archive_tile(archive, index);
+    return FWY_OK;
 }

@@ -15,6 +15,7 @@ struct fwy_archive {
     scanner head;      /* as it stood at the first tile */
     char *index_file;  /* the index that was read, or NULL */
     bytes checkpoints; /* where each tile starts, and where the last ends */
+    bytes tile_hashes; /* 32 bits for each, if a zstd seek table has them */
     struct gzip_index *gzip_index;
 };
 

@@ -13,11 +13,10 @@ typedef struct gzip_members {
     gzip_stream stream;
 } gzip_members;
 
-static fwy_status step_gzip(void *state, decoding *file)
+static fwy_status step_members(gzip_members *self, fwy_inflate_wrapper wrapper, decoding *file)
 {
-    gzip_members *const self = state;
     if (!self->has_begun) {
-        gzip_stream_start(&self->stream, FWY_INFLATE_GZIP, file->position);
+        gzip_stream_start(&self->stream, wrapper, file->position);
         self->stream.may_be_followed = true;
     }
     const uint64_t room = file->batch_room >= KEPT_GZIP_ROOM
@@ -31,6 +30,21 @@ static fwy_status step_gzip(void *state, decoding *file)
     file->awaits_end_marker |= file->has_ended && self->stream.lacks_end_marker;
     self->has_begun = !file->has_ended;
     return FWY_OK;
+}
+
+static fwy_status step_gzip(void *state, decoding *file)
+{
+    return step_members(state, FWY_INFLATE_GZIP, file);
+}
+
+static fwy_status step_zlib(void *state, decoding *file)
+{
+    return step_members(state, FWY_INFLATE_ZLIB, file);
+}
+
+static fwy_status step_raw_deflate(void *state, decoding *file)
+{
+    return step_members(state, FWY_INFLATE_BARE, file);
 }
 
 static fwy_status step_container(void *state, decoding *file)
@@ -62,6 +76,10 @@ static void clear_container(void *state)
 
 static const decoder_class gzip_on_backends = {sizeof(gzip_members), step_gzip,
                                                .may_be_padded = true, .takes_any_output = true};
+static const decoder_class zlib_on_backends = {sizeof(gzip_members), step_zlib,
+                                               .takes_any_output = true};
+static const decoder_class raw_deflate_on_backends = {sizeof(gzip_members), step_raw_deflate,
+                                                      .takes_any_output = true};
 static const decoder_class bgzf_on_backends = {sizeof(container_reader), step_container,
                                                clear_container, .may_be_padded = true,
                                                .takes_any_output = true};
@@ -70,6 +88,8 @@ static const decoder_class container_on_backends = {sizeof(container_reader), st
 
 const backend_decoders tiles_decoders = {
     .classes = {[FWY_CONTAINER_GZIP] = &gzip_on_backends,
+                [FWY_CONTAINER_ZLIB] = &zlib_on_backends,
+                [FWY_CONTAINER_RAW_DEFLATE] = &raw_deflate_on_backends,
                 [FWY_CONTAINER_BGZF] = &bgzf_on_backends,
                 [FWY_CONTAINER_GDEFLATE] = &container_on_backends,
                 [FWY_CONTAINER_CGPU] = &container_on_backends},

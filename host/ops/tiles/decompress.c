@@ -16,10 +16,12 @@ static fwy_status configure(unpacker *self, const fwy_decompress_options *theirs
 {
     fwy_decompress_options options;
     TRY(OPTIONS_READ(&options, theirs));
-    TRY(options_check_flags(options.flags, FWY_DECOMPRESS_ALLOW_NO_END_MARKER));
+    TRY(options_check_flags(options.flags,
+                            FWY_DECOMPRESS_ALLOW_NO_END_MARKER | FWY_DECOMPRESS_RAW_DEFLATE));
     *self = (unpacker){.backends = &tiles_decoders,
                        .needs_backend = true,
                        .allows_no_end_marker = options.flags & FWY_DECOMPRESS_ALLOW_NO_END_MARKER,
+                       .is_raw_deflate = options.flags & FWY_DECOMPRESS_RAW_DEFLATE,
                        .most_plain_size = options.max_size};
     return FWY_OK;
 }

@@ -98,17 +98,12 @@ static fwy_status read_gzip_header(gzip_stream *self, const uint8_t *data, uint6
     }
 }
 
-bool gzip_is_zlib_header(const uint8_t header[2])
-{
-    return (header[0] & 0x8f) == GZIP_METHOD_DEFLATE && (header[0] << 8 | header[1]) % 31 == 0;
-}
-
 static fwy_status read_zlib_header(gzip_stream *self, const uint8_t *data, uint64_t left,
                                    uint64_t *size)
 {
     if (left < ZLIB_HEADER_SIZE)
         return FWY_OK;
-    if (!gzip_is_zlib_header(data))
+    if (!is_zlib_header(data))
         return meet_foreign_data(self);
     if (data[1] & ZLIB_HAS_DICTIONARY)
         return fail_header(self, "asks for a preset dictionary, which is not supported");

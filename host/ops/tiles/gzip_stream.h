@@ -70,7 +70,4 @@ fwy_status gzip_stream_decode_some(gzip_stream *self, call *call, gzip_piece *pi
 /* Appends all that the piece gives, as the step of a stream_class must. */
 fwy_status gzip_stream_decode(gzip_stream *self, call *call, gzip_piece *piece, fwy_buffer *output);
 
-/* Whether two bytes are a zlib header. One text in 500 begins with such, so it proves little. */
-bool gzip_is_zlib_header(const uint8_t header[2]);
-
 #endif

@@ -3,6 +3,7 @@
 #include "dispatch/frame.h"
 #include "ops/tiles/gzip_archive.h"
 #include "ops/tiles/reader.h"
+#include "ops/tiles/stream_archive.h"
 
 typedef struct range_trimmer {
     call *call;
@@ -69,6 +70,9 @@ static fwy_status read_range(call *call, const fwy_archive *archive, uint64_t of
     length = min_u64(length, plain_size - offset);
     if (archive->head.container == FWY_CONTAINER_GZIP)
         return gzip_archive_read(archive, call, offset, length, output);
+    if (is_stream_container(archive->head.container))
+        return stream_archive_read(archive, call, find_tile(archive, offset), offset, length,
+                                   output);
     if (length == 0)
         return FWY_OK;
 
