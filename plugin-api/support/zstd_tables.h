@@ -255,7 +255,7 @@ FORMAT_FUNCTION bool zstd_build_huffman(zstd_bytes tree, FORMAT_TABLE zstd_huffm
 
     /* The longest codes come first. */
     FORMAT_TABLE short *const starts = code->by_weight;
-    for (unsigned weight = 0; weight <= longest; weight++)
+    for (unsigned weight = 0; weight <= ZSTD_MAX_CODE_BITS; weight++)
         starts[weight] = 0;
     for (unsigned symbol = 0; symbol <= last; symbol++)
         starts[code->weights[symbol]]++;

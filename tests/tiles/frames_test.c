@@ -32,7 +32,7 @@ static fwy_tile_status decode(fwy_tile_format format, const void *packed, size_t
 
 static void round_trip(fwy_tile_format format, int level, const void *plain, size_t size)
 {
-    static char packed[2 * MIB];
+    static char packed[6 * MIB];
     size_t packed_size = sizeof packed;
     if (format == FWY_TILE_FORMAT_ZSTD)
         packed_size = ZSTD_compress(packed, sizeof packed, plain, size, level);
@@ -47,9 +47,10 @@ static void round_trip(fwy_tile_format format, int level, const void *plain, siz
 static void what_the_libraries_write(void **state)
 {
     (void)state;
-    static uint8_t largest[MIB];
-    memcpy(largest, text, TEXT_SIZE);
-    memcpy(largest + MIB - 10 * KIB, text, 10 * KIB);
+    static uint8_t largest[4 * MIB];
+    uint8_t *const ending = largest + sizeof largest - TEXT_SIZE;
+    rng_fill(&(rng){1}, largest, sizeof largest, NULL);
+    memcpy(ending, text, TEXT_SIZE);
     for (size_t index = 0; index < COUNT_OF(formats); index++) {
         round_trip(formats[index], 3, largest, sizeof largest);
         round_trip(formats[index], 19, text, 30 * KIB);

@@ -51,6 +51,12 @@ static void copy_with_care(const zstd_window *self, size_t at, size_t distance, 
         copy_in_strides(target, source, (size_t)(end - target));
 }
 
+/* With no branch, since a match is about as likely to lie in the lap before. */
+static inline size_t source_of(size_t at, size_t distance, size_t lap_size)
+{
+    return at - distance + (lap_size & -(size_t)(distance > at));
+}
+
 const uint8_t *window_append(zstd_window *self, const listed_block *block)
 {
     if (self->position + block->plain_size + COPY_STRIDE > self->capacity) {
@@ -59,6 +65,7 @@ const uint8_t *window_append(zstd_window *self, const listed_block *block)
     }
     uint8_t *const ring = self->ring;
     const size_t lap_size = self->lap_size;
+    const size_t capacity = self->capacity;
     const size_t start = self->position;
     const uint64_t sure_reach = min_u64(self->plain_size, self->window_size);
     const uint8_t *literals = block->literals;
@@ -71,8 +78,7 @@ const uint8_t *window_append(zstd_window *self, const listed_block *block)
     for (const listed_sequence *next = block->sequences; next < end; next++) {
         const listed_sequence *const later = next + SEQUENCE_LOOKAHEAD;
         ahead += later->literal_count;
-        __builtin_prefetch((const void *)((uintptr_t)ring + ahead - later->distance +
-                                          (later->distance > ahead ? lap_size : 0)));
+        __builtin_prefetch(ring + min_u64(source_of(ahead, later->distance, lap_size), capacity));
         ahead += later->match_length;
 
         const size_t count = next->literal_count;
@@ -89,8 +95,7 @@ const uint8_t *window_append(zstd_window *self, const listed_block *block)
         if (__builtin_expect(distance < COPY_STRIDE || distance - at < length, 0))
             copy_with_care(self, at, distance, length);
         else
-            copy_in_strides(ring + at,
-                            ring + (at - distance + (lap_size & -(size_t)(distance > at))), length);
+            copy_in_strides(ring + at, ring + source_of(at, distance, lap_size), length);
         at += length;
     }
     memcpy(ring + at, literals, start + block->plain_size - at);

@@ -36,15 +36,19 @@ const char *fwy_tile_status_name(fwy_tile_status status)
 
 fwy_status check_tile_sizes(fwy_tile_format format, const fwy_tile *tile)
 {
-    const uint32_t most_plain = format == FWY_TILE_FORMAT_GDEFLATE
+    const bool is_page = format >= FWY_TILE_FORMAT_ZSTD;
+    const uint32_t most_packed =
+        is_page ? FWY_TILES_MAX_PAGE_PACKED_SIZE : FWY_TILES_MAX_PACKED_SIZE;
+    const uint32_t most_plain = is_page ? FWY_TILES_MAX_PAGE_PLAIN_SIZE
+                                : format == FWY_TILE_FORMAT_GDEFLATE
                                     ? FWY_TILES_MAX_GDEFLATE_PLAIN_SIZE
                                     : FWY_TILES_MAX_PLAIN_SIZE;
     if (tile->plain_size > most_plain)
         return fail(FWY_BAD_INPUT, "its plain size of %" PRIu32 " is past the limit of %" PRIu32,
                     tile->plain_size, most_plain);
-    if (tile->size > FWY_TILES_MAX_PACKED_SIZE)
+    if (tile->size > most_packed)
         return fail(FWY_BAD_INPUT, "its compressed size of %" PRIu32 " is past the limit of %u",
-                    tile->size, FWY_TILES_MAX_PACKED_SIZE);
+                    tile->size, most_packed);
     if (tile->is_stored && tile->size != tile->plain_size)
         return fail(FWY_BAD_INPUT, "it stores %" PRIu32 " bytes but has a plain size of %" PRIu32,
                     tile->size, tile->plain_size);

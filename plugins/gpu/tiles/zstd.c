@@ -32,7 +32,7 @@ void zstd_open(gpu_job *gpu, const gpu_program *program, uint64_t plain_size, bo
     const uint64_t wanted = gpu_device_traits(gpu)->compute_units *
                             (is_resident ? RESIDENT_PIECE_PER_UNIT : STREAMED_PIECE_PER_UNIT);
     self->piece_size = min_u64(wanted, gpu_memory_left(gpu) / MEMORY_PER_PLAIN_BYTE + 1);
-    const uint64_t room = min_u64(plain_size + 1, self->piece_size + FWY_TILES_MAX_PLAIN_SIZE);
+    const uint64_t room = min_u64(plain_size + 1, self->piece_size + FWY_TILES_MAX_PAGE_PLAIN_SIZE);
     self->literals = gpu_scratch(gpu, room);
     self->sequences = gpu_scratch(gpu, divide_up(room, ZSTD_MIN_MATCH) * sizeof(uint64_t));
 }
