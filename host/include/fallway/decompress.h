@@ -20,7 +20,11 @@ typedef enum fwy_container {
     FWY_CONTAINER_LZ4 = 5,    /* frames */
     FWY_CONTAINER_SNAPPY = 6, /* the framing format */
     FWY_CONTAINER_XZ = 7,
-    FWY_CONTAINER_BZIP2 = 8
+    FWY_CONTAINER_BZIP2 = 8,
+    /* These two are only read. Their signatures are too weak to tell from text, so a reader does
+     * not look for them. */
+    FWY_CONTAINER_ZLIB = 9,
+    FWY_CONTAINER_RAW_DEFLATE = 10
 } fwy_container;
 
 /* Such as "zstd"; NULL for any other number. */
@@ -29,7 +33,9 @@ FWY_API const char *fwy_container_name(fwy_container container);
 enum {
     /* BGZF that lacks its end marker was cut between two tiles, which is bad input. This reads as
      * much as there is. */
-    FWY_DECOMPRESS_ALLOW_NO_END_MARKER = 1
+    FWY_DECOMPRESS_ALLOW_NO_END_MARKER = 1,
+    /* The input is DEFLATE with no wrapper, which has no signature and no checksum. */
+    FWY_DECOMPRESS_RAW_DEFLATE = 2
 };
 
 typedef struct fwy_decompress_options {
@@ -61,7 +67,8 @@ typedef enum fwy_tile_format {
     FWY_TILE_FORMAT_SNAPPY = 10  /* the raw format, which begins with the plain size */
 } fwy_tile_format;
 
-/* Limits: 3 MiB compressed, and 1 MiB plain (GDeflate: 64 KiB). */
+/* Limits: 3 MiB compressed, and 1 MiB plain (GDeflate: 64 KiB). For zstd, LZ4 and Snappy, 6 and 4.
+ */
 typedef struct fwy_tile {
     uint64_t offset; /* of the compressed bytes in the input, at any alignment */
     uint32_t size;
@@ -106,7 +113,8 @@ FWY_API fwy_status fwy_decompress_tiles(fwy_engine *engine, fwy_tile_format form
 /* ---- Decompress: random access -------------------------------------------------------------- */
 
 /* A container and the places of its tiles. Only those that are asked for are read and checked.
- * Plain gzip has no tiles, but can have an index. */
+ * Plain gzip has no tiles, but can have an index. Seekable zstd has its frames. Other containers
+ * have no tiles and a plain size of FWY_SIZE_UNKNOWN, and each range is decoded from the start. */
 typedef struct fwy_archive fwy_archive;
 
 #define FWY_SIZE_UNKNOWN UINT64_MAX

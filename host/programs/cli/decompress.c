@@ -25,6 +25,7 @@ static struct {
     bool index;
     const char *index_file;
     bool strict;
+    bool raw_deflate;
     int format;
     bool has_format;
     uint64_t size;
@@ -44,6 +45,8 @@ static const option_spec options[] = {
      .number = &arguments.max_size, .least = 1, .most = UINT64_MAX},
     {"strict", NULL, "fail on BGZF that lacks its end-of-file marker, as is the default",
      .flag = &arguments.strict},
+    {"raw-deflate", NULL, "the input is DEFLATE with no gzip or zlib wrapper",
+     .flag = &arguments.raw_deflate},
     {"format", "FORMAT",
      "the input is one bare tile: crush-v1-tile, crush-v2-tile, gdeflate-tile, deflate-tile, "
      "lz4-tile or snappy-tile",
@@ -95,6 +98,8 @@ static fwy_status check_usage(void)
     if (arguments.sub_streams &&
         !(arguments.has_format && arguments.format == FWY_TILE_FORMAT_CRUSH_V1))
         return cli_fail(FWY_BAD_ARGUMENT, "--sub-streams is for --format crush-v1-tile");
+    if (arguments.raw_deflate && arguments.has_format)
+        return cli_fail(FWY_BAD_ARGUMENT, "--raw-deflate and --format cannot go together");
     if (arguments.strict && common_values.no_strict)
         return cli_fail(FWY_BAD_ARGUMENT, "--strict and --no-strict cannot go together");
     if (arguments.index_file && !arguments.range && !arguments.index)
@@ -131,8 +136,19 @@ static fwy_decompress_options decompress_options(void)
         .flags = common_values.no_strict ? FWY_DECOMPRESS_ALLOW_NO_END_MARKER : 0};
 }
 
+static fwy_status read_raw_deflate(const cli *self, const char *path, fwy_buffer *output)
+{
+    const fwy_decompress_options how = {sizeof how, .flags = FWY_DECOMPRESS_RAW_DEFLATE,
+                                        .max_size = arguments.max_size};
+    SCOPED_HANDLE(fwy_stream) stream = NULL;
+    CLI_TRY(fwy_decompress_stream_open(self->engine, &how, &stream));
+    return cli_feed(self, CLI_INPUT_RAW, path, stream, output);
+}
+
 static fwy_status read_in_order(const cli *self, const char *path, fwy_buffer *output)
 {
+    if (arguments.raw_deflate)
+        return read_raw_deflate(self, path, output);
     return arguments.has_format ? read_bare_tile(self, path, output)
                                 : cli_decompress(self, path, arguments.max_size, output);
 }
@@ -154,8 +170,8 @@ static fwy_status seek_range(const cli *self, const char *path, const range_filt
 static fwy_status read_range(const cli *self, const char *path, range_filter *range)
 {
     struct stat about;
-    if (!arguments.has_format && !cli_is_standard(path) && stat(path, &about) == 0 &&
-        S_ISREG(about.st_mode))
+    if (!arguments.has_format && !arguments.raw_deflate && !cli_is_standard(path) &&
+        stat(path, &about) == 0 && S_ISREG(about.st_mode))
         return seek_range(self, path, range);
 
     SCOPED_HANDLE(fwy_buffer) sink = NULL;

@@ -101,6 +101,9 @@ enum {
 #define FWY_TILES_MAX_PACKED_SIZE (UINT32_C(3) << 20)
 #define FWY_TILES_MAX_PLAIN_SIZE (UINT32_C(1) << 20)
 #define FWY_TILES_MAX_GDEFLATE_PLAIN_SIZE (UINT32_C(1) << 16)
+/* For zstd, LZ4 and Snappy, since Parquet's pages often pass 1 MiB. */
+#define FWY_TILES_MAX_PAGE_PACKED_SIZE (UINT32_C(6) << 20)
+#define FWY_TILES_MAX_PAGE_PLAIN_SIZE (UINT32_C(4) << 20)
 
 enum {
     FWY_ENTRY_HAS_CRC = 1 << 0,
