@@ -1,6 +1,5 @@
 #include "io/json_string.h"
 
-#include <ctype.h>
 #include <string.h>
 
 #define UNIT_ESCAPE_SIZE 6 /* \uXXXX */
@@ -17,12 +16,12 @@ static uint32_t read_unit(const uint8_t *text, size_t size)
     if (size < UNIT_ESCAPE_SIZE || text[0] != '\\' || text[1] != 'u')
         return JSON_NO_CHARACTER;
     uint32_t unit = 0;
+    bool is_sound = true;
     for (const uint8_t *digit = text + 2; digit < text + UNIT_ESCAPE_SIZE; digit++) {
-        if (!isxdigit(*digit))
-            return JSON_NO_CHARACTER;
-        unit = unit * 16 + (*digit <= '9' ? *digit - '0' : (*digit | 0x20) - 'a' + 10);
+        is_sound &= ((uint8_t)(*digit - '0') < 10) | ((uint8_t)((*digit | 0x20) - 'a') < 6);
+        unit = unit * 16 + *digit % 16 + 9 * (*digit / 64); /* with no branch on a letter */
     }
-    return unit;
+    return is_sound ? unit : JSON_NO_CHARACTER;
 }
 
 uint32_t json_escape_read(const uint8_t *text, size_t size, size_t *at)

@@ -101,9 +101,9 @@ def test_a_batch_is_each_document_on_its_own():
 def test_a_rule_file_keeps_its_format_and_options_in_a_pickle(tmp_path):
     path = tmp_path / "genes.csv"
     path.write_text("old;new\nGEN1;A\ngen1;A\n")
-    rules = fallway.Rules(path, header=True, word_chars="‐", ignore_case=True)
+    rules = fallway.Rules(path, header=True, word_chars="…", ignore_case=True)
     copy = pickle.loads(pickle.dumps(rules))
-    assert bytes(fallway.replace(copy, "Gen1 GEN1‐AS old")) == "A GEN1‐AS old".encode()
+    assert bytes(fallway.replace(copy, "Gen1 GEN1…AS old")) == "A GEN1…AS old".encode()
     (problem,) = fallway.check_rules(path, header=True, ignore_case=True)
     assert problem[:3] == ("duplicate", 3, 2)
     with pytest.raises(TypeError, match="words"):

@@ -80,6 +80,11 @@ static void doubtful_csv_is_refused_by_line(void **state)
         {"r.csv", "a, \"b\"\n", "a space comes before"},
         {"r.csv", "a,b\nZo\xeb,c\n", "r.csv:2: the file is not UTF-8"},
         {"r.csv", "old,new\n", "no rules", FWY_RULES_HEADER},
+        {"r.csv", "Genes,\nold,new\na,b\n", "r.csv:1: the header does not name two",
+         FWY_RULES_HEADER},
+        {"r.tsv", "Genes\t\nold\tnew\n", "r.tsv:1: the header does not name two", FWY_RULES_HEADER},
+        {"r.csv", "New ID,Old ID\na,b\n", "swap the columns", FWY_RULES_HEADER},
+        {"r.csv", "a,b\nJo ,c\n", "\"Jo \" on line 2 has a space", FWY_RULES_WORD},
         {"r.txt", "a,b\n", "r.txt:1: no tab between the pattern and its replacement; if the file"},
     };
     check_refused(cases, COUNT_OF(cases));

@@ -29,12 +29,26 @@ static shown_pattern show_pattern(const rule_list *list, size_t index)
     return result;
 }
 
+/* A cell of a spreadsheet easily gets one, and the rule then misses the word in most places. */
+static fwy_status find_spaces(const rule_list *list, bytes *found)
+{
+    for (size_t i = 0; i < rule_list_count(list); i++) {
+        const fwy_rule *const rule = &rule_list_items(list)[i];
+        const char *const pattern = rule->pattern;
+        if (pattern[0] == ' ' || pattern[rule->pattern_size - 1] == ' ')
+            TRY(conflict_add(found, FWY_RULE_SPACED, i, i));
+    }
+    return FWY_OK;
+}
+
 static fwy_status find(const rule_list *list, const fwy_rules_options *options, bytes *found)
 {
     SCOPED(bytes_free) bytes matching = {0};
     TRY(matching_describe(options, &matching));
-    return conflicts_find(rule_list_items(list), rule_list_count(list), matching_in(&matching),
-                          !options->simultaneous, found);
+    TRY(conflicts_find(rule_list_items(list), rule_list_count(list), matching_in(&matching),
+                       !options->simultaneous, found));
+    const bool is_by_words = options->flags & FWY_RULES_WORD || options->word_characters;
+    return is_by_words ? find_spaces(list, found) : FWY_OK;
 }
 
 /* ---- Refusing a file ------------------------------------------------------------------------ */
@@ -44,6 +58,11 @@ static fwy_status fail_on_conflict(const rule_list *list, const rule_conflict *f
     const unsigned line = rule_list_line(list, found->rule);
     const unsigned other_line = rule_list_line(list, found->other);
     const shown_pattern shared = show_pattern(list, found->other);
+    if (found->kind == FWY_RULE_SPACED)
+        return fail(FWY_BAD_INPUT,
+                    "\"%s\" on line %u has a space at one end, so as a whole word it will seldom "
+                    "match: remove it, or choose --simultaneous to keep it",
+                    shared.text, line);
     if (found->kind == FWY_RULE_CONTRADICTS)
         return fail(FWY_BAD_INPUT, "lines %u and %u give \"%s\" two replacements: remove one",
                     other_line, line, shared.text);
@@ -64,24 +83,13 @@ fwy_status problems_refuse(const rule_list *list, const fwy_rules_options *optio
     TRY(find(list, options, &found));
     const rule_conflict *const conflicts = (const rule_conflict *)found.data;
     for (size_t i = 0; i < found.size / sizeof *conflicts; i++)
-        if (conflicts[i].kind != FWY_RULE_DUPLICATE)
+        if (options->simultaneous ? conflicts[i].kind == FWY_RULE_CONTRADICTS
+                                  : conflicts[i].kind != FWY_RULE_DUPLICATE)
             return fail_on_conflict(list, &conflicts[i]);
     return FWY_OK;
 }
 
 /* ---- Listing them all ----------------------------------------------------------------------- */
-
-/* A cell of a spreadsheet easily gets one, and the rule then misses the word in most places. */
-static fwy_status find_spaces(const rule_list *list, bytes *found)
-{
-    for (size_t i = 0; i < rule_list_count(list); i++) {
-        const fwy_rule *const rule = &rule_list_items(list)[i];
-        const char *const pattern = rule->pattern;
-        if (pattern[0] == ' ' || pattern[rule->pattern_size - 1] == ' ')
-            TRY(conflict_add(found, FWY_RULE_SPACED, i, i));
-    }
-    return FWY_OK;
-}
 
 static int compare_conflicts(const void *left, const void *right)
 {
@@ -118,8 +126,6 @@ fwy_status problems_report(const rule_list *list, const fwy_rules_options *optio
 {
     SCOPED(bytes_free) bytes found = {0};
     TRY(find(list, options, &found));
-    if (options->flags & FWY_RULES_WORD || options->word_characters)
-        TRY(find_spaces(list, &found));
     rule_conflict *const conflicts = (rule_conflict *)found.data;
     const size_t count = found.size / sizeof *conflicts;
     if (count > 0)

@@ -7,6 +7,7 @@
 #include "ops/replace/rules.h"
 #include "support/spelling.h"
 #include "support/text.h"
+#include "support/util.h"
 
 /* A compressed file's name has one more ending after it. */
 static bool has_ending(const char *name, const char *ending)
@@ -77,6 +78,27 @@ static fwy_status check_encoding(rule_cursor *cursor)
             return fail(FWY_BAD_INPUT, "the file is not UTF-8; save it as UTF-8");
         }
     }
+    return FWY_OK;
+}
+
+static bool is_named(const void *name, size_t size, const char *start)
+{
+    return size >= strlen(start) && strncasecmp(name, start, strlen(start)) == 0;
+}
+
+fwy_status rule_header_check(const fwy_rule *names)
+{
+    static const char *const reversed[][2] = {
+        {"new", "old"}, {"to", "from"}, {"replace", "pattern"}, {"replace", "find"}};
+    /* Below a title, the true header would be taken for a rule. */
+    if (names->replacement_size == 0)
+        return fail(FWY_BAD_INPUT,
+                    "the header does not name two columns; remove any title above it");
+    for (size_t i = 0; i < COUNT_OF(reversed); i++)
+        if (is_named(names->pattern, names->pattern_size, reversed[i][0]) &&
+            is_named(names->replacement, names->replacement_size, reversed[i][1]))
+            return fail(FWY_BAD_INPUT,
+                        "by the header, the replacements come first; swap the columns");
     return FWY_OK;
 }
 

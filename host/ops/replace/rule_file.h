@@ -39,6 +39,9 @@ static inline uint8_t rule_cursor_take(rule_cursor *self)
     return byte;
 }
 
+/* Takes the two names of a header as if they were a rule. */
+fwy_status rule_header_check(const fwy_rule *names);
+
 /* Each has room for the whole file in the list's text. After a failure the cursor has the line to
  * blame, or 0. */
 fwy_status rules_read_tsv(rule_cursor *cursor, const fwy_rules_options *options, rule_list *list);

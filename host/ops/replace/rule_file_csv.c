@@ -97,18 +97,25 @@ static fwy_status read_row(csv_reader *self, bytes *text, csv_row *row)
     return FWY_OK;
 }
 
+static fwy_rule rule_of(const csv_row *row)
+{
+    const csv_field *const fields = row->fields;
+    return (fwy_rule){fields[0].data, fields[0].size, fields[1].data, fields[1].size};
+}
+
 static fwy_status add_row(csv_reader *self, const csv_row *row, rule_list *list)
 {
     if (row->count < 2)
         return fail(FWY_BAD_INPUT, "no %s between the pattern and its replacement",
                     self->separator == ';' ? "semicolon" : "comma");
     if (row->filled > 2)
-        return fail(FWY_BAD_INPUT,
-                    "more than two columns; put quotes round a field that holds '%c'",
-                    self->separator);
+        return fail(
+            FWY_BAD_INPUT,
+            "more than two columns; remove the others, or put quotes round a field that holds '%c'",
+            self->separator);
     const csv_field *const fields = row->fields;
     self->spaced_rows += begins_with_space(fields[1]) && !begins_with_space(fields[0]);
-    const fwy_rule rule = {fields[0].data, fields[0].size, fields[1].data, fields[1].size};
+    const fwy_rule rule = rule_of(row);
     return rule_list_add_line(list, &rule, self->row_line);
 }
 
@@ -120,11 +127,8 @@ static fwy_status read_rows(csv_reader *self, bool awaits_header, rule_list *lis
         TRY(read_row(self, &list->text, &row));
         if (row.filled == 0 || (row.count == 1 && is_spaces(row.fields[0])))
             continue;
-        /* A header with two columns tells the separator too. */
-        if (awaits_header && row.count < 2)
-            return fail(FWY_BAD_INPUT, "the header does not have two columns");
-        if (!awaits_header)
-            TRY(add_row(self, &row, list));
+        const fwy_rule rule = rule_of(&row);
+        TRY(awaits_header ? rule_header_check(&rule) : add_row(self, &row, list));
         awaits_header = false;
     }
     return FWY_OK;

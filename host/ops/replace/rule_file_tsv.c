@@ -19,6 +19,15 @@ static bool is_blank(const uint8_t *line, size_t size)
     return spaces == size || tabs == size;
 }
 
+static fwy_status read_header(const uint8_t *line, size_t size)
+{
+    while (line[size - 1] == '\t')
+        size--;
+    const uint8_t *const tab = memchr(line, '\t', size);
+    return rule_header_check(tab ? &(fwy_rule){line, tab - line, tab + 1, line + size - (tab + 1)}
+                                 : &(fwy_rule){line, size});
+}
+
 static fwy_status read_line(rule_list *list, const uint8_t *line, size_t size, uint32_t number)
 {
     const uint8_t *const tab = memchr(line, '\t', size);
@@ -51,8 +60,8 @@ fwy_status rules_read_tsv(rule_cursor *cursor, const fwy_rules_options *options,
         while (cursor->at + size < cursor->size && !is_line_end(line[size]))
             size++;
         if (!is_blank(line, size)) {
-            if (!awaits_header)
-                TRY(read_line(list, line, size, cursor->line));
+            TRY(awaits_header ? read_header(line, size)
+                              : read_line(list, line, size, cursor->line));
             awaits_header = false;
         }
         cursor->at += size;

@@ -5,8 +5,6 @@
  */
 #include "pipelines/rewrite/json_edit.h"
 
-#include <ctype.h>
-
 #include "base/error.h"
 #include "io/json_string.h"
 #include "support/spelling.h"
@@ -48,9 +46,18 @@ static bool seek_escape(text_span written, string_place *place, size_t stop)
     return escape;
 }
 
+/* Whether it has the last two bytes of U+FFFD. With no early exit, the compiler uses vectors. */
+static bool may_have_replacement(const uint8_t *text, size_t size)
+{
+    uint8_t found = 0;
+    for (size_t i = 1; i < size; i++)
+        found |= (text[i - 1] == 0xbf) & (text[i] == 0xbd);
+    return found;
+}
+
 void json_restore_surrogates(text_span written, uint8_t *text, size_t size)
 {
-    if (size == written.size || !memchr(text, 0xef, size) || !memmem(text, size, "\ufffd", 3))
+    if (size == written.size || !may_have_replacement(text, size))
         return;
     for (string_place place = {0}; seek_escape(written, &place, size);)
         place.decoded += character_write(
@@ -66,9 +73,10 @@ static void learn_until(string_style *self, string_place *place, size_t stop)
             json_escape_read(self->written.data, self->written.size, &place->written);
         self->escapes[slot_of(code)] = start + 1;
         self->escapes_all_wide |= code >= FIRST_WIDE_CODE;
-        for (size_t at = start + 2; at < place->written; at++)
-            self->has_capital_digits |=
-                self->written.data[at] >= 'A' && self->written.data[at] <= 'F';
+        /* Of hexadecimal digits, only capitals have this bit without the next lower one. */
+        const uint32_t digits =
+            place->written - start > 2 ? load_u32(self->written.data + start + 2) : 0;
+        self->has_capital_digits |= (digits & ~(digits << 1) & 0x40404040) != 0;
         place->decoded += character_write(code, (uint8_t[FWY_REPLACE_CONTEXT]){0});
     }
 }
@@ -85,7 +93,7 @@ static size_t write_escape(const string_style *self, uint32_t code, uint8_t *out
 {
     const size_t size = json_escape_write(code, out);
     for (size_t i = 2; self->has_capital_digits && i < size; i++)
-        out[i] = out[i] == 'u' ? 'u' : toupper(out[i]);
+        out[i] = out[i] >= 'a' && out[i] <= 'f' ? out[i] - 'a' + 'A' : out[i];
     return size;
 }
 
