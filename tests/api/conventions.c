@@ -23,6 +23,13 @@ static fwy_status replace_twice(fwy_input input, const void *options, fwy_buffer
     return fwy_replace(engine, two_rules, input, options, output, NULL);
 }
 
+static fwy_status replace_batch(fwy_input input, const void *options, fwy_buffer *output)
+{
+    uint64_t output_offsets[3];
+    return fwy_replace_batch(engine, two_rules, input, (const uint64_t[]){0, 1, 2}, 2, options,
+                             output, output_offsets, NULL);
+}
+
 static fwy_status tokenize(fwy_input input, const void *options, fwy_buffer *output)
 {
     return fwy_tokenize(engine, vocab, input, options, output, NULL);
@@ -75,6 +82,7 @@ static const struct example {
 } examples[] = {
     {replace_once, TEXT("cat"), TEXT("cbbt")},
     {replace_twice, TEXT("cat"), TEXT("cdt")},
+    {replace_batch, TEXT("ca"), TEXT("cd")},
     {tokenize, TEXT("ab"), TEXT("\4\0\0\0")},
     {tokenize_batch, TEXT("ab"), TEXT("\2\0\0\0\3\0\0\0")},
     {detokenize, TEXT("\4\0\0\0\2\0\0\0"), TEXT("aba")},

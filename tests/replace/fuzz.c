@@ -1,4 +1,4 @@
-/* The input is a rule file, a form feed, and a text. */
+/* The input is a byte of options, a rule file, a form feed, and a text. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -26,9 +26,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (!engines[0] && (engine_open_alone("reference", NULL, NULL, &engines[0]) != FWY_OK ||
                         engine_open_alone("cpu-avx2", NULL, NULL, &engines[1]) != FWY_OK))
         abort();
+    if (size-- == 0)
+        return 0;
+    const uint8_t choice = *data++;
     const uint8_t *const mark = memchr(data, '\f', size);
     const size_t rules_size = mark ? (size_t)(mark - data) : size;
-    const fwy_rules_options options = {sizeof options, .simultaneous = true};
+    const fwy_rules_options options = {sizeof options, .simultaneous = choice & 1,
+                                       .flags = choice & (FWY_RULES_WORD | FWY_RULES_IGNORE_CASE |
+                                                          FWY_RULES_LINE_START | FWY_RULES_HEADER),
+                                       .format = choice >> 6};
     fwy_rules *rules;
     if (fwy_rules_open_memory(data, rules_size, &options, &rules) != FWY_OK)
         return 0;

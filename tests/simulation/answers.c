@@ -94,15 +94,15 @@ fwy_job_status answer_part(ComputeBackend *reference, fwy_slot slot, const fwy_j
 {
     job_copy part;
     job_copy_init(&part, job);
-    fwy_replace_params params;
+    fwy_replace_character_params params; /* the longer kind */
     if (slot == FWY_SLOT_TOKENIZE) {
         shorten_text(&part);
     } else if (slot == FWY_SLOT_REPLACE && job->variant == FWY_REPLACE_SEQUENCE) {
         part.outputs[0].length = min_u64(job->outputs[0].length, draw_below(job->inputs[0].length));
     } else if (slot == FWY_SLOT_REPLACE) {
-        memcpy(&params, job->params, sizeof params);
-        params.stop = draw_between(1, params.stop);
-        params.first = min_u64(params.first, params.stop);
+        memcpy(&params, job->params, job->params_size);
+        params.pass.stop = draw_between(1, params.pass.stop);
+        params.pass.first = min_u64(params.pass.first, params.pass.stop);
         part.job.params = &params;
     }
     const fwy_job_status status = answer_whole(reference, slot, &part.job, result);

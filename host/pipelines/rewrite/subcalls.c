@@ -76,18 +76,23 @@ static fwy_status begin_subcall(subcall_loop *self, uint32_t thread)
     *own = (subcall){.thread = thread, .loop = self};
     own->user = (fwy_call){sizeof own->user, is_unwanted, .context = own,
                            .job_size = max_u64(parent->job_size, parent->expected_work)};
-    if (parent->report)
+    /* The calling thread keeps the caller's report, so that progress can name the backend. */
+    if (thread == 0)
+        own->user.report = parent->report;
+    else if (parent->report)
         TRY(fwy_report_open(&own->user.report));
     return call_begin(&own->call, parent->engine, &own->user);
 }
 
 static void end_subcall(call *parent, subcall *own)
 {
+    call_root(parent)->relied_on |= own->call.relied_on;
+    if (own->thread == 0)
+        return;
     const fwy_report_entry *entry;
     for (size_t i = 0; (entry = fwy_report_get(own->user.report, i)); i++)
         report_add(parent->report, entry);
     fwy_report_close(own->user.report);
-    call_root(parent)->relied_on |= own->call.relied_on;
 }
 
 static fwy_status run_on(pool *pool, call *call, uint64_t count, subcall_step *step, void *context)

@@ -5,6 +5,7 @@
 
 #include "programs/cli/commands.h"
 #include "programs/cli/job.h"
+#include "programs/cli/progress.h"
 #include "programs/cli/replace_report.h"
 #include "programs/cli/rule_options.h"
 #include "programs/cli/write_behind.h"
@@ -222,6 +223,7 @@ static fwy_status run(const cli *frame)
                                   (arguments.dry_run ? FWY_REWRITE_DRY_RUN : 0) |
                                   (common_values.no_strict ? FWY_REWRITE_ALLOW_NO_END_MARKER : 0),
                               arguments.json_field};
+    progress_count_bytes();
     const fwy_status status = run_job(&self);
     fwy_rewrite_close(self.rewrite);
     free(self.counts);
