@@ -21,6 +21,7 @@ import fallway
 
 RULE_COUNT = 1000
 FLASHTEXT_TARGET = 50
+PIECE_LENGTH = 1000
 MANY_RULES = 1_000_000
 LOAD_TARGET = "3 s and 1000 MB"
 ALPHABETS = [string.ascii_lowercase] * 3 + ["".join(map(chr, range(0x430, 0x450)))]
@@ -43,7 +44,9 @@ def compare(name: str, words: list[str], text: str) -> None:
     engine = fallway.Engine("cpu-avx2", settings={"fallway.threads": 1})
     data, output = text.encode(), fallway.Buffer()
     ours = best_time(lambda: fallway.replace(rules, data, out=output, engine=engine))
-    theirs = best_time(lambda: peer.replace_keywords(text))
+    # flashtext takes quadratic time over one long string, so it gets short ones.
+    pieces = [text[at : at + PIECE_LENGTH] for at in range(0, len(text), PIECE_LENGTH)]
+    theirs = best_time(lambda: [peer.replace_keywords(piece) for piece in pieces])
     print(
         f"{name}: {len(data) / ours / 1e6:.0f} MB/s, flashtext {len(data) / theirs / 1e6:.1f}: "
         f"{theirs / ours:.0f}x; the target is {FLASHTEXT_TARGET}x"
@@ -63,8 +66,11 @@ def load_many(text_path: str) -> None:
         start = time.perf_counter()
         subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
         seconds = time.perf_counter() - start
-    megabytes = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024 / 1e6
-    print(f"a million names: {seconds:.1f} s and {megabytes:.0f} MB; the target is {LOAD_TARGET}")
+    used = resource.getrusage(resource.RUSAGE_CHILDREN)
+    print(
+        f"a million names: {seconds:.1f} s ({used.ru_utime + used.ru_stime:.1f} s of CPU) and "
+        f"{used.ru_maxrss * 1024 / 1e6:.0f} MB; the target is {LOAD_TARGET}"
+    )
 
 
 def main() -> None:

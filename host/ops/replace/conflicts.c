@@ -33,6 +33,7 @@ typedef struct pattern_index {
     /* A bit for each pattern's hash, and a byte for each slot. It answers most look-ups, and fits a
      * cache that the slots do not. */
     uint8_t *filter;
+    uint64_t sizes; /* a bit for each pattern's size, modulo 64 */
 } pattern_index;
 
 static bool are_equal(const void *left, size_t left_size, const void *right, size_t right_size)
@@ -61,7 +62,7 @@ static pattern_slot *find_pattern(const pattern_index *self, uint64_t hash, cons
 }
 
 /* `given` has the replacements as they were written. */
-static fwy_status index_patterns(const pattern_index *self, const fwy_rule *given, size_t count,
+static fwy_status index_patterns(pattern_index *self, const fwy_rule *given, size_t count,
                                  bytes *found)
 {
     for (size_t i = 0; i < count; i++) {
@@ -70,6 +71,7 @@ static fwy_status index_patterns(const pattern_index *self, const fwy_rule *give
         __builtin_prefetch(
             &self->slots[home_of(self, XXH3_64bits(ahead->pattern, ahead->pattern_size))]);
         const uint64_t hash = XXH3_64bits(rule->pattern, rule->pattern_size);
+        self->sizes |= UINT64_C(1) << rule->pattern_size % 64;
         self->filter[home_of(self, hash)] |= 1U << hash % 8;
         pattern_slot *const slot = find_pattern(self, hash, rule->pattern, rule->pattern_size);
         slot->hash = (uint32_t)hash;
@@ -111,23 +113,31 @@ static bool has_few_stretches(const fwy_rule *spelt, size_t count)
     return excess <= 0;
 }
 
+/* Widens `all` to take in the rules with this pattern. */
+static void look_up(const pattern_index *self, const uint8_t *stretch, size_t size,
+                    pattern_slot *all)
+{
+    if (!(self->sizes >> size % 64 & 1))
+        return;
+    const uint64_t hash = XXH3_64bits(stretch, size);
+    if (!(self->filter[home_of(self, hash)] >> hash % 8 & 1))
+        return;
+    const pattern_slot *const slot = find_pattern(self, hash, stretch, size);
+    all->earliest = slot->earliest ? min_u64(all->earliest, slot->earliest) : all->earliest;
+    all->latest = max_u64(all->latest, slot->latest);
+}
+
 /* The earliest and the latest rule whose pattern lies in a spelling and is shorter than `limit`. */
 static pattern_slot find_within(const pattern_index *self, const uint8_t *spelt, size_t size,
                                 size_t limit)
 {
     pattern_slot all = {.earliest = UINT32_MAX};
-    for (size_t begin = 0; begin < size; begin++) {
-        for (size_t end = begin + 1; spelt[begin] == MARK_MAY_BEGIN && end <= size; end++) {
-            if (spelt[end - 1] != MARK_MAY_END || end - begin >= limit)
-                continue;
-            const uint64_t hash = XXH3_64bits(spelt + begin, end - begin);
-            if (!(self->filter[home_of(self, hash)] >> hash % 8 & 1))
-                continue;
-            const pattern_slot *const slot = find_pattern(self, hash, spelt + begin, end - begin);
-            all.earliest = slot->earliest ? min_u64(all.earliest, slot->earliest) : all.earliest;
-            all.latest = max_u64(all.latest, slot->latest);
-        }
-    }
+    const uint8_t *const end = spelt + size;
+    for (const uint8_t *first = spelt; (first = memchr(first, MARK_MAY_BEGIN, end - first));
+         first++)
+        for (const uint8_t *last = first; (last = memchr(last, MARK_MAY_END, end - last));)
+            if ((size_t)(++last - first) < limit)
+                look_up(self, first, last - first, &all);
     return all;
 }
 
