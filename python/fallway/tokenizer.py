@@ -17,9 +17,9 @@ from fallway.calls import engine_handle
 from fallway.engine import Engine
 from fallway.errors import BadArgumentError
 from fallway.tokenizing import (
+    _SPECIAL,
     CONFIG_NAME,
     FILE_PATTERNS,
-    _SPECIAL,
     Special,
     Vocabulary,
     VocabularyOptions,

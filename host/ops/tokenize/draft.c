@@ -56,6 +56,7 @@ static fwy_status make_full_blob(vocab_draft *self, void **data)
         SOURCE(header->merges, self->merges, fwy_bpe_merge),
         SOURCE(split.transitions, splitters->transitions, uint16_t),
         SOURCE(split.cuts, self->cuts, uint8_t),
+        SOURCE(split.space_cuts, self->space_cuts, uint8_t),
         SOURCE(split.byte_ids, self->byte_ids, uint32_t),
         SOURCE(split.scores, self->scores, double),
     };
@@ -117,6 +118,7 @@ void draft_free(vocab_draft *self)
     bytes_free(&self->replacements);
     bytes_free(&self->merges);
     bytes_free(&self->cuts);
+    bytes_free(&self->space_cuts);
     bytes_free(&self->byte_ids);
     bytes_free(&self->scores);
 }

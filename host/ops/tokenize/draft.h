@@ -31,6 +31,7 @@ typedef struct vocab_draft {
     decode_table token_table;
     bytes merges;
     bytes cuts;
+    bytes space_cuts;
     bytes byte_ids;
     bytes scores;
     double unknown_score;

@@ -185,7 +185,7 @@ static size_t size_of_next(const offset_walk *self, text_view rest, bool is_firs
     case FWY_TOKENIZE_BPE:
         return size;
     case FWY_TOKENIZE_SPLIT_BPE:
-        return is_unknown && size == 0 ? unknown_size(self, rest) : size;
+        return is_unknown && is_unknown_unit(self, rest) ? unknown_size(self, rest) : size;
     case FWY_TOKENIZE_UNIGRAM:
         if (is_unknown)
             return unknown_size(self, rest);

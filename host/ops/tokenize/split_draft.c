@@ -187,6 +187,7 @@ static fwy_status find_cuts(vocab_draft *self)
 {
     const size_t size = FWY_COLUMNS * FWY_COLUMNS / 8;
     TRY(bytes_reserve(&self->cuts, size));
+    TRY(bytes_reserve(&self->space_cuts, size));
     cut_finder *const finder = calloc(1, sizeof *finder);
     if (!finder)
         return fail_no_memory();
@@ -201,11 +202,16 @@ static fwy_status find_cuts(vocab_draft *self)
             (finder->verdicts[a][b] == SPLIT_HARMLESS && divides_freely(self, finder, a, b));
         cuts[pair / 8] |= (uint8_t)(is_cut << pair % 8);
     }
+    split_rules_judge_spaces(&self->vocab->rules.splitters, finder->verdicts);
+    uint8_t *const space_cuts = memset(self->space_cuts.data, 0, self->space_cuts.size = size);
+    for (uint32_t pair = 0; pair < FWY_COLUMNS * FWY_COLUMNS; pair++)
+        if (finder->verdicts[pair / FWY_COLUMNS][pair % FWY_COLUMNS] == SPLIT_ALWAYS)
+            space_cuts[pair / 8] |= (uint8_t)(1U << pair % 8);
     free(finder);
     return FWY_OK;
 }
 
-/* Backends find their way along a piece by the sizes of its tokens. */
+/* Backends find their way along a piece, and its cuts, by the text of its tokens. */
 static fwy_status check_merges(const vocab_draft *self)
 {
     const uint32_t *const starts = (const uint32_t *)self->token_table.starts.data;
@@ -214,7 +220,11 @@ static fwy_status check_merges(const vocab_draft *self)
          merge++) {
         const uint32_t left = starts[merge->left + 1] - starts[merge->left];
         const uint32_t right = starts[merge->right + 1] - starts[merge->right];
-        if (!left || !right || left + right != starts[merge->joined + 1] - starts[merge->joined])
+        const bool has_unknown =
+            self->header.variant == FWY_TOKENIZE_SPLIT_BPE &&
+            (merge->left == self->header.unknown_id || merge->right == self->header.unknown_id);
+        if (has_unknown || !left || !right ||
+            left + right != starts[merge->joined + 1] - starts[merge->joined])
             return unsupported("merge %u, of a token that stands for no text of its own,",
                                merge->rank);
     }

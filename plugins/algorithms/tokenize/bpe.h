@@ -125,13 +125,6 @@ FUNCTION u32 product_of(const model *m, u32 rank, u32 left, u32 right)
     return tie->joined;
 }
 
-/* How many places a token takes up in a piece. One that has no text of its own never merges. */
-FUNCTION u32 token_width(const model *m, u32 id)
-{
-    GLOBAL const u32 *const starts = TABLE(m, u32, token_starts) + id;
-    return starts[1] > starts[0] ? starts[1] - starts[0] : 1;
-}
-
 /* ---- The tokens that a piece starts as, without FLAG_PLAIN_BYTES ------------------------------
  */
 
@@ -366,13 +359,14 @@ FUNCTION u32 place_units(const model *m, const long_merge *self, GLOBAL const u8
     u32 last = 0;
     unit_reader units = {0, 0, false};
     while (units.at < self->size) {
+        const u32 start = units.at;
         const u32 id = read_unit(m, &units, text, self->size);
         if (id == NO_TOKEN)
             continue;
         if (count > 0)
             self->ranks[last] = pair_rank(m, self->ids[last], id);
         last = count;
-        for (const u32 end = count + token_width(m, id); count < end; count++) {
+        for (const u32 end = count + units.at - start; count < end; count++) {
             self->ids[count] = count == last ? id : NO_TOKEN;
             self->ranks[count] = NO_RANK;
         }
@@ -415,7 +409,14 @@ FUNCTION void long_merge_begin(const model *m, const long_merge *self, GLOBAL co
 /* The start of the token after the one at `at`; or else a place that starts none. */
 FUNCTION u32 next_token(const model *m, const long_merge *self, u32 at)
 {
-    return at + token_width(m, self->ids[at]);
+    if (HAS_PLAIN_BYTES(m)) {
+        GLOBAL const u32 *const starts = TABLE(m, u32, token_starts) + self->ids[at];
+        return at + starts[1] - starts[0];
+    }
+    do
+        at++;
+    while (at < self->size && self->ids[at] == NO_TOKEN);
+    return at;
 }
 
 /* Makes up to `budget` merges, and returns whether that was all of them. */

@@ -287,6 +287,9 @@ FUNCTION bool has_fallback(const model *m, GLOBAL const u8 *text, u32 size)
 #define BOND_BEFORE 2
 #define BOND_AFTER 3
 
+/* Text that is no longer, and ends in ASCII, is not worth searching for wide characters. */
+#define LIKELY_WORD 16
+
 FUNCTION u32 bond_place(const model *m, u32 before, u32 after)
 {
     return (before * 0x85ebca6bu + after) * 0x9e3779b1u >> m->layout.bond_shift;
@@ -319,7 +322,7 @@ FUNCTION bool is_bonded(const model *m, GLOBAL const u8 *next)
 /* The end of the run that starts at `at`, in a piece from `start` to `end`. */
 FUNCTION u32 run_end(const model *m, GLOBAL const u8 *text, u32 start, u32 at, u32 end)
 {
-    if (m->layout.bond_shift == 0 || text[end - 1] < 0x80)
+    if (m->layout.bond_shift == 0 || (end - at <= LIKELY_WORD && text[end - 1] < 0x80))
         return end;
     at = at + 1 > start + BOND_BEFORE ? at + 1 : start + BOND_BEFORE;
     for (; at + BOND_AFTER <= end; at++) {

@@ -1,5 +1,7 @@
 #include "cpu/tokenize/classes.h"
 
+#include "support/splitters.h"
+
 #define LAST_CLASSED 0xcfff
 
 static bool is_between(u32 code, u32 first, u32 last)
@@ -22,17 +24,26 @@ static u32 classes_of(u32 code)
            (is_between(code, 0x4000, LAST_CLASSED) ? ONLY(CLASS_IDEOGRAPH) : 0);
 }
 
-void cut_classes_build(cut_classes *self, const model *m)
+static bool has_pair(const u8 *table, u32 pair)
 {
+    return table[pair / 8] >> pair % 8 & 1;
+}
+
+void cut_classes_build(cut_classes *self, const fwy_split_header *header)
+{
+    const split_tables tables = split_tables_of(header);
+    const u8 *const cuts = fwy_vocab_data(&header->vocab, header->cuts);
+    const u8 *const space_cuts = fwy_vocab_data(&header->vocab, header->space_cuts);
     u32 classes[COLUMNS] = {0};
     for (u32 code = 0; code <= LAST_CLASSED; code++)
-        classes[describe_char(m, code, 0).description] |= classes_of(code);
+        classes[split_column(&tables, code)] |= classes_of(code);
     memset(self, UINT8_MAX, sizeof *self);
     for (u32 pair = 0; pair < COLUMNS * COLUMNS; pair++) {
         const u32 after = classes[pair % COLUMNS] & (ONLY(ASCII_CLASSES) - 1);
-        if (after == 0 || TABLE(m, u8, cuts)[pair / 8] >> pair % 8 & 1)
-            continue;
-        for (u32 before = classes[pair / COLUMNS]; before != 0; before &= before - 1)
+        u32 before = after != 0 ? classes[pair / COLUMNS] : 0;
+        if (before & (ONLY(CLASS_SPACE) | ONLY(CLASS_NEWLINE)) && !has_pair(space_cuts, pair))
+            self->is_space_cut[trailing_zeros(after)] = 0;
+        for (; before != 0 && !has_pair(cuts, pair); before &= before - 1)
             self->is_cut[trailing_zeros(after)][trailing_zeros(before)] = 0;
     }
 }

@@ -22,8 +22,11 @@ enum {
 typedef struct cut_classes {
     /* All ones if there is a cut between any character of the second class and any of the first. */
     u64 is_cut[ASCII_CLASSES][CLASS_COUNT];
+
+    /* The same for the place before a space, with white space before it and the class after it. */
+    u64 is_space_cut[ASCII_CLASSES];
 } cut_classes;
 
-void cut_classes_build(cut_classes *self, const model *m);
+void cut_classes_build(cut_classes *self, const fwy_split_header *header);
 
 #endif

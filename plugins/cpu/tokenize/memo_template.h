@@ -34,10 +34,10 @@ typedef struct memo_line {
 } memo_line;
 
 #define LONG_MEMO_BITS 17
-#define LONGEST_REMEMBERED 96
+#define LONGEST_REMEMBERED 400
 #define RECORD_WORDS (5 * MIB / sizeof(u32) - 64)
 
-/* A record is a word that has the segment's size and, above that, its number of ids; then the ids;
+/* A record is a word that has a label and, above that, the number of ids; then the ids;
  * then the segment. Records are never removed, until all are. */
 typedef struct long_slot {
     u32 hash;
@@ -114,10 +114,13 @@ static inline void memo_store(memo_line *line, memo_key key, const u32 *ids, u32
 #define RECORD_COUNT_SHIFT 16
 #define LONGEST_RECORD (1 + LONGEST_REMEMBERED + LONGEST_REMEMBERED / sizeof(u32))
 
-static inline u32 hash_segment(const u8 *text, u32 size, memo_key key)
+/* A label is the text's size, and this if the text is a run of BPE and so was not split. */
+#define LABEL_IS_RUN 0x8000u
+
+static inline u32 hash_segment(const u8 *text, u32 size)
 {
-    u32 hash = key_hash(key) + size;
-    for (u32 end = size; end >= KEY_SIZE; end -= KEY_SIZE)
+    u32 hash = key_hash(make_key(text, size)) + size;
+    for (u32 end = size <= LONGEST_REMEMBERED ? size : 0; end >= KEY_SIZE; end -= KEY_SIZE)
         hash = hash * UINT32_C(0x9e3779b1) ^ key_hash(key_load(text + end - KEY_SIZE));
     return hash;
 }
@@ -127,17 +130,27 @@ static inline long_slot *long_slot_for(word_memo *memo, u32 hash)
     return &memo->slots[hash >> (32 - LONG_MEMO_BITS)];
 }
 
+/* The record that may be the one for a hash, which it prefetches. Record 0 matches nothing. */
+static inline const u32 *likely_record(word_memo *memo, u32 hash)
+{
+    const long_slot slot = *long_slot_for(memo, hash);
+    const u32 *const record = &memo->records[slot.hash == hash ? slot.record : 0];
+    __builtin_prefetch(record);
+    __builtin_prefetch(record + 3 * MEMO_IDS);
+    return record;
+}
+
 static inline u32 record_id_count(const u32 *record)
 {
     return record[0] >> RECORD_COUNT_SHIFT;
 }
 
-static inline bool record_matches(const u32 *record, const u8 *text, u32 size, memo_key key)
+static inline bool record_matches(const u32 *record, const u8 *text, u32 size, u32 kind)
 {
     const u8 *const kept = (const u8 *)(record + 1 + record_id_count(record));
-    if ((u16)record[0] != size)
+    if (size > LONGEST_REMEMBERED || (u16)record[0] != (size | kind))
         return false;
-    memo_key differences = make_key(kept, size) ^ key;
+    memo_key differences = make_key(kept, size) ^ make_key(text, size);
     for (u32 end = size; end >= KEY_SIZE; end -= KEY_SIZE)
         differences |= key_load(kept + end - KEY_SIZE) ^ key_load(text + end - KEY_SIZE);
     return key_is_clear(differences, differences);
@@ -152,21 +165,28 @@ static inline u32 *copy_record_ids(u32 *cursor, const u32 *record)
     return cursor + count;
 }
 
-/* Makes sure that `count` more records fit. Any record that was found before may be gone. */
-static inline void make_room_for_records(word_memo *memo, u32 count)
+static inline bool has_room_for_record(const word_memo *memo)
 {
-    if (memo->last_word + (count + 1) * LONGEST_RECORD < RECORD_WORDS)
+    return memo->last_word + 2 * LONGEST_RECORD < RECORD_WORDS;
+}
+
+/* Any record that was found before may be gone. */
+static inline void forget_records_if_full(word_memo *memo)
+{
+    if (has_room_for_record(memo))
         return;
     memset(memo->slots, 0, sizeof memo->slots);
     memo->last_word = 0;
 }
 
-static void store_record(word_memo *memo, u32 hash, const u8 *text, u32 size, const u32 *ids,
-                         u32 count)
+static void store_record(word_memo *memo, u32 hash, const u8 *text, u32 size, u32 kind,
+                         const u32 *ids, u32 count)
 {
+    if (size > LONGEST_REMEMBERED || !has_room_for_record(memo))
+        return;
     u32 *const record = &memo->records[memo->last_word + 1];
     *long_slot_for(memo, hash) = (long_slot){hash, memo->last_word + 1};
-    record[0] = size | count << RECORD_COUNT_SHIFT;
+    record[0] = size | kind | count << RECORD_COUNT_SHIFT;
     memcpy(record + 1, ids, count * sizeof *ids);
     memcpy(record + 1 + count, text, size);
     memo->last_word += 1 + count + (u32)divide_up(size, sizeof *record);

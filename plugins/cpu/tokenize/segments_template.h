@@ -44,12 +44,15 @@ static inline u64 class_cuts(text_window w, const cut_classes *classes)
     members[CLASS_CYRILLIC] = cyrillic_ends(w);
     members[CLASS_TWO_BYTES] = bytes_between(w, 0xc3, 0xdf) << 1 & inner;
     members[CLASS_IDEOGRAPH] = bytes_between(w, 0xe4, 0xec) << 2 & inner << 1 & inner;
+    const u64 second_spaces = members[CLASS_SPACE] & (members[CLASS_SPACE] | members[CLASS_NEWLINE])
+                                                         << 1;
     u64 cuts = 0;
     for (size_t after = 0; after < ASCII_CLASSES; after++) {
         u64 ends = 0;
         for (size_t before = CLASS_NEWLINE; before < CLASS_COUNT; before++)
             ends |= members[before] & classes->is_cut[after][before];
         cuts |= ends << 1 & members[after];
+        cuts |= second_spaces & members[after] >> 1 & classes->is_space_cut[after];
     }
     return cuts;
 }

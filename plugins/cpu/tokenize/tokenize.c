@@ -56,7 +56,7 @@ static void *build_vocab(const void *vocab, build_progress *progress)
         return NULL;
     }
     if (fwy_tokenize_is_split(((const fwy_vocab_header *)vocab)->variant))
-        cut_classes_build(&self->classes, &(model){self->tables.data, self->tables.layout});
+        cut_classes_build(&self->classes, vocab);
     return self;
 }
 

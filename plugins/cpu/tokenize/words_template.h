@@ -17,8 +17,7 @@
  *       returns the first offset from `at` whose two bytes pass the filter in packed_trie.openings.
  *       It may stop sooner, or pass `end`, and reads nothing from `length` on.
  */
-#include "cpu/tokenize/memo_template.h"
-#include "cpu/tokenize/merging.h"
+#include "cpu/tokenize/merging_template.h"
 #include "cpu/tokenize/segments_template.h"
 
 typedef chunk_encoder sink;
@@ -44,9 +43,9 @@ static inline bool is_bpe(const tokenize_shared *shared)
 /* ---- Without the memo ----------------------------------------------------------------------- */
 
 /* `slots` has an element for each byte. */
-static void enqueue_text(tokenize_shared *shared, run_queue *queue, u32 split, u32 start, u32 end,
-                         u32 *slots)
+static void enqueue_text(run_queue *queue, u32 split, u32 start, u32 end, u32 *slots)
 {
+    tokenize_shared *const shared = queue->shared;
     memset(slots, (u8)NO_TOKEN, (end - start) * sizeof *slots);
     piece_walk pieces;
     run_walk run = run_walk_begin(&pieces, start, end);
@@ -54,8 +53,8 @@ static void enqueue_text(tokenize_shared *shared, run_queue *queue, u32 split, u
          next_run(&shared->model, shared->variant, split, &run, &pieces, shared->text) &&
          (runs % WORK_BETWEEN_CHECKS != 0 || tokenize_continues(shared));
          runs++)
-        enqueue_run(shared, queue, shared->text + run.start, run.end - run.start,
-                    run_is_whole(&run), slots + (run.start - start));
+        enqueue_run(queue, run.start, run.end - run.start, run_is_whole(&run),
+                    run.end - run.start == end - start, slots + (run.start - start));
 }
 
 static u32 encode_one_run(tokenize_shared *shared, const run_walk *run, u32 *ids)
@@ -80,9 +79,9 @@ static void encode_without_memo(chunk_encoder *self, u32 split, u32 start, u32 e
     }
     if (is_bpe(shared) && end - start >= QUEUE_THRESHOLD) {
         run_queue queue;
-        queue.count = 0;
-        enqueue_text(shared, &queue, split, start, end, self->cursor);
-        drain_queue(shared, &queue);
+        run_queue_begin(&queue, self);
+        enqueue_text(&queue, split, start, end, self->cursor);
+        drain_queue(&queue);
         self->cursor = gather_slots(self->cursor, self->cursor, end - start);
         return;
     }
@@ -132,50 +131,56 @@ static void list_misses(const segment_batch *segments, batch_misses *misses)
     misses->count = count;
 }
 
+/* A short word of ASCII that has no entry is nearly always new. In BPE it costs less to merge the
+ * few others again than to look for them all. */
+static inline bool deserves_record(const tokenize_shared *shared, memo_key key)
+{
+    static const u64 long_or_wide[] = {UINT64_C(0x8080808080808080), UINT64_C(0x1080808080808080)};
+    return !key_is_clear(key, key_load(long_or_wide)) | !is_bpe(shared);
+}
+
 static void find_records(const chunk_encoder *self, const segment_batch *segments,
                          batch_misses *misses)
 {
     word_memo *const memo = self->memo;
     const u8 *const text = self->shared->text;
-    const missed_segment *const end = misses->segments + misses->count;
-    make_room_for_records(memo, segments->count);
-    for (missed_segment *miss = misses->segments; miss < end; miss++) {
-        const u32 *const bounds = &segments->bounds[miss->index];
-        miss->hash =
-            hash_segment(text + bounds[0], (u32)min_u64(bounds[1] - bounds[0], LONGEST_REMEMBERED),
-                         segments->keys[miss->index]);
-        __builtin_prefetch(long_slot_for(memo, miss->hash));
+    missed_segment *sought[BATCH + WINDOW];
+    u32 count = 0;
+    for (missed_segment *miss = misses->segments; miss < misses->segments + misses->count; miss++) {
+        miss->record = miss->slots = NULL;
+        sought[count] = miss;
+        count += deserves_record(self->shared, segments->keys[miss->index]);
     }
-    for (missed_segment *miss = misses->segments; miss < end; miss++) {
-        const long_slot slot = *long_slot_for(memo, miss->hash);
-        miss->record = &memo->records[slot.hash == miss->hash ? slot.record : 0];
-        __builtin_prefetch(miss->record);
-        __builtin_prefetch(miss->record + 12);
+    forget_records_if_full(memo);
+    for (u32 i = 0; i < count; i++) {
+        const u32 *const bounds = &segments->bounds[sought[i]->index];
+        sought[i]->hash = hash_segment(text + bounds[0], bounds[1] - bounds[0]);
+        __builtin_prefetch(long_slot_for(memo, sought[i]->hash));
     }
-    for (missed_segment *miss = misses->segments; miss < end; miss++) {
-        const u32 *const bounds = &segments->bounds[miss->index];
-        if (!record_matches(miss->record, text + bounds[0], bounds[1] - bounds[0],
-                            segments->keys[miss->index]))
-            miss->record = NULL;
-        miss->slots = NULL;
+    for (u32 i = 0; i < count; i++)
+        sought[i]->record = likely_record(memo, sought[i]->hash);
+    for (u32 i = 0; i < count; i++) {
+        const u32 *const bounds = &segments->bounds[sought[i]->index];
+        if (!record_matches(sought[i]->record, text + bounds[0], bounds[1] - bounds[0], 0))
+            sought[i]->record = NULL;
     }
 }
 
-static void merge_misses(tokenize_shared *shared, const segment_batch *segments,
+static void merge_misses(const chunk_encoder *self, const segment_batch *segments,
                          batch_misses *misses)
 {
     run_queue queue;
-    queue.count = 0;
+    run_queue_begin(&queue, self);
     u32 used = 0;
     for (missed_segment *miss = misses->segments; miss < misses->segments + misses->count; miss++) {
         const u32 *const bounds = &segments->bounds[miss->index];
         if (miss->record || bounds[1] - bounds[0] > BATCH_SLOTS - used)
             continue;
         miss->slots = misses->slots + used;
-        enqueue_text(shared, &queue, segments->split, bounds[0], bounds[1], misses->slots + used);
+        enqueue_text(&queue, segments->split, bounds[0], bounds[1], misses->slots + used);
         used += bounds[1] - bounds[0];
     }
-    drain_queue(shared, &queue);
+    drain_queue(&queue);
 }
 
 /* `miss` is NULL if the segment had an entry when the batch began. */
@@ -201,8 +206,8 @@ static void encode_after_miss(chunk_encoder *self, const segment_batch *segments
         return;
     if (fits_entry(size, count))
         memo_store(line, segments->keys[index], ids, count);
-    else if (miss && size <= LONGEST_REMEMBERED)
-        store_record(self->memo, miss->hash, self->shared->text + start, size, ids, count);
+    else if (miss && deserves_record(self->shared, segments->keys[index]))
+        store_record(self->memo, miss->hash, self->shared->text + start, size, 0, ids, count);
 }
 
 /* Appends the batch's ids, and leaves it empty and starting where it ended. */
@@ -221,7 +226,7 @@ static void encode_batch(chunk_encoder *self, segment_batch *segments)
     list_misses(segments, &misses);
     find_records(self, segments, &misses);
     if (is_bpe(self->shared))
-        merge_misses(self->shared, segments, &misses);
+        merge_misses(self, segments, &misses);
 
     u32 *cursor = self->cursor;
     const missed_segment *miss = misses.segments;

@@ -5,6 +5,7 @@
 
 #include "ops/tokenize/draft.h"
 #include "ops/tokenize/formats/json_parse.h"
+#include "ops/tokenize/formats/json_scores.h"
 
 /* Sequences within sequences go no deeper. */
 #define MAX_NESTING 8
@@ -20,7 +21,7 @@ static inline bool has_type(const json_t *part, const char *type)
 }
 
 /* tokenizer_json.c */
-fwy_status read_tokenizer_json(vocab_draft *self, const json_t *root);
+fwy_status read_tokenizer_json(vocab_draft *self, const json_t *root, json_text text);
 
 /* Calls `read` on each step of a part, which may be NULL, one step or a Sequence with a `list_key`.
  */

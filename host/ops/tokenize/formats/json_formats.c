@@ -92,7 +92,7 @@ fwy_status read_json_vocab(vocab_draft *self, const char *text, size_t size)
 
     fwy_status status;
     if (is_tokenizer)
-        status = read_tokenizer_json(self, root);
+        status = read_tokenizer_json(self, root, (json_text){text, text + size});
     else
         status = json_is_array(tokens) ? read_array(self, tokens) : read_object(self, tokens);
     if (status == FWY_OK && !is_tokenizer && !self->options.token_list)

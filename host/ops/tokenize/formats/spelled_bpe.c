@@ -17,14 +17,12 @@ fwy_status spelled_bpe_add_token(spelled_bpe *self, const char *text, size_t siz
     const int byte = self->has_byte_tokens ? spelled_byte(text, size) : -1;
     if (byte >= 0)
         TRY(draft_add_byte_token(draft, (uint8_t)byte, (uint32_t)id));
-    const bool is_unknown = draft->header.variant == FWY_TOKENIZE_SPLIT_BPE &&
-                            id == draft->header.unknown_id && form->size > 1;
     const size_t suffix_size = strlen(self->suffix);
     const bool is_last = suffix_size > 0 && size > suffix_size &&
                          memcmp(text + size - suffix_size, self->suffix, suffix_size) == 0;
     if (is_last)
         TRY(draft_match_form(draft, text, size - suffix_size, form));
-    return draft_add_model_token(draft, form->data, byte >= 0 || is_unknown ? 0 : form->size, id,
+    return draft_add_model_token(draft, form->data, byte >= 0 ? 0 : form->size, id,
                                  is_last ? FWY_ROOT_SUFFIXES : FWY_ROOT_TOKENS);
 }
 

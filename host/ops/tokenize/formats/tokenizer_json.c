@@ -16,6 +16,7 @@ typedef struct json_reader {
 
     json_t *added_ids; /* by content; null until one is known */
     bytes spelling;
+    json_text unread_scores;
 } json_reader;
 
 /* It goes no deeper than MAX_NESTING. NOLINTNEXTLINE(misc-no-recursion) */
@@ -314,7 +315,8 @@ static fwy_status read_unigram_token(json_reader *self, uint32_t id, bytes *form
     if (byte >= 0 && flag_of(self->model, "byte_fallback", false))
         TRY(draft_add_byte_token(draft, (uint8_t)byte, id));
 
-    const double score = json_number_value(json_array_get(entry, 1));
+    const double score =
+        reread_score(&self->unread_scores, json_number_value(json_array_get(entry, 1)));
     if (score - UNKNOWN_PENALTY < draft->unknown_score)
         draft->unknown_score = score - UNKNOWN_PENALTY;
     return bytes_append(&draft->scores, &score, sizeof score);
@@ -388,12 +390,17 @@ static void free_reader(json_reader *self)
     bytes_free(&self->spelling);
 }
 
-fwy_status read_tokenizer_json(vocab_draft *self, const json_t *root)
+fwy_status read_tokenizer_json(vocab_draft *self, const json_t *root, json_text text)
 {
     const json_t *const model = member(root, "model");
     SCOPED(free_reader)
-    json_reader reader = {
-        self, root, model, member(model, "vocab"), member(root, "added_tokens"), json_object()};
+    json_reader reader = {self,
+                          root,
+                          model,
+                          member(model, "vocab"),
+                          member(root, "added_tokens"),
+                          json_object(),
+                          .unread_scores = text};
     if (!reader.added_ids)
         return fail_no_memory();
     TRY(read_model(&reader));

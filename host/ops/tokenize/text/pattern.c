@@ -223,6 +223,20 @@ static fwy_status append_set(pattern_parser *self, pattern_action action, const 
     return append_step(self, (pattern_step){action, (int32_t)(at / sizeof *set)});
 }
 
+/* Outside brackets, Oniguruma takes the superscripts and fractions of Latin-1 for word characters.
+ */
+static fwy_status read_bare_word_class(pattern_parser *self, char_set *set)
+{
+    const bool is_inverted = self->text[self->at - 1] == 'W';
+    TRY(add_property(set, PROPERTY_ONIGURUMA_WORD, strlen(PROPERTY_ONIGURUMA_WORD), false));
+    char_set_add_range(set, 0xb2, 0xb3);
+    char_set_add_range(set, 0xb9, 0xb9);
+    char_set_add_range(set, 0xbc, 0xbe);
+    if (is_inverted)
+        char_set_invert(set);
+    return FWY_OK;
+}
+
 static fwy_status read_one_char(pattern_parser *self)
 {
     SCOPED(free_set) char_set *set = NULL;
@@ -233,6 +247,8 @@ static fwy_status read_one_char(pattern_parser *self)
         code = utf8_next(self->text, self->size, &self->at);
     } else if (accept(self, "[")) {
         TRY(read_brackets(self, set));
+    } else if (self->syntax == SYNTAX_ONIGURUMA && (accept(self, "\\w") || accept(self, "\\W"))) {
+        TRY(read_bare_word_class(self, set));
     } else if (is_at(self, ".$")) {
         action = self->text[self->at++] == '.' ? PATTERN_TAKE : PATTERN_NOT_BEFORE;
         if (action == PATTERN_TAKE || self->syntax == SYNTAX_ONIGURUMA)

@@ -74,7 +74,9 @@ static void apply_collapse_spaces(const text_step *self, text_editor *editor)
     text_origin *const prefix = editor_latest_origins(editor, 1);
     if (prefix)
         prefix->start = 0;
-    for (size_t i = 0; prefix && i < at && text.origins[i].start <= prefix->start; i++)
+    for (size_t i = 0; prefix && i < at && text.origins[i].start <= prefix->start &&
+                       text.origins[i + 1].start >= text.origins[i].end;
+         i++)
         prefix->start = text.origins[i].end;
     for (size_t start; (start = find_two_spaces(text.data, end, at)) < end;)
         editor_drop(editor, start + 1, at = skip_spaces(text.data, end, start));

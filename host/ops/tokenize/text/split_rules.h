@@ -48,6 +48,9 @@ typedef enum split_verdict {
 /* split_verdicts.c: fills verdicts[a][b] for each two columns of characters. */
 void split_rules_judge(const split_rules *self, uint8_t verdicts[][FWY_COLUMNS]);
 
+/* The same for the place between a and a space, where b follows the space. */
+void split_rules_judge_spaces(const split_rules *self, uint8_t verdicts[][FWY_COLUMNS]);
+
 /* ByteLevel spells each byte as a printable character. The second returns -1 for one that spells
  * no byte. */
 uint32_t byte_level_char(uint8_t byte);

@@ -72,12 +72,60 @@ static void judge_splitter(const split_rules *self, uint32_t splitter,
     }
 }
 
-void split_rules_judge(const split_rules *self, uint8_t verdicts[][FWY_COLUMNS])
+static void begin_verdicts(const split_rules *self, uint8_t verdicts[][FWY_COLUMNS])
 {
     for (uint32_t a = 0; a < FWY_COLUMNS; a++)
         for (uint32_t b = 0; b < FWY_COLUMNS; b++)
             verdicts[a][b] =
                 a < self->column_count && b < self->column_count ? SPLIT_HARMLESS : SPLIT_UNSURE;
+}
+
+void split_rules_judge(const split_rules *self, uint8_t verdicts[][FWY_COLUMNS])
+{
+    begin_verdicts(self, verdicts);
     for (uint32_t splitter = 0; splitter < self->count; splitter++)
         judge_splitter(self, splitter, verdicts);
+}
+
+/* ---- Before a space, with one more character in view ------------------------------------------
+ */
+
+/* Sets is_crossed[b] unless each match that has read `a` ends as it would at the end of the text,
+ * when a space and b follow. */
+static void look_past_space(const split_rules *self, uint32_t splitter, uint32_t a,
+                            bool *is_crossed)
+{
+    for (uint32_t row = self->splitters[splitter].first_row; row < self->row_ends[splitter];
+         row++) {
+        const uint16_t *const next = row_at(self, row_at(self, row)[a] / 2);
+        const uint16_t *const last = row_at(self, next[' '] / 2);
+        const bool differs = (next[' '] ^ next[FWY_COLUMN_END]) & 1;
+        for (uint32_t b = 0; next != row_at(self, 0) && b < self->column_count; b++)
+            is_crossed[b] |= differs || last[b] != 0;
+    }
+}
+
+/* A splitter leaves the decision to the next only if it keeps the space and b in one gap. */
+void split_rules_judge_spaces(const split_rules *self, uint8_t verdicts[][FWY_COLUMNS])
+{
+    begin_verdicts(self, verdicts);
+    for (uint32_t splitter = 0; splitter < self->count; splitter++) {
+        const uint32_t flags = self->splitters[splitter].flags;
+        column_facts facts[FWY_COLUMNS] = {0};
+        for (uint32_t column = 0; column < self->column_count; column++)
+            facts[column] = study(self, splitter, column);
+        for (uint32_t a = 0; a < self->column_count; a++) {
+            bool is_crossed[FWY_COLUMNS] = {0};
+            look_past_space(self, splitter, a, is_crossed);
+            for (uint32_t b = 0; b < self->column_count; b++) {
+                if (verdicts[a][b] != SPLIT_HARMLESS)
+                    continue;
+                const bool is_clear = !is_crossed[b] && !(flags & FWY_SPLITTER_READS_BYTES);
+                if (is_clear && ends_pieces(flags, &facts[a], &facts[' ']))
+                    verdicts[a][b] = SPLIT_ALWAYS;
+                else if (!is_clear || !facts[' '].never_matches || !facts[b].never_matches)
+                    verdicts[a][b] = SPLIT_UNSURE;
+            }
+        }
+    }
 }

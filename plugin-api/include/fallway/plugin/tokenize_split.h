@@ -43,7 +43,8 @@
  *     has only one.
  *
  * Merges of one rank may make different tokens. A token in `byte_ids` has no token_bytes, and the
- * mark of a last unit is not among them, so two tokens may be equal.
+ * mark of a last unit is not among them, so two tokens may be equal. Neither a token in `byte_ids`
+ * nor unknown_id is the left or right of a merge.
  *
  * ---- FWY_TOKENIZE_UNIGRAM ----
  *
@@ -127,6 +128,10 @@ typedef struct fwy_split_header {
     /* uint8_t. For the columns a and b of two neighbours, bit b % 8 of element
      * (a * FWY_COLUMNS + b) / 8 is set if the place between them is a cut. */
     fwy_vocab_table cuts;
+
+    /* The same for the place after a and before U+0020, where b follows that. A job need not find
+     * these cuts, but they part a word from the indentation before it. */
+    fwy_vocab_table space_cuts;
 
     /* uint32_t: the token that stands for each byte of a character that has none, or FWY_NO_TOKEN.
      * It is empty if there are no such tokens. */
