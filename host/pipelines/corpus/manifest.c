@@ -36,10 +36,9 @@ json_t *manifest_heading(const corpus_job *job, const fwy_shard_options *options
     const fwy_rules *const rules = job->options.rules;
     return json_pack("{ss si so so so so}", "kind", MANIFEST_KIND, "version", MANIFEST_VERSION,
                      "options", options_of(job, options), "vocabulary_hash",
-                     hash_text(XXH3_64bits_withSeed(job->vocab->blob->data, job->vocab->blob->size,
-                                                    job->vocab->needs_nfc)),
-                     "rules_hash", rules ? hash_text(rules_digest(rules)) : json_null(),
-                     "inputs_stamp", hash_text(inputs_stamp(&job->inputs)));
+                     hash_text(job->vocab->digest), "rules_hash",
+                     rules ? hash_text(rules_digest(rules)) : json_null(), "inputs_stamp",
+                     hash_text(inputs_stamp(&job->inputs)));
 }
 
 static bool agree(const json_t *ours, const json_t *earlier, const char *key)

@@ -28,7 +28,7 @@ extern document_arguments document_values;
 #define VOCAB_OPTIONS \
     {"vocab", "FILE", "a Crayon .dat or JSON, an RWKV vocabulary, a vocab.txt, a .tiktoken file " \
      "or a tokenizer.json, compressed or not", .text = &document_values.vocab, .is_single = true}, \
-    {"encoding", "NAME", "for a .tiktoken file: r50k, cl100k or o200k", \
+    {"encoding", "NAME", "for ranks of your own: r50k, cl100k, o200k, llama3...", \
      .text = &document_values.encoding}, \
     {"lowercase", NULL, "for a vocab.txt: the model is uncased; by default its " \
      "tokenizer_config.json or its tokens decide", .flag = &document_values.lowercase}, \
