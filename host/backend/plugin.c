@@ -12,6 +12,7 @@ struct plugin {
     ComputeBackend slots; /* a copy, in which those that an older plugin lacks are NULL */
     const fwy_retain_table *retain;
     const fwy_resident_table *resident;
+    const fwy_import_table *import;
 };
 
 static fwy_operation_fn *slot_function(const plugin *self, fwy_slot slot)
@@ -35,6 +36,9 @@ static void describe(const plugin *self, reply *answer)
     found->device = (fwy_device_info){.struct_size = sizeof found->device};
     found->has_resident = self->resident != NULL;
     found->has_retain = self->retain != NULL;
+    found->has_import = self->import != NULL;
+    if (self->import)
+        found->uuid = self->import->uuid;
     answer->status = self->slots.info(self->backend, &found->device, &answer->result.reason);
     if (answer->status != FWY_JOB_OK)
         answer->status = FWY_JOB_FAILED;
@@ -99,6 +103,11 @@ void plugin_serve(plugin *self, const request *asked, job_watch *watch, reply *a
         answer->status = self->resident->allocate(self->backend, asked->size, &answer->resident,
                                                   &answer->result.reason);
         break;
+    case REQUEST_IMPORT:
+        answer->status = self->import->import(self->backend, asked->descriptor, asked->size,
+                                              asked->flags & FWY_MEMORY_WRITABLE, &answer->resident,
+                                              &answer->result.reason);
+        break;
     case REQUEST_INFO:
         describe(self, answer);
         break;
@@ -147,6 +156,9 @@ static void adopt_tables(plugin *self, reply *answer)
         self->retain = self->slots.extension(self->backend, FWY_RETAIN_TABLE, FWY_RETAIN_REVISION);
         self->resident =
             self->slots.extension(self->backend, FWY_RESIDENT_TABLE, FWY_RESIDENT_REVISION);
+        if (self->resident)
+            self->import =
+                self->slots.extension(self->backend, FWY_IMPORT_TABLE, FWY_IMPORT_REVISION);
     }
     describe(self, answer);
 }

@@ -209,6 +209,8 @@ void queue_send(session *self, exchange *asked)
         for (uint32_t i = 0; i < count; i++)
             if (spans[i].brings_descriptor)
                 fds[fd_count++] = asked->segments.mapped[i]->file.fd;
+        if (asked->request.kind == REQUEST_IMPORT)
+            fds[fd_count++] = asked->request.descriptor;
         /* None of our stack goes to the worker. */
         request_clear_unused(&asked->request, count);
         unwatch_forgotten(&asked->request, forgotten);

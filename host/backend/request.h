@@ -3,7 +3,7 @@
 #ifndef FALLWAY_BACKEND_REQUEST_H
 #define FALLWAY_BACKEND_REQUEST_H
 
-#include <fallway/plugin.h>
+#include <fallway/plugin/interop.h>
 #include <stdatomic.h>
 
 #include "base/error.h"
@@ -16,6 +16,7 @@ typedef enum request_kind {
     REQUEST_JOB,
     REQUEST_COPY,
     REQUEST_ALLOCATE,
+    REQUEST_IMPORT, /* `flags` may be FWY_MEMORY_WRITABLE */
     REQUEST_INFO,
     REQUEST_NOTHING, /* only its drops */
     REQUEST_RELEASE
@@ -42,10 +43,11 @@ typedef struct request {
     request_kind kind;
     uint32_t mailbox; /* where a worker leaves the reply */
     uint64_t turn;    /* a worker serves lower turns first */
-    uint64_t size;    /* to allocate */
+    uint64_t size;    /* to allocate or import */
 
     fwy_slot slot;
     uint32_t variant;
+    int descriptor; /* to import */
     bool is_last;
     uint64_t flags;
     uint32_t params_size;
@@ -68,12 +70,14 @@ typedef struct device_description {
     bool chooses_device; /* it asked for the "device" setting */
     bool has_resident;
     bool has_retain;
-    char options[512]; /* the "option.NAME" keys that the plugin asked for, a space after each */
+    bool has_import;
+    fwy_device_uuid uuid; /* with that table */
+    char options[512];    /* the "option.NAME" keys that the plugin asked for, a space after each */
 } device_description;
 
 typedef struct reply {
     fwy_job_status status;
-    uint64_t resident; /* what was allocated */
+    uint64_t resident; /* what was allocated or imported */
     uint64_t started;
     uint64_t ended;
     uint64_t time_preparing; /* nanoseconds of that which say nothing of the backend's speed */

@@ -221,7 +221,6 @@ void session_discard(session *self, uint64_t resident)
     monitor_lock(&self->monitor);
     if (!self->is_over)
         holdings_discard(&self->holdings, resident);
-    self->resident_count--;
     monitor_unlock(&self->monitor);
 }
 

@@ -279,7 +279,7 @@ static fwy_status prepare_for(call *call, const fwy_buffer *receiver, contents *
     if (buffer_is_resident(receiver))
         return FWY_OK;
     TRY(resident_fetch(call, given));
-    placement_drop(&given->placed);
+    contents_leave_devices(given);
     return FWY_OK;
 }
 

@@ -13,14 +13,24 @@ void placement_drop(placement *self)
 {
     if (!self->session)
         return;
-    session_discard(self->session, self->handle);
+    if (!self->is_lent) {
+        session_discard(self->session, self->handle);
+        self->session->resident_count--;
+    }
     session_release(self->session);
     *self = (placement){0};
 }
 
-static void keep_only_memory(contents *self)
+void contents_leave_devices(contents *self)
 {
     placement_drop(&self->placed);
+    block_release(self->shared);
+    self->shared = NULL;
+}
+
+static void keep_only_memory(contents *self)
+{
+    contents_leave_devices(self);
     journal_release(self->history);
     self->history = NULL;
     self->is_away = false;

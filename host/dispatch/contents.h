@@ -11,14 +11,16 @@ typedef struct placement {
     session *session; /* NULL: there is none */
     uint64_t handle;
     uint64_t capacity;
+    bool is_lent; /* the handle is a shared block's */
 } placement;
 
 /* Zeroed, it is empty. */
 typedef struct contents {
     uint64_t size;
     segment *memory; /* may be NULL while there is nothing in it; if borrowed, it cannot grow */
-    bool is_away;    /* `memory` is only kept for reuse: the data is placed, or in `history` */
+    bool is_away; /* `memory` is only kept for reuse: the data is placed, shared or in `history` */
     placement placed;
+    shared_block *shared; /* a copy of a tensor, which backends can only read; may be NULL */
     journal *history;
     uint64_t rebuilt_by; /* a bit for each backend whose unchecked answers made it again */
     fwy_sink_fn *sink;   /* if set, what is appended goes there and is not kept */
@@ -26,6 +28,9 @@ typedef struct contents {
 } contents;
 
 void placement_drop(placement *self);
+
+/* For contents in host memory: frees their copies on devices. */
+void contents_leave_devices(contents *self);
 
 /* Empties it, keeping host memory for reuse. */
 void contents_clear(contents *self);

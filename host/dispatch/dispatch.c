@@ -15,8 +15,9 @@ static fwy_status remember(const task_run *work, const contents *origin, fwy_buf
         TRY(contents_append(&output->origin, work->call, contents_data(origin), origin->size));
         origin = &output->origin;
     }
-    return journal_extend(origin->history, origin->memory, origin->size, work->task,
-                          &work->target->history);
+    const journal_origin start = {origin->is_away ? NULL : origin->memory,
+                                  origin->is_away ? origin->shared : NULL, origin->size};
+    return journal_extend(origin->history, start, work->task, &work->target->history);
 }
 
 static fwy_status dispatch_into(call *call, task *task, fwy_input input, fwy_buffer *output,
@@ -67,6 +68,6 @@ fwy_status dispatch_append(call *call, task *task, fwy_input input, fwy_buffer *
         return fail(FWY_BAD_ARGUMENT, "the input overlaps the output");
     TRY(buffer_check_engine(output, call));
     TRY(resident_fetch(call, &output->current));
-    placement_drop(&output->current.placed);
+    contents_leave_devices(&output->current);
     return dispatch_into(call, task, input, NULL, &output->current);
 }

@@ -107,6 +107,7 @@ void fwy_engine_close(fwy_engine *engine)
         return;
     engine_follow_fork(engine);
     runners_destroy(&engine->runners);
+    cards_free(&engine->cards);
     for (size_t i = 0; i < engine->settings.device_count; i++) {
         backend_destroy(&engine->backends[i].backend);
         costs_free(&engine->backends[i].backend);

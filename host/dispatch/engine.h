@@ -3,6 +3,7 @@
 
 #include "backend/backend.h"
 #include "base/runners.h"
+#include "dispatch/cards.h"
 #include "dispatch/speed.h"
 
 /* Variants beyond these share what is learnt with an earlier one. */
@@ -49,6 +50,7 @@ struct fwy_engine {
     runners runners;
     speed copy_speed; /* of the pool */
     backend_services services;
+    card_list cards;
     _Atomic uint32_t references;
     _Atomic uint32_t generation;
 

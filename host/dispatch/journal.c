@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-fwy_status journal_extend(journal *previous, segment *origin, uint64_t origin_size,
-                          const task *done, journal **extended)
+fwy_status journal_extend(journal *previous, journal_origin origin, const task *done,
+                          journal **extended)
 {
     journal *const self = malloc(sizeof *self);
     task *const step = self ? done->class->keep(done) : NULL;
@@ -15,9 +15,9 @@ fwy_status journal_extend(journal *previous, segment *origin, uint64_t origin_si
     if (previous) {
         previous->references++;
         self->depth += previous->depth;
-    } else if (origin_size > 0) {
-        self->origin = segment_retain(origin);
-        self->origin_size = origin_size;
+    } else if (origin.size > 0) {
+        self->origin = (journal_origin){segment_retain(origin.memory), block_retain(origin.shared),
+                                        origin.size};
     }
     *extended = self;
     return FWY_OK;
@@ -28,7 +28,8 @@ void journal_release(journal *self)
     while (self && --self->references == 0) {
         journal *const previous = self->previous;
         self->step->class->release(self->step);
-        segment_release(self->origin);
+        segment_release(self->origin.memory);
+        block_release(self->origin.shared);
         free(self);
         self = previous;
     }

@@ -117,6 +117,8 @@ static fwy_status bring_source(task_run *run, session *user)
     contents *const source = run->source;
     const bool has_resident = user->description.has_resident;
     const bool may_place = has_resident && run->may_place_source;
+    if (may_place && source->shared && source->placed.session != user)
+        TRY(resident_lend(run->call, user, source, &run->fallback));
     run->reads_device = may_place && source->placed.session == user;
     if (!run->reads_device) {
         TRY(resident_fetch(run->call, source));

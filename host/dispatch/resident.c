@@ -115,27 +115,97 @@ fwy_status resident_read(call *call, session *user, contents *placed, uint64_t o
     return copy(call, user, COPY_DOWN, placed, offset, size, fetched, why_not);
 }
 
+/* ---- Shared blocks -------------------------------------------------------------------------- */
+
+/* Leaves *lent as it is if the backend does not map the block, through no fault of its own. */
+static fwy_status map(call *call, session *user, shared_block *block, placement *lent,
+                      fallback *why_not)
+{
+    if (!card_is_reached_by(block->card, &user->description))
+        return FWY_OK;
+    fwy_reason reason = {0};
+    const fwy_job_status answer = block_map(block, user, call->progress, &reason);
+    if (answer == FWY_JOB_CANCELLED)
+        TRY(progress_check(call->progress));
+    if (answer == FWY_JOB_DECLINED || answer == FWY_JOB_NO_MEMORY) {
+        call_log(call, FWY_LOG_INFO,
+                 "%s cannot map device memory, so data goes through the host: %s",
+                 user->settings->name, reason.message);
+        return FWY_OK;
+    }
+    if (answer != FWY_JOB_OK)
+        return fallback_for_status(why_not, answer, &reason);
+    placement_drop(lent);
+    *lent = (placement){session_retain(user), block->handle, block_capacity(block), true};
+    return FWY_OK;
+}
+
+fwy_status resident_lend(call *call, session *user, contents *source, fallback *why_not)
+{
+    return map(call, user, source->shared, &source->placed, why_not);
+}
+
+static bool enter_holder(const contents *placed)
+{
+    session *const holder = placed->placed.session;
+    return holder && session_is_alive(holder) && session_enter(holder);
+}
+
+/* A backend that cannot hand data back has failed, whatever its excuse. Returns whether it has. */
+static bool leave_holder(call *call, const contents *placed, fallback *why_not)
+{
+    session *const holder = placed->placed.session;
+    const bool has_failed = fallback_is_set(why_not);
+    if (has_failed)
+        why_not->outcome = FWY_OUTCOME_FAILED;
+    if (has_failed && placed->history)
+        lanes_record_fallback(call, placed->history->step->operation->id, holder->backend, why_not);
+    holder->backend->last_used = clock_now();
+    backend_leave(holder, why_not);
+    return has_failed;
+}
+
+fwy_status resident_hand_over(call *call, contents *placed, uint64_t offset, uint64_t size,
+                              shared_block *target, bool *is_copied)
+{
+    *is_copied = false;
+    if (!enter_holder(placed))
+        return FWY_OK;
+    session *const holder = placed->placed.session;
+    fallback why_not = {.outcome = FWY_OUTCOME_RAN};
+    contents mapped = {0};
+    fwy_status status = map(call, holder, target, &mapped.placed, &why_not);
+    if (mapped.placed.session) {
+        status = copy(call, holder, COPY_ON_DEVICE, placed, offset, size, &mapped, &why_not);
+        *is_copied = status == FWY_OK;
+        target->is_spoilt |= !*is_copied;
+    }
+    placement_drop(&mapped.placed);
+    return leave_holder(call, placed, &why_not) ? FWY_OK : status;
+}
+
+static fwy_status read_block(call *call, const shared_block *block, uint64_t size,
+                             contents *fetched)
+{
+    TRY(contents_reserve(fetched, call, size));
+    TRY(interop_copy(block->card->interop,
+                     (fwy_interop_copy){FWY_INTEROP_TO_HOST, contents_data(fetched),
+                                        block->memory.address, size}));
+    fetched->size = size;
+    return FWY_OK;
+}
+
 /* ---- Back to the host ----------------------------------------------------------------------- */
 
-/* A backend that cannot hand data back has failed, whatever its excuse. */
 static fwy_status download(call *call, contents *wanted, contents *fetched, bool *is_lost)
 {
-    session *const holder = wanted->placed.session;
-    *is_lost = !holder || !session_is_alive(holder) || !session_enter(holder);
+    *is_lost = !enter_holder(wanted);
     if (*is_lost)
         return FWY_OK;
-
     fallback why_not = {.outcome = FWY_OUTCOME_RAN};
     const fwy_status status =
-        resident_read(call, holder, wanted, 0, wanted->size, fetched, &why_not);
-    *is_lost = fallback_is_set(&why_not);
-    if (*is_lost) {
-        why_not.outcome = FWY_OUTCOME_FAILED;
-        lanes_record_fallback(call, wanted->history->step->operation->id, holder->backend,
-                              &why_not);
-    }
-    holder->backend->last_used = clock_now();
-    backend_leave(holder, &why_not);
+        resident_read(call, wanted->placed.session, wanted, 0, wanted->size, fetched, &why_not);
+    *is_lost = leave_holder(call, wanted, &why_not);
     return *is_lost ? FWY_OK : status;
 }
 
@@ -167,15 +237,19 @@ static fwy_status replay(call *call, const journal *history, contents *rebuilt)
     struct call inner = call_within(call);
     inner.only = call->only;
     inner.report = call->report;
-    contents origin = {.memory = steps[0]->origin, .size = steps[0]->origin_size};
+    const journal_origin *const start = &steps[0]->origin;
+    contents origin = {.memory = segment_retain(start->memory),
+                       .size = start->memory ? start->size : 0};
     contents other = {0};
     contents *source = &origin;
-    fwy_status status = FWY_OK;
+    fwy_status status =
+        start->shared ? read_block(call, start->shared, start->size, &origin) : FWY_OK;
     for (uint32_t i = 0; i < count && status == FWY_OK; i++) {
         contents *const target = (count - i) % 2 ? rebuilt : &other;
         status = replay_step(&inner, steps[i], source, target);
         source = target;
     }
+    contents_free(&origin);
     contents_free(&other);
     return status;
 }
@@ -201,8 +275,9 @@ fwy_status resident_fetch(call *call, contents *wanted)
     if (!wanted->is_away)
         return FWY_OK;
     contents fetched = {.memory = wanted->memory};
-    bool is_lost;
-    fwy_status status = download(call, wanted, &fetched, &is_lost);
+    bool is_lost = false;
+    fwy_status status = wanted->shared ? read_block(call, wanted->shared, wanted->size, &fetched)
+                                       : download(call, wanted, &fetched, &is_lost);
     if (is_lost) {
         placement_drop(&wanted->placed);
         status = rebuild(call, wanted, &fetched);

@@ -5,6 +5,7 @@ cffi releases the GIL for every call.
 
 from __future__ import annotations
 
+import ctypes
 import os
 import threading
 from collections.abc import Callable, Mapping
@@ -28,6 +29,16 @@ CData: TypeAlias = Any
 Bytes: TypeAlias = "SupportsBuffer | NDArray[Any] | str"
 Path: TypeAlias = "str | os.PathLike[str]"
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+# The layout of fwy_piece.
+PIECE = np.dtype([("data", "u8"), ("length", "u8"), ("width", "u8")])
+
+capsule_name = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(
+    ("PyCapsule_GetName", ctypes.pythonapi)
+)
+capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+    ("PyCapsule_GetPointer", ctypes.pythonapi)
+)
 
 _ERRORS: dict[int, type[errors.Error]] = {
     lib.FWY_BAD_INPUT: errors.BadInputError,
@@ -87,7 +98,22 @@ def borrow(data: Bytes) -> CData:
     """The bytes of any contiguous object, with no copy. A string is taken as UTF-8."""
     if isinstance(data, np.ndarray) and (data.dtype.hasobject or data.dtype.kind == "U"):
         raise TypeError("an array of Python objects or of strings has no bytes to read")
-    return ffi.from_buffer(data.encode() if isinstance(data, str) else data)
+    try:
+        return ffi.from_buffer(data.encode() if isinstance(data, str) else data)
+    except TypeError:
+        if not hasattr(data, "__dlpack__"):
+            raise
+    array = np.from_dlpack(data)  # type: ignore[arg-type]
+    require_bytes(array.itemsize)
+    if not array.flags.c_contiguous:
+        raise errors.BadArgumentError("the tensor is strided: make it contiguous first")
+    return ffi.from_buffer(array)
+
+
+def require_bytes(itemsize: int) -> None:
+    """A tensor of wider elements is more often the wrong one than a way to hold bytes."""
+    if itemsize != 1:
+        raise TypeError("the tensor's elements are not bytes: convert it to uint8, or view it so")
 
 
 def pointer_to(array: NDArray[Any], element: str) -> CData:

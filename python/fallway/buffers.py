@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import weakref
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -9,8 +10,18 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from fallway._native import Bytes, CData, Handle, borrow, callback, check, ffi, lib
+from fallway._native import Bytes, CData, Handle, borrow, callback, check, ffi, lib, require_bytes
 from fallway.errors import BadArgumentError
+from fallway.tensors import (
+    HOST,
+    Borrowed,
+    Device,
+    Place,
+    SupportsDLPack,
+    Tensor,
+    is_on_device,
+    place_of,
+)
 
 if TYPE_CHECKING:
     from typing_extensions import Buffer as SupportsBuffer
@@ -31,6 +42,9 @@ class Buffer(Handle):
     A call replaces its contents. As with a bytearray, that is refused while an array still views
     the old ones. One that is being written belongs to one thread.
     """
+
+    _engine: CData = None  # of a resident one
+    _place = HOST  # where DLPack gives its contents
 
     def __init__(self) -> None:
         self._start(lib.fwy_buffer_open)
@@ -58,14 +72,29 @@ class Buffer(Handle):
         return cls._of_kind(lib.fwy_buffer_open_sink, _write_to_sink, ffi.new_handle(write))
 
     @classmethod
-    def resident(cls, engine: Engine) -> Buffer:
-        """Stay on the device that last worked on it. Use it with this engine only."""
-        return cls._of_kind(lib.fwy_buffer_open_resident, engine._handle)
+    def resident(cls, engine: Engine, device: Device = "cpu") -> Buffer:
+        """Stay on the device that last worked on it. Use it with this engine only.
+
+        `from_dlpack` gives its bytes on `device`: a view on the host, and elsewhere a copy.
+        """
+        self = cls._resident_for(engine._handle)
+        self._place = place_of(device)
+        return self
+
+    @classmethod
+    def _resident_for(cls, engine: CData) -> Buffer:
+        self = cls._of_kind(lib.fwy_buffer_open_resident, engine)
+        self._engine = engine
+        return self
 
     @property
     def size(self) -> int:
         """In bytes. It moves no data."""
         return int(lib.fwy_buffer_size(self._handle))
+
+    def close(self) -> None:
+        super().close()
+        self._engine = None
 
     def _for_writing(self) -> CData:
         if any(view() is not None for view in self._views):
@@ -96,26 +125,59 @@ class Buffer(Handle):
     def assign(self, data: Input) -> Buffer:
         """Replace the contents with a copy of `data`, and return this buffer."""
         source = Source(data)
+        if isinstance(source.input, Borrowed):
+            return self._import(self._engine or _default_engine(), source.input)
         check(lib.fwy_buffer_assign(self._for_writing(), source.input, ffi.NULL))
         return self
+
+    def _import(self, engine: CData, tensor: Borrowed) -> Buffer:
+        target = self._for_writing()
+        check(lib.fwy_buffer_import(engine, tensor.struct, tensor.stream, target, ffi.NULL))
+        return self
+
+    def __dlpack_device__(self) -> Place:
+        return self._place
+
+    def __dlpack__(self, **request: Any) -> Any:
+        if self._place != HOST:
+            tensor = Tensor(self._engine, Source(self).input, self._place, np.uint8, (self.size,))
+            return tensor.__dlpack__(**request | {"copy": None})
+        # Before version 1, DLPack could not say that a view is read-only.
+        is_viewed = (request.get("max_version") or (0, 0)) >= (1, 0)
+        return (self.array() if is_viewed else self.array().copy()).__dlpack__(**request)
 
     def __bytes__(self) -> bytes:
         return self.array().tobytes()
 
 
-Input: TypeAlias = "Bytes | Buffer"
+Input: TypeAlias = "Bytes | Buffer | SupportsDLPack"
+
+
+def _default_engine() -> CData:
+    from fallway.engine import default_engine  # That module needs this one.
+
+    return default_engine()._handle
 
 
 class Source:
-    """A fwy_input, and what keeps its memory alive."""
+    """A fwy_input, and what keeps its memory alive.
+
+    For a tensor on a device, `input` is a Borrowed, which the call imports on its own engine.
+    """
+
+    input: Any
 
     def __init__(self, data: Input) -> None:
         if isinstance(data, Buffer):
             self._keep = data._handle
             self.size = data.size
             self.input = {"data": ffi.NULL, "size": 0, "buffer": self._keep}
+        elif type(data) is not bytes and is_on_device(data):
+            self.input = Borrowed(data)
+            self.size = self.input.size
+            require_bytes(self.input.itemsize)
         else:
-            self._keep = borrow(data)
+            self._keep = borrow(data)  # type: ignore[arg-type]
             self.size = len(self._keep)
             self.input = {"data": self._keep, "size": self.size, "buffer": ffi.NULL}
 
@@ -124,13 +186,20 @@ def join(pieces: Iterable[Bytes]) -> tuple[bytes, NDArray[np.uint64]]:
     """The pieces end to end, and the offset of each and of the end."""
     if isinstance(pieces, str | bytes):
         raise TypeError("expected a list of texts, not one text")
-    views = [ffi.buffer(borrow(piece)) for piece in pieces]
-    return b"".join(views), np.cumsum([0, *map(len, views)], dtype=np.uint64)
+    views = [each.encode() if type(each) is str else ffi.buffer(borrow(each)) for each in pieces]
+    return b"".join(views), np.array([0, *itertools.accumulate(map(len, views))], np.uint64)
+
+
+def download(tensor: object, engine: CData = None) -> NDArray[Any]:
+    """A copy in host memory of a tensor on a device."""
+    source = Borrowed(tensor)
+    copy = Buffer()._import(engine or _default_engine(), source)
+    return copy.resize(copy.size).view(source.dtype).reshape(source.shape)
 
 
 def unsigned(values: ArrayLike, dtype: DTypeLike, least_size: int = 0) -> NDArray[Any]:
     """A contiguous list of `dtype`, converted only if it must be and never silently wrapped."""
-    given = np.asarray(values)
+    given = download(values) if is_on_device(values) else np.asarray(values)
     if (
         given.ndim == 1
         and given.size >= least_size

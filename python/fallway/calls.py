@@ -10,9 +10,11 @@ from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypeVar, overload
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from fallway._native import CData, Handle, lib
+from fallway._native import CData, Handle, check, ffi, lib
 from fallway.buffers import Buffer, Input, Source
 from fallway.engine import Engine, default_engine
+from fallway.errors import BadArgumentError
+from fallway.tensors import HOST, Borrowed, Device, Place, Tensor, place_of
 from fallway.watching import Watch, WatchedCall
 
 if TYPE_CHECKING:
@@ -26,6 +28,7 @@ class CallOptions(Watch, total=False):
     """The keywords that every operation takes."""
 
     engine: Engine | None
+    device: Device | None  # for a result that is an array: give it as a Tensor there
 
 
 def engine_handle(engine: Engine | None) -> CData:
@@ -55,6 +58,31 @@ class Call(OutputCall):
     def engine(self) -> CData:
         return engine_handle(self._given.get("engine"))
 
+    def run(self, function: CData, *arguments: object) -> None:
+        if self._given.get("device") is not None:
+            raise TypeError("this call has no array to give on a device")
+        if Borrowed in map(type, arguments):
+            arguments = tuple(map(self._imported, arguments))
+        check(function(*arguments, self.struct))
+
+    def _imported(self, argument: object) -> object:
+        if not isinstance(argument, Borrowed):
+            return argument
+        return Source(Buffer._resident_for(self.engine)._import(self.engine, argument)).input
+
+    def produce(
+        self, function: CData, *arguments: object, out: Buffer | None, dtype: DTypeLike
+    ) -> Any:
+        """The same, or with the keyword `device`, a Tensor there."""
+        if (device := self._given.pop("device", None)) is None:
+            return OutputCall.produce(self, function, *arguments, out=out, dtype=dtype)
+        if out is not None:
+            raise BadArgumentError("give either out or device, not both")
+        place = place_of(device)
+        with output_for(place, self.engine) as output:
+            self.run(function, *arguments, output._handle)
+            return take_result(output, place, dtype, self.struct)
+
 
 def empties_out_on_failure(function: Callable[Arguments, Any]) -> Callable[Arguments, Any]:
     """Do what the library does for a failed call, also where Python refuses it first."""
@@ -79,6 +107,21 @@ def take_array(output: Buffer, dtype: DTypeLike) -> NDArray[Any]:
     return output.resize(output.size).view(dtype)
 
 
+def output_for(place: Place, engine: CData) -> Buffer:
+    return Buffer() if place == HOST else Buffer._resident_for(engine)
+
+
+def take_result(output: Buffer, place: Place, dtype: DTypeLike, call: CData = ffi.NULL) -> Any:
+    """The contents of an `output_for`. On a device, each record becomes a row of int32."""
+    if place == HOST:
+        return take_array(output, dtype)
+    element = np.dtype(dtype)
+    shape: tuple[int, ...] = (output.size // element.itemsize,)
+    if element.names:
+        element, shape = np.dtype(np.int32), (*shape, element.itemsize // 4)
+    return Tensor(output._engine, Source(output).input, place, element, shape, call)
+
+
 class Stream(Handle, Generic[Element]):
     """An operation on data that arrives in chunks. One thread at a time.
 
@@ -95,10 +138,15 @@ class Stream(Handle, Generic[Element]):
         side: Buffer | None = None,
     ) -> None:
         """Not for users: each operation has a function that opens its stream."""
+        self._engine = arguments[0]
         self._side = side
         self._dtype = dtype
         self._convert = convert
         self._open("fwy_stream", opener, lib.fwy_stream_close, *arguments, keep=(arguments, keep))
+
+    def close(self) -> None:
+        super().close()
+        self._engine = None
 
     def expect(self, size: int) -> None:
         """Say how much input will come in all, so that a backend is chosen for the whole."""
@@ -112,6 +160,8 @@ class Stream(Handle, Generic[Element]):
     def write(self, chunk: Input, *, out: Buffer | None = None, **watch: Unpack[Watch]) -> Any:
         """Take all of `chunk`, and give what is now certain."""
         source = Source(self._convert(chunk))
+        if isinstance(source.input, Borrowed):
+            source = Source(Buffer()._import(self._engine, source.input))
         call = OutputCall(watch)
         return call.produce(
             lib.fwy_stream_write, self._handle, source.input, out=out, dtype=self._dtype

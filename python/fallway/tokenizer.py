@@ -11,11 +11,15 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from fallway._arrow import Column, is_column
 from fallway._native import CData, Handle, Path, check, choice, ffi, lib, options, pointer_to
 from fallway.buffers import Source
 from fallway.calls import engine_handle
+from fallway.devices import to_device
 from fallway.engine import Engine
 from fallway.errors import BadArgumentError
+from fallway.gathering import gathered
+from fallway.tensors import HOST, Device, place_of
 from fallway.tokenizing import (
     _SPECIAL,
     CONFIG_NAME,
@@ -106,16 +110,12 @@ class _Encoder(Handle):
         return column.astype(np.int64).reshape(rows, len(column) // (rows or 1), *column.shape[1:])
 
 
-def _as_bytes(text: Text) -> bytes:
-    if not isinstance(text, str | bytes):
-        raise TypeError(f"a text is a str or bytes, not {type(text).__name__}")
-    return text.encode() if isinstance(text, str) else text
-
-
-def _list_texts(text: Any, text_pair: Any) -> tuple[list[Text], bool]:
+def _list_texts(text: Any, text_pair: Any) -> tuple[Any, bool]:
     """All the texts in order, and whether each two are a pair."""
     if isinstance(text, str | bytes):
         return ([text], False) if text_pair is None else ([text, text_pair], True)
+    if text_pair is None and is_column(text):
+        return text, False
     texts = list(text)
     if text_pair is not None:
         if isinstance(text_pair, str | bytes) or len(seconds := list(text_pair)) != len(texts):
@@ -129,8 +129,8 @@ def _list_texts(text: Any, text_pair: Any) -> tuple[list[Text], bool]:
 class Tokenizer:
     """Turns texts into a model's input, and ids back into text. Threads may share it.
 
-    `source` is a model's folder, one of its files, or a Vocabulary. The three attributes below
-    override what the model's files say.
+    `source` is a model's folder, one of its files, or a Vocabulary. With `device`, a call gives
+    tensors there. The three attributes below override what the model's files say.
     """
 
     pad_token_id: int | None = None
@@ -143,6 +143,7 @@ class Tokenizer:
         *,
         special: Special = None,
         engine: Engine | None = None,
+        device: Device = None,
         **settings: Unpack[VocabularyOptions],
     ) -> None:
         is_open = isinstance(source, Vocabulary)
@@ -153,9 +154,12 @@ class Tokenizer:
         )
         self._special = choice("special", special, _SPECIAL)
         self._engine = engine
+        self._device: Device = None
         self._forget_encoders()
         pair = self("", "", return_token_type_ids=True)
         self._has_type_ids = any(pair["token_type_ids"])
+        place_of(device)
+        self._device = device
 
     def _forget_encoders(self) -> None:
         # A thread takes an idle encoder out of its list for as long as it uses it.
@@ -207,7 +211,7 @@ class Tokenizer:
 
     def __call__(
         self,
-        text: Text | Iterable[Text] | Iterable[Sequence[Text]],
+        text: Text | Iterable[Text] | Iterable[Sequence[Text]] | Column,
         text_pair: Text | Iterable[Text] | None = None,
         *,
         add_special_tokens: bool = True,
@@ -221,13 +225,18 @@ class Tokenizer:
         return_attention_mask: bool = True,
         return_special_tokens_mask: bool = False,
         return_offsets_mapping: bool = False,
+        device: Device = None,
         **how: Unpack[Watch],
     ) -> dict[str, Any]:
         """The model's input for one text, a list of texts, or pairs of either.
 
-        Offsets count the characters of a str, and the bytes of a bytes.
+        Offsets count the characters of a str, and the bytes of a bytes. On a `device`, the results
+        are PyTorch's tensors under return_tensors="pt", and otherwise each is a Tensor.
         """
         choice("return_tensors", return_tensors, {None: 0, "np": 0, "pt": 0})
+        device = device or self._device
+        if return_tensors == "np" and place_of(device) != HOST:
+            raise BadArgumentError(f"a NumPy array cannot be on {device}")
         if max_length is not None and max_length < 1:
             raise BadArgumentError("max_length must be at least 1")
         if truncation is None:
@@ -258,7 +267,7 @@ class Tokenizer:
             encoder = idle.pop()
         except IndexError:
             encoder = _Encoder(self, settings)
-        size = _run(encoder, texts, how)
+        size = _run(encoder, texts, self._engine, how)
 
         result = encoder.result
         columns = {"input_ids": encoder.array(result.ids, np.uint32)}
@@ -272,7 +281,7 @@ class Tokenizer:
             columns["offset_mapping"] = encoder.array(result.offsets, np.uint32, 2).reshape(-1, 2)
         is_one = isinstance(text, str | bytes)
         batch = {
-            name: _convert(encoder, column, return_tensors, is_one)
+            name: _convert(encoder, column, return_tensors, is_one, device, self._engine)
             for name, column in columns.items()
         }
         if size <= _MOST_TEXT_KEPT:
@@ -292,22 +301,35 @@ class Tokenizer:
         return [self.decode(row, skip_special_tokens) for row in rows]
 
 
-def _run(encoder: _Encoder, texts: list[Text], how: Watch) -> int:
+def _run(encoder: _Encoder, texts: Any, engine: Engine | None, how: Watch) -> int:
     """Returns the number of bytes of text."""
-    parts = [_as_bytes(text) for text in texts]
-    if len(parts) == 1 and not how:
-        check(_encode(encoder._handle, parts[0], len(parts[0])))
-        return len(parts[0])
-    offsets = np.fromiter(itertools.accumulate(map(len, parts), initial=0), np.uint64)
-    source = Source(b"".join(parts))
-    arguments = (encoder._handle, source.input, pointer_to(offsets, "uint64_t"), len(parts))
-    WatchedCall(how).run(lib.fwy_encode_batch, *arguments)
+    if isinstance(texts, list):
+        for kind in set(map(type, texts)):
+            if not issubclass(kind, Text):
+                raise TypeError(f"a text is a str or bytes, not {kind.__name__}")
+        if len(texts) == 1 and not how:
+            data = texts[0].encode() if isinstance(texts[0], str) else texts[0]
+            check(_encode(encoder._handle, data, len(data)))
+            return len(data)
+    with gathered(texts, engine) as (text, offsets):
+        source, starts = Source(text), pointer_to(offsets, "uint64_t")
+        arguments = (encoder._handle, source.input, starts, len(offsets) - 1)
+        WatchedCall(how).run(lib.fwy_encode_batch, *arguments)
     return int(offsets[-1])
 
 
-def _convert(encoder: _Encoder, column: NDArray[Any], tensors: str | None, is_one: bool) -> Any:
-    if tensors is None:
+def _convert(
+    encoder: _Encoder,
+    column: NDArray[Any],
+    tensors: str | None,
+    is_one: bool,
+    device: Device,
+    engine: Engine | None,
+) -> Any:
+    if tensors is None and device is None:
         rows = encoder.lists(column)
         return rows[0] if is_one else rows
     matrix = encoder.matrix(column)
-    return importlib.import_module("torch").from_numpy(matrix) if tensors == "pt" else matrix
+    if tensors == "pt":
+        return importlib.import_module("torch").from_numpy(matrix).to(device)
+    return matrix if place_of(device) == HOST else to_device(matrix, device, engine=engine)

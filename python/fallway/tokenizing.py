@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import pathlib
 import tempfile
-from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict, overload
 
 import numpy as np
@@ -25,17 +24,20 @@ from fallway._native import (
     pointer_to,
 )
 from fallway._prepared import Prepared
-from fallway.buffers import Buffer, Input, Source, join, unsigned
+from fallway.buffers import Buffer, Input, Source, unsigned
 from fallway.calls import (
     Call,
     CallOptions,
     Stream,
     empties_out_on_failure,
     engine_handle,
-    take_array,
+    output_for,
+    take_result,
 )
 from fallway.engine import Engine
 from fallway.errors import BadArgumentError
+from fallway.gathering import Documents, gathered
+from fallway.tensors import place_of
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -242,12 +244,16 @@ def tokenize_packed(
 
 
 def tokenize_batch(
-    vocabulary: Vocabulary, documents: Iterable[Bytes], **how: Unpack[TokenizeOptions]
+    vocabulary: Vocabulary, documents: Documents, **how: Unpack[TokenizeOptions]
 ) -> tuple[NDArray[np.uint32], NDArray[np.uint64]]:
-    """Return ids and offsets: document i has the ids[offsets[i]:offsets[i + 1]]."""
-    output = Buffer()
-    offsets = tokenize_packed(vocabulary, *join(documents), out=output, **how)
-    return take_array(output, np.uint32), offsets
+    """Return ids and offsets: document i has the ids[offsets[i]:offsets[i + 1]].
+
+    `documents` may be an Arrow column. With `device`, the ids are there and the offsets are not.
+    """
+    place, engine = place_of(how.pop("device", None)), how.get("engine")
+    with gathered(documents, engine) as text, output_for(place, engine_handle(engine)) as output:
+        offsets = tokenize_packed(vocabulary, *text, out=output, **how)
+        return take_result(output, place, np.uint32), offsets
 
 
 def tokenize_stream(

@@ -77,6 +77,19 @@ FWY_API fwy_status fwy_buffer_resize(fwy_buffer *buffer, size_t size, void **dat
 /* Replaces the contents with a copy of `input`. */
 FWY_API fwy_status fwy_buffer_assign(fwy_buffer *buffer, fwy_input input, const fwy_call *call);
 
+/* Text as another language stores it. */
+typedef struct fwy_piece {
+    const void *data;
+    uint64_t length; /* in characters, or with width 0 in bytes */
+    /* The bytes of each character's code point: 1, 2 or 4. With 0, bytes are copied as they are. */
+    uint64_t width;
+} fwy_piece;
+
+/* Joins pieces in `text` as UTF-8, on all the engine's threads. No piece may lie in `text`. Unless
+ * it is NULL, `offsets` gets the start of each and then the end, as a batch call wants them. */
+FWY_API fwy_status fwy_gather(fwy_engine *engine, const fwy_piece *pieces, size_t count,
+                              fwy_buffer *text, uint64_t *offsets, const fwy_call *call);
+
 /* ---- Streams -------------------------------------------------------------------------------- */
 
 /* An operation on data that arrives in chunks. Each operation has a function that opens one. The

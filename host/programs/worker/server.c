@@ -4,6 +4,7 @@
 #include "programs/worker/server.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "os/futex.h"
 #include "programs/worker/mappings.h"
@@ -30,6 +31,8 @@ static void receive(server *self)
                       arrived->kind == REQUEST_RELEASE;
     if (self->is_ending)
         return;
+    if (arrived->kind == REQUEST_IMPORT)
+        arrived->descriptor = fd_count > 0 ? fds[0] : -1;
     mappings_add(&self->mappings, arrived, fds, fd_count);
     self->waiting_count++;
 }
@@ -70,6 +73,8 @@ static void serve(server *self, request *asked)
     } else {
         reply_refuse(&box->reply, FWY_JOB_FAILED, "its worker cannot map shared memory");
     }
+    if (asked->kind == REQUEST_IMPORT)
+        close(asked->descriptor);
     if (!failure && box->reply.status == FWY_JOB_FAILED)
         self->failure = &box->reply;
     futex_post(&box->state, MAILBOX_ANSWERED);
