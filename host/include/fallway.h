@@ -42,6 +42,7 @@
 #include <fallway/replace.h>
 #include <fallway/rewrite.h>
 #include <fallway/search.h>
+#include <fallway/tensors.h>
 #include <fallway/tokenize.h>
 
 #ifdef __cplusplus

@@ -35,6 +35,7 @@ from fallway.compression import (
     decompress_tiles,
 )
 from fallway.corpora import Corpus, corpus
+from fallway.devices import copy_to, to_device
 from fallway.engine import CacheEntry, Engine, Setting, default_engine, settings
 from fallway.errors import (
     BadArgumentError,
@@ -64,6 +65,7 @@ from fallway.replacing import (
 )
 from fallway.rewriting import FileResult, replace_file, replace_in_place
 from fallway.searching import SearchHits, SearchSummary, search
+from fallway.tensors import Tensor
 from fallway.tokenizer import Tokenizer
 from fallway.tokenizing import (
     Vocabulary,
@@ -114,6 +116,7 @@ __all__ = [
     "Sequences",
     "Setting",
     "Stream",
+    "Tensor",
     "Tile",
     "TimedOutError",
     "Tokenizer",
@@ -129,6 +132,7 @@ __all__ = [
     "check_rules",
     "compress",
     "compress_stream",
+    "copy_to",
     "corpus",
     "costs",
     "count_tokens",
@@ -150,6 +154,7 @@ __all__ = [
     "search",
     "settings",
     "submit",
+    "to_device",
     "tokenize",
     "tokenize_batch",
     "tokenize_packed",
