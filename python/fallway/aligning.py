@@ -27,7 +27,7 @@ from fallway._native import (
 )
 from fallway._prepared import Prepared, unpacked
 from fallway.buffers import Buffer, Input, Source, join, unsigned
-from fallway.calls import Call, CallOptions, empties_out_on_failure
+from fallway.calls import Call, CallOptions, OutputCall, empties_out_on_failure
 from fallway.engine import Engine
 from fallway.errors import BadArgumentError
 
@@ -306,7 +306,7 @@ def align_in_full(
     `min_score` and overlaps no better one."""
     struct, _keep, call = _options(scoring, how, traceback=True, all_sites=all_sites)
     arguments = (call.engine, queries._handle, targets._handle, struct)
-    return _unpack(call.produce(lib.fwy_align, *arguments, out=None, dtype=np.uint32))
+    return _unpack(OutputCall.produce(call, lib.fwy_align, *arguments, out=None, dtype=np.uint32))
 
 
 def align_profiles(
@@ -329,9 +329,11 @@ def _align_packed(
     if len(bounds) % 2 == 0:
         raise BadArgumentError("n pairs need 2 * n + 1 offsets")
     arguments = (call.engine, source.input, pointer_to(bounds, "uint64_t"), len(bounds) // 2)
-    dtype = np.uint32 if traceback else np.int32
-    result: NDArray[Any] = call.produce(
-        lib.fwy_align_pairs, *arguments, struct, out=None, dtype=dtype
+    function = lib.fwy_align_pairs
+    result: NDArray[Any] = (
+        OutputCall.produce(call, function, *arguments, struct, out=None, dtype=np.uint32)
+        if traceback
+        else call.produce(function, *arguments, struct, out=None, dtype=np.int32)
     )
     return result
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from fallway._native import CData, Path, c_string, choice, ffi, lib, options, text
 from fallway.aligning import Matrix, Sequences
-from fallway.calls import Call, CallOptions
+from fallway.calls import Call, CallOptions, OutputCall
 from fallway.engine import default_engine
 from fallway.errors import BadArgumentError
 
@@ -172,7 +172,8 @@ def search(
         else (lib.fwy_search_file, c_string(database))
     )
     arguments = (call.engine, queries._handle, targets, struct)
-    hits = _columns(call.produce(function, *arguments, out=None, dtype=np.uint8).tobytes(), queries)
+    packed = OutputCall.produce(call, function, *arguments, out=None, dtype=np.uint8)
+    hits = _columns(packed.tobytes(), queries)
     hits.summary = _summary(summary)
     return hits
 
