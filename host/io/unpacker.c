@@ -79,9 +79,10 @@ static fwy_status fail_unknown(const unpacker *self, const file_format *format)
     if (format)
         return fail(FWY_BAD_INPUT, "this is compressed with %s; decompress it with `%s`",
                     format->name, format->decoder);
-    return fail(FWY_BAD_INPUT,
-                "unknown format: not gzip, zstd, LZ4, Snappy, xz, bzip2, GDeflate, CGPU or .crush "
-                "(a bare tile has no signature, so its format must be named)");
+    return fail(
+        FWY_BAD_INPUT,
+        "unknown format: not gzip, BGZF, zstd, LZ4, Snappy, xz, bzip2, GDeflate, CGPU or .crush "
+        "(a bare tile has no signature, so its format must be named)");
 }
 
 static fwy_status begin_stream(unpacker *self, const file_format *format, fwy_container container)
