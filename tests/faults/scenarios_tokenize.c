@@ -85,9 +85,9 @@ static fwy_status tokenize_nfc_stream(fwy_engine *engine, fwy_buffer *answer, co
 static fwy_status encode_with_model(const char *model, fwy_engine *engine, fwy_buffer *answer,
                                     const fwy_call *call)
 {
-    static const uint64_t text_offsets[] = {0, 5, 30000};
+    static const uint64_t text_offsets[] = {0, 5, SHORT_TEXT_SIZE};
     const fwy_encoder_options options = {sizeof options, .truncation = FWY_TRUNCATE_LONGEST,
-                                         .max_length = 100, .flags = FWY_ENCODE_BYTE_OFFSETS};
+                                         .max_length = 14000, .flags = FWY_ENCODE_BYTE_OFFSETS};
     fwy_vocab *vocab;
     fwy_encoder *encoder = NULL;
     fwy_status status = fwy_vocab_open_memory(model, strlen(model), NULL, &vocab);
@@ -95,7 +95,7 @@ static fwy_status encode_with_model(const char *model, fwy_engine *engine, fwy_b
     THEN(status, fwy_encode_batch(encoder, accented_text(), text_offsets, 2, call));
     if (status == FWY_OK) {
         const fwy_encoding *const rows = fwy_encoder_result(encoder);
-        THEN(status, scenario_append(answer, rows->ids, rows->id_count * sizeof *rows->ids));
+        THEN(status, fwy_buffer_assign(answer, fwy_from_memory(rows->ids, rows->id_count * sizeof *rows->ids), NULL));
         THEN(status,
              scenario_append(answer, rows->offsets, 2 * rows->id_count * sizeof *rows->ids));
     }
