@@ -35,6 +35,7 @@ def ours(model: Path, documents: list[str]) -> Callable[[], int]:
     engine = fallway.Engine("cpu-avx2", settings={"fallway.threads": 1})
     vocabulary, text, ids = fallway.Vocabulary(model), "".join(documents).encode(), fallway.Buffer()
     offsets = np.cumsum([0, *(len(document.encode()) for document in documents)])
+    ids.resize(4 * len(text))[:] = 0  # the peers' output memory is reused too
     fallway.tokenize(vocabulary, "warm up", engine=engine)
     return lambda: int(
         fallway.tokenize_packed(vocabulary, text, offsets, out=ids, engine=engine)[-1]

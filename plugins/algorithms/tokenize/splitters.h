@@ -10,6 +10,14 @@ typedef struct splitter {
     u32 flags;
 } splitter;
 
+/* Its description is its column. */
+FUNCTION character column_at(const model *m, splitter rule, GLOBAL const u8 *text, u32 at, u32 end)
+{
+    const character byte = {text[at], 1};
+    return byte.description < 0x80 || rule.flags & SPLITTER_READS_BYTES ? byte
+                                                                        : char_at(m, text, at, end);
+}
+
 /* The end of the match that starts at `at`; or `at`, if none does. */
 FUNCTION u32 match_end(const model *m, splitter rule, GLOBAL const u8 *text, u32 at, u32 end)
 {
@@ -17,9 +25,7 @@ FUNCTION u32 match_end(const model *m, splitter rule, GLOBAL const u8 *text, u32
     u32 matched = at;
     u32 row = rule.first_row;
     while (at < end) {
-        character c = {text[at], 1};
-        if (c.description >= 0x80 && !(rule.flags & SPLITTER_READS_BYTES))
-            c = char_at(m, text, at, end);
+        const character c = column_at(m, rule, text, at, end);
         const u32 entry = transitions[row * COLUMNS + c.description];
         matched = entry & 1 ? at : matched;
         row = entry / 2;
@@ -32,8 +38,13 @@ FUNCTION u32 match_end(const model *m, splitter rule, GLOBAL const u8 *text, u32
 
 FUNCTION u32 gap_end(const model *m, splitter rule, GLOBAL const u8 *text, u32 at, u32 end)
 {
-    while (at < end && match_end(m, rule, text, at, end) == at)
-        at += rule.flags & SPLITTER_READS_BYTES ? 1 : char_size_at(text, at, end);
+    GLOBAL const u16 *const openings = TABLE(m, u16, transitions) + rule.first_row * COLUMNS;
+    while (at < end) {
+        const character c = column_at(m, rule, text, at, end);
+        if (openings[c.description] != 0 && match_end(m, rule, text, at, end) > at)
+            break;
+        at += c.size;
+    }
     return at;
 }
 

@@ -131,12 +131,24 @@ static void list_misses(const segment_batch *segments, batch_misses *misses)
     misses->count = count;
 }
 
-/* A short word of ASCII that has no entry is nearly always new. In BPE it costs less to merge the
- * few others again than to look for them all. */
-static inline bool deserves_record(const tokenize_shared *shared, memo_key key)
+/* A short word of ASCII that has no entry is nearly always new, so its record is sought only if its
+ * line has a note that there is one. */
+static inline bool needs_note(memo_key key)
 {
     static const u64 long_or_wide[] = {UINT64_C(0x8080808080808080), UINT64_C(0x1080808080808080)};
-    return !key_is_clear(key, key_load(long_or_wide)) | !is_bpe(shared);
+    return key_is_clear(key, key_load(long_or_wide));
+}
+
+/* A note is an entry with no ids, and with a size that no segment's key has. */
+static inline memo_key note_for(memo_key key)
+{
+    return key_with_last_byte(key, key_last_byte(key) | KEY_SIZE);
+}
+
+static inline bool may_have_record(const memo_line *line, memo_key key)
+{
+    return !needs_note(key) | memo_entry_matches(&line->ways[0], note_for(key)) |
+           memo_entry_matches(&line->ways[1], note_for(key));
 }
 
 static void find_records(const chunk_encoder *self, const segment_batch *segments,
@@ -149,7 +161,7 @@ static void find_records(const chunk_encoder *self, const segment_batch *segment
     for (missed_segment *miss = misses->segments; miss < misses->segments + misses->count; miss++) {
         miss->record = miss->slots = NULL;
         sought[count] = miss;
-        count += deserves_record(self->shared, segments->keys[miss->index]);
+        count += may_have_record(segments->lines[miss->index], segments->keys[miss->index]);
     }
     forget_records_if_full(memo);
     for (u32 i = 0; i < count; i++) {
@@ -204,10 +216,15 @@ static void encode_after_miss(chunk_encoder *self, const segment_batch *segments
     const u32 count = (u32)(self->cursor - ids);
     if (self->shared->status != FWY_JOB_OK)
         return;
-    if (fits_entry(size, count))
-        memo_store(line, segments->keys[index], ids, count);
-    else if (miss && deserves_record(self->shared, segments->keys[index]))
-        store_record(self->memo, miss->hash, self->shared->text + start, size, 0, ids, count);
+    const memo_key key = segments->keys[index];
+    const u8 *const text = self->shared->text + start;
+    if (fits_entry(size, count)) {
+        memo_store(line, key, ids, count);
+        return;
+    }
+    store_record(self->memo, hash_segment(text, size), text, size, 0, ids, count);
+    if (!may_have_record(line, key))
+        memo_store(line, note_for(key), ids, 0);
 }
 
 /* Appends the batch's ids, and leaves it empty and starting where it ended. */
