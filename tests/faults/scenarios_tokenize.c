@@ -95,7 +95,9 @@ static fwy_status encode_with_model(const char *model, fwy_engine *engine, fwy_b
     THEN(status, fwy_encode_batch(encoder, accented_text(), text_offsets, 2, call));
     if (status == FWY_OK) {
         const fwy_encoding *const rows = fwy_encoder_result(encoder);
-        THEN(status, fwy_buffer_assign(answer, fwy_from_memory(rows->ids, rows->id_count * sizeof *rows->ids), NULL));
+        THEN(status,
+             fwy_buffer_assign(
+                 answer, fwy_from_memory(rows->ids, rows->id_count * sizeof *rows->ids), NULL));
         THEN(status,
              scenario_append(answer, rows->offsets, 2 * rows->id_count * sizeof *rows->ids));
     }

@@ -28,7 +28,7 @@ BACKENDS = os.environ.get("FALLWAY_MODEL_BACKENDS", "cpu-avx2,reference").split(
 
 @functools.cache
 def engines():
-    return [fallway.Engine(name) for name in BACKENDS]
+    return [fallway.Engine(name, settings={"opencl.device_type": "any"}) for name in BACKENDS]
 
 
 def check_all(vocabulary, library, seed):

@@ -25,7 +25,8 @@ void errands_start(void)
     case_state making = {.random = {VOCAB_SEED}};
     for (unsigned i = 0; i < VOCAB_COUNT; i++) {
         common.fragments[i] = fragment_set_make(&making.random);
-        common.vocabs[i] = vocab_make(&making, (fwy_tokenizer)(i % 3), &common.fragments[i], i / 3);
+        common.vocabs[i] =
+            vocab_make(&making, (vocab_kind){(fwy_tokenizer)(i % 3)}, &common.fragments[i], i / 3);
     }
     common.compressor = libdeflate_alloc_compressor(1);
 }

@@ -278,17 +278,23 @@ FUNCTION bool is_word_of_run(const model *m, u32 id, bool is_whole)
     return id != NO_TOKEN && (is_whole || !has_bit(TABLE(m, u32, whole_only), id));
 }
 
+/* Returns NO_TOKEN if the run has to be merged. */
+FUNCTION u32 find_run(const model *m, GLOBAL const u8 *text, u32 size, bool is_whole)
+{
+    if (size > m->layout.longest)
+        return NO_TOKEN;
+    word_entry key;
+    const u32 place = hash_word(text, size, &key);
+    const u32 id = find_word(m, text, key, place);
+    return is_word_of_run(m, id, is_whole) ? id : NO_TOKEN;
+}
+
 /* Returns the number of ids, or NEEDS_LONG_MERGE. */
 FUNCTION u32 encode_run(const model *m, GLOBAL const u8 *text, u32 size, bool is_whole,
                         GLOBAL u32 *ids)
 {
-    u32 id = NO_TOKEN;
-    if (size <= m->layout.longest) {
-        word_entry key;
-        const u32 place = hash_word(text, size, &key);
-        id = find_word(m, text, key, place);
-    }
-    if (!is_word_of_run(m, id, is_whole))
+    const u32 id = find_run(m, text, size, is_whole);
+    if (id == NO_TOKEN)
         return size <= SHORT_PIECE ? merge_short(m, text, size, ids) : NEEDS_LONG_MERGE;
     ids[0] = id;
     return 1;

@@ -319,13 +319,12 @@ FUNCTION bool is_bonded(const model *m, GLOBAL const u8 *next)
     return is_spanned;
 }
 
-/* The end of the run that starts at `at`, in a piece from `start` to `end`. */
-FUNCTION u32 run_end(const model *m, GLOBAL const u8 *text, u32 start, u32 at, u32 end)
+/* The end of the run that starts at `at`, in a piece that ends at `end`. */
+FUNCTION u32 run_end(const model *m, GLOBAL const u8 *text, u32 at, u32 end)
 {
     if (m->layout.bond_shift == 0 || (end - at <= LIKELY_WORD && text[end - 1] < 0x80))
         return end;
-    at = at + 1 > start + BOND_BEFORE ? at + 1 : start + BOND_BEFORE;
-    for (; at + BOND_AFTER <= end; at++) {
+    for (at += BOND_BEFORE; at + BOND_AFTER <= end; at++) {
         if (text[at] < WIDE_LEAD)
             continue;
         if (!is_bonded(m, text + at))

@@ -45,7 +45,7 @@ FUNCTION bool next_run(const model *m, u32 variant, u32 split, run_walk *self, p
     self->start = at;
     self->end = self->piece_end;
     if (at < self->end && (variant == VARIANT_BPE || variant == VARIANT_SPLIT_BPE))
-        self->end = run_end(m, text, self->piece_start, at, self->piece_end);
+        self->end = run_end(m, text, at, self->piece_end);
     return at < self->end;
 }
 

@@ -31,8 +31,10 @@
 #define HUGE_PIECE (32u << 10)
 #define WINDOW_GROUP 128
 
-/* One thread reads an unbroken stretch, so a longer one would take too long. */
-#define MAX_UNBROKEN ((32u << 20) + CELL_SIZE)
+/* One thread reads an unbroken stretch, so a longer one would take too long. In the split
+ * variants it may have to encode it too. */
+#define MAX_UNBROKEN(variant) \
+    (((variant) >= VARIANT_SPLIT_WORDPIECE ? 2u << 20 : 32u << 20) + CELL_SIZE)
 
 typedef struct round_text {
     u64 origin; /* of the ends */

@@ -301,7 +301,7 @@ static bool run_round(tokenize_driver *self)
         return false;
     if (summary.is_too_long)
         gpu_fail(gpu, FWY_JOB_DECLINED, "the text has over %u MiB with no place to cut",
-                 MAX_UNBROKEN >> 20);
+                 MAX_UNBROKEN(self->job->variant) >> 20);
     if (summary.lacks_doubles)
         gpu_fail(gpu, FWY_JOB_DECLINED, "Unigram needs double precision, which the device lacks");
     const bool has_unmerged =

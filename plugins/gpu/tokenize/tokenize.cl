@@ -159,12 +159,33 @@ FUNCTION void encode_stretch(const model *m, GLOBAL const u8 *text, u32 start, u
 {
 #if VARIANT == VARIANT_WORDPIECE
     encode_wordpiece(m, text, start, end, out);
+#elif VARIANT == VARIANT_BPE
+    /* Most pieces are one token, so a piece is divided into runs only once it has proved not to be.
+     * A huge one is left whole for a group to share. */
+    for (u32 piece_stop = start; start < end;) {
+        const bool is_new = start == piece_stop;
+        if (is_new)
+            piece_stop = piece_end(m, m->layout.split, text, start, end);
+        u32 stop = is_new ? piece_stop : run_end(m, text, start, piece_stop);
+        u32 id = find_run(m, text + start, stop - start, is_new);
+        if (id == NO_TOKEN && is_new && stop - start < HUGE_PIECE) {
+            stop = run_end(m, text, start, stop);
+            id = stop < piece_stop ? find_run(m, text + start, stop - start, false) : NO_TOKEN;
+        }
+        if (id != NO_TOKEN)
+            *out->cursor++ = id;
+        else if (stop - start <= SHORT_PIECE)
+            out->cursor += merge_short(m, text + start, stop - start, out->cursor);
+        else
+            put_off_long_piece(out, start, stop - start);
+        start = stop;
+    }
 #else
     piece_walk pieces;
     run_walk run = run_walk_begin(&pieces, start, end);
     while (next_run(m, VARIANT, m->layout.split, &run, &pieces, text)) {
         const u32 size = run.end - run.start;
-#if IS_BPE
+#if VARIANT == VARIANT_SPLIT_BPE
         const u32 count = encode_run(m, text + run.start, size, run_is_whole(&run), out->cursor);
         if (count == NEEDS_LONG_MERGE)
             put_off_long_piece(out, run.start, size);
@@ -234,7 +255,7 @@ encode(TEXT_PARAMETERS, GLOBAL const u8 *RESTRICT cuts, GLOBAL u32 *RESTRICT slo
                 max(at, round.end_count > 0 ? document_end(ends, round, round.end_count - 1) : 0);
         summary->consumed = stop;
     }
-    if (stop - at > MAX_UNBROKEN) {
+    if (stop - at > MAX_UNBROKEN(VARIANT)) {
         summary->is_too_long = 1;
         return;
     }
