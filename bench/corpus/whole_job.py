@@ -76,6 +76,8 @@ def make_command(row: str, vocabulary: Path, files: list[Path], scratch: Path) -
         more = ["--rules", scratch / "rules.tsv", "--simultaneous"]
     if row.startswith("cpu"):
         more = ["--backend", "cpu-avx2"]
+    if row != "large-shards":
+        more += ["--shard-size", "4M"]
     common = ["--jsonl", "text", "--eod", str(END_ID), "--format", "megatron"]
     return [
         "fallway",
@@ -105,7 +107,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("vocabulary", type=Path, help="GPT-2's tokenizer.json")
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--rows", default="gigatoken,cpu,default,gzip,nfc,rules")
+    parser.add_argument("--rows", default="gigatoken,cpu,default,large-shards,gzip,nfc,rules")
     parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
     files = sorted(options.folder.iterdir())

@@ -135,8 +135,10 @@ static fwy_status fill_on_engine(call *call, const call_frame *common)
     reader_layer *const self = given->layer;
     call->has_delivered = true;
     call->relied_on = self->relied_on;
+    const uint64_t stored_size = max_u64(self->source->size, self->source->position);
+    const uint64_t job_size = self->unpacker.job_size;
     call->expected_work =
-        unpacker_work_expected(call, max_u64(self->source->size, self->source->position), true);
+        unpacker_work_expected(call, max_u64(stored_size, job_size), job_size == 0);
     const fwy_status status = fill_with(self, call, common->user, given->plain);
     self->relied_on = call->relied_on;
     return status;

@@ -91,7 +91,8 @@ static fwy_status add_layer(fwy_reader *self, fwy_input head)
     const unpacker how = {.backends = self->backends,
                           .needs_backend = flags & FWY_READER_DECOMPRESS,
                           .allows_no_end_marker = flags & FWY_READER_ALLOW_NO_END_MARKER,
-                          .most_plain_size = self->options.max_size};
+                          .most_plain_size = self->options.max_size,
+                          .job_size = self->options.job_size};
     byte_source *const packed = &self->sources[self->depth];
     reader_layer **const layer = &self->layers[self->depth++];
     const fwy_status status = layer_open(packed, head, self->options.engine, &how, layer);

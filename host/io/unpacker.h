@@ -12,13 +12,14 @@ typedef struct backend_decoders {
     tile_decoder *decode_tiles;
 } backend_decoders;
 
-/* Zeroed but for the first five members, it is ready. It must not move once it has run. */
+/* Zeroed but for the first six members, it is ready. It must not move once it has run. */
 typedef struct unpacker {
     const backend_decoders *backends; /* NULL without an engine */
     bool needs_backend;               /* for a format that has such a decoder */
     bool allows_no_end_marker;
     bool is_raw_deflate;
     uint64_t most_plain_size; /* 0: no limit */
+    uint64_t job_size;        /* as in fwy_reader_options */
 
     decoding file;
     uint64_t plain_size;

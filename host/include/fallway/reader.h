@@ -50,6 +50,9 @@ typedef struct fwy_reader_options {
     fwy_engine *engine;
     /* If not 0, compressed data that holds more bytes than this is bad input. */
     uint64_t max_size;
+    /* Where the pieces go on to many threads, and so a GPU may pay for decoding them: the stored
+     * bytes of all the job's files. Backends are then chosen for the whole. */
+    uint64_t job_size;
 } fwy_reader_options;
 
 /* "-" is standard input, from where it now stands. Nothing is read yet. */

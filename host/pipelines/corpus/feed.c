@@ -2,8 +2,6 @@
 
 #include "support/util.h"
 
-/* Smaller files are read whole by one thread, several at a time. */
-#define LARGE_FILE MIB
 #define MOST_FILES_IN_SHARE 256
 
 void feed_open(corpus_feed *self, const corpus_job *job)
@@ -46,11 +44,6 @@ static void await_borrowers(corpus_feed *self)
     monitor_unlock(&self->lending);
 }
 
-static bool is_large(const corpus_input *input)
-{
-    return input->is_pipe || input->size > LARGE_FILE;
-}
-
 static void deal_files(corpus_feed *self, feed_share *share)
 {
     const input_list *const inputs = &self->job->inputs;
@@ -58,7 +51,7 @@ static void deal_files(corpus_feed *self, feed_share *share)
     const corpus_input *const end =
         first + min_u64(inputs->count - self->next_input, MOST_FILES_IN_SHARE);
     const corpus_input *last = first;
-    while (last + 1 < end && !is_large(last) && !is_large(last + 1) &&
+    while (last + 1 < end && !input_is_large(last) && !input_is_large(last + 1) &&
            last[1].start + last[1].size - first->start <= RANGE_SIZE)
         last++;
     share->input = self->next_input;
@@ -103,7 +96,7 @@ static fwy_status deal(corpus_feed *self, feed_share *share, const fwy_call *cal
             TRY(deal_range(self, share, call));
         else if (self->next_input == inputs->count)
             self->has_ended = true;
-        else if (job_has_lines(self->job) && is_large(&inputs->files[self->next_input]))
+        else if (job_has_lines(self->job) && input_is_large(&inputs->files[self->next_input]))
             TRY(source_open(&self->source, self->job, self->next_input++));
         else
             deal_files(self, share);

@@ -2,10 +2,8 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <xxhash.h>
 
 #include "base/json_text.h"
-#include "memory/segment.h"
 #include "ops/replace/rules.h"
 #include "ops/tokenize/vocab.h"
 

@@ -10,8 +10,10 @@ fwy_status source_open(record_source *self, const corpus_job *job, size_t input)
     const uint64_t first_line = max_u64(input == job->start.input ? job->start.line : 0, 1);
     *self = (record_source){job, &job->inputs.files[input], .first_line = first_line,
                             .lines_to_pass = first_line - 1};
-    const fwy_reader_options options = {sizeof options, job->options.reader_flags,
-                                        .engine = job->engine};
+    /* A small file is decoded by the thread that uses it, and would only wait for a GPU. */
+    const fwy_reader_options options = {
+        sizeof options, job->options.reader_flags, .engine = job->engine,
+        .job_size = input_is_large(self->input) ? max_u64(job->inputs.total_size, 1) : 0};
     return fwy_reader_open(self->input->path, &options, &self->reader);
 }
 

@@ -4,9 +4,17 @@
 #define FALLWAY_PIPELINES_CORPUS_SOURCE_H
 
 #include "pipelines/corpus/job.h"
+#include "support/util.h"
 
 /* Enough to make a backend call worth its cost, and little enough to stay in a core's cache. */
 #define RANGE_SIZE (2 * MIB)
+
+/* A large file's records are shared among threads. Small files are read whole, several at a time.
+ */
+static inline bool input_is_large(const corpus_input *input)
+{
+    return input->is_pipe || input->size > MIB;
+}
 
 typedef struct record_range {
     uint64_t first_line; /* 0 if it follows the range before */
