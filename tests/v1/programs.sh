@@ -50,18 +50,18 @@ expect_break() {
 
 test_the_comparison_sees_each_kind_of_break() {
     need_program python3
-    expect_break fallway.h 's/FWY_CANCELLED = 8/FWY_CANCELLED = 9/' "FWY_CANCELLED was"
-    expect_break fallway.h 's/    uint64_t start;/    uint64_t first, start;/' options.start
-    expect_break fallway.h 's/    bool escapes;/    bool escapes, more;/' "options.more lies within"
-    expect_break fallway.h 's/    uint64_t last;/    uint64_t last, more;/' "fwy_matches was"
-    expect_break fallway.h 's/    uint64_t work;/    double work;/' "work is retyped"
-    expect_break fallway.h 's/fwy_report_clear(/fwy_report_reset(/' fwy_report_clear
-    expect_break fallway.h 's/stream, uint64_t size/stream, uint32_t size/' fwy_stream_expect
+    expect_break fallway/engine.h 's/FWY_CANCELLED = 8/FWY_CANCELLED = 9/' "FWY_CANCELLED was"
+    expect_break fallway/replace.h 's/    uint64_t start;/    uint64_t first, start;/' options.start
+    expect_break fallway/replace.h 's/    bool escapes;/    bool escapes, more;/' "options.more lies within"
+    expect_break fallway/replace.h 's/    uint64_t last;/    uint64_t last, more;/' "fwy_matches was"
+    expect_break fallway/engine.h 's/    uint64_t work;/    double work;/' "work is retyped"
+    expect_break fallway/engine.h 's/fwy_report_clear(/fwy_report_reset(/' fwy_report_clear
+    expect_break fallway/buffers.h 's/stream, uint64_t size/stream, uint32_t size/' fwy_stream_expect
     expect_break fallway/plugin.h 's/"fallway.retain"/"retain"/' FWY_RETAIN_TABLE
     expect_break fallway/plugin/align.h 's/NODES 32768/NODES 65536/' FWY_ALIGN_MAX_NODES
 
     copy_todays_headers
-    sed -i 's/^} fwy_call;/    uint64_t more;\n&/' include/fallway.h
+    sed -i 's/^} fwy_call;/    uint64_t more;\n&/' include/fallway/engine.h
     expect_status 0 compare_with_copy
 }
 
