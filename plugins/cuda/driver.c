@@ -46,6 +46,7 @@ fwy_job_status cuda_driver_open(cuda_driver *driver, fwy_reason *reason)
         COPY_TEXT(reason->remedy, "if this machine has an NVIDIA GPU, install its driver");
         return job_fail(reason, FWY_JOB_DECLINED, "no NVIDIA driver: %s", dlerror());
     }
+    driver->library = library;
     const char *const missing = cuda_bind(library, names, COUNT_OF(names), driver);
     if (missing) {
         COPY_TEXT(reason->remedy, UPGRADE_REMEDY);

@@ -46,6 +46,21 @@
     X(cuModuleGetFunction)         \
     X(cuLaunchKernel)
 
+/* Only memory that is shared with the application needs these, so a driver may lack them. */
+#define CUDA_SHARING_FUNCTIONS(X)     \
+    X(cuDeviceGetUuid)                \
+    X(cuCtxSynchronize)               \
+    X(cuMemGetAllocationGranularity)  \
+    X(cuMemCreate)                    \
+    X(cuMemRelease)                   \
+    X(cuMemExportToShareableHandle)   \
+    X(cuMemImportFromShareableHandle) \
+    X(cuMemAddressReserve)            \
+    X(cuMemAddressFree)               \
+    X(cuMemMap)                       \
+    X(cuMemUnmap)                     \
+    X(cuMemSetAccess)
+
 #define NVRTC_FUNCTIONS(X)       \
     X(nvrtcVersion)              \
     X(nvrtcGetErrorString)       \
@@ -67,9 +82,14 @@
 
 typedef struct cuda_driver {
     CUDA_FUNCTIONS(DECLARE_FUNCTION)
+    void *library;
     int version;      /* the newest CUDA that it runs */
     char release[64]; /* such as "580.65.06" */
 } cuda_driver;
+
+typedef struct cuda_sharing {
+    CUDA_SHARING_FUNCTIONS(DECLARE_FUNCTION)
+} cuda_sharing;
 
 typedef struct cuda_compiler {
     NVRTC_FUNCTIONS(DECLARE_FUNCTION)

@@ -19,14 +19,19 @@ static fwy_job_status start_driver(cuda_device *self, fwy_reason *reason)
     case CUDA_ERROR_SYSTEM_DRIVER_MISMATCH:
         COPY_TEXT(reason->remedy, "libcuda and the kernel module differ: reboot after an upgrade");
         break;
+    case CUDA_ERROR_NOT_INITIALIZED:
+        COPY_TEXT(reason->remedy, "a process that was forked after CUDA started cannot use it: "
+                                  "spawn the process instead");
+        break;
     default:
         break;
     }
     return cuda_check(self, result, "cuInit", reason);
 }
 
-static fwy_job_status choose_device(cuda_device *self, uint64_t index, fwy_reason *reason)
+fwy_job_status cuda_find_device(cuda_device *self, uint64_t index, fwy_reason *reason)
 {
+    DEVICE_TRY(start_driver(self, reason));
     int count = 0;
     DEVICE_TRY(CUDA(self, reason, cuDeviceGetCount, &count));
     if (index >= (uint64_t)count) {
@@ -84,7 +89,7 @@ static fwy_job_status describe(cuda_device *self, fwy_reason *reason)
 }
 
 /* The primary context is the one that an application's own CUDA code uses, so it is shared. */
-static fwy_job_status make_context(cuda_device *self, fwy_reason *reason)
+fwy_job_status cuda_make_context(cuda_device *self, fwy_reason *reason)
 {
     CUcontext context;
     const fwy_job_status status =
@@ -100,16 +105,15 @@ static fwy_job_status make_context(cuda_device *self, fwy_reason *reason)
 
 static fwy_job_status start(gpu_device *base, const fwy_host *host, fwy_reason *reason)
 {
-    cuda_device *const self = CONTAINER_OF(base, cuda_device, base);
+    cuda_device *const self = cuda_of(base);
     uint64_t index = 0;
     DEVICE_TRY(gpu_number_setting(host, "device", &index, reason));
-    DEVICE_TRY(start_driver(self, reason));
-    DEVICE_TRY(choose_device(self, index, reason));
+    DEVICE_TRY(cuda_find_device(self, index, reason));
     DEVICE_TRY(describe(self, reason));
     DEVICE_TRY(cuda_compiler_open(&self->compiler, self->driver.version, base->traits.architecture,
                                   reason));
     COPY_TEXT(base->compiler, self->compiler.description);
-    return make_context(self, reason);
+    return cuda_make_context(self, reason);
 }
 
 static fwy_job_status probe(const fwy_host *host, ComputeBackend **backend, fwy_reason *reason)

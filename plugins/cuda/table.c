@@ -1,11 +1,6 @@
 /* The device table over the CUDA driver API. */
-#include "cuda/cuda_device.h"
+#include "cuda/sharing.h"
 #include "support/util.h"
-
-static cuda_device *cuda_of(gpu_device *base)
-{
-    return CONTAINER_OF(base, cuda_device, base);
-}
 
 static CUdeviceptr address_of(gpu_ref memory)
 {
@@ -267,6 +262,9 @@ const device_table cuda_table = {
     .allocate = allocate,
     .free = free_allocation,
     .free_memory = free_memory,
+    .identify = cuda_identify,
+    .import = cuda_import,
+    .drop_import = cuda_drop_import,
     .allocate_pinned = allocate_pinned,
     .free_pinned = free_pinned,
     .pin = pin,

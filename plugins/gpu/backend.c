@@ -98,10 +98,29 @@ static fwy_job_status allocate_resident(ComputeBackend *table, uint64_t size, ui
     return status.code;
 }
 
+static fwy_job_status import(ComputeBackend *table, int descriptor, uint64_t size, bool is_writable,
+                             uint64_t *handle, fwy_reason *reason)
+{
+    gpu_backend *const self = backend_of(table);
+    gpu_status status = {.reason = reason};
+    if (enter_device(self, &status)) {
+        *handle =
+            (uintptr_t)gpu_pool_import(&self->shared.pool, descriptor, size, is_writable, &status);
+        leave_device(self);
+    }
+    return status.code;
+}
+
 static void free_resident(ComputeBackend *table, uint64_t handle)
 {
+    gpu_backend *const self = backend_of(table);
     gpu_block *const block = gpu_resident_block(handle);
-    gpu_pool_give_back(&backend_of(table)->shared.pool, &(gpu_block_list){block, block->size});
+    if (!block->is_imported) {
+        gpu_pool_give_back(&self->shared.pool, &(gpu_block_list){block, block->size});
+    } else if (enter_device(self, &(gpu_status){.reason = &(fwy_reason){.message = ""}})) {
+        gpu_pool_drop_import(&self->shared.pool, block);
+        leave_device(self);
+    }
 }
 
 /* It cannot fail, so it goes on even if the device cannot be entered. */
@@ -120,11 +139,15 @@ static const void *extension(ComputeBackend *table, const char *name, uint32_t r
 {
     static const fwy_retain_table retain = {forget};
     static const fwy_resident_table resident = {allocate_resident, free_resident, copy};
-    (void)table;
+    gpu_backend *const self = backend_of(table);
+    gpu_device *const device = self->shared.device;
     if (strcmp(name, FWY_RETAIN_TABLE) == 0 && revision == FWY_RETAIN_REVISION)
         return &retain;
     if (strcmp(name, FWY_RESIDENT_TABLE) == 0 && revision == FWY_RESIDENT_REVISION)
         return &resident;
+    if (strcmp(name, FWY_IMPORT_TABLE) == 0 && revision == FWY_IMPORT_REVISION &&
+        device->table->identify && device->table->identify(device, &self->import.uuid))
+        return &self->import;
     return NULL;
 }
 
@@ -243,6 +266,7 @@ fwy_job_status gpu_backend_open(const device_table *table, device_start_fn *star
         .extension = extension,
     };
     self->host = host;
+    self->import.import = import;
     share_device(&self->shared, device, host, max_vram);
 
     /* A device that cannot make one job's queues is of no use, so the probe finds that out. */

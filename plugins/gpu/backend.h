@@ -8,6 +8,7 @@ typedef struct gpu_backend {
     ComputeBackend table;
     const fwy_host *host;
     gpu_shared shared;
+    fwy_import_table import;
     gpu_job *jobs[GPU_MAX_JOBS]; /* one for each slot of the scheduler, opened on first use */
 } gpu_backend;
 

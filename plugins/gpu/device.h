@@ -8,6 +8,8 @@
 #ifndef FALLWAY_GPU_DEVICE_H
 #define FALLWAY_GPU_DEVICE_H
 
+#include <fallway/plugin/interop.h>
+
 #include "common/job.h"
 #include "gpu/types.h"
 
@@ -76,6 +78,13 @@ struct device_table {
     void (*free)(gpu_device *self, uint64_t handle);
     /* NULL where the API cannot tell. */
     fwy_job_status (*free_memory)(gpu_device *self, uint64_t *size, fwy_reason *reason);
+
+    /* For memory that the application shares, as in fwy_import_table. All three may be NULL, and
+     * the others are used only once `identify` has returned true. */
+    bool (*identify)(gpu_device *self, fwy_device_uuid *uuid);
+    fwy_job_status (*import)(gpu_device *self, int descriptor, uint64_t size, bool is_writable,
+                             uint64_t *handle, fwy_reason *reason);
+    void (*drop_import)(gpu_device *self, uint64_t handle, uint64_t size);
 
     fwy_job_status (*allocate_pinned)(gpu_device *self, uint64_t size, pinned_memory *memory,
                                       fwy_reason *reason);

@@ -47,8 +47,12 @@ static void free_block(gpu_pool *self, gpu_block *freed)
     while (*link != freed)
         link = &(*link)->next_held;
     *link = freed->next_held;
-    self->device->table->free(self->device, freed->handle);
-    self->held_bytes -= freed->size;
+    if (freed->is_imported) {
+        self->device->table->drop_import(self->device, freed->handle, freed->size);
+    } else {
+        self->device->table->free(self->device, freed->handle);
+        self->held_bytes -= freed->size;
+    }
     self->device_free_expires = 0;
     free(freed);
 }
@@ -175,6 +179,33 @@ void gpu_pool_give_back(gpu_pool *self, gpu_block_list *owner)
     }
     self->idle_bytes += owner->bytes;
     owner->bytes = 0;
+    pthread_mutex_unlock(&self->lock);
+}
+
+gpu_block *gpu_pool_import(gpu_pool *self, int descriptor, uint64_t size, bool is_writable,
+                           gpu_status *status)
+{
+    _Static_assert(FWY_IMPORT_SLACK >= GPU_SLACK, "kernels read past the end of a span");
+    gpu_block *const fresh = gpu_status_calloc(status, sizeof *fresh);
+    if (!fresh ||
+        !DEVICE_CALL(status, self->device, import, descriptor, size, is_writable, &fresh->handle)) {
+        free(fresh);
+        return NULL;
+    }
+    fresh->size = size;
+    fresh->is_imported = true;
+    pthread_mutex_lock(&self->lock);
+    fresh->next_held = self->held;
+    self->held = fresh;
+    self->device_free_expires = 0;
+    pthread_mutex_unlock(&self->lock);
+    return fresh;
+}
+
+void gpu_pool_drop_import(gpu_pool *self, gpu_block *imported)
+{
+    pthread_mutex_lock(&self->lock);
+    free_block(self, imported);
     pthread_mutex_unlock(&self->lock);
 }
 

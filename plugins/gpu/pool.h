@@ -13,6 +13,7 @@ typedef struct gpu_block {
     uint64_t handle;
     uint64_t size;
     uint64_t idle_since;
+    bool is_imported; /* the application's memory, which is neither counted nor reused */
 } gpu_block;
 
 /* The blocks of one owner: a job, a cached table or a resident buffer. */
@@ -42,6 +43,11 @@ bool gpu_pool_take(gpu_pool *self, uint64_t size, uint64_t evictable, gpu_block_
 
 /* Takes back all of an owner's blocks. No queued work may still use them. */
 void gpu_pool_give_back(gpu_pool *self, gpu_block_list *owner);
+
+/* Maps memory that the application shares. Returns NULL after an error. */
+gpu_block *gpu_pool_import(gpu_pool *self, int descriptor, uint64_t size, bool is_writable,
+                           gpu_status *status);
+void gpu_pool_drop_import(gpu_pool *self, gpu_block *imported);
 
 /* The bytes that are idle or could be allocated. Asking the driver is slow enough to matter to a
  * small job, so a recent answer serves unless the figure must be exact. */

@@ -15,7 +15,7 @@ target_compile_definitions(stand-in-opencl PRIVATE CL_TARGET_OPENCL_VERSION=300)
 
 if(TARGET fallway-cuda)
   find_package(CUDAToolkit QUIET)
-  stand_in_library(stand-in-cuda libcuda.so.1 libcuda.c)
+  stand_in_library(stand-in-cuda libcuda.so.1 libcuda.c libcuda_sharing.c)
   stand_in_library(stand-in-nvrtc libnvrtc.so.13 libnvrtc.c)
   # It exports nothing, and so hides any NVRTC 12 that the machine has.
   file(CONFIGURE OUTPUT empty.c CONTENT "typedef int nothing;\n")

@@ -7,40 +7,17 @@
  * counted for one thread at a time.
  *
  * Besides the faults that are named below, "no-memory N" fails the Nth call that needs memory and
- * all such calls after it, and "fatal N" does so for every call that uses the context.
+ * all such calls after it, and "fatal N" does so for every call that uses the context. Under
+ * "crowded", only every third cuMemAlloc succeeds.
  */
 #include <pthread.h>
 #include <stdatomic.h>
-#include <stdio.h>
 
-#pragma GCC visibility push(default)
-#include <cuda.h>
-#pragma GCC visibility pop
-
-#include "fault.h"
+#include "libcuda.h"
 #include "streams.h"
 #include "support/util.h"
 
 #define MAX_REGIONS 512
-
-#define INSIST(condition) \
-    ((condition) ? (void)0 : (fprintf(stderr, "%s: not so: %s\n", __func__, #condition), abort()))
-
-/* Opens a call that uses the context. */
-#define BEGIN(needs_memory)                             \
-    do {                                                \
-        INSIST(context_depth > 0);                      \
-        const CUresult fault = fault_now(needs_memory); \
-        if (fault != CUDA_SUCCESS)                      \
-            return fault;                               \
-    } while (0)
-
-typedef enum region_kind {
-    REGION_NONE,
-    REGION_READ_ONLY,
-    REGION_PINNED,
-    REGION_DEVICE
-} region_kind;
 
 typedef struct memory_region {
     region_kind kind;
@@ -48,12 +25,13 @@ typedef struct memory_region {
     size_t size;
 } memory_region;
 
-static _Thread_local int context_depth;
+_Thread_local int context_depth;
 static atomic_int context_users;
 static atomic_int live_objects;
 static pthread_rwlock_t regions_lock = PTHREAD_RWLOCK_INITIALIZER;
 static memory_region regions[MAX_REGIONS];
 static char invert_kernel;
+static struct CUstream_st default_stream = {.takes_any_memory = true};
 
 static bool is_due(const char *prefix)
 {
@@ -68,14 +46,14 @@ static bool is_due(const char *prefix)
            ++calls >= strtoul(text + strlen(prefix), NULL, 10);
 }
 
-static CUresult fault_now(bool needs_memory)
+CUresult fault_now(bool needs_memory)
 {
     if (is_due("fatal "))
         return CUDA_ERROR_ILLEGAL_ADDRESS;
     return needs_memory && is_due("no-memory ") ? CUDA_ERROR_OUT_OF_MEMORY : CUDA_SUCCESS;
 }
 
-static void *make_object(size_t size)
+void *make_object(size_t size)
 {
     void *const object = calloc(1, size);
     INSIST(object);
@@ -83,7 +61,7 @@ static void *make_object(size_t size)
     return object;
 }
 
-static CUresult free_object(void *object)
+CUresult free_object(void *object)
 {
     free(object);
     live_objects--;
@@ -191,11 +169,6 @@ CUresult cuCtxPopCurrent(CUcontext *pctx)
 
 /* ---- Memory --------------------------------------------------------------------------------- */
 
-static void *pointer_to(CUdeviceptr address)
-{
-    return (void *)(uintptr_t)address; /* NOLINT(performance-no-int-to-ptr) */
-}
-
 /* The region that holds all of a range. */
 static memory_region *find_region(const void *data, size_t size)
 {
@@ -208,7 +181,7 @@ static memory_region *find_region(const void *data, size_t size)
     return &none;
 }
 
-static region_kind kind_of(const void *data, size_t size)
+region_kind kind_of(const void *data, size_t size)
 {
     pthread_rwlock_rdlock(&regions_lock);
     const region_kind kind = find_region(data, size)->kind;
@@ -216,7 +189,7 @@ static region_kind kind_of(const void *data, size_t size)
     return kind;
 }
 
-static void *add_region(region_kind kind, void *data, size_t size)
+void *add_region(region_kind kind, void *data, size_t size)
 {
     pthread_rwlock_wrlock(&regions_lock);
     INSIST(data && find_region(data, 1)->kind == REGION_NONE);
@@ -229,7 +202,7 @@ static void *add_region(region_kind kind, void *data, size_t size)
     return data;
 }
 
-static void *remove_region(void *data)
+void *remove_region(void *data)
 {
     pthread_rwlock_wrlock(&regions_lock);
     memory_region *const found = find_region(data, 1);
@@ -254,7 +227,10 @@ CUresult cuMemGetInfo(size_t *free, size_t *total)
 
 CUresult cuMemAlloc(CUdeviceptr *dptr, size_t bytesize)
 {
+    static atomic_uint attempts;
     BEGIN(true);
+    if (has_fault("crowded") && ++attempts % 3 != 0)
+        return CUDA_ERROR_OUT_OF_MEMORY;
     *dptr = (uintptr_t)add_region(REGION_DEVICE, calloc(1, bytesize), bytesize);
     return CUDA_SUCCESS;
 }
@@ -294,11 +270,19 @@ CUresult cuMemHostUnregister(void *p)
 
 /* ---- Streams and events --------------------------------------------------------------------- */
 
+static CUstream resolve(CUstream stream)
+{
+    return (uintptr_t)stream <= (uintptr_t)CU_STREAM_LEGACY ? &default_stream : stream;
+}
+
 static CUresult queue(CUstream stream, stream_command added)
 {
     BEGIN(false);
-    INSIST(!added.target || kind_of(added.target, added.size) > REGION_READ_ONLY);
-    INSIST(!added.source || kind_of(added.source, added.size) > REGION_NONE);
+    stream = resolve(stream);
+    const bool has_target = !added.target || kind_of(added.target, added.size) > REGION_READ_ONLY;
+    const bool has_source = !added.source || kind_of(added.source, added.size) > REGION_NONE;
+    const bool may_be_pageable = added.kind == COMMAND_COPY && stream->takes_any_memory;
+    INSIST(may_be_pageable ? has_target || has_source : has_target && has_source);
     stream_add(stream, added);
     return CUDA_SUCCESS;
 }
@@ -341,6 +325,7 @@ CUresult cuStreamCreateWithPriority(CUstream *phStream, unsigned flags, int prio
     BEGIN(true);
     INSIST(flags == CU_STREAM_NON_BLOCKING && (priority == 0 || priority == -1));
     *phStream = make_object(sizeof(struct CUstream_st));
+    (*phStream)->takes_any_memory = priority == 0;
     return CUDA_SUCCESS;
 }
 
@@ -351,9 +336,19 @@ CUresult cuStreamDestroy(CUstream hStream)
 
 CUresult cuStreamSynchronize(CUstream hStream)
 {
-    BEGIN(false);
+    INSIST(context_depth > 0);
+    hStream = resolve(hStream);
+    const CUresult fault = fault_now(false);
+    /* A fault ends all that is queued. */
+    if (fault != CUDA_SUCCESS)
+        hStream->done = hStream->added;
     stream_run(hStream, hStream->added);
-    return CUDA_SUCCESS;
+    return fault;
+}
+
+CUresult cuCtxSynchronize(void)
+{
+    return cuStreamSynchronize(NULL);
 }
 
 CUresult cuStreamWaitEvent(CUstream hStream, CUevent hEvent, unsigned Flags)

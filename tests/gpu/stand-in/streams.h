@@ -3,6 +3,7 @@
 #ifndef FALLWAY_TESTS_STAND_IN_STREAMS_H
 #define FALLWAY_TESTS_STAND_IN_STREAMS_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
@@ -33,6 +34,7 @@ struct CUstream_st {
     stream_command commands[STREAM_DEPTH];
     uint64_t added;
     uint64_t done;
+    bool takes_any_memory; /* the backend's transfers, at high priority, must use pinned memory */
 };
 
 /* NOLINTNEXTLINE(misc-no-recursion): a stream waits only for earlier work */

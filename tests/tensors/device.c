@@ -1,0 +1,439 @@
+/* Tensors on a CUDA device, in and out, whatever becomes of the worker. It runs on a card, or with
+ * more faults on the stand-in driver. */
+#include <cuda.h>
+#include <dirent.h>
+#include <dlfcn.h>
+#include <limits.h>
+#include <stdio.h>
+#include <sys/wait.h>
+
+#include "../gpu/stand-in/fault.h"
+#include "../gpu/trap/trap.h"
+#include "support/support.h"
+#include "support/util.h"
+
+#define LINES 8000
+#define MOST_DRIVER_CALLS 400
+
+static char cats[LINES][16];
+static char tigers[LINES][18];
+static char tigresses[LINES][20];
+static bool is_stand_in;
+
+typedef struct tensor_trial {
+    fwy_engine *engine;
+    fwy_report *report;
+    fwy_call call;
+    fwy_buffer *text;
+    fwy_managed_tensor *source; /* of the cats */
+} tensor_trial;
+
+static fwy_status make_tensor(const tensor_trial *self, fwy_input input, fwy_managed_tensor **made)
+{
+    const int64_t size = (int64_t)(input.buffer ? fwy_buffer_size(input.buffer) : input.size);
+    const fwy_tensor like = fwy_cuda_bytes(NULL, &size, 0);
+    return fwy_export_new(self->engine, input, &like, made, &self->call);
+}
+
+static fwy_backend_info worker_info(const tensor_trial *self)
+{
+    fwy_backend_info info = {.struct_size = sizeof info};
+    assert_ok(fwy_engine_backend_info(self->engine, 0, true, &info));
+    return info;
+}
+
+/* The worker has that fault, and the application none. */
+static tensor_trial open_trial(const char *worker_fault, const char *setting)
+{
+    Dl_info library;
+    char plugin[PATH_MAX];
+    assert_true(dladdr(dlsym(RTLD_DEFAULT, "fwy_version"), &library));
+    snprintf(plugin, sizeof plugin, "cuda.plugin=%.*s/cuda-%s.so",
+             (int)(strrchr(library.dli_fname, '/') - library.dli_fname), library.dli_fname,
+             is_stand_in ? "emulated" : "trap");
+    const fwy_engine_options options = {
+        .struct_size = sizeof options,
+        .config_file = "",
+        .backends = "cuda, reference",
+        .settings =
+            SETTINGS("fallway.log=off", "cuda.min_work=0", "cuda.restart_delay=0", plugin, setting),
+    };
+    tensor_trial self;
+    assert_ok(fwy_engine_open(&options, &self.engine));
+    assert_ok(fwy_report_open(&self.report));
+    assert_ok(fwy_buffer_open_resident(self.engine, &self.text));
+    self.call = (fwy_call){.struct_size = sizeof self.call, .report = self.report};
+    setenv(FAULT_VARIABLE, worker_fault, true);
+    worker_info(&self);
+    unsetenv(FAULT_VARIABLE);
+    assert_ok(make_tensor(&self, fwy_from_memory(cats, sizeof cats), &self.source));
+    return self;
+}
+
+static void close_trial(const tensor_trial *self)
+{
+    fwy_buffer_close(self->text);
+    fwy_report_close(self->report);
+    fwy_engine_close(self->engine);
+    self->source->deleter(self->source);
+}
+
+static fwy_status take_in(const tensor_trial *self)
+{
+    return fwy_buffer_import(self->engine, &self->source->tensor, NULL, self->text, &self->call);
+}
+
+static fwy_status replace(const tensor_trial *self, const char *old, const char *new)
+{
+    fwy_rules *rules;
+    assert_ok(
+        fwy_rules_open_list(&(fwy_rule){old, strlen(old), new, strlen(new)}, 1, NULL, &rules));
+    const fwy_status status = fwy_replace(self->engine, rules, fwy_from_buffer(self->text), NULL,
+                                          self->text, &self->call);
+    fwy_rules_close(rules);
+    return status;
+}
+
+static void assert_tensor_holds(const tensor_trial *self, const fwy_tensor *tensor,
+                                const void *data, size_t size)
+{
+    fwy_buffer *copy;
+    assert_ok(fwy_buffer_open(&copy));
+    assert_ok(fwy_buffer_import(self->engine, tensor, NULL, copy, NULL));
+    assert_buffer_equal(copy, data, size);
+    fwy_buffer_close(copy);
+}
+
+static void assert_gives(const tensor_trial *self, const void *data, size_t size)
+{
+    fwy_managed_tensor *result;
+    assert_ok(make_tensor(self, fwy_from_buffer(self->text), &result));
+    assert_tensor_holds(self, &result->tensor, data, size);
+    result->deleter(result);
+}
+
+static void run_chain(const tensor_trial *self)
+{
+    assert_ok(take_in(self));
+    assert_ok(replace(self, "cat", "tiger"));
+    assert_ok(replace(self, "tiger", "tigress"));
+    assert_gives(self, tigresses, sizeof tigresses);
+}
+
+static bool has_failed(const tensor_trial *self)
+{
+    return test_counters(self->engine, 0).fallbacks[FWY_OUTCOME_FAILED] > 0;
+}
+
+static void assert_traffic(const tensor_trial *self, uint64_t up, uint64_t down)
+{
+    assert_string_equal(fwy_report_backend(self->report), "cuda");
+    assert_false(has_failed(self));
+    assert_int_equal(test_counters(self->engine, 0).bytes_uploaded, up);
+    assert_int_equal(test_counters(self->engine, 0).bytes_downloaded, down);
+}
+
+static size_t count_descriptors(pid_t process)
+{
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/fd", process);
+    DIR *const folder = opendir(path);
+    assert_non_null(folder);
+    size_t count = 0;
+    while (readdir(folder))
+        count++;
+    closedir(folder);
+    return count;
+}
+
+/* ---- On any device -------------------------------------------------------------------------- */
+
+static void a_chain_never_leaves_the_card(void **state)
+{
+    (void)state;
+    const char *const settings[] = {NULL, "cuda.isolation=none", "fallway.slice_size=64K"};
+    for (size_t i = 0; i < COUNT_OF(settings); i++) {
+        const tensor_trial self = open_trial("", settings[i]);
+        run_chain(&self);
+        assert_traffic(&self, 0, 0);
+        close_trial(&self);
+    }
+}
+
+static void an_import_is_a_copy(void **state)
+{
+    (void)state;
+    const tensor_trial self = open_trial("", NULL);
+    assert_ok(take_in(&self));
+    assert_ok(fwy_export(self.engine, fwy_from_memory("dog", 3), &self.source->tensor, NULL, NULL));
+    assert_gives(&self, cats, sizeof cats);
+    assert_buffer_equal(self.text, cats, sizeof cats);
+    assert_ok(replace(&self, "cat", "tiger"));
+    assert_traffic(&self, 0, 0);
+    assert_status(
+        fwy_export(self.engine, fwy_from_buffer(self.text), &self.source->tensor, NULL, NULL),
+        FWY_OUTPUT_FULL);
+    assert_ok(replace(&self, "tiger", "cat"));
+    assert_ok(
+        fwy_export(self.engine, fwy_from_buffer(self.text), &self.source->tensor, NULL, NULL));
+    assert_tensor_holds(&self, &self.source->tensor, cats, sizeof cats);
+    assert_ok(fwy_buffer_assign(self.text, fwy_from_memory("", 0), NULL));
+    assert_gives(&self, "", 0);
+    close_trial(&self);
+}
+
+static void the_worker_may_die_after_any_step(void **state)
+{
+    (void)state;
+    const tensor_trial self = open_trial("", NULL);
+    for (int last = 0; last < 3; last++) {
+        run_chain(&self);
+        const pid_t worker = worker_info(&self).worker_pid;
+        assert_ok(take_in(&self));
+        assert_true(last != 0 || kill(worker, SIGKILL) == 0);
+        assert_ok(replace(&self, "cat", "tiger"));
+        assert_true(last != 1 || kill(worker, SIGKILL) == 0);
+        assert_ok(replace(&self, "tiger", "tigress"));
+        assert_true(last != 2 || kill(worker, SIGKILL) == 0);
+        assert_gives(&self, tigresses, sizeof tigresses);
+        assert_int_not_equal(worker_info(&self).worker_pid, worker);
+    }
+    close_trial(&self);
+}
+
+static void a_faulting_kernel_harms_no_tensor(void **state)
+{
+    (void)state;
+    char *const trigger = test_scratch_path("trigger");
+    setenv(TRAP_VARIABLE, trigger, true);
+    const tensor_trial self = open_trial("", NULL);
+    run_chain(&self);
+    free(test_write_file("trigger", "", 0));
+    run_chain(&self);
+    assert_true(has_failed(&self));
+    assert_tensor_holds(&self, &self.source->tensor, cats, sizeof cats);
+    close_trial(&self);
+    unsetenv(TRAP_VARIABLE);
+    free(trigger);
+}
+
+static void a_tensor_outlives_its_engine(void **state)
+{
+    (void)state;
+    const tensor_trial first = open_trial("", NULL);
+    fwy_managed_tensor *result;
+    assert_ok(take_in(&first));
+    assert_ok(replace(&first, "cat", "tiger"));
+    assert_ok(make_tensor(&first, fwy_from_buffer(first.text), &result));
+    close_trial(&first);
+    const tensor_trial second = open_trial("", NULL);
+    assert_tensor_holds(&second, &result->tensor, tigers, sizeof tigers);
+    close_trial(&second);
+    result->deleter(result);
+}
+
+static void a_job_too_large_for_the_backend_still_arrives(void **state)
+{
+    (void)state;
+    const tensor_trial self = open_trial("", "cuda.max_vram=128K");
+    run_chain(&self);
+    assert_int_equal(test_counters(self.engine, 0).fallbacks[FWY_OUTCOME_FAILED], 0);
+    close_trial(&self);
+}
+
+static void repeated_calls_hold_no_more(void **state)
+{
+    (void)state;
+    const tensor_trial self = open_trial("", NULL);
+    const pid_t worker = worker_info(&self).worker_pid;
+    size_t settled = 0;
+    for (int round = 0; round < 30; round++) {
+        run_chain(&self);
+        if (round == 4)
+            settled = count_descriptors(getpid()) + count_descriptors(worker);
+    }
+    assert_int_equal(count_descriptors(getpid()) + count_descriptors(worker), settled);
+    close_trial(&self);
+}
+
+static void a_missing_device_is_named(void **state)
+{
+    (void)state;
+    const tensor_trial self = open_trial("", NULL);
+    self.source->tensor.device_id = 99;
+    assert_fails(take_in(&self), FWY_NO_BACKEND, "cuda:99: there is no CUDA device 99");
+    close_trial(&self);
+}
+
+/* ---- On the stand-in ------------------------------------------------------------------------ */
+
+static void require_stand_in(void)
+{
+    if (!is_stand_in)
+        skip();
+}
+
+/* The stand-in runs queued work only when something waits for it. */
+static void copies_follow_the_callers_stream(void **state)
+{
+    (void)state;
+    require_stand_in();
+    const tensor_trial self = open_trial("", NULL);
+    void *const driver = dlopen("libcuda.so.1", RTLD_NOW);
+    CUstream stream;
+#define SYMBOL_OF(name) #name
+#define DRIVER(name, ...) \
+    assert_int_equal(((__typeof__(name) *)dlsym(driver, SYMBOL_OF(name)))(__VA_ARGS__), 0)
+    DRIVER(cuCtxPushCurrent, (CUcontext)driver);
+    DRIVER(cuStreamCreateWithPriority, &stream, CU_STREAM_NON_BLOCKING, 0);
+    DRIVER(cuMemsetD8Async, (uintptr_t)self.source->tensor.data, 0, sizeof cats, stream);
+    DRIVER(cuCtxPopCurrent, &(CUcontext){NULL});
+    static const char zeros[sizeof cats];
+    assert_ok(fwy_buffer_import(self.engine, &self.source->tensor, stream, self.text, NULL));
+    assert_buffer_equal(self.text, zeros, sizeof zeros);
+    DRIVER(cuStreamDestroy, stream);
+    dlclose(driver);
+    close_trial(&self);
+}
+
+static void a_backend_that_cannot_map_is_served_through_the_host(void **state)
+{
+    (void)state;
+    require_stand_in();
+    const char *const faults[] = {"other-card", "no-sharing"};
+    for (size_t i = 0; i < COUNT_OF(faults); i++) {
+        const tensor_trial self = open_trial(faults[i], NULL);
+        run_chain(&self);
+        assert_traffic(&self, sizeof cats, sizeof tigresses);
+        close_trial(&self);
+    }
+    const tensor_trial self = open_trial("", NULL);
+    setenv(FAULT_VARIABLE, "no-sharing", true);
+    run_chain(&self);
+    assert_traffic(&self, sizeof cats, sizeof tigresses);
+    close_trial(&self);
+}
+
+static void the_workers_driver_may_fail_at_any_call(void **state)
+{
+    (void)state;
+    require_stand_in();
+    const char *const kinds[] = {"fatal", "no-memory"};
+    for (size_t kind = 0; kind < COUNT_OF(kinds); kind++) {
+        unsigned call = 1;
+        for (bool is_reached = true; is_reached; call++) {
+            char fault[32];
+            snprintf(fault, sizeof fault, "%s %u", kinds[kind], call);
+            const tensor_trial self = open_trial(fault, "cuda.restart_delay=1h");
+            run_chain(&self);
+            const fwy_backend_counters used = test_counters(self.engine, 0);
+            is_reached = has_failed(&self) || used.calls < 2 ||
+                         used.bytes_uploaded + used.bytes_downloaded > 0;
+            close_trial(&self);
+            assert_true(call < MOST_DRIVER_CALLS);
+        }
+        assert_true(call > 10);
+    }
+}
+
+/* The stand-in aborts if anything is left when the context goes. */
+static void the_applications_driver_may_fail_at_any_call(void **state)
+{
+    (void)state;
+    require_stand_in();
+    const char *const kinds[] = {"fatal", "no-memory"};
+    for (size_t kind = 0; kind < COUNT_OF(kinds); kind++) {
+        unsigned call = 1;
+        for (fwy_status status = FWY_NO_BACKEND; status != FWY_OK; call++) {
+            const tensor_trial self = open_trial("", NULL);
+            char fault[32];
+            snprintf(fault, sizeof fault, "%s %u", kinds[kind], call);
+            setenv(FAULT_VARIABLE, fault, true);
+            fwy_managed_tensor *result = NULL;
+            status = take_in(&self);
+            if (status == FWY_OK && (status = replace(&self, "cat", "tiger")) == FWY_OK)
+                status = make_tensor(&self, fwy_from_buffer(self.text), &result);
+            unsetenv(FAULT_VARIABLE);
+            if (result) {
+                assert_tensor_holds(&self, &result->tensor, tigers, sizeof tigers);
+                result->deleter(result);
+            } else {
+                assert_fails(status, kind == 0 ? FWY_NO_BACKEND : FWY_NO_MEMORY, "cuda:0: ");
+            }
+            run_chain(&self);
+            close_trial(&self);
+            assert_true(call < MOST_DRIVER_CALLS);
+        }
+        assert_true(call > 4);
+    }
+}
+
+static void a_full_card_is_cleared_for_the_result(void **state)
+{
+    (void)state;
+    require_stand_in();
+    const tensor_trial self = open_trial("", NULL);
+    const pid_t worker = worker_info(&self).worker_pid;
+    assert_ok(take_in(&self));
+    assert_ok(replace(&self, "cat", "tiger"));
+    setenv(FAULT_VARIABLE, "crowded", true);
+    assert_gives(&self, tigers, sizeof tigers);
+    unsetenv(FAULT_VARIABLE);
+    assert_int_not_equal(worker_info(&self).worker_pid, worker);
+    close_trial(&self);
+}
+
+static void a_forked_child_leaves_the_parents_memory_alone(void **state)
+{
+    (void)state;
+    require_stand_in();
+    const tensor_trial self = open_trial("", NULL);
+    run_chain(&self);
+    assert_ok(take_in(&self));
+    const pid_t child = fork();
+    if (child == 0) {
+        const void *data;
+        const bool is_refused = fwy_buffer_view(self.text, &data, NULL) == FWY_BAD_ARGUMENT &&
+                                strstr(fwy_error_message(), "fork");
+        close_trial(&self);
+        _exit(!is_refused);
+    }
+    int status;
+    assert_int_equal(waitpid(child, &status, 0), child);
+    assert_int_equal(status, 0);
+    assert_ok(replace(&self, "cat", "tiger"));
+    assert_gives(&self, tigers, sizeof tigers);
+    close_trial(&self);
+}
+
+int main(int argc, char **argv)
+{
+    test_start(argc, argv);
+    fwy_engine *const engine = test_engine(NULL);
+    fwy_backend_info info;
+    backend_starts(engine, &info);
+    fwy_engine_close(engine);
+    is_stand_in = strcmp(info.device, STAND_IN_DEVICE) == 0;
+    for (int i = 0; i < LINES; i++) {
+        snprintf(cats[i], sizeof cats[i], "cat no. %07d", i);
+        snprintf(tigers[i], sizeof tigers[i], "tiger no. %07d", i);
+        snprintf(tigresses[i], sizeof tigresses[i], "tigress no. %07d", i);
+    }
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_chain_never_leaves_the_card),
+        cmocka_unit_test(an_import_is_a_copy),
+        cmocka_unit_test(the_worker_may_die_after_any_step),
+        cmocka_unit_test(a_faulting_kernel_harms_no_tensor),
+        cmocka_unit_test(a_tensor_outlives_its_engine),
+        cmocka_unit_test(a_job_too_large_for_the_backend_still_arrives),
+        cmocka_unit_test(repeated_calls_hold_no_more),
+        cmocka_unit_test(a_missing_device_is_named),
+        cmocka_unit_test(copies_follow_the_callers_stream),
+        cmocka_unit_test(a_backend_that_cannot_map_is_served_through_the_host),
+        cmocka_unit_test(the_workers_driver_may_fail_at_any_call),
+        cmocka_unit_test(the_applications_driver_may_fail_at_any_call),
+        cmocka_unit_test(a_full_card_is_cleared_for_the_result),
+        cmocka_unit_test(a_forked_child_leaves_the_parents_memory_alone),
+    };
+    return test_finish(cmocka_run_group_tests(tests, NULL, NULL));
+}
