@@ -290,6 +290,11 @@ static fwy_status fill_new(call *call, fwy_input input, owned_tensor *made)
 
 static fwy_status export_new(call *call, const call_frame *common)
 {
+    /* The frame runs this again if a backend that rebuilt the input has since been caught. */
+    fwy_managed_tensor **const result = ((const tensor_frame *)common)->made;
+    if (*result)
+        delete_tensor(*result);
+    *result = NULL;
     uint64_t size;
     TRY(measure(common->prepared, &size));
     TRY(input_check(common->input));
@@ -304,13 +309,10 @@ static fwy_status export_new(call *call, const call_frame *common)
         status = fill_new(call, common->input, made);
         input_let_go(common->input);
     }
-    /* The frame may otherwise run this again, or fail the call, after the tensor has been given. */
-    if (status == FWY_OK && (status = call_check_trust(call)) == FWY_OK) {
-        call->relied_on = 0;
-        *((const tensor_frame *)common)->made = &made->managed;
-    } else {
+    if (status == FWY_OK)
+        *result = &made->managed;
+    else
         delete_tensor(&made->managed);
-    }
     return status;
 }
 

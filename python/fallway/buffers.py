@@ -97,22 +97,22 @@ class Buffer(Handle):
         self._engine = None
 
     def _for_writing(self) -> CData:
-        if any(view() is not None for view in self._views):
+        if self._views and any(view() is not None for view in self._views):
             raise BufferError("an array still views this buffer: delete or copy it first")
         return self._handle
 
-    def _lend(self, data: CData, dtype: DTypeLike) -> NDArray[Any]:
-        if self.size == 0:
+    def _lend(self, data: CData, size: int, dtype: DTypeLike) -> NDArray[Any]:
+        if size == 0:
             return np.empty(0, dtype)
         view = ffi.gc(ffi.cast("char *", data), lambda _, _keep=self._handle: None)
         self._views = [each for each in self._views if each() is not None] + [weakref.ref(view)]
-        return np.frombuffer(ffi.buffer(view, self.size), dtype)
+        return np.frombuffer(ffi.buffer(view, size), dtype)
 
     def array(self, dtype: DTypeLike = np.uint8) -> NDArray[Any]:
         """A read-only view of the contents. A resident buffer is fetched first."""
         data = ffi.new("void **")
         check(lib.fwy_buffer_view(self._handle, data, ffi.NULL))
-        array = self._lend(data[0], dtype)
+        array = self._lend(data[0], self.size, dtype)
         array.flags.writeable = False
         return array
 
@@ -120,7 +120,7 @@ class Buffer(Handle):
         """Set the size, keep what still fits, and lend the memory to be filled."""
         data = ffi.new("void **")
         check(lib.fwy_buffer_resize(self._for_writing(), size, data))
-        return self._lend(data[0], np.uint8)
+        return self._lend(data[0], size, np.uint8)
 
     def assign(self, data: Input) -> Buffer:
         """Replace the contents with a copy of `data`, and return this buffer."""
@@ -172,7 +172,7 @@ class Source:
             self._keep = data._handle
             self.size = data.size
             self.input = {"data": ffi.NULL, "size": 0, "buffer": self._keep}
-        elif type(data) is not bytes and is_on_device(data):
+        elif type(data) not in (bytes, str) and is_on_device(data):
             self.input = Borrowed(data)
             self.size = self.input.size
             require_bytes(self.input.itemsize)
@@ -184,7 +184,7 @@ class Source:
 
 def join(pieces: Iterable[Bytes]) -> tuple[bytes, NDArray[np.uint64]]:
     """The pieces end to end, and the offset of each and of the end."""
-    if isinstance(pieces, str | bytes):
+    if isinstance(pieces, (str, bytes)):
         raise TypeError("expected a list of texts, not one text")
     views = [each.encode() if type(each) is str else ffi.buffer(borrow(each)) for each in pieces]
     return b"".join(views), np.array([0, *itertools.accumulate(map(len, views))], np.uint64)

@@ -42,7 +42,7 @@ class OutputCall(WatchedCall):
         self, function: CData, *arguments: object, out: Buffer | None, dtype: DTypeLike
     ) -> Any:
         """Run a function that ends with an output. Return `out`, or without one an array."""
-        if not isinstance(out, Buffer | None):
+        if out is not None and not isinstance(out, Buffer):
             raise TypeError("out is a Buffer; Buffer.over() makes one of your own memory")
         output = out or Buffer()
         self.run(function, *arguments, output._for_writing())

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import functools
+import operator
 import sys
 import threading
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -20,6 +21,7 @@ from fallway.engine import Engine
 from fallway.errors import BadInputError
 
 Documents: TypeAlias = "Iterable[Bytes] | _arrow.Column"
+Packed: TypeAlias = "tuple[Input, NDArray[np.uint64]]"
 
 # With fewer characters than this, Python's own join is quicker.
 _LEAST_CHARACTERS = 32 << 10
@@ -38,30 +40,35 @@ class _Idle(threading.local):
 _idle = _Idle()
 
 
-@contextmanager
-def gathered(
-    documents: Documents, engine: Engine | None = None
-) -> Iterator[tuple[Input, NDArray[np.uint64]]]:
+def gathered(documents: Documents, engine: Engine | None = None) -> AbstractContextManager[Packed]:
     """Lend the documents as one text, with the offset of each and of the end.
 
     They are strings, any objects with bytes, or an Arrow column of either, in which a null is an
     empty document. One Arrow array is used where it lies.
     """
-    if isinstance(documents, str | bytes):
+    if isinstance(documents, (str, bytes)):
         raise TypeError("expected a list of texts, not one text")
-    chunks = None if isinstance(documents, list | tuple) else _arrow.read_chunks(documents)
-    if chunks is None:
-        held = list(documents)  # type: ignore[arg-type]
-        pieces = _pieces_of_objects(held, engine)
-        if pieces is None:
-            yield join(held)
-            return
-    elif len(chunks) == 1 and (whole := chunks[0].in_place()):
+    if type(documents) is not list and (chunks := _arrow.read_chunks(documents)) is not None:
+        return _lend_column(chunks, engine)
+    held: list[Any] = list(documents)  # type: ignore[arg-type]
+    pieces = _pieces_of_objects(held, engine)
+    return nullcontext(join(held)) if pieces is None else _lend_joined(pieces, held, engine)
+
+
+@contextmanager
+def _lend_column(chunks: list[_arrow.Chunk], engine: Engine | None) -> Iterator[Packed]:
+    if len(chunks) == 1 and (whole := chunks[0].in_place()):
         yield whole
         return
-    else:
-        pieces = np.concatenate([np.empty(0, PIECE), *(chunk.pieces() for chunk in chunks)])
+    pieces = np.concatenate([np.empty(0, PIECE), *(chunk.pieces() for chunk in chunks)])
+    with _lend_joined(pieces, [], engine) as packed:
+        yield packed
 
+
+@contextmanager
+def _lend_joined(
+    pieces: NDArray[np.void], held: list[Any], engine: Engine | None
+) -> Iterator[Packed]:
     text, _idle.buffer = _idle.buffer or Buffer(), None
     offsets = np.empty(len(pieces) + 1, np.uint64)
     try:
@@ -85,14 +92,11 @@ def _pieces_of_objects(held: list[Any], engine: Engine | None) -> NDArray[np.voi
     `str.encode` runs on one thread and copies twice, and CPython's stable interface has nothing
     better. So the strings' headers are read, and the library encodes straight from their storage.
     """
-    kinds = set(map(type, held))
-    if kinds not in ({str}, {bytes}):
+    step = len(held) // 16 + 1
+    if sum(map(operator.length_hint, held[::step])) * step < _LEAST_CHARACTERS:
         return None
-    sample = held[:: len(held) // 64 + 1]
-    if (
-        sum(map(len, sample)) * len(held) < _LEAST_CHARACTERS * len(sample)
-        or not _is_layout_known()
-    ):
+    kinds = set(map(type, held))
+    if kinds not in ({str}, {bytes}) or not _is_layout_known():
         return None
     pieces = np.zeros(len(held), PIECE)
     addresses = np.fromiter(map(id, held), np.uint64, len(held))

@@ -114,7 +114,7 @@ def _list_texts(text: Any, text_pair: Any) -> tuple[Any, bool]:
     """All the texts in order, and whether each two are a pair."""
     if isinstance(text, str | bytes):
         return ([text], False) if text_pair is None else ([text, text_pair], True)
-    if text_pair is None and is_column(text):
+    if text_pair is None and type(text) is not list and is_column(text):
         return text, False
     texts = list(text)
     if text_pair is not None:
