@@ -1,6 +1,6 @@
 """Time the ways in and out of a CUDA tensor. Without a card, only the gathering of strings.
 
-Usage: tensors.py VOCABULARY TEXT_FILE [MEGABYTES]
+Usage: tensors.py VOCABULARY TEXT_FILE [MEGABYTES [OPERATION]]
 """
 
 import importlib
@@ -63,6 +63,15 @@ def time_list(vocabulary: fallway.Vocabulary, documents: list[str], size: int, c
     assert cupy.array_equal(to_device(), through_host())
 
 
+def time_small_batch(vocabulary: fallway.Vocabulary, documents: list[str], cupy: Any) -> None:
+    def to_device() -> Any:
+        return cupy.from_dlpack(fallway.tokenize_batch(vocabulary, documents, device="cuda")[0])
+
+    size = sum(len(each.encode()) for each in documents)
+    figure = rate(size, to_device, 50)
+    show(f"a batch of {len(documents)} strings", figure, f"{size / figure / 1e6:.2f} ms")
+
+
 def time_operation(
     name: str, operation: Callable[..., Any], data: Any, size: int, cupy: Any
 ) -> None:
@@ -84,19 +93,22 @@ def time_operation(
     assert cupy.array_equal(ways["tensor to new tensor"]().view(np.uint8), target)
 
 
-def main(vocabulary_file: str, text_file: str, megabytes: str = "500") -> None:
+def main(vocabulary_file: str, text_file: str, megabytes: str = "500", only: str = "") -> None:
     vocabulary, seed = fallway.Vocabulary(vocabulary_file), Path(text_file).read_bytes()
     size = int(megabytes) * 10**6
     documents = make_documents(seed.decode(), size // 4)
     listed_size = sum(len(each.encode()) for each in documents)
-    time_gathering(documents, listed_size)
+    if not only:
+        time_gathering(documents, listed_size)
     if not any(
         each["name"] == "cuda" and each.get("worker_pid")
         for each in fallway.default_engine().status(start=True)["backends"]
     ):
         return
     cupy = importlib.import_module("cupy")
-    time_list(vocabulary, documents, listed_size, cupy)
+    if not only:
+        time_list(vocabulary, documents, listed_size, cupy)
+    time_small_batch(vocabulary, documents[:256], cupy)
 
     text = seed * max(size // len(seed), 1)
     one = fallway.Rules({"the": "THE END"})
@@ -119,7 +131,8 @@ def main(vocabulary_file: str, text_file: str, megabytes: str = "500") -> None:
         ),
     ]
     for name, operation, data in operations:
-        time_operation(name, operation, data, len(text), cupy)
+        if name.startswith(only):
+            time_operation(name, operation, data, len(text), cupy)
 
 
 if __name__ == "__main__":

@@ -33,6 +33,7 @@ static void free_blocks(shared_block *first)
     for (shared_block *next, *each = first; each; each = next) {
         next = each->next;
         unmap(each);
+        segment_release(each->landing);
         interop_free(each->card->interop, &each->memory);
         free(each);
     }

@@ -19,9 +19,10 @@ typedef struct shared_block {
     bool is_spoilt;   /* a backend may still be writing to it, so it is not reused */
     _Atomic uint32_t references;
 
-    /* The session that last mapped it, or NULL. Only the block's first holder changes these. */
-    session *importer;
+    /* Only the block's first holder uses these. */
+    session *importer; /* that last mapped it, or NULL */
     uint64_t handle;
+    segment *landing; /* the host memory that it was last read into, or NULL */
 } shared_block;
 
 typedef struct card {

@@ -15,8 +15,8 @@ static fwy_status remember(const task_run *work, const contents *origin, fwy_buf
         TRY(contents_append(&output->origin, work->call, contents_data(origin), origin->size));
         origin = &output->origin;
     }
-    const journal_origin start = {origin->is_away ? NULL : origin->memory,
-                                  origin->is_away ? origin->shared : NULL, origin->size};
+    const journal_origin start = {origin->shared ? NULL : origin->memory, origin->shared,
+                                  origin->size};
     return journal_extend(origin->history, start, work->task, &work->target->history);
 }
 

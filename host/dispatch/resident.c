@@ -4,6 +4,9 @@
 #include "dispatch/lanes.h"
 #include "support/util.h"
 
+/* For less, the round trip to a worker costs more than pinned memory saves. */
+#define LEAST_PINNED_READ (4 * MIB)
+
 /* ---- Copying is a task too, so that it is staged and sliced like any other ------------------ */
 
 typedef struct copy_task {
@@ -209,6 +212,30 @@ static fwy_status download(call *call, contents *wanted, contents *fetched, bool
     return *is_lost ? FWY_OK : status;
 }
 
+/* Pages that are fresh, or not pinned, cost many times the transfer. So a block keeps the memory
+ * that it was last read into, and a backend that has the block mapped does the reading, since it
+ * pins. */
+static fwy_status fetch_shared(call *call, const contents *wanted, contents *fetched)
+{
+    shared_block *const block = wanted->shared;
+    const bool uses_landing = !fetched->memory;
+    if (uses_landing)
+        fetched->memory = block->landing;
+    contents mapped = {wanted->size,
+                       .placed = {block->importer, block->handle, block_capacity(block), true}};
+    bool is_lost = true;
+    fwy_status status = FWY_OK;
+    if (wanted->size >= LEAST_PINNED_READ)
+        status = download(call, &mapped, fetched, &is_lost);
+    if (is_lost) {
+        fetched->size = 0;
+        status = read_block(call, block, wanted->size, fetched);
+    }
+    if (uses_landing)
+        block->landing = segment_retain(fetched->memory);
+    return status;
+}
+
 /* Other threads may be replaying the same step, so each runs a copy of its own. */
 static fwy_status replay_step(call *call, const journal *entry, contents *source, contents *target)
 {
@@ -276,7 +303,7 @@ fwy_status resident_fetch(call *call, contents *wanted)
         return FWY_OK;
     contents fetched = {.memory = wanted->memory};
     bool is_lost = false;
-    fwy_status status = wanted->shared ? read_block(call, wanted->shared, wanted->size, &fetched)
+    fwy_status status = wanted->shared ? fetch_shared(call, wanted, &fetched)
                                        : download(call, wanted, &fetched, &is_lost);
     if (is_lost) {
         placement_drop(&wanted->placed);
@@ -288,7 +315,7 @@ fwy_status resident_fetch(call *call, contents *wanted)
         return fail(FWY_NO_BACKEND,
                     "a resident buffer came from a backend that gave a wrong answer");
 
-    /* Host memory is the better origin for whatever comes next. */
+    /* What comes next needs no more of the history. */
     wanted->is_away = false;
     journal_release(wanted->history);
     wanted->history = NULL;

@@ -182,6 +182,44 @@ static void an_import_is_a_copy(void **state)
     close_trial(&self);
 }
 
+/* The first is read by the application, the next by the worker, and the last after its death. */
+static void large_imports_are_fetched_whole(void **state)
+{
+    (void)state;
+    static char large[5 * MIB];
+    const tensor_trial self = open_trial("", NULL);
+    enum {
+        ROUNDS = 3
+    };
+    fwy_buffer *fetched[ROUNDS];
+    for (size_t round = 0; round < ROUNDS; round++) {
+        fwy_managed_tensor *source;
+        memset(large, 'a' + (int)round, sizeof large);
+        assert_ok(make_tensor(&self, fwy_from_memory(large, sizeof large), &source));
+        assert_ok(fwy_buffer_open_resident(self.engine, &fetched[round]));
+        assert_ok(fwy_buffer_import(self.engine, &source->tensor, NULL, fetched[round], NULL));
+        source->deleter(source);
+        assert_true(round < 2 || kill(worker_info(&self).worker_pid, SIGKILL) == 0);
+        assert_buffer_equal(fetched[round], large, sizeof large);
+        assert_int_equal(test_counters(self.engine, 0).bytes_downloaded, round ? sizeof large : 0);
+
+        /* This has the worker map the block. The buffer then keeps only its host memory. */
+        fwy_rules *rules;
+        void *data;
+        assert_ok(fwy_rules_open_list(&(fwy_rule){"x", 1, "y", 1}, 1, NULL, &rules));
+        assert_ok(
+            fwy_replace_find(self.engine, rules, fwy_from_buffer(fetched[round]), 1, NULL, NULL));
+        assert_ok(fwy_buffer_resize(fetched[round], sizeof large, &data));
+        fwy_rules_close(rules);
+    }
+    for (size_t round = 0; round < ROUNDS; round++) {
+        assert_buffer_equal(fetched[round], memset(large, 'a' + (int)round, sizeof large),
+                            sizeof large);
+        fwy_buffer_close(fetched[round]);
+    }
+    close_trial(&self);
+}
+
 static void the_worker_may_die_after_any_step(void **state)
 {
     (void)state;
@@ -423,6 +461,7 @@ int main(int argc, char **argv)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_chain_never_leaves_the_card),
         cmocka_unit_test(an_import_is_a_copy),
+        cmocka_unit_test(large_imports_are_fetched_whole),
         cmocka_unit_test(the_worker_may_die_after_any_step),
         cmocka_unit_test(a_faulting_kernel_harms_no_tensor),
         cmocka_unit_test(a_tensor_outlives_its_engine),
