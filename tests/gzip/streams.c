@@ -183,6 +183,7 @@ fwy_status unpack(fwy_engine *engine, fwy_input packed, feeding how, fwy_buffer 
     TRY(call_begin(&call, engine, NULL));
     buffer_clear(output);
     gzip_stream_start(&stream, how.wrapper, 0);
+    const size_t most_plain = how.most_plain ? how.most_plain : GIB;
     size_t used = 0;
     for (size_t arrived = 0; !stream.has_ended;) {
         arrived = how.input_size ? min_u64(arrived + how.input_size, packed.size) : packed.size;
@@ -192,13 +193,11 @@ fwy_status unpack(fwy_engine *engine, fwy_input packed, feeding how, fwy_buffer 
         memcpy(copy, (const uint8_t *)packed.data + used, arrived - used);
         gzip_piece piece = {fwy_from_memory(copy, arrived - used),
                             .is_last = arrived == packed.size};
-        fwy_status status =
-            how.most_plain ? FWY_OK : gzip_stream_decode(&stream, &call, &piece, output);
-        for (size_t before = SIZE_MAX;
-             how.most_plain && status == FWY_OK && before != fwy_buffer_size(output);) {
+        fwy_status status = FWY_OK;
+        for (size_t before = SIZE_MAX; status == FWY_OK && before != fwy_buffer_size(output);) {
             before = fwy_buffer_size(output);
-            status = gzip_stream_decode_some(&stream, &call, &piece, how.most_plain, output);
-            require(fwy_buffer_size(output) - before <= how.most_plain);
+            status = gzip_stream_decode_some(&stream, &call, &piece, most_plain, output);
+            require(fwy_buffer_size(output) - before <= most_plain);
         }
         free(copy);
         TRY(status);

@@ -13,8 +13,6 @@
 #define TELLING_INPUT KIB
 
 #define PLAIN_SIZE_PER_THREAD (4 * MIB)
-/* Output that is kept whole costs no more in large jobs, which a GPU needs. */
-#define KEPT_PLAIN_SIZE (512 * MIB)
 
 /* A backend works ahead in all that it is given, which is wasted if the job ends with its member.
  * So after such a job, the next gets only this many times as much input as that one used. */
@@ -224,25 +222,4 @@ fwy_status gzip_stream_decode_some(gzip_stream *self, call *call, gzip_piece *pi
             break;
     }
     return FWY_OK;
-}
-
-fwy_status gzip_stream_decode(gzip_stream *self, call *call, gzip_piece *piece, fwy_buffer *output)
-{
-    TRY(input_check(piece->input));
-    const double left = (double)(input_size(piece->input) - piece->offset);
-    const uint64_t likely = (uint64_t)(left * self->ratio);
-    const uint64_t expected = call->expected_work;
-    call->expected_work = max_u64(expected, likely);
-    progress_expect(call->progress, likely);
-
-    fwy_status status;
-    uint64_t before;
-    do {
-        before = self->plain_size;
-        status = gzip_stream_decode_some(self, call, piece, KEPT_PLAIN_SIZE, output);
-    } while (status == FWY_OK && self->plain_size > before);
-    call->expected_work = expected;
-    if (status == FWY_OK)
-        progress_finish(call->progress);
-    return status;
 }

@@ -67,7 +67,4 @@ uint64_t gzip_stream_appetite(const gzip_stream *self, uint64_t most_plain);
 fwy_status gzip_stream_decode_some(gzip_stream *self, call *call, gzip_piece *piece,
                                    uint64_t most_plain, fwy_buffer *output);
 
-/* Appends all that the piece gives, as the step of a stream_class must. */
-fwy_status gzip_stream_decode(gzip_stream *self, call *call, gzip_piece *piece, fwy_buffer *output);
-
 #endif
