@@ -10,9 +10,12 @@
 #define MOST_WRAPPING 256
 #define MOST_PACKED (FORGE_ROOM(MOST_PLAIN) + MOST_WRAPPING)
 #define LONGEST_FIELD 40
+#define ZLIB_HEADER "\x78\x9c"
 
 /* A file and the plain bytes that it was made from. */
 typedef struct forged_file {
+    fwy_container container;
+    fwy_decompress_options options;
     size_t plain_size;
     size_t packed_size;
     uint8_t plain[MOST_PLAIN];
@@ -32,7 +35,7 @@ static fwy_status open_file_stream(fwy_engine *engine, const void *options, fwy_
 
 static void expect_plain(case_state *t, const forged_file *self)
 {
-    case_expect(t, decompress_file, NULL, self->packed, self->packed_size, self->plain,
+    case_expect(t, decompress_file, &self->options, self->packed, self->packed_size, self->plain,
                 self->plain_size);
 }
 
@@ -74,7 +77,10 @@ static void add_member(case_state *t, forged_file *self, uint64_t plain_size, fo
     if (self->plain_size + plain_size > MOST_PLAIN ||
         self->packed_size + FORGE_ROOM(plain_size) + MOST_WRAPPING > MOST_PACKED)
         return;
-    put_gzip_header(&t->random, self);
+    if (self->container == FWY_CONTAINER_GZIP)
+        put_gzip_header(&t->random, self);
+    if (self->container == FWY_CONTAINER_ZLIB)
+        put_bytes(self, load_u16(ZLIB_HEADER), ZLIB_HEADER_SIZE);
     const forge_order order = {FWY_TILE_FORMAT_DEFLATE,
                                (uint32_t)plain_size,
                                flaw,
@@ -84,8 +90,13 @@ static void add_member(case_state *t, forged_file *self, uint64_t plain_size, fo
     const fwy_tile tile = forge_tile(&t->random, &order);
     self->packed_size += tile.size;
     self->plain_size += plain_size;
-    put_bytes(self, tile.crc | plain_size << 32, GZIP_TRAILER_SIZE);
-    put_bytes(self, 0, rng_one_in(&t->random, 8) ? rng_below(&t->random, 8) : 0);
+    if (self->container == FWY_CONTAINER_GZIP) {
+        put_bytes(self, tile.crc | plain_size << 32, GZIP_TRAILER_SIZE);
+        put_bytes(self, 0, rng_one_in(&t->random, 8) ? rng_below(&t->random, 8) : 0);
+    }
+    if (self->container == FWY_CONTAINER_ZLIB)
+        put_bytes(self, __builtin_bswap32(libdeflate_adler32(1, order.plain, plain_size)),
+                  ZLIB_TRAILER_SIZE);
 }
 
 static uint64_t member_size(case_state *t)
@@ -99,7 +110,7 @@ static void forged_members(case_state *t, forged_file *self)
         add_member(t, self, member_size(t), FLAW_NONE);
     expect_plain(t, self);
     if (t->round % 4 == 0)
-        case_compare_stream(t, decompress_file, open_file_stream, NULL, self->packed,
+        case_compare_stream(t, decompress_file, open_file_stream, &self->options, self->packed,
                             self->packed_size);
 }
 
@@ -156,10 +167,11 @@ static void damaged_members(case_state *t, forged_file *self)
         self->packed_size = rng_below(&t->random, self->packed_size);
     else if (flaw == FLAW_NONE)
         self->packed[rng_below(&t->random, self->packed_size)] ^= 1U << rng_below(&t->random, 8);
-    case_compare(t, decompress_file, NULL, self->packed, self->packed_size);
+    case_compare(t, decompress_file, &self->options, self->packed, self->packed_size);
 }
 
 typedef struct file_case {
+    fwy_container container;
     void (*run)(case_state *t, forged_file *self);
 } file_case;
 
@@ -169,15 +181,29 @@ static void with_file(case_state *t)
     forged_file *const self = case_allocate(t, sizeof *self);
     if (!self)
         return;
+    const file_case *const chosen = t->parameters;
+    const bool is_raw = chosen->container == FWY_CONTAINER_RAW_DEFLATE;
+    self->container = chosen->container;
+    self->options = (fwy_decompress_options){sizeof self->options,
+                                             .flags = is_raw ? FWY_DECOMPRESS_RAW_DEFLATE : 0};
     self->plain_size = self->packed_size = 0;
-    ((const file_case *)t->parameters)->run(t, self);
+    chosen->run(t, self);
     free(self);
 }
 
+// clang-format off
+#define FILE_CASE(name, container, run, rounds, flags) \
+    {name, with_file, rounds, flags, &(const file_case){FWY_CONTAINER_##container, run}}
+// clang-format on
+
 const conformance_case gzip_cases[] = {
-    {"gzip-random", with_file, 16, 0, &(const file_case){forged_members}},
-    {"gzip-many", with_file, 0, 0, &(const file_case){tiny_members}},
-    {"gzip-long", with_file, 2, CASE_LARGE, &(const file_case){long_stream}},
-    {"gzip-damaged", with_file, 36, 0, &(const file_case){damaged_members}},
+    FILE_CASE("gzip-random", GZIP, forged_members, 12, 0),
+    FILE_CASE("gzip-many", GZIP, tiny_members, 0, 0),
+    FILE_CASE("gzip-long", GZIP, long_stream, 2, CASE_LARGE),
+    FILE_CASE("gzip-damaged", GZIP, damaged_members, 24, 0),
+    FILE_CASE("gzip-zlib", ZLIB, forged_members, 4, 0),
+    FILE_CASE("gzip-zlib-damaged", ZLIB, damaged_members, 12, 0),
+    FILE_CASE("gzip-raw", RAW_DEFLATE, forged_members, 2, 0),
+    FILE_CASE("gzip-raw-damaged", RAW_DEFLATE, damaged_members, 18, 0),
     {0},
 };
