@@ -104,8 +104,10 @@ static fwy_status check_usage(void)
         return cli_fail(FWY_BAD_ARGUMENT, "--strict and --no-strict cannot go together");
     if (arguments.index_file && !arguments.range && !arguments.index)
         return cli_fail(FWY_BAD_ARGUMENT, "--index-file is for --range or --index");
-    if (arguments.index && (arguments.range || arguments.has_format || arguments.max_size))
-        return cli_fail(FWY_BAD_ARGUMENT, "--index cannot go with --range, --format or --max-size");
+    if (arguments.index &&
+        (arguments.range || arguments.has_format || arguments.raw_deflate || arguments.max_size))
+        return cli_fail(FWY_BAD_ARGUMENT,
+                        "--index cannot go with --range, --format, --raw-deflate or --max-size");
     return FWY_OK;
 }
 
