@@ -157,11 +157,14 @@ void fwy_encoder_close(fwy_encoder *encoder)
 {
     if (!encoder)
         return;
-    bytes *const arrays[] = {&encoder->template,  &encoder->leading_ids, &encoder->id_ends,
-                             &encoder->documents, &encoder->row_starts,  &encoder->ids,
-                             &encoder->masks,     &encoder->offsets};
-    for (size_t i = 0; i < COUNT_OF(arrays); i++)
-        bytes_free(arrays[i]);
+    bytes_free(&encoder->template);
+    bytes_free(&encoder->leading_ids);
+    bytes_free(&encoder->id_ends);
+    bytes_free(&encoder->documents);
+    bytes_free(&encoder->row_starts);
+    bytes_free(&encoder->ids);
+    bytes_free(&encoder->masks);
+    bytes_free(&encoder->offsets);
     for (uint32_t i = 0; i < encoder->lane_count; i++)
         offset_space_free(&encoder->lanes[i]);
     free(encoder->lanes);

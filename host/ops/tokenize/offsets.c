@@ -210,11 +210,35 @@ static size_t kept_size(const offset_walk *self, text_view piece)
     return kept;
 }
 
+static size_t spelled_size(uint8_t byte)
+{
+    return byte_level_char(byte) < ASCII_CHARS ? 1 : 2;
+}
+
+/* With ByteLevel it counts the UTF-8 of the characters that spell the bytes. */
+static void walk_spelled_bytes(offset_walk *self, size_t at, size_t end, size_t kept)
+{
+    for (size_t covered = 0; kept > 0 && at < end && self->done < self->count;) {
+        const text_view token = token_text(self->vocab, self->ids[self->done]);
+        const size_t start = at;
+        for (size_t i = 0; i < token.size; i++)
+            covered += spelled_size(token.data[i]);
+        while (at < end && covered >= spelled_size(self->text.data[at]))
+            covered -= spelled_size(self->text.data[at++]);
+        add_span(self, start, min_u64(max_u64(at + (covered > 0), start + 1), end));
+        kept -= min_u64(kept, token.size);
+    }
+}
+
 static bool walk_piece(void *context, const uint8_t *piece, size_t size)
 {
     offset_walk *const self = context;
     const size_t start = (size_t)(piece - self->text.data);
     const size_t end = start + kept_size(self, (text_view){piece, size});
+    if (end < start + size && has_byte_units(self->header)) {
+        walk_spelled_bytes(self, start, start + size, end - start);
+        return self->done < self->count;
+    }
     for (size_t at = start; at < end && self->done < self->count;) {
         const size_t step = size_of_next(self, view_part(self->text, at, end), at == start);
         const size_t next = at + min_u64(max_u64(step, 1), end - at);

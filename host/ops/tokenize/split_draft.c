@@ -82,8 +82,8 @@ int spelled_byte(const void *token, size_t size)
     const char *const text = token;
     if (size != strlen("<0x00>") || !text_starts_with(text, size, "<0x") || text[size - 1] != '>')
         return -1;
-    const char *const high = memchr(digits, text[3], strlen(digits));
-    const char *const low = memchr(digits, text[4], strlen(digits));
+    const char *const high = memchr(digits, text[3], sizeof digits - 1);
+    const char *const low = memchr(digits, text[4], sizeof digits - 1);
     return high && low ? (int)((high - digits) << 4 | (low - digits)) : -1;
 }
 

@@ -112,15 +112,15 @@ static fwy_status edit_between_markers(const stage_run *self, text_view text, si
 {
     for (added_token token = {0}; token.id != FWY_NO_TOKEN;) {
         /* A token may lie within the white space that the one before has taken. */
-        const size_t done = token.end;
+        const size_t start = token.end;
         token = next_token(self, text, token);
-        const size_t start = max_u64(done, token.start);
+        const size_t end = max_u64(start, token.start);
         const bool is_last = token.id == FWY_NO_TOKEN;
-        TRY(edit_segment(self, segment_of(text, done, start, is_last), offset + done, editor,
+        TRY(edit_segment(self, segment_of(text, start, end, is_last), offset + start, editor,
                          scratch));
         if (!is_last && !self->keeps_tokens)
-            mark_token(token, start, offset, editor);
-        token.end = max_u64(start, token.end);
+            mark_token(token, end, offset, editor);
+        token.end = max_u64(end, token.end);
     }
     return FWY_OK;
 }

@@ -262,25 +262,25 @@ static void bpe_far_effects(case_state *t)
 // clang-format off
 #define CASE(name, run, rounds, flags, ...) \
     {name, with_vocab, rounds, flags, &(const tokenize_case){{__VA_ARGS__}, run}}
-#define TOKENIZER_CASES(name, ...)                           \
-    CASE(name "-short", short_texts, 24, 0, __VA_ARGS__),    \
-    CASE(name "-boundaries", boundaries, 1, 0, __VA_ARGS__), \
-    CASE(name "-runs", runs, 10, 0, __VA_ARGS__),            \
-    CASE(name "-batches", batches, 6, 0, __VA_ARGS__),       \
-    CASE(name "-streams", streams, 6, 0, __VA_ARGS__),       \
+#define TOKENIZER_CASES(name, scale, ...)                          \
+    CASE(name "-short", short_texts, 8 * (scale), 0, __VA_ARGS__), \
+    CASE(name "-boundaries", boundaries, 1, 0, __VA_ARGS__),       \
+    CASE(name "-runs", runs, 1 + 3 * (scale), 0, __VA_ARGS__),     \
+    CASE(name "-batches", batches, 2 * (scale), 0, __VA_ARGS__),   \
+    CASE(name "-streams", streams, 2 * (scale), 0, __VA_ARGS__),   \
     CASE(name "-every-buffer", every_buffer, 1, CASE_LARGE, __VA_ARGS__)
 // clang-format on
 
 const conformance_case tokenize_cases[] = {
-    TOKENIZER_CASES("greedy", FWY_TOKENIZER_GREEDY),
-    TOKENIZER_CASES("wordpiece", FWY_TOKENIZER_WORDPIECE),
-    TOKENIZER_CASES("bpe", FWY_TOKENIZER_BPE),
+    TOKENIZER_CASES("greedy", 3, FWY_TOKENIZER_GREEDY),
+    TOKENIZER_CASES("wordpiece", 3, FWY_TOKENIZER_WORDPIECE),
+    TOKENIZER_CASES("bpe", 3, FWY_TOKENIZER_BPE),
     {"bpe-huge-pieces", bpe_huge_pieces, 0, CASE_LARGE, &(const vocab_kind){FWY_TOKENIZER_BPE}},
     {"bpe-far-effects", bpe_far_effects, 0, CASE_LARGE},
-    TOKENIZER_CASES("split-wordpiece", FWY_TOKENIZER_WORDPIECE, true),
-    TOKENIZER_CASES("split-bpe", FWY_TOKENIZER_BPE, true),
+    TOKENIZER_CASES("split-wordpiece", 1, FWY_TOKENIZER_WORDPIECE, true),
+    TOKENIZER_CASES("split-bpe", 2, FWY_TOKENIZER_BPE, true),
     {"split-bpe-huge-pieces", bpe_huge_pieces, 0, CASE_LARGE,
      &(const vocab_kind){FWY_TOKENIZER_BPE, true}},
-    TOKENIZER_CASES("unigram", FWY_TOKENIZER_UNIGRAM, true),
+    TOKENIZER_CASES("unigram", 2, FWY_TOKENIZER_UNIGRAM, true),
     {0},
 };

@@ -363,6 +363,7 @@ FUNCTION u32 place_units(const model *m, const long_merge *self, GLOBAL const u8
 {
     u32 count = 0;
     u32 last = 0;
+    u32 last_id = NO_TOKEN;
     unit_reader units = {0, 0, false};
     while (units.at < self->size) {
         const u32 start = units.at;
@@ -370,8 +371,9 @@ FUNCTION u32 place_units(const model *m, const long_merge *self, GLOBAL const u8
         if (id == NO_TOKEN)
             continue;
         if (count > 0)
-            self->ranks[last] = pair_rank(m, self->ids[last], id);
+            self->ranks[last] = pair_rank(m, last_id, id);
         last = count;
+        last_id = id;
         for (const u32 end = count + units.at - start; count < end; count++) {
             self->ids[count] = count == last ? id : NO_TOKEN;
             self->ranks[count] = NO_RANK;

@@ -88,7 +88,8 @@ fwy_status apply_tokenizer_config(vocab_draft *self)
     json_auto_t *config = NULL;
     TRY(read_tokenizer_config(self, &config));
     input_rules *const input = &self->vocab->input;
-    const double max_length = json_number_value(member(config, "model_max_length"));
+    const json_t *const limit = member(config, "model_max_length");
+    const double max_length = json_number_value(limit ? limit : member(config, "max_len"));
     if (max_length >= 1 && max_length <= INT32_MAX)
         input->max_length = (uint32_t)max_length;
     input->pads_left = is_left(config, "padding_side", input->pads_left);

@@ -211,6 +211,16 @@ static fwy_status list_merges(model_reader *self, const token_index *index, cons
     return FWY_OK;
 }
 
+static fwy_status list_all_merges(model_reader *self, const token_index *index,
+                                  const token_list *pieces)
+{
+    for (uint32_t i = 0; i < token_list_count(pieces); i++) {
+        const token_entry piece = token_list_entries(pieces)[i];
+        TRY(list_merges(self, index, pieces->text.data + piece.offset, piece));
+    }
+    return FWY_OK;
+}
+
 static int compare_scores(const void *left, const void *right, void *scores)
 {
     const double a = ((const double *)scores)[((const fwy_bpe_merge *)left)->joined];
@@ -236,15 +246,10 @@ static fwy_status finish_bpe(model_reader *self)
     vocab_draft *const draft = self->draft;
     SCOPED(token_index_free) token_index index = {0};
     TRY(token_index_build(&index, &self->mergeable));
-    const token_list *const lists[] = {&self->unused, &self->mergeable};
-    for (size_t i = 0; i < COUNT_OF(lists); i++) {
-        if (draft->merges.size > 0)
-            return unsupported("%s", "an unused piece that merges can make");
-        for (uint32_t j = 0; j < token_list_count(lists[i]); j++) {
-            const token_entry piece = token_list_entries(lists[i])[j];
-            TRY(list_merges(self, &index, lists[i]->text.data + piece.offset, piece));
-        }
-    }
+    TRY(list_all_merges(self, &index, &self->unused));
+    if (draft->merges.size > 0)
+        return unsupported("%s", "an unused piece that merges can make");
+    TRY(list_all_merges(self, &index, &self->mergeable));
     rank_merges(draft);
 
     /* Pieces that the user defined are matched before any merge. */

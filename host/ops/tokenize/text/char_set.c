@@ -1,12 +1,24 @@
 #include "ops/tokenize/text/char_set.h"
 
 #include <fallway/plugin/tokenize.h>
+#include <stdlib.h>
 #include <strings.h>
 
 #include "support/text.h"
 #include "support/util.h"
 
 #define LONG_S 0x17f
+
+fwy_status char_set_new(char_set **set)
+{
+    *set = calloc(1, sizeof **set);
+    return *set ? FWY_OK : fail_no_memory();
+}
+
+void char_set_free(char_set **set)
+{
+    free(*set);
+}
 
 void char_set_add_range(char_set *self, uint32_t first, uint32_t last)
 {

@@ -2,6 +2,7 @@
 #ifndef FALLWAY_OPS_TOKENIZE_TEXT_CHAR_SET_H
 #define FALLWAY_OPS_TOKENIZE_TEXT_CHAR_SET_H
 
+#include "base/error.h"
 #include "ops/tokenize/text/unicode.h"
 
 #define CHAR_SET_WORDS (CODE_POINTS / 64)
@@ -9,6 +10,10 @@
 typedef struct char_set {
     uint64_t words[CHAR_SET_WORDS];
 } char_set;
+
+/* It starts empty. */
+fwy_status char_set_new(char_set **set);
+void char_set_free(char_set **set);
 
 static inline bool char_set_has(const char_set *self, uint32_t code)
 {

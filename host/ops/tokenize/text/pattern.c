@@ -3,7 +3,6 @@
 #include "ops/tokenize/text/pattern.h"
 
 #include <ctype.h>
-#include <stdlib.h>
 
 #include "base/error.h"
 #include "support/text.h"
@@ -55,21 +54,10 @@ static bool read_number(pattern_parser *self, uint32_t radix, size_t most, uint3
 
 /* ---- Sets ----------------------------------------------------------------------------------- */
 
-static void free_set(char_set **set)
-{
-    free(*set);
-}
-
-static fwy_status new_set(char_set **set)
-{
-    *set = calloc(1, sizeof **set);
-    return *set ? FWY_OK : fail_no_memory();
-}
-
 static fwy_status add_property(char_set *set, const char *name, size_t size, bool is_inverted)
 {
-    SCOPED(free_set) char_set *named = NULL;
-    TRY(new_set(&named));
+    SCOPED(char_set_free) char_set *named = NULL;
+    TRY(char_set_new(&named));
     if (!char_set_add_property(named, name, size))
         return fail(FWY_BAD_INPUT, "the property \\p{%.*s} is not supported", (int)size, name);
     if (is_inverted)
@@ -160,8 +148,8 @@ static fwy_status read_members(pattern_parser *self, char_set *set)
             return refuse("a POSIX class");
         TRY(accept(self, "[") ? read_brackets(self, set) : read_range(self, set));
         if (accept(self, "&&")) {
-            SCOPED(free_set) char_set *rest = NULL;
-            TRY(new_set(&rest));
+            SCOPED(char_set_free) char_set *rest = NULL;
+            TRY(char_set_new(&rest));
             TRY(read_members(self, rest));
             char_set_intersect(set, rest);
             break;
@@ -174,8 +162,8 @@ static fwy_status read_members(pattern_parser *self, char_set *set)
 /* Adds a class to `result`. Its "[" has been read. */
 static fwy_status read_brackets(pattern_parser *self, char_set *result)
 {
-    SCOPED(free_set) char_set *set = NULL;
-    TRY(new_set(&set));
+    SCOPED(char_set_free) char_set *set = NULL;
+    TRY(char_set_new(&set));
     const bool is_inverted = accept(self, "^");
     TRY(read_members(self, set));
     if (self->ignores_case)
@@ -239,8 +227,8 @@ static fwy_status read_bare_word_class(pattern_parser *self, char_set *set)
 
 static fwy_status read_one_char(pattern_parser *self)
 {
-    SCOPED(free_set) char_set *set = NULL;
-    TRY(new_set(&set));
+    SCOPED(char_set_free) char_set *set = NULL;
+    TRY(char_set_new(&set));
     uint32_t code = NOT_A_CHAR;
     pattern_action action = PATTERN_TAKE;
     if (self->syntax == SYNTAX_LITERAL) {
