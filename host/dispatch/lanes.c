@@ -178,10 +178,14 @@ static void add_lane(task_run *run, backend *listed, size_t tier)
 /* Resident data lies on one device, so there the devices of a section are not a team. */
 static void add_devices(task_run *run, backend *first, size_t tier)
 {
+    const route_job job = job_of(run);
+    backend *const nearest = run->may_place_source ? route_nearest_device(&job, first) : first;
+    if (nearest != first)
+        add_lane(run, nearest, run->lane_count);
     add_lane(run, first, is_resident(run) ? run->lane_count : tier);
     backend_record *const others = run->call->engine->backends + first->settings->other_devices;
     for (size_t i = 0; i < first->settings->other_device_count; i++)
-        if (!engine_lacks_device(&others[i].backend))
+        if (&others[i].backend != nearest && !engine_lacks_device(&others[i].backend))
             add_lane(run, &others[i].backend, is_resident(run) ? run->lane_count : tier);
 }
 

@@ -172,6 +172,46 @@ static void form_team(const route_job *work, route *planned)
     planned->team_end = end;
 }
 
+/* ---- device = all --------------------------------------------------------------------------- */
+
+static const shared_block *tensor_behind(const contents *source)
+{
+    const journal *step = source->history;
+    while (step && step->previous)
+        step = step->previous;
+    return step ? step->origin.shared : source->shared;
+}
+
+static bool is_on_card(const route_job *work, backend *candidate, const card *home)
+{
+    monitor_lock(&candidate->monitor);
+    const bool is_known = candidate->probes > 0;
+    monitor_unlock(&candidate->monitor);
+    session *started;
+    if (!is_known &&
+        backend_enter(candidate, work->call->progress, &started, &(fallback){0}) == FWY_OK)
+        backend_leave(started, &(fallback){.outcome = FWY_OUTCOME_RAN});
+    monitor_lock(&candidate->monitor);
+    const bool is_there = card_is_reached_by(home, &candidate->description);
+    monitor_unlock(&candidate->monitor);
+    return is_there;
+}
+
+backend *route_nearest_device(const route_job *work, backend *first)
+{
+    const size_t count = first->settings->other_device_count;
+    const shared_block *const tensor = count > 0 ? tensor_behind(work->source) : NULL;
+    if (!tensor || is_on_card(work, first, tensor->card))
+        return first;
+    fwy_engine *const engine = work->call->engine;
+    for (size_t i = 0; i < count; i++) {
+        backend *const other = &engine->backends[first->settings->other_devices + i].backend;
+        if (engine_may_have_device(engine, other) && is_on_card(work, other, tensor->card))
+            return other;
+    }
+    return first;
+}
+
 /* ---- All ------------------------------------------------------------------------------------ */
 
 void route_plan(const route_job *work, route *planned)

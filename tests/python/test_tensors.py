@@ -74,6 +74,8 @@ def test_device_is_checked(vocabulary):
         fallway.replace(RULES, b"cat", device="cpu", out=fallway.Buffer())
     with pytest.raises(TypeError, match="no array"):
         fallway.count_tokens(vocabulary, b"ab", device="cuda")
+    with pytest.raises(TypeError, match="no array"):
+        fallway.align_pairs_in_full([("ACGT", "ACGT")], device="cuda")
     with pytest.raises(fallway.NoBackendError, match="cuda:99"):
         fallway.replace(RULES, b"cat", device="cuda:99")
 

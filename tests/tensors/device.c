@@ -339,7 +339,7 @@ static void a_backend_that_cannot_map_is_served_through_the_host(void **state)
 {
     (void)state;
     require_stand_in();
-    const char *const faults[] = {"other-card", "no-sharing"};
+    const char *const faults[] = {"swapped-cards", "no-sharing"};
     for (size_t i = 0; i < COUNT_OF(faults); i++) {
         const tensor_trial self = open_trial(faults[i], NULL);
         run_chain(&self);
@@ -350,6 +350,21 @@ static void a_backend_that_cannot_map_is_served_through_the_host(void **state)
     setenv(FAULT_VARIABLE, "no-sharing", true);
     run_chain(&self);
     assert_traffic(&self, sizeof cats, sizeof tigresses);
+    close_trial(&self);
+}
+
+static void of_all_devices_the_tensors_own_does_the_work(void **state)
+{
+    (void)state;
+    require_stand_in();
+    const tensor_trial self = open_trial("swapped-cards", "cuda.device=all");
+    setenv(FAULT_VARIABLE, "swapped-cards", true);
+    run_chain(&self);
+    unsetenv(FAULT_VARIABLE);
+    assert_int_equal(test_counters(self.engine, 0).calls, 0);
+    const fwy_backend_counters second = test_counters(self.engine, 2);
+    assert_int_equal(second.calls, 2);
+    assert_int_equal(second.bytes_uploaded + second.bytes_downloaded, 0);
     close_trial(&self);
 }
 
@@ -470,6 +485,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(a_missing_device_is_named),
         cmocka_unit_test(copies_follow_the_callers_stream),
         cmocka_unit_test(a_backend_that_cannot_map_is_served_through_the_host),
+        cmocka_unit_test(of_all_devices_the_tensors_own_does_the_work),
         cmocka_unit_test(the_workers_driver_may_fail_at_any_call),
         cmocka_unit_test(the_applications_driver_may_fail_at_any_call),
         cmocka_unit_test(a_full_card_is_cleared_for_the_result),

@@ -99,7 +99,7 @@ CUresult cuGetErrorString(CUresult error, const char **pStr)
 
 CUresult cuDeviceGetCount(int *count)
 {
-    *count = 1;
+    *count = has_fault("swapped-cards") ? MOST_DEVICES : 1;
     return CUDA_SUCCESS;
 }
 
@@ -111,7 +111,7 @@ CUresult cuDeviceGet(CUdevice *device, int ordinal)
 
 CUresult cuDeviceGetName(char *name, int len, CUdevice dev)
 {
-    INSIST(dev == 0);
+    INSIST(dev < MOST_DEVICES);
     copy_text(name, (size_t)len, STAND_IN_DEVICE);
     return CUDA_SUCCESS;
 }
@@ -124,21 +124,21 @@ CUresult cuDeviceGetAttribute(int *pi, CUdevice_attribute attrib, CUdevice dev)
         [CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK] = 1024,
         [CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN] = 227 * KIB,
     };
-    INSIST(dev == 0);
+    INSIST(dev < MOST_DEVICES);
     *pi = values[attrib];
     return CUDA_SUCCESS;
 }
 
 CUresult cuDeviceTotalMem(size_t *bytes, CUdevice dev)
 {
-    INSIST(dev == 0);
+    INSIST(dev < MOST_DEVICES);
     *bytes = has_fault("small") ? GIB : 8 * GIB;
     return CUDA_SUCCESS;
 }
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext *pctx, CUdevice dev)
 {
-    INSIST(dev == 0);
+    INSIST(dev < MOST_DEVICES);
     const CUresult fault = fault_now(true);
     *pctx = (CUcontext)&context_users;
     context_users += fault == CUDA_SUCCESS;
@@ -147,7 +147,7 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext *pctx, CUdevice dev)
 
 CUresult cuDevicePrimaryCtxRelease(CUdevice dev)
 {
-    INSIST(dev == 0 && context_users > 0);
+    INSIST(dev < MOST_DEVICES && context_users > 0);
     context_users--;
     INSIST(context_users > 0 || live_objects == 0);
     return CUDA_SUCCESS;

@@ -10,6 +10,8 @@
 
 #include "fault.h"
 
+#define MOST_DEVICES 2
+
 #define INSIST(condition) \
     ((condition) ? (void)0 : (fprintf(stderr, "%s: not so: %s\n", __func__, #condition), abort()))
 

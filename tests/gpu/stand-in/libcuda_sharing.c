@@ -2,8 +2,8 @@
  * The stand-in's memory that two processes map. An allocation is a memfd, and its access rights are
  * the pages' own, so a write to a read-only import kills the writer.
  *
- * Under the fault "no-sharing" nothing can be made or imported, and under "other-card" the device
- * has another UUID.
+ * Under the fault "no-sharing" nothing can be made or imported, and under "swapped-cards" there are
+ * two devices, of which the usual one is the second.
  */
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -27,8 +27,8 @@ static CUresult wrap(CUmemGenericAllocationHandle *handle, int descriptor)
 
 CUresult cuDeviceGetUuid(CUuuid *uuid, CUdevice dev)
 {
-    INSIST(dev == 0);
-    *uuid = (CUuuid){{[15] = has_fault("other-card") ? 2 : 1}};
+    INSIST(dev < MOST_DEVICES);
+    *uuid = (CUuuid){{[15] = (char)(has_fault("swapped-cards") ? 2 - dev : 1)}};
     return CUDA_SUCCESS;
 }
 
