@@ -232,23 +232,9 @@ static fwy_status rank_alignments(hit_report *self)
 
 /* ---- Tracing -------------------------------------------------------------------------------- */
 
-/* Backends are chosen for the tracebacks of all the queries, as judged by these. It is not for the
- * scan's work, since a few tracebacks are not worth loading a GPU's kernels for. */
-static uint64_t cells_of_all_traces(const hit_report *self, uint32_t query_count)
-{
-    const site_window *const windows = (const site_window *)self->windows.data;
-    double cells = 0;
-    for (size_t k = 0; k < self->windows.size / sizeof *windows; k++)
-        cells += (double)windows[k].query.size * (double)windows[k].letters.size;
-    return (uint64_t)fmin(cells / query_count * self->batch->plan->queries->count,
-                          (double)INT64_MAX);
-}
-
-/* The windows are those of `query_count` queries. */
-static fwy_status trace_and_write(hit_report *self, uint32_t query_count)
+static fwy_status trace_and_write(hit_report *self)
 {
     const search_plan *const plan = self->batch->plan;
-    self->call->expected_work = cells_of_all_traces(self, query_count);
     self->alignments.size = 0;
     TRY((plan->has_nucleotide_targets ? sites_trace_all : sites_trace_best)(
         self->call, &plan->rules, (const site_window *)self->windows.data,
@@ -309,11 +295,10 @@ fwy_status report_hits(call *call, const query_batch *batch, double log_space, f
                        uint64_t *hit_count)
 {
     SCOPED(hit_report_close) hit_report self = {call, batch, log_space, output};
-    for (uint32_t query = 0; query < batch->count;) {
-        const uint32_t first = query;
-        while (query < batch->count && self.windows.size < TRACED_TOGETHER * sizeof(site_window))
-            TRY(add_windows(&self, query++));
-        TRY(trace_and_write(&self, query - first));
+    for (uint32_t query = 0; query < batch->count; query++) {
+        TRY(add_windows(&self, query));
+        if (self.windows.size >= TRACED_TOGETHER * sizeof(site_window) || query + 1 == batch->count)
+            TRY(trace_and_write(&self));
     }
     *hit_count += self.hit_count;
     return FWY_OK;

@@ -73,6 +73,8 @@ static fwy_status scan_part(search_run *self, database_part *part, double share,
         TRY(candidates_update(self->call, batch, part));
         if (!is_last)
             continue;
+        /* A few tracebacks are not worth loading a GPU's kernels for. */
+        self->call->expected_work = 0;
         TRY(report_hits(self->call, batch, log_space, self->output, &self->summary.hit_count));
         for (uint32_t query = 0; query < batch->count; query++)
             candidates_free(&batch->candidates[query]);
