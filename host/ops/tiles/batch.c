@@ -326,15 +326,16 @@ fwy_status batch_offer(call *call, fwy_tile_format format, fwy_input input, cons
     const operation_settings *const listed =
         &call->engine->settings.operations[FWY_OPERATION_DECOMPRESS];
     uint64_t *const barred = &call_root(call)->failed_backends;
-    uint64_t references = 0;
-    for (size_t i = 1; i < listed->order_count; i++) {
-        const backend_record *const later = &call->engine->backends[listed->order[i]];
-        references |= later->backend.is_reference ? later->bit & ~*barred : 0;
+    uint64_t slower = 0;
+    for (size_t i = 0; i < listed->order_count; i++) {
+        const backend_record *const each = &call->engine->backends[listed->order[i]];
+        if ((i > 0 && each->backend.is_reference) || each->backend.is_overdue)
+            slower |= each->bit & ~*barred;
     }
-    *barred |= references;
+    *barred |= slower;
     const fwy_status status =
         batch_append(call, &(tile_batch){format, tiles, count}, input, output);
-    *barred &= ~references;
+    *barred &= ~slower;
     return status;
 }
 

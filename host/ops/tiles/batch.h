@@ -26,7 +26,8 @@ fwy_status batch_decode(call *call, const tile_batch *tiles, fwy_input input, fw
 fwy_status batch_append(call *call, const tile_batch *tiles, fwy_input input, fwy_buffer *output);
 
 /* A tile_decoder, for a caller that has the format's library to fall back on. That is much faster
- * than the reference, which therefore gets the tiles only if it is listed first. */
+ * than a worker that has stopped answering, and than the reference, which therefore gets the tiles
+ * only if it is listed first. */
 fwy_status batch_offer(call *call, fwy_tile_format format, fwy_input input, const fwy_tile *tiles,
                        size_t count, fwy_buffer *output);
 
