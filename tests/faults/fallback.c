@@ -254,7 +254,8 @@ static void verify_retires_a_backend_that_turns_wrong(void **state)
 
         rig_order(rig, FAULT_WRONG, 1);
         rig_expect_right_answer(rig, &scenarios[i]);
-        assert_string_equal(fwy_report_backend(rig->call.report), "reference");
+        assert_null(rig_entry(rig, "faulty", FWY_OUTCOME_RAN));
+        assert_true(scenarios[i].has_library || rig_entry(rig, "reference", FWY_OUTCOME_RAN));
         assert_int_equal(rig->warnings, 1);
         if (i == 0) {
             assert_contains(rig->log, "faulty is retired: it gave a wrong answer to a sample");

@@ -13,6 +13,7 @@ typedef struct scenario {
     /* Puts all that it learns in `answer`, a library buffer. It frees what it takes, even when a
      * call fails. */
     fwy_status (*play)(fwy_engine *engine, fwy_buffer *answer, const fwy_call *call);
+    bool has_library; /* which takes over from a failed backend, in place of the reference */
 } scenario;
 
 /* Filled by scenarios_start. The first is a plain replace. */

@@ -84,8 +84,10 @@ static void finish(void)
 }
 
 static const scenario list[] = {
-    {"decompress", decompress_shared},      {"decompress-stream", decompress_stream},
-    {"decompress-range", decompress_range}, {"decompress-frames", decompress_frames},
+    {"decompress", decompress_shared},
+    {"decompress-stream", decompress_stream},
+    {"decompress-range", decompress_range},
+    {"decompress-frames", decompress_frames, .has_library = true},
     {"resident-chain", resident_chain},
 };
 const scenario_group frames_scenarios = {list, COUNT_OF(list), start, finish};

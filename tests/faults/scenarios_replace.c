@@ -1,3 +1,4 @@
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "faults/scenario_parts.h"
@@ -93,8 +94,12 @@ static void start(fwy_engine *reference)
 {
     (void)reference;
     assert_ok(fwy_rules_open_list(rule_list, 1, NULL, &first_rule));
-    static const char records[] = "{\"text\": \"\\u0061b\"}\n{\"text\": \"b ab\"}\n";
+    /* The first record is padded, so that the text takes two slices. */
+    char *records;
+    assert_true(asprintf(&records, "{\"text\": \"\\u0061b%*s\"}\n{\"text\": \"b ab\"}\n",
+                         (int)SHORT_TEXT_SIZE, "") > 0);
     records_path = test_write_file("records.jsonl", records, strlen(records));
+    free(records);
 }
 
 static void finish(void)

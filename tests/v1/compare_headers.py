@@ -55,7 +55,7 @@ def measure(folders):
     includes, text = declarations(folders)
     code = uncommented(text)
     numbers = {name: [name] for name in re.findall(r"^ +(FWY_\w+) =", code, re.MULTILINE)}
-    for name in re.findall(r'^#define (FWY_\w+) [^"_]', code, re.MULTILINE):
+    for name in re.findall(r'^#define (FWY_\w+) (?!["_]|\(\(void)', code, re.MULTILINE):
         numbers[name] = [name]
     for name, _, members in structs(text):
         numbers[name] = [f"sizeof({name})"]
