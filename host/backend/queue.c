@@ -109,10 +109,12 @@ void queue_unreserve(session *self, const exchange *asked)
 
 /* ---- Requests ------------------------------------------------------------------------------- */
 
-static bool has_orphan(const session *self)
+/* One that has been answered uses nothing, though it keeps its place until the supervisor looks. */
+static bool has_working_orphan(const session *self)
 {
     for (uint32_t i = 0; session_is_isolated(self) && i < WIRE_MAILBOXES; i++)
-        if (self->places[i].state == PLACE_ORPHANED)
+        if (self->places[i].state == PLACE_ORPHANED &&
+            self->worker.page->mailboxes[i].state != MAILBOX_ANSWERED)
             return true;
     return false;
 }
@@ -140,7 +142,7 @@ static bool admit(session *self, exchange *asked, segment **forgotten)
             used->named[i]->is_pinned_here = true;
     }
     /* An orphan may still be using a resident buffer that its caller has closed. */
-    holdings_take_drops(&self->holdings, !has_orphan(self), &asked->request, forgotten);
+    holdings_take_drops(&self->holdings, !has_working_orphan(self), &asked->request, forgotten);
     return true;
 }
 

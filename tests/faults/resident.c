@@ -215,6 +215,27 @@ static void a_backend_is_told_to_forget_closed_rules(void **state)
     assert_eventually(rig->ledger->forgets > forgets);
 }
 
+static void place_and_close(rig *rig)
+{
+    fwy_buffer *const text = open_resident(rig, "cat");
+    apply(rig, "c", "b", text);
+    assert_true(rig->ledger->resident_bytes > 0);
+    fwy_buffer_close(text);
+}
+
+/* The supervisor frees the first buffer. Its request must not hold up the freeing of the next. */
+static void a_closed_buffer_is_freed_with_the_next_calls(void **state)
+{
+    (void)state;
+    rig *const rig = rig_start_warm(NULL);
+    place_and_close(rig);
+    assert_eventually(rig->ledger->resident_bytes == 0);
+    place_and_close(rig);
+    for (int call = 0; call < 2; call++)
+        assert_ok(try_replace(rig, "a", "b", fwy_from_memory("a", 1), rig->answer));
+    assert_int_equal(rig->ledger->resident_bytes, 0);
+}
+
 int main(int argc, char **argv)
 {
     test_start(argc, argv);
@@ -231,6 +252,7 @@ int main(int argc, char **argv)
         RIG_TEST(a_result_is_borrowed_with_no_copy),
         RIG_TEST(a_buffer_keeps_its_engine_and_serves_no_other),
         RIG_TEST(a_backend_is_told_to_forget_closed_rules),
+        RIG_TEST(a_closed_buffer_is_freed_with_the_next_calls),
     };
     const int failures = cmocka_run_group_tests(tests, NULL, NULL);
     scenarios_finish();
