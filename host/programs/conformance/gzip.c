@@ -160,7 +160,9 @@ static void long_stream(case_state *t, forged_file *self)
 static void damaged_members(case_state *t, forged_file *self)
 {
     const forge_flaw flaw = t->round % 6 <= FLAW_SYMBOL ? t->round % 6 : FLAW_NONE;
-    add_member(t, self, rng_size(&t->random, 3000), FLAW_NONE);
+    add_member(t, self, 1 + rng_size(&t->random, 3000), FLAW_NONE);
+    /* A backend that refuses everything must not pass. */
+    case_compare(t, decompress_file, &self->options, self->packed, self->packed_size);
     add_member(t, self, member_size(t), flaw);
     add_member(t, self, rng_size(&t->random, 3000), FLAW_NONE);
     if (t->round % 6 == 0)
