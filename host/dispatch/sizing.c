@@ -146,15 +146,16 @@ void sizing_learn(const task_run *run, const window_slice *answered)
 {
     const reply *const answer = &answered->exchange.reply;
     lane *const worker = answered->lane;
-    const uint64_t start = max_u64(answer->started + answer->time_preparing, worker->busy_until);
-    const uint64_t busy = answer->ended - min_u64(answer->ended, start);
+    const uint64_t start = min_u64(answer->started + answer->time_preparing, answer->ended);
+    const uint64_t busy =
+        answer->ended - min_u64(answer->ended, max_u64(start, worker->busy_until));
     worker->busy_until = max_u64(worker->busy_until, answer->ended);
     if (run->copier || answer->ended == 0 || run->call->is_tuning)
         return;
     if (recheck_applies(run, worker))
         recheck_credit(run, worker, busy);
     if (2 * answered->slice.work >= run->task->operation->least_work)
-        speed_add(speed_of(run, worker), answered->slice.work, busy);
+        speed_add(speed_of(run, worker), answered->slice.work, busy, answer->ended - start);
     if (worker->has_teammates && session_is_isolated(worker->session))
         learn_of_teammate(run, answered, busy);
 }

@@ -38,9 +38,11 @@ static inline bool speed_is_settled(const speed *self)
     return self->unsurprising >= SPEED_SETTLES_AFTER;
 }
 
-static inline void speed_add(speed *self, uint64_t work, uint64_t nanoseconds)
+/* The work took `elapsed` in all, but is charged only `nanoseconds`, since it shared the rest with
+ * other work. Two slices that end together are no surprise, though one is charged nothing. */
+static inline void speed_add(speed *self, uint64_t work, uint64_t nanoseconds, uint64_t elapsed)
 {
-    const double expected = speed_get(self) * (double)nanoseconds / (double)SECOND;
+    const double expected = speed_get(self) * (double)elapsed / (double)SECOND;
     self->unsurprising = (double)work < SPEED_SURPRISE * expected ? self->unsurprising + 1 : 0;
     self->work = self->work * SPEED_MEMORY + (float)work;
     self->seconds = self->seconds * SPEED_MEMORY + (float)nanoseconds / (float)SECOND;

@@ -323,7 +323,9 @@ fwy_status staging_deliver(task_run *run, const window_slice *committed)
                           target->size + size <= contents_capacity(target);
     const uint64_t start = is_timed ? clock_now() : 0;
     TRY(contents_append(target, run->call, committed->slice.outputs[0], size));
-    if (is_timed)
-        speed_add(&run->call->engine->copy_speed, size, clock_now() - start);
+    if (is_timed) {
+        const uint64_t elapsed = clock_now() - start;
+        speed_add(&run->call->engine->copy_speed, size, elapsed, elapsed);
+    }
     return FWY_OK;
 }
