@@ -262,7 +262,7 @@ static void leave_out_slower_side(task_run *run)
             local_speed = speed_get(speed_of(run, each));
         }
     }
-    if (workers_speed == 0 || local_speed == 0)
+    if (!a_worker || !local || workers_speed == 0 || local_speed == 0)
         return;
     if (deserves_trial_alone(run, a_worker)) {
         deactivate(run, local);
