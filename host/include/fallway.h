@@ -12,7 +12,7 @@
  *   and an optional fwy_call.
  * - Prepared things (rules, vocabularies, archives, sequences, matrices, profiles) open from a path
  *   or from memory, and the handle is NULL after a failure. They belong to no engine and never
- *   change. Archives aside, a file is read as by a fwy_reader, so it may be gzipped and "-" is
+ *   change. Archives aside, a file is read as by a fwy_reader, so it may be compressed and "-" is
  *   standard input; memory is copied.
  * - An options struct begins with struct_size; set it to the struct's size. Zero is the default of
  *   every other member, and NULL stands for all defaults. Where the type is only declared, there

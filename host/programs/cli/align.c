@@ -219,7 +219,7 @@ const cli_command align_command = {
     .summary = "align sequences, or score them against profiles",
     .description =
         "QUERIES and TARGETS are FASTA or FASTQ, and PROFILES is HMMER3 text; any may be\n"
-        "gzipped. Each line of output is query id, target id and score.\n"
+        "compressed. Each line of output is query id, target id and score.\n"
         "\n"
         "A gap of k letters costs OPEN + (k - 1) * EXTEND, as in parasail and EMBOSS.\n"
         "BLAST charges OPEN + k * EXTEND, so its 11 and 1 are --open 12 --extend 1 here.",
