@@ -162,6 +162,13 @@ class Rules(Prepared):
     def __len__(self) -> int:
         return int(lib.fwy_rules_count(self._handle))
 
+    def __getitem__(self, index: int) -> tuple[bytes, bytes]:
+        """A rule's pattern and replacement. Under `ignore_case` the pattern is folded."""
+        handle, rule = self._handle, ffi.new("fwy_rule *")
+        check(lib.fwy_rules_get(handle, range(len(self))[index], rule))
+        pattern = ffi.buffer(rule.pattern, rule.pattern_size)
+        return pattern[:], ffi.buffer(rule.replacement, rule.replacement_size)[:]
+
     def __reduce__(self) -> tuple[Any, ...]:
         if self._pairs is None:
             return super().__reduce__()

@@ -26,6 +26,12 @@ def test_interfering_rules_in_a_file_need_a_mode(tmp_path):
     assert applied(fallway.Rules({"cat": "dog", "dog": "fox"}), "cat") == b"fox"
 
 
+def test_rules_can_be_listed():
+    rules = fallway.Rules.from_bytes(b"cat\tdog\nfox\t\n")
+    assert list(rules) == [(b"cat", b"dog"), (b"fox", b"")]
+    assert rules[-1] == (b"fox", b"")
+
+
 class PickledByVersion1:
     def __init__(self, contents, simultaneous):
         self.arguments = contents, {"simultaneous": simultaneous}
