@@ -32,7 +32,9 @@ test_soname_and_exports() {
             grep -oP 'visibility\("default"\)\)\)[^(]*?\Kfwy_\w+(?=\()' | sort)"
     ! readelf -d "$library" | grep -iE 'NEEDED.*(cuda|opencl)' || fail "the host links a GPU library"
     for plugin in "$prefix/$LIBDIR"/fallway/*.so; do
-        expect_output fwy_plugin_entry nm -D --defined-only --format=just-symbols "$plugin"
+        local entries=fwy_plugin_entry
+        [[ $plugin != */cuda.so ]] || entries=$'fwy_interop_entry\n'$entries
+        expect_output "$entries" nm -D --defined-only --format=just-symbols "$plugin"
     done
 }
 
