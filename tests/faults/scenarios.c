@@ -3,7 +3,8 @@
 #define MAX_SCENARIOS 64
 
 static const scenario_group *const groups[] = {
-    &replace_scenarios, &tokenize_scenarios, &frames_scenarios, &gzip_scenarios, &align_scenarios,
+    &replace_scenarios, &tokenize_scenarios, &frames_scenarios,
+    &gzip_scenarios,    &align_scenarios,    NULL,
 };
 
 scenario scenarios[MAX_SCENARIOS];
@@ -83,7 +84,7 @@ void scenarios_start(void)
     assert_ok(fwy_buffer_assign(made.shared_text, scenario_text(), NULL));
 
     fwy_engine *const reference = test_engine_on("reference", NULL);
-    for (size_t i = 0; i < COUNT_OF(groups); i++) {
+    for (size_t i = 0; groups[i]; i++) {
         if (groups[i]->start)
             groups[i]->start(reference);
         assert_true(scenario_count + groups[i]->count <= MAX_SCENARIOS);
@@ -102,7 +103,7 @@ void scenarios_finish(void)
 {
     for (size_t i = 0; i < scenario_count; i++)
         fwy_buffer_close(made.answers[i]);
-    for (size_t i = 0; i < COUNT_OF(groups); i++)
+    for (size_t i = 0; groups[i]; i++)
         if (groups[i]->finish)
             groups[i]->finish();
     fwy_buffer_close(made.shared_text);
