@@ -102,6 +102,17 @@ test_a_pipe_must_give_the_same_data_again() {
     expect_whole out
 }
 
+test_shards_are_as_private_as_the_rules() {
+    echo '["<end>", "a", "b"]' >v.json
+    echo '{"t": "a"}' >in.jsonl
+    printf 'a\tb\n' >rules.tsv
+    chmod 600 rules.tsv
+    umask 022
+    expect_status 0 "${corpus[@]}" in.jsonl --rules rules.tsv -o out
+    expect_equal "$(od -An -tu2 out/shard-00000000.bin | xargs)" '2 0'
+    expect_equal "$(stat -c %a out/* | sort -u)" 600
+}
+
 test_two_runs_do_not_share_a_folder() {
     echo '["<end>", "a"]' >v.json
     mkfifo pipe

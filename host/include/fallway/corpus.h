@@ -109,6 +109,9 @@ typedef struct fwy_shard_options {
     uint32_t id_bits; /* 16 or 32; by default the fewest that hold every id */
     /* A shard ends with the document that brings its ids to this many bytes; by default 256 MiB. */
     uint64_t shard_size;
+    /* Optional: the path of the rules, whose text gets into the shards. They are then no more
+     * readable than it, as they are no more readable than any input. */
+    const char *rule_file;
 } fwy_shard_options;
 
 typedef struct fwy_corpus_totals {

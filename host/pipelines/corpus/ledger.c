@@ -241,11 +241,12 @@ record_place ledger_first_record(const corpus_ledger *self)
 static fwy_status open_journal_output(const corpus_ledger *self, fwy_output **output)
 {
     const input_list *const inputs = &self->job->inputs;
-    const char **const paths = calloc(inputs->count + 1, sizeof *paths);
+    const char **const paths = calloc(inputs->count + 2, sizeof *paths);
     if (!paths)
         return fail_no_memory();
     for (size_t i = 0; i < inputs->count; i++)
         paths[i] = inputs->files[i].path;
+    paths[inputs->count] = self->rule_file;
     const fwy_output_options options = {sizeof options, FWY_OUTPUT_REQUIRE_STAGED, paths};
     const fwy_status status = fwy_output_open(path_of(self, JOURNAL_NAME).text, &options, output);
     free(paths);
@@ -297,8 +298,12 @@ static fwy_status lock_folder(corpus_ledger *self)
 fwy_status ledger_open(corpus_ledger *self, const corpus_job *job, const char *folder,
                        const fwy_shard_options *options, progress *watch)
 {
-    *self = (corpus_ledger){job, folder, shard_format_of(options->format),
-                            manifest_heading(job, options), .lock = -1};
+    *self = (corpus_ledger){job,
+                            folder,
+                            options->rule_file,
+                            shard_format_of(options->format),
+                            manifest_heading(job, options),
+                            .lock = -1};
     if (!self->heading)
         return fail_no_memory();
     TRY(lock_folder(self));

@@ -13,6 +13,7 @@ DEFINE_SCOPED_HANDLE(fwy_output)
 typedef struct corpus_ledger {
     const corpus_job *job;
     const char *folder;
+    const char *rule_file;
     const shard_format *format;
     json_t *heading;
     int lock;

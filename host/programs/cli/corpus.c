@@ -46,7 +46,8 @@ static fwy_status run_corpus(const cli *frame)
     options.rules = rules;
 
     const fwy_shard_options shards = {sizeof shards, (fwy_shard_format)arguments.format,
-                                      (uint32_t)arguments.id_bits, arguments.shard_size};
+                                      (uint32_t)arguments.id_bits, arguments.shard_size,
+                                      rule_values.path};
     fwy_corpus_totals totals = {sizeof totals};
     progress_count_bytes();
     CLI_TRY(fwy_corpus_write(frame->engine, vocab, job_inputs(), &options, arguments.folder,
