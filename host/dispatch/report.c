@@ -98,3 +98,11 @@ void report_add(fwy_report *self, const fwy_report_entry *entry)
     if (entry->outcome == FWY_OUTCOME_RAN)
         self->latest_backend = stored->backend;
 }
+
+void report_take(fwy_report *self, fwy_report *other)
+{
+    const fwy_report_entry *entry;
+    for (size_t i = 0; (entry = fwy_report_get(other, i)); i++)
+        report_add(self, entry);
+    fwy_report_clear(other);
+}

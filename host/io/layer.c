@@ -218,10 +218,7 @@ static fwy_status await_slot(reader_layer *self, const fwy_call *user, decoded_s
     monitor_unlock(&self->monitor);
 
     decoded_slot *const slot = *taken = &self->slots[self->released % SLOT_COUNT];
-    const fwy_report_entry *entry;
-    for (size_t i = 0; (entry = fwy_report_get(slot->report, i)); i++)
-        report_add(user->report, entry);
-    fwy_report_clear(slot->report);
+    report_take(user->report, slot->report);
     return slot->status == FWY_OK ? FWY_OK : fail(slot->status, "%s", slot->message);
 }
 

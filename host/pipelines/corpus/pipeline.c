@@ -100,11 +100,7 @@ static fwy_status handle_bad_record(corpus_pipeline *self, bad_record bad, const
 static void account_for(corpus_thread *thread)
 {
     call *const call = thread->pipeline->call;
-    fwy_report *const report = thread->reader.call.report;
-    const fwy_report_entry *entry;
-    for (size_t i = 0; (entry = fwy_report_get(report, i)); i++)
-        report_add(call->report, entry);
-    fwy_report_clear(report);
+    report_take(call->report, thread->reader.call.report);
     call->progress->step_done = thread->reader.share.position;
 }
 

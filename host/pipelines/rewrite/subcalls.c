@@ -89,9 +89,7 @@ static void end_subcall(call *parent, subcall *own)
     call_root(parent)->relied_on |= own->call.relied_on;
     if (own->thread == 0)
         return;
-    const fwy_report_entry *entry;
-    for (size_t i = 0; (entry = fwy_report_get(own->user.report, i)); i++)
-        report_add(parent->report, entry);
+    report_take(parent->report, own->user.report);
     fwy_report_close(own->user.report);
 }
 
