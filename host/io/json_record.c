@@ -6,6 +6,9 @@
  */
 #include "io/json_record.h"
 
+#include <utf8proc.h>
+
+#include "io/json_string.h"
 #include "io/json_vector.h"
 #include "support/text.h"
 #include "support/util.h"
@@ -38,62 +41,16 @@ static bool refuse_syntax(record_parser *self)
 
 /* ---- Strings -------------------------------------------------------------------------------- */
 
-/* Four hexadecimal digits, or a number above 0xffff if they are not. */
-static uint32_t read_code_unit(const uint8_t *digits)
+/* Decodes one escape, unless it is malformed. */
+static const uint8_t *copy_escape(const uint8_t *at, const uint8_t *end, uint8_t **target)
 {
-#define DIGIT(letter, value) [letter] = ((value) + 1)
-#define LETTER(letter) DIGIT(letter, (letter) - 'a' + 10), DIGIT((letter)-32, (letter) - 'a' + 10)
-    static const uint8_t plus_one[256] = {
-        DIGIT('0', 0), DIGIT('1', 1), DIGIT('2', 2), DIGIT('3', 3), DIGIT('4', 4), DIGIT('5', 5),
-        DIGIT('6', 6), DIGIT('7', 7), DIGIT('8', 8), DIGIT('9', 9), LETTER('a'),   LETTER('b'),
-        LETTER('c'),   LETTER('d'),   LETTER('e'),   LETTER('f')};
-    return (plus_one[digits[0]] - 1U) << 12 | (plus_one[digits[1]] - 1U) << 8 |
-           (plus_one[digits[2]] - 1U) << 4 | (plus_one[digits[3]] - 1U);
-}
-
-#define UNIT_ESCAPE_SIZE 6 /* \uXXXX */
-
-static bool is_unit_escape(const uint8_t *at, const uint8_t *end)
-{
-    return end - at >= UNIT_ESCAPE_SIZE && at[0] == '\\' && at[1] == 'u';
-}
-
-static uint8_t *put_character(uint8_t *target, uint32_t code)
-{
-    if (code < 0x80) {
-        *target++ = (uint8_t)code;
-        return target;
-    }
-    if (code < 0x800) {
-        *target++ = (uint8_t)(0xc0 | code >> 6);
-    } else {
-        if (code < 0x10000) {
-            *target++ = (uint8_t)(0xe0 | code >> 12);
-        } else {
-            *target++ = (uint8_t)(0xf0 | code >> 18);
-            *target++ = 0x80 | (code >> 12 & 0x3f);
-        }
-        *target++ = 0x80 | (code >> 6 & 0x3f);
-    }
-    *target++ = 0x80 | (code & 0x3f);
-    return target;
-}
-
-/* Decodes a run of \uXXXX, up to one that is malformed. */
-static const uint8_t *copy_unit_escapes(const uint8_t *at, const uint8_t *end, uint8_t **target)
-{
-    for (uint32_t code; is_unit_escape(at, end) && (code = read_code_unit(at + 2)) <= 0xffff;) {
-        at += UNIT_ESCAPE_SIZE;
-        if (code >> 11 == 0xd800 >> 11) {
-            const uint32_t low = is_unit_escape(at, end) ? read_code_unit(at + 2) : 0;
-            const bool is_pair = code < 0xdc00 && low >> 10 == 0xdc00 >> 10;
-            code =
-                is_pair ? 0x10000 + ((code & 0x3ff) << 10 | (low & 0x3ff)) : REPLACEMENT_CHARACTER;
-            at += is_pair ? UNIT_ESCAPE_SIZE : 0;
-        }
-        *target = put_character(*target, code);
-    }
-    return at;
+    size_t size = 0;
+    const uint32_t code = json_escape_read(at, (size_t)(end - at), &size);
+    if (code == JSON_NO_CHARACTER)
+        return at;
+    const bool is_surrogate = code >> 11 == 0xd800 >> 11;
+    *target += utf8proc_encode_char(is_surrogate ? REPLACEMENT_CHARACTER : (int32_t)code, *target);
+    return at + size;
 }
 
 /* The size of the UTF-8 character beyond ASCII that starts these four bytes, or 0. */
@@ -130,8 +87,6 @@ static const uint8_t *copy_wide_characters(const uint8_t *at, const uint8_t *end
  * a copy that runs ahead stays within the record's size. */
 static bool read_string(record_parser *self, uint8_t *text, size_t *size)
 {
-    static const uint8_t unescaped[256] = {['"'] = '"',  ['\\'] = '\\', ['/'] = '/',  ['b'] = '\b',
-                                           ['f'] = '\f', ['n'] = '\n',  ['r'] = '\r', ['t'] = '\t'};
     const uint8_t *const end = self->end;
     const uint8_t *at = self->at + 1;
     for (uint8_t *target = text; at < end;) {
@@ -139,11 +94,8 @@ static bool read_string(record_parser *self, uint8_t *text, size_t *size)
         if (at == end)
             break;
         const uint8_t *const stop = at;
-        if (*stop == '\\' && end - stop >= 2 && unescaped[stop[1]]) {
-            *target++ = unescaped[stop[1]];
-            at += 2;
-        } else if (*stop == '\\') {
-            at = copy_unit_escapes(stop, end, &target);
+        if (*stop == '\\') {
+            at = copy_escape(stop, end, &target);
         } else if (*stop >= 0x80) {
             at = copy_wide_characters(stop, end, &target);
         } else if (*stop == '"') {

@@ -1,5 +1,4 @@
-/* The inside of a JSON string, a character at a time. json_record.h is faster, but does not say how
- * each was spelt. */
+/* The inside of a JSON string, a character at a time. */
 #ifndef FALLWAY_IO_JSON_STRING_H
 #define FALLWAY_IO_JSON_STRING_H
 
