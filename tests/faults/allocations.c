@@ -69,8 +69,8 @@ static bool play_with_failure(const scenario *played, int64_t request, bool last
 {
     const census before = take_census();
     rig rig;
-    rig_open(&rig, SETTINGS(SCENARIO_SLICES, "faulty.restart_delay=1us", "fallway.threads=2",
-                            "reference.restart_delay=1us"));
+    rig_open(&rig, SETTINGS(scenario_few_slices(played), "faulty.restart_delay=1us",
+                            "fallway.threads=2", "reference.restart_delay=1us"));
     plan_failure(request, lasts);
     const fwy_status status = played->play(rig.engine, rig.answer, &rig.call);
     countdown = -1;

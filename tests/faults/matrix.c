@@ -12,7 +12,7 @@ static uint64_t play_with_fault(const scenario *played, fault ordered, uint64_t 
     const bool hangs_starting = ordered == FAULT_HANG && call <= 2;
     const census before = take_census();
     rig rig;
-    rig_open(&rig, SETTINGS(SCENARIO_SLICES, isolation,
+    rig_open(&rig, SETTINGS(scenario_few_slices(played), isolation,
                             ordered == FAULT_WRONG ? "fallway.verify=100%" : "fallway.verify=off",
                             ordered == FAULT_HANG ? "faulty.timeout=30ms" : "faulty.timeout=1min",
                             hangs_starting ? "faulty.startup_timeout=100ms"

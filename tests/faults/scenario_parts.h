@@ -7,9 +7,10 @@
 
 /* Enough for a library buffer to be shared memory. */
 #define TEXT_SIZE (270 * KIB)
-/* Enough for two slices. */
-#define SHORT_TEXT_SIZE (130 * KIB)
-#define CHUNK_SIZE (100 * KIB + 1)
+/* Enough for two slices, and no more, since each scenario is played thousands of times. */
+#define SHORT_TEXT_SIZE (4 * KIB + 100)
+#define CHUNK_SIZE (3 * KIB + 101)
+#define TWO_TILES_SIZE (65 * KIB)
 #define SEED 1
 
 /* Runs `step` unless an earlier one has failed. */

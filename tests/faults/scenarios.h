@@ -6,7 +6,7 @@
 #include <fallway.h>
 
 /* Under this setting each scenario takes several slices. */
-#define SCENARIO_SLICES "fallway.slice_size=96K"
+#define SCENARIO_SLICES "fallway.slice_size=3K"
 
 typedef struct scenario {
     const char *name;
@@ -14,7 +14,14 @@ typedef struct scenario {
      * call fails. */
     fwy_status (*play)(fwy_engine *engine, fwy_buffer *answer, const fwy_call *call);
     bool has_library; /* which takes over from a failed backend, in place of the reference */
+    bool is_large;    /* so that its buffers are shared memory */
 } scenario;
+
+/* A setting under which it takes several slices, but few. */
+static inline const char *scenario_few_slices(const scenario *played)
+{
+    return played->is_large ? "fallway.slice_size=96K" : SCENARIO_SLICES;
+}
 
 /* Filled by scenarios_start. The first is a plain replace. */
 extern scenario scenarios[];

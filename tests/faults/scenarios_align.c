@@ -8,7 +8,7 @@ static char *database_path;
 static fwy_sequences *make_targets(void)
 {
     enum {
-        COUNT = 2500,
+        COUNT = 80,
         RECORD_SIZE = 48
     };
     static char fasta[COUNT][RECORD_SIZE];
@@ -48,7 +48,7 @@ static fwy_status align_top(fwy_engine *engine, fwy_buffer *answer, const fwy_ca
 
 static fwy_status align_sites(fwy_engine *engine, fwy_buffer *answer, const fwy_call *call)
 {
-    const fwy_align_options options = {sizeof options, FWY_ALIGN_INFIX, .min_score = 24,
+    const fwy_align_options options = {sizeof options, FWY_ALIGN_INFIX, .min_score = 12,
                                        .all_sites = true};
     return search(engine, &options, answer, call);
 }
@@ -69,7 +69,7 @@ static fwy_status search_translated(fwy_engine *engine, fwy_buffer *answer, cons
 static fwy_status align_pairs(fwy_engine *engine, fwy_buffer *answer, const fwy_call *call)
 {
     enum {
-        PAIRS = 600,
+        PAIRS = 20,
         QUERY_SIZE = 2,
         PAIR_SIZE = 200
     };

@@ -1,7 +1,13 @@
 #include "faults/scenario_parts.h"
 
+static fwy_buffer *one_tile;
 static fwy_buffer *compressed;
 static fwy_buffer *frames;
+
+static fwy_input two_tiles(void)
+{
+    return fwy_from_memory(scenario_text().data, TWO_TILES_SIZE);
+}
 
 static fwy_status decompress_shared(fwy_engine *engine, fwy_buffer *answer, const fwy_call *call)
 {
@@ -23,7 +29,7 @@ static fwy_status resident_chain(fwy_engine *engine, fwy_buffer *answer, const f
     fwy_buffer *resident;
     fwy_status status = fwy_buffer_open_resident(engine, &resident);
     const fwy_input so_far = fwy_from_buffer(resident);
-    THEN(status, fwy_decompress(engine, fwy_from_buffer(compressed), NULL, resident, call));
+    THEN(status, fwy_decompress(engine, fwy_from_buffer(one_tile), NULL, resident, call));
     THEN(status, fwy_replace(engine, scenario_rule(), so_far, NULL, resident, call));
     THEN(status, fwy_tokenize(engine, scenario_vocab(), so_far, NULL, resident, call));
     THEN(status, fwy_buffer_assign(answer, so_far, call));
@@ -38,11 +44,10 @@ static fwy_status decompress_range(fwy_engine *engine, fwy_buffer *answer, const
     fwy_buffer *packed;
     fwy_archive *archive = NULL;
     fwy_status status = fwy_buffer_open(&packed);
-    THEN(status, fwy_compress(engine, fwy_from_memory(scenario_text().data, CHUNK_SIZE), &quickly,
-                              packed, NULL));
+    THEN(status, fwy_compress(engine, two_tiles(), &quickly, packed, NULL));
     THEN(status, fwy_buffer_view(packed, &data, NULL));
     THEN(status, fwy_archive_open_memory(data, fwy_buffer_size(packed), NULL, &archive));
-    THEN(status, fwy_decompress_range(engine, archive, 1, CHUNK_SIZE - 2, NULL, answer, call));
+    THEN(status, fwy_decompress_range(engine, archive, 1, TWO_TILES_SIZE - 2, NULL, answer, call));
     fwy_archive_close(archive);
     fwy_buffer_close(packed);
     return status;
@@ -58,19 +63,21 @@ static void start(fwy_engine *reference)
 {
     const fwy_compress_options as_cgpu = {sizeof as_cgpu, FWY_CONTAINER_CGPU};
     assert_ok(fwy_buffer_open(&compressed));
-    assert_ok(fwy_compress(reference, scenario_short_text(), &as_cgpu, compressed, NULL));
+    assert_ok(fwy_compress(reference, two_tiles(), &as_cgpu, compressed, NULL));
+    assert_ok(fwy_buffer_open(&one_tile));
+    assert_ok(fwy_compress(reference, scenario_short_text(), &as_cgpu, one_tile, NULL));
 
     static const fwy_compress_options formats[] = {
         {sizeof *formats, FWY_CONTAINER_ZSTD},
-        {sizeof *formats, FWY_CONTAINER_LZ4, .tile_size = 64 * KIB},
+        {sizeof *formats, FWY_CONTAINER_LZ4, .tile_size = 4 * KIB},
         {sizeof *formats, FWY_CONTAINER_SNAPPY}};
     assert_ok(fwy_buffer_open(&frames));
     for (const fwy_compress_options *how = formats; how < formats + COUNT_OF(formats); how++) {
         fwy_buffer *part;
         const void *data;
         assert_ok(fwy_buffer_open(&part));
-        assert_ok(fwy_compress(reference, fwy_from_memory(scenario_text().data, 65 * KIB), how,
-                               part, NULL));
+        assert_ok(fwy_compress(reference, fwy_from_memory(scenario_text().data, 5 * KIB), how, part,
+                               NULL));
         assert_ok(fwy_buffer_view(part, &data, NULL));
         assert_ok(scenario_append(frames, data, fwy_buffer_size(part)));
         fwy_buffer_close(part);
@@ -79,6 +86,7 @@ static void start(fwy_engine *reference)
 
 static void finish(void)
 {
+    fwy_buffer_close(one_tile);
     fwy_buffer_close(compressed);
     fwy_buffer_close(frames);
 }

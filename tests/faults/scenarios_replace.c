@@ -109,8 +109,8 @@ static void finish(void)
 }
 
 static const scenario list[] = {
-    {"replace", replace_memory},
-    {"replace-shared", replace_shared},
+    {"replace", replace_memory, .is_large = true},
+    {"replace-shared", replace_shared, .is_large = true},
     {"replace-stream", replace_stream},
     {"replace-resident", replace_resident},
     {"replace-words", replace_words},

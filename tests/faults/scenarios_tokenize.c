@@ -20,7 +20,7 @@ static fwy_status open_vocab(fwy_vocab **vocab)
 
 static fwy_status tokenize_batch(fwy_engine *engine, fwy_buffer *answer, const fwy_call *call)
 {
-    static const uint64_t text_offsets[] = {0, 5, 5, 30000, 30001, SHORT_TEXT_SIZE};
+    static const uint64_t text_offsets[] = {0, 5, 5, 1000, 1001, SHORT_TEXT_SIZE};
     uint64_t id_offsets[COUNT_OF(text_offsets)];
     fwy_vocab *vocab;
     fwy_status status = open_vocab(&vocab);
@@ -87,7 +87,7 @@ static fwy_status encode_with_model(const char *model, fwy_engine *engine, fwy_b
 {
     static const uint64_t text_offsets[] = {0, 5, SHORT_TEXT_SIZE};
     const fwy_encoder_options options = {sizeof options, .truncation = FWY_TRUNCATE_LONGEST,
-                                         .max_length = 14000, .flags = FWY_ENCODE_BYTE_OFFSETS};
+                                         .max_length = 450, .flags = FWY_ENCODE_BYTE_OFFSETS};
     fwy_vocab *vocab;
     fwy_encoder *encoder = NULL;
     fwy_status status = fwy_vocab_open_memory(model, strlen(model), NULL, &vocab);
@@ -137,7 +137,7 @@ static void start(fwy_engine *reference)
     (void)reference;
     static const char accent[] = {'e', '\xcc', '\x81'};
     memcpy(made.accented_text, scenario_text().data, SHORT_TEXT_SIZE);
-    for (size_t at = 0; at + sizeof accent < SHORT_TEXT_SIZE; at += 40 * KIB)
+    for (size_t at = 0; at + sizeof accent < SHORT_TEXT_SIZE; at += 1300)
         memcpy(made.accented_text + at, accent, sizeof accent);
     assert_ok(open_vocab(&made.vocab));
     assert_ok(open_bpe_vocab(&made.bpe_vocab));
