@@ -58,5 +58,6 @@ void progress_complete(progress *self, uint64_t work)
 
 void progress_finish(progress *self)
 {
-    progress_complete(self, self->total - min_u64(self->total, self->completed));
+    if (self->completed < self->total)
+        progress_complete(self, self->total - self->completed);
 }

@@ -47,7 +47,7 @@ void progress_expect(progress *self, uint64_t work);
 /* Ends a step of this much work. */
 void progress_complete(progress *self, uint64_t work);
 
-/* For a call whose steps could not be sized beforehand: shows that all is done. */
+/* Shows that all is done, even if the steps came to less than was expected. */
 void progress_finish(progress *self);
 
 #endif

@@ -55,10 +55,12 @@ fwy_status frame_run(const call_frame *given, size_t size)
     do
         status = given->body(&call, given);
     while (prepare_to_redo(&call, given->output, is_apart, &status));
-    if (status == FWY_OK)
+    if (status == FWY_OK) {
         note_reliance(&call);
-    else if (is_apart)
+        progress_finish(call.progress);
+    } else if (is_apart) {
         buffer_clear(given->output);
+    }
     return status;
 }
 

@@ -51,8 +51,6 @@ static fwy_status run_passes_resident(call *call, const fwy_rules *rules, fwy_in
     if (status == FWY_OK && is_in_place)
         status = buffer_swap(call, output, between);
     fwy_buffer_close(between);
-    if (status == FWY_OK)
-        progress_finish(call->progress);
     return status;
 }
 

@@ -246,7 +246,6 @@ static fwy_status rewrite_file(call *call, const call_frame *given)
                       .counts = options.counts};
     TRY(subcalls_run(call, 1, run_alone, &pass));
     counts_add(options.match_count, &pass.matches.count, 1);
-    progress_finish(call->progress);
     return FWY_OK;
 }
 

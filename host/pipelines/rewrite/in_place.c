@@ -197,7 +197,6 @@ static fwy_status examine_all(fwy_rewrite *self, call *call, const char *const *
     }
     progress_expect(call->progress, total);
     TRY(subcalls_run(call, file_count(self), examine_step, self));
-    progress_finish(call->progress);
     self->relied_on = call->relied_on;
     return FWY_OK;
 }

@@ -142,7 +142,6 @@ static fwy_status search(call *call, const call_frame *common)
     TRY(plan_begin(&self.plan, given->queries, common->options));
     TRY(candidates_open(given->queries->count, &self.candidates));
     TRY(database ? search_part(&self, database, 1, true) : search_file(&self, given->path));
-    progress_finish(call->progress);
     return write_summary(&self);
 }
 
