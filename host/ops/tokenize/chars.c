@@ -42,10 +42,13 @@ fwy_status draft_describe_bpe_chars(vocab_draft *self, bool marks_are_letters)
     const uint32_t *const last_run = run + unicode_split_kinds.count - 1;
     for (uint32_t first = 0; first < CODE_POINTS; first += FWY_CHAR_PAGE) {
         uint32_t page[FWY_CHAR_PAGE];
-        for (uint32_t i = 0; i < FWY_CHAR_PAGE; i++) {
+        for (uint32_t i = 0; i < FWY_CHAR_PAGE;) {
             run += run < last_run && RUN_START(run[1]) == first + i;
+            const uint32_t end = run < last_run ? RUN_START(run[1]) - first : FWY_CHAR_PAGE;
             const bool is_letter = marks_are_letters && RUN_VALUE(*run) == FWY_CHAR_MARK;
-            page[i] = is_letter ? FWY_CHAR_CASELESS : RUN_VALUE(*run);
+            const uint32_t kind = is_letter ? FWY_CHAR_CASELESS : RUN_VALUE(*run);
+            for (const uint32_t stop = end < FWY_CHAR_PAGE ? end : FWY_CHAR_PAGE; i < stop; i++)
+                page[i] = kind;
         }
         TRY(add_page(&writer, page, RUN_START(*run) <= first));
     }
