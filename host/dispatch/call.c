@@ -88,9 +88,14 @@ void call_log(const call *self, fwy_log_level level, const char *format, ...)
     va_end(arguments);
 }
 
+const settings *call_settings(const call *self)
+{
+    return &self->engine->settings;
+}
+
 uint32_t call_threads(const call *self)
 {
-    return self->engine->settings.threads;
+    return self->engine->pool.threads;
 }
 
 void call_parallel_for(const call *self, uint64_t count, fwy_loop_body *body, void *context)

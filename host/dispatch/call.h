@@ -58,6 +58,9 @@ void call_note(call *self, fwy_operation operation, const char *format, ...) PRI
 
 void call_log(const call *self, fwy_log_level level, const char *format, ...) PRINTF_LIKE(3);
 
+/* Those that were in force when the call began. */
+const settings *call_settings(const call *self);
+
 /* The engine's threads, for steps on the host. The rules are those of fwy_host.parallel_for. */
 uint32_t call_threads(const call *self);
 void call_parallel_for(const call *self, uint64_t count, fwy_loop_body *body, void *context);

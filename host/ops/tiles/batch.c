@@ -324,7 +324,7 @@ fwy_status batch_offer(call *call, fwy_tile_format format, fwy_input input, cons
                        size_t count, fwy_buffer *output)
 {
     const operation_settings *const listed =
-        &call->engine->settings.operations[FWY_OPERATION_DECOMPRESS];
+        &call_settings(call)->operations[FWY_OPERATION_DECOMPRESS];
     uint64_t *const barred = &call_root(call)->failed_backends;
     uint64_t slower = 0;
     for (size_t i = 0; i < listed->order_count; i++) {

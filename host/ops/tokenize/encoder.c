@@ -125,10 +125,10 @@ static fwy_status set_up(fwy_encoder *self, const fwy_encoder_options *given)
     TRY(fwy_buffer_open(&self->text_ids));
     if (!(options->flags & ANY_OFFSETS))
         return FWY_OK;
-    self->lanes = calloc(self->engine->settings.threads, sizeof *self->lanes);
+    self->lanes = calloc(self->engine->pool.threads, sizeof *self->lanes);
     if (!self->lanes)
         return fail_no_memory();
-    self->lane_count = self->engine->settings.threads;
+    self->lane_count = self->engine->pool.threads;
     return offset_rules_init(&self->offset_rules, self->vocab,
                              self->tokenize_flags & FWY_TOKENIZE_SPECIAL_AS_TEXT,
                              options->flags & FWY_ENCODE_CHAR_OFFSETS);
