@@ -42,6 +42,7 @@ list(TRANSFORM FALLWAY_OPERATIONS PREPEND gpu/ OUTPUT_VARIABLE operation_folders
 fallway_gpu_library(fallway-gpu gpu)
 fallway_gpu_library(fallway-gpu-operations ${operation_folders})
 target_link_libraries(fallway-gpu-operations PUBLIC PkgConfig::zlib)
+include(${PROJECT_SOURCE_DIR}/cmake/gpu_kit.cmake)
 
 find_package(OpenCL REQUIRED)
 add_subdirectory(opencl)

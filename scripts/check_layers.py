@@ -34,7 +34,7 @@ PLUGINS = [
     "plugins/common",
     "plugins/reference plugins/algorithms",
     "plugins/cpu plugins/gpu",
-    "plugins/cpu-avx2 plugins/cuda plugins/opencl",
+    "plugins/cpu-avx2 plugins/cuda plugins/opencl plugins/gpu-template",
 ]
 TEMPLATE = ["plugin-api/include", "plugin-api/template"]
 

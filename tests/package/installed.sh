@@ -57,7 +57,7 @@ test_a_vendor_builds_the_template_and_lists_it() {
     printf '[fallway]\nplugin_path = %s\nbackends = acme, reference\n' "$PWD/build" >acme.ini
     expect_output b fallway replace a b --config acme.ini --explain <<<a
     expect_contains "$err" "replace ran on acme"
-    expect_status 0 fallway check build/acme.so --filter replace/ --effort 0
+    expect_status 0 fallway check build/acme.so --filter literal-short,greedy-short,lz4-random,short-pairs --effort 0
 }
 
 test_the_plugin_api_installs_alone() {

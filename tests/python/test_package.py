@@ -100,7 +100,7 @@ def test_settings_calibration_and_the_cache(tmp_path):
         assert engine.cache_folder == str(tmp_path)
         assert fallway.costs(engine) == {}
         fallway.calibrate(engine=engine)
-        assert list(fallway.costs(engine)) == [("acme", "replace")]
+        assert list(fallway.costs(engine)) == [("acme", "replace"), ("acme", "tokenize")]
         assert engine.cache_entries()[0].size > 0
         engine.clear_cache()
         assert engine.cache_entries() == []
