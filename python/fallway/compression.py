@@ -110,6 +110,9 @@ def decompress_stream(
     return Stream(np.uint8, lib.fwy_decompress_stream_open, engine_handle(engine), struct)
 
 
+_SIZE_UNKNOWN = 2**64 - 1  # FWY_SIZE_UNKNOWN
+
+
 class Tile(NamedTuple):
     offset: int  # of the compressed bytes
     size: int
@@ -200,8 +203,10 @@ class Archive(Handle):
         return next(name for name, value in _TILE_FORMATS.items() if value == found)
 
     @property
-    def plain_size(self) -> int:
-        return int(lib.fwy_archive_plain_size(self._handle))
+    def plain_size(self) -> int | None:
+        """None if only decoding all of it would tell, as for gzip with no index."""
+        size = int(lib.fwy_archive_plain_size(self._handle))
+        return None if size == _SIZE_UNKNOWN else size
 
     @property
     def tile_count(self) -> int:

@@ -13,6 +13,7 @@ def test_an_index_serves_ranges_until_the_file_changes(tmp_path):
     path = tmp_path / "lines.gz"
     path.write_bytes(gzip.compress(PLAIN))
     assert bytes(fallway.Archive(path).read(500_000, 99)) == PLAIN[500_000:500_099]
+    assert fallway.Archive(path).plain_size is None
 
     (tmp_path / "lines.gz.fwi").write_bytes(fallway.gzip_index(path, spacing=1 << 16))
     archive = fallway.Archive(path)
