@@ -8,6 +8,7 @@ multiplies their number. FALLWAY_MODEL_BACKENDS lists the backends, each of whic
 import csv
 import functools
 import io
+import itertools
 import json
 import os
 import random
@@ -216,3 +217,55 @@ def test_a_trained_model_equals_sentencepiece(kind, rules):
     text = "".join(libraries.random_texts(2, 1500)) * 56
     assert len(text.encode()) > 4 << 20
     assert np.array_equal(fallway.tokenize(vocabulary, text), library.encode(text))
+
+
+# ---- The CPU's short cuts, which begin only after some text has gone by
+
+
+def wide_text(rng):
+    """Has the characters on each side of the ranges that the CPU recognises, and broken ones."""
+    parts = [*"的一是\u4dff\u9f7f\u9f80\u3001\u3003\u3008\uff01\uff0f\uff10\uff20\uff21─╿▀あ한"]
+    parts += [*" \n\r\t'/_.(1aZs\u044f\u0450\u041f", "   ", "the", "привет", "中国", "────"]
+    units = [*map(str.encode, parts), b"\xe4", b"\xe5\x80", b"\x80", b"\xe2\x94", b"\xd0"]
+    return b"".join(
+        b"".join(rng.choices(rng.sample(units, rng.choice([2, 3, 9])), k=rng.choice([3, 20, 100])))
+        for _ in range(1500)
+    )
+
+
+DEEPSEEK = [
+    r"\p{N}{1,3}",
+    "[\u4e00-\u9fa5\u3040-\u30ff]+",
+    r"[!-/:-@\[-`{-~][A-Za-z]+|[^\r\n\p{L}\p{P}\p{S}]?[\p{L}\p{M}]+| ?[\p{P}\p{S}]+[\r\n]*"
+    + libraries.SPACES,
+]
+
+
+@pytest.mark.parametrize(
+    "patterns",
+    [
+        DEEPSEEK,
+        [r"\p{Han}{2}", "[a-z]{1,3}|\u044f"],
+        *([x] for x in libraries.RANK_PATTERNS.values()),
+    ],
+    ids=["deepseek", "counted", *map(str, libraries.RANK_PATTERNS)],
+)
+def test_wide_text_equals_the_reference(patterns):
+    rng, p = random.Random(1), tokenizers.pre_tokenizers
+    peer, text = tokenizers.Tokenizer(tokenizers.models.BPE()), wide_text(rng)
+    # Trained with no splitting, it has tokens that only the right pieces keep from forming.
+    peer.pre_tokenizer = to_bytes = p.ByteLevel(add_prefix_space=False, use_regex=False)
+    trainer = tokenizers.trainers.BpeTrainer(
+        vocab_size=2000, initial_alphabet=p.ByteLevel.alphabet(), show_progress=False
+    )
+    peer.train_from_iterator(text[:40_000].decode(errors="ignore").split("\n"), trainer)
+    splitters = [p.Split(tokenizers.Regex(pattern), "isolated") for pattern in patterns]
+    peer.pre_tokenizer = p.Sequence([*splitters, to_bytes])
+    vocabulary = fallway.Vocabulary.from_bytes(peer.to_str())
+    cuts = [0, *sorted(rng.sample(range(len(text)), 500)), len(text)]
+    texts = [text[start:end] for start, end in itertools.pairwise(cuts)]
+    ours, right = (
+        fallway.tokenize_batch(vocabulary, texts, engine=fallway.Engine(name))[0]
+        for name in ("cpu-avx2", "reference")
+    )
+    assert np.array_equal(ours, right)

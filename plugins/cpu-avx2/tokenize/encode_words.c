@@ -1,5 +1,5 @@
-/* The vector steps of WordPiece and BPE: classifying bytes, handling memo keys, and skipping to
- * added tokens. */
+/* The vector steps of WordPiece and BPE: classifying bytes, handling memo keys, finding merges,
+ * and skipping to added tokens. */
 #include "cpu-avx2/vector.h"
 
 typedef struct text_window {
@@ -77,6 +77,17 @@ static inline u32 key_last_byte(memo_key key)
 static inline memo_key key_with_last_byte(memo_key key, u32 value)
 {
     return _mm_insert_epi8(key, (int)value, sizeof key - 1);
+}
+
+#define PROBED_MERGES 4
+
+static inline u32 match_or_empty(const u64 *entries, u64 key, int shift)
+{
+    const __m256i loaded = load_vector(entries);
+    const __m256i found =
+        _mm256_cmpeq_epi64(_mm256_srli_epi64(loaded, shift), _mm256_set1_epi64x((int64_t)key)) |
+        _mm256_cmpeq_epi64(loaded, _mm256_set1_epi64x(-1));
+    return (u32)_mm256_movemask_pd(_mm256_castsi256_pd(found));
 }
 
 /* Tests 32 offsets at once. A shuffle looks up each of the four nibbles of an offset's two bytes,

@@ -7,6 +7,7 @@
 #include "algorithms/tokenize/tables.h"
 #include "common/cpu_backend.h"
 #include "cpu/tokenize/classes.h"
+#include "cpu/tokenize/plain_words.h"
 
 /* The bytes in an encoder's memo, which memo_template.h lays out. */
 #define MEMO_SIZE (10 * MIB)
@@ -20,6 +21,7 @@ typedef struct tokenize_shared {
     u32 length;
     u32 variant;
     const cut_classes *classes;
+    const plain_words *plain_words;
     _Atomic fwy_job_status status;
     _Atomic u32 done; /* The bytes of text whose ids have a place in the output. */
 } tokenize_shared;

@@ -90,6 +90,13 @@ static inline bool memo_entry_matches(const memo_entry *entry, memo_key key)
     return key_is_clear(entry->key ^ key, key_load(all_but_count));
 }
 
+/* It takes no branch. */
+static inline bool memo_line_has(const memo_line *line, memo_key key)
+{
+    return (int)memo_entry_matches(&line->ways[0], key) |
+           (int)memo_entry_matches(&line->ways[1], key);
+}
+
 static inline u32 *copy_ids(u32 *cursor, const memo_entry *entry)
 {
     memcpy(cursor, entry->ids, sizeof entry->ids);
@@ -107,6 +114,31 @@ static inline void memo_store(memo_line *line, memo_key key, const u32 *ids, u32
     line->ways[1] = line->ways[0];
     line->ways[0].key = key_with_last_byte(key, key_last_byte(key) | count << COUNT_SHIFT);
     memcpy(line->ways[0].ids, ids, sizeof line->ways[0].ids);
+}
+
+/* ---- Runs ----------------------------------------------------------------------------------- */
+
+/* A run of BPE is not split as a segment is, so its key has a mark where a segment's has a zero. */
+#define LONGEST_RUN_KEY (KEY_SIZE - 2)
+
+static inline memo_key make_run_key(const u8 *text, u32 size, bool is_whole)
+{
+    static const u8 marks[2][KEY_SIZE] = {{[LONGEST_RUN_KEY] = 1}, {[LONGEST_RUN_KEY] = 2}};
+    return make_key(text, size) | key_load(marks[is_whole]);
+}
+
+static inline const memo_entry *memo_find(const memo_line *line, memo_key key)
+{
+    const memo_entry *const entry = &line->ways[!memo_entry_matches(&line->ways[0], key)];
+    return memo_entry_matches(entry, key) ? entry : NULL;
+}
+
+/* The entry's other ids are NO_TOKEN, so that all can be copied to a run's slots. */
+static inline void memo_store_padded(memo_line *line, memo_key key, const u32 *ids, u32 count)
+{
+    memo_store(line, key, ids, count);
+    for (u32 i = 0; i < MEMO_IDS; i++)
+        line->ways[0].ids[i] |= -(u32)(i >= count);
 }
 
 /* ---- Long segments -------------------------------------------------------------------------- */

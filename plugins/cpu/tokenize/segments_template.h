@@ -1,5 +1,5 @@
 /*
- * Finds the cuts in 64 bytes at once, from their ASCII classes alone.
+ * Finds the cuts in 64 bytes at once, from a few classes of characters.
  *
  * Each class of bytes becomes a 64-bit mask, and the rules for splitting become shifts and logic
  * on those masks. The text between two cuts is a segment, which is most often one word. It is
@@ -13,6 +13,8 @@
  *   bytes_between(window, least, most)
  *   ascii_letters(window)
  *   non_ascii_bytes(window)
+ *
+ * It also defines keep_low_bits(bits, count), for a count of up to 64.
  */
 #include "cpu/tokenize/classes.h"
 
@@ -30,8 +32,52 @@ static inline u64 cyrillic_ends(text_window w)
     return bytes_between(w, 0xd0, 0xd1) << 1 & bytes_between(w, 0x80, 0xbf);
 }
 
+/* These two give the first bytes of the characters of CLASS_HAN and of CLASS_WIDE_SYMBOL. */
+
+static inline u64 han_starts(text_window w)
+{
+    const u64 inner = bytes_between(w, 0x80, 0xbf);
+    const u64 leads = bytes_between(w, 0xe5, 0xe8) |
+                      (bytes_equal(w, 0xe4) & bytes_between(w, 0xb8, 0xbf) >> 1) |
+                      (bytes_equal(w, 0xe9) & bytes_between(w, 0x80, 0xbd) >> 1);
+    return leads & inner >> 1 & inner >> 2;
+}
+
+static inline u64 wide_symbol_starts(text_window w)
+{
+    const u64 stops_and_brackets = bytes_between(w, 0x81, 0x82) | bytes_between(w, 0x88, 0x91);
+    const u64 full_widths = bytes_between(w, 0x81, 0x8f) | bytes_between(w, 0x9a, 0xa0);
+    return (bytes_equal(w, 0xe2) & bytes_between(w, 0x94, 0x95) >> 1 &
+            bytes_between(w, 0x80, 0xbf) >> 2) |
+           (bytes_equal(w, 0xe3) & bytes_equal(w, 0x80) >> 1 & stops_and_brackets >> 2) |
+           (bytes_equal(w, 0xef) & bytes_equal(w, 0xbc) >> 1 & full_widths >> 2);
+}
+
+/* Those that lie whole in the window's first `size` bytes. */
+typedef struct wide_starts {
+    u64 han;
+    u64 symbols;
+} wide_starts;
+
+static inline wide_starts find_wide_starts(text_window w, u32 size)
+{
+    const u64 leads = keep_low_bits(bytes_between(w, 0xe2, 0xef), (u32)min_u64(size - 2, WINDOW));
+    return leads != 0 ? (wide_starts){leads & han_starts(w), leads & wide_symbol_starts(w)}
+                      : (wide_starts){0};
+}
+
+/* The last bytes of the characters that have a cut after them if one of class `after` follows. */
+static inline u64 ends_before(const u64 *members, const cut_classes *classes, size_t after)
+{
+    u64 ends = 0;
+    for (size_t before = after < ASCII_CLASSES ? CLASS_NEWLINE : CLASS_SPACE; before < CLASS_COUNT;
+         before++)
+        ends |= members[before] & classes->is_cut[after][before];
+    return ends;
+}
+
 /* For the split variants, whose rules are known only as a table. */
-static inline u64 class_cuts(text_window w, const cut_classes *classes)
+static inline u64 class_cuts(text_window w, wide_starts wide, const cut_classes *classes)
 {
     const u64 inner = bytes_between(w, 0x80, 0xbf);
     u64 members[CLASS_COUNT];
@@ -44,16 +90,19 @@ static inline u64 class_cuts(text_window w, const cut_classes *classes)
     members[CLASS_CYRILLIC] = cyrillic_ends(w);
     members[CLASS_TWO_BYTES] = bytes_between(w, 0xc3, 0xdf) << 1 & inner;
     members[CLASS_IDEOGRAPH] = bytes_between(w, 0xe4, 0xec) << 2 & inner << 1 & inner;
+    members[CLASS_HAN] = wide.han << 2;
+    members[CLASS_WIDE_SYMBOL] = wide.symbols << 2;
     const u64 second_spaces = members[CLASS_SPACE] & (members[CLASS_SPACE] | members[CLASS_NEWLINE])
                                                          << 1;
     u64 cuts = 0;
     for (size_t after = 0; after < ASCII_CLASSES; after++) {
-        u64 ends = 0;
-        for (size_t before = CLASS_NEWLINE; before < CLASS_COUNT; before++)
-            ends |= members[before] & classes->is_cut[after][before];
-        cuts |= ends << 1 & members[after];
+        cuts |= ends_before(members, classes, after) << 1 & members[after];
         cuts |= second_spaces & members[after] >> 1 & classes->is_space_cut[after];
     }
+    if (wide.han | wide.symbols)
+        cuts |= (ends_before(members, classes, CLASS_HAN) << 1 & wide.han) |
+                (ends_before(members, classes, CLASS_WIDE_SYMBOL) << 1 & wide.symbols) |
+                (second_spaces & wide.symbols >> 1 & classes->is_space_cut[CLASS_WIDE_SYMBOL]);
     return cuts;
 }
 
@@ -67,7 +116,7 @@ static inline u64 wordpiece_cuts(text_window w)
 
 /* Under cl100k, the caller must split a segment that ends in white space as if more text
  * followed it. */
-static inline u64 bpe_cuts(text_window w, u32 split)
+static inline u64 bpe_cuts(text_window w, wide_starts wide, u32 split)
 {
     const u64 ascii = ~non_ascii_bytes(w);
     const u64 letter = ascii_letters(w);
@@ -94,5 +143,12 @@ static inline u64 bpe_cuts(text_window w, u32 split)
     const u64 others = split == SPLIT_R50K ? ((symbol & ~apostrophe) << 1 & letter) |
                                                  ((white & ~space) << 1 & not_white)
                                            : newline << 1 & not_white & ~slash;
-    return word_ends | number_ends | symbol_ends | last_blanks | others;
+    const u64 cuts = word_ends | number_ends | symbol_ends | last_blanks | others;
+    if (!(wide.han | wide.symbols))
+        return cuts;
+    const u64 han_ends =
+        wide.han << 3 & (wide.symbols | (ascii & ~letter & ~(apostrophe & is_o200k)));
+    const u64 han_openings = split == SPLIT_R50K ? wide.symbols << 3 & wide.han : 0;
+    return cuts | han_ends | han_openings | (wide.symbols << 3 & (digit | blank)) |
+           (blank & wide.symbols >> 1) | ((letter | digit) << 1 & wide.symbols);
 }

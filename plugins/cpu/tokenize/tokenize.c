@@ -16,6 +16,7 @@
 typedef struct tokenize_vocab {
     model_tables tables;
     cut_classes classes;
+    plain_words plain_words;
     pthread_mutex_t lock;
     chunk_encoder *idle_encoders;
 } tokenize_vocab;
@@ -57,6 +58,7 @@ static void *build_vocab(const void *vocab, build_progress *progress)
     }
     if (fwy_tokenize_is_split(((const fwy_vocab_header *)vocab)->variant))
         cut_classes_build(&self->classes, vocab);
+    plain_words_build(&self->plain_words, vocab);
     return self;
 }
 
@@ -304,7 +306,8 @@ fwy_job_status tokenize_run(cpu_backend *backend, const tokenize_kernels *kernel
                    fwy_span_data(text),
                    (u32)text->length,
                    job->variant,
-                   &vocab->classes},
+                   &vocab->classes,
+                   &vocab->plain_words},
         .kernels = kernels,
         .vocab = vocab,
         .ends = fwy_span_data(ends),

@@ -7,23 +7,16 @@
  * misses of a batch thus overlap, and a mispredicted branch in one loop does not hold up the
  * others.
  *
- * The file that includes this defines the parameters of segments_template.h and memo_template.h,
- * and:
+ * The file that includes this defines the parameters of runs_template.h, and:
  *
  *   ENCODE_WORDS                      the name of the kernel
- *   count_trailing_zeros(bits)        of 64 bits, which may all be 0
- *   keep_low_bits(bits, count)        for a count of up to 64
  *   find_opening(openings, text, at, end, length)
  *       returns the first offset from `at` whose two bytes pass the filter in packed_trie.openings.
  *       It may stop sooner, or pass `end`, and reads nothing from `length` on.
  */
-#include "cpu/tokenize/merging_template.h"
-#include "cpu/tokenize/segments_template.h"
-
-typedef chunk_encoder sink;
+#include "cpu/tokenize/runs_template.h"
 
 #include "algorithms/tokenize/added.h"
-#include "algorithms/tokenize/pieces.h"
 #include "algorithms/tokenize/unigram.h"
 
 #define BATCH 512
@@ -31,6 +24,9 @@ typedef chunk_encoder sink;
 
 /* On less text than this, faulting in the memo's pages costs more than the memo saves. */
 #define MEMO_THRESHOLD (32 * KIB)
+
+/* The search for added tokens reads a chunk first, and would otherwise wait for memory. */
+#define TEXT_FETCHED_AHEAD (64 * KIB)
 
 /* A shorter text has too few runs for a queue to help. */
 #define QUEUE_THRESHOLD 64
@@ -41,21 +37,6 @@ static inline bool is_bpe(const tokenize_shared *shared)
 }
 
 /* ---- Without the memo ----------------------------------------------------------------------- */
-
-/* `slots` has an element for each byte. */
-static void enqueue_text(run_queue *queue, u32 split, u32 start, u32 end, u32 *slots)
-{
-    tokenize_shared *const shared = queue->shared;
-    memset(slots, (u8)NO_TOKEN, (end - start) * sizeof *slots);
-    piece_walk pieces;
-    run_walk run = run_walk_begin(&pieces, start, end);
-    for (u32 runs = 1;
-         next_run(&shared->model, shared->variant, split, &run, &pieces, shared->text) &&
-         (runs % WORK_BETWEEN_CHECKS != 0 || tokenize_continues(shared));
-         runs++)
-        enqueue_run(queue, run.start, run.end - run.start, run_is_whole(&run),
-                    run.end - run.start == end - start, slots + (run.start - start));
-}
 
 static u32 encode_one_run(tokenize_shared *shared, const run_walk *run, u32 *ids)
 {
@@ -116,7 +97,7 @@ typedef struct missed_segment {
 typedef struct batch_misses {
     u32 count;
     missed_segment segments[BATCH + WINDOW + 1];
-    u32 slots[BATCH_SLOTS];
+    u32 slots[BATCH_SLOTS + SLOTS_CLEARED];
 } batch_misses;
 
 static void list_misses(const segment_batch *segments, batch_misses *misses)
@@ -124,8 +105,7 @@ static void list_misses(const segment_batch *segments, batch_misses *misses)
     u32 count = 0;
     for (u32 i = 0; i < segments->count; i++) {
         misses->segments[count].index = i;
-        count += !(memo_entry_matches(&segments->lines[i]->ways[0], segments->keys[i]) |
-                   memo_entry_matches(&segments->lines[i]->ways[1], segments->keys[i]));
+        count += !memo_line_has(segments->lines[i], segments->keys[i]);
     }
     misses->segments[count].index = UINT32_MAX;
     misses->count = count;
@@ -147,8 +127,7 @@ static inline memo_key note_for(memo_key key)
 
 static inline bool may_have_record(const memo_line *line, memo_key key)
 {
-    return !needs_note(key) | memo_entry_matches(&line->ways[0], note_for(key)) |
-           memo_entry_matches(&line->ways[1], note_for(key));
+    return (int)!needs_note(key) | (int)memo_line_has(line, note_for(key));
 }
 
 static void find_records(const chunk_encoder *self, const segment_batch *segments,
@@ -296,15 +275,17 @@ static u32 encode_with_memo(chunk_encoder *self, const model *m, u32 start, u32 
     u64 wanted = WINDOW_CUTS | 1 << 1;
     for (u32 at = start; at + 2 < end && at + WINDOW + KEY_SIZE <= self->shared->length;
          at += WINDOW_STEP) {
+        __builtin_prefetch(text + min_u64(at + TEXT_FETCHED_AHEAD, self->shared->length), 0, 2);
         const text_window w = load_window(text + at);
+        const wide_starts wide = find_wide_starts(w, end - at);
         const u64 cuts =
-            wanted & (variant == VARIANT_BPE         ? bpe_cuts(w, m->layout.split)
+            wanted & (variant == VARIANT_BPE         ? bpe_cuts(w, wide, m->layout.split)
                       : variant == VARIANT_WORDPIECE ? wordpiece_cuts(w)
-                                                     : class_cuts(w, self->shared->classes));
+                                                     : class_cuts(w, wide, self->shared->classes));
         segments.count += append_bounds(segments.bounds + segments.count + 1, at,
                                         keep_low_bits(cuts, (u32)min_u64(end - at - 1, WINDOW)));
         wanted = WINDOW_CUTS;
-        if (segments.count >= BATCH)
+        if (segments.count >= BATCH || at - segments.bounds[0] >= BATCH_SLOTS - 4 * WINDOW)
             encode_batch(self, &segments);
     }
     const bool may_end_in_space = text[end - 1] <= ' ' || text[end - 1] > INT8_MAX;
