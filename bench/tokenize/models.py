@@ -74,30 +74,32 @@ def documents_of(text: str) -> Iterator[str]:
         start = end
 
 
-def measure(who: Contender, model: Path, documents: list[str], runs: int) -> tuple[float, int]:
-    times = []
-    for _ in range(runs):
-        run = who(model, documents)
-        start = time.process_time()
-        count = run()
-        times.append(time.process_time() - start)
-    return min(times), count
+def measure(who: Contender, model: Path, documents: list[str]) -> tuple[float, int]:
+    run = who(model, documents)
+    start = time.process_time()
+    count = run()
+    return time.process_time() - start, count
 
 
 def compare_on_text(model: Path, path: Path, runs: int) -> bool:
     documents = list(documents_of(path.read_bytes().decode(errors="replace")))
     megabytes = path.stat().st_size / 1e6
-    seconds, count = measure(ours, model, documents, runs)
-    row, ratios = (
-        f"{model.parent.name}/{model.name} {path.name}: {megabytes / seconds:.0f} MB/s",
-        [],
-    )
+    best: dict[Contender, tuple[float, int]] = {ours: measure(ours, model, documents)}
     for peer in (gigatoken, tokenizers, sentencepiece):
         with contextlib.suppress(Exception):  # it is missing, or refuses the model
-            theirs, their_count = measure(peer, model, documents, runs)
-            note = "" if their_count == count else f" ({their_count - count:+} ids)"
-            row += f", {peer.__name__} {megabytes / theirs:.0f}{note}"
-            ratios.append(theirs / seconds)
+            best[peer] = measure(peer, model, documents)
+    # They take turns, so that a busy spell on the machine slows them all. One that is far behind
+    # the fastest peer need not be timed again.
+    fastest = min((seconds for who, (seconds, _) in best.items() if who is not ours), default=0)
+    for who in [who for who in best if who is ours or best[who][0] < 2 * fastest] * (runs - 1):
+        best[who] = min(best[who], measure(who, model, documents))
+
+    seconds, count = best.pop(ours)
+    row = f"{model.parent.name}/{model.name} {path.name}: {megabytes / seconds:.0f} MB/s"
+    for who, (theirs, their_count) in best.items():
+        note = "" if their_count == count else f" ({their_count - count:+} ids)"
+        row += f", {who.__name__} {megabytes / theirs:.0f}{note}"
+    ratios = [theirs / seconds for theirs, _ in best.values()]
     print(f"{row}; {min(ratios):.2f}x of {THREAD_TARGET}x" if ratios else row, flush=True)
     return all(ratio >= THREAD_TARGET for ratio in ratios)
 
@@ -111,9 +113,11 @@ def compare_on_prompt(model: Path) -> bool:
     peer = importlib.import_module("tokenizers").Tokenizer.from_file(str(model))
     mine = microseconds(lambda: tokenizer.encode(PROMPT))
     theirs = microseconds(lambda: peer.encode(PROMPT).ids)
+    whole_call = microseconds(lambda: tokenizer(PROMPT))
     print(
         f"{model.parent.name}/{model.name} prompt: {mine:.2f} us of {PROMPT_TARGET_MICROSECONDS}, "
-        f"tokenizers {theirs:.2f}; {theirs / mine:.1f}x of {PROMPT_TARGET_RATIO}x"
+        f"tokenizers {theirs:.2f}; {theirs / mine:.1f}x of {PROMPT_TARGET_RATIO}x; "
+        f"with masks {whole_call:.2f} us"
     )
     return mine <= PROMPT_TARGET_MICROSECONDS and theirs / mine >= PROMPT_TARGET_RATIO
 

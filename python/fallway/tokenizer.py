@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import importlib
 import itertools
 import os
@@ -11,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from _fallway.encoding import encode_to_list, list_rows
 from fallway._arrow import Column, is_column
 from fallway._native import CData, Handle, Path, check, choice, ffi, lib, options, pointer_to
 from fallway.buffers import Source
@@ -67,9 +69,6 @@ _TRUNCATION_SIDES = {
 _MOST_TEXT_KEPT = 4 << 20
 _MOST_SETTINGS_KEPT = 16
 
-# Looking these up costs a tenth of a short call.
-_encode, _unpack = lib.fwy_encode, ffi.unpack
-
 
 class _Settings(NamedTuple):
     """The members of fwy_encoder_options that a call chooses."""
@@ -81,6 +80,39 @@ class _Settings(NamedTuple):
     pad_multiple: int = 0
     has_pad_id: bool = False
     pad_id: int = 0
+    stride: int = 0
+
+
+@functools.lru_cache(_MOST_SETTINGS_KEPT)
+def _choose_settings(
+    flags: int,
+    truncation: Truncation,
+    truncation_side: Side,
+    padding: Padding,
+    padding_side: Side,
+    max_length: int | None,
+    pad_multiple: int | None,
+    pad_id: int | None,
+    stride: int,
+) -> _Settings:
+    if max_length is not None and max_length < 1:
+        raise BadArgumentError("max_length must be at least 1")
+    if stride < 0:
+        raise BadArgumentError("stride must not be negative")
+    if truncation is None:
+        truncation = max_length is not None and not padding
+    flags |= choice("padding_side", padding_side, _PADDING_SIDES)
+    flags |= choice("truncation_side", truncation_side, _TRUNCATION_SIDES)
+    return _Settings(
+        flags,
+        choice("truncation", truncation, _TRUNCATIONS),
+        choice("padding", padding, _PADDINGS),
+        max_length or 0,
+        pad_multiple or 0,
+        pad_id is not None,
+        pad_id or 0,
+        stride,
+    )
 
 
 class _Encoder(Handle):
@@ -89,30 +121,29 @@ class _Encoder(Handle):
         arguments = (engine_handle(tokenizer._engine), tokenizer.vocabulary._handle, chosen)
         self._open("fwy_encoder", lib.fwy_encoder_open, lib.fwy_encoder_close, *arguments)
         self.result = lib.fwy_encoder_result(self._handle)
+        self.address = int(ffi.cast("uintptr_t", self._handle))
 
-    def array(self, values: CData, dtype: type[np.generic], width: int = 1) -> NDArray[Any]:
-        size = self.result.id_count * width * np.dtype(dtype).itemsize
-        return np.frombuffer(ffi.buffer(values, size), dtype)
-
-    def lists(self, column: NDArray[Any]) -> list[list[Any]]:
-        """Each row's part of a column, with a tuple for each pair of offsets."""
-        starts = _unpack(self.result.row_starts, self.result.row_count + 1)
-        flat = column.tolist() if column.ndim == 1 else list(zip(*column.T.tolist(), strict=True))
-        return [flat[start:end] for start, end in itertools.pairwise(starts)]
-
-    def matrix(self, column: NDArray[Any]) -> NDArray[np.int64]:
-        rows = self.result.row_count
-        widths = np.diff(np.frombuffer(ffi.buffer(self.result.row_starts, 8 * rows + 8), np.uint64))
+    def matrix(self, member: str) -> NDArray[np.int64]:
+        """A member of the result that has something for each id."""
+        rows, count = self.result.row_count, self.result.id_count
+        widths = np.diff(_view(self.result.row_starts, rows + 1))
         if np.any(widths != widths[:1]):
             raise BadArgumentError(
                 "rows of different lengths make no tensor: pad and truncate them"
             )
-        return column.astype(np.int64).reshape(rows, len(column) // (rows or 1), *column.shape[1:])
+        depth = (2,) if member == "offsets" else ()
+        values = _view(getattr(self.result, member), count * (2 if depth else 1))
+        return values.astype(np.int64).reshape(rows, count // (rows or 1), *depth)
+
+
+def _view(values: CData, count: int) -> NDArray[np.unsignedinteger[Any]]:
+    size = ffi.sizeof(ffi.typeof(values).item)
+    return np.frombuffer(ffi.buffer(values, count * size) if count else b"", f"u{size}")
 
 
 def _list_texts(text: Any, text_pair: Any) -> tuple[Any, bool]:
     """All the texts in order, and whether each two are a pair."""
-    if isinstance(text, str | bytes):
+    if isinstance(text, Text):
         return ([text], False) if text_pair is None else ([text, text_pair], True)
     if text_pair is None and type(text) is not list and is_column(text):
         return text, False
@@ -191,21 +222,27 @@ class Tokenizer:
     def __len__(self) -> int:
         return self.vocabulary.id_count
 
-    def encode(self, text: str, add_special_tokens: bool = True) -> list[int]:
-        """The ids of one text. This is the quickest way to encode a short one."""
+    def encode(
+        self,
+        text: Text,
+        text_pair: Text | None = None,
+        add_special_tokens: bool = True,
+        **keywords: Any,
+    ) -> Any:
+        """The "input_ids" of a call. With no keywords, it is the quickest way to encode a text."""
+        if keywords or text_pair is not None:
+            batch = self(text, text_pair, add_special_tokens=add_special_tokens, **keywords)
+            return batch["input_ids"]
         idle = self._idle_plain[add_special_tokens]
         try:
             encoder = idle.pop()
         except IndexError:
             flags = 0 if add_special_tokens else lib.FWY_ENCODE_NO_TEMPLATE
             encoder = _Encoder(self, _Settings(flags))
-        data = text.encode()
-        size = len(data)
-        if status := _encode(encoder._pointer, data, size):
-            check(status)
-        result = encoder.result
-        ids: list[int] = _unpack(result.ids, result.id_count)
-        if size <= _MOST_TEXT_KEPT:
+        ids = encode_to_list(encoder.address, text)
+        if type(ids) is int:
+            check(ids)
+        if len(text) <= _MOST_TEXT_KEPT:
             idle.append(encoder)
         return ids
 
@@ -218,6 +255,7 @@ class Tokenizer:
         padding: Padding = False,
         truncation: Truncation = None,
         max_length: int | None = None,
+        stride: int = 0,
         pad_to_multiple_of: int | None = None,
         padding_side: Side = None,
         return_tensors: Literal["np", "pt"] | None = None,
@@ -225,6 +263,7 @@ class Tokenizer:
         return_attention_mask: bool = True,
         return_special_tokens_mask: bool = False,
         return_offsets_mapping: bool = False,
+        return_overflowing_tokens: bool = False,
         device: Device = None,
         **how: Unpack[Watch],
     ) -> dict[str, Any]:
@@ -237,28 +276,25 @@ class Tokenizer:
         device = device or self._device
         if return_tensors == "np" and place_of(device) != HOST:
             raise BadArgumentError(f"a NumPy array cannot be on {device}")
-        if max_length is not None and max_length < 1:
-            raise BadArgumentError("max_length must be at least 1")
-        if truncation is None:
-            truncation = max_length is not None and not padding
         texts, has_pairs = _list_texts(text, text_pair)
-        flags = choice("padding_side", padding_side or self.padding_side, _PADDING_SIDES)
-        flags |= choice("truncation_side", self.truncation_side, _TRUNCATION_SIDES)
-        flags |= lib.FWY_ENCODE_PAIRS if has_pairs else 0
+        flags = lib.FWY_ENCODE_PAIRS if has_pairs else 0
+        flags |= lib.FWY_ENCODE_OVERFLOW if return_overflowing_tokens else 0
         flags |= 0 if add_special_tokens else lib.FWY_ENCODE_NO_TEMPLATE
         if return_offsets_mapping:
             kinds = {isinstance(item, bytes) for item in texts}
             if len(kinds) > 1:
                 raise TypeError("offsets need texts that are all str or all bytes")
             flags |= lib.FWY_ENCODE_BYTE_OFFSETS if True in kinds else lib.FWY_ENCODE_CHAR_OFFSETS
-        settings = _Settings(
+        settings = _choose_settings(
             flags,
-            choice("truncation", truncation, _TRUNCATIONS),
-            choice("padding", padding, _PADDINGS),
-            max_length or 0,
-            pad_to_multiple_of or 0,
-            self.pad_token_id is not None,
-            self.pad_token_id or 0,
+            truncation,
+            self.truncation_side,
+            padding,
+            padding_side or self.padding_side,
+            max_length,
+            pad_to_multiple_of,
+            self.pad_token_id,
+            stride,
         )
         if len(self._idle) > _MOST_SETTINGS_KEPT:
             self._idle = {}
@@ -269,24 +305,37 @@ class Tokenizer:
             encoder = _Encoder(self, settings)
         size = _run(encoder, texts, self._engine, how)
 
-        result = encoder.result
-        columns = {"input_ids": encoder.array(result.ids, np.uint32)}
+        members = {"input_ids": "ids"}
         if self._has_type_ids if return_token_type_ids is None else return_token_type_ids:
-            columns["token_type_ids"] = encoder.array(result.type_ids, np.uint8)
+            members["token_type_ids"] = "type_ids"
         if return_attention_mask:
-            columns["attention_mask"] = encoder.array(result.attention_mask, np.uint8)
+            members["attention_mask"] = "attention_mask"
         if return_special_tokens_mask:
-            columns["special_tokens_mask"] = encoder.array(result.special_mask, np.uint8)
+            members["special_tokens_mask"] = "special_mask"
         if return_offsets_mapping:
-            columns["offset_mapping"] = encoder.array(result.offsets, np.uint32, 2).reshape(-1, 2)
-        is_one = isinstance(text, str | bytes)
-        batch = {
-            name: _convert(encoder, column, return_tensors, is_one, device, self._engine)
-            for name, column in columns.items()
-        }
+            members["offset_mapping"] = "offsets"
+        is_one = isinstance(text, Text) and not return_overflowing_tokens
+        wants_lists = return_tensors is None and device is None
+        batch: dict[str, Any] = {}
+        for key, member in members.items():
+            if wants_lists:
+                rows = list_rows(encoder.address, member)
+                batch[key] = rows[0] if is_one else rows
+            else:
+                batch[key] = self._tensor(encoder.matrix(member), return_tensors, device)
+        if return_overflowing_tokens:
+            sources = _view(encoder.result.row_sources, encoder.result.row_count).astype(np.int64)
+            batch["overflow_to_sample_mapping"] = (
+                sources.tolist() if wants_lists else self._tensor(sources, return_tensors, device)
+            )
         if size <= _MOST_TEXT_KEPT:
             idle.append(encoder)
         return batch
+
+    def _tensor(self, array: NDArray[np.int64], kind: str | None, device: Device) -> Any:
+        if kind == "pt":
+            return importlib.import_module("torch").from_numpy(array).to(device)
+        return array if place_of(device) == HOST else to_device(array, device, engine=self._engine)
 
     def decode(self, ids: ArrayLike, skip_special_tokens: bool = False) -> str:
         """The text of some ids. Bytes that make no character become U+FFFD."""
@@ -304,32 +353,15 @@ class Tokenizer:
 def _run(encoder: _Encoder, texts: Any, engine: Engine | None, how: Watch) -> int:
     """Returns the number of bytes of text."""
     if isinstance(texts, list):
+        if len(texts) == 1 and not how and isinstance(texts[0], Text):
+            data = texts[0].encode() if isinstance(texts[0], str) else texts[0]
+            check(lib.fwy_encode(encoder._handle, data, len(data)))
+            return len(data)
         for kind in set(map(type, texts)):
             if not issubclass(kind, Text):
                 raise TypeError(f"a text is a str or bytes, not {kind.__name__}")
-        if len(texts) == 1 and not how:
-            data = texts[0].encode() if isinstance(texts[0], str) else texts[0]
-            check(_encode(encoder._handle, data, len(data)))
-            return len(data)
     with gathered(texts, engine) as (text, offsets):
         source, starts = Source(text), pointer_to(offsets, "uint64_t")
         arguments = (encoder._handle, source.input, starts, len(offsets) - 1)
         WatchedCall(how).run(lib.fwy_encode_batch, *arguments)
     return int(offsets[-1])
-
-
-def _convert(
-    encoder: _Encoder,
-    column: NDArray[Any],
-    tensors: str | None,
-    is_one: bool,
-    device: Device,
-    engine: Engine | None,
-) -> Any:
-    if tensors is None and device is None:
-        rows = encoder.lists(column)
-        return rows[0] if is_one else rows
-    matrix = encoder.matrix(column)
-    if tensors == "pt":
-        return importlib.import_module("torch").from_numpy(matrix).to(device)
-    return matrix if place_of(device) == HOST else to_device(matrix, device, engine=engine)

@@ -207,14 +207,19 @@ def check_inputs(tokenizer: fallway.Tokenizer, library: Library, texts: list[str
     tokenizer.pad_token_id = 3
     # tokenizers makes every combination of what overflows a pair, so they must be short.
     pairs = list(itertools.pairwise(text[:700] for text in texts))
-    for items, side, length in [
-        (texts, "right", 9),
-        (texts, "left", 12),
-        (pairs, "right", 20),
-        (pairs, "right", 21),
-        (pairs, "left", 33),
+    questions = [("the", text) for text in texts]
+    for items, side, length, stride in [
+        (texts, "right", 9, None),
+        (texts, "left", 12, None),
+        (pairs, "right", 20, None),
+        (pairs, "right", 21, None),
+        (pairs, "left", 33, None),
+        (texts, "right", 30, 0),
+        (texts, "left", 40, 7),
+        (questions, "right", 50, 3),
     ]:
-        peer.enable_truncation(length, direction=side)
+        strategy = "only_second" if items is questions else "longest_first"
+        peer.enable_truncation(length, stride=stride or 0, strategy=strategy, direction=side)
         peer.enable_padding(direction=side, pad_id=3, pad_to_multiple_of=8)
         theirs = peer.encode_batch(items)
         peer.no_truncation()
@@ -222,14 +227,22 @@ def check_inputs(tokenizer: fallway.Tokenizer, library: Library, texts: list[str
         tokenizer.padding_side = tokenizer.truncation_side = side
         ours = tokenizer(
             items,
-            truncation=True,
+            truncation=strategy,
+            stride=stride or 0,
+            return_overflowing_tokens=stride is not None,
             max_length=length,
             padding=True,
             pad_to_multiple_of=8,
-            return_token_type_ids=True,
+            # tokenizers does not give further rows the template's types.
+            return_token_type_ids=items is not questions,
             return_special_tokens_mask=True,
             return_offsets_mapping=True,
         )
+        if stride is not None:
+            sources = [at for at, row in enumerate(theirs) for _ in [row, *row.overflowing]]
+            assert ours.pop("overflow_to_sample_mapping") == sources
+            theirs = [part for row in theirs for part in [row, *row.overflowing]]
+            items = [items[at] for at in sources]
         names = {"input_ids": "ids", "token_type_ids": "type_ids", "offset_mapping": "offsets"}
         for key, rows in ours.items():
             expected = [getattr(row, names.get(key, key)) for row in theirs]

@@ -40,6 +40,9 @@ def test_a_batch_is_set_in_the_template_truncated_and_padded(tok):
 def test_nothing_is_cut_unless_asked(tok):
     assert tok.encode("a " * 9) == tok("a " * 9)["input_ids"] == [2, *[6] * 9, 3]
     assert tok.encode("a", add_special_tokens=False) == [6]
+    assert tok.encode(b"a", "b b b", truncation=True) == [2, 6, 3, 7, 7, 3]
+    with pytest.raises(TypeError, match="a text is a str or bytes"):
+        tok.encode(["a"])
     assert tok([])["input_ids"] == []
     assert tok("")["input_ids"] == [2, 3]
 
@@ -50,6 +53,23 @@ def test_pairs(tok):
     assert tok(["a"], ["b"]) == tok([("a", "b")])
     with pytest.raises(fallway.BadInputError, match="pair 0: the text that may not be truncated"):
         tok("a a a", "b b", truncation="only_second")
+
+
+def test_what_overflows_goes_into_further_rows(tok):
+    how = {"truncation": "only_second", "stride": 1, "return_overflowing_tokens": True}
+    batch = tok([("a", "b , cafes"), ("b", "a")], padding=True, return_tensors="np", **how)
+    assert batch["input_ids"].tolist() == [
+        [2, 6, 3, 7, 8, 3],
+        [2, 6, 3, 8, 4, 3],
+        [2, 6, 3, 4, 5, 3],
+        [2, 7, 3, 6, 3, 0],
+    ]
+    assert batch["overflow_to_sample_mapping"].tolist() == [0, 0, 0, 1]
+    assert tok([], return_overflowing_tokens=True)["overflow_to_sample_mapping"] == []
+    with pytest.raises(fallway.BadInputError, match="pair 0: the stride must be less than the 1"):
+        tok("a a", "b b", **how)
+    with pytest.raises(fallway.BadArgumentError, match="only one text of a pair can overflow"):
+        tok("a", "b", truncation=True, return_overflowing_tokens=True)
 
 
 def test_tensors_and_sides(tok):

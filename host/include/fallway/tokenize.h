@@ -140,7 +140,11 @@ enum {
     FWY_ENCODE_PAD_LEFT = 1 << 4,
     FWY_ENCODE_PAD_RIGHT = 1 << 5,
     FWY_ENCODE_TRUNCATE_LEFT = 1 << 6,
-    FWY_ENCODE_TRUNCATE_RIGHT = 1 << 7
+    FWY_ENCODE_TRUNCATE_RIGHT = 1 << 7,
+
+    /* What truncation would drop goes into further rows, each with the template and with the other
+     * text of a pair. A pair needs FWY_TRUNCATE_FIRST or FWY_TRUNCATE_SECOND. */
+    FWY_ENCODE_OVERFLOW = 1 << 8
 };
 
 /* Nothing is truncated or padded unless these ask for it, whatever the model's files say. */
@@ -154,7 +158,8 @@ typedef struct fwy_encoder_options {
     /* By default it is the model's own. The flag is needed only to ask for 0. */
     bool has_pad_id;
     uint32_t pad_id;
-    uint64_t flags; /* FWY_ENCODE_* */
+    uint32_t stride; /* with FWY_ENCODE_OVERFLOW, a row repeats this many ids of the one before */
+    uint64_t flags;  /* FWY_ENCODE_* */
 } fwy_encoder_options;
 
 /* The rows lie end to end, so padded ones make a matrix. */
@@ -169,6 +174,7 @@ typedef struct fwy_encoding {
     /* NULL unless asked for. For each id, its start and end within its own text; 0 and 0 for those
      * in special_mask. */
     const uint32_t *offsets;
+    const uint64_t *row_sources; /* for each row, the number of its text or pair */
 } fwy_encoding;
 
 /* It keeps the engine and the vocabulary open. */

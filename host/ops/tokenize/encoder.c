@@ -10,18 +10,19 @@
 #include "ops/tokenize/offsets.h"
 
 #define ANY_OFFSETS (FWY_ENCODE_BYTE_OFFSETS | FWY_ENCODE_CHAR_OFFSETS)
-#define KNOWN_FLAGS (2 * FWY_ENCODE_TRUNCATE_RIGHT - 1)
+#define KNOWN_FLAGS (2 * FWY_ENCODE_OVERFLOW - 1)
 #define MAX_LENGTH INT32_MAX
 
 /* A text's offsets take about 30 bytes of memory for each of its own. */
 #define MAX_TEXT_WITH_OFFSETS GIB
 
-#define ROWS_PER_STEP 32
+#define SOURCES_PER_STEP 32
 
 /* The texts of a row, and the part of their ids that it keeps. */
 typedef struct encoded_row {
     const document_ids *texts;
     uint64_t kept[2];
+    uint64_t skipped[2];
 } encoded_row;
 
 struct fwy_encoder {
@@ -46,6 +47,8 @@ struct fwy_encoder {
     offset_space *lanes;
     uint32_t lane_count;
 
+    bytes first_rows; /* uint64_t: for each source, which is a text or a pair; and then one more */
+    bytes row_sources;
     bytes row_starts;
     bytes ids;
     bytes masks;
@@ -119,6 +122,10 @@ static fwy_status set_up(fwy_encoder *self, const fwy_encoder_options *given)
     self->texts_per_row = options->flags & FWY_ENCODE_PAIRS ? 2 : 1;
     if (options->truncation == FWY_TRUNCATE_SECOND && self->texts_per_row == 1)
         return fail(FWY_BAD_ARGUMENT, "only a pair has a second text to truncate");
+    if (options->flags & FWY_ENCODE_OVERFLOW && self->texts_per_row == 2 &&
+        options->truncation == FWY_TRUNCATE_LONGEST)
+        return fail(FWY_BAD_ARGUMENT,
+                    "only one text of a pair can overflow: truncate only the first or the second");
     TRY(read_special_choice(self->vocab, options->special, &self->tokenize_flags));
     TRY(choose_template(self));
     TRY(choose_lengths(self));
@@ -161,6 +168,8 @@ void fwy_encoder_close(fwy_encoder *encoder)
     bytes_free(&encoder->leading_ids);
     bytes_free(&encoder->id_ends);
     bytes_free(&encoder->documents);
+    bytes_free(&encoder->first_rows);
+    bytes_free(&encoder->row_sources);
     bytes_free(&encoder->row_starts);
     bytes_free(&encoder->ids);
     bytes_free(&encoder->masks);
@@ -212,6 +221,7 @@ static fwy_status tokenize_texts(fwy_encoder *self, call *call, fwy_input input,
     }
     text_call tokenizing = {call, self->vocab, self->tokenize_flags, input, range, &self->space};
     if (self->budget == UINT64_MAX || self->truncates_left ||
+        self->options.flags & FWY_ENCODE_OVERFLOW ||
         !is_worth_cutting(self->vocab, self->budget, longest))
         return tokenize_whole(self, &tokenizing, documents);
 
@@ -226,11 +236,12 @@ static fwy_status tokenize_texts(fwy_encoder *self, call *call, fwy_input input,
 
 /* ---- Rows ----------------------------------------------------------------------------------- */
 
-/* Returns false if the text that may be cut is too short for that to be enough. Under
- * FWY_TRUNCATE_LONGEST, two long texts get half each, and the longer gets an odd one. */
-static bool plan_row(const fwy_encoder *self, size_t index, encoded_row *row)
+/* Plans a source's first row. Returns false if the text that may be cut is too short for that to be
+ * enough. Under FWY_TRUNCATE_LONGEST, two long texts get half each, and the longer gets an odd one.
+ */
+static bool plan_row(const fwy_encoder *self, size_t source, encoded_row *row)
 {
-    row->texts = (const document_ids *)self->documents.data + index * self->texts_per_row;
+    *row = (encoded_row){(const document_ids *)self->documents.data + source * self->texts_per_row};
     uint64_t *const kept = row->kept;
     kept[0] = row->texts[0].count;
     kept[1] = self->texts_per_row == 2 ? row->texts[1].count : 0;
@@ -244,6 +255,38 @@ static bool plan_row(const fwy_encoder *self, size_t index, encoded_row *row)
         return false;
     }
     kept[cut] = self->budget - kept[!cut];
+    for (size_t side = 0; self->truncates_left && side < self->texts_per_row; side++)
+        row->skipped[side] = row->texts[side].count - kept[side];
+    return true;
+}
+
+static size_t overflowing_side(const fwy_encoder *self)
+{
+    return self->options.truncation == FWY_TRUNCATE_SECOND;
+}
+
+/* The number of ids that are yet to have a row. */
+static uint64_t overflow_of(const fwy_encoder *self, const encoded_row *row)
+{
+    const size_t side = overflowing_side(self);
+    if (!(self->options.flags & FWY_ENCODE_OVERFLOW))
+        return 0;
+    return self->truncates_left ? row->skipped[side]
+                                : row->texts[side].count - row->skipped[side] - row->kept[side];
+}
+
+/* Moves on to the source's next row, or returns false. */
+static bool next_row(const fwy_encoder *self, encoded_row *row)
+{
+    const size_t side = overflowing_side(self);
+    const uint64_t overflow = overflow_of(self, row);
+    if (overflow == 0)
+        return false;
+    const uint64_t step = row->kept[side] - self->options.stride;
+    const uint64_t fresh = min_u64(step, overflow);
+    row->skipped[side] =
+        self->truncates_left ? row->skipped[side] - fresh : row->skipped[side] + step;
+    row->kept[side] = self->options.stride + fresh;
     return true;
 }
 
@@ -252,23 +295,44 @@ static uint64_t row_length(const fwy_encoder *self, const encoded_row *row)
     return self->added_count + row->kept[0] + row->kept[1];
 }
 
-static fwy_status place_rows(fwy_encoder *self, size_t row_count)
+/* Fills in first_rows and row_sources, and puts a 0 and then each row's length in row_starts. */
+static fwy_status list_rows(fwy_encoder *self, size_t source_count)
 {
-    TRY(bytes_reserve(&self->row_starts, (row_count + 1) * sizeof(uint64_t)));
-    uint64_t *const starts = (uint64_t *)self->row_starts.data;
-    uint64_t width = self->options.padding == FWY_PAD_TO_MAX_LENGTH ? self->options.max_length : 0;
-    for (size_t i = 0; i < row_count; i++) {
+    self->row_sources.size = self->row_starts.size = 0;
+    TRY(bytes_reserve(&self->first_rows, (source_count + 1) * sizeof(uint64_t)));
+    uint64_t *const first_rows = (uint64_t *)self->first_rows.data;
+    TRY(bytes_append(&self->row_starts, &(uint64_t){0}, sizeof(uint64_t)));
+    first_rows[0] = 0;
+    for (uint64_t i = 0; i < source_count; i++) {
         encoded_row row;
         if (!plan_row(self, i, &row))
             return fail(FWY_BAD_INPUT,
-                        "pair %zu: the text that may not be truncated leaves no room for the other",
+                        "pair %" PRIu64
+                        ": the text that may not be truncated leaves no room for the other",
                         i);
-        starts[i + 1] = row_length(self, &row);
-        if (self->options.padding == FWY_PAD_TO_LONGEST)
-            width = max_u64(width, starts[i + 1]);
+        const uint64_t room = row.kept[overflowing_side(self)];
+        if (overflow_of(self, &row) > 0 && self->options.stride >= room)
+            return fail(FWY_BAD_INPUT,
+                        "%s %" PRIu64 ": the stride must be less than the %" PRIu64
+                        " ids that a row can take of it",
+                        self->texts_per_row == 2 ? "pair" : "text", i, room);
+        do {
+            TRY(bytes_append(&self->row_sources, &i, sizeof i));
+            TRY(bytes_append(&self->row_starts, &(uint64_t){row_length(self, &row)}, sizeof i));
+        } while (next_row(self, &row));
+        first_rows[i + 1] = self->row_sources.size / sizeof i;
     }
+    return FWY_OK;
+}
+
+static fwy_status place_rows(fwy_encoder *self)
+{
+    const size_t row_count = self->row_sources.size / sizeof(uint64_t);
+    uint64_t *const starts = (uint64_t *)self->row_starts.data;
+    uint64_t width = self->options.padding == FWY_PAD_TO_MAX_LENGTH ? self->options.max_length : 0;
+    for (size_t i = 0; i < row_count && self->options.padding == FWY_PAD_TO_LONGEST; i++)
+        width = max_u64(width, starts[i + 1]);
     width = round_up(width, self->options.pad_multiple);
-    starts[0] = 0;
     for (size_t i = 0; i < row_count; i++)
         starts[i + 1] = starts[i] + max_u64(starts[i + 1], width);
 
@@ -285,7 +349,8 @@ static fwy_status place_rows(fwy_encoder *self, size_t row_count)
                                   masks,
                                   masks + total,
                                   masks + 2 * total,
-                                  has_offsets ? (const uint32_t *)self->offsets.data : NULL};
+                                  has_offsets ? (const uint32_t *)self->offsets.data : NULL,
+                                  (const uint64_t *)self->row_sources.data};
     return FWY_OK;
 }
 
@@ -300,87 +365,117 @@ static void describe_ids(fwy_encoder *self, uint64_t at, uint64_t count, uint32_
         memset((text_origin *)self->offsets.data + at, 0, count * sizeof(text_origin));
 }
 
-static fwy_status put_text(fwy_encoder *self, const document_ids *text, uint64_t kept, uint64_t at,
-                           uint32_t lane)
+/* Where a row's template starts, after any padding. */
+static uint64_t template_start(const fwy_encoder *self, const encoded_row *row, size_t index)
 {
-    if (kept == 0)
-        return FWY_OK;
-    const uint32_t *const ids = self->source_ids + text->first;
-    const uint64_t skipped = self->truncates_left ? text->count - kept : 0;
-    memcpy((uint32_t *)self->ids.data + at, ids + skipped, kept * sizeof *ids);
-    if (!self->result.offsets)
-        return FWY_OK;
-    if (text->taken > MAX_TEXT_WITH_OFFSETS)
-        return fail(FWY_BAD_INPUT, "offsets are for a text of at most 1 GiB");
-    offset_space *const space = &self->lanes[lane];
-    TRY(find_offsets(&self->offset_rules, (text_view){text->text, text->taken}, ids, skipped + kept,
-                     skipped, space));
-    memcpy((text_origin *)self->offsets.data + at, (text_origin *)space->spans.data + skipped,
-           kept * sizeof(text_origin));
-    return FWY_OK;
+    const uint64_t *const starts = self->result.row_starts + index;
+    return self->pads_left ? starts[1] - row_length(self, row) : starts[0];
 }
 
-static fwy_status fill_row(fwy_encoder *self, size_t index, uint32_t lane)
+static uint64_t item_length(const encoded_row *row, template_item item)
 {
-    encoded_row row;
-    plan_row(self, index, &row);
+    return item.id >= TEMPLATE_FIRST ? row->kept[item.id == TEMPLATE_SECOND] : 1;
+}
+
+static void fill_row(fwy_encoder *self, const encoded_row *row, size_t index)
+{
     uint32_t *const ids = (uint32_t *)self->ids.data;
-    uint64_t at = self->result.row_starts[index];
-    const uint64_t padding = self->result.row_starts[index + 1] - at - row_length(self, &row);
-    const uint64_t padding_start = self->pads_left ? at : at + row_length(self, &row);
+    const uint64_t *const starts = self->result.row_starts + index;
+    const uint64_t padding = starts[1] - starts[0] - row_length(self, row);
+    const uint64_t padding_start = self->pads_left ? starts[0] : starts[1] - padding;
     for (uint64_t i = 0; i < padding; i++)
         ids[padding_start + i] = self->options.pad_id;
     if (padding > 0)
         describe_ids(self, padding_start, padding, self->vocab->input.pad_type_id, false, true);
-    at += self->pads_left ? padding : 0;
 
+    uint64_t at = template_start(self, row, index);
     const template_item *const items = (const template_item *)self->template.data;
     for (const template_item *item = items; item < items + self->template.size / sizeof *item;
          item++) {
         const bool is_text = item->id >= TEMPLATE_FIRST;
         const size_t side = item->id == TEMPLATE_SECOND;
-        const uint64_t count = is_text ? row.kept[side] : 1;
+        const uint64_t count = item_length(row, *item);
+        if (count == 0)
+            continue;
         if (is_text)
-            TRY(put_text(self, &row.texts[side], count, at, lane));
+            memcpy(ids + at, self->source_ids + row->texts[side].first + row->skipped[side],
+                   count * sizeof *ids);
         else
             ids[at] = item->id;
         describe_ids(self, at, count, item->type_id, true, !is_text);
         at += count;
     }
+}
+
+/* Finds the offsets of one text once, and copies them to each row from number `index` on. */
+static fwy_status fill_offsets(fwy_encoder *self, encoded_row row, size_t index, size_t side,
+                               uint32_t lane)
+{
+    const document_ids *const text = &row.texts[side];
+    if (row.kept[side] == 0)
+        return FWY_OK;
+    if (text->taken > MAX_TEXT_WITH_OFFSETS)
+        return fail(FWY_BAD_INPUT, "offsets are for a text of at most 1 GiB");
+    offset_space *const space = &self->lanes[lane];
+    const uint64_t count =
+        overflow_of(self, &row) > 0 ? text->count : row.skipped[side] + row.kept[side];
+    TRY(find_offsets(&self->offset_rules, (text_view){text->text, text->taken},
+                     self->source_ids + text->first, count, row.skipped[side], space));
+    do {
+        uint64_t at = template_start(self, &row, index++);
+        for (const template_item *item = (const template_item *)self->template.data;
+             item->id != (side ? TEMPLATE_SECOND : TEMPLATE_FIRST); item++)
+            at += item_length(&row, *item);
+        memcpy((text_origin *)self->offsets.data + at,
+               (text_origin *)space->spans.data + row.skipped[side],
+               row.kept[side] * sizeof(text_origin));
+    } while (next_row(self, &row));
+    return FWY_OK;
+}
+
+static fwy_status fill_source(fwy_encoder *self, size_t source, uint32_t lane)
+{
+    size_t index = ((const uint64_t *)self->first_rows.data)[source];
+    encoded_row row;
+    plan_row(self, source, &row);
+    for (size_t side = 0; self->result.offsets && side < self->texts_per_row; side++)
+        TRY(fill_offsets(self, row, index, side, lane));
+    do
+        fill_row(self, &row, index++);
+    while (next_row(self, &row));
     return FWY_OK;
 }
 
 typedef struct row_filler {
     fwy_encoder *encoder;
-    size_t first_row;
-    size_t end_row;
+    size_t first_source;
+    size_t end_source;
     atomic_bool has_failed;
 } row_filler;
 
 static void fill_in_parallel(void *context, uint64_t step, uint32_t lane)
 {
     row_filler *const self = context;
-    const size_t first = self->first_row + step * ROWS_PER_STEP;
-    for (size_t i = first; i < min_u64(first + ROWS_PER_STEP, self->end_row); i++)
-        if (fill_row(self->encoder, i, lane) != FWY_OK)
+    const size_t first = self->first_source + step * SOURCES_PER_STEP;
+    for (size_t i = first; i < min_u64(first + SOURCES_PER_STEP, self->end_source); i++)
+        if (fill_source(self->encoder, i, lane) != FWY_OK)
             self->has_failed = true;
 }
 
 /* What fails on another thread is done again on this one, which gets the message. */
-static fwy_status fill_rows(fwy_encoder *self, call *call)
+static fwy_status fill_rows(fwy_encoder *self, call *call, size_t count)
 {
-    const size_t count = self->result.row_count;
-    const size_t wave = (size_t)ROWS_PER_STEP * ROWS_PER_STEP * call_threads(call);
+    const size_t wave = (size_t)SOURCES_PER_STEP * SOURCES_PER_STEP * call_threads(call);
     for (size_t first = 0; first < count; first += wave) {
         row_filler filler = {self, first, min_u64(first + wave, count)};
-        const bool is_shared = count > ROWS_PER_STEP;
+        const bool is_shared = count > SOURCES_PER_STEP;
         if (is_shared) {
-            call_parallel_for(call, divide_up(filler.end_row - first, ROWS_PER_STEP),
+            call_parallel_for(call, divide_up(filler.end_source - first, SOURCES_PER_STEP),
                               fill_in_parallel, &filler);
             TRY(call_advance(call, 0));
         }
-        for (size_t i = first; (!is_shared || filler.has_failed) && i < filler.end_row; i++)
-            TRY(fill_row(self, i, 0));
+        for (size_t i = first; (!is_shared || filler.has_failed) && i < filler.end_source; i++)
+            TRY(fill_source(self, i, 0));
     }
     return FWY_OK;
 }
@@ -400,8 +495,9 @@ static fwy_status encode_rows(fwy_encoder *self, call *call, const encode_frame 
     text_range range;
     TRY(read_text_offsets(given->common.input, given->text_offsets, given->count, &range));
     TRY(tokenize_texts(self, call, given->common.input, range));
-    TRY(place_rows(self, given->count / self->texts_per_row));
-    return fill_rows(self, call);
+    TRY(list_rows(self, given->count / self->texts_per_row));
+    TRY(place_rows(self));
+    return fill_rows(self, call, given->count / self->texts_per_row);
 }
 
 static fwy_status encode(call *call, const call_frame *common)
