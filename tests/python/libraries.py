@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import gzip
+import html
 import itertools
 import json
 import random
@@ -129,8 +130,14 @@ def clip(merges_text: str) -> Library:
             tokenizers.pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False),
         ]
     )
-    # Fallway does not guess at text that was decoded wrongly.
-    return Library(lambda text: peer.encode(ftfy.fix_text(text, fix_encoding=False).lower()).ids)
+
+    def encode(text: str) -> list[int]:
+        # Fallway does not guess at text that was decoded wrongly, or treat text with a "<" apart.
+        fixed = ftfy.fix_text(text, fix_encoding=False, unescape_html=True)
+        return peer.encode(html.unescape(html.unescape(fixed)).lower()).ids
+
+    entities = ["&amp;", "&amp", "&lt;", "eacute;", "&rsquo;", "&notit;", "&#x1F600;", "&#150", "&"]
+    return Library(encode, added_tokens=entities)
 
 
 def library_for(path: Path) -> Library:

@@ -2,6 +2,7 @@
  * the merges, and the rest from open_clip's code. */
 #include "ops/tokenize/formats/vocab_lines.h"
 
+#include "ops/tokenize/formats/html_entities.h"
 #include "ops/tokenize/formats/spelled_bpe.h"
 
 #define MERGE_COUNT 48894
@@ -19,27 +20,23 @@ bool is_clip_merges(vocab_line first)
     return memmem(first.start, line_size(first), version, strlen(version));
 }
 
-static fwy_status add_pattern_step(vocab_draft *self, const char *pattern, const char *content)
+static fwy_status add_removal(vocab_draft *self, const char *pattern)
 {
     text_step *step;
     TRY(stage_add_step(&self->vocab->rules.stages[STAGE_RAW], &step_replace_pattern, 0, &step));
-    TRY(bytes_append(&step->content, content, strlen(content)));
     return split_rules_add(&step->splitters, pattern, strlen(pattern), SYNTAX_RUST, 0);
 }
 
-/* open_clip passes text through ftfy and html.unescape. This does what they do to single
- * characters, to a terminal's colours and to the commonest entities. */
+/* open_clip passes text through ftfy, and then twice through html.unescape. Of ftfy, this does what
+ * it does to entities, to a terminal's colours and to single characters. */
 static fwy_status add_steps(vocab_draft *self)
 {
-    static const char *const entities[][2] = {
-        {"&(amp;)*lt;", "<"},    {"&(amp;)*gt;", ">"},
-        {"&(amp;)*quot;", "\""}, {"&(amp;)*(apos|#0*39|#x27);", "'"},
-        {"&(amp;)*nbsp;", " "},  {"&(amp;)+", "&"}};
-    TRY(add_pattern_step(self, "\\x1b\\[[0-9;]*[a-zA-Z]", ""));
+    TRY(draft_add_step(self, STAGE_RAW, &step_html_entities, ENTITIES_AS_FTFY));
+    TRY(add_removal(self, "\\x1b\\[[0-9;]*[a-zA-Z]"));
     TRY(draft_add_step(self, STAGE_RAW, &step_clip_repair, 0));
-    for (size_t i = 0; i < COUNT_OF(entities); i++)
-        TRY(add_pattern_step(self, entities[i][0], entities[i][1]));
     TRY(draft_add_step(self, STAGE_RAW, &step_normal_form, FORM_COMPOSES | FORM_IS_CURRENT));
+    TRY(draft_add_step(self, STAGE_RAW, &step_html_entities, 0));
+    TRY(draft_add_step(self, STAGE_RAW, &step_html_entities, 0));
     TRY(draft_add_step(self, STAGE_RAW, &step_final_sigma, 0));
     TRY(draft_add_step(self, STAGE_RAW, &step_lowercase, 0));
     return draft_add_splitter(self, PATTERN, SYNTAX_RUST, FWY_SPLITTER_DROPS_GAPS);
