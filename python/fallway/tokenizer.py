@@ -26,6 +26,7 @@ from fallway.tokenizing import (
     _SPECIAL,
     CONFIG_NAME,
     FILE_PATTERNS,
+    OTHER_NAMES,
     Special,
     Vocabulary,
     VocabularyOptions,
@@ -188,7 +189,8 @@ class Tokenizer:
         self._device: Device = None
         self._forget_encoders()
         pair = self("", "", return_token_type_ids=True)
-        self._has_type_ids = any(pair["token_type_ids"])
+        # Some templates of BPE have types, but their models take none.
+        self._has_type_ids = any(pair["token_type_ids"]) and self.vocabulary.tokenizer != "bpe"
         place_of(device)
         self._device = device
 
@@ -212,7 +214,7 @@ class Tokenizer:
         if os.path.exists(name):
             return cls(name, **keywords)
         hub = importlib.import_module("huggingface_hub")
-        for patterns in (FILE_PATTERNS[:1], FILE_PATTERNS[1:]):
+        for patterns in (FILE_PATTERNS[:1], (*FILE_PATTERNS[1:], *OTHER_NAMES)):
             wanted = [*patterns, CONFIG_NAME]
             folder = hub.snapshot_download(name, revision=revision, allow_patterns=wanted)
             if os.path.exists(os.path.join(folder, FILE_PATTERNS[0])):

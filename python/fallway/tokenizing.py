@@ -44,8 +44,6 @@ if TYPE_CHECKING:
 
 Special: TypeAlias = Literal["allow", "text"] | None
 
-CONFIG_NAME = "tokenizer_config.json"
-
 # What the library looks for in a model's folder, best first.
 FILE_PATTERNS = (
     "tokenizer.json",
@@ -56,7 +54,13 @@ FILE_PATTERNS = (
     "*.tiktoken",
     "bpe_simple_vocab_*.txt*",
     "vocab.txt",
+    "merges.txt",
 )
+
+CONFIG_NAME = "tokenizer_config.json"
+
+# What else it may read there, if there is no tokenizer.json.
+OTHER_NAMES = ("vocab.json", "config.json", "special_tokens_map.json", "added_tokens.json")
 
 _SPECIAL = {
     None: lib.FWY_SPECIAL_DEFAULT,
@@ -86,7 +90,9 @@ class Vocabulary(Prepared):
         given = pathlib.Path(os.fsdecode(path))
         if given.is_dir():
             found = next(files for name in FILE_PATTERNS if (files := list(given.glob(name))))
-            files = [*found, *given.glob(CONFIG_NAME)]
+            others = () if found[0].name == FILE_PATTERNS[0] else OTHER_NAMES
+            beside = (given / name for name in (CONFIG_NAME, *others))
+            files = [*found, *filter(pathlib.Path.is_file, beside)]
             self._files = {file.name: file.read_bytes() for file in files}, ""
         elif self._source and self.tokenizer == "wordpiece":
             config = given.with_name(CONFIG_NAME)

@@ -69,6 +69,30 @@ def test_a_published_file_equals_its_library(row):
     check_all(vocabulary, libraries.library_for(path), 1)
 
 
+@pytest.mark.parametrize(
+    ("text", "plain"),
+    [
+        ("caf&eacute; &#233;&#xE9 &EACUTE;", "café éé é"),
+        ("it&rsquo;s &amp;amp;amp;lt;3", "it's <3"),
+        ("&notit; &ampamp;c &#150; &#1;&#0; &#x110000;", "¬it; &c \u2013 \ufffd \ufffd"),
+        ("R&D &# &e;", "r& d &# & e;"),
+    ],
+)
+def test_clips_merges_read_html_entities(text, plain):
+    assert clip_from_merges().encode(text) == clip_from_merges().encode(plain)
+
+
+@functools.cache
+def clip_from_merges():
+    if not CASES.is_dir():
+        pytest.skip("FALLWAY_CASES is not set")
+    merges = json.loads(libraries.read_plain(CASES / "clip-json.tokenizer.json.gz"))["model"][
+        "merges"
+    ]
+    lines = [merge if isinstance(merge, str) else " ".join(merge) for merge in merges]
+    return fallway.Tokenizer(fallway.Vocabulary.from_bytes("\n".join(["#version: 0.2", *lines])))
+
+
 def test_an_embedding_model_takes_our_input():
     runtime, hub = pytest.importorskip("onnxruntime"), pytest.importorskip("huggingface_hub")
     name = "Xenova/all-MiniLM-L6-v2"
@@ -194,7 +218,7 @@ def test_random_parts_equal_tokenizers(kind, seed):
 
 @pytest.mark.parametrize("rules", ["nmt_nfkc_cf", "identity"])
 @pytest.mark.parametrize("kind", ["unigram", "bpe"])
-def test_a_trained_model_equals_sentencepiece(kind, rules):
+def test_a_trained_model_equals_sentencepiece(kind, rules, tmp_path):
     is_plain, model = rules == "identity", io.BytesIO()
     pytest.importorskip("sentencepiece").SentencePieceTrainer.train(
         sentence_iterator=iter(libraries.random_texts(0, 300)),
@@ -212,6 +236,13 @@ def test_a_trained_model_equals_sentencepiece(kind, rules):
     vocabulary = fallway.Vocabulary.from_bytes(model.getvalue())
     library = libraries.sentencepiece(model.getvalue())
     check_all(vocabulary, library, 1)
+
+    (tmp_path / "spiece.model").write_bytes(model.getvalue())
+    (tmp_path / "config.json").write_text('{"model_type": "t5"}')
+    assert fallway.Tokenizer(tmp_path).encode("the") == [*library.encode("the"), 2]
+    (tmp_path / "config.json").write_text('{"model_type": "xlm-roberta"}')
+    with pytest.raises(fallway.BadInputError, match="the rules of xlm-roberta are not supported"):
+        fallway.Tokenizer(tmp_path)
 
     # This is long enough for the threads to share, and for the sum of scores to start again.
     text = "".join(libraries.random_texts(2, 1500)) * 56

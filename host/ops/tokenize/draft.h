@@ -9,8 +9,9 @@
 #include "support/util.h"
 
 typedef struct vocab_draft {
-    const char *name; /* of the file, for messages */
-    const char *path; /* NULL for memory or standard input */
+    const char *name;  /* of the file, for messages */
+    const char *path;  /* NULL for memory or standard input */
+    bool is_in_folder; /* the caller named the folder, not the file */
     fwy_vocab_options options;
     fwy_vocab *vocab;
     fwy_vocab_header header;

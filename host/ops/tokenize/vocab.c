@@ -93,7 +93,7 @@ static void guess_pad_id(fwy_vocab *vocab)
         vocab->input.pad_id = vocab_find(vocab, names[i], strlen(names[i]));
 }
 
-static fwy_status read_contents(vocab_draft *self, const char *text, size_t size, bool is_in_folder)
+static fwy_status read_contents(vocab_draft *self, const char *text, size_t size)
 {
     const uint32_t choices[] = {self->options.token_list, self->options.has_unknown_id,
                                 self->options.unknown_id};
@@ -102,7 +102,7 @@ static fwy_status read_contents(vocab_draft *self, const char *text, size_t size
     TRY(read_any(self, text, size));
     if (self->header.variant == FWY_TOKENIZE_GREEDY)
         return FWY_OK;
-    if (is_in_folder)
+    if (self->is_in_folder)
         TRY(apply_tokenizer_config(self));
     guess_pad_id(self->vocab);
     return FWY_OK;
@@ -113,6 +113,7 @@ static fwy_status open_contents(const char *path, bool is_in_folder, const void 
 {
     SCOPED(draft_free) vocab_draft self = {.name = path ? file_display_name(path) : "vocabulary"};
     self.path = path && strcmp(path, "-") != 0 ? path : NULL;
+    self.is_in_folder = is_in_folder;
     TRY(OPTIONS_READ(&self.options, options));
     TRY(options_check_flags(self.options.flags, FWY_VOCAB_KEEP_CASE));
     if (self.options.lowercase && self.options.flags & FWY_VOCAB_KEEP_CASE)
@@ -123,7 +124,7 @@ static fwy_status open_contents(const char *path, bool is_in_folder, const void 
         return fail_no_memory();
     *self.vocab = (fwy_vocab){
         .references = 1, .input.pad_id = FWY_NO_TOKEN, .lock = PTHREAD_MUTEX_INITIALIZER};
-    const fwy_status status = read_contents(&self, size > 0 ? data : "", size, is_in_folder);
+    const fwy_status status = read_contents(&self, size > 0 ? data : "", size);
     if (status != FWY_OK) {
         fwy_vocab_close(self.vocab);
         return status;

@@ -3,7 +3,9 @@
 
 #include <ctype.h>
 
+#include "ops/tokenize/formats/folder.h"
 #include "ops/tokenize/formats/hugging_face.h"
+#include "ops/tokenize/formats/loose_files.h"
 #include "ops/tokenize/formats/ranks.h"
 
 /* A model's settings have at most this many keys. A larger object may hold one as a token. */
@@ -32,8 +34,9 @@ static fwy_status refuse_other_models(const token_list *list)
         const uint8_t *const text = list->text.data + token_list_entries(list)[i].offset;
         /* Byte-level BPE spells a space as U+0120, and SentencePiece as U+2581. */
         if (text_equals(text, size, "\u0120the") || text_equals(text, size, "\u2581the"))
-            return fail(FWY_BAD_INPUT, "these are the tokens of a BPE or SentencePiece model, "
-                                       "without its rules: give the model's tokenizer.json");
+            return fail(FWY_BAD_INPUT,
+                        "these are the tokens of a BPE or SentencePiece model, "
+                        "without its rules: give the model's tokenizer.json, or its folder");
         has_bert_unknown |= text_equals(text, size, "[UNK]");
         has_suffix |= size > prefix && memcmp(text, WORDPIECE_PREFIX, prefix) == 0 &&
                       (isalnum(text[prefix]) || !isascii(text[prefix]));
@@ -81,6 +84,8 @@ fwy_status read_json_vocab(vocab_draft *self, const char *text, size_t size)
 {
     json_auto_t *root = NULL;
     TRY(parse_vocab_json(self->name, text, size, &root, &self->has_nul_stand_ins));
+    if (has_merges_beside(self))
+        return read_loose_bpe(self, root);
     if (is_tekken(root))
         return read_tekken(self, root);
     const bool is_tokenizer = json_is_object(json_object_get(root, "model"));
