@@ -1,14 +1,14 @@
 set(FALLWAY_OPERATIONS replace tokenize tiles align)
 include_directories(.)
 
-add_library(fallway-plugin-common OBJECT common/job.c common/cpu_backend.c)
+add_library(fallway-plugin-common OBJECT common/job.c common/cpu_backend.c common/islands_job.c)
 fallway_target(fallway-plugin-common)
 target_link_libraries(fallway-plugin-common PUBLIC Fallway::plugin-api)
 
 fallway_sources(sources algorithms/replace algorithms/tokenize algorithms/tiles)
 add_library(fallway-algorithms OBJECT ${sources})
 fallway_target(fallway-algorithms)
-target_link_libraries(fallway-algorithms PUBLIC Fallway::plugin-api)
+target_link_libraries(fallway-algorithms PUBLIC Fallway::plugin-api m)
 
 add_subdirectory(reference)
 add_subdirectory(cpu)

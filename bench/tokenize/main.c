@@ -5,12 +5,13 @@
 #include <zlib.h>
 
 #include "peer.h"
+#include "support/characters.h"
 
 #define GPU_TEXT_SIZE 512000000
 #define ONE_THREAD_TEXT_SIZE 20000000
 #define SLOW_PEER_TEXT_SIZE 4000000
 #define RUN_SIZE 1000000
-#define LONG_RUN_SIZE 16000000
+#define LONG_RUN_SIZE 100000000
 #define NAME_SIZE 64
 
 typedef struct model {
@@ -21,6 +22,7 @@ typedef struct model {
     double host_target;
     const char *peer; /* on one thread; NULL for the reference's plain trie walk */
     double peer_target;
+    bool is_published; /* it is under --models */
 } model;
 
 static const model models[] = {
@@ -30,10 +32,15 @@ static const model models[] = {
     {"cl100k", "cl100k_base.tiktoken.gz", "cl100k", 12, 6, "gigatoken", 1.2},
     {"o200k", "o200k_base.tiktoken.gz", "o200k", 0, 0, "gigatoken", 0},
     {"neox", "gpt-neox-20b.tokenizer.json.gz", NULL, 0, 0, "tokenizers", 0},
+    {"gpt2", "gpt2.tokenizer.json.gz", NULL, 0, 0, "tokenizers", 0},
+    {"xlm-r", "xlm-r-json/tokenizer.json", NULL, 8, 0, "tokenizers", 0, true},
+    {"t5", "t5-json/tokenizer.json", NULL, 8, 0, "tokenizers", 0, true},
+    {"mistral", "mistral-v3/mistral_instruct_tokenizer_240323.model.v3", NULL, 8, 0, NULL, 0, true},
 };
 
 static struct {
     const char *vocabs;
+    const char *models;
     const char *python;
     const char *script;
 } arguments = {.script = PEERS_SCRIPT};
@@ -272,6 +279,8 @@ static void run_workload(job *self, const workload *work)
         return;
     job run = *self;
     run.text = work->make_text();
+    if (run.text.size == 0)
+        return;
     uint64_t *offsets = NULL;
     if (work->is_batch) {
         const char *const text = run.text.data;
@@ -318,10 +327,11 @@ static void time_opening(job *self)
 /* ---- Texts ---------------------------------------------------------------------------------- */
 
 /* The peers take only UTF-8, and dict-gcide has three bytes that are not. */
-static fwy_input as_ascii(char *text, size_t size)
+static fwy_input as_utf8(char *text, size_t size)
 {
-    for (size_t i = 0; i < size; i++)
-        text[i] = text[i] < 0 ? '?' : text[i];
+    for (size_t at = 0; at < size;)
+        if (utf8_next((const uint8_t *)text, size, &at) == NOT_A_CHAR)
+            text[at - 1] = '?';
     return fwy_from_memory(text, size);
 }
 
@@ -332,7 +342,7 @@ static fwy_input large_text(void)
         const size_t size = bench_size(GPU_TEXT_SIZE);
         char *const made = bench_allocate(size);
         bench_make_text(made, size, 1);
-        text = as_ascii(made, size);
+        text = as_utf8(made, size);
     }
     return text;
 }
@@ -343,7 +353,7 @@ static fwy_input source_text(void)
     if (!text.data) {
         size_t size;
         const char *const source = bench_source_text(&size);
-        text = as_ascii(memcpy(bench_allocate(size), source, size), size);
+        text = as_utf8(memcpy(bench_allocate(size), source, size), size);
     }
     return text;
 }
@@ -353,30 +363,48 @@ static fwy_input source_start(void)
     return fwy_from_memory(source_text().data, min_u64(source_text().size, ONE_THREAD_TEXT_SIZE));
 }
 
-static fwy_input run_of(char byte, size_t size)
+/* Unbroken text: characters drawn at random from `alphabet`. */
+static fwy_input run_of(const char *alphabet, size_t size)
 {
     static char text[LONG_RUN_SIZE];
-    return fwy_from_memory(memset(text, byte, size), size);
+    size = min_u64(size, bench_size(size));
+    rng random = {1};
+    const size_t count = strlen(alphabet);
+    for (size_t at = 0; at < size; at++)
+        text[at] = alphabet[rng_below(&random, count)];
+    return fwy_from_memory(text, size);
 }
 
-static fwy_input run_of_spaces(void)
-{
-    return run_of(' ', RUN_SIZE);
-}
+#define RUN(name, alphabet, size)      \
+    static fwy_input name(void)        \
+    {                                  \
+        return run_of(alphabet, size); \
+    }
 
-static fwy_input long_run_of_spaces(void)
-{
-    return run_of(' ', LONG_RUN_SIZE);
-}
+#define ALPHABET "abcdefghijklmnopqrstuvwxyz"
 
-static fwy_input run_of_a_letter(void)
-{
-    return run_of('a', RUN_SIZE);
-}
+RUN(spaces, " ", RUN_SIZE)
+RUN(letter, "a", RUN_SIZE)
+RUN(letters, ALPHABET, RUN_SIZE)
+RUN(long_letter, "a", LONG_RUN_SIZE)
+RUN(long_letters, ALPHABET, LONG_RUN_SIZE)
+RUN(long_digits, "0123456789", LONG_RUN_SIZE)
 
-static fwy_input long_run_of_a_letter(void)
+/* The source's ideographs, over and over, with nothing between them. */
+static fwy_input long_chinese(void)
 {
-    return run_of('a', LONG_RUN_SIZE);
+    const fwy_input run = run_of("a", LONG_RUN_SIZE);
+    const fwy_input source = source_text();
+    const uint8_t *const from = source.data;
+    size_t size = 0;
+    for (size_t at = 0; size + 3 <= run.size && (size > 0 || at < source.size); at++) {
+        at %= source.size;
+        if (from[at] >= 0xe5 && from[at] <= 0xe9) {
+            memcpy((char *)run.data + size, from + at, 3);
+            size += 3;
+        }
+    }
+    return fwy_from_memory(run.data, size);
 }
 
 static const workload workloads[] = {
@@ -384,10 +412,13 @@ static const workload workloads[] = {
     {"host", large_text, .has_peer = true},
     {"source", source_text, .is_resident = true},
     {"lines", large_text, .is_resident = true, .is_batch = true},
-    {"spaces", run_of_spaces, .is_resident = true},
-    {"letter", run_of_a_letter, .is_resident = true},
-    {"spaces-16mb", long_run_of_spaces, .is_resident = true},
-    {"letter-16mb", long_run_of_a_letter, .is_resident = true},
+    {"spaces-1mb", spaces, .is_resident = true},
+    {"letter-1mb", letter, .is_resident = true},
+    {"letters-1mb", letters, .is_resident = true},
+    {"letter-100mb", long_letter},
+    {"letters-100mb", long_letters},
+    {"digits-100mb", long_digits},
+    {"chinese-100mb", long_chinese},
     {"one-thread", source_start, .has_one_thread = true, .has_peer = true},
 };
 
@@ -397,19 +428,25 @@ int main(int argc, char **argv)
         argc, argv, "Times tokenize. A row is WORKLOAD/VOCABULARY.",
         (const option_spec[]){
             {"vocabs", "FOLDER", "where the gzipped vocabularies are", .text = &arguments.vocabs},
+            {"models", "FOLDER", "where the published files are, as NAME/FILE",
+             .text = &arguments.models},
             {"python", "PROGRAM", "one that has tiktoken, tokenizers and gigatoken",
              .text = &arguments.python},
             {"script", "FILE", "peers.py, if it has moved", .text = &arguments.script},
             {0}});
-    if (!arguments.vocabs) {
-        bench_note("nothing to time without --vocabs");
+    if (!arguments.vocabs && !arguments.models) {
+        bench_note("nothing to time without --vocabs or --models");
         return bench_finish();
     }
     job self = {0};
     bench_require(fwy_buffer_open(&self.ids));
     for (size_t w = 0; w <= COUNT_OF(workloads); w++) {
         for (self.model = models; self.model < models + COUNT_OF(models); self.model++) {
-            snprintf(self.path, sizeof self.path, "%s/%s", arguments.vocabs, self.model->file);
+            const char *const folder =
+                self.model->is_published ? arguments.models : arguments.vocabs;
+            if (!folder)
+                continue;
+            snprintf(self.path, sizeof self.path, "%s/%s", folder, self.model->file);
             if (w < COUNT_OF(workloads))
                 run_workload(&self, &workloads[w]);
             else

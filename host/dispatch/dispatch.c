@@ -71,3 +71,24 @@ fwy_status dispatch_append(call *call, task *task, fwy_input input, fwy_buffer *
     contents_leave_devices(&output->current);
     return dispatch_into(call, task, input, NULL, &output->current);
 }
+
+bool dispatch_finds_device(call *call, const task *task, fwy_input input, uint32_t variants)
+{
+    if (call->only || input_hold(call, input) != FWY_OK)
+        return false;
+    route planned;
+    route_plan(&(route_job){call, task, &input.buffer->current, true}, &planned);
+    input_let_go(input);
+    for (const route_stop *stop = planned.stops; stop < planned.stops + planned.count; stop++) {
+        session *entered;
+        if (stop->is_passed_over ||
+            backend_enter(stop->backend, call->progress, &entered, &(fallback){0}) != FWY_OK)
+            continue;
+        const bool is_found =
+            entered->description.has_resident &&
+            (entered->description.device.variants[task->operation->id] & variants) == variants;
+        backend_leave(entered, &(fallback){.outcome = FWY_OUTCOME_RAN});
+        return is_found;
+    }
+    return false;
+}

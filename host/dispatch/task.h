@@ -170,4 +170,8 @@ static inline fwy_status task_cut(const task *self, const slice_bounds *bounds, 
 fwy_status dispatch(call *call, task *task, fwy_input input, fwy_buffer *output);
 fwy_status dispatch_append(call *call, task *task, fwy_input input, fwy_buffer *output);
 
+/* Whether a task on a resident input would go to a backend that keeps data on a device and has all
+ * these variants of its operation. It may start that backend to find out. */
+bool dispatch_finds_device(call *call, const task *task, fwy_input input, uint32_t variants);
+
 #endif

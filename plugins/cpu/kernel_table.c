@@ -1,6 +1,7 @@
 /* Gives each operation's driver its part of the table that the probe chose. */
 #include "cpu/kernel_table.h"
 
+#include "common/islands_job.h"
 #include "common/tiles_job.h"
 
 static const cpu_kernel_table *kernels_of(const cpu_backend *backend)
@@ -15,6 +16,8 @@ static fwy_job_status run_replace(cpu_backend *backend, const fwy_job *job, fwy_
 
 static fwy_job_status run_tokenize(cpu_backend *backend, const fwy_job *job, fwy_job_result *result)
 {
+    if (is_islands_job(job))
+        return islands_run(backend->host, job, result);
     return tokenize_run(backend, &kernels_of(backend)->tokenize, job, result);
 }
 
@@ -34,7 +37,7 @@ const cpu_operation cpu_replace = {.run = run_replace, .variants = EVERY_REPLACE
 
 const cpu_operation cpu_tokenize = {
     .run = run_tokenize,
-    .variants = TOKENIZE_VARIANTS,
+    .variants = TOKENIZE_VARIANTS | ISLAND_VARIANTS,
 };
 
 const cpu_operation cpu_decompress_tiles = {

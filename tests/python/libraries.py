@@ -180,7 +180,8 @@ def chunks_of(data: bytes, seed: int) -> Iterator[bytes]:
 def check_ids(
     vocabulary: fallway.Vocabulary, library: Library, texts: list[str], engines: list[Any]
 ) -> None:
-    """In a batch; and joined into one text, whole and as a stream."""
+    """In a batch; and joined into one text, whole and as a stream. A device normalises resident
+    text itself, so the first two are tried that way too."""
     joined = "".join(texts)
     expected, expected_joined = [library.encode(text) for text in texts], library.encode(joined)
     for engine in engines:
@@ -192,6 +193,14 @@ def check_ids(
             parts = [stream.write(chunk).tolist() for chunk in chunks_of(joined.encode(), 1)]
             streamed = [*itertools.chain(*parts), *stream.finish().tolist()]
         assert_same("stream", ["all"], [streamed], [expected_joined])
+
+        text, out = fallway.Buffer.resident(engine).assign(joined.encode()), fallway.Buffer()
+        offsets = np.cumsum([0, *(len(each.encode()) for each in texts)])
+        ends = fallway.tokenize_packed(vocabulary, text, offsets, out=out, engine=engine)
+        rows = np.split(out.array(np.uint32).copy(), ends[1:-1])
+        assert_same("resident batch", texts, [row.tolist() for row in rows], expected)
+        fallway.tokenize(vocabulary, text, out=out, engine=engine)
+        assert_same("resident", ["all"], [out.array(np.uint32).tolist()], [expected_joined])
 
 
 def check_offsets(tokenizer: fallway.Tokenizer, library: Library, texts: list[str]) -> None:

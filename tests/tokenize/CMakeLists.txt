@@ -3,6 +3,8 @@ fallway_unit_test(tokenize-cases SOURCES cases.c PER_BACKEND)
 fallway_unit_test(tokenize-vocab SOURCES vocab_test.c)
 fallway_unit_test(tokenize-failures SOURCES failure_test.c LIBRARIES fallway-test-rig
                   BACKENDS cpu-avx2)
+fallway_unit_test(tokenize-islands SOURCES islands_test.c LIBRARIES fallway-test-rig
+                  BACKENDS cpu-avx2)
 fallway_command_test(tokenize-command command_test.sh BACKENDS cpu-avx2)
 fallway_manifest_test(models)
 fallway_fuzz_target(tokenize SOURCES fuzz.c)

@@ -1,4 +1,5 @@
 /* Tokenize at its limits, and when a backend or a call fails. */
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "faults/rig.h"
@@ -40,6 +41,31 @@ static void a_stream_refuses_text_that_never_breaks(void **state)
     free(chunk);
     fwy_buffer_close(ids);
     fwy_stream_close(stream);
+    fwy_engine_close(engine);
+}
+
+static void a_stream_is_not_cut_in_the_spaces_that_a_token_takes(void **state)
+{
+    (void)state;
+    fwy_engine *const engine = test_engine(NULL);
+    fwy_vocab *const vocab = open_sample(
+        "{\"added_tokens\": [{\"content\": \"<m>\", \"normalized\": true, \"rstrip\": true}],"
+        " \"model\": {\"unk_id\": 0, \"vocab\": [[\"?\", 0], [\"a\", -1], [\" \", -1]]}}",
+        NULL);
+    char text[1000];
+    snprintf(text, sizeof text, "<m>%*s", 900, "");
+    fwy_stream *stream;
+    fwy_buffer *ids;
+    assert_ok(fwy_tokenize_stream_open(engine, vocab, NULL, &stream));
+    assert_ok(fwy_buffer_open(&ids));
+    memset(text + 903, 'a', 96);
+    assert_ok(fwy_stream_write(stream, fwy_from_memory(text, 999), ids, NULL));
+    const size_t size = fwy_buffer_size(ids);
+    assert_ok(fwy_stream_finish(stream, ids, NULL));
+    assert_int_equal(size + fwy_buffer_size(ids), (1 + 96) * sizeof(uint32_t));
+    fwy_buffer_close(ids);
+    fwy_stream_close(stream);
+    fwy_vocab_close(vocab);
     fwy_engine_close(engine);
 }
 
@@ -100,6 +126,7 @@ int main(int argc, char **argv)
     scenarios_start();
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_stream_refuses_text_that_never_breaks),
+        cmocka_unit_test(a_stream_is_not_cut_in_the_spaces_that_a_token_takes),
         RIG_TEST(a_backend_that_never_finds_a_cut_has_failed),
         RIG_TEST(a_failure_in_place_spares_text_that_needs_nfc),
         RIG_TEST(input_and_output_cannot_share_the_callers_memory),

@@ -2,7 +2,7 @@
 
 #include "ops/tokenize/operation.h"
 #include "dispatch/fixture.h"
-#include "ops/tokenize/text_task.h"
+#include "ops/tokenize/islands.h"
 #include "ops/tokenize/vocab.h"
 
 /* A known answer's text is repeated until it spans several of the blocks that a backend divides its
@@ -84,8 +84,44 @@ static fwy_status run_fixture(call *call, const tokenize_fixture *job, fwy_buffe
     return dispatch(call, &task.base, text, output);
 }
 
+/* Each copy of the text is a document. It has a lone space, a run of them, a character to replace,
+ * a token, and one that is not changed. */
+#define ISLAND_VOCAB                                                                       \
+    "{\"normalizer\": {\"type\": \"Replace\", \"pattern\": {\"Regex\": \" {2,}|\u00e9\"}," \
+    " \"content\": \"_\"}, \"added_tokens\": [{\"content\": \"<s>\", \"special\": true}]," \
+    " \"model\": {\"unk_id\": 0, \"vocab\": [[\"?\", 0]]}}"
+#define ISLAND_TEXT "ab c   d\u00e9e<s>fg\u00e9hi"
+#define ISLAND_RESULT              \
+    "ab c_d_e\xff\x80\x80\x80\x81" \
+    "fg_hi"
+
+/* The two variants are of use only together, so the test of either runs both. */
+static fwy_status test_islands(call *call, bool *is_right)
+{
+    SCOPED(clear_fixture) tokenize_fixture job = {0};
+    TRY(fwy_vocab_open_memory(ISLAND_VOCAB, strlen(ISLAND_VOCAB), NULL, &job.vocab));
+    uint64_t ends[KNOWN_COPIES];
+    uint64_t new_ends[KNOWN_COPIES];
+    for (size_t i = 0; i < KNOWN_COPIES; i++) {
+        TRY(bytes_append(&job.text, ISLAND_TEXT, strlen(ISLAND_TEXT)));
+        ends[i] = job.text.size;
+    }
+    SCOPED_HANDLE(fwy_buffer) output = NULL;
+    TRY(fwy_buffer_open(&output));
+    island_outcome outcome;
+    TRY(islands_apply(call, &(stage_run){job.vocab}, fwy_from_memory(job.text.data, job.text.size),
+                      (text_range){0, job.text.size, true, ends, KNOWN_COPIES, new_ends}, output,
+                      &outcome));
+    TRY(fixture_check(call, output, ISLAND_RESULT, strlen(ISLAND_RESULT), KNOWN_COPIES, is_right));
+    for (size_t i = 0; *is_right && i < KNOWN_COPIES; i++)
+        *is_right = new_ends[i] == (i + 1) * strlen(ISLAND_RESULT);
+    return FWY_OK;
+}
+
 static fwy_status self_test(call *call, uint32_t variant, bool *is_right)
 {
+    if (variant >= FWY_TOKENIZE_SURVEY)
+        return test_islands(call, is_right);
     const tokenize_known_answer *const known = &known_answers[variant];
     SCOPED(clear_fixture) tokenize_fixture job = {0};
     TRY(fwy_vocab_open_memory(known->vocab, strlen(known->vocab), NULL, &job.vocab));
@@ -157,7 +193,7 @@ const operation_class tokenize_operation = {
     .name = "tokenize",
     .least_work = MIB,
     .variant_names = (const char *const[]){"greedy", "wordpiece", "bpe", "split-wordpiece",
-                                           "split-bpe", "unigram", NULL},
+                                           "split-bpe", "unigram", "survey", "edit", NULL},
     .self_test = self_test,
     .exercise = exercise,
     .release_fixture = release_fixture,

@@ -41,6 +41,13 @@ void prepare_space_free(prepare_space *self)
     step_scratch_free(&self->scratch);
 }
 
+fwy_status prepare_text(const stage_run *stage, text_view *text, prepare_space *space)
+{
+    text_editor editor = editor_begin(*text, &space->result);
+    TRY(stage_apply(stage, *text, 0, &editor, &space->scratch));
+    return editor_end(&editor, text);
+}
+
 /* Leaves the ends of the part's documents as places in its own result. */
 static fwy_status edit_part(const batch_job *job, batch_part *part, prepare_space *space)
 {

@@ -19,6 +19,9 @@ typedef struct prepare_space {
 
 void prepare_space_free(prepare_space *self);
 
+/* Points *text, which is one document or a part of one, at the result. */
+fwy_status prepare_text(const stage_run *stage, text_view *text, prepare_space *space);
+
 /* Points the batch at the result, and moves its ends. A text that does not change stays where it
  * is. */
 fwy_status prepare_batch(call *call, const stage_run *stage, text_batch *batch,

@@ -20,8 +20,7 @@ static const text_stage *stage_of(const stage_run *self)
 
 static trie_match match_at(const stage_run *self, const uint8_t *text, size_t size, size_t at)
 {
-    const fwy_vocab_root root = self->stage == STAGE_RAW ? FWY_ROOT_ADDED : FWY_ROOT_ADDED_LATE;
-    return trie_longest_match(vocab_header(self->vocab), root, text + at, size - at);
+    return trie_longest_match(vocab_header(self->vocab), stage_root(self), text + at, size - at);
 }
 
 size_t stages_for_backend(const fwy_vocab *vocab, uint32_t flags, stage_run runs[STAGE_COUNT])
@@ -154,13 +153,13 @@ static bool is_covered(const stage_run *self, const uint8_t *text, size_t size, 
     return false;
 }
 
-/* Such a character may make an added token, which is refused only if it lies in one part. */
-static bool is_near_ascii_lookalike(const uint8_t *text, size_t at, size_t reach)
+/* NFC turns these into ASCII. They may make an added token, which is refused only if it lies in one
+ * part. */
+bool stage_needs_wider_view(const stage_run *self, text_view text)
 {
     static const char *const lookalikes[] = {"\u037e", "\u1fef", "\u212a"};
-    const size_t start = at - min_u64(at, reach);
-    for (size_t i = 0; i < COUNT_OF(lookalikes); i++)
-        if (memmem(text + start, at + reach - start, lookalikes[i], strlen(lookalikes[i])))
+    for (size_t i = 0; self->keeps_tokens && i < COUNT_OF(lookalikes); i++)
+        if (memmem(text.data, text.size, lookalikes[i], strlen(lookalikes[i])))
             return true;
     return false;
 }
@@ -172,7 +171,8 @@ size_t stage_find_cut(const stage_run *self, const uint8_t *text, size_t size, s
     const size_t reach = NFC_MOST_SHRINKAGE * (size_t)stage->longest_token + LONGEST_RULE;
     for (size_t at = min_u64(most, size - min_u64(size, reach)); at > least; at--)
         if (stage_steps_allow_cut(stage, text, size, at) && !is_covered(self, text, size, at) &&
-            !(self->keeps_tokens && is_near_ascii_lookalike(text, at, reach)))
+            !stage_needs_wider_view(
+                self, view_part((text_view){text, size}, at - min_u64(at, reach), at + reach)))
             return at;
     return 0;
 }

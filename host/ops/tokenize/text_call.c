@@ -2,6 +2,8 @@
 
 #include "base/error.h"
 #include "dispatch/buffer.h"
+#include "ops/tokenize/anchors.h"
+#include "ops/tokenize/islands.h"
 #include "support/util.h"
 
 void text_call_space_free(text_call_space *self)
@@ -31,11 +33,11 @@ fwy_status read_text_offsets(fwy_input text, const uint64_t *text_offsets, size_
     return FWY_OK;
 }
 
-/* If the stages change the text, this points `text` and `range` at the result. */
-static fwy_status prepare(text_call *self, bool *has_changed)
+/* These two point `text` and `range` at the result, if the stages change the text. */
+
+static fwy_status prepare_on_host(text_call *self, const stage_run *stages, size_t stage_count,
+                                  bool *has_changed)
 {
-    stage_run stages[STAGE_COUNT];
-    const size_t stage_count = stages_for_backend(self->vocab, self->flags, stages);
     text_range *const range = &self->range;
     if (stage_count == 0 || range->start == range->end)
         return FWY_OK;
@@ -52,8 +54,8 @@ static fwy_status prepare(text_call *self, bool *has_changed)
     const size_t size = batch.text.size;
     for (size_t i = 0; i < stage_count; i++)
         TRY(prepare_batch(self->call, &stages[i], &batch, &self->space->stages[i]));
-    *has_changed = batch.text.data != text || batch.text.size != size;
-    if (*has_changed) {
+    if (batch.text.data != text || batch.text.size != size) {
+        *has_changed = true;
         note_host_stage(self->call, stages);
         self->text = fwy_from_memory(batch.text.data, batch.text.size);
         range->start = 0;
@@ -61,6 +63,71 @@ static fwy_status prepare(text_call *self, bool *has_changed)
         range->document_ends = batch.ends;
     }
     return FWY_OK;
+}
+
+/* A stage's result on a device. */
+typedef struct edited_text {
+    fwy_buffer *text;
+    bytes ends;
+} edited_text;
+
+typedef struct edited_texts {
+    edited_text stages[STAGE_COUNT];
+} edited_texts;
+
+static void edited_texts_free(edited_texts *self)
+{
+    for (size_t i = 0; i < STAGE_COUNT; i++) {
+        fwy_buffer_close(self->stages[i].text);
+        bytes_free(&self->stages[i].ends);
+    }
+}
+
+static fwy_status prepare_on_device(text_call *self, const stage_run *stage, edited_text *result,
+                                    island_outcome *outcome)
+{
+    text_range *const range = &self->range;
+    text_range listed = *range;
+    listed.document_ends = range->document_ends ? range->document_ends : &range->end;
+    listed.document_count = max_u64(range->document_count, 1);
+    TRY(bytes_reserve(&result->ends, listed.document_count * sizeof *listed.id_ends));
+    listed.id_ends = (uint64_t *)result->ends.data;
+    TRY(fwy_buffer_open_resident(self->call->engine, &result->text));
+    TRY(islands_apply(self->call, stage, self->text, listed, result->text, outcome));
+    if (*outcome == ISLANDS_EDITED) {
+        self->text = fwy_from_buffer(result->text);
+        range->start = 0;
+        range->end = input_size(self->text);
+        range->document_ends = listed.id_ends;
+    }
+    return FWY_OK;
+}
+
+/* If the ids must come to the host, so must their text. */
+static bool suits_device(const text_call *self, const stage_run *stage)
+{
+    if (!buffer_is_resident(self->text.buffer) || self->range.start == self->range.end ||
+        ids_pass_through_host(self->vocab) || !stage_has_islands(stage))
+        return false;
+    const text_task task = text_task_for(self->vocab->blob, self->flags, self->text, self->range);
+    return dispatch_finds_device(self->call, &task.base, self->text,
+                                 FWY_VARIANT_BIT(FWY_TOKENIZE_SURVEY) |
+                                     FWY_VARIANT_BIT(FWY_TOKENIZE_EDIT));
+}
+
+static fwy_status prepare(text_call *self, edited_texts *edited, bool *has_changed)
+{
+    stage_run stages[STAGE_COUNT];
+    const size_t count = stages_for_backend(self->vocab, self->flags, stages);
+    size_t done = 0;
+    for (; done < count && suits_device(self, &stages[done]); done++) {
+        island_outcome outcome;
+        TRY(prepare_on_device(self, &stages[done], &edited->stages[done], &outcome));
+        if (outcome == ISLANDS_UNSUITED)
+            break;
+        *has_changed |= outcome == ISLANDS_EDITED;
+    }
+    return prepare_on_host(self, stages + done, count - done, has_changed);
 }
 
 static fwy_status run_task(text_call *self, fwy_buffer *ids, uint64_t *count)
@@ -78,8 +145,9 @@ fwy_status run_text_call(text_call *self, fwy_buffer *ids, uint64_t *count)
 {
     const fwy_input given = self->text;
     bool has_changed = false;
+    SCOPED(edited_texts_free) edited_texts edited = {0};
     if (self->space)
-        TRY(prepare(self, &has_changed));
+        TRY(prepare(self, &edited, &has_changed));
     if (!ids || !(has_changed || ids_pass_through_host(self->vocab)))
         return run_task(self, ids, count);
 

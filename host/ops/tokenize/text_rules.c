@@ -74,8 +74,7 @@ static bool step_allows_cut(const text_step *self, const uint8_t *text, size_t s
     size_t next = at;
     const uint32_t anchor = utf8_next(text, size, &next);
     const uint32_t follower = utf8_next(text, size, &next);
-    if (char_filter_has(&self->filter, anchor) ||
-        (follower >= ASCII_CHARS && char_filter_has(&self->filter, follower)))
+    if (follower >= ASCII_CHARS && char_filter_has(&self->filter, follower))
         return false;
     if (self->verdicts.size > 0) {
         const split_tables tables = split_rules_tables(&self->splitters);
@@ -90,13 +89,21 @@ static bool step_allows_cut(const text_step *self, const uint8_t *text, size_t s
     return true;
 }
 
-bool stage_steps_allow_cut(const text_stage *self, const uint8_t *text, size_t size, size_t at)
+/* White space may be trimmed by a step, or taken by an added token. */
+bool stage_may_anchor(const text_stage *self, uint32_t code)
 {
-    const uint32_t anchor = utf8_next(text, size, &(size_t){at});
-    if (anchor == NOT_A_CHAR || (self->step_count > 0 && unicode_is_white_space(anchor)))
+    if (code == NOT_A_CHAR || unicode_is_white_space(code))
         return false;
     for (uint32_t i = 0; i < self->step_count; i++)
-        if (!step_allows_cut(self->steps[i], text, size, at))
+        if (char_filter_has(&self->steps[i]->filter, code))
             return false;
-    return utf8proc_grapheme_break('a', (int32_t)anchor);
+    return utf8proc_grapheme_break('a', (int32_t)code);
+}
+
+bool stage_steps_allow_cut(const text_stage *self, const uint8_t *text, size_t size, size_t at)
+{
+    bool allows = stage_may_anchor(self, utf8_next(text, size, &(size_t){at}));
+    for (uint32_t i = 0; allows && i < self->step_count; i++)
+        allows = step_allows_cut(self->steps[i], text, size, at);
+    return allows;
 }

@@ -62,6 +62,9 @@ void step_scratch_free(step_scratch *self);
 fwy_status stage_run_steps(const text_stage *self, uint32_t count, text_view *text,
                            step_scratch *scratch);
 
+/* Whether a character is an anchor, if its neighbours allow that. */
+bool stage_may_anchor(const text_stage *self, uint32_t code);
+
 /* Whether the steps allow a cut at `at`, which has two whole characters after it. */
 bool stage_steps_allow_cut(const text_stage *self, const uint8_t *text, size_t size, size_t at);
 

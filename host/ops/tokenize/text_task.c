@@ -25,13 +25,12 @@ static bool only_counts(const text_task *self)
     return self->flags & FWY_TOKENIZE_COUNT_ONLY;
 }
 
-/* How many of the `most` documents from number `first` end at or before `place`. */
-static size_t documents_until(const text_task *self, size_t first, size_t most, uint64_t place)
+size_t text_range_documents_until(const text_range *self, size_t first, size_t most, uint64_t place)
 {
     size_t low = 0;
     for (size_t high = most; low < high;) {
         const size_t middle = low + (high - low) / 2;
-        if (self->range.document_ends[first + middle] <= place)
+        if (self->document_ends[first + middle] <= place)
             low = middle + 1;
         else
             high = middle;
@@ -39,16 +38,18 @@ static size_t documents_until(const text_task *self, size_t first, size_t most, 
     return low;
 }
 
-/* The ABI allows no document end at offset 0 of a job, so the host completes such empty documents
- * itself. */
+size_t text_range_pass_empty(const text_range *self, size_t first, uint64_t place, uint64_t output)
+{
+    for (; first < self->document_count && self->document_ends[first] == place; first++)
+        if (self->id_ends)
+            self->id_ends[first] = output;
+    return first;
+}
+
 static void pass_empty_documents(text_task *self)
 {
-    const text_range *const range = &self->range;
-    for (; self->documents_done < range->document_count &&
-           range->document_ends[self->documents_done] == self->base.position;
-         self->documents_done++)
-        if (range->id_ends)
-            range->id_ends[self->documents_done] = self->id_count;
+    self->documents_done = text_range_pass_empty(&self->range, self->documents_done,
+                                                 self->base.position, self->id_count);
 }
 
 static void rewind_task(task *base)
@@ -72,10 +73,11 @@ static fwy_status cut(const task *base, const slice_bounds *bounds, slice *next)
         max_u64(min_u64(bounds->size / LIKELY_ROOM_PER_BYTE, bounds->work), 2 * stalled);
     uint64_t length = min_u64(bounds->stop - start, min_u64(wanted + 1, FWY_TOKENIZE_MAX_TEXT));
 
-    const size_t first = documents_until(self, 0, range->document_count, start);
+    const size_t first = text_range_documents_until(&self->range, 0, range->document_count, start);
     const size_t most_documents =
         min_u64(range->document_count - first, bounds->size / sizeof(uint64_t) + 1);
-    const size_t documents = documents_until(self, first, most_documents, start + length);
+    const size_t documents =
+        text_range_documents_until(&self->range, first, most_documents, start + length);
     const uint64_t *const ends = documents > 0 ? range->document_ends + first : NULL;
 
     /* It ends at a cut if it can: the end of a document, the start of the next slice, or a seam. */
@@ -156,8 +158,8 @@ static const char *check(task *base, call *call, const slice *answered)
         return "it made no progress";
 
     const size_t offered = answered->output_sizes[FWY_TOKENIZE_OUT_ENDS] / sizeof(uint64_t);
-    const size_t passed = documents_until(self, self->documents_done, offered,
-                                          self->base.position + result->consumed);
+    const size_t passed = text_range_documents_until(&self->range, self->documents_done, offered,
+                                                     self->base.position + result->consumed);
     if (result->produced[FWY_TOKENIZE_OUT_ENDS] != passed * sizeof(uint64_t))
         return "it ended the wrong number of documents";
     const uint64_t *const id_ends = answered->outputs[FWY_TOKENIZE_OUT_ENDS];

@@ -16,6 +16,15 @@ typedef struct text_range {
     uint64_t *id_ends; /* receives the number of ids up to each of them; may be NULL */
 } text_range;
 
+/* How many of the `most` documents from number `first` end at or before `place`. */
+size_t text_range_documents_until(const text_range *self, size_t first, size_t most,
+                                  uint64_t place);
+
+/* The ABI allows no document end at offset 0 of a job, so the host completes such empty documents
+ * itself. This gives `output` to those from number `first` that end at `place`, and returns the
+ * number of the next. */
+size_t text_range_pass_empty(const text_range *self, size_t first, uint64_t place, uint64_t output);
+
 typedef struct text_task {
     task base;
     blob *vocab;

@@ -172,6 +172,8 @@ void fwy_vocab_close(fwy_vocab *vocab)
     if (!vocab || atomic_fetch_sub(&vocab->references, 1) > 1)
         return;
     blob_release(vocab->blob);
+    for (size_t i = 0; i < STAGE_COUNT; i++)
+        blob_release(vocab->anchor_rules[i]);
     text_rules_free(&vocab->rules);
     bytes_free(&vocab->traits);
     bytes_free(&vocab->input.templates[0]);

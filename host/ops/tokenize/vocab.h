@@ -82,8 +82,9 @@ struct fwy_vocab {
     bool refuses_uncovered_bytes;
     bool has_crayon_unknown_id;
 
-    pthread_mutex_t lock;      /* guards what is made on first use */
-    decode_table decode_table; /* for a .dat, made on first use */
+    pthread_mutex_t lock;            /* guards what is made on first use */
+    decode_table decode_table;       /* for a .dat, made on first use */
+    blob *anchor_rules[STAGE_COUNT]; /* see anchors.h */
 };
 
 static inline const fwy_vocab_header *vocab_header(const fwy_vocab *self)

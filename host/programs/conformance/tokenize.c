@@ -11,6 +11,7 @@ typedef struct tokenize_inputs {
     fwy_vocab *vocab;
     fwy_tokenize_options options;
     uint64_t batch_seed;
+    case_job *inner; /* for resident_job */
 } tokenize_inputs;
 
 static fwy_status text_job(fwy_engine *engine, const void *context, fwy_input input,
@@ -75,6 +76,22 @@ static fwy_status batch_offsets_job(fwy_engine *engine, const void *context, fwy
     fwy_buffer_close(ids);
     const fwy_input result = fwy_from_memory(id_offsets, (count + 1) * sizeof *id_offsets);
     return status != FWY_OK ? status : fwy_buffer_assign(output, result, call);
+}
+
+/* A backend with a device normalises resident text there. The reference has none, so its answer
+ * comes from the host's own normalisers. */
+static fwy_status resident_job(fwy_engine *engine, const void *context, fwy_input input,
+                               fwy_buffer *output, const fwy_call *call)
+{
+    const tokenize_inputs *const self = context;
+    fwy_buffer *text = NULL;
+    fwy_status status = fwy_buffer_open_resident(engine, &text);
+    if (status == FWY_OK)
+        status = fwy_buffer_assign(text, input, call);
+    if (status == FWY_OK)
+        status = self->inner(engine, context, fwy_from_buffer(text), output, call);
+    fwy_buffer_close(text);
+    return status;
 }
 
 /* ---- What to do with a vocabulary and its fragments ----------------------------------------- */
@@ -154,6 +171,13 @@ static void runs(case_state *t, tokenize_inputs *job, const fragment_set *fragme
     case_compare(t, batch_ids_job, job, text, size);
 }
 
+/* Runs that are too long for a GPU to give to one thread. */
+static void unbroken(case_state *t, tokenize_inputs *job, const fragment_set *fragments,
+                     uint8_t *text)
+{
+    case_compare(t, text_job, job, text, make_runs(t, fragments, text, 40 * KIB));
+}
+
 static void batches(case_state *t, tokenize_inputs *job, const fragment_set *fragments,
                     uint8_t *text)
 {
@@ -176,6 +200,20 @@ static void streams(case_state *t, tokenize_inputs *job, const fragment_set *fra
                         make_runs(t, fragments, text, 6 * KIB));
 }
 
+static void resident_texts(case_state *t, tokenize_inputs *job, const fragment_set *fragments,
+                           uint8_t *text)
+{
+    static case_job *const jobs[] = {text_job, batch_ids_job, batch_offsets_job};
+    job->batch_seed = rng_next(&t->random);
+    const size_t runs = rng_one_in(&t->random, 4) ? make_runs(t, fragments, text, 6 * KIB) : 0;
+    const size_t rest = rng_size(&t->random, 20 * KIB);
+    fragment_set_fill(fragments, &t->random, text + runs, rest);
+    for (size_t i = 0; i < COUNT_OF(jobs) && !t->failed; i++) {
+        job->inner = jobs[i];
+        case_compare(t, resident_job, job, text, runs + rest);
+    }
+}
+
 static void every_buffer(case_state *t, tokenize_inputs *job, const fragment_set *fragments,
                          uint8_t *text)
 {
@@ -187,6 +225,7 @@ static void every_buffer(case_state *t, tokenize_inputs *job, const fragment_set
 
 /* Enough for a backend to share one piece among threads. */
 #define HUGE_RUN (34 * KIB)
+#define HUGE_UNIGRAM_PIECE (768 * KIB)
 
 static size_t repeat(uint8_t *text, const char *unit, size_t size)
 {
@@ -257,6 +296,37 @@ static void bpe_far_effects(case_state *t)
     fwy_vocab_close(job.vocab);
 }
 
+/* One Unigram piece, long enough to share among threads. "aaa" has two paths whose scores would be
+ * equal but for rounding, so its ids depend on the sum of all before it. Some scores have few bits,
+ * and so come to lie half way between two sums. */
+static void unigram_huge_piece(case_state *t)
+{
+    static const fragment_set fragments = {{"aaa", "c", "bbb", "ca", "dd", "\u4e2d"}, 6};
+    static const char *const tokens[] = {"a", "aa", "b", "bb", "c", "ca", "\u4e2d"};
+    case_text model;
+    if (!case_text_open(t, &model))
+        return;
+    fputs("{\"model\":{\"unk_id\":0,\"vocab\":[[\"?\",0]", model.file);
+    const unsigned bits = t->round % 2 ? 48 : (unsigned)rng_between(&t->random, 32, 34);
+    for (size_t i = 0; i < COUNT_OF(tokens); i++) {
+        const uint64_t one = UINT64_C(1) << bits;
+        fprintf(model.file, ",[\"%s\",%.17g]", tokens[i],
+                -9 - (double)rng_below(&t->random, one) / (double)one);
+    }
+    fputs("]}}", model.file);
+    tokenize_inputs job = {NULL, {sizeof job.options}};
+    uint8_t *const text = case_allocate(t, HUGE_UNIGRAM_PIECE);
+    if (text && case_text_flush(t, &model) &&
+        case_ok(t, fwy_vocab_open_memory(model.data, model.size, NULL, &job.vocab))) {
+        fragment_set_fill(&fragments, &t->random, text, HUGE_UNIGRAM_PIECE);
+        case_describe(t, "vocabulary %u of this seed", t->round);
+        case_compare(t, text_job, &job, text, HUGE_UNIGRAM_PIECE);
+    }
+    fwy_vocab_close(job.vocab);
+    free(text);
+    case_text_close(&model);
+}
+
 /* ---- The list ------------------------------------------------------------------------------- */
 
 // clang-format off
@@ -282,5 +352,13 @@ const conformance_case tokenize_cases[] = {
     {"split-bpe-huge-pieces", bpe_huge_pieces, 0, CASE_LARGE,
      &(const vocab_kind){FWY_TOKENIZER_BPE, true}},
     TOKENIZER_CASES("unigram", 2, FWY_TOKENIZER_UNIGRAM, true),
+    CASE("split-bpe-resident", resident_texts, 12, 0, FWY_TOKENIZER_BPE, true),
+    CASE("unigram-resident", resident_texts, 12, 0, FWY_TOKENIZER_UNIGRAM, true),
+    CASE("wordpiece-unbroken", unbroken, 2, CASE_LARGE, FWY_TOKENIZER_WORDPIECE),
+    CASE("bpe-unbroken", unbroken, 4, CASE_LARGE, FWY_TOKENIZER_BPE),
+    CASE("split-wordpiece-unbroken", unbroken, 2, CASE_LARGE, FWY_TOKENIZER_WORDPIECE, true),
+    CASE("split-bpe-unbroken", unbroken, 4, CASE_LARGE, FWY_TOKENIZER_BPE, true),
+    CASE("unigram-unbroken", unbroken, 4, CASE_LARGE, FWY_TOKENIZER_UNIGRAM, true),
+    {"unigram-huge-piece", unigram_huge_piece, 4, CASE_LARGE},
     {0},
 };

@@ -66,11 +66,29 @@ static void write_splitter(vocab_generator *self)
     fprintf(self->file, "\"invert\":%s},", truth(self));
 }
 
+static void write_normalizer(vocab_generator *self)
+{
+    static const char *const normalizers[] = {
+        "\"NFKC\"",
+        "\"NFD\"",
+        "\"Lowercase\"",
+        "\"StripAccents\"",
+        "\"Nmt\"",
+        "\"Strip\"",
+        "\"BertNormalizer\"",
+        "\"Prepend\",\"prepend\":\"a\"",
+        "\"Replace\",\"pattern\":{\"Regex\":\" {2,}\"},\"content\":\" \"",
+        "\"Replace\",\"pattern\":{\"String\":\"e\"},\"content\":\"the, the\""};
+    fprintf(self->file, "{\"type\":%s},", PICK(self, normalizers));
+}
+
 /* `middle` stands among the splitters. */
 static void write_steps(vocab_generator *self, const char *middle)
 {
-    if (rng_one_in(self->random, 3))
-        fputs("\"normalizer\":{\"type\":\"NFKC\"},", self->file);
+    fputs("\"normalizer\":{\"type\":\"Sequence\",\"normalizers\":[", self->file);
+    for (size_t count = rng_below(self->random, 3); count > 0; count--)
+        write_normalizer(self);
+    fputs("{\"type\":\"Sequence\"}]},", self->file);
     fputs("\"pre_tokenizer\":{\"type\":\"Sequence\",\"pretokenizers\":[", self->file);
     for (size_t count = rng_below(self->random, 3); count > 0; count--)
         write_splitter(self);

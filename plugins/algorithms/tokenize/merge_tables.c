@@ -4,6 +4,7 @@
 #include "algorithms/tokenize/tables.h"
 
 #include "algorithms/tokenize/bpe.h"
+#include "algorithms/tokenize/unigram.h"
 #include "support/slot_map.h"
 
 /* In `products`, until a merge of that rank is seen. */
@@ -88,6 +89,17 @@ static bool merges_to_itself(const model *m, const u8 *text, u32 size, u32 id)
     return ids[0] == id;
 }
 
+static void add_word(model_tables *self, const u8 *text, u32 size, u32 id)
+{
+    word_entry *const words = WRITABLE(self, word_entry, words);
+    word_entry entry;
+    u32 place = hash_word(text, size, &entry);
+    while (words[place & self->layout.word_mask].size_and_id != 0)
+        place++;
+    entry.size_and_id |= id;
+    words[place & self->layout.word_mask] = entry;
+}
+
 /* Where pieces are not taken whole by rule, that is still a short cut for those that merge so.
  * Where they are, it is worth finding out only for what is likely to be a run. The words go in by
  * order of id, so that common tokens get the place that they hash to. */
@@ -96,7 +108,6 @@ static void fill_words(model_tables *self, const fwy_vocab_header *vocab, build_
     const model m = {self->data, self->layout};
     const bool takes_whole = vocab->flags & FWY_VOCAB_WHOLE_PIECES;
     const u32 *const starts = TABLE(&m, u32, token_starts);
-    word_entry *const words = WRITABLE(self, word_entry, words);
     for (u32 id = 0; id + 1 < vocab->token_starts.count; id++) {
         const u8 *const text = TABLE(&m, u8, token_bytes) + starts[id];
         const u32 size = starts[id + 1] - starts[id];
@@ -110,12 +121,24 @@ static void fill_words(model_tables *self, const fwy_vocab_header *vocab, build_
             if (!takes_whole)
                 continue;
         }
-        word_entry entry;
-        u32 place = hash_word(text, size, &entry);
-        while (words[place & m.layout.word_mask].size_and_id != 0)
-            place++;
-        entry.size_and_id |= id;
-        words[place & m.layout.word_mask] = entry;
+        add_word(self, text, size, id);
+    }
+}
+
+/* A token is a word if it is the best path through its own text, and by no close call. */
+void fill_unigram_words(model_tables *self, const fwy_vocab_header *vocab, build_progress *progress)
+{
+    const model m = {self->data, self->layout};
+    const u32 *const starts = TABLE(&m, u32, token_starts);
+    u32 ids[FWY_UNIGRAM_MAX_TOKEN_SIZE];
+    for (u32 id = 0; id + 1 < vocab->token_starts.count; id++) {
+        const u8 *const text = TABLE(&m, u8, token_bytes) + starts[id];
+        const u32 size = starts[id + 1] - starts[id];
+        if (!build_continues(progress, 1 + 4 * size))
+            return;
+        if (size > 0 && size <= COUNT_OF(ids) && encode_unigram(&m, text, size, ids) == 1 &&
+            (ids[0] & ~ID_STARTS_SPAN) == id)
+            add_word(self, text, size, id);
     }
 }
 

@@ -95,7 +95,8 @@ typedef struct model_layout {
     u32 tie_count;
     u32 first_product; /* unless it is NO_TOKEN, each rank makes the token this far after it */
 
-    /* Where each table starts. */
+    /* Where each table starts. Those that only look-ups of words and merging read lie last, from
+     * `token_starts` on. */
     u32 nodes;    /* u32 */
     u32 values;   /* u32: the token that ends at each node */
     u32 joined;   /* u32: a bit for each pair of bytes that a greedy or added token has side by side
@@ -336,6 +337,12 @@ FUNCTION u32 run_end(const model *m, GLOBAL const u8 *text, u32 at, u32 end)
 
 /* ---- Cuts ----------------------------------------------------------------------------------- */
 
+FUNCTION bool columns_are_cut(const model *m, character before, character after)
+{
+    const u32 pair = before.description * COLUMNS + after.description;
+    return TABLE(m, u8, cuts)[pair / 8] >> pair % 8 & 1;
+}
+
 FUNCTION bool is_split_cut(const model *m, GLOBAL const u8 *text, u32 start, u32 at, u32 end)
 {
     if (end - at < MARKER_SIZE || is_continuation(text[at]))
@@ -345,9 +352,27 @@ FUNCTION bool is_split_cut(const model *m, GLOBAL const u8 *text, u32 start, u32
     if (m->layout.flags & FLAG_CUTS_RUNS && text[at] >= WIDE_LEAD && at - start >= BOND_BEFORE &&
         !is_bonded(m, text + at))
         return true;
-    const u32 pair = char_before(m, text, start, at).description * COLUMNS +
-                     char_at(m, text, at, end).description;
-    return TABLE(m, u8, cuts)[pair / 8] >> pair % 8 & 1;
+    return columns_are_cut(m, char_before(m, text, start, at), char_at(m, text, at, end));
+}
+
+/* As run_end, but a run also ends at a cut. That finds the words of a split variant that has no
+ * splitter for them. Its units are characters. */
+FUNCTION u32 cut_run_end(const model *m, GLOBAL const u8 *text, u32 start, u32 end)
+{
+    character before = char_at(m, text, start, end);
+    u32 at = start + before.size;
+    while (at < end) {
+        const u32 lead = text[at];
+        const character after = char_at(m, text, at, end);
+        if (!is_continuation(lead) && columns_are_cut(m, before, after))
+            break;
+        if (lead >= WIDE_LEAD && m->layout.bond_shift != 0 && at - start >= BOND_BEFORE &&
+            at + BOND_AFTER <= end && !is_bonded(m, text + at))
+            break;
+        before = after;
+        at += after.size;
+    }
+    return at;
 }
 
 /* Whether the bytes round `at` alone show it to be a cut, strictly inside a document that runs from

@@ -30,9 +30,10 @@ FUNCTION bool run_is_whole(const run_walk *self)
     return self->start == self->piece_start && self->end == self->piece_end;
 }
 
-/* Returns false at the end of the text. `split` is for VARIANT_BPE, and `pieces` for the others. */
-FUNCTION bool next_run(const model *m, u32 variant, u32 split, run_walk *self, piece_walk *pieces,
-                       GLOBAL const u8 *text)
+/* Takes all the rest of a piece as the next run. Returns false at the end of the text. `split` is
+ * for VARIANT_BPE, and `pieces` for the others. */
+FUNCTION bool next_rest(const model *m, u32 variant, u32 split, run_walk *self, piece_walk *pieces,
+                        GLOBAL const u8 *text)
 {
     u32 at = self->end;
     if (at == self->text_end)
@@ -44,9 +45,33 @@ FUNCTION bool next_run(const model *m, u32 variant, u32 split, run_walk *self, p
     }
     self->start = at;
     self->end = self->piece_end;
-    if (at < self->end && (variant == VARIANT_BPE || variant == VARIANT_SPLIT_BPE))
-        self->end = run_end(m, text, at, self->piece_end);
     return at < self->end;
+}
+
+FUNCTION bool next_run(const model *m, u32 variant, u32 split, run_walk *self, piece_walk *pieces,
+                       GLOBAL const u8 *text)
+{
+    if (!next_rest(m, variant, split, self, pieces, text))
+        return false;
+    if (variant == VARIANT_BPE || variant == VARIANT_SPLIT_BPE)
+        self->end = run_end(m, text, self->start, self->end);
+    return true;
+}
+
+/* The same, for a backend that has not divided the text into words at its cuts. */
+FUNCTION bool next_cut_run(const model *m, u32 variant, run_walk *self, piece_walk *pieces,
+                           GLOBAL const u8 *text)
+{
+    const bool has_inner_cuts = variant == VARIANT_SPLIT_BPE
+                                    ? !(m->layout.flags & FLAG_BYTE_UNITS)
+                                    : (m->layout.flags & FLAG_MARKS_CLOSE_CALLS) != 0;
+    if (!next_rest(m, variant, m->layout.split, self, pieces, text))
+        return false;
+    if (has_inner_cuts)
+        self->end = cut_run_end(m, text, self->start, self->end);
+    else if (variant == VARIANT_BPE || variant == VARIANT_SPLIT_BPE)
+        self->end = run_end(m, text, self->start, self->end);
+    return true;
 }
 
 #endif

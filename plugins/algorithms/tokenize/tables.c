@@ -8,7 +8,6 @@
 #include "algorithms/tokenize/splitters.h"
 #include "support/slot_map.h"
 
-#define SAME(ours, theirs) _Static_assert((ours) == (theirs), #ours " differs from the ABI")
 SAME(VARIANT_GREEDY, FWY_TOKENIZE_GREEDY);
 SAME(VARIANT_WORDPIECE, FWY_TOKENIZE_WORDPIECE);
 SAME(VARIANT_BPE, FWY_TOKENIZE_BPE);
@@ -131,14 +130,7 @@ static bool lay_out(model_tables *self, const fwy_vocab_header *vocab, const pac
         COPIED(char_pages, u16),
         COPIED(chars, u32),
         COPIED(replacements, u8),
-        COPIED(token_starts, u32),
-        COPIED(token_bytes, u8),
-        {&layout->words, (layout->word_mask + (size_t)1) * sizeof(word_entry)},
-        {&layout->merges, (layout->merge_mask + (size_t)1) * sizeof(merge_bucket)},
-        {&layout->products, count_ranks(vocab) * sizeof(u32)},
         {&layout->byte_ids, has_bytes * BYTE_VALUES * sizeof(u32)},
-        {&layout->byte_ranks, has_bytes * BYTE_PAIRS * sizeof(u32)},
-        {&layout->whole_only, vocab->token_starts.count / CHAR_BIT + sizeof(u32)},
         {&layout->bonds, (has_bonds << (32 - layout->bond_shift)) / CHAR_BIT},
         {&layout->short_bonds, has_bonds * BYTE_PAIRS / CHAR_BIT},
         {&layout->splitters, sizeof split.splitters, split.splitters},
@@ -146,6 +138,13 @@ static bool lay_out(model_tables *self, const fwy_vocab_header *vocab, const pac
         COPIED_FROM(split.cuts, cuts, u8),
         COPIED_FROM(split.byte_ids, fallback_ids, u32),
         {&layout->scores, is_unigram * trie->slots * sizeof(double)},
+        COPIED(token_starts, u32),
+        COPIED(token_bytes, u8),
+        {&layout->words, (layout->word_mask + (size_t)1) * sizeof(word_entry)},
+        {&layout->merges, (layout->merge_mask + (size_t)1) * sizeof(merge_bucket)},
+        {&layout->products, count_ranks(vocab) * sizeof(u32)},
+        {&layout->byte_ranks, has_bytes * BYTE_PAIRS * sizeof(u32)},
+        {&layout->whole_only, vocab->token_starts.count / CHAR_BIT + sizeof(u32)},
         {&layout->ties, may_tie * vocab->merges.count * sizeof(tied_merge)},
 #undef COPIED
 #undef COPIED_FROM
@@ -208,10 +207,11 @@ static void fill_scores(model_tables *self, const fwy_vocab_header *vocab, const
 }
 
 static bool build_from_trie(model_tables *self, const fwy_vocab_header *vocab,
-                            const packed_trie *trie, build_progress *progress)
+                            const packed_trie *trie, bool wants_words, build_progress *progress)
 {
     const bool is_bpe =
         vocab->variant == FWY_TOKENIZE_BPE || vocab->variant == FWY_TOKENIZE_SPLIT_BPE;
+    const bool has_words = is_bpe || (wants_words && vocab->variant == FWY_TOKENIZE_UNIGRAM);
     self->has_plain_added = trie->has_plain_added;
     self->layout = (model_layout){
         .unknown_id = vocab->unknown_id,
@@ -222,7 +222,7 @@ static bool build_from_trie(model_tables *self, const fwy_vocab_header *vocab,
         .suffix_root = trie->roots[FWY_ROOT_SUFFIXES],
         .added_root = trie->roots[FWY_ROOT_ADDED],
         .late_root = trie->roots[FWY_ROOT_ADDED_LATE],
-        .word_mask = power_of_two_above((size_t)2 * is_bpe * vocab->token_starts.count) - 1,
+        .word_mask = power_of_two_above((size_t)2 * has_words * vocab->token_starts.count) - 1,
         .merge_mask = power_of_two_above(vocab->merges.count) - 1,
     };
     study_model(&self->layout, vocab);
@@ -235,22 +235,36 @@ static bool build_from_trie(model_tables *self, const fwy_vocab_header *vocab,
         fill_merge_tables(self, vocab, progress);
     if (vocab->variant == FWY_TOKENIZE_UNIGRAM)
         fill_scores(self, vocab, trie);
+    if (has_words && !is_bpe)
+        fill_unigram_words(self, vocab, progress);
     if (self->layout.bond_shift != 0)
         fill_bonds(self, vocab);
     return build_continues(progress, 0);
 }
 
-bool model_tables_build(model_tables *self, const fwy_vocab_header *vocab, build_progress *progress)
+static bool build(model_tables *self, const fwy_vocab_header *vocab, bool wants_words,
+                  build_progress *progress)
 {
     *self = (model_tables){0};
     packed_trie trie = {0};
-    const bool is_built =
-        packed_trie_build(&trie, vocab, progress) && build_from_trie(self, vocab, &trie, progress);
+    const bool is_built = packed_trie_build(&trie, vocab, progress) &&
+                          build_from_trie(self, vocab, &trie, wants_words, progress);
     free(trie.nodes);
     free(trie.values);
     if (!is_built)
         model_tables_free(self);
     return is_built;
+}
+
+bool model_tables_build(model_tables *self, const fwy_vocab_header *vocab, build_progress *progress)
+{
+    return build(self, vocab, false, progress);
+}
+
+bool model_tables_build_with_words(model_tables *self, const fwy_vocab_header *vocab,
+                                   build_progress *progress)
+{
+    return build(self, vocab, true, progress);
 }
 
 void model_tables_free(model_tables *self)

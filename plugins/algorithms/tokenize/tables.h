@@ -20,6 +20,9 @@ typedef uint64_t u64;
 
 #include "algorithms/tokenize/model.h"
 
+/* For a constant that a kernel repeats. */
+#define SAME(ours, theirs) _Static_assert((ours) == (theirs), #ours " differs from the ABI")
+
 typedef struct model_tables {
     u8 *data; /* all the tables */
     size_t size;
@@ -30,6 +33,9 @@ typedef struct model_tables {
 /* False if memory runs out or `progress`, which may be NULL, cancels the build. */
 bool model_tables_build(model_tables *self, const fwy_vocab_header *vocab,
                         build_progress *progress);
+/* The same, but a Unigram model gets `words` too, for a backend that remembers no words itself. */
+bool model_tables_build_with_words(model_tables *self, const fwy_vocab_header *vocab,
+                                   build_progress *progress);
 void model_tables_free(model_tables *self);
 
 /* The layout for a job with these fwy_tokenize_params.flags. */
@@ -43,9 +49,11 @@ void table_memory_free(void *memory, size_t size);
 #define BYTE_PAIRS ((size_t)256 * 256)
 #define WRITABLE(self, type, name) ((type *)((self)->data + (self)->layout.name))
 
-/* merge_tables.c: these fill in the tables of BPE, and the bonds. With no `self`, the last only
- * counts. */
+/* merge_tables.c: these fill in the tables of BPE, the words and the bonds. With no `self`, the
+ * last only counts. */
 void fill_merge_tables(model_tables *self, const fwy_vocab_header *vocab, build_progress *progress);
+void fill_unigram_words(model_tables *self, const fwy_vocab_header *vocab,
+                        build_progress *progress);
 size_t fill_bonds(model_tables *self, const fwy_vocab_header *vocab);
 
 #define NIBBLE_VALUES 16

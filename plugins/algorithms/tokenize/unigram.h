@@ -34,10 +34,12 @@ FUNCTION void offer_step(unigram_span *self, u32 end, u32 step, double sum)
     for (; self->reach < end; self->reach++)
         self->steps[self->reach] = NO_STEP;
     const u32 rival = self->steps[end - 1];
+    /* A place that has a rival has a sum. NOLINTBEGIN(clang-analyzer-core.*) */
     const double lead = rival != NO_STEP ? sum - *kept : HUGE_SCORE;
     const u32 flag = fabs(lead) <= CLOSE_CALL_MARGIN * end ? STEP_IS_CLOSE_CALL : 0;
     self->steps[end - 1] = (lead > 0 ? step : rival) | flag;
     *kept = lead > 0 ? sum : *kept;
+    /* NOLINTEND(clang-analyzer-core.*) */
 }
 
 /* Offers each step from place `at` of a text that has `size` bytes. Returns the character's size.
@@ -89,32 +91,52 @@ FUNCTION u32 trace_span(const model *m, const unigram_span *self, GLOBAL const u
     return first;
 }
 
-/* Returns the number of ids. There is room at `ids` for one for each byte. */
-FUNCTION u32 encode_unigram(const model *m, GLOBAL const u8 *text, u32 size, GLOBAL u32 *ids)
+/* Writes the ids of a span after the `count` that its piece has so far, and returns the new count.
+ */
+FUNCTION u32 emit_span(const model *m, const unigram_span *self, GLOBAL const u8 *text,
+                       GLOBAL u32 *ids, u32 count)
+{
+    const bool marks = (m->layout.flags & FLAG_MARKS_CLOSE_CALLS) != 0;
+    u32 latest = count > 0 ? ids[count - 1] : NO_TOKEN;
+    for (u32 i = trace_span(m, self, text); i < self->reach; i++) {
+        const u32 id = self->steps[i];
+        ids[count] = id;
+        count += marks || id != latest || id != m->layout.unknown_id;
+        latest = id;
+    }
+    return count;
+}
+
+/* Encodes a part of a piece that no token crosses into, and moves *sum from its start to its end.
+ */
+FUNCTION u32 continue_unigram(const model *m, GLOBAL const u8 *text, u32 size, GLOBAL u32 *ids,
+                              double *sum)
 {
     const bool marks = (m->layout.flags & FLAG_MARKS_CLOSE_CALLS) != 0;
     double sums[SUM_RING];
     unigram_span span = {ids, sums, 0};
-    sums[0] = 0;
+    sums[0] = *sum;
     u32 count = 0;
-    u32 latest = NO_TOKEN;
     for (u32 at = 0; size > 0;) {
         at += offer_steps(m, &span, text, at, size);
         if (at < span.reach)
             continue;
-        for (u32 i = trace_span(m, &span, text); i < span.reach; i++) {
-            const u32 id = span.steps[i];
-            ids[count] = id;
-            count += marks || id != latest || id != m->layout.unknown_id;
-            latest = id;
-        }
+        count = emit_span(m, &span, text, ids, count);
         sums[0] = marks ? 0 : sums[at % SUM_RING];
         text += at;
         size -= at;
         span.steps = ids + count;
         span.reach = at = 0;
     }
+    *sum = sums[0];
     return count;
+}
+
+/* Returns the number of ids. There is room at `ids` for one for each byte. */
+FUNCTION u32 encode_unigram(const model *m, GLOBAL const u8 *text, u32 size, GLOBAL u32 *ids)
+{
+    double sum = 0;
+    return continue_unigram(m, text, size, ids, &sum);
 }
 
 #endif

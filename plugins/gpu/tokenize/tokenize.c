@@ -1,20 +1,23 @@
 /* Drives the kernels of tokenize.cl over the text, a round at a time. Each round starts at the cut
  * where the one before stopped, while later text is still arriving and earlier ids are leaving. */
-#include "algorithms/tokenize/tables.h"
-#include "gpu/gpu.h"
-
-#include "algorithms/tokenize/bpe.h"
-#include "gpu/tokenize/round.h"
+#include "common/islands_job.h"
+#include "gpu/tokenize/drivers.h"
 
 #define RESIDENT_ROUND (256 * MIB)
 #define LEAST_ROUND (64 * KIB)
 
-/* This is generous: for each byte of text the slots take 4 bytes, and all the rest about 1. */
-#define SCRATCH_PER_BYTE 8
+/* This is generous: for each byte of text the slots take 4 bytes, the sorted pieces 2, and all the
+ * rest about 1. */
+#define SCRATCH_PER_BYTE 10
+
+/* One thread takes about as long over this share of a round as the host's threads would over all of
+ * it. Below the least, the way to the host and back would cost more than it saved. */
+#define STRETCH_SHARE 2048
+#define LEAST_STRETCH (8 * KIB)
 
 /* Cells shrink until a compute unit has about this many. */
 #define CELLS_PER_UNIT 1024
-/* merge_medium gets this many groups for each compute unit, and more for a long round. */
+/* Long pieces get this many groups for each compute unit, and more for a long round. */
 #define MEDIUM_GROUPS_PER_UNIT 32
 #define BYTES_PER_MEDIUM_GROUP (8 * KIB)
 
@@ -27,6 +30,7 @@ static const gpu_tunable streamed_round = {"tokenize-round",
                                            {16 * MIB, 8 * MIB, 32 * MIB, 64 * MIB}};
 
 extern const gpu_source gpu_source_tokenize;
+extern const gpu_source gpu_source_island_passes;
 
 #define PROGRAM(variant, group)                                             \
     {                                                                       \
@@ -38,59 +42,25 @@ extern const gpu_source gpu_source_tokenize;
         PROGRAM(VARIANT_SPLIT_BPE, group), PROGRAM(VARIANT_UNIGRAM, group)
 #define VARIANTS 6
 
-/* Each variant, for each choice of group size in turn. */
+/* Each variant that gives ids, for each choice of group size in turn; and then the others. */
 static const gpu_tunable cell_group = {"tokenize-group", {128, 64, 256}};
-static const gpu_program programs[] = {PROGRAMS(128), PROGRAMS(64), PROGRAMS(256)};
+static const gpu_program programs[] = {PROGRAMS(128),
+                                       PROGRAMS(64),
+                                       PROGRAMS(256),
+                                       {&gpu_source_island_passes, "-DIS_SURVEY=1"},
+                                       {&gpu_source_island_passes, "-DIS_SURVEY=0"}};
 
 typedef struct device_vocab {
     model_tables tables; /* without their data */
     gpu_ref data;
 } device_vocab;
 
-/* Device memory for rounds of up to `capacity` bytes. */
-typedef struct round_buffers {
-    u64 capacity;
-    gpu_ref cuts;
-    gpu_ref slots;
-    gpu_ref marks;
-    gpu_ref word_firsts;
-    gpu_ref tile_firsts;
-    gpu_ref summary;
-    gpu_ref is_uncut;
-    gpu_ref exits;
-    gpu_ref long_pieces;
-    gpu_ref huge_pieces;
-    gpu_ref merges;
-    u64 merge_blocks;
-    gpu_ref aligned_ids;
-} round_buffers;
-
-typedef struct tokenize_driver {
-    gpu_job *gpu;
-    const fwy_job *job;
-    const fwy_tokenize_params *params;
-    const gpu_program *program;
-    u32 cell_group;
-    gpu_ref tables;
-    model_layout layout;
-    gpu_bulk_span *text;
-    gpu_bulk_span *ids; /* NULL if they are only counted */
-    gpu_ref ends;
-    gpu_ref id_ends;
-    round_buffers buffers;
-
-    round_text round;
-    u64 consumed;
-    u64 id_count;
-    u64 ends_done;
-} tokenize_driver;
-
 static void upload_vocab(gpu_job *gpu, const void *prepared, uint64_t size, void *result)
 {
     (void)size;
     device_vocab *const vocab = result;
-    if (!model_tables_build(&vocab->tables, prepared,
-                            &(build_progress){gpu_build_continues, gpu})) {
+    if (!model_tables_build_with_words(&vocab->tables, prepared,
+                                       &(build_progress){gpu_build_continues, gpu})) {
         /* If the job was cancelled, that remains its status. */
         gpu_fail(gpu, FWY_JOB_NO_MEMORY, "out of host memory");
         return;
@@ -99,19 +69,9 @@ static void upload_vocab(gpu_job *gpu, const void *prepared, uint64_t size, void
     model_tables_free(&vocab->tables);
 }
 
-static gpu_kernel *kernel(const tokenize_driver *self, const char *name)
+static bool puts_off_pieces(const tokenize_driver *self)
 {
-    return gpu_find_kernel(self->gpu, self->program, name);
-}
-
-static bool is_bpe(const tokenize_driver *self)
-{
-    return self->job->variant == VARIANT_BPE || self->job->variant == VARIANT_SPLIT_BPE;
-}
-
-static gpu_grid threads(u64 count, u32 group_size)
-{
-    return (gpu_grid){divide_up(count, group_size), group_size};
+    return is_bpe(self) || self->job->variant == VARIANT_UNIGRAM;
 }
 
 /* There is a mark for the place after the last byte too. */
@@ -119,14 +79,6 @@ static u64 tile_count(u64 length)
 {
     return length / TILE_SIZE + 1;
 }
-
-#define ROUND_ENDS(self) \
-    GPU_SPAN(gpu_at((self)->ends, (self)->ends_done * sizeof(u64))), GPU_STRUCT((self)->round)
-
-/* For TEXT_PARAMETERS. */
-#define TEXT_ARGUMENTS(self)                                \
-    GPU_BUFFER((self)->tables), GPU_STRUCT((self)->layout), \
-        GPU_SPAN(gpu_at((self)->text->memory, (self)->consumed)), ROUND_ENDS(self)
 
 static u64 most_small_cells(const tokenize_driver *self)
 {
@@ -146,7 +98,7 @@ static void allocate_buffers(tokenize_driver *self, u64 capacity)
     gpu_job *const gpu = self->gpu;
     const u64 tiles = tile_count(capacity);
     const u64 spans = self->job->variant == VARIANT_GREEDY ? capacity / SPAN_SIZE : 0;
-    const u64 pieces = is_bpe(self) ? capacity / SHORT_PIECE : 0;
+    const u64 put_off = puts_off_pieces(self) ? capacity : 0;
     self->buffers = (round_buffers){
         .capacity = capacity,
         .cuts = gpu_scratch(
@@ -158,9 +110,14 @@ static void allocate_buffers(tokenize_driver *self, u64 capacity)
         .summary = gpu_scratch(gpu, sizeof(round_summary)),
         .is_uncut = gpu_scratch(gpu, spans + 1),
         .exits = gpu_scratch(gpu, (spans + 1) * self->layout.longest * sizeof(u16)),
-        .long_pieces = gpu_scratch(gpu, (pieces + 1) * sizeof(long_piece)),
+        .short_pieces = gpu_scratch(gpu, (put_off / MARK_BITS + 1) * sizeof(u32)),
+        .sorted_pieces = gpu_scratch(gpu, (put_off + 1) * sizeof(u16)),
+        .long_pieces = gpu_scratch(gpu, (put_off / SHORT_PIECE + 1) * sizeof(long_piece)),
         .huge_pieces = gpu_scratch(gpu, (capacity / HUGE_PIECE + 1) * sizeof(huge_piece)),
+        .stretches = gpu_scratch(gpu, (capacity / LEAST_STRETCH + 1) * sizeof(host_stretch)),
     };
+    if (put_off > 0)
+        gpu_zero(gpu, self->buffers.short_pieces, (put_off / MARK_BITS + 1) * sizeof(u32));
 }
 
 static void encode(tokenize_driver *self)
@@ -184,24 +141,29 @@ static void encode(tokenize_driver *self)
                    TEXT_ARGUMENTS(self), GPU_BUFFER(buffers->cuts), GPU_BUFFER(buffers->is_uncut),
                    GPU_BUFFER(buffers->exits));
     }
-    GPU_LAUNCH(gpu, kernel(self, "encode"), cells, TEXT_ARGUMENTS(self), GPU_BUFFER(buffers->cuts),
-               GPU_BUFFER(buffers->slots), GPU_BUFFER(buffers->marks),
-               GPU_BUFFER(buffers->long_pieces), GPU_BUFFER(buffers->huge_pieces),
-               GPU_BUFFER(buffers->summary));
+    GPU_LAUNCH(gpu, kernel(self, "encode"), cells, TEXT_ARGUMENTS(self), SINK_ARGUMENTS(self),
+               GPU_BUFFER(buffers->cuts), GPU_BUFFER(buffers->stretches));
 }
 
-/* How many long pieces there are is known only on the device. Asking would cost more than this
- * launch does when there are none. */
-static void merge_medium_pieces(tokenize_driver *self)
+/* How many pieces were put off is known only on the device. Asking would cost more than these
+ * launches do when there are none. */
+static void encode_pieces(tokenize_driver *self)
 {
-    const round_buffers *const buffers = &self->buffers;
+    gpu_job *const gpu = self->gpu;
     const u64 length = self->round.length;
-    const u64 filling = (u64)gpu_device_traits(self->gpu)->compute_units * MEDIUM_GROUPS_PER_UNIT;
+    const gpu_grid blocks = {divide_up(length, BLOCK_CELLS << self->round.cell_bits), SHORT_GROUP};
+    GPU_LAUNCH(gpu, kernel(self, "encode_short_pieces"), blocks, TEXT_ARGUMENTS(self),
+               SINK_ARGUMENTS(self), GPU_BUFFER(self->buffers.sorted_pieces));
+    const u64 filling = (u64)gpu_device_traits(gpu)->compute_units * MEDIUM_GROUPS_PER_UNIT;
     const u64 groups =
         min_u64(max_u64(filling, length / BYTES_PER_MEDIUM_GROUP), length / SHORT_PIECE);
-    GPU_LAUNCH(self->gpu, kernel(self, "merge_medium"), ((gpu_grid){groups, MEDIUM_GROUP}),
-               TEXT_ARGUMENTS(self), GPU_BUFFER(buffers->slots), GPU_BUFFER(buffers->marks),
-               GPU_BUFFER(buffers->long_pieces), GPU_BUFFER(buffers->summary));
+    if (is_bpe(self))
+        GPU_LAUNCH(gpu, kernel(self, "merge_medium"), ((gpu_grid){groups, MEDIUM_GROUP}),
+                   TEXT_ARGUMENTS(self), SINK_ARGUMENTS(self));
+    else
+        GPU_LAUNCH(gpu, kernel(self, "encode_long_pieces"),
+                   ((gpu_grid){groups * MEDIUM_GROUP / SHORT_GROUP + 1, SHORT_GROUP}),
+                   TEXT_ARGUMENTS(self), SINK_ARGUMENTS(self));
 }
 
 static bool count_ids(tokenize_driver *self, round_summary *summary)
@@ -218,35 +180,26 @@ static bool count_ids(tokenize_driver *self, round_summary *summary)
     return gpu_read(gpu, summary, buffers->summary, sizeof *summary);
 }
 
-static bool run_merge_pass(tokenize_driver *self, const char *name, gpu_grid grid,
-                           gpu_argument last, round_summary *summary)
+/* Does what the first launches left, which is nothing in most text. */
+static bool finish_pieces(tokenize_driver *self, round_summary *summary)
 {
     gpu_job *const gpu = self->gpu;
-    const round_buffers *const buffers = &self->buffers;
-    GPU_LAUNCH(gpu, kernel(self, name), grid, TEXT_ARGUMENTS(self), GPU_BUFFER(buffers->slots),
-               GPU_BUFFER(buffers->marks), GPU_BUFFER(buffers->long_pieces),
-               GPU_BUFFER(buffers->summary), GPU_BUFFER(buffers->merges), last);
-    return gpu_read(gpu, summary, buffers->summary, sizeof *summary) &&
-           gpu_continues(gpu, self->consumed, self->text->length);
-}
-
-static bool merge_long_pieces(tokenize_driver *self, round_summary *summary)
-{
-    gpu_job *const gpu = self->gpu;
-    round_buffers *const buffers = &self->buffers;
-    if (summary->long_blocks > buffers->merge_blocks) {
-        buffers->merge_blocks = max_u64(summary->long_blocks, 2 * buffers->merge_blocks);
-        buffers->merges = gpu_scratch(gpu, buffers->merge_blocks * sizeof(merge_workspace));
+    const bool has_stretches = summary->stretches > 0;
+    if (has_stretches)
+        take_stretches(self, summary->stretches);
+    if (has_stretches && is_bpe(self)) {
+        encode_pieces(self);
+        gpu_read(gpu, summary, self->buffers.summary, sizeof *summary);
     }
-    while (summary->huge_settled < summary->huge_pieces)
-        if (!run_merge_pass(self, "merge_huge", (gpu_grid){summary->huge_pieces, WINDOW_GROUP},
-                            GPU_BUFFER(buffers->huge_pieces), summary))
-            return false;
-    for (u32 is_first = true; summary->pieces_merged < summary->long_pieces; is_first = false)
-        if (!run_merge_pass(self, "merge_long", threads(summary->long_pieces, LONG_GROUP),
-                            GPU_U32(is_first), summary))
-            return false;
-    return count_ids(self, summary);
+    const bool has_long = is_bpe(self) && summary->pieces_merged < summary->long_pieces;
+    if (has_long)
+        GPU_LAUNCH(gpu, kernel(self, "merge_long"), threads(summary->long_pieces, LONG_GROUP),
+                   TEXT_ARGUMENTS(self), SINK_ARGUMENTS(self),
+                   GPU_BUFFER(take_spare(self, summary->long_blocks * sizeof(merge_workspace))));
+    if (summary->huge_pieces > 0)
+        merge_huge_pieces(self, summary->huge_pieces);
+    return has_stretches || has_long || summary->huge_pieces > 0 ? count_ids(self, summary)
+                                                                 : gpu_ok(gpu);
 }
 
 static void pack_ids(tokenize_driver *self, u64 count)
@@ -283,8 +236,12 @@ static void plan_round(tokenize_driver *self)
             high = middle;
     }
     const bool is_last = self->job->is_last && self->consumed + length == self->text->length;
-    self->round = (round_text){origin, (u32)length, (u32)(low - self->ends_done), is_last,
-                               cell_bits_for(self, length)};
+    self->round = (round_text){origin,
+                               (u32)length,
+                               (u32)(low - self->ends_done),
+                               is_last,
+                               cell_bits_for(self, length),
+                               (u32)max_u64(length / STRETCH_SHARE, LEAST_STRETCH)};
 }
 
 /* Returns whether there should be another. */
@@ -294,19 +251,14 @@ static bool run_round(tokenize_driver *self)
     const round_buffers *const buffers = &self->buffers;
     plan_round(self);
     encode(self);
-    if (is_bpe(self))
-        merge_medium_pieces(self);
+    if (puts_off_pieces(self))
+        encode_pieces(self);
     round_summary summary;
     if (!count_ids(self, &summary))
         return false;
-    if (summary.is_too_long)
-        gpu_fail(gpu, FWY_JOB_DECLINED, "the text has over %u MiB with no place to cut",
-                 MAX_UNBROKEN(self->job->variant) >> 20);
     if (summary.lacks_doubles)
         gpu_fail(gpu, FWY_JOB_DECLINED, "Unigram needs double precision, which the device lacks");
-    const bool has_unmerged =
-        summary.pieces_merged < summary.long_pieces || summary.huge_pieces > 0;
-    if (has_unmerged && !merge_long_pieces(self, &summary))
+    if (!finish_pieces(self, &summary))
         return false;
     if (self->ids && (self->id_count + summary.id_count) * sizeof(u32) > self->ids->length)
         return false;
@@ -326,7 +278,7 @@ static bool run_round(tokenize_driver *self)
     return self->round.length < left && gpu_continues(gpu, self->consumed, self->text->length);
 }
 
-static void tokenize(gpu_job *gpu, const fwy_job *job, fwy_job_result *result)
+static void find_ids(gpu_job *gpu, const fwy_job *job, fwy_job_result *result)
 {
     static const gpu_table_builder builder = {sizeof(device_vocab), upload_vocab};
     const device_vocab *const vocab =
@@ -342,6 +294,7 @@ static void tokenize(gpu_job *gpu, const fwy_job *job, fwy_job_result *result)
         .program = &programs[job->variant],
         .cell_group = (u32)gpu_tuned(gpu, &cell_group),
         .tables = vocab->data,
+        .tables_size = vocab->tables.size,
         .layout = model_layout_for(&vocab->tables, params->flags),
         .ends = gpu_side_input(gpu, ends),
         .id_ends = gpu_scratch(gpu, ends->length),
@@ -369,9 +322,18 @@ static void tokenize(gpu_job *gpu, const fwy_job *job, fwy_job_result *result)
     result->state[FWY_TOKENIZE_STATE_IDS] = self.id_count;
 }
 
+static void tokenize(gpu_job *gpu, const fwy_job *job, fwy_job_result *result)
+{
+    if (is_islands_job(job))
+        drive_islands(gpu, &programs[COUNT_OF(programs) - 1 - FWY_TOKENIZE_EDIT + job->variant],
+                      job, result);
+    else
+        find_ids(gpu, job, result);
+}
+
 const gpu_operation gpu_tokenize = {
     .run = tokenize,
-    .variants = FWY_VARIANT_BIT(VARIANTS) - 1,
+    .variants = (FWY_VARIANT_BIT(VARIANTS) - 1) | ISLAND_VARIANTS,
     .programs = programs,
     .program_count = COUNT_OF(programs),
 };

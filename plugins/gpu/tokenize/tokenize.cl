@@ -6,14 +6,19 @@
  * tokenizes from there to the next thread's cut, as a CPU would. No thread waits for another, and
  * so many run at once that the delay of each table look-up is hidden.
  *
+ * Most pieces are one token, and take one look-up. The others take far longer, and would keep the
+ * rest of a warp waiting, so they are put off for kernels that suit their size. So is a long
+ * stretch with no cut, which the host splits.
+ *
  * Text has no more ids than bytes, so its ids go to `slots` from the text's own place on, with a
  * bit in `marks` for each. Counting marks then says where each id, and each document's end,
  * belongs.
  *
  * The driver defines VARIANT, and CELL_GROUP: how many cells a group takes.
  */
-#include "algorithms/tokenize/model.h"
+#include "algorithms/tokenize/bpe.h"
 #include "gpu/scan.clh"
+#include "gpu/tokenize/bitmaps.clh"
 #include "gpu/tokenize/round.h"
 
 #define IS_BPE (VARIANT == VARIANT_BPE || VARIANT == VARIANT_SPLIT_BPE)
@@ -88,10 +93,21 @@ typedef struct sink {
     u32 first; /* the slot from which the ids so far have no marks */
     GLOBAL u32 *slots;
     GLOBAL u32 *marks;
+    GLOBAL u32 *short_pieces; /* a bit for each, whose size is in its slot */
     GLOBAL long_piece *long_pieces;
     GLOBAL huge_piece *huge_pieces;
     GLOBAL round_summary *summary;
 } sink;
+
+#define SINK_PARAMETERS                                                                        \
+    GLOBAL u32 *RESTRICT slots, GLOBAL u32 *RESTRICT marks, GLOBAL u32 *RESTRICT short_pieces, \
+        GLOBAL long_piece *RESTRICT long_pieces, GLOBAL huge_piece *RESTRICT huge_pieces,      \
+        GLOBAL round_summary *RESTRICT summary
+
+#define SINK_AT(at)                                                                     \
+    {                                                                                   \
+        slots + (at), at, slots, marks, short_pieces, long_pieces, huge_pieces, summary \
+    }
 
 FUNCTION void mark_slots(GLOBAL u32 *marks, u32 at, u32 end)
 {
@@ -136,23 +152,31 @@ FUNCTION void encode_document(const model *m, GLOBAL const u8 *text, u32 start, 
 
 #include "algorithms/tokenize/pieces.h"
 
-/* Unigram needs doubles, which OpenCL does not promise. */
-#if defined(__OPENCL_VERSION__) && !defined(cl_khr_fp64)
-#define LACKS_DOUBLES
-#elif VARIANT == VARIANT_UNIGRAM
-#include "algorithms/tokenize/unigram.h"
-#endif
-
-FUNCTION void put_off_long_piece(sink *out, u32 start, u32 size)
+FUNCTION void put_off_piece(sink *out, u32 start, u32 size)
 {
-    const long_piece piece = {start, size,
-                              atomic_add(&out->summary->long_blocks, merge_blocks(size))};
-    const huge_piece huge = {piece, 1};
-    if (size < HUGE_PIECE)
-        out->long_pieces[atomic_add(&out->summary->long_pieces, 1u)] = piece;
-    else
-        out->huge_pieces[atomic_add(&out->summary->huge_pieces, 1u)] = huge;
+    GLOBAL round_summary *const summary = out->summary;
+    if (size <= SHORT_PIECE) {
+        out->slots[start] = size;
+        atomic_or(out->short_pieces + start / MARK_BITS, 1u << start % MARK_BITS);
+    } else if (size < HUGE_PIECE || !IS_BPE) {
+        const long_piece piece = {
+            start, size, IS_BPE ? atomic_add(&summary->long_blocks, merge_blocks(size)) : 0};
+        out->long_pieces[atomic_add(&summary->long_pieces, 1u)] = piece;
+    } else {
+        const huge_piece piece = {start, size};
+        out->huge_pieces[atomic_add(&summary->huge_pieces, 1u)] = piece;
+    }
     sink_skip_to(out, start + size);
+}
+
+FUNCTION void take_run(const model *m, GLOBAL const u8 *text, u32 start, u32 size, bool is_whole,
+                       sink *out)
+{
+    const u32 id = find_run(m, text + start, size, is_whole);
+    if (id == NO_TOKEN)
+        put_off_piece(out, start, size);
+    else
+        *out->cursor++ = id | (m->layout.flags & FLAG_MARKS_CLOSE_CALLS ? ID_STARTS_SPAN : 0);
 }
 
 FUNCTION void encode_stretch(const model *m, GLOBAL const u8 *text, u32 start, u32 end, sink *out)
@@ -161,62 +185,40 @@ FUNCTION void encode_stretch(const model *m, GLOBAL const u8 *text, u32 start, u
     encode_wordpiece(m, text, start, end, out);
 #elif VARIANT == VARIANT_BPE
     /* Most pieces are one token, so a piece is divided into runs only once it has proved not to be.
-     * A huge one is left whole for a group to share. */
+     */
     for (u32 piece_stop = start; start < end;) {
         const bool is_new = start == piece_stop;
         if (is_new)
             piece_stop = piece_end(m, m->layout.split, text, start, end);
         u32 stop = is_new ? piece_stop : run_end(m, text, start, piece_stop);
         u32 id = find_run(m, text + start, stop - start, is_new);
-        if (id == NO_TOKEN && is_new && stop - start < HUGE_PIECE) {
+        if (id == NO_TOKEN && is_new) {
             stop = run_end(m, text, start, stop);
             id = stop < piece_stop ? find_run(m, text + start, stop - start, false) : NO_TOKEN;
         }
         if (id != NO_TOKEN)
             *out->cursor++ = id;
-        else if (stop - start <= SHORT_PIECE)
-            out->cursor += merge_short(m, text + start, stop - start, out->cursor);
         else
-            put_off_long_piece(out, start, stop - start);
+            put_off_piece(out, start, stop - start);
         start = stop;
     }
 #else
     piece_walk pieces;
     run_walk run = run_walk_begin(&pieces, start, end);
-    while (next_run(m, VARIANT, m->layout.split, &run, &pieces, text)) {
-        const u32 size = run.end - run.start;
-#if VARIANT == VARIANT_SPLIT_BPE
-        const u32 count = encode_run(m, text + run.start, size, run_is_whole(&run), out->cursor);
-        if (count == NEEDS_LONG_MERGE)
-            put_off_long_piece(out, run.start, size);
+    while (next_cut_run(m, VARIANT, &run, &pieces, text)) {
+        if (VARIANT == VARIANT_SPLIT_WORDPIECE)
+            out->cursor += encode_word(m, text + run.start, run.end - run.start, out->cursor);
         else
-            out->cursor += count;
-#elif VARIANT == VARIANT_SPLIT_WORDPIECE
-        out->cursor += encode_word(m, text + run.start, size, out->cursor);
-#elif defined(LACKS_DOUBLES)
-        out->summary->lacks_doubles = 1;
-#else
-        out->cursor += encode_unigram(m, text + run.start, size, out->cursor);
-#endif
+            take_run(m, text, run.start, run.end - run.start, run_is_whole(&run), out);
     }
 #endif
 }
 
 #if VARIANT >= VARIANT_SPLIT_WORDPIECE
 
-FUNCTION void encode_document(const model *m, GLOBAL const u8 *text, u32 at, u32 end, sink *out)
-{
-    while (at < end) {
-        u32 marker = at;
-        while (marker < end && text[marker] != MARKER)
-            marker++;
-        encode_stretch(m, text, at, marker, out);
-        const u32 id = marker_id(text, marker, end);
-        if (id != MARKER_NO_ID)
-            *out->cursor++ = id;
-        at = marker + MARKER_SIZE;
-    }
-}
+#include "algorithms/tokenize/markers.h"
+
+#define encode_document encode_between_markers
 
 #else
 
@@ -233,19 +235,26 @@ FUNCTION u32 skip_plain_text(sink *out, u32 root, GLOBAL const u8 *text, u32 at,
 
 #endif
 
+/* The first cell from `cell` on that has a cut, or `count`. */
+FUNCTION u32 next_cut_cell(GLOBAL const u8 *cuts, u32 cell, u32 count)
+{
+    while (cell < count && cuts[cell] == NO_CUT) {
+        const bool skips = cell % sizeof(u64) == 0 && *(GLOBAL const u64 *)(cuts + cell) == ~(u64)0;
+        cell += skips ? sizeof(u64) : 1;
+    }
+    return min(cell, count);
+}
+
 KERNEL(CELL_GROUP)
-encode(TEXT_PARAMETERS, GLOBAL const u8 *RESTRICT cuts, GLOBAL u32 *RESTRICT slots,
-       GLOBAL u32 *RESTRICT marks, GLOBAL long_piece *RESTRICT long_pieces,
-       GLOBAL huge_piece *RESTRICT huge_pieces, GLOBAL round_summary *RESTRICT summary)
+encode(TEXT_PARAMETERS, SINK_PARAMETERS, GLOBAL const u8 *RESTRICT cuts,
+       GLOBAL host_stretch *RESTRICT stretches)
 {
     OPEN_TEXT();
     const u32 cell = thread_id(CELL_GROUP);
     if (cell >= cell_count(round) || cuts[cell] == NO_CUT)
         return;
     u32 at = cell * cell_size(round) + cuts[cell];
-    u32 next = cell + 1;
-    while (next < cell_count(round) && cuts[next] == NO_CUT)
-        next++;
+    const u32 next = next_cut_cell(cuts, cell + 1, cell_count(round));
 
     /* The last thread with a cut goes on to the last document end, which may lie in its cell. */
     u32 stop = next < cell_count(round) ? next * cell_size(round) + cuts[next] : round.length;
@@ -255,19 +264,34 @@ encode(TEXT_PARAMETERS, GLOBAL const u8 *RESTRICT cuts, GLOBAL u32 *RESTRICT slo
                 max(at, round.end_count > 0 ? document_end(ends, round, round.end_count - 1) : 0);
         summary->consumed = stop;
     }
-    if (stop - at > MAX_UNBROKEN(VARIANT)) {
-        summary->is_too_long = 1;
-        return;
-    }
 
-    sink out = {slots + at, at, slots, marks, long_pieces, huge_pieces, summary};
+    sink out = SINK_AT(at);
     for (u32 document = document_at(ends, round, at); at < stop;) {
         const u32 end = min(stop, document_end(ends, round, document++));
-        encode_document(&m, text, at, end, &out);
+        const host_stretch stretch = {at, end - at};
+        if (VARIANT != VARIANT_GREEDY && stretch.size > round.longest_stretch)
+            stretches[atomic_add(&summary->stretches, 1u)] = stretch;
+        else
+            encode_document(&m, text, at, end, &out);
         sink_skip_to(&out, end);
         if (end == at)
             document = document_at(ends, round, at);
         at = end;
+    }
+}
+
+/* A group for each stretch to which the host has given ids. Its slots may have marks already, from
+ * windows that came to nothing. */
+KERNEL(PLACING_GROUP)
+mark_stretches(GLOBAL const host_stretch *RESTRICT stretches, GLOBAL u32 *RESTRICT marks)
+{
+    const host_stretch mine = stretches[group_id()];
+    const u32 end = mine.start + mine.size;
+    for (u32 word = mine.start / MARK_BITS + local_id(); word * MARK_BITS < end;
+         word += PLACING_GROUP) {
+        const u32 wanted = bits_before(word, mine.start + mine.id_count);
+        atomic_xor(marks + word, (marks[word] ^ wanted) & bits_before(word, end) &
+                                     ~bits_before(word, mine.start));
     }
 }
 
@@ -276,10 +300,28 @@ encode(TEXT_PARAMETERS, GLOBAL const u8 *RESTRICT cuts, GLOBAL u32 *RESTRICT slo
 #include "gpu/tokenize/medium.clh"
 #include "gpu/tokenize/windows.clh"
 
-/* A thread for each long piece. The driver launches it again until all are merged. */
+#define encode_short merge_short
+
+KERNEL(PLACING_GROUP)
+take_items(TEXT_PARAMETERS, SINK_PARAMETERS, GLOBAL const stretch_item *RESTRICT items,
+           const u32 count)
+{
+    OPEN_TEXT();
+    if (thread_id(PLACING_GROUP) >= count)
+        return;
+    const stretch_item item = items[thread_id(PLACING_GROUP)];
+    sink out = SINK_AT(item.start);
+    if (item.value & ITEM_IS_ID)
+        *out.cursor++ = item.value & ID_MASK;
+    else
+        take_run(&m, text, item.start, item.value % ITEM_IS_WHOLE + 1,
+                 (item.value & ITEM_IS_WHOLE) != 0, &out);
+    sink_skip_to(&out, 0);
+}
+
+/* A thread for each long piece that merge_medium has left. */
 KERNEL(LONG_GROUP)
-merge_long(TEXT_PARAMETERS, GLOBAL u32 *slots, GLOBAL u32 *marks, GLOBAL long_piece *long_pieces,
-           GLOBAL round_summary *summary, GLOBAL merge_workspace *workspace, const u32 is_first)
+merge_long(TEXT_PARAMETERS, SINK_PARAMETERS, GLOBAL merge_workspace *workspace)
 {
     OPEN_TEXT();
     const u32 index = thread_id(LONG_GROUP);
@@ -288,15 +330,17 @@ merge_long(TEXT_PARAMETERS, GLOBAL u32 *slots, GLOBAL u32 *marks, GLOBAL long_pi
     const long_piece piece = long_pieces[index];
     const long_merge merge =
         long_merge_in(workspace + piece.first_block, slots + piece.start, piece.size);
-    if (is_first)
-        long_merge_begin(&m, &merge, text + piece.start);
-    if (!long_merge_run(&m, &merge, MERGES_PER_LAUNCH))
-        return;
+    long_merge_begin(&m, &merge, text + piece.start);
+    long_merge_run(&m, &merge, piece.size);
     mark_slots(marks, piece.start, piece.start + long_merge_end(&m, &merge));
-    long_pieces[index].size = 0;
-    atomic_add(&summary->pieces_merged, 1u);
 }
 
+#elif VARIANT == VARIANT_UNIGRAM
+#include "gpu/tokenize/viterbi.clh"
+#endif
+
+#if IS_BPE || VARIANT == VARIANT_UNIGRAM
+#include "gpu/tokenize/short_pieces.clh"
 #endif
 
 /* ---- Packing -------------------------------------------------------------------------------- */

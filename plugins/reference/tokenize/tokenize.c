@@ -1,6 +1,7 @@
 /* Runs a tokenize job one document at a time. Added tokens are taken out first, and the text
  * between them goes to WordPiece or BPE. A document that is incomplete, or whose ids might not
  * fit, is encoded up to a cut: a place where later text cannot change the earlier ids. */
+#include "common/islands_job.h"
 #include "reference/operations.h"
 #include "reference/tokenize/tokenizer.h"
 
@@ -224,6 +225,8 @@ static const uint8_t *encode_document(reference_tokenizer *self, text_span rest,
 
 static fwy_job_status tokenize(cpu_backend *backend, const fwy_job *job, fwy_job_result *result)
 {
+    if (is_islands_job(job))
+        return islands_run(backend->host, job, result);
     const fwy_tokenize_params *const params = job->params;
     reference_tokenizer self = {backend, job, fwy_span_data(&job->inputs[FWY_TOKENIZE_IN_VOCAB]),
                                 .room = UINT64_MAX};
@@ -260,5 +263,5 @@ static fwy_job_status tokenize(cpu_backend *backend, const fwy_job *job, fwy_job
 
 const cpu_operation reference_tokenize = {
     .run = tokenize,
-    .variants = FWY_VARIANT_BIT(FWY_TOKENIZE_UNIGRAM + 1) - 1,
+    .variants = FWY_VARIANT_BIT(FWY_TOKENIZE_EDIT + 1) - 1,
 };

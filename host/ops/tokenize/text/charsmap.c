@@ -127,6 +127,55 @@ static fwy_status compile_precompiled(text_step *self)
     return FWY_OK;
 }
 
+typedef struct tail_finder {
+    charsmap map;
+    char_filter *filter;
+    uint32_t *queue; /* nodes at which a character ends */
+    size_t count;
+    bool *is_queued;
+    size_t visits;
+} tail_finder;
+
+/* Follows each way to finish a character that starts with the `size` bytes of `text`. */
+/* It goes one character deep. NOLINTNEXTLINE(misc-no-recursion) */
+static void follow_char(tail_finder *self, uint32_t node, uint8_t *text, size_t size)
+{
+    const uint32_t code = size > 0 ? utf8_next(text, size, &(size_t){0}) : NOT_A_CHAR;
+    if (code != NOT_A_CHAR && self->filter)
+        char_filter_add(self->filter, code);
+    if (code != NOT_A_CHAR && !self->is_queued[node]) {
+        self->is_queued[node] = true;
+        self->queue[self->count++] = node;
+    }
+    if (code != NOT_A_CHAR || size == UTF8_MAX_SIZE || ++self->visits > MAX_VISITS)
+        return;
+    for (unsigned byte = size > 0 ? 0x80 : 1; byte <= (size > 0 ? 0xbf : UINT8_MAX); byte++) {
+        const uint32_t child = child_of(&self->map, node, text[size] = (uint8_t)byte);
+        if (child != NO_NODE)
+            follow_char(self, child, text, size + 1);
+    }
+}
+
+/* Rules share their endings, so each node is followed only once. */
+fwy_status charsmap_add_tails(const text_step *self, char_filter *filter)
+{
+    tail_finder work = {charsmap_of(self)};
+    work.queue = malloc((work.map.unit_count + 1) * sizeof *work.queue);
+    work.is_queued = calloc(work.map.unit_count + 1, sizeof *work.is_queued);
+    const bool has_memory = work.queue && work.is_queued;
+    uint8_t text[UTF8_MAX_SIZE];
+    if (has_memory)
+        follow_char(&work, 0, text, 0);
+    work.filter = filter;
+    for (size_t i = 0; i < work.count; i++)
+        follow_char(&work, work.queue[i], text, 0);
+    if (work.visits > MAX_VISITS)
+        memset(filter->codes, UINT8_MAX, sizeof filter->codes);
+    free(work.queue);
+    free(work.is_queued);
+    return has_memory ? FWY_OK : fail_no_memory();
+}
+
 /* ---- As tokenizers applies them ---------------------------------------------------------------
  */
 

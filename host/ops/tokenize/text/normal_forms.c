@@ -53,6 +53,12 @@ static bool leans_back(const text_step *self, uint32_t code)
            (TRAIT_REORDERS | (self->flags & FORM_COMPOSES ? TRAIT_COMPOSES_BACK : 0));
 }
 
+bool any_form_leans_back(uint32_t code)
+{
+    static const text_step widest = {.flags = FORM_COMPOSES | FORM_IS_LOOSE | FORM_IS_CURRENT};
+    return leans_back(&widest, code);
+}
+
 static bool changes_alone(const text_step *self, uint32_t code)
 {
     int32_t parts[MAX_DECOMPOSITION];

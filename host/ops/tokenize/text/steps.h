@@ -53,6 +53,9 @@ struct text_step {
 /* normal_forms.c */
 extern const step_class step_normal_form;
 
+/* Whether some normal form may move it before the character in front of it, or join the two. */
+bool any_form_leans_back(uint32_t code);
+
 /* char_maps.c */
 extern const step_class step_lowercase;
 extern const step_class step_strip_marks;
@@ -73,6 +76,9 @@ extern const step_class step_sentencepiece;
 
 /* The size of the longest rule that the text starts with. */
 size_t charsmap_longest_match(const text_step *self, const uint8_t *text, size_t size);
+
+/* Adds to `filter` each character that a rule has after its first. */
+fwy_status charsmap_add_tails(const text_step *self, char_filter *filter);
 
 /* replacing.c */
 extern const step_class step_replace;         /* `sought` by `content` */

@@ -72,7 +72,11 @@ typedef enum fwy_tokenize_variant {
     /* tokenize_split.h defines these. */
     FWY_TOKENIZE_SPLIT_WORDPIECE = 3,
     FWY_TOKENIZE_SPLIT_BPE = 4,
-    FWY_TOKENIZE_UNIGRAM = 5
+    FWY_TOKENIZE_UNIGRAM = 5,
+
+    /* tokenize_islands.h defines these. */
+    FWY_TOKENIZE_SURVEY = 6,
+    FWY_TOKENIZE_EDIT = 7
 } fwy_tokenize_variant;
 
 enum {
