@@ -5,10 +5,20 @@
 #include "cuda/sharing.h"
 #include "support/util.h"
 
+/* Freed tensors keep at most one part in this many of a card's memory. */
+#define POOLED_SHARE 32
+
+/* The handle of memory that is not shared. */
+enum {
+    FROM_DRIVER,
+    FROM_POOL
+};
+
 typedef struct cuda_interop {
     fwy_interop_device base;
     cuda_device device;
-    CUstream stream; /* for copies that follow none of the application's work */
+    CUstream stream;   /* for copies that follow none of the application's work */
+    CUmemoryPool pool; /* NULL if the device has none */
 } cuda_interop;
 
 static cuda_interop *interop_of(fwy_interop_device *base)
@@ -50,15 +60,47 @@ static fwy_job_status allocate_shared(const cuda_device *device, fwy_interop_mem
     return status;
 }
 
+/* Allocating and freeing a large tensor takes longer than filling it, so tensors come from a pool.
+ * The driver empties that when any library in the process runs short. It grows in large steps, so
+ * a card that is nearly full may still have room outside it. */
+static fwy_job_status allocate_tensor(const cuda_interop *self, fwy_interop_memory *memory,
+                                      CUdeviceptr *address, fwy_reason *reason)
+{
+    const cuda_device *const device = &self->device;
+    memory->handle = FROM_DRIVER;
+    if (!self->pool || device->sharing.cuMemAllocFromPoolAsync(address, memory->size, self->pool,
+                                                               self->stream) != CUDA_SUCCESS)
+        return CUDA(device, reason, cuMemAlloc, address, memory->size);
+    memory->handle = FROM_POOL;
+    const fwy_job_status status = CUDA(device, reason, cuStreamSynchronize, self->stream);
+    if (status != FWY_JOB_OK)
+        device->sharing.cuMemFreeAsync(*address, self->stream);
+    return status;
+}
+
+/* A framework lets go of a tensor while its kernels are still queued, on any stream. */
+static void free_tensor(const cuda_interop *self, const fwy_interop_memory *memory)
+{
+    const cuda_device *const device = &self->device;
+    device->sharing.cuCtxSynchronize();
+    if (memory->handle == FROM_DRIVER) {
+        device->driver.cuMemFree((uintptr_t)memory->address);
+        return;
+    }
+    device->sharing.cuMemFreeAsync((uintptr_t)memory->address, self->stream);
+    /* Only now does the pool give back what is beyond its share. */
+    device->driver.cuStreamSynchronize(self->stream);
+}
+
 static fwy_job_status allocate(fwy_interop_device *base, fwy_interop_memory *memory,
                                fwy_reason *reason)
 {
     cuda_interop *const self = interop_of(base);
     DEVICE_TRY(enter(self, reason));
     CUdeviceptr address = 0;
-    const fwy_job_status status =
-        memory->is_shared ? allocate_shared(&self->device, memory, &address, reason)
-                          : CUDA(&self->device, reason, cuMemAlloc, &address, memory->size);
+    const fwy_job_status status = memory->is_shared
+                                      ? allocate_shared(&self->device, memory, &address, reason)
+                                      : allocate_tensor(self, memory, &address, reason);
     memory->address = (void *)(uintptr_t)address; /* NOLINT(performance-no-int-to-ptr) */
     return leave(self, status);
 }
@@ -73,10 +115,7 @@ static void free_memory(fwy_interop_device *base, const fwy_interop_memory *memo
         cuda_unmap(device, (uintptr_t)memory->address, memory->size);
         device->sharing.cuMemRelease(memory->handle);
     } else {
-        /* A framework lets go of a tensor while its kernels are still queued. cuMemFree usually
-         * waits for them, but does not promise to. */
-        device->sharing.cuCtxSynchronize();
-        device->driver.cuMemFree((uintptr_t)memory->address);
+        free_tensor(self, memory);
     }
     leave(self, FWY_JOB_OK);
 }
@@ -129,11 +168,27 @@ static void close_interop(fwy_interop_device *base)
 {
     cuda_interop *const self = interop_of(base);
     if (self->stream && enter(self, &(fwy_reason){.message = ""}) == FWY_JOB_OK) {
+        if (self->pool)
+            self->device.sharing.cuMemPoolDestroy(self->pool);
         self->device.driver.cuStreamDestroy(self->stream);
         leave(self, FWY_JOB_OK);
     }
     cuda_table.close(&self->device.base);
     free(self);
+}
+
+static void make_pool(cuda_interop *self)
+{
+    const cuda_sharing *const sharing = &self->device.sharing;
+    const CUmemPoolProps kind = {
+        .allocType = CU_MEM_ALLOCATION_TYPE_PINNED,
+        .location = {.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = self->device.ordinal},
+    };
+    cuuint64_t kept = self->base.total_memory / POOLED_SHARE;
+    if (sharing->cuMemPoolCreate(&self->pool, &kind) == CUDA_SUCCESS)
+        sharing->cuMemPoolSetAttribute(self->pool, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &kept);
+    else
+        self->pool = NULL;
 }
 
 static fwy_job_status start(cuda_interop *self, uint32_t ordinal, fwy_reason *reason)
@@ -146,8 +201,11 @@ static fwy_job_status start(cuda_interop *self, uint32_t ordinal, fwy_reason *re
     self->base.total_memory = total;
     DEVICE_TRY(cuda_make_context(device, reason));
     DEVICE_TRY(enter(self, reason));
-    return leave(self, CUDA(device, reason, cuStreamCreateWithPriority, &self->stream,
-                            CU_STREAM_NON_BLOCKING, 0));
+    const fwy_job_status status =
+        CUDA(device, reason, cuStreamCreateWithPriority, &self->stream, CU_STREAM_NON_BLOCKING, 0);
+    if (status == FWY_JOB_OK)
+        make_pool(self);
+    return leave(self, status);
 }
 
 static fwy_job_status open_interop(uint32_t ordinal, fwy_interop_device **opened,

@@ -59,7 +59,12 @@
     X(cuMemAddressFree)               \
     X(cuMemMap)                       \
     X(cuMemUnmap)                     \
-    X(cuMemSetAccess)
+    X(cuMemSetAccess)                 \
+    X(cuMemPoolCreate)                \
+    X(cuMemPoolDestroy)               \
+    X(cuMemPoolSetAttribute)          \
+    X(cuMemAllocFromPoolAsync)        \
+    X(cuMemFreeAsync)
 
 #define NVRTC_FUNCTIONS(X)       \
     X(nvrtcVersion)              \

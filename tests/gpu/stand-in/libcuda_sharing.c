@@ -2,8 +2,8 @@
  * The stand-in's memory that two processes map. An allocation is a memfd, and its access rights are
  * the pages' own, so a write to a read-only import kills the writer.
  *
- * Under the fault "no-sharing" nothing can be made or imported, and under "swapped-cards" there are
- * two devices, of which the usual one is the second.
+ * Under the fault "no-sharing" nothing can be made, imported or pooled, and under "swapped-cards"
+ * there are two devices, of which the usual one is the second.
  */
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -122,4 +122,40 @@ CUresult cuMemSetAccess(CUdeviceptr ptr, size_t size, const CUmemAccessDesc *des
     const int writing = desc->flags == CU_MEM_ACCESS_FLAGS_PROT_READWRITE ? PROT_WRITE : 0;
     INSIST(mprotect(pointer_to(ptr), size, PROT_READ | writing) == 0);
     return CUDA_SUCCESS;
+}
+
+/* ---- Pools, which keep nothing -------------------------------------------------------------- */
+
+CUresult cuMemPoolCreate(CUmemoryPool *pool, const CUmemPoolProps *poolProps)
+{
+    BEGIN(true);
+    INSIST(poolProps->location.type == CU_MEM_LOCATION_TYPE_DEVICE);
+    if (has_fault("no-sharing"))
+        return CUDA_ERROR_NOT_SUPPORTED;
+    *pool = make_object(1);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemPoolDestroy(CUmemoryPool pool)
+{
+    return free_object(pool);
+}
+
+CUresult cuMemPoolSetAttribute(CUmemoryPool pool, CUmemPool_attribute attr, void *value)
+{
+    INSIST(pool && attr == CU_MEMPOOL_ATTR_RELEASE_THRESHOLD && value);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemAllocFromPoolAsync(CUdeviceptr *dptr, size_t bytesize, CUmemoryPool pool,
+                                 CUstream hStream)
+{
+    INSIST(pool && hStream);
+    return cuMemAlloc(dptr, bytesize);
+}
+
+CUresult cuMemFreeAsync(CUdeviceptr dptr, CUstream hStream)
+{
+    INSIST(hStream);
+    return cuMemFree(dptr);
 }
