@@ -13,6 +13,7 @@ struct plugin {
     const fwy_retain_table *retain;
     const fwy_resident_table *resident;
     const fwy_import_table *import;
+    const fwy_excerpt_table *excerpts;
 };
 
 static fwy_operation_fn *slot_function(const plugin *self, fwy_slot slot)
@@ -36,6 +37,7 @@ static void describe(const plugin *self, reply *answer)
     found->device = (fwy_device_info){.struct_size = sizeof found->device};
     found->has_resident = self->resident != NULL;
     found->has_retain = self->retain != NULL;
+    found->has_excerpts = self->excerpts != NULL;
     found->has_import = self->import != NULL;
     if (self->import)
         found->uuid = self->import->uuid;
@@ -97,7 +99,8 @@ void plugin_serve(plugin *self, const request *asked, job_watch *watch, reply *a
         run_job(self, slot_function(self, asked->slot), asked, watch, answer);
         break;
     case REQUEST_COPY:
-        run_job(self, self->resident->copy, asked, watch, answer);
+        run_job(self, asked->variant == COPY_EXCERPTS ? self->excerpts->find : self->resident->copy,
+                asked, watch, answer);
         break;
     case REQUEST_ALLOCATE:
         answer->status = self->resident->allocate(self->backend, asked->size, &answer->resident,
@@ -142,6 +145,11 @@ static const fwy_plugin *load(plugin *self, reply *answer)
     return entry;
 }
 
+static const void *find_table(const plugin *self, const char *name, uint32_t revision)
+{
+    return self->slots.extension ? self->slots.extension(self->backend, name, revision) : NULL;
+}
+
 static void adopt_tables(plugin *self, reply *answer)
 {
     if (self->backend)
@@ -152,13 +160,11 @@ static void adopt_tables(plugin *self, reply *answer)
         answer->description.was_probed = false;
         return;
     }
-    if (self->slots.extension) {
-        self->retain = self->slots.extension(self->backend, FWY_RETAIN_TABLE, FWY_RETAIN_REVISION);
-        self->resident =
-            self->slots.extension(self->backend, FWY_RESIDENT_TABLE, FWY_RESIDENT_REVISION);
-        if (self->resident)
-            self->import =
-                self->slots.extension(self->backend, FWY_IMPORT_TABLE, FWY_IMPORT_REVISION);
+    self->retain = find_table(self, FWY_RETAIN_TABLE, FWY_RETAIN_REVISION);
+    self->resident = find_table(self, FWY_RESIDENT_TABLE, FWY_RESIDENT_REVISION);
+    if (self->resident) {
+        self->import = find_table(self, FWY_IMPORT_TABLE, FWY_IMPORT_REVISION);
+        self->excerpts = find_table(self, FWY_EXCERPT_TABLE, FWY_EXCERPT_REVISION);
     }
     describe(self, answer);
 }

@@ -324,6 +324,16 @@ fwy_job_status queue_ask(session *self, progress *caller, exchange *asked)
     return asked->reply.status;
 }
 
+bool queue_may_write_late(session *self)
+{
+    if (!session_is_alive(self))
+        return true;
+    monitor_lock(&self->monitor);
+    const bool may_write = self->is_over || has_working_orphan(self);
+    monitor_unlock(&self->monitor);
+    return may_write;
+}
+
 /* ---- For the supervisor --------------------------------------------------------------------- */
 
 static bool is_pending(const queue_place *place, const mailbox *box)

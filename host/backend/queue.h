@@ -60,6 +60,9 @@ void queue_abandon(session *self, progress *caller, exchange *asked, uint64_t de
 /* Reserves, sends and waits, wherever the plugin is. */
 fwy_job_status queue_ask(session *self, progress *caller, exchange *asked);
 
+/* Whether the backend may still write to the outputs of requests that their callers have left. */
+bool queue_may_write_late(session *self);
+
 /* ---- For the supervisor --------------------------------------------------------------------- */
 
 /* Counts `elapsed` against the requests that have shown no progress, and clears away the orphans

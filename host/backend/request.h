@@ -3,6 +3,7 @@
 #ifndef FALLWAY_BACKEND_REQUEST_H
 #define FALLWAY_BACKEND_REQUEST_H
 
+#include <fallway/plugin/excerpts.h>
 #include <fallway/plugin/interop.h>
 #include <stdatomic.h>
 
@@ -21,6 +22,12 @@ typedef enum request_kind {
     REQUEST_NOTHING, /* only its drops */
     REQUEST_RELEASE
 } request_kind;
+
+/* The variants of REQUEST_COPY. */
+enum {
+    COPY_EVERYTHING,
+    COPY_EXCERPTS
+};
 
 /* Something that the backend holds and the host no longer needs. One member is not 0. */
 typedef struct drop {
@@ -70,6 +77,7 @@ typedef struct device_description {
     bool chooses_device; /* it asked for the "device" setting */
     bool has_resident;
     bool has_retain;
+    bool has_excerpts;
     bool has_import;
     fwy_device_uuid uuid; /* with that table */
     char options[512];    /* the "option.NAME" keys that the plugin asked for, a space after each */

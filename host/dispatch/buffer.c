@@ -59,6 +59,8 @@ void fwy_buffer_close(fwy_buffer *buffer)
 {
     if (!buffer)
         return;
+    if (buffer->destination)
+        card_keep_host_memory(buffer->destination, buffer->current.memory);
     contents_free(&buffer->current);
     contents_free(&buffer->spare);
     contents_free(&buffer->origin);

@@ -14,6 +14,7 @@ struct fwy_buffer {
 
     /* Resident buffers only. Reading one can move it, so readers take turns. */
     fwy_engine *engine;
+    card *destination; /* may be NULL */
     pthread_mutex_t lock;
     _Atomic uint32_t generation;
 };

@@ -25,6 +25,7 @@ typedef struct call {
     uint64_t relied_on; /* a bit for each backend from which it took answers unchecked */
 
     /* The rest is the dispatcher's. */
+    struct card *destination; /* on which its result is wanted as a tensor, or NULL */
     struct call *parent;      /* the call that this one serves, and is cancelled with */
     backend *only;            /* the one backend to use, for a self-test or a check */
     fallback *fallback;       /* if not NULL, gets that backend's */

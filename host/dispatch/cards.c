@@ -17,6 +17,8 @@
 #define SIZES_PER_DOUBLING 4
 #define SMALLEST_BLOCK (2 * MIB)
 
+#define MOST_SPARE_MEMORY (256 * MIB)
+
 /* ---- Blocks --------------------------------------------------------------------------------- */
 
 static void unmap(shared_block *self)
@@ -130,6 +132,13 @@ void block_release(shared_block *self)
     free_blocks(excess);
 }
 
+fwy_status block_read(const shared_block *self, uint64_t offset, uint64_t size, void *data)
+{
+    const uint8_t *const start = self->memory.address;
+    return interop_copy(self->card->interop,
+                        (fwy_interop_copy){FWY_INTEROP_TO_HOST, data, start + offset, size});
+}
+
 fwy_job_status block_map(shared_block *self, session *user, progress *caller, fwy_reason *reason)
 {
     if (self->importer == user)
@@ -159,12 +168,24 @@ fwy_job_status block_map(shared_block *self, session *user, progress *caller, fw
 
 bool card_is_reached_by(const card *self, const device_description *backend)
 {
-    return backend->has_import &&
+    return backend->has_import && self->interop->generation == fork_generation() &&
            memcmp(&backend->uuid, &self->interop->device->uuid, sizeof backend->uuid) == 0;
+}
+
+segment *card_take_host_memory(card *self)
+{
+    return atomic_exchange(&self->spare_memory, NULL);
+}
+
+void card_keep_host_memory(card *self, segment *used)
+{
+    if (used && used->size <= MOST_SPARE_MEMORY && segment_is_exclusive(used))
+        segment_release(atomic_exchange(&self->spare_memory, segment_retain(used)));
 }
 
 static void close_card(card *self)
 {
+    segment_release(self->spare_memory);
     free_blocks(self->idle);
     if (self->interop->generation == fork_generation())
         monitor_destroy(&self->monitor);

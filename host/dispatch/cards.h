@@ -32,6 +32,7 @@ typedef struct card {
     interop *interop;
     monitor monitor;    /* guards `idle` */
     shared_block *idle; /* the most recently used first */
+    _Atomic(segment *) spare_memory;
 } card;
 
 /* An engine's cards. Zeroed, it has none, and a card stays until the list is freed. */
@@ -51,6 +52,11 @@ bool card_is_reached_by(const card *self, const device_description *backend);
 
 void card_free_idle_blocks(card *self);
 
+/* Some results for a card are made in host memory, and fresh pages cost more than the copy to the
+ * card. So it keeps one segment from result to result. Either segment may be NULL. */
+segment *card_take_host_memory(card *self);
+void card_keep_host_memory(card *self, segment *used);
+
 fwy_status card_take_block(card *self, uint64_t size, bool is_writable, shared_block **taken);
 
 /* Both accept NULL. */
@@ -61,6 +67,8 @@ static inline uint64_t block_capacity(const shared_block *self)
 {
     return self->memory.size - FWY_IMPORT_SLACK;
 }
+
+fwy_status block_read(const shared_block *self, uint64_t offset, uint64_t size, void *data);
 
 /* Has an entered session map the block, unless it already has. On FWY_JOB_OK, `handle` is a
  * resident buffer of that session for as long as the block is held. */

@@ -3,20 +3,36 @@
 #include <errno.h>
 #include <inttypes.h>
 
+#include "backend/queue.h"
 #include "dispatch/engine.h"
 #include "support/util.h"
 
 /* Between these a copy looks for cancellation. Into fresh pages, one takes about 20 ms. */
 #define COPY_PIECE (32 * MIB)
 
+/* A block that the backend can only read loses nothing when the backend stops. */
+static bool needs_backend(const placement *self)
+{
+    return !self->block || self->block->is_writable;
+}
+
+placement placement_make(session *holder, uint64_t handle, uint64_t capacity, shared_block *block)
+{
+    const placement self = {session_retain(holder), handle, capacity, block_retain(block)};
+    holder->resident_count += needs_backend(&self);
+    return self;
+}
+
 void placement_drop(placement *self)
 {
     if (!self->session)
         return;
-    if (!self->is_lent) {
+    self->session->resident_count -= needs_backend(self);
+    if (!self->block)
         session_discard(self->session, self->handle);
-        self->session->resident_count--;
-    }
+    else if (self->block->is_writable)
+        self->block->is_spoilt |= queue_may_write_late(self->session);
+    block_release(self->block);
     session_release(self->session);
     *self = (placement){0};
 }

@@ -11,7 +11,7 @@ typedef struct placement {
     session *session; /* NULL: there is none */
     uint64_t handle;
     uint64_t capacity;
-    bool is_lent; /* the handle is a shared block's */
+    shared_block *block; /* whose handle it is, or NULL if the memory is the backend's own */
 } placement;
 
 /* Zeroed, it is empty. */
@@ -27,6 +27,7 @@ typedef struct contents {
     void *sink_context;
 } contents;
 
+placement placement_make(session *holder, uint64_t handle, uint64_t capacity, shared_block *block);
 void placement_drop(placement *self);
 
 /* For contents in host memory: frees their copies on devices. */

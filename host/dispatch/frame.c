@@ -1,7 +1,7 @@
 #include "dispatch/frame.h"
 
 #include "base/options.h"
-#include "dispatch/buffer.h"
+#include "dispatch/buffer_state.h"
 #include "dispatch/engine.h"
 #include "dispatch/future.h"
 
@@ -47,6 +47,7 @@ fwy_status frame_run(const call_frame *given, size_t size)
     TRY(call_begin(&call, given->engine, given->user));
     if (!given->output && !given->has_no_output)
         return fail(FWY_BAD_ARGUMENT, "the output is NULL");
+    call.destination = given->output ? given->output->destination : NULL;
     call.progress->stop = given->stop;
     if (given->stop || user.deadline)
         TRY(progress_check(call.progress));

@@ -179,7 +179,7 @@ static void add_lane(task_run *run, backend *listed, size_t tier)
 static void add_devices(task_run *run, backend *first, size_t tier)
 {
     const route_job job = job_of(run);
-    backend *const nearest = run->may_place_source ? route_nearest_device(&job, first) : first;
+    backend *const nearest = is_resident(run) ? route_nearest_device(&job, first) : first;
     if (nearest != first)
         add_lane(run, nearest, run->lane_count);
     add_lane(run, first, is_resident(run) ? run->lane_count : tier);

@@ -51,23 +51,58 @@ typedef enum copy_direction {
     COPY_ON_DEVICE
 } copy_direction;
 
-static fwy_status copy(call *call, session *user, copy_direction direction, contents *source,
-                       uint64_t offset, uint64_t size, contents *target, fallback *why_not)
+static fwy_status run_copier(call *call, session *user, task *copying, copy_direction direction,
+                             contents *source, contents *target, fallback *why_not)
 {
-    static const task_class class = {rewind_copy, cut_copy, check_copy, commit_copy};
-    copy_task copying = {{&class, .work = size, .likely_output = size, .end = size}, offset};
     struct call inner = call_within(call);
     inner.only = call->only;
     inner.fallback = why_not;
     task_run run;
-    run_init(&run, &inner, &copying.task, source, target);
+    run_init(&run, &inner, copying, source, target);
     run.copier = user;
     run.reads_device = direction != COPY_UP;
     run.writes_device = direction != COPY_DOWN;
     return run_task(&run);
 }
 
+static fwy_status copy(call *call, session *user, copy_direction direction, contents *source,
+                       uint64_t offset, uint64_t size, contents *target, fallback *why_not)
+{
+    static const task_class class = {rewind_copy, cut_copy, check_copy, commit_copy};
+    copy_task copying = {{&class, .work = size, .likely_output = size, .end = size}, offset};
+    return run_copier(call, user, &copying.task, direction, source, target, why_not);
+}
+
+fwy_status resident_run(call *call, session *user, task *copying, contents *placed,
+                        fallback *why_not)
+{
+    return run_copier(call, user, copying, COPY_DOWN, placed, NULL, why_not);
+}
+
 /* ---- To and on a device --------------------------------------------------------------------- */
+
+/* Leaves *lent as it is if the backend does not map the block, through no fault of its own. */
+static fwy_status map(call *call, session *user, shared_block *block, placement *lent,
+                      fallback *why_not)
+{
+    if (!card_is_reached_by(block->card, &user->description))
+        return FWY_OK;
+    fwy_reason reason = {0};
+    const fwy_job_status answer = block_map(block, user, call->progress, &reason);
+    if (answer == FWY_JOB_CANCELLED)
+        TRY(progress_check(call->progress));
+    if (answer == FWY_JOB_DECLINED || answer == FWY_JOB_NO_MEMORY) {
+        call_log(call, FWY_LOG_INFO,
+                 "%s cannot map device memory, so data goes through the host: %s",
+                 user->settings->name, reason.message);
+        return FWY_OK;
+    }
+    if (answer != FWY_JOB_OK)
+        return fallback_for_status(why_not, answer, &reason);
+    placement_drop(lent);
+    *lent = placement_make(user, block->handle, block_capacity(block), block);
+    return FWY_OK;
+}
 
 static fwy_status allocate(call *call, session *user, uint64_t capacity, placement *placed,
                            fallback *why_not)
@@ -82,9 +117,24 @@ static fwy_status allocate(call *call, session *user, uint64_t capacity, placeme
         return fallback_for_status(why_not, answer, &asked.reply.result.reason);
     if (asked.reply.resident == 0)
         return fallback_set(why_not, FWY_OUTCOME_FAILED, "it allocated a buffer with no handle");
-    user->resident_count++;
-    *placed = (placement){session_retain(user), asked.reply.resident, asked.request.size};
+    *placed = placement_make(user, asked.reply.resident, asked.request.size, NULL);
     return FWY_OK;
+}
+
+/* A result that is bound for a tensor is made in a shared block, which saves a copy. Only the
+ * backend's own memory counts against max_vram, so a backend with that limit keeps to its own. */
+static fwy_status allocate_result(call *call, session *user, uint64_t capacity, placement *placed,
+                                  fallback *why_not)
+{
+    card *const home = call->destination;
+    shared_block *block;
+    if (home && user->settings->max_vram == 0 && card_is_reached_by(home, &user->description) &&
+        card_take_block(home, capacity, true, &block) == FWY_OK) {
+        const fwy_status status = map(call, user, block, placed, why_not);
+        block_release(block);
+        TRY(status);
+    }
+    return placed->session ? FWY_OK : allocate(call, user, capacity, placed, why_not);
 }
 
 /* Gives `moved` a new place on the device, filled from its old one or from host memory. */
@@ -92,7 +142,8 @@ static fwy_status move(call *call, session *user, copy_direction direction, cont
                        uint64_t capacity, fallback *why_not)
 {
     contents fresh = {0};
-    TRY(allocate(call, user, capacity, &fresh.placed, why_not));
+    TRY((direction == COPY_UP ? allocate : allocate_result)(call, user, capacity, &fresh.placed,
+                                                            why_not));
     const fwy_status status = copy(call, user, direction, moved, 0, moved->size, &fresh, why_not);
     placement_drop(status == FWY_OK ? &moved->placed : &fresh.placed);
     if (status == FWY_OK)
@@ -119,29 +170,6 @@ fwy_status resident_read(call *call, session *user, contents *placed, uint64_t o
 }
 
 /* ---- Shared blocks -------------------------------------------------------------------------- */
-
-/* Leaves *lent as it is if the backend does not map the block, through no fault of its own. */
-static fwy_status map(call *call, session *user, shared_block *block, placement *lent,
-                      fallback *why_not)
-{
-    if (!card_is_reached_by(block->card, &user->description))
-        return FWY_OK;
-    fwy_reason reason = {0};
-    const fwy_job_status answer = block_map(block, user, call->progress, &reason);
-    if (answer == FWY_JOB_CANCELLED)
-        TRY(progress_check(call->progress));
-    if (answer == FWY_JOB_DECLINED || answer == FWY_JOB_NO_MEMORY) {
-        call_log(call, FWY_LOG_INFO,
-                 "%s cannot map device memory, so data goes through the host: %s",
-                 user->settings->name, reason.message);
-        return FWY_OK;
-    }
-    if (answer != FWY_JOB_OK)
-        return fallback_for_status(why_not, answer, &reason);
-    placement_drop(lent);
-    *lent = (placement){session_retain(user), block->handle, block_capacity(block), true};
-    return FWY_OK;
-}
 
 fwy_status resident_lend(call *call, session *user, contents *source, fallback *why_not)
 {
@@ -181,7 +209,6 @@ fwy_status resident_hand_over(call *call, contents *placed, uint64_t offset, uin
     if (mapped.placed.session) {
         status = copy(call, holder, COPY_ON_DEVICE, placed, offset, size, &mapped, &why_not);
         *is_copied = status == FWY_OK;
-        target->is_spoilt |= !*is_copied;
     }
     placement_drop(&mapped.placed);
     return leave_holder(call, placed, &why_not) ? FWY_OK : status;
@@ -191,25 +218,37 @@ static fwy_status read_block(call *call, const shared_block *block, uint64_t siz
                              contents *fetched)
 {
     TRY(contents_reserve(fetched, call, size));
-    TRY(interop_copy(block->card->interop,
-                     (fwy_interop_copy){FWY_INTEROP_TO_HOST, contents_data(fetched),
-                                        block->memory.address, size}));
+    TRY(block_read(block, 0, size, contents_data(fetched)));
     fetched->size = size;
     return FWY_OK;
 }
 
 /* ---- Back to the host ----------------------------------------------------------------------- */
 
-static fwy_status download(call *call, contents *wanted, contents *fetched, bool *is_lost)
+static fwy_status download(call *call, contents *wanted, uint64_t offset, uint64_t size,
+                           contents *fetched, bool *is_lost)
 {
     *is_lost = !enter_holder(wanted);
     if (*is_lost)
         return FWY_OK;
     fallback why_not = {.outcome = FWY_OUTCOME_RAN};
     const fwy_status status =
-        resident_read(call, wanted->placed.session, wanted, 0, wanted->size, fetched, &why_not);
+        resident_read(call, wanted->placed.session, wanted, offset, size, fetched, &why_not);
     *is_lost = leave_holder(call, wanted, &why_not);
     return *is_lost ? FWY_OK : status;
+}
+
+fwy_status resident_peek(call *call, contents *wanted, uint64_t offset, uint64_t size, void *data,
+                         bool *is_read)
+{
+    *is_read = true;
+    if (wanted->shared)
+        return block_read(wanted->shared, offset, size, data);
+    segment memory = segment_borrow(data, size);
+    bool is_lost;
+    TRY(download(call, wanted, offset, size, &(contents){.memory = &memory}, &is_lost));
+    *is_read = !is_lost;
+    return FWY_OK;
 }
 
 /* Pages that are fresh, or not pinned, cost many times the transfer. So a block keeps the memory
@@ -222,11 +261,11 @@ static fwy_status fetch_shared(call *call, const contents *wanted, contents *fet
     if (uses_landing)
         fetched->memory = block->landing;
     contents mapped = {wanted->size,
-                       .placed = {block->importer, block->handle, block_capacity(block), true}};
+                       .placed = {block->importer, block->handle, block_capacity(block), block}};
     bool is_lost = true;
     fwy_status status = FWY_OK;
     if (wanted->size >= LEAST_PINNED_READ)
-        status = download(call, &mapped, fetched, &is_lost);
+        status = download(call, &mapped, 0, mapped.size, fetched, &is_lost);
     if (is_lost) {
         fetched->size = 0;
         status = read_block(call, block, wanted->size, fetched);
@@ -303,8 +342,9 @@ fwy_status resident_fetch(call *call, contents *wanted)
         return FWY_OK;
     contents fetched = {.memory = wanted->memory};
     bool is_lost = false;
-    fwy_status status = wanted->shared ? fetch_shared(call, wanted, &fetched)
-                                       : download(call, wanted, &fetched, &is_lost);
+    fwy_status status = wanted->shared
+                            ? fetch_shared(call, wanted, &fetched)
+                            : download(call, wanted, 0, wanted->size, &fetched, &is_lost);
     if (is_lost) {
         placement_drop(&wanted->placed);
         status = rebuild(call, wanted, &fetched);

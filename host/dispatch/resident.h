@@ -8,6 +8,10 @@
 /* Makes sure that the contents are in host memory. A copy on a live device stays there. */
 fwy_status resident_fetch(call *call, contents *wanted);
 
+/* Copies a range of contents that are away to `data`, unless they have been lost. */
+fwy_status resident_peek(call *call, contents *wanted, uint64_t offset, uint64_t size, void *data,
+                         bool *is_read);
+
 /* Has the backend that holds the contents copy part of them to the start of a writable block on its
  * card. If that backend cannot, or fails, *is_copied is false. */
 fwy_status resident_hand_over(call *call, contents *placed, uint64_t offset, uint64_t size,
@@ -28,5 +32,9 @@ fwy_status resident_grow(call *call, session *user, contents *target, uint64_t c
 /* Appends part of the contents' device memory to `fetched`. */
 fwy_status resident_read(call *call, session *user, contents *placed, uint64_t offset,
                          uint64_t size, contents *fetched, fallback *why_not);
+
+/* Runs a variant of REQUEST_COPY that has only side outputs on the contents' device memory. */
+fwy_status resident_run(call *call, session *user, task *copying, contents *placed,
+                        fallback *why_not);
 
 #endif

@@ -174,12 +174,14 @@ static void form_team(const route_job *work, route *planned)
 
 /* ---- device = all --------------------------------------------------------------------------- */
 
-static const shared_block *tensor_behind(const contents *source)
+/* The card from which the source came as a tensor, or else that on which the result is wanted. */
+static const card *card_for(const route_job *work)
 {
-    const journal *step = source->history;
+    const journal *step = work->source->history;
     while (step && step->previous)
         step = step->previous;
-    return step ? step->origin.shared : source->shared;
+    const shared_block *const tensor = step ? step->origin.shared : work->source->shared;
+    return tensor ? tensor->card : work->call->destination;
 }
 
 static bool is_on_card(const route_job *work, backend *candidate, const card *home)
@@ -200,13 +202,13 @@ static bool is_on_card(const route_job *work, backend *candidate, const card *ho
 backend *route_nearest_device(const route_job *work, backend *first)
 {
     const size_t count = first->settings->other_device_count;
-    const shared_block *const tensor = count > 0 ? tensor_behind(work->source) : NULL;
-    if (!tensor || is_on_card(work, first, tensor->card))
+    const card *const home = count > 0 ? card_for(work) : NULL;
+    if (!home || is_on_card(work, first, home))
         return first;
     fwy_engine *const engine = work->call->engine;
     for (size_t i = 0; i < count; i++) {
         backend *const other = &engine->backends[first->settings->other_devices + i].backend;
-        if (engine_may_have_device(engine, other) && is_on_card(work, other, tensor->card))
+        if (engine_may_have_device(engine, other) && is_on_card(work, other, home))
             return other;
     }
     return first;

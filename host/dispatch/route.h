@@ -37,8 +37,9 @@ void route_explain(const route_job *work, const route *planned, const route_stop
 /* Learns from a backend that did the whole task. */
 void route_learn(const route_job *work, backend *finisher, double seconds);
 
-/* Of a section's devices, the one on the card from which the source came as a tensor, or else the
- * first. Only a probe shows which card a device is, so this may start them. */
+/* Of a section's devices, the one on the card from which the source came as a tensor or on which
+ * the result is wanted, or else the first. Only a probe shows which card a device is, so this may
+ * start them. */
 backend *route_nearest_device(const route_job *work, backend *first);
 
 #endif

@@ -82,6 +82,21 @@ typedef struct tensor_frame {
     fwy_managed_tensor **made;
 } tensor_frame;
 
+fwy_status fwy_buffer_open_on_device(fwy_engine *engine, int32_t device_type, int32_t device_id,
+                                     fwy_buffer **buffer)
+{
+    REQUIRE(buffer);
+    *buffer = NULL;
+    call opening;
+    card *destination;
+    TRY(call_begin(&opening, engine, NULL));
+    TRY(find_card(&opening, &(fwy_tensor){NULL, device_type, device_id}, &destination));
+    TRY(fwy_buffer_open_resident(engine, buffer));
+    (*buffer)->destination = destination;
+    (*buffer)->current.memory = destination ? card_take_host_memory(destination) : NULL;
+    return FWY_OK;
+}
+
 /* ---- In ------------------------------------------------------------------------------------- */
 
 static fwy_status download(call *call, const tensor_bytes *source, contents *target)
@@ -149,6 +164,17 @@ static fwy_status hand_over(call *call, contents *source, const tensor_bytes *ta
     return status;
 }
 
+/* The block on that card that holds all of the contents, or NULL. A result is not taken from a
+ * backend that has failed, since its last kernel may have written anywhere. */
+static const shared_block *block_holding(const contents *source, const card *home)
+{
+    const placement *const placed = &source->placed;
+    const shared_block *block = source->shared;
+    if (!block && placed->block && session_is_alive(placed->session))
+        block = placed->block;
+    return block && block->card == home ? block : NULL;
+}
+
 static fwy_status export_held(call *call, fwy_input input, const tensor_bytes *target)
 {
     const uint64_t size = input_size(input);
@@ -158,9 +184,10 @@ static fwy_status export_held(call *call, fwy_input input, const tensor_bytes *t
     uint64_t done = 0;
     if (size > 0 && target->card && buffer_is_resident(input.buffer)) {
         contents *const source = &input.buffer->current;
-        if (source->shared && source->shared->card == target->card)
-            return copy_in_order(target, FWY_INTEROP_ON_DEVICE, target->data,
-                                 source->shared->memory.address, size);
+        const shared_block *const block = block_holding(source, target->card);
+        if (block)
+            return copy_in_order(target, FWY_INTEROP_ON_DEVICE, target->data, block->memory.address,
+                                 size);
         TRY(hand_over(call, source, target, &done));
     }
     if (done == size)

@@ -178,6 +178,14 @@ static fwy_status deliver_scratch(unpacker *self, fwy_buffer *output)
     return status;
 }
 
+fwy_status unpacker_check_size(const unpacker *self, uint64_t plain_size)
+{
+    if (self->most_plain_size && plain_size > self->most_plain_size)
+        return fail(FWY_BAD_INPUT, "it decompresses to more than the limit of %" PRIu64 " bytes",
+                    self->most_plain_size);
+    return FWY_OK;
+}
+
 static fwy_status decode(unpacker *self, fwy_buffer *output)
 {
     decoding *const file = &self->file;
@@ -196,9 +204,7 @@ static fwy_status decode(unpacker *self, fwy_buffer *output)
     self->is_in_stream = !file->has_ended;
     if (file->has_ended)
         self->checked_size = self->plain_size;
-    if (self->most_plain_size && self->plain_size > self->most_plain_size)
-        return fail(FWY_BAD_INPUT, "it decompresses to more than the limit of %" PRIu64 " bytes",
-                    self->most_plain_size);
+    TRY(unpacker_check_size(self, self->plain_size));
     if (!is_direct)
         TRY(deliver_scratch(self, output));
     if (made == 0 || file->call->progress->completed > counted)

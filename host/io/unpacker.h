@@ -51,6 +51,9 @@ typedef struct unpacker_turn {
 fwy_status unpacker_run(unpacker *self, call *call, unpacker_turn turn, fwy_buffer *output);
 void unpacker_clear(unpacker *self);
 
+/* Bad input if that is more than its limit. */
+fwy_status unpacker_check_size(const unpacker *self, uint64_t plain_size);
+
 /* The work for which to choose a backend, given the size of a file. It is none if the result goes
  * to one thread, and the engine has enough threads to outrun that one. */
 uint64_t unpacker_work_expected(const call *call, uint64_t stored_size, bool feeds_one_thread);

@@ -1,6 +1,7 @@
 #include "gpu/backend.h"
 
 #include <errno.h>
+#include <fallway/plugin/excerpts.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -81,6 +82,7 @@ DEFINE_SLOT(tokenize, gpu_tokenize)
 DEFINE_SLOT(decompress_tiles, gpu_decompress_tiles)
 DEFINE_SLOT(align, gpu_align)
 DEFINE_SLOT(copy, gpu_resident_copy)
+DEFINE_SLOT(find_excerpts, gpu_excerpts)
 
 /* ---- Resident buffers and retained memory --------------------------------------------------- */
 
@@ -139,12 +141,15 @@ static const void *extension(ComputeBackend *table, const char *name, uint32_t r
 {
     static const fwy_retain_table retain = {forget};
     static const fwy_resident_table resident = {allocate_resident, free_resident, copy};
+    static const fwy_excerpt_table excerpts = {find_excerpts};
     gpu_backend *const self = backend_of(table);
     gpu_device *const device = self->shared.device;
     if (strcmp(name, FWY_RETAIN_TABLE) == 0 && revision == FWY_RETAIN_REVISION)
         return &retain;
     if (strcmp(name, FWY_RESIDENT_TABLE) == 0 && revision == FWY_RESIDENT_REVISION)
         return &resident;
+    if (strcmp(name, FWY_EXCERPT_TABLE) == 0 && revision == FWY_EXCERPT_REVISION)
+        return &excerpts;
     if (strcmp(name, FWY_IMPORT_TABLE) == 0 && revision == FWY_IMPORT_REVISION &&
         device->table->identify && device->table->identify(device, &self->import.uuid))
         return &self->import;

@@ -144,5 +144,6 @@ extern const gpu_operation gpu_replace;
 extern const gpu_operation gpu_tokenize;
 extern const gpu_operation gpu_decompress_tiles;
 extern const gpu_operation gpu_align;
+extern const gpu_operation gpu_excerpts;
 
 #endif

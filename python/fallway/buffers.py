@@ -76,15 +76,17 @@ class Buffer(Handle):
         """Stay on the device that last worked on it. Use it with this engine only.
 
         `from_dlpack` gives its bytes on `device`: a view on the host, and elsewhere a copy.
+        Naming a card also has results made there, and makes copies to its tensors quicker.
         """
-        self = cls._resident_for(engine._handle)
-        self._place = place_of(device)
-        return self
+        return cls._resident_for(engine._handle, place_of(device))
 
     @classmethod
-    def _resident_for(cls, engine: CData) -> Buffer:
-        self = cls._of_kind(lib.fwy_buffer_open_resident, engine)
-        self._engine = engine
+    def _resident_for(cls, engine: CData, place: Place = HOST) -> Buffer:
+        if place == HOST:
+            self = cls._of_kind(lib.fwy_buffer_open_resident, engine)
+        else:
+            self = cls._of_kind(lib.fwy_buffer_open_on_device, engine, *place)
+        self._engine, self._place = engine, place
         return self
 
     @property
@@ -195,6 +197,10 @@ def download(tensor: object, engine: CData = None) -> NDArray[Any]:
     source = Borrowed(tensor)
     copy = Buffer()._import(engine or _default_engine(), source)
     return copy.resize(copy.size).view(source.dtype).reshape(source.shape)
+
+
+def on_host(tensor: Any) -> NDArray[Any]:
+    return download(tensor) if is_on_device(tensor) else np.from_dlpack(tensor)
 
 
 def unsigned(values: ArrayLike, dtype: DTypeLike, least_size: int = 0) -> NDArray[Any]:

@@ -108,7 +108,7 @@ def take_array(output: Buffer, dtype: DTypeLike) -> NDArray[Any]:
 
 
 def output_for(place: Place, engine: CData) -> Buffer:
-    return Buffer() if place == HOST else Buffer._resident_for(engine)
+    return Buffer() if place == HOST else Buffer._resident_for(engine, place)
 
 
 def take_result(output: Buffer, place: Place, dtype: DTypeLike, call: CData = ffi.NULL) -> Any:

@@ -1,150 +1,16 @@
 /* Tensors on a CUDA device, in and out, whatever becomes of the worker. It runs on a card, or with
  * more faults on the stand-in driver. */
 #include <cuda.h>
-#include <dirent.h>
 #include <dlfcn.h>
-#include <limits.h>
 #include <stdio.h>
 #include <sys/wait.h>
 
 #include "../gpu/stand-in/fault.h"
 #include "../gpu/trap/trap.h"
-#include "support/support.h"
-#include "support/util.h"
+#include "tensors/trial.h"
 
-#define LINES 8000
 #define MOST_DRIVER_CALLS 400
-
-static char cats[LINES][16];
-static char tigers[LINES][18];
-static char tigresses[LINES][20];
-static bool is_stand_in;
-
-typedef struct tensor_trial {
-    fwy_engine *engine;
-    fwy_report *report;
-    fwy_call call;
-    fwy_buffer *text;
-    fwy_managed_tensor *source; /* of the cats */
-} tensor_trial;
-
-static fwy_status make_tensor(const tensor_trial *self, fwy_input input, fwy_managed_tensor **made)
-{
-    const int64_t size = (int64_t)(input.buffer ? fwy_buffer_size(input.buffer) : input.size);
-    const fwy_tensor like = fwy_cuda_bytes(NULL, &size, 0);
-    return fwy_export_new(self->engine, input, &like, made, &self->call);
-}
-
-static fwy_backend_info worker_info(const tensor_trial *self)
-{
-    fwy_backend_info info = {.struct_size = sizeof info};
-    assert_ok(fwy_engine_backend_info(self->engine, 0, true, &info));
-    return info;
-}
-
-/* The worker has that fault, and the application none. */
-static tensor_trial open_trial(const char *worker_fault, const char *setting)
-{
-    Dl_info library;
-    char plugin[PATH_MAX];
-    assert_true(dladdr(dlsym(RTLD_DEFAULT, "fwy_version"), &library));
-    snprintf(plugin, sizeof plugin, "cuda.plugin=%.*s/cuda-%s.so",
-             (int)(strrchr(library.dli_fname, '/') - library.dli_fname), library.dli_fname,
-             is_stand_in ? "emulated" : "trap");
-    const fwy_engine_options options = {
-        .struct_size = sizeof options,
-        .config_file = "",
-        .backends = "cuda, reference",
-        .settings =
-            SETTINGS("fallway.log=off", "cuda.min_work=0", "cuda.restart_delay=0", plugin, setting),
-    };
-    tensor_trial self;
-    assert_ok(fwy_engine_open(&options, &self.engine));
-    assert_ok(fwy_report_open(&self.report));
-    assert_ok(fwy_buffer_open_resident(self.engine, &self.text));
-    self.call = (fwy_call){.struct_size = sizeof self.call, .report = self.report};
-    setenv(FAULT_VARIABLE, worker_fault, true);
-    worker_info(&self);
-    unsetenv(FAULT_VARIABLE);
-    assert_ok(make_tensor(&self, fwy_from_memory(cats, sizeof cats), &self.source));
-    return self;
-}
-
-static void close_trial(const tensor_trial *self)
-{
-    fwy_buffer_close(self->text);
-    fwy_report_close(self->report);
-    fwy_engine_close(self->engine);
-    self->source->deleter(self->source);
-}
-
-static fwy_status take_in(const tensor_trial *self)
-{
-    return fwy_buffer_import(self->engine, &self->source->tensor, NULL, self->text, &self->call);
-}
-
-static fwy_status replace(const tensor_trial *self, const char *old, const char *new)
-{
-    fwy_rules *rules;
-    assert_ok(
-        fwy_rules_open_list(&(fwy_rule){old, strlen(old), new, strlen(new)}, 1, NULL, &rules));
-    const fwy_status status = fwy_replace(self->engine, rules, fwy_from_buffer(self->text), NULL,
-                                          self->text, &self->call);
-    fwy_rules_close(rules);
-    return status;
-}
-
-static void assert_tensor_holds(const tensor_trial *self, const fwy_tensor *tensor,
-                                const void *data, size_t size)
-{
-    fwy_buffer *copy;
-    assert_ok(fwy_buffer_open(&copy));
-    assert_ok(fwy_buffer_import(self->engine, tensor, NULL, copy, NULL));
-    assert_buffer_equal(copy, data, size);
-    fwy_buffer_close(copy);
-}
-
-static void assert_gives(const tensor_trial *self, const void *data, size_t size)
-{
-    fwy_managed_tensor *result;
-    assert_ok(make_tensor(self, fwy_from_buffer(self->text), &result));
-    assert_tensor_holds(self, &result->tensor, data, size);
-    result->deleter(result);
-}
-
-static void run_chain(const tensor_trial *self)
-{
-    assert_ok(take_in(self));
-    assert_ok(replace(self, "cat", "tiger"));
-    assert_ok(replace(self, "tiger", "tigress"));
-    assert_gives(self, tigresses, sizeof tigresses);
-}
-
-static bool has_failed(const tensor_trial *self)
-{
-    return test_counters(self->engine, 0).fallbacks[FWY_OUTCOME_FAILED] > 0;
-}
-
-static void assert_traffic(const tensor_trial *self, uint64_t up, uint64_t down)
-{
-    assert_string_equal(fwy_report_backend(self->report), "cuda");
-    assert_false(has_failed(self));
-    assert_int_equal(test_counters(self->engine, 0).bytes_uploaded, up);
-    assert_int_equal(test_counters(self->engine, 0).bytes_downloaded, down);
-}
-
-static size_t count_descriptors(pid_t process)
-{
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%d/fd", process);
-    DIR *const folder = opendir(path);
-    assert_non_null(folder);
-    size_t count = 0;
-    while (readdir(folder))
-        count++;
-    closedir(folder);
-    return count;
-}
+#define PATIENCE 200000000 /* nanoseconds */
 
 /* ---- On any device -------------------------------------------------------------------------- */
 
@@ -153,11 +19,49 @@ static void a_chain_never_leaves_the_card(void **state)
     (void)state;
     const char *const settings[] = {NULL, "cuda.isolation=none", "fallway.slice_size=64K"};
     for (size_t i = 0; i < COUNT_OF(settings); i++) {
-        const tensor_trial self = open_trial("", settings[i]);
+        tensor_trial self = open_trial("", settings[i]);
         run_chain(&self);
+        aim_at_card(&self);
+        run_chain(&self);
+        assert_ok(take_in_packed(&self));
+        assert_ok(decompress(&self));
+        assert_gives(&self, cats, sizeof cats);
         assert_traffic(&self, 0, 0);
         close_trial(&self);
     }
+}
+
+/* The worker would have to wake to make a copy. */
+static void a_result_for_the_card_is_exported_without_the_worker(void **state)
+{
+    (void)state;
+    tensor_trial self = open_trial("", "cuda.timeout=1s");
+    aim_at_card(&self);
+    const pid_t worker = worker_info(&self).worker_pid;
+    assert_ok(take_in(&self));
+    assert_ok(replace(&self, "cat", "tiger"));
+    assert_int_equal(kill(worker, SIGSTOP), 0);
+    assert_gives(&self, tigers, sizeof tigers);
+    assert_int_equal(kill(worker, SIGCONT), 0);
+    assert_traffic(&self, 0, 0);
+    close_trial(&self);
+}
+
+static void a_result_may_outgrow_its_block(void **state)
+{
+    (void)state;
+    static char lion[1001];
+    static char lions[LINES][sizeof lion - 1 + sizeof *cats - 3];
+    memset(lion, 'r', sizeof lion - 1);
+    for (size_t i = 0; i < LINES; i++)
+        snprintf(lions[i], sizeof lions[i], "%s%s", lion, cats[i] + 3);
+    tensor_trial self = open_trial("", NULL);
+    aim_at_card(&self);
+    assert_ok(take_in(&self));
+    assert_ok(replace(&self, "cat", lion));
+    assert_gives(&self, lions, sizeof lions);
+    assert_traffic(&self, 0, 0);
+    close_trial(&self);
 }
 
 static void an_import_is_a_copy(void **state)
@@ -223,8 +127,11 @@ static void large_imports_are_fetched_whole(void **state)
 static void the_worker_may_die_after_any_step(void **state)
 {
     (void)state;
-    const tensor_trial self = open_trial("", NULL);
-    for (int last = 0; last < 3; last++) {
+    tensor_trial self = open_trial("", NULL);
+    for (int round = 0; round < 6; round++) {
+        const int last = round % 3;
+        if (round == 3)
+            aim_at_card(&self);
         run_chain(&self);
         const pid_t worker = worker_info(&self).worker_pid;
         assert_ok(take_in(&self));
@@ -234,7 +141,8 @@ static void the_worker_may_die_after_any_step(void **state)
         assert_ok(replace(&self, "tiger", "tigress"));
         assert_true(last != 2 || kill(worker, SIGKILL) == 0);
         assert_gives(&self, tigresses, sizeof tigresses);
-        assert_int_not_equal(worker_info(&self).worker_pid, worker);
+        while (worker_info(&self).worker_pid == worker)
+            usleep(1000);
     }
     close_trial(&self);
 }
@@ -244,7 +152,8 @@ static void a_faulting_kernel_harms_no_tensor(void **state)
     (void)state;
     char *const trigger = test_scratch_path("trigger");
     setenv(TRAP_VARIABLE, trigger, true);
-    const tensor_trial self = open_trial("", NULL);
+    tensor_trial self = open_trial("", NULL);
+    aim_at_card(&self);
     run_chain(&self);
     free(test_write_file("trigger", "", 0));
     run_chain(&self);
@@ -273,7 +182,8 @@ static void a_tensor_outlives_its_engine(void **state)
 static void a_job_too_large_for_the_backend_still_arrives(void **state)
 {
     (void)state;
-    const tensor_trial self = open_trial("", "cuda.max_vram=128K");
+    tensor_trial self = open_trial("", "cuda.max_vram=128K");
+    aim_at_card(&self);
     run_chain(&self);
     assert_int_equal(test_counters(self.engine, 0).fallbacks[FWY_OUTCOME_FAILED], 0);
     close_trial(&self);
@@ -295,10 +205,32 @@ static void repeated_calls_hold_no_more(void **state)
     close_trial(&self);
 }
 
+static void host_memory_serves_result_after_result(void **state)
+{
+    (void)state;
+    tensor_trial self = open_trial("", NULL);
+    void *first;
+    void *second;
+    aim_at_card(&self);
+    assert_ok(fwy_buffer_resize(self.text, sizeof tigers, &first));
+    memcpy(first, tigers, sizeof tigers);
+    aim_at_card(&self);
+    assert_int_equal(fwy_buffer_size(self.text), 0);
+    assert_ok(fwy_buffer_resize(self.text, sizeof cats, &second));
+    assert_ptr_equal(second, first);
+    assert_memory_equal(second, tigers, sizeof cats);
+    run_chain(&self);
+    close_trial(&self);
+}
+
 static void a_missing_device_is_named(void **state)
 {
     (void)state;
     const tensor_trial self = open_trial("", NULL);
+    fwy_buffer *buffer;
+    assert_fails(fwy_buffer_open_on_device(self.engine, FWY_DEVICE_CUDA, 99, &buffer),
+                 FWY_NO_BACKEND, "cuda:99");
+    assert_null(buffer);
     self.source->tensor.device_id = 99;
     assert_fails(take_in(&self), FWY_NO_BACKEND, "cuda:99: there is no CUDA device 99");
     close_trial(&self);
@@ -341,7 +273,8 @@ static void a_backend_that_cannot_map_is_served_through_the_host(void **state)
     require_stand_in();
     const char *const faults[] = {"swapped-cards", "no-sharing"};
     for (size_t i = 0; i < COUNT_OF(faults); i++) {
-        const tensor_trial self = open_trial(faults[i], NULL);
+        tensor_trial self = open_trial(faults[i], NULL);
+        aim_at_card(&self);
         run_chain(&self);
         assert_traffic(&self, sizeof cats, sizeof tigresses);
         close_trial(&self);
@@ -368,6 +301,23 @@ static void of_all_devices_the_tensors_own_does_the_work(void **state)
     close_trial(&self);
 }
 
+static void of_all_devices_the_results_own_does_the_work(void **state)
+{
+    (void)state;
+    require_stand_in();
+    tensor_trial self = open_trial("swapped-cards", "cuda.device=all");
+    setenv(FAULT_VARIABLE, "swapped-cards", true);
+    aim_at_card(&self);
+    assert_ok(fwy_buffer_assign(self.text, fwy_from_memory(cats, sizeof cats), NULL));
+    assert_ok(replace(&self, "cat", "tiger"));
+    assert_gives(&self, tigers, sizeof tigers);
+    unsetenv(FAULT_VARIABLE);
+    assert_int_equal(test_counters(self.engine, 0).calls, 0);
+    assert_int_equal(test_counters(self.engine, 2).calls, 1);
+    assert_int_equal(test_counters(self.engine, 2).bytes_downloaded, 0);
+    close_trial(&self);
+}
+
 static void the_workers_driver_may_fail_at_any_call(void **state)
 {
     (void)state;
@@ -378,8 +328,14 @@ static void the_workers_driver_may_fail_at_any_call(void **state)
         for (bool is_reached = true; is_reached; call++) {
             char fault[32];
             snprintf(fault, sizeof fault, "%s %u", kinds[kind], call);
-            const tensor_trial self = open_trial(fault, "cuda.restart_delay=1h");
-            run_chain(&self);
+            tensor_trial self = open_trial(fault, "cuda.restart_delay=1h");
+            assert_ok(take_in_packed(&self));
+            assert_ok(decompress(&self));
+            assert_gives(&self, cats, sizeof cats);
+            aim_at_card(&self);
+            assert_ok(take_in(&self));
+            assert_ok(replace(&self, "cat", "tiger"));
+            assert_gives(&self, tigers, sizeof tigers);
             const fwy_backend_counters used = test_counters(self.engine, 0);
             is_reached = has_failed(&self) || used.calls < 2 ||
                          used.bytes_uploaded + used.bytes_downloaded > 0;
@@ -399,7 +355,13 @@ static void the_applications_driver_may_fail_at_any_call(void **state)
     for (size_t kind = 0; kind < COUNT_OF(kinds); kind++) {
         unsigned call = 1;
         for (fwy_status status = FWY_NO_BACKEND; status != FWY_OK; call++) {
-            const tensor_trial self = open_trial("", NULL);
+            tensor_trial self = open_trial("", NULL);
+            /* A worker that holds something is not stopped to make room, which takes seconds. */
+            assert_ok(take_in(&self));
+            assert_ok(replace(&self, "cat", "tiger"));
+            fwy_buffer *const held = self.text;
+            self.text = NULL;
+            aim_at_card(&self);
             char fault[32];
             snprintf(fault, sizeof fault, "%s %u", kinds[kind], call);
             setenv(FAULT_VARIABLE, fault, true);
@@ -415,6 +377,7 @@ static void the_applications_driver_may_fail_at_any_call(void **state)
                 assert_fails(status, kind == 0 ? FWY_NO_BACKEND : FWY_NO_MEMORY, "cuda:0: ");
             }
             run_chain(&self);
+            fwy_buffer_close(held);
             close_trial(&self);
             assert_true(call < MOST_DRIVER_CALLS);
         }
@@ -422,11 +385,34 @@ static void the_applications_driver_may_fail_at_any_call(void **state)
     }
 }
 
+/* In the stand-in, each block takes a descriptor. */
+static void a_block_that_may_still_be_written_is_not_reused(void **state)
+{
+    (void)state;
+    require_stand_in();
+    tensor_trial self = open_trial("", "fallway.verify=off");
+    aim_at_card(&self);
+    const pid_t worker = worker_info(&self).worker_pid;
+    assert_ok(take_in(&self));
+    assert_ok(replace(&self, "cat", "tiger"));
+    assert_ok(take_in(&self));
+    const size_t before = count_descriptors(getpid());
+    assert_int_equal(kill(worker, SIGSTOP), 0);
+    self.call.deadline = fwy_now() + PATIENCE;
+    assert_status(replace(&self, "cat", "tiger"), FWY_TIMED_OUT);
+    assert_int_equal(count_descriptors(getpid()), before - 1);
+    assert_int_equal(kill(worker, SIGCONT), 0);
+    self.call.deadline = 0;
+    run_chain(&self);
+    close_trial(&self);
+}
+
 static void a_full_card_is_cleared_for_the_result(void **state)
 {
     (void)state;
     require_stand_in();
-    const tensor_trial self = open_trial("", NULL);
+    tensor_trial self = open_trial("", NULL);
+    aim_at_card(&self);
     const pid_t worker = worker_info(&self).worker_pid;
     assert_ok(take_in(&self));
     assert_ok(replace(&self, "cat", "tiger"));
@@ -462,19 +448,11 @@ static void a_forked_child_leaves_the_parents_memory_alone(void **state)
 
 int main(int argc, char **argv)
 {
-    test_start(argc, argv);
-    fwy_engine *const engine = test_engine(NULL);
-    fwy_backend_info info;
-    backend_starts(engine, &info);
-    fwy_engine_close(engine);
-    is_stand_in = strcmp(info.device, STAND_IN_DEVICE) == 0;
-    for (int i = 0; i < LINES; i++) {
-        snprintf(cats[i], sizeof cats[i], "cat no. %07d", i);
-        snprintf(tigers[i], sizeof tigers[i], "tiger no. %07d", i);
-        snprintf(tigresses[i], sizeof tigresses[i], "tigress no. %07d", i);
-    }
+    trials_start(argc, argv);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_chain_never_leaves_the_card),
+        cmocka_unit_test(a_result_for_the_card_is_exported_without_the_worker),
+        cmocka_unit_test(a_result_may_outgrow_its_block),
         cmocka_unit_test(an_import_is_a_copy),
         cmocka_unit_test(large_imports_are_fetched_whole),
         cmocka_unit_test(the_worker_may_die_after_any_step),
@@ -482,12 +460,15 @@ int main(int argc, char **argv)
         cmocka_unit_test(a_tensor_outlives_its_engine),
         cmocka_unit_test(a_job_too_large_for_the_backend_still_arrives),
         cmocka_unit_test(repeated_calls_hold_no_more),
+        cmocka_unit_test(host_memory_serves_result_after_result),
         cmocka_unit_test(a_missing_device_is_named),
         cmocka_unit_test(copies_follow_the_callers_stream),
         cmocka_unit_test(a_backend_that_cannot_map_is_served_through_the_host),
         cmocka_unit_test(of_all_devices_the_tensors_own_does_the_work),
+        cmocka_unit_test(of_all_devices_the_results_own_does_the_work),
         cmocka_unit_test(the_workers_driver_may_fail_at_any_call),
         cmocka_unit_test(the_applications_driver_may_fail_at_any_call),
+        cmocka_unit_test(a_block_that_may_still_be_written_is_not_reused),
         cmocka_unit_test(a_full_card_is_cleared_for_the_result),
         cmocka_unit_test(a_forked_child_leaves_the_parents_memory_alone),
     };

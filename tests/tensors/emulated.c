@@ -2,6 +2,7 @@
  * driver, whose device memory is host memory: the reference plugin does them there. Allocating,
  * importing and copying remain the CUDA plugin's own. */
 #include <dlfcn.h>
+#include <fallway/plugin/excerpts.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
 
@@ -10,7 +11,7 @@
 #include "gpu/backend.h"
 
 static ComputeBackend *reference;
-static void (*release_cuda)(ComputeBackend *self);
+static ComputeBackend cuda;
 
 static void expose(fwy_span *span, fwy_memory *memory)
 {
@@ -57,10 +58,41 @@ DEFINE_SLOT(tokenize)
 DEFINE_SLOT(decompress_tiles)
 DEFINE_SLOT(align)
 
+static fwy_job_status find_excerpts(ComputeBackend *self, const fwy_job *job,
+                                    fwy_job_result *result)
+{
+    (void)self;
+    fwy_span input = job->inputs[0];
+    fwy_memory exposed;
+    expose(&input, &exposed);
+    const uint8_t *const data = fwy_span_data(&input);
+    const fwy_excerpt_params *const wanted = job->params;
+    const fwy_span *const output = &job->outputs[FWY_EXCERPTS_OUT_FOUND];
+    fwy_excerpt *const found = fwy_span_data(output);
+    size_t count = 0;
+    for (uint64_t at = 0; at + 4 <= input.length && count < output->length / sizeof *found; at++) {
+        if ((load_u32(data + at) & wanted->mask) != wanted->signature)
+            continue;
+        const size_t before = min_u64(at, sizeof found->before);
+        found[count] = (fwy_excerpt){at};
+        memcpy(found[count].before + sizeof found->before - before, data + at - before, before);
+        memcpy(found[count++].bytes, data + at, min_u64(input.length - at, sizeof found->bytes));
+    }
+    result->consumed = input.length;
+    result->produced[FWY_EXCERPTS_OUT_FOUND] = count * sizeof *found;
+    return FWY_JOB_OK;
+}
+
+static const void *extension(ComputeBackend *self, const char *name, uint32_t revision)
+{
+    static const fwy_excerpt_table excerpts = {find_excerpts};
+    return strcmp(name, FWY_EXCERPT_TABLE) == 0 ? &excerpts : cuda.extension(self, name, revision);
+}
+
 static void release(ComputeBackend *self)
 {
     reference->release(reference);
-    release_cuda(self);
+    cuda.release(self);
 }
 
 __typeof__(gpu_backend_open) __real_gpu_backend_open, __wrap_gpu_backend_open;
@@ -75,11 +107,12 @@ fwy_job_status __wrap_gpu_backend_open(const device_table *table, device_start_f
     if (!entry || entry->probe(host, &reference, reason) != FWY_JOB_OK)
         abort();
     ComputeBackend *const self = *backend;
-    release_cuda = self->release;
+    cuda = *self;
     self->replace = replace;
     self->tokenize = tokenize;
     self->decompress_tiles = decompress_tiles;
     self->align = align;
     self->release = release;
+    self->extension = extension;
     return FWY_JOB_OK;
 }

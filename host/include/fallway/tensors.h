@@ -58,6 +58,11 @@ static inline fwy_tensor fwy_cuda_bytes(void *data, const int64_t *size, int32_t
  * for the stream cannot be cancelled. With this in place of a stream, it follows nothing. */
 #define FWY_NO_STREAM ((void *)-1) /* NOLINT(performance-no-int-to-ptr) */
 
+/* Opens a resident buffer for results that will be exported to that device. They are made there if
+ * the backend has a choice of devices, and leave it with one copy fewer. */
+FWY_API fwy_status fwy_buffer_open_on_device(fwy_engine *engine, int32_t device_type,
+                                             int32_t device_id, fwy_buffer **buffer);
+
 /* Replaces the contents of `buffer` with a copy of the tensor, which may then be changed or freed.
  * Only in a resident buffer does the copy stay on the device. */
 FWY_API fwy_status fwy_buffer_import(fwy_engine *engine, const fwy_tensor *source, void *stream,

@@ -47,6 +47,22 @@ enum {
     SEEK_MAX_FRAMES = 1 << 27,
 };
 
+static inline size_t seek_entry_size(const uint8_t *footer)
+{
+    const bool has_checksums = footer[SEEK_FOOTER_FLAGS_AT] & SEEK_HAS_CHECKSUMS;
+    return SEEK_ENTRY_SIZE + (has_checksums ? sizeof(uint32_t) : 0);
+}
+
+/* The size of the table's frame, if a file that ends with these bytes ends with one; or else 0. */
+static inline uint64_t seek_table_size(const uint8_t *footer, uint64_t file_size)
+{
+    const uint64_t count = load_u32(footer);
+    const uint64_t size = SEEK_HEADER_SIZE + count * seek_entry_size(footer) + SEEK_FOOTER_SIZE;
+    const bool is_footer = load_u32(footer + SEEK_FOOTER_MAGIC_AT) == SEEK_FOOTER_MAGIC &&
+                           !(footer[SEEK_FOOTER_FLAGS_AT] & SEEK_RESERVED_FLAGS);
+    return is_footer && count <= SEEK_MAX_FRAMES && size <= file_size ? size : 0;
+}
+
 /* ---- GDeflate: a header, a table of 32-bit starts, then the tiles --------------------------- */
 
 #define GDEFLATE_SIGNATURE "\x04\xfb"

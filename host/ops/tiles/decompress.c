@@ -5,10 +5,12 @@
 #include "base/options.h"
 #include "dispatch/buffer.h"
 #include "dispatch/frame.h"
+#include "dispatch/peek.h"
 #include "dispatch/stream.h"
 #include "ops/tiles/batch.h"
 #include "ops/tiles/decoders.h"
 #include "ops/tiles/scanner.h"
+#include "ops/tiles/survey.h"
 
 #define MOST_SUB_STREAMS 255
 
@@ -26,6 +28,39 @@ static fwy_status configure(unpacker *self, const fwy_decompress_options *theirs
     return FWY_OK;
 }
 
+static fwy_status decode_on_device(const unpacker *file, call *call, fwy_input input,
+                                   fwy_buffer *output)
+{
+    SCOPED(bytes_free) bytes tiles = {0};
+    tile_batch found = {0};
+    TRY(survey_tiles(call, input, &found.format, &tiles));
+    found.tiles = (const fwy_tile *)tiles.data;
+    found.count = tiles.size / sizeof(fwy_tile);
+    uint64_t plain_size = 0;
+    for (size_t i = 0; i < found.count; i++)
+        plain_size += found.tiles[i].plain_size;
+    TRY(unpacker_check_size(file, plain_size));
+    return batch_decode(call, &found, input, output);
+}
+
+/* An input that is on a device stays there if it can. If that goes wrong it is read in full, which
+ * either succeeds or names the cause. A sink cannot begin again, so it starts with that. */
+static fwy_status decode_whole(unpacker *file, call *call, fwy_input input, fwy_buffer *output)
+{
+    bool is_away;
+    TRY(input_is_away(call, input, &is_away));
+    if (is_away && input_size(input) > SURVEY_WINDOW && !file->is_raw_deflate &&
+        !buffer_is_sink(output)) {
+        const fwy_status status = decode_on_device(file, call, input, output);
+        if (status != FWY_BAD_INPUT && status != FWY_NO_BACKEND)
+            return status;
+        buffer_clear(output);
+    }
+    call->expected_work = unpacker_work_expected(call, input_size(input), false);
+    return unpacker_run(file, call, (unpacker_turn){input, 0, true, true, UINT64_MAX, UINT64_MAX},
+                        output);
+}
+
 static fwy_status decompress(call *call, const call_frame *given)
 {
     SCOPED(unpacker_clear) unpacker file = {0};
@@ -36,9 +71,7 @@ static fwy_status decompress(call *call, const call_frame *given)
         fwy_buffer_close(target);
         TRY(fwy_buffer_open_resident(call->engine, &target));
     }
-    call->expected_work = unpacker_work_expected(call, input_size(given->input), false);
-    const unpacker_turn whole = {given->input, 0, true, true, UINT64_MAX, UINT64_MAX};
-    const fwy_status status = unpacker_run(&file, call, whole, target);
+    const fwy_status status = decode_whole(&file, call, given->input, target);
     if (status == FWY_OK)
         progress_finish(call->progress);
     return buffer_end(call, given->output, target, status);

@@ -19,13 +19,8 @@ static fwy_status find_table(const fwy_archive *self, uint64_t *size, size_t *en
     if (self->size < SEEK_HEADER_SIZE + SEEK_FOOTER_SIZE)
         return FWY_OK;
     TRY(archive_read(self, self->size - SEEK_FOOTER_SIZE, SEEK_FOOTER_SIZE, &scratch, &footer));
-    const uint8_t flags = footer[SEEK_FOOTER_FLAGS_AT];
-    *entry_size = SEEK_ENTRY_SIZE + (flags & SEEK_HAS_CHECKSUMS ? sizeof(uint32_t) : 0);
-    const uint64_t whole = SEEK_HEADER_SIZE + load_u32(footer) * *entry_size + SEEK_FOOTER_SIZE;
-    if (load_u32(footer + SEEK_FOOTER_MAGIC_AT) == SEEK_FOOTER_MAGIC &&
-        !(flags & SEEK_RESERVED_FLAGS) && load_u32(footer) <= SEEK_MAX_FRAMES &&
-        whole <= self->size)
-        *size = whole;
+    *entry_size = seek_entry_size(footer);
+    *size = seek_table_size(footer, self->size);
     return FWY_OK;
 }
 

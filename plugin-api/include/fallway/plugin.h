@@ -6,7 +6,8 @@
  * cannot tell which.
  *
  * This file holds what all operations share. The headers in plugin/ define what each operation
- * means and how its data is laid out; plugin/interop.h, how device memory is shared.
+ * means and how its data is laid out; plugin/interop.h, how device memory is shared; and
+ * plugin/excerpts.h, how headers are found in it.
  *
  * Compatibility: a plugin that follows these headers keeps working with later hosts of this major
  * version. A release breaks one only where users gain from it, and the changelog then gives the
