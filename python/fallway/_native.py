@@ -95,7 +95,10 @@ def c_string(value: Path | None) -> CData:
 
 
 def borrow(data: Bytes) -> CData:
-    """The bytes of any contiguous object, with no copy. A string is taken as UTF-8."""
+    """The bytes of any contiguous object, with no copy unless it is on a device.
+
+    A string is taken as UTF-8.
+    """
     if isinstance(data, np.ndarray) and (data.dtype.hasobject or data.dtype.kind == "U"):
         raise TypeError("an array of Python objects or of strings has no bytes to read")
     try:
@@ -103,7 +106,9 @@ def borrow(data: Bytes) -> CData:
     except TypeError:
         if not hasattr(data, "__dlpack__"):
             raise
-    array = np.from_dlpack(data)  # type: ignore[arg-type]
+    from fallway.buffers import on_host  # That module needs this one.
+
+    array = on_host(data)
     require_bytes(array.itemsize)
     if not array.flags.c_contiguous:
         raise errors.BadArgumentError("the tensor is strided: make it contiguous first")

@@ -322,7 +322,12 @@ def align_profiles(
 
 
 def _align_packed(
-    letters: Input, offsets: ArrayLike, scoring: Scoring | None, how: Any, traceback: bool
+    letters: Input,
+    offsets: ArrayLike,
+    scoring: Scoring | None,
+    how: Any,
+    traceback: bool,
+    out: Buffer | None = None,
 ) -> NDArray[Any]:
     struct, _keep, call = _options(scoring, how, traceback=traceback)
     source, bounds = Source(letters), unsigned(offsets, np.uint64, least_size=1)
@@ -333,17 +338,36 @@ def _align_packed(
     result: NDArray[Any] = (
         OutputCall.produce(call, function, *arguments, struct, out=None, dtype=np.uint32)
         if traceback
-        else call.produce(function, *arguments, struct, out=None, dtype=np.int32)
+        else call.produce(function, *arguments, struct, out=out, dtype=np.int32)
     )
     return result
 
 
+@overload
 def align_packed(
-    letters: Input, offsets: ArrayLike, scoring: Scoring | None = None, **how: Unpack[CallOptions]
-) -> NDArray[np.int32]:
+    letters: Input,
+    offsets: ArrayLike,
+    scoring: Scoring | None = None,
+    *,
+    out: Buffer,
+    **_: Unpack[CallOptions],
+) -> Buffer: ...
+@overload
+def align_packed(
+    letters: Input, offsets: ArrayLike, scoring: Scoring | None = None, **_: Unpack[CallOptions]
+) -> NDArray[np.int32]: ...
+@empties_out_on_failure
+def align_packed(
+    letters: Input,
+    offsets: ArrayLike,
+    scoring: Scoring | None = None,
+    *,
+    out: Buffer | None = None,
+    **how: Unpack[CallOptions],
+) -> Any:
     """Score pairs that lie end to end: letters[offsets[k]:offsets[k + 1]] is a query for even k,
     and its target for the next."""
-    return _align_packed(letters, offsets, scoring, how, traceback=False)
+    return _align_packed(letters, offsets, scoring, how, traceback=False, out=out)
 
 
 def _join_pairs(pairs: Iterable[tuple[Bytes, Bytes]]) -> tuple[bytes, NDArray[np.uint64]]:

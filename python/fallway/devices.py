@@ -5,10 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike
+from numpy.typing import DTypeLike, NDArray
 
 from fallway._native import check, ffi, lib
-from fallway.buffers import Buffer, Input, Source, download
+from fallway.buffers import Buffer, Input, Source, on_host
 from fallway.calls import engine_handle
 from fallway.engine import Engine
 from fallway.errors import BadArgumentError
@@ -20,6 +20,17 @@ def _engine_for(data: Input, engine: Engine | None) -> Any:
     return own or engine_handle(engine)
 
 
+def _source_of(data: Input, engine: Any) -> tuple[Source, Borrowed | NDArray[Any] | None]:
+    """The bytes of anything, whatever its elements, and what knows their type and shape."""
+    if isinstance(data, Buffer) or not hasattr(data, "__dlpack__"):
+        return Source(data), None
+    if is_on_device(data):
+        tensor = Borrowed(data)
+        return Source(Buffer._resident_for(engine)._import(engine, tensor)), tensor
+    array = np.require(data if isinstance(data, np.ndarray) else on_host(data), requirements="C")
+    return Source(array), array
+
+
 def to_device(
     data: Input, device: Device, *, dtype: DTypeLike | None = None, engine: Engine | None = None
 ) -> Any:
@@ -29,14 +40,11 @@ def to_device(
     are instead viewed as a list of that type.
     """
     place, handle = place_of(device), _engine_for(data, engine)
-    if not isinstance(data, Buffer | np.ndarray) and hasattr(data, "__dlpack__"):
-        data = download(data, handle) if is_on_device(data) else np.from_dlpack(data)  # type: ignore[arg-type]
-    if isinstance(data, np.ndarray):
-        data = np.require(data, requirements="C")
-    source, element = Source(data), np.dtype(dtype or np.uint8)
+    source, shaped = _source_of(data, handle)
+    element = np.dtype(dtype or np.uint8)
     shape: tuple[int, ...] = (source.size // element.itemsize,)
-    if isinstance(data, np.ndarray) and dtype is None:
-        element, shape = data.dtype, data.shape
+    if shaped is not None and dtype is None:
+        element, shape = shaped.dtype, shaped.shape
     tensor = Tensor(handle, source.input, place, element, shape)
     return np.from_dlpack(tensor) if place == HOST else tensor
 
@@ -46,10 +54,9 @@ def copy_to(data: Input, tensor: SupportsDLPack, *, engine: Engine | None = None
 
     The copy follows the work that the tensor's library has queued, and is done on return.
     """
-    handle, target, source = _engine_for(data, engine), Borrowed(tensor), Source(data)
+    handle, target = _engine_for(data, engine), Borrowed(tensor)
     if target.is_read_only:
         raise BadArgumentError("the tensor is read-only")
-    if isinstance(source.input, Borrowed):
-        source = Source(Buffer._resident_for(handle)._import(handle, source.input))
+    source, _ = _source_of(data, handle)
     check(lib.fwy_export(handle, source.input, target.struct, target.stream, ffi.NULL))
     return source.size

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from typing import Any, Protocol, TypeAlias
+from typing import Any, NoReturn, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -134,6 +134,9 @@ class Tensor:
 
     def __reduce__(self) -> tuple[Any, ...]:
         raise TypeError("a Tensor stays in its process: send to_device(tensor, 'cpu') instead")
+
+    def __array__(self, *_: object, **__: object) -> NoReturn:
+        raise TypeError("a Tensor is not in host memory: use from_dlpack, or to_device(it, 'cpu')")
 
     def __dlpack_device__(self) -> Place:
         return self._place

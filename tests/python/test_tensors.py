@@ -61,6 +61,8 @@ def test_copies_keep_shape_and_type():
     assert fallway.to_device(b"\1\0\0\0", "cpu", dtype=np.uint32).tolist() == [1]
     assert fallway.copy_to(b"\7\0", matrix) == 2
     assert matrix[0].tolist() == [7, 1, 2, 3]
+    assert fallway.copy_to(Foreign(np.array([7, 8], np.int16)), matrix) == 4
+    assert matrix[0].tolist() == [7, 8, 2, 3]
     with pytest.raises(fallway.OutputFullError):
         fallway.copy_to(bytes(25), matrix)
     with pytest.raises((fallway.BadArgumentError, BufferError), match=r"read-?only"):
@@ -156,6 +158,27 @@ def test_buffers_on_device(engine):
     target = fallway.to_device(b"--------", "cuda")
     assert fallway.copy_to(buffer, target) == 6
     assert bytes(fallway.Buffer().assign(target)) == b"a abba--"
+
+
+@on_stand_in
+def test_copies_on_device_keep_shape_and_type():
+    matrix = np.arange(6, dtype=np.int64).reshape(2, 3)
+    tensor = fallway.to_device(Foreign(fallway.to_device(matrix, "cuda")), "cuda")
+    assert (tensor.dtype, tensor.shape) == (np.int64, (2, 3))
+    target = fallway.to_device(np.zeros_like(matrix), "cuda")
+    assert fallway.copy_to(tensor, target) == matrix.nbytes
+    assert fetched(target).tolist() == matrix.tolist()
+    with pytest.raises(TypeError, match="from_dlpack"):
+        np.asarray(tensor)
+
+
+@on_stand_in
+def test_files_and_documents_on_device_are_fetched():
+    assert len(fallway.Sequences.from_bytes(fallway.to_device(b">a\nACGT\n", "cuda"))) == 1
+    assert fallway.replace_batch(RULES, [fallway.to_device(b"cat", "cuda"), b"x"]) == [
+        b"abba",
+        b"x",
+    ]
 
 
 @on_stand_in
