@@ -2,16 +2,36 @@
 #define FALLWAY_BASE_LOG_H
 
 #include <stdarg.h>
+#include <stdatomic.h>
 
 #include "base/error.h"
 
 typedef struct logger {
-    fwy_log_level level;
-    fwy_log_fn *write; /* NULL: standard error */
+    _Atomic fwy_log_level level;
+    atomic_bool is_json;
+    /* With neither, messages go to standard error. */
+    fwy_log_fn *write;
+    fwy_log_record_fn *write_record;
     void *context;
 } logger;
 
-void log_message(const logger *self, fwy_log_level level, const char *format, ...) PRINTF_LIKE(3);
-void log_message_v(const logger *self, fwy_log_level level, const char *format, va_list arguments);
+/* What a message is about, as in fwy_log_record. Those that do not apply are NULL. */
+typedef struct log_fields {
+    fwy_log_level level;
+    const char *event;
+    const char *backend;
+    const char *operation;
+    const char *reason;
+} log_fields;
+
+static inline bool log_wants(const logger *self, fwy_log_level level)
+{
+    return level >= FWY_LOG_ERROR && level <= self->level;
+}
+
+void log_event(const logger *self, log_fields fields, const char *format, ...) PRINTF_LIKE(3);
+void log_event_v(const logger *self, log_fields fields, const char *format, va_list arguments);
+
+#define log_message(self, level, ...) log_event(self, (log_fields){level, "note"}, __VA_ARGS__)
 
 #endif

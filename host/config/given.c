@@ -72,12 +72,33 @@ static fwy_status add_override(given_settings *list, const char *text)
     return status;
 }
 
+/* $FALLWAY_LOG is a level, a format, or both with a comma between. */
+static fwy_status add_log_words(given_settings *list, const char *words)
+{
+    while (words && *(words += strspn(words, ", "))) {
+        char word[32];
+        const size_t length = strcspn(words, ", ");
+        copy_text(word, min_u64(sizeof word, length + 1), words);
+        words += length;
+        if (strcasecmp(word, "warning") == 0) /* as the log itself spells it */
+            COPY_TEXT(word, "warn");
+        const bool is_format = setting_parse(SETTING_LOG_FORMAT, word, &(uint64_t){0}) == FWY_OK;
+        const setting_id id = is_format ? SETTING_LOG_FORMAT : SETTING_LOG;
+        TRY(add(list, GLOBAL_SECTION, setting_table[id].about.key, word, "$FALLWAY_LOG", true));
+    }
+    return FWY_OK;
+}
+
 fwy_status given_settings_gather(given_settings *list, const char *file,
                                  const fwy_engine_options *options)
 {
+    if (options->default_log_level)
+        TRY(add(list, GLOBAL_SECTION, "log", options->default_log_level,
+                "the application's default", false));
     if (file)
         TRY(ini_file_read(file, add_from_file, list));
     TRY(add_backend_list(list, environment_value("FALLWAY_BACKENDS"), "$FALLWAY_BACKENDS"));
+    TRY(add_log_words(list, environment_value("FALLWAY_LOG")));
     for (const char *const *text = options->settings; text && *text; text++)
         TRY(add_override(list, *text));
     return add_backend_list(list, options->backends, "the backend list");
@@ -91,6 +112,52 @@ const given_setting *given_settings_find(const given_settings *list, const char 
         if (strcmp(each->key, key) == 0 && strcmp(each->section, section) == 0)
             last = each;
     return last && *last->value ? last : NULL;
+}
+
+const given_setting *given_settings_get(const given_settings *list, const char *section,
+                                        setting_id id)
+{
+    return given_settings_find(list, section, setting_table[id].about.key);
+}
+
+static const given_setting *winner(const given_setting *narrower, const given_setting *wider)
+{
+    return !narrower || (wider && wider->is_override > narrower->is_override) ? wider : narrower;
+}
+
+const given_setting *given_settings_floor(const given_settings *list,
+                                          const backend_settings *backend, fwy_operation operation)
+{
+    const char *const section = operation_sections[operation];
+    char key[FLOOR_KEY_SIZE];
+    snprintf(key, sizeof key, "min_work.%s", backend->name);
+    const given_setting *const own =
+        winner(given_settings_find(list, section, key),
+               given_settings_get(list, backend->name, SETTING_MIN_WORK));
+    const plugin_defaults *const defaults = bundled_plugin(backend->plugin);
+    return defaults && defaults->min_work[operation]
+               ? winner(own, given_settings_get(list, section, SETTING_OPERATION_MIN_WORK))
+               : own;
+}
+
+const given_setting *given_settings_verify(const given_settings *list, const char *backend)
+{
+    return winner(given_settings_get(list, backend, SETTING_BACKEND_VERIFY),
+                  given_settings_get(list, GLOBAL_SECTION, SETTING_VERIFY));
+}
+
+bool given_settings_are_equal(const given_settings *a, const given_settings *b)
+{
+    if (a->array.size != b->array.size)
+        return false;
+    const given_setting *other = (const given_setting *)b->array.data;
+    FOR_EACH_GIVEN (each, a) {
+        if (strcmp(each->section, other->section) != 0 || strcmp(each->key, other->key) != 0 ||
+            strcmp(each->value, other->value) != 0 || strcmp(each->origin, other->origin) != 0)
+            return false;
+        other++;
+    }
+    return true;
 }
 
 /* Reports use "host" for the library itself, so no backend may have that name. */

@@ -3,7 +3,6 @@
 #ifndef FALLWAY_CONFIG_GIVEN_H
 #define FALLWAY_CONFIG_GIVEN_H
 
-#include "base/bytes.h"
 #include "config/table.h"
 
 typedef struct given_setting {
@@ -16,13 +15,11 @@ typedef struct given_setting {
     uint64_t number;
 } given_setting;
 
-typedef struct given_settings {
-    bytes array;
-} given_settings;
-
 #define FOR_EACH_GIVEN(each, list)                                     \
     for (given_setting * (each) = (given_setting *)(list)->array.data; \
          (each) && (uint8_t *)(each) < (list)->array.data + (list)->array.size; (each)++)
+
+#define FLOOR_KEY_SIZE (sizeof "min_work." + BACKEND_NAME_SIZE)
 
 /* `file` may be NULL. Free the list whatever the outcome. */
 fwy_status given_settings_gather(given_settings *list, const char *file,
@@ -31,6 +28,18 @@ fwy_status given_settings_gather(given_settings *list, const char *file,
 /* The setting that is in force, or NULL where the default is. */
 const given_setting *given_settings_find(const given_settings *list, const char *section,
                                          const char *key);
+
+/* The same for a key of the table. */
+const given_setting *given_settings_get(const given_settings *list, const char *section,
+                                        setting_id id);
+
+/* These two can each be set in several sections. An override beats the file, and between equals the
+ * narrower setting wins. */
+const given_setting *given_settings_floor(const given_settings *list,
+                                          const backend_settings *backend, fwy_operation operation);
+const given_setting *given_settings_verify(const given_settings *list, const char *backend);
+
+bool given_settings_are_equal(const given_settings *a, const given_settings *b);
 
 /* Checks that every section, key and backend exists, and reads every value. */
 fwy_status given_settings_check(given_settings *list, const settings *plugin_folders);

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
 #include "base/error.h"
 #include "base/options.h"
@@ -22,15 +23,10 @@ static fwy_status duplicate(const char *text, char **copy)
     return *copy ? FWY_OK : fail_no_memory();
 }
 
-static const given_setting *find(const given_settings *list, const char *section, setting_id id)
-{
-    return given_settings_find(list, section, setting_table[id].about.key);
-}
-
 /* For a setting that has a default in the table. */
 static uint64_t number_of(const given_settings *list, const char *section, setting_id id)
 {
-    const given_setting *const found = find(list, section, id);
+    const given_setting *const found = given_settings_get(list, section, id);
     uint64_t number = found ? found->number : 0;
     if (!found)
         setting_parse(id, setting_table[id].about.default_value, &number);
@@ -49,6 +45,13 @@ static fwy_status choose_file(const fwy_engine_options *options, settings *self)
         file = found;
     }
     return *file ? duplicate(file, &self->file) : FWY_OK;
+}
+
+/* A second reading of a pipe would find it empty, and take that for the defaults. */
+static bool is_read_once(const char *path)
+{
+    struct stat about;
+    return strcmp(path, "-") == 0 || (stat(path, &about) == 0 && S_ISFIFO(about.st_mode));
 }
 
 static fwy_status add_plugin_folder(settings *self, const char *folder)
@@ -85,7 +88,8 @@ static fwy_status add_plugin_path(settings *self, const given_setting *path)
 
 static fwy_status resolve_plugin_folders(const given_settings *list, settings *self)
 {
-    const given_setting *const plugin_path = find(list, GLOBAL_SECTION, SETTING_PLUGIN_PATH);
+    const given_setting *const plugin_path =
+        given_settings_get(list, GLOBAL_SECTION, SETTING_PLUGIN_PATH);
     if (plugin_path)
         TRY(add_plugin_path(self, plugin_path));
     char installed[PATH_MAX];
@@ -106,7 +110,7 @@ static fwy_status given_path(const given_setting *from, char *path)
 static fwy_status resolve_cache_dir(const given_settings *list, settings *self)
 {
     char path[PATH_MAX];
-    const given_setting *const given = find(list, GLOBAL_SECTION, SETTING_CACHE_DIR);
+    const given_setting *const given = given_settings_get(list, GLOBAL_SECTION, SETTING_CACHE_DIR);
     if (!given)
         return find_cache_folder(path) ? duplicate(path, &self->cache_dir) : FWY_OK;
     if (strcasecmp(given->value, "off") == 0 || strcasecmp(given->value, "none") == 0)
@@ -128,7 +132,7 @@ static fwy_status resolve_cache_dir(const given_settings *list, settings *self)
 
 static fwy_status resolve_plugin(const given_settings *list, backend_settings *backend)
 {
-    const given_setting *const given = find(list, backend->name, SETTING_PLUGIN);
+    const given_setting *const given = given_settings_get(list, backend->name, SETTING_PLUGIN);
     if (!given)
         return duplicate(backend->name, &backend->plugin);
     char plugin[PATH_MAX];
@@ -144,27 +148,6 @@ static fwy_status resolve_plugin(const given_settings *list, backend_settings *b
             COPY_TEXT(plugin, lower);
     }
     return duplicate(plugin, &backend->plugin);
-}
-
-/* An override beats the file; between equals, the narrower setting wins. */
-static uint64_t resolve_min_work(const given_settings *list, const char *backend,
-                                 const char *operation, uint64_t by_default)
-{
-    enum {
-        CANDIDATE_COUNT = 3
-    };
-    char key[sizeof "min_work." + BACKEND_NAME_SIZE];
-    snprintf(key, sizeof key, "min_work.%s", backend);
-    const given_setting *const candidates[CANDIDATE_COUNT] = {
-        given_settings_find(list, operation, key),
-        find(list, backend, SETTING_MIN_WORK),
-        by_default ? find(list, operation, SETTING_OPERATION_MIN_WORK) : NULL,
-    };
-    const given_setting *best = NULL;
-    for (size_t i = 0; i < CANDIDATE_COUNT; i++)
-        if (candidates[i] && (!best || candidates[i]->is_override > best->is_override))
-            best = candidates[i];
-    return best ? best->number : by_default;
 }
 
 /* The plugin gets numbers and choices in one spelling. */
@@ -207,11 +190,12 @@ static fwy_status resolve_backend(const given_settings *list, uint32_t threads,
     if (!defaults)
         defaults = &foreign;
 
-    const given_setting *const isolation = find(list, name, SETTING_ISOLATION);
+    const given_setting *const isolation = given_settings_get(list, name, SETTING_ISOLATION);
     backend->isolated = isolation ? isolation->number == ISOLATION_PROCESS : !defaults->is_trusted;
-    const given_setting *const verify = find(list, GLOBAL_SECTION, SETTING_VERIFY);
+    const given_setting *const verify = given_settings_verify(list, name);
     const double usual_verify = defaults->is_trusted ? 0 : DEFAULT_VERIFY;
     backend->verify = verify ? (double)verify->number / MILLIONTHS : usual_verify;
+    backend->is_required = number_of(list, name, SETTING_REQUIRED);
     backend->has_self_test = number_of(list, name, SETTING_SELF_TEST);
     backend->min_vram = number_of(list, name, SETTING_MIN_VRAM);
     backend->max_vram = number_of(list, name, SETTING_MAX_VRAM);
@@ -219,9 +203,11 @@ static fwy_status resolve_backend(const given_settings *list, uint32_t threads,
     backend->startup_timeout = number_of(list, name, SETTING_STARTUP_TIMEOUT);
     backend->idle_timeout = number_of(list, name, SETTING_IDLE_TIMEOUT);
     backend->restart_delay = number_of(list, name, SETTING_RESTART_DELAY);
-    for (size_t i = 0; i < OPERATION_COUNT; i++)
-        backend->min_work[i] = resolve_min_work(list, name, operation_sections[i],
-                                                defaults->min_work[i] / FLOOR_THREADS * threads);
+    for (fwy_operation i = 0; i < OPERATION_COUNT; i++) {
+        const given_setting *const floor = given_settings_floor(list, backend, i);
+        backend->min_work[i] =
+            floor ? floor->number : defaults->min_work[i] / FLOOR_THREADS * threads;
+    }
     FOR_EACH_GIVEN (each, list)
         if (is_for_plugin(each) && each == given_settings_find(list, name, each->key))
             TRY(add_plugin_setting(backend, each));
@@ -255,23 +241,25 @@ static fwy_status resolve_operation(const given_settings *list, const char *sect
                                     const name_list *common, name_list *all,
                                     operation_settings *operation)
 {
-    const given_setting *const policy = find(list, section, SETTING_OPERATION_POLICY);
+    const given_setting *const policy = given_settings_get(list, section, SETTING_OPERATION_POLICY);
     operation->policy =
         (routing_policy)(policy ? policy->number : number_of(list, GLOBAL_SECTION, SETTING_POLICY));
     name_list order = *common;
-    const given_setting *const own = find(list, section, SETTING_OPERATION_BACKENDS);
+    const given_setting *const own = given_settings_get(list, section, SETTING_OPERATION_BACKENDS);
     if (own)
         TRY(parse_names(own->value, &order));
     for (size_t i = 0; i < order.count; i++) {
         TRY(name_list_add(all, order.names[i]));
-        operation->order[operation->order_count++] = (uint8_t)name_list_find(all, order.names[i]);
+        const size_t index = name_list_find(all, order.names[i]);
+        operation->order[operation->order_count++] = (uint8_t)index;
+        operation->required |= (uint32_t)number_of(list, order.names[i], SETTING_REQUIRED) << index;
     }
     return FWY_OK;
 }
 
 static fwy_status resolve_routing(const given_settings *list, settings *self)
 {
-    const given_setting *const listed = find(list, GLOBAL_SECTION, SETTING_BACKENDS);
+    const given_setting *const listed = given_settings_get(list, GLOBAL_SECTION, SETTING_BACKENDS);
     name_list common;
     TRY(parse_names(listed ? listed->value : DEFAULT_BACKENDS, &common));
     name_list all = common;
@@ -281,40 +269,65 @@ static fwy_status resolve_routing(const given_settings *list, settings *self)
     for (size_t i = 0; i < all.count; i++) {
         COPY_TEXT(self->backends[i].name, all.names[i]);
         TRY(resolve_backend(list, self->threads, &self->backends[i]));
-        const given_setting *const device = find(list, all.names[i], SETTING_DEVICE);
+        const given_setting *const device = given_settings_get(list, all.names[i], SETTING_DEVICE);
         if (device && device->number == ALL_DEVICES)
             TRY(add_other_devices(list, self, i));
     }
     return FWY_OK;
 }
 
-static fwy_status load(const fwy_engine_options *given, given_settings *list, settings *self)
+/* Streams, encoders and plugins keep memory for each thread, so their number cannot change. Left to
+ * the machine, it stays as it is. */
+static fwy_status resolve_threads(const given_settings *list, const settings *running,
+                                  settings *self)
 {
+    const given_setting *const given = given_settings_get(list, GLOBAL_SECTION, SETTING_THREADS);
+    if (!given || given->number == 0) {
+        self->threads = running ? running->threads : limit_on_processors();
+        return FWY_OK;
+    }
+    self->threads = (uint32_t)given->number;
+    if (running && running->threads != self->threads)
+        return fail(FWY_BAD_CONFIG,
+                    "%s: threads cannot change from %" PRIu32 " in a running engine", given->origin,
+                    running->threads);
+    return FWY_OK;
+}
+
+static fwy_status load(const fwy_engine_options *given, const settings *running, settings *self)
+{
+    given_settings *const list = &self->given;
     fwy_engine_options options;
     TRY(OPTIONS_READ(&options, given));
     TRY(choose_file(&options, self));
+    if (running && self->file && is_read_once(self->file))
+        return fail(FWY_BAD_CONFIG, "%s cannot be read again, since it is not a file", self->file);
     TRY(given_settings_gather(list, self->file, &options));
     TRY(resolve_plugin_folders(list, self));
     TRY(given_settings_check(list, self));
 
-    const uint64_t threads = number_of(list, GLOBAL_SECTION, SETTING_THREADS);
-    self->threads = threads ? (uint32_t)threads : limit_on_processors();
+    TRY(resolve_threads(list, running, self));
     self->cache_size = number_of(list, GLOBAL_SECTION, SETTING_CACHE_SIZE);
     self->log_level = (fwy_log_level)number_of(list, GLOBAL_SECTION, SETTING_LOG);
+    self->logs_json = number_of(list, GLOBAL_SECTION, SETTING_LOG_FORMAT) == LOG_FORMAT_JSON;
     self->slice_size = number_of(list, GLOBAL_SECTION, SETTING_SLICE_SIZE);
     TRY(resolve_cache_dir(list, self));
     return resolve_routing(list, self);
 }
 
-fwy_status settings_load(const fwy_engine_options *options, settings *loaded)
+fwy_status settings_load_again(const fwy_engine_options *options, const settings *running,
+                               settings *loaded)
 {
     *loaded = (settings){0};
-    given_settings list = {0};
-    const fwy_status status = load(options, &list, loaded);
-    given_settings_free(&list);
+    const fwy_status status = load(options, running, loaded);
     if (status != FWY_OK)
         settings_free(loaded);
     return status;
+}
+
+fwy_status settings_load(const fwy_engine_options *options, settings *loaded)
+{
+    return settings_load_again(options, NULL, loaded);
 }
 
 static void free_backend(backend_settings *backend)
@@ -338,5 +351,6 @@ void settings_free(settings *self)
     free(self->worker_program);
     free(self->cache_dir);
     free(self->file);
+    given_settings_free(&self->given);
     *self = (settings){0};
 }

@@ -2,7 +2,7 @@
 #ifndef FALLWAY_CONFIG_SETTINGS_H
 #define FALLWAY_CONFIG_SETTINGS_H
 
-#include <fallway.h>
+#include "base/bytes.h"
 
 #define OPERATION_COUNT 4
 #define MAX_BACKENDS 16        /* that can be listed */
@@ -30,6 +30,7 @@ typedef struct backend_settings {
     char name[BACKEND_NAME_SIZE];
     char *plugin; /* a name for settings_find_plugin */
     bool isolated;
+    bool is_required;
     bool has_self_test;
     double verify; /* the share of time for rechecking it on the reference, from 0 to 1 */
     uint64_t min_vram;
@@ -56,10 +57,17 @@ typedef struct operation_settings {
     routing_policy policy;
     uint8_t order[MAX_BACKENDS]; /* indexes into settings.backends */
     size_t order_count;
+    uint32_t required; /* a bit for each of those indexes whose backend is required */
 } operation_settings;
+
+/* See given.h. */
+typedef struct given_settings {
+    bytes array;
+} given_settings;
 
 typedef struct settings {
     char *file; /* the one that was read, or NULL */
+    given_settings given;
     /* Those listed for any operation: [fallway]'s order, then the others. Their further devices
      * follow. */
     backend_settings backends[MAX_DEVICES];
@@ -73,6 +81,7 @@ typedef struct settings {
     char *cache_dir;  /* NULL: no cache */
     uint64_t cache_size;
     fwy_log_level log_level;
+    bool logs_json;
     uint64_t slice_size; /* the most that a slice takes; 0 leaves it to the dispatcher */
 } settings;
 
@@ -80,12 +89,30 @@ typedef struct settings {
  * After a failure there is nothing to free. */
 fwy_status settings_load(const fwy_engine_options *options, settings *loaded);
 
+/* The same for a running engine. It refuses another number of threads than `running` has. */
+fwy_status settings_load_again(const fwy_engine_options *options, const settings *running,
+                               settings *loaded);
+
 void settings_free(settings *self);
 
+/* As fwy_engine_list_settings. */
+void settings_list(const settings *self, fwy_setting_visit_fn *visit, void *context);
+
+/* Whether they are the same in every way, down to the lines that they came from. */
+bool settings_are_equal(const settings *a, const settings *b);
+
+/* Whether a backend would be started and run alike under both. */
+bool settings_agree_on(const settings *a, const backend_settings *under_a, const settings *b,
+                       const backend_settings *under_b);
+
 /* Finds NAME.so in the plugin folders, or takes an absolute path. It fails with FWY_NO_BACKEND,
- * naming the places it looked or why the file is not safe to load. */
+ * naming the places it looked or why the file is not fit to load. */
 fwy_status settings_find_plugin(const settings *self, const char *plugin, char *path,
                                 size_t path_size);
+
+/* Fails with FWY_BAD_CONFIG if the backend's plugin is not to be found, or not fit to load. A
+ * bundled one may be missing, since a build leaves out those that it cannot make. */
+fwy_status settings_check_plugin(const settings *self, const backend_settings *backend);
 
 /* Of the `count` names, the one that `misspelt` is nearest to, or NULL if there are none. */
 const char *nearest_name(const char *misspelt, const char *const *names, size_t count);

@@ -50,6 +50,9 @@ const setting setting_table[SETTING_COUNT] = {
     [SETTING_LOG] = {{FWY_SECTION_GLOBAL, "log", "warn",
         "off, error, warn, info or debug."},
         .choices = WORDS("off", "error", "warn", "info", "debug")},
+    [SETTING_LOG_FORMAT] = {{FWY_SECTION_GLOBAL, "log_format", "text",
+        "text, or json for one object a line."},
+        .choices = WORDS([LOG_FORMAT_TEXT] = "text", [LOG_FORMAT_JSON] = "json")},
     [SETTING_VERIFY] = {{FWY_SECTION_GLOBAL, "verify", "",
         "The share of time, such as 5%, for rechecking samples on the reference; or off. "
         "By default off for cpu-avx2 and reference, and 2% for all others."}, parse_share},
@@ -59,6 +62,9 @@ const setting setting_table[SETTING_COUNT] = {
     [SETTING_PLUGIN] = {{FWY_SECTION_BACKEND, "plugin", "",
         "NAME, for NAME.so in a plugin folder, or an absolute path. "
         "By default the section's name."}},
+    [SETTING_REQUIRED] = {{FWY_SECTION_BACKEND, "required", "off",
+        "on: while the backend is unusable, calls fail and do not fall back."},
+        .choices = WORDS("off", "on")},
     [SETTING_DEVICE] = {{FWY_SECTION_BACKEND, "device", "",
         "Which of the plugin's devices to use, counting from 0; or all. By default the first."},
         parse_device},
@@ -76,6 +82,8 @@ const setting setting_table[SETTING_COUNT] = {
     [SETTING_SELF_TEST] = {{FWY_SECTION_BACKEND, "self_test", "on",
         "on: it must get a known answer right before its first job of each kind. "
         "off is for developing a plugin."}, .choices = WORDS("off", "on")},
+    [SETTING_BACKEND_VERIFY] = {{FWY_SECTION_BACKEND, "verify", "",
+        "This backend's own share of time for rechecking."}, parse_share},
     [SETTING_TIMEOUT] = {{FWY_SECTION_BACKEND, "timeout", "30s",
         "A worker that shows no progress for this long is taken for hung."}, parse_duration},
     [SETTING_STARTUP_TIMEOUT] = {{FWY_SECTION_BACKEND, "startup_timeout", "2min",

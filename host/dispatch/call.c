@@ -41,6 +41,11 @@ fwy_status call_check_trust(call *self)
     return relied_on ? engine_check_trust(self->engine, relied_on) : FWY_OK;
 }
 
+bool call_may_do_without_backend(call *self, fwy_status status)
+{
+    return status == FWY_NO_BACKEND && !call_root(self)->lacks_required;
+}
+
 call call_on_reference(call *parent)
 {
     call check = call_within(parent);
@@ -84,7 +89,7 @@ void call_log(const call *self, fwy_log_level level, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    log_message_v(&self->engine->logger, level, format, arguments);
+    log_event_v(&self->engine->logger, (log_fields){level, "note"}, format, arguments);
     va_end(arguments);
 }
 

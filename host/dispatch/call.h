@@ -24,6 +24,8 @@ typedef struct call {
     bool has_delivered;
     uint64_t relied_on; /* a bit for each backend from which it took answers unchecked */
 
+    bool lacks_required; /* a required backend was found unusable */
+
     /* The rest is the dispatcher's. */
     struct card *destination; /* on which its result is wanted as a tensor, or NULL */
     struct call *parent;      /* the call that this one serves, and is cancelled with */
@@ -47,6 +49,10 @@ fwy_status call_advance(call *self, uint64_t work);
 /* Fails with FWY_WRONG_ANSWER if it has relied on a backend that is now retired. */
 fwy_status call_check_trust(call *self);
 
+/* Whether `status` says that no backend could run a task, which the host may then do another way.
+ */
+bool call_may_do_without_backend(call *self, fwy_status status);
+
 /* A call whose tasks run on the reference plugin, listed or not, and appear in no report. They
  * fail with FWY_NO_BACKEND if it is not installed. */
 call call_on_reference(call *parent);
@@ -57,6 +63,7 @@ bool call_is_answered_by_reference(const call *self);
 /* Tells the report something that no backend's entry shows, such as a step done on the host. */
 void call_note(call *self, fwy_operation operation, const char *format, ...) PRINTF_LIKE(3);
 
+/* Logs something about the call's data. */
 void call_log(const call *self, fwy_log_level level, const char *format, ...) PRINTF_LIKE(3);
 
 /* Those that were in force when the call began. */

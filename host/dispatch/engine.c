@@ -11,6 +11,21 @@ const char *fwy_version(void)
     return FALLWAY_VERSION;
 }
 
+/* A backend may never be started, if all jobs are below its floor, so its probe cannot be left to
+ * find this. */
+static void log_unfit_plugins(const fwy_engine *self)
+{
+    for (size_t i = 0; i < self->settings.backend_count; i++) {
+        const backend_settings *const listed = &self->settings.backends[i];
+        if (log_wants(&self->logger, FWY_LOG_ERROR) &&
+            settings_check_plugin(&self->settings, listed) != FWY_OK)
+            log_event(&self->logger,
+                      (log_fields){FWY_LOG_ERROR, "bad_setting", listed->name,
+                                   .reason = fwy_error_message()},
+                      "%s is skipped: %s", listed->name, fwy_error_message());
+    }
+}
+
 fwy_status fwy_engine_open(const fwy_engine_options *options, fwy_engine **engine)
 {
     REQUIRE(engine);
@@ -26,7 +41,8 @@ fwy_status fwy_engine_open(const fwy_engine_options *options, fwy_engine **engin
     }
 
     self->settings = loaded;
-    self->logger = (logger){loaded.log_level, given.log, given.log_context};
+    self->logger = (logger){loaded.log_level, loaded.logs_json, given.log, given.log_record,
+                            given.log_context};
     self->references = 1;
     self->generation = fork_generation();
     pool_init(&self->pool, loaded.threads);
@@ -39,6 +55,7 @@ fwy_status fwy_engine_open(const fwy_engine_options *options, fwy_engine **engin
         backend_init(&self->backends[i].backend, &self->services, &self->settings.backends[i]);
         self->backends[i].bit = UINT64_C(1) << i;
     }
+    log_unfit_plugins(self);
     *engine = self;
     return FWY_OK;
 }
@@ -55,6 +72,23 @@ bool engine_lacks_device(const backend *candidate)
            !candidate->is_present;
 }
 
+backend *engine_device_of(const fwy_engine *self, backend *first, size_t index)
+{
+    if (index == 0 || index > first->settings->other_device_count)
+        return index == 0 ? first : NULL;
+    return (backend *)&self->backends[first->settings->other_devices + index - 1].backend;
+}
+
+bool engine_knows_available(backend *candidate)
+{
+    if (candidate->state == FWY_BACKEND_RUNNING)
+        return true;
+    monitor_lock(&candidate->monitor);
+    const bool is_available = candidate->probes > 0 && !fallback_is_set(&candidate->why);
+    monitor_unlock(&candidate->monitor);
+    return is_available;
+}
+
 backend *engine_backend_at(const fwy_engine *self, size_t index)
 {
     for (size_t i = 0; self && i < self->settings.device_count; i++) {
@@ -63,6 +97,14 @@ backend *engine_backend_at(const fwy_engine *self, size_t index)
             return (backend *)each;
     }
     return NULL;
+}
+
+fwy_status engine_find_backend(const fwy_engine *self, size_t index, backend **found)
+{
+    if (!self)
+        return fail(FWY_BAD_ARGUMENT, "the engine is NULL");
+    *found = engine_backend_at(self, index);
+    return *found ? FWY_OK : fail(FWY_BAD_ARGUMENT, "there is no backend at index %zu", index);
 }
 
 fwy_status engine_check_trust(const fwy_engine *self, uint64_t backends)

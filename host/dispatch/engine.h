@@ -17,7 +17,13 @@ typedef struct backend_counters {
     _Atomic uint64_t bytes_downloaded;
     _Atomic uint64_t nanoseconds;
     _Atomic uint64_t fallbacks[FWY_OUTCOME_NOTE];
+    _Atomic uint64_t cancels;
+    _Atomic uint64_t rechecks;
+    _Atomic uint64_t wrong_answers;
 } backend_counters;
+
+/* Counters go by operation, with one more set for copies of resident data. */
+#define COPY_COUNTERS OPERATION_COUNT
 
 /* What rechecking has cost so far, in nanoseconds. */
 typedef struct recheck_account {
@@ -31,7 +37,7 @@ typedef struct backend_record {
     backend backend;
     uint64_t bit;               /* in a call's masks; 0 for the checker */
     _Atomic uint64_t relied_at; /* when it last gave unchecked answers to a call that succeeded */
-    backend_counters counters;
+    backend_counters counters[COPY_COUNTERS + 1];
     recheck_account rechecks[OPERATION_COUNT];
     speed speeds[OPERATION_COUNT][KNOWN_VARIANTS];
     _Atomic uint32_t tests_under_way[OPERATION_COUNT]; /* on other threads; a bit a variant */
@@ -41,6 +47,11 @@ typedef struct backend_record {
 static inline backend_record *record_of(const backend *listed)
 {
     return (backend_record *)listed;
+}
+
+static inline backend_counters *counters_of(const backend *listed, size_t operation)
+{
+    return &record_of(listed)->counters[operation];
 }
 
 struct fwy_engine {
@@ -74,9 +85,18 @@ bool engine_may_have_device(const fwy_engine *self, const backend *candidate);
 /* Whether the backend is one of those, and has been tried in vain. */
 bool engine_lacks_device(const backend *candidate);
 
+/* Device `index` of the section that begins with `first`, or NULL past the last. */
+backend *engine_device_of(const fwy_engine *self, backend *first, size_t index);
+
+/* Whether its latest probe found it fit for use, and it has not failed since. */
+bool engine_knows_available(backend *candidate);
+
 /* The backends that an operator sees: those listed, then the further devices that have been found.
  * NULL past the last. */
 backend *engine_backend_at(const fwy_engine *self, size_t index);
+
+/* The same for an index that a caller gave. */
+fwy_status engine_find_backend(const fwy_engine *self, size_t index, backend **found);
 
 /* Fails with FWY_WRONG_ANSWER if any backend in the mask is retired. */
 fwy_status engine_check_trust(const fwy_engine *self, uint64_t backends);

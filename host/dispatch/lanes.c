@@ -2,7 +2,10 @@
 
 #include <stdio.h>
 
+#include "base/units.h"
+#include "config/table.h"
 #include "dispatch/report.h"
+#include "dispatch/required.h"
 #include "dispatch/resident.h"
 #include "dispatch/self_test.h"
 #include "dispatch/sizing.h"
@@ -15,17 +18,45 @@ static bool is_resident(const task_run *run)
 
 /* ---- Reports and counters ------------------------------------------------------------------- */
 
+static bool is_traced(const call *call)
+{
+    return log_wants(&call->engine->logger, FWY_LOG_DEBUG);
+}
+
+__attribute__((cold)) static void trace(const call *call, const fwy_report_entry *entry)
+{
+    const logger *const log = &call->engine->logger;
+    log_fields fields = {FWY_LOG_DEBUG, "job", entry->backend,
+                         operation_sections[entry->operation]};
+    if (entry->outcome == FWY_OUTCOME_RAN) {
+        log_event(log, fields, "%s ran on %s: %s in %s", fields.operation, entry->backend,
+                  show_work(entry->operation, entry->work).text, show_time(entry->seconds).text);
+    } else {
+        fields.event = "fallback";
+        fields.reason = entry->reason;
+        log_event(log, fields, "%s did not run on %s: %s: %s", fields.operation, entry->backend,
+                  fwy_outcome_name(entry->outcome), entry->reason);
+    }
+}
+
+static void record(const call *call, const fwy_report_entry *entry)
+{
+    report_add(call->report, entry);
+    if (is_traced(call))
+        trace(call, entry);
+}
+
 void lanes_record_fallback(call *call, fwy_operation operation, backend *tried,
                            const fallback *why_not)
 {
     if (call->only)
         return;
-    record_of(tried)->counters.fallbacks[why_not->outcome]++;
+    counters_of(tried, operation)->fallbacks[why_not->outcome]++;
     if (why_not->outcome == FWY_OUTCOME_FAILED)
         call_root(call)->failed_backends |= record_of(tried)->bit;
     const fwy_report_entry entry = {tried->settings->name, operation, why_not->outcome,
                                     why_not->reason.message};
-    report_add(call->report, &entry);
+    record(call, &entry);
 }
 
 static route_job job_of(const task_run *run)
@@ -37,7 +68,8 @@ static route_job job_of(const task_run *run)
 static void record_work(const task_run *run, const lane *ended)
 {
     backend *const worker = ended->backend;
-    backend_counters *const counters = &record_of(worker)->counters;
+    backend_counters *const counters =
+        counters_of(worker, run->copier ? COPY_COUNTERS : run->task->operation->id);
     const uint64_t now = clock_now();
     atomic_store_explicit(&worker->last_used, now, memory_order_relaxed);
     if (ended->session->description.has_resident && !run->call->only) {
@@ -65,7 +97,7 @@ static void record_work(const task_run *run, const lane *ended)
                                     ended->session->description.device.device,
                                     ended->work,
                                     seconds};
-    report_add(run->call->report, &entry);
+    record(run->call, &entry);
 }
 
 /* ---- Opening and closing -------------------------------------------------------------------- */
@@ -107,8 +139,14 @@ fwy_status lane_fail(task_run *run, lane *failed)
                  fwy_outcome_name(why_not->outcome), why_not->reason.message);
         run->reasons_length += strlen(end);
     }
+    fwy_status status = FWY_OK;
+    if (tried->settings->is_required && !lacks_room_to_place && !engine_lacks_device(tried) &&
+        why_not->outcome != FWY_OUTCOME_DECLINED) {
+        run->lost_backends |= record_of(tried)->bit;
+        status = required_check(run);
+    }
     why_not->outcome = FWY_OUTCOME_RAN;
-    return call_check_trust(run->call);
+    return status == FWY_OK ? call_check_trust(run->call) : status;
 }
 
 /* A source that does not fit on the device is streamed through it instead. */
@@ -203,7 +241,8 @@ static bool add_tier(task_run *run)
         fallback why_not;
         why_not.outcome = FWY_OUTCOME_PASSED_OVER;
         const route_job job = job_of(run);
-        if (run->call->report)
+        why_not.reason.message[0] = '\0';
+        if (run->call->report || is_traced(run->call))
             route_explain(&job, &run->route, stop, &why_not);
         lanes_record_fallback(run->call, run->task->operation->id, stop->backend, &why_not);
     }
@@ -312,8 +351,9 @@ lane *lanes_active_local(task_run *run)
 }
 
 /* From the last lane to the first, so that the report ends with the one that took over. */
-void lanes_end(task_run *run)
+void lanes_end(task_run *run, fwy_status status)
 {
+    const bool is_cancelled = status == FWY_CANCELLED || status == FWY_TIMED_OUT;
     if (!run_is_pinned(run))
         run->fallback.outcome = FWY_OUTCOME_RAN;
     for (lane *each = run->lanes + run->lane_count; each-- > run->lanes;) {
@@ -322,6 +362,8 @@ void lanes_end(task_run *run)
             lanes_record_fallback(run->call, run->task->operation->id, each->backend,
                                   &(fallback){FWY_OUTCOME_PASSED_OVER,
                                               .reason = {"the job ended while it was starting"}});
+        if (is_cancelled && each->is_active && !run_is_pinned(run))
+            counters_of(each->backend, run->task->operation->id)->cancels++;
         if (each->session)
             close_lane(run, each);
     }

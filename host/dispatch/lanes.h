@@ -20,10 +20,11 @@ lane *lanes_active_local(task_run *run);
  * can go on. */
 fwy_status lane_fail(task_run *run, lane *failed);
 
-/* Closes the lanes that are still open, and counts their work. */
-void lanes_end(task_run *run);
+/* Closes the lanes that are still open, and counts their work. `status` is the run's. */
+void lanes_end(task_run *run, fwy_status status);
 
-/* Enters in the call's report and the backend's counters why a backend did not do the work. */
+/* Enters in the call's report, the backend's counters and the log why a backend did not do the
+ * work. */
 void lanes_record_fallback(call *call, fwy_operation operation, backend *tried,
                            const fallback *why_not);
 

@@ -96,6 +96,7 @@ static fwy_status ask_reference(second_opinion *self)
     static const task_class class = {rewind_opinion, cut_opinion, check_opinion, commit_opinion};
     task_run *const doubted = self->doubted;
     self->base = (task){&class, doubted->task->operation, doubted->task->variant, .end = 1};
+    counters_of(self->answered->lane->backend, doubted->task->operation->id)->rechecks++;
     contents input = {0};
     contents output = {0};
     fwy_status status = FWY_OK;
@@ -211,7 +212,9 @@ fwy_status recheck_answer(task_run *run, const window_slice *answered, bool *is_
     if (fallback_is_set(&run->fallback) || (status != FWY_NO_BACKEND && status != FWY_BAD_INPUT))
         TRY(status);
     *is_covered = opinion.covers;
-    return opinion.agrees ? FWY_OK
-                          : fallback_for_wrong_answer(
-                                &run->fallback, "a sample that was rechecked on the reference");
+    if (opinion.agrees)
+        return FWY_OK;
+    counters_of(worker->backend, run->task->operation->id)->wrong_answers++;
+    return fallback_for_wrong_answer(&run->fallback,
+                                     "a sample that was rechecked on the reference");
 }

@@ -51,7 +51,8 @@ static void plan_by_priority(const route_job *work, route *planned)
     bool has_taker = false;
     for (size_t i = 0; i < listed->order_count; i++) {
         backend *const candidate = &work->call->engine->backends[listed->order[i]].backend;
-        const bool is_held_up = candidate->is_overdue && !candidate->settings->other_device_count;
+        const bool is_held_up = candidate->is_overdue && !candidate->settings->other_device_count &&
+                                !candidate->settings->is_required;
         planned->stops[i] = (route_stop){candidate, is_held_up || is_below_floor(candidate, work)};
         has_taker |= !planned->stops[i].is_passed_over;
     }
@@ -100,7 +101,7 @@ static _Atomic(backend *) *incumbent_for(const route_job *work)
 /* Those with no figures go last, in the order that they had. */
 static double rank_of(const route_stop *stop, const backend *incumbent)
 {
-    if (stop->seconds == 0 || stop->backend->is_overdue)
+    if (stop->seconds == 0 || (stop->backend->is_overdue && !stop->backend->settings->is_required))
         return INFINITY;
     return stop->backend == incumbent ? stop->seconds * CHALLENGER_SHARE : stop->seconds;
 }

@@ -74,8 +74,9 @@ typedef struct task_run {
     /* The rest is the scheduler's. */
     progress *shown; /* the caller's, or `unseen` for a check or a copy */
     progress unseen;
-    uint64_t target_start; /* the target's size before the task */
-    size_t next_stop;      /* on the route */
+    uint64_t target_start;  /* the target's size before the task */
+    size_t next_stop;       /* on the route */
+    uint64_t lost_backends; /* a bit for each required one that has proved unusable */
     size_t lane_count;
     uint32_t active_lanes;
     bool has_starting_lane;

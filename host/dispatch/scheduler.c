@@ -7,6 +7,7 @@
 
 #include "dispatch/lanes.h"
 #include "dispatch/recheck.h"
+#include "dispatch/required.h"
 #include "dispatch/sizing.h"
 #include "dispatch/staging.h"
 #include "support/util.h"
@@ -396,7 +397,7 @@ static fwy_status end(task_run *self, fwy_status status)
     discard_slices(self, NULL, UINT64_MAX);
     if (self->undelivered)
         recycle(self, self->undelivered);
-    lanes_end(self);
+    lanes_end(self, status);
     for (window_slice *next, *each = self->spare_slices; each; each = next) {
         next = each->next;
         bytes_free(&each->slice.scratch);
@@ -418,6 +419,8 @@ fwy_status run_task(task_run *self)
     rewind_task(self->task);
     progress_expect(self->shown, self->task->work);
     if (!self->task->finished) {
+        if (required_applies(self))
+            TRY(required_check(self));
         begin(self);
         fwy_status status = FWY_OK;
         while (status == FWY_OK && !self->task->finished)

@@ -16,7 +16,7 @@ static bool has_passed(const session *tested, const operation_class *operation, 
 }
 
 static fwy_status run_test(call *parent, session *tested, const operation_class *operation,
-                           uint32_t variant, fallback *why_not)
+                           uint32_t variant, bool is_judged, fallback *why_not)
 {
     call trial = call_within(parent);
     trial.only = tested->backend;
@@ -25,8 +25,10 @@ static fwy_status run_test(call *parent, session *tested, const operation_class 
     const fwy_status status = operation->self_test(&trial, variant, &is_right);
     if (status != FWY_BAD_INPUT && status != FWY_OUTPUT_FULL)
         TRY(status);
-    if ((status != FWY_OK || !is_right) && tested->settings->has_self_test)
+    if ((status != FWY_OK || !is_right) && is_judged) {
+        counters_of(tested->backend, operation->id)->wrong_answers++;
         return fallback_for_wrong_answer(why_not, "the known-answer test");
+    }
     tested->proven_variants[operation->id] |= FWY_VARIANT_BIT(variant);
     return FWY_OK;
 }
@@ -39,7 +41,16 @@ fwy_status self_test_require(call *call, session *tested, const operation_class 
                             operation->name, operation->variant_names[variant]);
     if (call->only || !tested->settings->has_self_test || has_passed(tested, operation, variant))
         return FWY_OK;
-    return run_test(call, tested, operation, variant, why_not);
+    return run_test(call, tested, operation, variant, true, why_not);
+}
+
+fwy_status self_test_repeat(call *call, session *tested, const operation_class *operation,
+                            fallback *why_not)
+{
+    for (uint32_t variant = 0; operation->variant_names[variant]; variant++)
+        if (*operation->variant_names[variant] && is_offered(tested, operation, variant))
+            return run_test(call, tested, operation, variant, true, why_not);
+    return fallback_set(why_not, FWY_OUTCOME_DECLINED, "it does not offer %s", operation->name);
 }
 
 fwy_status self_test_warm(call *call, backend *tested, const operation_class *operation,
@@ -50,7 +61,8 @@ fwy_status self_test_warm(call *call, backend *tested, const operation_class *op
     fwy_status status = backend_enter(tested, call->progress, &entered, &why_not);
     if (entered && is_offered(entered, operation, variant) &&
         !has_passed(entered, operation, variant))
-        status = run_test(call, entered, operation, variant, &why_not);
+        status =
+            run_test(call, entered, operation, variant, entered->settings->has_self_test, &why_not);
     if (entered)
         backend_leave(entered, &why_not);
     return fallback_is_set(&why_not) ? FWY_OK : status;

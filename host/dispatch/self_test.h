@@ -9,6 +9,10 @@
 fwy_status self_test_require(call *call, session *tested, const operation_class *operation,
                              uint32_t variant, fallback *why_not);
 
+/* Tests the first variant that the session offers, whether or not it has passed before. */
+fwy_status self_test_repeat(call *call, session *tested, const operation_class *operation,
+                            fallback *why_not);
+
 /* Starts the backend and tests it, even if it is set not to need that. If it cannot do such work,
  * that is no failure of the call. */
 fwy_status self_test_warm(call *call, backend *tested, const operation_class *operation,

@@ -1,8 +1,11 @@
 /* What an operator can ask of an engine. */
+#include "engine/info.h"
+
 #include <stdio.h>
 
 #include "base/options.h"
 #include "dispatch/engine.h"
+#include "engine/counters.h"
 #include "engine/operations.h"
 
 const char *fwy_backend_state_name(fwy_backend_state state)
@@ -35,6 +38,14 @@ const char *fwy_engine_plugin_folder(const fwy_engine *engine, size_t index)
     return engine && index < engine->settings.plugin_folder_count
                ? engine->settings.plugin_folders[index]
                : NULL;
+}
+
+fwy_status fwy_engine_list_settings(const fwy_engine *engine, fwy_setting_visit_fn *visit,
+                                    void *context)
+{
+    REQUIRE(engine && visit);
+    settings_list(&engine->settings, visit, context);
+    return FWY_OK;
 }
 
 /* Starts the backend, and asks it afresh, since free memory changes. */
@@ -85,55 +96,58 @@ static void copy_description(fwy_backend_info *info, const device_description *f
         add_ability(info, "concurrent", NULL);
 }
 
+static fwy_status describe(call *call, backend *asked, bool start, fwy_backend_info *info)
+{
+    backend *device;
+    for (size_t i = 0; start && (device = engine_device_of(call->engine, asked, i)); i++)
+        if (engine_may_have_device(call->engine, device))
+            TRY(start_and_ask(device, call));
+
+    *info = (fwy_backend_info){.isolated = asked->settings->isolated,
+                               .required = asked->settings->is_required};
+    COPY_TEXT(info->name, asked->settings->name);
+    monitor_lock(&asked->monitor);
+    info->state = asked->state;
+    info->worker_pid = asked->session ? asked->session->worker_pid : 0;
+    info->probed = asked->probes > 0;
+    info->available = info->probed && !fallback_is_set(&asked->why);
+    if (fallback_is_set(&asked->why)) {
+        COPY_TEXT(info->reason, asked->why.reason.message);
+        COPY_TEXT(info->remedy, asked->why.reason.remedy);
+    } else if (!info->probed) {
+        COPY_TEXT(info->reason, "it has not been probed yet");
+    }
+    COPY_TEXT(info->plugin_file, asked->plugin_file);
+    copy_description(info, &asked->description);
+    monitor_unlock(&asked->monitor);
+    return FWY_OK;
+}
+
 fwy_status fwy_engine_backend_info(fwy_engine *engine, size_t index, bool start,
                                    fwy_backend_info *info)
 {
-    REQUIRE(index < fwy_engine_backend_count(engine));
     REQUIRE(info);
+    backend *asked;
+    TRY(engine_find_backend(engine, index, &asked));
     call call;
     TRY(call_begin(&call, engine, NULL));
-    backend *const asked = engine_backend_at(engine, index);
-    if (start)
-        TRY(start_and_ask(asked, &call));
-    backend_record *const others = engine->backends + asked->settings->other_devices;
-    for (size_t i = 0; start && i < asked->settings->other_device_count; i++)
-        if (engine_may_have_device(engine, &others[i].backend))
-            TRY(start_and_ask(&others[i].backend, &call));
-
-    fwy_backend_info whole = {.isolated = asked->settings->isolated};
-    COPY_TEXT(whole.name, asked->settings->name);
-    monitor_lock(&asked->monitor);
-    whole.state = asked->state;
-    whole.worker_pid = asked->session ? asked->session->worker_pid : 0;
-    if (whole.state != FWY_BACKEND_IDLE && whole.state != FWY_BACKEND_RUNNING) {
-        COPY_TEXT(whole.reason, asked->why.reason.message);
-        COPY_TEXT(whole.remedy, asked->why.reason.remedy);
-    }
-    COPY_TEXT(whole.plugin_file, asked->plugin_file);
-    copy_description(&whole, &asked->description);
-    monitor_unlock(&asked->monitor);
+    fwy_backend_info whole;
+    TRY(describe(&call, asked, start, &whole));
     return RESULT_WRITE(info, &whole);
 }
 
-fwy_status fwy_engine_backend_counters(fwy_engine *engine, size_t index,
-                                       fwy_backend_counters *counters)
+fwy_status info_gather(call *call, bool start, bytes *statuses)
 {
-    REQUIRE(index < fwy_engine_backend_count(engine));
-    REQUIRE(counters);
-    const backend *const asked = engine_backend_at(engine, index);
-    const backend_counters *const live = &record_of(asked)->counters;
-    fwy_backend_counters whole = {
-        .calls = live->calls,
-        .bytes_in = live->bytes_in,
-        .bytes_out = live->bytes_out,
-        .bytes_uploaded = live->bytes_uploaded,
-        .bytes_downloaded = live->bytes_downloaded,
-        .nanoseconds = live->nanoseconds,
-        .restarts = asked->restarts,
-    };
-    for (size_t outcome = 0; outcome < COUNT_OF(live->fallbacks); outcome++)
-        whole.fallbacks[outcome] = live->fallbacks[outcome];
-    return RESULT_WRITE(counters, &whole);
+    backend *each;
+    for (size_t i = 0; (each = engine_backend_at(call->engine, i)); i++) {
+        backend_status status;
+        TRY(describe(call, each, start, &status.info));
+        status.total = counters_read_total(each);
+        for (fwy_operation operation = 0; operation < OPERATION_COUNT; operation++)
+            status.by_operation[operation] = counters_read(each, operation);
+        TRY(bytes_append(statuses, &status, sizeof status));
+    }
+    return FWY_OK;
 }
 
 fwy_status fwy_engine_check(fwy_engine *engine)
@@ -142,6 +156,8 @@ fwy_status fwy_engine_check(fwy_engine *engine)
     TRY(call_begin(&call, engine, NULL));
     for (size_t i = 0; i < engine->settings.backend_count; i++) {
         backend *const asked = &engine->backends[i].backend;
+        if (settings_check_plugin(&engine->settings, asked->settings) != FWY_OK)
+            return fail_within(FWY_BAD_CONFIG, "[%s]", asked->settings->name);
         TRY(start_and_ask(asked, &call));
         monitor_lock(&asked->monitor);
         const fwy_status status =

@@ -7,6 +7,8 @@
 #include "base/error.h"
 #include "base/json_text.h"
 #include "dispatch/buffer.h"
+#include "engine/counters.h"
+#include "engine/info.h"
 #include "support/util.h"
 
 static json_t *appended(json_t *array, json_t *item)
@@ -14,6 +16,14 @@ static json_t *appended(json_t *array, json_t *item)
     if (json_array_append_new(array, item) == 0)
         return array;
     json_decref(array);
+    return NULL;
+}
+
+static json_t *with_member(json_t *object, const char *key, json_t *value)
+{
+    if (json_object_set_new(object, key, value) == 0)
+        return object;
+    json_decref(object);
     return NULL;
 }
 
@@ -30,38 +40,38 @@ static json_t *words(const char *list)
     return array;
 }
 
-static json_t *fallbacks(const fwy_backend_counters *counters)
-{
-    const uint64_t *const by = counters->fallbacks;
-    // clang-format off
-    return json_pack("{sI sI sI sI sI sI sI}",
-        "unavailable", (json_int_t)by[FWY_OUTCOME_UNAVAILABLE],
-        "low_vram", (json_int_t)by[FWY_OUTCOME_LOW_VRAM],
-        "passed_over", (json_int_t)by[FWY_OUTCOME_PASSED_OVER],
-        "declined", (json_int_t)by[FWY_OUTCOME_DECLINED],
-        "out_of_memory", (json_int_t)by[FWY_OUTCOME_OUT_OF_MEMORY],
-        "failed", (json_int_t)by[FWY_OUTCOME_FAILED],
-        "resting", (json_int_t)by[FWY_OUTCOME_RESTING]);
-}
-
 static json_t *counters(const fwy_backend_counters *self)
 {
-    return json_pack("{sI sI sI sI sI sI sI so}",
-        "calls", (json_int_t)self->calls,
-        "bytes_in", (json_int_t)self->bytes_in,
-        "bytes_out", (json_int_t)self->bytes_out,
-        "bytes_uploaded", (json_int_t)self->bytes_uploaded,
-        "bytes_downloaded", (json_int_t)self->bytes_downloaded,
-        "nanoseconds", (json_int_t)self->nanoseconds,
-        "restarts", (json_int_t)self->restarts,
-        "fallbacks", fallbacks(self));
+    json_t *object = json_object();
+    for (const counter_name *name = counter_names; name->member; name++)
+        object =
+            with_member(object, name->member, json_integer((json_int_t)counter_value(self, name)));
+    json_t *fallbacks = json_object();
+    for (size_t outcome = 0; outcome < COUNT_OF(fallback_names); outcome++)
+        if (fallback_names[outcome])
+            fallbacks = with_member(fallbacks, fallback_names[outcome],
+                                    json_integer((json_int_t)self->fallbacks[outcome]));
+    return with_member(object, "fallbacks", fallbacks);
 }
 
-static json_t *backend_json(const fwy_backend_info *info, const fwy_backend_counters *counted)
+static json_t *counters_by_operation(const backend_status *status)
 {
-    return json_pack("{so sb ss so so sb si so so so so so so sI sI so so}",
+    json_t *object = json_object();
+    for (fwy_operation operation = 0; operation < OPERATION_COUNT; operation++)
+        object = with_member(object, fwy_operation_name(operation),
+                             counters(&status->by_operation[operation]));
+    return object;
+}
+
+static json_t *backend_json(const backend_status *status)
+{
+    const fwy_backend_info *const info = &status->info;
+    // clang-format off
+    return json_pack("{so sb sb sb ss so so sb si so so so so so so sI sI so so so}",
         "name", json_text(info->name),
-        "available", info->state == FWY_BACKEND_RUNNING || info->state == FWY_BACKEND_IDLE,
+        "available", (int)info->available,
+        "probed", (int)info->probed,
+        "required", (int)info->required,
         "state", fwy_backend_state_name(info->state),
         "reason", json_text(info->reason),
         "remedy", json_text(info->remedy),
@@ -76,25 +86,25 @@ static json_t *backend_json(const fwy_backend_info *info, const fwy_backend_coun
         "total_memory", (json_int_t)info->total_memory,
         "free_memory", (json_int_t)info->free_memory,
         "abilities", words(info->abilities),
-        "counters", counters(counted));
+        "counters", counters(&status->total),
+        "operations", counters_by_operation(status));
     // clang-format on
 }
 
 static fwy_status describe(fwy_engine *engine, bool start, json_t **whole)
 {
+    call call;
+    TRY(call_begin(&call, engine, NULL));
+    SCOPED(bytes_free) bytes statuses = {0};
+    TRY(info_gather(&call, start, &statuses));
     json_auto_t *backends = json_array();
-    for (size_t i = 0; i < fwy_engine_backend_count(engine); i++) {
-        fwy_backend_info info = {.struct_size = sizeof info};
-        fwy_backend_counters counted = {.struct_size = sizeof counted};
-        TRY(fwy_engine_backend_info(engine, i, start, &info));
-        TRY(fwy_engine_backend_counters(engine, i, &counted));
-        backends = appended(backends, backend_json(&info, &counted));
-    }
+    for (size_t at = 0; at < statuses.size; at += sizeof(backend_status))
+        backends = appended(backends, backend_json((const backend_status *)(statuses.data + at)));
+    const settings *const configured = call_settings(&call);
     json_t *folders = json_array();
-    const char *folder;
-    for (size_t i = 0; (folder = fwy_engine_plugin_folder(engine, i)); i++)
-        folders = appended(folders, json_text(folder));
-    const char *const file = fwy_engine_config_file(engine);
+    for (size_t i = 0; i < configured->plugin_folder_count; i++)
+        folders = appended(folders, json_text(configured->plugin_folders[i]));
+    const char *const file = configured->file;
     *whole = json_pack("{ss so so sO}", "version", fwy_version(), "config_file",
                        file ? json_text(file) : json_null(), "plugin_folders", folders, "backends",
                        backends);

@@ -36,7 +36,15 @@ from fallway.compression import (
 )
 from fallway.corpora import Corpus, corpus
 from fallway.devices import copy_to, to_device
-from fallway.engine import CacheEntry, Engine, Setting, default_engine, settings
+from fallway.engine import (
+    CacheEntry,
+    Counters,
+    Engine,
+    Setting,
+    SettingValue,
+    default_engine,
+    settings,
+)
 from fallway.errors import (
     BadArgumentError,
     BadInputError,
@@ -94,6 +102,7 @@ __all__ = [
     "ConfigError",
     "Corpus",
     "Cost",
+    "Counters",
     "Engine",
     "Error",
     "FileResult",
@@ -115,6 +124,7 @@ __all__ = [
     "SearchSummary",
     "Sequences",
     "Setting",
+    "SettingValue",
     "Stream",
     "Tensor",
     "Tile",

@@ -28,6 +28,7 @@ lib: Any = ffi.dlopen(os.path.join(ROOT, "lib", "libfallway.so.1"))
 CData: TypeAlias = Any
 Bytes: TypeAlias = "SupportsBuffer | NDArray[Any] | str"
 Path: TypeAlias = "str | os.PathLike[str]"
+Value = TypeVar("Value")
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # The layout of fwy_piece.
@@ -130,7 +131,7 @@ def options(kind: str, **members: object) -> CData:
     return ffi.new(f"{kind} *", {"struct_size": ffi.sizeof(kind), **members})
 
 
-def choice(name: str, word: object, values: Mapping[Any, int]) -> int:
+def choice(name: str, word: object, values: Mapping[Any, Value]) -> Value:
     if word not in values:
         raise errors.BadArgumentError(f"{name} is {word!r}, not one of {list(values)}")
     return values[word]

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import json
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
+from fallway._log import Log, log_options
 from fallway._native import (
     CData,
     Handle,
@@ -29,18 +30,10 @@ from fallway.watching import Watch, WatchedCall
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-Log: TypeAlias = Callable[[int, str], object]
 Operation: TypeAlias = Literal["replace", "tokenize", "decompress", "align"]
 
 _OPERATION_BITS = {
     text(name): 1 << number for number, name in enumerate(until_null(lib.fwy_operation_name))
-}
-
-_LOGGING_LEVELS = {
-    lib.FWY_LOG_ERROR: 40,
-    lib.FWY_LOG_WARN: 30,
-    lib.FWY_LOG_INFO: 20,
-    lib.FWY_LOG_DEBUG: 10,
 }
 
 
@@ -50,6 +43,29 @@ class Setting:
     key: str
     default: str
     help: str
+
+
+@dataclass(frozen=True)
+class SettingValue:
+    value: str
+    origin: str  # "default", "FILE:LINE", a variable's name, or the override
+
+
+@dataclass(frozen=True)
+class Counters:
+    """They count since the engine was opened. Restarts belong to no operation."""
+
+    calls: int
+    bytes_in: int
+    bytes_out: int
+    bytes_uploaded: int
+    bytes_downloaded: int
+    nanoseconds: int
+    restarts: int
+    cancels: int
+    rechecks: int
+    wrong_answers: int
+    fallbacks: dict[str, int]  # by reason, such as "failed"
 
 
 @dataclass(frozen=True)
@@ -78,12 +94,10 @@ def _collect_entry(context: CData, entry: CData) -> None:
     )
 
 
-def _forward_log(context: CData, level: int, message: CData) -> None:
-    ffi.from_handle(context)(_LOGGING_LEVELS[level], text(message))
-
-
-# It runs on any thread, so there may be no caller to raise its exception in.
-_log = ffi.callback("fwy_log_fn", _forward_log)
+@callback("fwy_setting_visit_fn")
+def _collect_setting(context: CData, setting: CData) -> None:
+    found = SettingValue(text(setting.value), text(setting.origin))
+    ffi.from_handle(context)[f"{text(setting.section)}.{text(setting.key)}"] = found
 
 
 def _spelt(value: object) -> str:
@@ -97,7 +111,8 @@ class Engine(Handle):
     """A configuration, and the backends started under it. Any number of threads may use it.
 
     `config` is an ini file, or "" for none; by default the usual places are searched. `settings`
-    maps "SECTION.KEY" to a value. `log` gets a level and a message, as `logging.Logger.log` does.
+    maps "SECTION.KEY" to a value. Messages go to the logger "fallway", or else to `log`, which
+    gets a level and a message as `logging.Logger.log` does.
     A pickle holds these arguments, so it opens the backends of the machine that loads it.
     """
 
@@ -114,8 +129,7 @@ class Engine(Handle):
             "config_file": c_string(config),
             "backends": c_string(None if backends is None else _spelt(backends)),
             "settings": ffi.new("char *[]", [*overrides, ffi.NULL]),
-            "log": _log if log else ffi.NULL,
-            "log_context": ffi.new_handle(log),
+            **log_options(log),
         }
 
         engine_options = options("fwy_engine_options", **members)
@@ -136,9 +150,40 @@ class Engine(Handle):
             status: dict[str, Any] = json.loads(bytes(output))
         return status
 
+    def prometheus(self, *, start: bool = False) -> str:
+        """The backends' states and counters, in Prometheus's text format."""
+        with Buffer() as output:
+            check(lib.fwy_engine_status_prometheus(self._handle, start, output._handle))
+            return bytes(output).decode()
+
+    def counters(self, backend: str, operation: Operation | None = None) -> Counters:
+        """What a backend has done, in all or for one operation."""
+        found = choice(
+            "backend", backend, {each["name"]: each for each in self.status()["backends"]}
+        )
+        if operation is None:
+            return Counters(**found["counters"])
+        return Counters(**choice("operation", operation, found["operations"]))
+
+    def settings(self) -> dict[str, SettingValue]:
+        """Each setting in force, by "SECTION.KEY", and where it came from."""
+        values: dict[str, SettingValue] = {}
+        check(lib.fwy_engine_list_settings(self._handle, _collect_setting, ffi.new_handle(values)))
+        return values
+
     def check(self) -> None:
         """Start every backend, and have its plugin check its own settings."""
         check(lib.fwy_engine_check(self._handle))
+
+    def health(self, *require: str, **watch: Unpack[Watch]) -> None:
+        """Run a job with a known answer on those backends, and on any with `required = on`.
+
+        It raises NoBackendError unless all get it right. With no names it tests every backend, and
+        each operation must also have one that works. A `report` gets every outcome.
+        """
+        names = c_string(",".join(require) if require else None)
+        struct = options("fwy_health_options", require=names)
+        WatchedCall(watch).run(lib.fwy_engine_health, self._handle, struct)
 
     def warm(self, *operations: Operation, **watch: Unpack[Watch]) -> None:
         """Start backends and compile their kernels, so that the first request does not wait.

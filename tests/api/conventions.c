@@ -302,6 +302,34 @@ static void a_result_is_as_long_as_the_caller_says(void **state)
     assert_string_equal(shorter.reason, "kept");
 }
 
+static void operators_calls_follow_the_same_rules(void **state)
+{
+    (void)state;
+    assert_ok(fwy_engine_health(engine, NULL, NULL));
+    assert_ok(fwy_engine_health(engine, (const void *)&later_defaults, NULL));
+    assert_fails(fwy_engine_health(engine, (const void *)&later_choice, NULL), FWY_BAD_ARGUMENT,
+                 "newer");
+    assert_status(fwy_engine_health(engine, NULL, &(fwy_call){sizeof(fwy_call), .deadline = 1}),
+                  FWY_TIMED_OUT);
+    fwy_future *future;
+    assert_ok(fwy_engine_health(engine, NULL, &(fwy_call){sizeof(fwy_call), .future = &future}));
+    assert_ok(fwy_future_result(future));
+    fwy_future_close(future);
+
+    fwy_backend_counters counters = {sizeof counters};
+    assert_status(fwy_engine_operation_counters(engine, 1, 0, &counters), FWY_BAD_ARGUMENT);
+    assert_status(fwy_engine_operation_counters(engine, 0, 99, &counters), FWY_BAD_ARGUMENT);
+    assert_status(fwy_engine_operation_counters(NULL, 0, 0, &counters), FWY_BAD_ARGUMENT);
+    assert_status(fwy_engine_list_settings(engine, NULL, NULL), FWY_BAD_ARGUMENT);
+
+    fwy_buffer *output;
+    assert_ok(fwy_buffer_open(&output));
+    assert_ok(fwy_engine_status_prometheus(engine, false, output));
+    assert_status(fwy_engine_status_prometheus(NULL, false, output), FWY_BAD_ARGUMENT);
+    assert_int_equal(fwy_buffer_size(output), 0);
+    fwy_buffer_close(output);
+}
+
 int main(int argc, char **argv)
 {
     test_start(argc, argv);
@@ -321,6 +349,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(a_value_needs_its_flag_only_to_be_zero),
         cmocka_unit_test(two_results_cannot_share_a_buffer),
         cmocka_unit_test(a_result_is_as_long_as_the_caller_says),
+        cmocka_unit_test(operators_calls_follow_the_same_rules),
     };
     const int failures = cmocka_run_group_tests(tests, NULL, NULL);
     fwy_vocab_close(vocab);

@@ -1,3 +1,4 @@
+#include <elf.h>
 #include <limits.h>
 #include <sched.h>
 #include <stdio.h>
@@ -260,11 +261,18 @@ static void plugins_get_their_settings(void **state)
     assert_contains(gpu->plugin_settings[1].origin, "test.ini:5");
 }
 
+/* The least that passes for a whole shared library. */
+static void put_plugin(const char *name)
+{
+    const Elf64_Ehdr header = {.e_ident = ELFMAG};
+    free(test_write_file(name, &header, sizeof header));
+}
+
 static void plugins_load_from_safe_places_only(void **state)
 {
     (void)state;
     const char *const folder = make_folder("plugins", 0755);
-    put_file("plugins/acme.so", "");
+    put_plugin("plugins/acme.so");
     assert_int_equal(chdir(folder), 0);
     assert_fails(load_with("", "acme", NULL), FWY_BAD_CONFIG, "unknown backend");
     assert_int_equal(chdir("/"), 0);

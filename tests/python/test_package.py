@@ -45,6 +45,7 @@ def test_every_c_function_is_bound():
         "fwy_engine_backend_counters",
         "fwy_engine_backend_info",
         "fwy_engine_config_file",
+        "fwy_engine_operation_counters",
         "fwy_engine_plugin_folder",
     }
     # fallway.submit runs blocking calls on Python's threads, so it needs no fwy_future.

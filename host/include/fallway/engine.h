@@ -63,6 +63,25 @@ typedef enum fwy_log_level {
 /* Called from any thread. It must not call the engine. */
 typedef void fwy_log_fn(void *context, fwy_log_level level, const char *message);
 
+/* A message with its fields, valid during the callback. Strings are empty where they do not apply.
+ * Later releases may add members. */
+typedef struct fwy_log_record {
+    fwy_log_level level;
+    const char *event; /* a fixed word for what happened, such as "failed" */
+    const char *backend;
+    const char *operation;
+    const char *reason;
+    const char *message; /* all of that as a sentence */
+    const char *line;    /* as log_format has it on standard error, without the newline */
+} fwy_log_record;
+
+/* Called as a fwy_log_fn is. */
+typedef void fwy_log_record_fn(void *context, const fwy_log_record *record);
+
+/* For a language runtime that is shutting down: from now on, every engine in the process logs to
+ * standard error. It waits up to a second for the log callbacks that are running. */
+FWY_API void fwy_log_end_callbacks(void);
+
 typedef struct fwy_engine_options {
     size_t struct_size;
     /* The ini file. By default the first that exists of $FALLWAY_CONFIG,
@@ -72,9 +91,14 @@ typedef struct fwy_engine_options {
     const char *backends;
     /* "SECTION.KEY=VALUE" strings, ended by NULL, which override the file and the environment. */
     const char *const *settings;
-    /* Gets messages up to the configured level. By default they go to standard error. */
+    /* Gets messages up to the configured level, each as a JSON object under log_format = json. By
+     * default they go to standard error. */
     fwy_log_fn *log;
     void *log_context;
+    /* Gets them with their fields, in place of `log`. */
+    fwy_log_record_fn *log_record;
+    /* The value of the `log` setting if nothing else sets it, such as "info". */
+    const char *default_log_level;
 } fwy_engine_options;
 
 /* Reads the configuration. Backends start when a call first needs them. */

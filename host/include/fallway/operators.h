@@ -1,4 +1,5 @@
-/* For operators: the state of backends, calibration, settings and the cache. */
+/* For operators: the state, health and counters of backends, calibration, settings and the cache.
+ */
 #ifndef FALLWAY_OPERATORS_H
 #define FALLWAY_OPERATORS_H
 
@@ -39,6 +40,9 @@ typedef struct fwy_backend_info {
     uint64_t total_memory;
     uint64_t free_memory;
     char abilities[512]; /* such as "replace:literal tokenize:greedy resident" */
+    bool probed;         /* it has been started, or tried, at least once */
+    bool available;      /* that worked, and it has not failed since */
+    bool required;
 } fwy_backend_info;
 
 /* How many backends the configuration lists, for any operation. Under `device = all`, further
@@ -61,17 +65,42 @@ typedef struct fwy_backend_counters {
     uint64_t nanoseconds;
     uint64_t restarts;
     uint64_t fallbacks[16]; /* jobs handed on, indexed by fwy_outcome */
+    uint64_t cancels;       /* jobs that were cancelled, or met their deadline, while it had them */
+    uint64_t rechecks;      /* samples and complaints that were put to the reference */
+    uint64_t wrong_answers;
 } fwy_backend_counters;
 
 FWY_API fwy_status fwy_engine_backend_counters(fwy_engine *engine, size_t index,
                                                fwy_backend_counters *counters);
 
+/* The same for one operation. Restarts, and copies of resident data, belong to none. */
+FWY_API fwy_status fwy_engine_operation_counters(fwy_engine *engine, size_t index,
+                                                 fwy_operation operation,
+                                                 fwy_backend_counters *counters);
+
 /* Puts in `output` a JSON object with the configuration file, the plugin folders, and under
  * "backends" the information and counters of each. */
 FWY_API fwy_status fwy_engine_status_json(fwy_engine *engine, bool start, fwy_buffer *output);
 
-/* Starts every backend and has its plugin check its own settings. */
+/* The same in Prometheus's text format. */
+FWY_API fwy_status fwy_engine_status_prometheus(fwy_engine *engine, bool start, fwy_buffer *output);
+
+/* Starts every backend and has its plugin check its own settings. A plugin that is misspelt, cut
+ * short or not where it was said to be is FWY_BAD_CONFIG too. A missing device is no error. */
 FWY_API fwy_status fwy_engine_check(fwy_engine *engine);
+
+typedef struct fwy_health_options {
+    size_t struct_size;
+    /* Such as "cuda, cpu-avx2": the backends to test, besides those with required = on. */
+    const char *require;
+} fwy_health_options;
+
+/* Runs a job with a known answer on backends, for each operation that lists them and on each of
+ * their devices, and fails with FWY_NO_BACKEND unless every required one gets it right. Without
+ * `require` it tests all backends, and each operation must also have one that works. The call's
+ * report gets every outcome. */
+FWY_API fwy_status fwy_engine_health(fwy_engine *engine, const fwy_health_options *options,
+                                     const fwy_call *call);
 
 /* Measures and tunes every listed backend, in under 30 seconds, and keeps the figures in the cache
  * for policy = fastest. The machine should be otherwise idle. It fails if the cache will not keep
@@ -119,6 +148,21 @@ typedef struct fwy_setting_info {
 
 /* Every key that the configuration takes, grouped by section; NULL past the last. */
 FWY_API const fwy_setting_info *fwy_setting_get(size_t index);
+
+/* Valid during the visit. Later releases may add members. */
+typedef struct fwy_setting_value {
+    const char *section;
+    const char *key;
+    const char *value;  /* as an ini file would have it; empty where nothing is chosen */
+    const char *origin; /* "default", "FILE:LINE", a variable's name, or the override */
+} fwy_setting_value;
+
+typedef void fwy_setting_visit_fn(void *context, const fwy_setting_value *setting);
+
+/* Visits the settings in force, section by section: [fallway], each listed backend's, and each
+ * operation's. Defaults that depend on the machine or the plugin are worked out. */
+FWY_API fwy_status fwy_engine_list_settings(const fwy_engine *engine, fwy_setting_visit_fn *visit,
+                                            void *context);
 
 /* ---- The cache ------------------------------------------------------------------------------ */
 

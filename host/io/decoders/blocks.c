@@ -69,7 +69,7 @@ static fwy_status try_backends(block_batch *self, const block_format *format, de
                            (const fwy_tile *)self->tiles.data, listed, file->output);
     if (status == FWY_OK)
         *count = listed;
-    if (status != FWY_BAD_INPUT && status != FWY_NO_BACKEND)
+    if (status != FWY_BAD_INPUT && !call_may_do_without_backend(file->call, status))
         return status;
     self->shuns_backends = true;
     decoding_retract(file, fwy_buffer_size(file->output) - filled);

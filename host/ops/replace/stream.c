@@ -41,7 +41,7 @@ static fwy_status run_sequence(replace_stream *self, call *call, stream_window *
         sequence_task_for(self->rules, &self->rules->sequence, work->text, work->position, end);
     task.counts = options->counts ? self->counts : NULL;
     const fwy_status status = dispatch_append(call, &task.base, work->input, work->output);
-    if (status == FWY_NO_BACKEND)
+    if (call_may_do_without_backend(call, status))
         self->tries_sequence = false;
     else
         TRY(status);

@@ -329,7 +329,8 @@ fwy_status batch_offer(call *call, fwy_tile_format format, fwy_input input, cons
     uint64_t slower = 0;
     for (size_t i = 0; i < listed->order_count; i++) {
         const backend_record *const each = &call->engine->backends[listed->order[i]];
-        if ((i > 0 && each->backend.is_reference) || each->backend.is_overdue)
+        const bool is_slower = (i > 0 && each->backend.is_reference) || each->backend.is_overdue;
+        if (is_slower && !each->backend.settings->is_required)
             slower |= each->bit & ~*barred;
     }
     *barred |= slower;

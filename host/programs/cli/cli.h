@@ -147,6 +147,9 @@ fwy_status cli_output_open_side(const cli *self, const char *option, const char 
 /* Says that the subcommand has changed something by other means, and so must not be run again. */
 void cli_forbid_redoing(void);
 
+/* Whether writing to `path` would replace an input, or the subcommand's first output. */
+bool cli_would_overwrite(const cli *self, const char *path);
+
 /* Whether the two name one file, or would. */
 bool cli_is_same_file(const char *a, const char *b);
 

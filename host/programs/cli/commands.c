@@ -23,6 +23,8 @@ const option_spec common_options[] = {
      .flag = &common_values.no_strict},
     {"explain", NULL, "say which backend ran, and why those before it did not",
      .flag = &common_values.explain},
+    {"metrics", "FILE", "write counters for Prometheus to FILE, even after a failure",
+     .text = &common_values.metrics_file},
     {"help", NULL, "show this help", 'h', .flag = &common_values.help},
     {"version", NULL, "show the version", 'V', .flag = &common_values.version},
     {0},

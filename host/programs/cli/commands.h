@@ -10,7 +10,8 @@
     X(replace) X(rules_check) \
     X(corpus) X(tokenize) X(detokenize) X(vocab_build) X(decompress) X(compress) \
     X(align) X(search) \
-    X(info) X(config_check) X(config_keys) X(calibrate) X(check) X(cache_list) X(cache_clear)
+    X(info) X(health) X(config_check) X(config_show) X(config_keys) \
+    X(calibrate) X(check) X(cache_list) X(cache_clear)
 // clang-format on
 
 #define DECLARE_COMMAND(name) extern const cli_command name##_command;
@@ -24,6 +25,7 @@ typedef struct common_arguments {
     const char *output;
     const char *backends;
     const char *config_file;
+    const char *metrics_file;
     option_values settings;
     uint64_t threads;
     bool has_threads;

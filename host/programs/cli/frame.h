@@ -6,10 +6,14 @@
 
 void signals_install(void);
 
-/* fwy_engine_options.log. */
-void log_print(void *context, fwy_log_level level, const char *message);
+fwy_log_record_fn log_print;
 
 void report_print(const fwy_report *report);
+
+/* For --metrics. The file is opened before the subcommand runs, so that a bad path costs no work.
+ */
+fwy_status metrics_open(const cli *self, const char *path, fwy_output **output);
+fwy_status metrics_write(fwy_engine *engine, fwy_output *output);
 
 /* Commits the outputs that have been closed if `status` is FWY_OK and `engine`, which may be NULL,
  * confirms its results. Otherwise it discards them. Returns the final status. */

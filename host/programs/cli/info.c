@@ -4,6 +4,7 @@
 #define LABEL_WIDTH 14
 
 static bool as_json;
+static bool for_prometheus;
 
 static void print_field(FILE *file, const char *label, const char *value)
 {
@@ -13,9 +14,9 @@ static void print_field(FILE *file, const char *label, const char *value)
 
 static void print_backend(FILE *file, const fwy_backend_info *info)
 {
-    const bool is_running = info->state == FWY_BACKEND_RUNNING;
-    fprintf(file, "\n%s: %s\n", info->name,
-            is_running ? "available" : fwy_backend_state_name(info->state));
+    fprintf(file, "\n%s: %s%s\n", info->name,
+            info->available ? "available" : fwy_backend_state_name(info->state),
+            info->required ? " (required)" : "");
     print_field(file, "reason", info->reason);
     print_field(file, "to fix", info->remedy);
     print_field(file, "device", info->device);
@@ -33,7 +34,7 @@ static void print_backend(FILE *file, const fwy_backend_info *info)
         fprintf(file, "%-*s", LABEL_WIDTH, "  abilities");
         print_folded(file, info->abilities, LABEL_WIDTH);
     }
-    if (is_running)
+    if (info->available)
         print_field(file, "runs", info->isolated ? "in a worker process" : "in the application");
     print_field(file, "plugin", info->plugin_file);
 }
@@ -54,23 +55,36 @@ static fwy_status print_engine(fwy_engine *engine, FILE *file)
     return FWY_OK;
 }
 
+static fwy_status print_status(fwy_engine *engine, cli_output *output)
+{
+    if (as_json)
+        return fwy_engine_status_json(engine, true, output->sink);
+    if (for_prometheus)
+        return fwy_engine_status_prometheus(engine, true, output->sink);
+    return print_engine(engine, output->file);
+}
+
 static fwy_status run(const cli *self)
 {
+    if (as_json && for_prometheus)
+        return cli_fail(FWY_BAD_ARGUMENT, "give --json or --prometheus, not both");
     cli_output output;
     CLI_TRY(cli_output_open(self->output_path, &output));
-    return cli_output_close(&output, as_json
-                                         ? fwy_engine_status_json(self->engine, true, output.sink)
-                                         : print_engine(self->engine, output.file));
+    return cli_output_close(&output, print_status(self->engine, &output));
 }
 
 const cli_command info_command = {
     .name = "info",
-    .usage = "[--json]",
+    .usage = "[--json | --prometheus]",
     .summary = "show each backend's device, or why it cannot run",
     .description = "Starts every listed backend, in priority order, and says what it found.",
     .examples = "fallway info\n"
                 "fallway info --json --backend cuda",
-    .options = (const option_spec[]){{"json", NULL, "print a JSON object", .flag = &as_json}, {0}},
+    .options =
+        (const option_spec[]){{"json", NULL, "print a JSON object", .flag = &as_json},
+                              {"prometheus", NULL, "print metrics in Prometheus's text format",
+                               .flag = &for_prometheus},
+                              {0}},
     .has_output = true,
     .run = run,
 };

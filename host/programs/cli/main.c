@@ -74,10 +74,11 @@ static void print_overview(FILE *stream)
     list_commands(stream, "");
     fprintf(stream, "\nCommon options:\n");
     options_print(stream, common_options);
-    fprintf(stream, "\nExit status: 0 done, 1 bad input or I/O failure, 2 bad usage or "
-                    "configuration,\n3 no backend could run it, or one was caught in a wrong "
-                    "answer too late.\n\n"
-                    "'fallway COMMAND --help' gives a command's options and examples.\n");
+    fprintf(stream,
+            "\nExit status: 0 done, 1 bad input or I/O failure, 2 bad usage or "
+            "configuration,\n3 no backend could run it, a required one is unusable, or one was "
+            "caught in a\nwrong answer too late.\n\n"
+            "'fallway COMMAND --help' gives a command's options and examples.\n");
 }
 
 /* ---- Running a subcommand ------------------------------------------------------------------- */
@@ -122,7 +123,7 @@ static fwy_status run_with_engine(const cli_command *command, char *const *opera
                                         .config_file = common_values.config_file,
                                         .backends = common_values.backends,
                                         .settings = settings,
-                                        .log = log_print};
+                                        .log_record = log_print};
     fwy_call call = {.struct_size = sizeof call, .progress = progress_show};
     cli self = {.engine_options = &options,
                 .call = &call,
@@ -139,11 +140,19 @@ static fwy_status run_with_engine(const cli_command *command, char *const *opera
     if (status == FWY_OK)
         status = fwy_report_open(&call.report);
     call.context = call.report;
+    fwy_output *metrics = NULL;
+    if (status == FWY_OK && common_values.metrics_file)
+        status = metrics_open(&self, common_values.metrics_file, &metrics);
     if (status == FWY_OK)
         status = run_until_trusted(command, &self, &call);
     if (status != FWY_OK)
         cli_print_failure("%s", fwy_error_message());
     progress_erase();
+    if (metrics && metrics_write(self.engine, metrics) != FWY_OK) {
+        cli_warn("%s", fwy_error_message());
+        status = status == FWY_OK ? FWY_IO_ERROR : status;
+    }
+    fwy_output_close(metrics);
     if (common_values.explain && (status == FWY_OK || fwy_report_get(call.report, 0)))
         report_print(call.report);
     fwy_report_close(call.report);

@@ -36,10 +36,11 @@ fwy_status cli_blame(const char *name, fwy_status status)
     return status == FWY_BAD_INPUT ? cli_fail(status, "%s: %s", name, fwy_error_message()) : status;
 }
 
-void log_print(void *context, fwy_log_level level, const char *message)
+void log_print(void *context, const fwy_log_record *record)
 {
     (void)context;
-    cli_warn("%s%s", level == FWY_LOG_WARN ? "warning: " : "", message);
+    progress_erase();
+    fprintf(stderr, "%s\n", record->line);
 }
 
 shown cli_show_work(fwy_operation operation, uint64_t work)

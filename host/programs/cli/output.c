@@ -81,15 +81,20 @@ bool cli_is_same_file(const char *a, const char *b)
     return is_comparable && first.st_dev == second.st_dev && first.st_ino == second.st_ino;
 }
 
-fwy_status cli_output_open_side(const cli *self, const char *option, const char *path,
-                                cli_output *output)
+bool cli_would_overwrite(const cli *self, const char *path)
 {
-    CLI_TRY(cli_output_open(path, output));
     const bool has_file = self->output_path && !cli_is_standard(self->output_path);
     bool is_taken = cli_is_same_file(path, has_file ? self->output_path : "/dev/stdout");
     for (const char *const *input = job_inputs(); *input; input++)
         is_taken |= cli_is_same_file(path, cli_is_standard(*input) ? "/dev/stdin" : *input);
-    if (is_taken && output->is_new_file)
+    return is_taken;
+}
+
+fwy_status cli_output_open_side(const cli *self, const char *option, const char *path,
+                                cli_output *output)
+{
+    CLI_TRY(cli_output_open(path, output));
+    if (output->is_new_file && cli_would_overwrite(self, path))
         return cli_output_close(output,
                                 cli_fail(FWY_BAD_ARGUMENT, "%s would overwrite %s", option, path));
     return FWY_OK;

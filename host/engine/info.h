@@ -1,0 +1,17 @@
+/* What the forms of an engine's status share. */
+#ifndef FALLWAY_ENGINE_INFO_H
+#define FALLWAY_ENGINE_INFO_H
+
+#include "base/bytes.h"
+#include "dispatch/call.h"
+
+typedef struct backend_status {
+    fwy_backend_info info;
+    fwy_backend_counters total;
+    fwy_backend_counters by_operation[OPERATION_COUNT];
+} backend_status;
+
+/* Appends a backend_status for each backend that an operator sees. */
+fwy_status info_gather(call *call, bool start, bytes *statuses);
+
+#endif
