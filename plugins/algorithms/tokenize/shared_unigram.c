@@ -17,7 +17,11 @@
 
 #include "algorithms/tokenize/unigram.h"
 
-#define PART_SIZE (8 * KIB)
+/* Parts grow with the sum, so that many of them fit its range. */
+#define SMALLEST_PART KIB
+#define LARGEST_PART (32 * KIB)
+#define PARTS_PER_RANGE 64
+
 #define SEARCHED_BYTES 256
 #define PARTS_PER_THREAD 4
 #define MOST_PARTS 256
@@ -62,9 +66,9 @@ static u32 find_gap(const unigram_wave *self, u32 least)
     return 0;
 }
 
-static u32 part_end(const unigram_wave *self, u32 start)
+static u32 part_end(const unigram_wave *self, u32 start, u32 wanted)
 {
-    for (u32 step = PART_SIZE; step < self->size - start; step += step / 2) {
+    for (u32 step = wanted; step < self->size - start; step += step / 2) {
         const u32 gap = find_gap(self, start + step);
         if (gap != 0)
             return gap;
@@ -103,14 +107,24 @@ static bool marks_close_calls(const unigram_wave *self)
     return self->model->layout.flags & FLAG_MARKS_CLOSE_CALLS;
 }
 
+static u32 part_size(const unigram_wave *self)
+{
+    const double fitting = fabs(self->sum) / self->largest_score / PARTS_PER_RANGE;
+    return marks_close_calls(self) ? LARGEST_PART
+                                   : (u32)fmin(fmax(fitting, SMALLEST_PART), LARGEST_PART);
+}
+
+/* It leaves out the parts that would be wasted if the sum went on growing as it has. */
 static u32 plan_wave(unigram_wave *self, u32 most)
 {
     study_sum(self);
     u32 count = 0;
     for (u32 at = self->done; at < self->size && count < most; at = self->parts[count++].end) {
-        self->parts[count] = (unigram_part){at, part_end(self, at), 0, self->sum};
-        if (count > 0 && !marks_close_calls(self) &&
-            !stays_in_range(self, &self->parts[count], self->sum))
+        unigram_part *const part = &self->parts[count];
+        *part = (unigram_part){at, part_end(self, at, part_size(self)), 0, self->sum};
+        const bool is_promising = self->done > 0 && stays_in_range(self, part, self->sum) &&
+                                  stays_in_range(self, part, self->sum / self->done * at);
+        if (count > 0 && !marks_close_calls(self) && !is_promising)
             break;
     }
     return count;
