@@ -17,7 +17,8 @@ typedef struct key_portion {
     bytes edits;
     size_t edit_count;
     uint32_t growth;
-    bool is_done;
+    bool is_unsuited; /* no edit can do what the stage does to one of its keys */
+    bool lacks_memory;
 } key_portion;
 
 typedef struct key_editor {
@@ -38,12 +39,11 @@ static size_t padded(size_t size)
     return round_up(size, sizeof(uint32_t));
 }
 
-static bool add_edit(key_portion *self, const uint8_t *key, text_view island)
+static fwy_status add_edit(key_portion *self, const uint8_t *key, text_view island)
 {
     const size_t key_size = fwy_island_key_size(load_u32(key));
     const size_t size = key_size + sizeof(uint32_t) + padded(island.size);
-    if (bytes_reserve(&self->edits, size) != FWY_OK)
-        return false;
+    TRY(bytes_reserve(&self->edits, size));
     uint8_t *const edit = memset(self->edits.data + self->edits.size, 0, size);
     memcpy(edit, key, key_size);
     store_u32(edit + key_size, (uint32_t)island.size);
@@ -51,33 +51,35 @@ static bool add_edit(key_portion *self, const uint8_t *key, text_view island)
         memcpy(edit + key_size + sizeof(uint32_t), island.data, island.size);
     self->edits.size += size;
     self->edit_count++;
-    return true;
+    return FWY_OK;
 }
 
-/* Returns false if no edit can do what the stage does, or if the stage fails. The host then takes
- * the whole text, and meets any failure again. */
-static bool edit_key(const stage_run *stage, key_portion *portion, const uint8_t *key,
-                     prepare_space *space)
+/* It fails only for lack of memory: text that the stage would refuse needs a wider view. */
+static fwy_status edit_key(const stage_run *stage, key_portion *portion, const uint8_t *key,
+                           prepare_space *space)
 {
     const uint32_t head = load_u32(key);
     const text_view given = {key + sizeof head, FWY_ISLAND_SIZE(head),
                              .is_continued = !(head & FWY_ISLAND_STARTS_DOCUMENT),
                              .continues = !(head & FWY_ISLAND_ENDS_DOCUMENT)};
     text_view result = given;
-    if (stage_needs_wider_view(stage, given) || prepare_text(stage, &result, space) != FWY_OK)
-        return false;
+    portion->is_unsuited = stage_needs_wider_view(stage, given);
+    if (!portion->is_unsuited)
+        TRY(prepare_text(stage, &result, space));
     if (result.size == given.size && memcmp(result.data, given.data, given.size) == 0)
-        return true;
+        return FWY_OK;
     size_t anchor = 0;
     if (given.is_continued)
         utf8_next(given.data, given.size, &anchor);
-    if (anchor == given.size || result.size < anchor ||
-        (anchor > 0 && memcmp(result.data, given.data, anchor) != 0))
-        return false;
-    const uint64_t growth = divide_up(result.size - anchor, given.size - anchor);
+    const bool keeps_anchor = anchor < given.size && anchor <= result.size &&
+                              (anchor == 0 || memcmp(result.data, given.data, anchor) == 0);
+    const uint64_t growth =
+        keeps_anchor ? divide_up(result.size - anchor, given.size - anchor) : UINT64_MAX;
+    portion->is_unsuited = growth > FWY_MAX_ISLAND_GROWTH;
+    if (portion->is_unsuited)
+        return FWY_OK;
     portion->growth = (uint32_t)max_u64(portion->growth, growth);
-    return growth <= FWY_MAX_ISLAND_GROWTH &&
-           add_edit(portion, key, view_part(result, anchor, result.size));
+    return add_edit(portion, key, view_part(result, anchor, result.size));
 }
 
 static void edit_portion(void *context, uint64_t index, uint32_t lane)
@@ -86,10 +88,9 @@ static void edit_portion(void *context, uint64_t index, uint32_t lane)
     const key_editor *const self = context;
     key_portion portion = self->portions[index];
     SCOPED(prepare_space_free) prepare_space space = {0};
-    size_t at = 0;
-    while (at < portion.size && edit_key(self->stage, &portion, portion.keys + at, &space))
-        at += fwy_island_key_size(load_u32(portion.keys + at));
-    portion.is_done = at == portion.size;
+    for (size_t at = 0; at < portion.size && !portion.is_unsuited && !portion.lacks_memory;
+         at += fwy_island_key_size(load_u32(portion.keys + at)))
+        portion.lacks_memory = edit_key(self->stage, &portion, portion.keys + at, &space) != FWY_OK;
     self->portions[index] = portion;
 }
 
@@ -130,7 +131,9 @@ static fwy_status gather_edits(const key_editor *editor, island_edits *edits,
     edits->growth = 1;
     for (const key_portion *each = editor->portions; each < editor->portions + editor->count;
          each++) {
-        if (!each->is_done)
+        if (each->lacks_memory)
+            return fail_no_memory();
+        if (each->is_unsuited)
             return FWY_OK;
         count += each->edit_count;
         size += each->edits.size;
