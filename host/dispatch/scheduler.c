@@ -240,7 +240,9 @@ static fwy_status serve_here(task_run *self, lane *local, bool *has_worked)
 {
     slice_bounds gap;
     window_slice **const link = find_gap(self, &gap);
-    if (!link)
+    /* A lane that has just been left alone lets the others' last slices end, or its own, which may
+     * be the rest of the task, would have to be staged. */
+    if (!link || (link != &self->window && self->active_lanes == 1))
         return FWY_OK;
     TRY(add_slice(self, local, link, gap, has_worked));
     if (!*has_worked)

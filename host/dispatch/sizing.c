@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "dispatch/lanes.h"
 #include "dispatch/recheck.h"
 #include "dispatch/staging.h"
 #include "support/util.h"
@@ -84,6 +85,20 @@ void sizing_open(const task_run *run, lane *opened)
     opened->depth = can_overlap && !has_one_device ? USUAL_DEPTH : 1;
 }
 
+/* Beside a worker, a local lane has small slices and writes to staging memory, which can make it
+ * seem several times slower than it is. So it first works alone for a moment. */
+static bool is_on_trial_alone(const task_run *run, const lane *local)
+{
+    return local->has_teammates && !session_is_isolated(local->session) && run->target &&
+           !run->target->sink && speed_of(run, local)->when_alone == 0;
+}
+
+static double best_speed(const task_run *run, const lane *member)
+{
+    const speed *const measured = speed_of(run, member);
+    return fmax(speed_get(measured), measured->when_alone);
+}
+
 /* A concurrent backend has threads to spare for whoever comes next, and a long slice costs less
  * than several short ones. */
 bool sizing_is_timed(const task_run *run, const lane *taker)
@@ -92,7 +107,7 @@ bool sizing_is_timed(const task_run *run, const lane *taker)
     if (run->copier || run->call->is_tuning)
         return false;
     return run->active_lanes > 1 || run->has_starting_lane || !session_is_concurrent(used) ||
-           (session_is_isolated(used) && used->users > 1);
+           (session_is_isolated(used) && used->users > 1) || is_on_trial_alone(run, taker);
 }
 
 /* Near the end, each lane of a team takes only its share of what is left, so that all end together.
@@ -126,7 +141,20 @@ void sizing_set_limits(const task_run *run, const lane *taker, slice_bounds *bou
     bounds->text = is_followed && !run->reads_device ? contents_data(run->source) : NULL;
 }
 
-static void learn_of_teammate(const task_run *run, const window_slice *answered, uint64_t busy)
+/* How fast the host copies a team's outputs into place, or 0 if it need not, or has not yet. */
+static double output_copy_speed(const task_run *run)
+{
+    return run->target && !run->target->sink ? speed_get(&run->call->engine->copy_speed) : 0;
+}
+
+/* A worker in a team is no faster than the host copies its input and output. */
+static double speed_ceiling(const task_run *run, const lane *worker)
+{
+    const double copy_speed = output_copy_speed(run);
+    return copy_speed > 0 && staging_copies_input(run, worker) ? copy_speed / 2 : INFINITY;
+}
+
+static void learn_of_teammate(task_run *run, const window_slice *answered, uint64_t busy)
 {
     const slice *const part = &answered->slice;
     speed *const measured = speed_of(run, answered->lane);
@@ -138,11 +166,27 @@ static void learn_of_teammate(const task_run *run, const window_slice *answered,
         measured->when_alone = (float)((double)part->work / seconds);
     else if (answered->size_limit == limit && 2 * size > limit && seconds < SLICE_TIME)
         measured->is_cramped = true;
+
+    /* More slices could not change the verdict, and each costs the team dearly. */
+    const lane *const local = lanes_active_local(run);
+    if (local && best_speed(run, local) > speed_ceiling(run, answered->lane))
+        measured->unsurprising = SPEED_SETTLES_AFTER;
+}
+
+/* Its slices grow from the least, and the trial ends with the first that is of full size. */
+static void learn_from_trial(const task_run *run, const window_slice *answered, uint64_t busy)
+{
+    const slice *const part = &answered->slice;
+    const double seconds = (double)max_u64(busy, 1) / (double)SECOND;
+    const bool ends_task = run->task->done + part->work >= run->task->work;
+    if (WORTHWHILE_RATIO * seconds > SLICE_TIME || answered->size_limit < STAGED_SLICE / 8 ||
+        (ends_task && run->task->work > run->task->operation->least_work))
+        speed_of(run, answered->lane)->when_alone = (float)((double)part->work / seconds);
 }
 
 /* Slices that overlap on a backend share its time, so each is charged only from the end of the one
  * before. */
-void sizing_learn(const task_run *run, const window_slice *answered)
+void sizing_learn(task_run *run, const window_slice *answered)
 {
     const reply *const answer = &answered->exchange.reply;
     lane *const worker = answered->lane;
@@ -158,6 +202,8 @@ void sizing_learn(const task_run *run, const window_slice *answered)
         speed_add(speed_of(run, worker), answered->slice.work, busy, answer->ended - start);
     if (worker->has_teammates && session_is_isolated(worker->session))
         learn_of_teammate(run, answered, busy);
+    else if (is_on_trial_alone(run, worker))
+        learn_from_trial(run, answered, busy);
 }
 
 bool sizing_shrink(const window_slice *too_large)
@@ -197,6 +243,8 @@ static void leave_out_as_slow(task_run *run, lane *slow)
     if (++measured->times_left_out > RETRIAL_PERIOD * fmax(trial_time / SLICE_TIME, 1)) {
         measured->times_left_out = 0;
         measured->unsurprising = SPEED_SETTLES_AFTER - 1;
+        if (!session_is_isolated(slow->session))
+            measured->when_alone = 0;
     }
 }
 
@@ -270,22 +318,26 @@ static void leave_out_slower_side(task_run *run)
     }
     if (!stages_much(run, a_worker, false))
         workers_speed = fmax(workers_speed, speed_of(run, a_worker)->when_alone);
+    workers_speed = fmin(workers_speed, speed_ceiling(run, a_worker));
 
-    const double copy_speed = speed_get(&run->call->engine->copy_speed);
-    const bool is_copied = run->target && !run->target->sink && copy_speed > 0;
-    if (is_copied && staging_copies_input(run, a_worker))
-        workers_speed = fmin(workers_speed, copy_speed / 2);
-    const double faster = fmax(workers_speed, local_speed);
+    const double copy_speed = output_copy_speed(run);
+    const double local_alone = best_speed(run, local);
+    const double faster = fmax(workers_speed, local_alone);
     if (faster < WORTHWHILE_RATIO * fmin(workers_speed, local_speed) &&
-        !(is_copied && copy_speed < WORTHWHILE_RATIO * faster))
+        !(copy_speed > 0 && copy_speed < WORTHWHILE_RATIO * faster))
         return;
     for (lane *each = run->lanes; each < end; each++)
-        if (each->is_active && session_is_isolated(each->session) == (local_speed > workers_speed))
+        if (each->is_active && session_is_isolated(each->session) == (local_alone > workers_speed))
             leave_out_as_slow(run, each);
 }
 
 void sizing_trim_team(task_run *run)
 {
     leave_out_hindrances(run);
+    const lane *const local = lanes_active_local(run);
+    const bool is_trial = local && is_on_trial_alone(run, local);
+    for (lane *each = run->lanes; is_trial && each < run->lanes + run->lane_count; each++)
+        if (each != local)
+            deactivate(run, each);
     leave_out_slower_side(run);
 }

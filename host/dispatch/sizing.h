@@ -14,7 +14,7 @@ bool sizing_is_timed(const task_run *run, const lane *taker);
 /* Completes the bounds of the lane's next slice. */
 void sizing_set_limits(const task_run *run, const lane *taker, slice_bounds *bounds);
 
-void sizing_learn(const task_run *run, const window_slice *answered);
+void sizing_learn(task_run *run, const window_slice *answered);
 
 /* After a slice that did not fit the device: returns whether a smaller one is worth a try. */
 bool sizing_shrink(const window_slice *too_large);

@@ -21,7 +21,8 @@ typedef struct speed {
     _Atomic uint32_t times_left_out; /* of a team, for this speed */
 
     /* In a team a worker's output is staged, which keeps its slices small. One that finishes them
-     * early may be much faster with larger ones, and only a slice that it runs alone can tell. */
+     * early may be much faster with larger ones, and only a slice that it runs alone can tell. A
+     * local lane is always tried alone. */
     atomic_bool is_cramped;
     _Atomic float when_alone; /* 0 until then */
 } speed;

@@ -262,6 +262,8 @@ static fwy_job_status compute(stand_in *self, fwy_slot slot, const fwy_job *job,
     }
     if (job->inputs[0].length > LARGEST_SELF_TEST) {
         self->history->bytes_done += result->consumed;
+        if (job->inputs[0].offset > 0 && job->outputs[0].offset == 0)
+            self->history->bytes_staged += result->produced[0];
         self->history->last_job_at = fiber_time();
         if (!self->history->first_job_at)
             self->history->first_job_at = fiber_time();

@@ -14,6 +14,7 @@
 /* What has become of one device, through all its restarts. */
 typedef struct device_history {
     uint64_t bytes_done;
+    uint64_t bytes_staged; /* of a local backend's output */
     uint64_t first_job_at; /* self-tests aside */
     uint64_t last_job_at;
     uint32_t resident_buffers;

@@ -153,6 +153,24 @@ static void a_worker_that_needs_large_slices_gets_them(void)
     ENSURE(alone / both >= 0.95, "it is judged by its small slices");
 }
 
+/* It is left out in the middle of the first call, with slices of its own still on their way. */
+static void a_slow_worker_leaves_the_rest_to_be_written_in_place(void)
+{
+    engine_plan plan = {
+        {worker_of(USUAL_SPEED), processor_of(5 * USUAL_SPEED)}, 2, .policy = "together"};
+    plan.models[1].card = 1;
+    open_engine(&plan, true);
+    fwy_buffer *output;
+    ENSURE_OK(fwy_buffer_open(&output));
+    time_call(TEXT_SIZE, output);
+    fwy_buffer_close(output);
+    fwy_engine_close(common.engine);
+    const uint64_t staged = plan.models[1].devices[0].bytes_staged;
+    printf("staged by the processor: %.0f MiB\n", (double)staged / MIB);
+    ENSURE(plan.models[0].devices[0].bytes_done > 0 && staged < TEXT_SIZE / 2,
+           "the rest of the job was staged");
+}
+
 static void a_worker_that_was_slow_rejoins_its_team(void)
 {
     engine_plan plan = {
@@ -233,6 +251,7 @@ int main(int argc, char **argv)
         together_is_no_slower(worker_of(fast / ratios[i]), worker_of(fast));
     }
     a_worker_that_needs_large_slices_gets_them();
+    a_slow_worker_leaves_the_rest_to_be_written_in_place();
     a_worker_that_was_slow_rejoins_its_team();
     staging_does_not_grow_with_callers();
     the_processor_works_while_a_device_starts();
