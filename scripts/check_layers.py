@@ -34,6 +34,7 @@ PLUGINS = [
     "plugins/common",
     "plugins/reference plugins/algorithms",
     "plugins/cpu plugins/gpu",
+    "plugins/cpu-avx512",
     "plugins/cpu-avx2 plugins/cuda plugins/opencl plugins/gpu-template",
 ]
 TEMPLATE = ["plugin-api/include", "plugin-api/template"]

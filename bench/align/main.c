@@ -233,7 +233,7 @@ static void cpu_rows(const collection *queries, const fwy_profiles *profiles)
     collection few_queries = select_from(query_sample, 0, 4);
     collection few_targets = select_from(target_sample, 0, 8);
     collection one_query = select_from(query_sample, queries->count / 4, queries->count);
-    cpu_scores("local", FWY_ALIGN_LOCAL, queries, &targets, 1.6);
+    cpu_scores("local", FWY_ALIGN_LOCAL, queries, &targets, 2.5);
     cpu_scores_by_length(&targets);
     cpu_scores("global", FWY_ALIGN_GLOBAL, &few_queries, &targets, 2);
     if (bench_wants("traceback"))

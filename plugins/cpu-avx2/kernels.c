@@ -45,6 +45,8 @@ const cpu_kernel_table avx2_kernels = {
     .align =
         {
             .vector_size = VECTOR_SIZE,
+            .pair_vector_size = VECTOR_SIZE,
+            .biased_rows = 1,
             .bundle_cost = BUNDLE_COST,
             .fewest_targets_16 = 8,
             .viterbi_node_step = VITERBI_NODE_STEP,

@@ -12,7 +12,7 @@
  *
  * To add an instruction set, write its kernels in a folder of their own, fill in one
  * cpu_kernel_table, and have the plugin's probe pass that table's `plugin` to cpu_backend_open
- * when the processor can run it.
+ * when the processor can run it. A table may borrow kernels from a narrower one.
  */
 #ifndef FALLWAY_CPU_KERNEL_TABLE_H
 #define FALLWAY_CPU_KERNEL_TABLE_H

@@ -40,11 +40,14 @@ static void score_local_8(const bundle_sweep *self, uint32_t count, int32_t *sco
  * the best that was found. */
 static void sweep_refilled_to(bundle_sweep *self, uint32_t end, int32_t *const *lane_scores)
 {
+    if (end == self->first_column)
+        return;
     const uint32_t lane_count = self->kernels->vector_size;
     int32_t found[ALIGN_MAX_VECTOR_SIZE];
     self->column_count = end;
     score_local_8(self, lane_count, found);
     self->first_column = end;
+    self->restarted_lanes = 0;
     for (uint32_t lane = 0; lane < lane_count; lane++) {
         int32_t *const score = lane_scores[lane];
         if (*score != SCORE_OVERFLOWED && (found[lane] == SCORE_OVERFLOWED || found[lane] > *score))
@@ -52,14 +55,12 @@ static void sweep_refilled_to(bundle_sweep *self, uint32_t end, int32_t *const *
     }
 }
 
-/* The sweep stops wherever a target ends, resets that lane to the matrix's border, and continues
- * with the next target in it. */
+/* The sweep stops wherever a target ends, and continues with the next target in that lane. */
 static void score_refilled_8(bundle_sweep sweep, const target_bundle *bundle, int32_t *scores)
 {
     const uint32_t lane_count = sweep.kernels->vector_size;
     const uint32_t column_count = sweep.column_count;
     int32_t *lane_scores[ALIGN_MAX_VECTOR_SIZE];
-    const int8_t border = (int8_t)(sweep.range.zero + column_bias(sweep.scoring, STEP_COLUMNS - 1));
     refill_plan plan = {lane_count};
     memset(scores, 0, bundle->count * sizeof *scores);
     for (uint32_t k = 0; k < lane_count; k++)
@@ -68,11 +69,7 @@ static void score_refilled_8(bundle_sweep sweep, const target_bundle *bundle, in
         const refill_slot next = refill_plan_add(&plan, bundle_target(bundle, k));
         sweep_refilled_to(&sweep, next.first_column, lane_scores);
         lane_scores[next.lane] = &scores[k];
-        int8_t *cell = (int8_t *)sweep.rows + next.lane;
-        for (uint32_t i = 0; i < sweep.row_count; i++, cell += 2 * (size_t)lane_count) {
-            cell[0] = border;            /* H */
-            cell[lane_count] = INT8_MIN; /* E */
-        }
+        sweep.restarted_lanes |= UINT64_C(1) << next.lane;
     }
     sweep_refilled_to(&sweep, column_count, lane_scores);
 }
@@ -108,7 +105,7 @@ static void score_to_ends_16(const bundle_sweep *self, const target_bundle *bund
 static bool widen_to_16_bits(bundle_sweep *self)
 {
     if (self->scoring->kind == FWY_ALIGN_KIND_LOCAL)
-        return score_range_for(self->scoring, INT16_MAX, &self->range);
+        return score_range_for(self->thread->context, INT16_MAX, &self->range);
     return self->column_count < INT16_MAX &&
            fwy_align_reach(self->scoring, self->row_count, self->column_count) <= INT16_MAX;
 }
@@ -134,7 +131,7 @@ bool bundle_locate(align_thread *self, sequence query, const target_bundle *bund
 {
     bundle_sweep sweep;
     if (!bundle_sweep_open(&sweep, self, query, bundle) ||
-        !score_range_for(sweep.scoring, INT8_MAX, &sweep.range))
+        !score_range_for(self->context, INT8_MAX, &sweep.range))
         return false;
     int8_t best[ALIGN_MAX_VECTOR_SIZE];
     const bool is_complete = sweep.kernels->locate_ends_8(&sweep, bundle->count, best, regions);
@@ -198,7 +195,7 @@ void bundle_score(align_thread *self, sequence query, const target_bundle *bundl
     bundle_sweep sweep;
     if (!bundle_sweep_open(&sweep, self, query, bundle))
         return;
-    const bool suits_8_bits = score_range_for(sweep.scoring, INT8_MAX, &sweep.range);
+    const bool suits_8_bits = score_range_for(self->context, INT8_MAX, &sweep.range);
     if (bundle->count > sweep.kernels->vector_size) {
         score_refilled_8(sweep, bundle, scores);
         score_rest_of_refilled(self, query, bundle, scores);

@@ -52,8 +52,9 @@ refill_slot refill_plan_add(refill_plan *self, sequence target)
     return next;
 }
 
-bool score_range_for(const fwy_align_scoring *scoring, int32_t largest, score_range *found)
+bool score_range_for(const align_context *context, int32_t largest, score_range *found)
 {
+    const fwy_align_scoring *const scoring = job_scoring(context->job);
     if (scoring->kind != FWY_ALIGN_KIND_LOCAL || scoring->open > largest)
         return false;
     int8_t worst = 0;
@@ -61,7 +62,8 @@ bool score_range_for(const fwy_align_scoring *scoring, int32_t largest, score_ra
         for (size_t target = 0; target < FWY_ALIGN_TABLE_SIZE; target++)
             worst = scoring->matrix[query][target] < worst ? scoring->matrix[query][target] : worst;
     found->zero = -largest - 1 + (scoring->open > -worst ? scoring->open : -worst);
-    found->top = largest - scoring->best - column_bias(scoring, STEP_COLUMNS - 1);
+    found->top = largest - scoring->best -
+                 column_bias(scoring, STEP_COLUMNS - 1 + context->kernels->biased_rows - 1);
     return found->top - found->zero >= largest / 2;
 }
 
@@ -70,7 +72,7 @@ target_bundle bundle_with_refill(const align_context *context, target_bundle pla
 {
     const uint32_t lane_count = context->kernels->vector_size;
     if (bundle_target(&plain, 0).length > BUNDLE_MAX_LENGTH ||
-        !score_range_for(job_scoring(context->job), INT8_MAX, &(score_range){0}))
+        !score_range_for(context, INT8_MAX, &(score_range){0}))
         return plain;
     target_bundle all = plain;
     all.count = (uint32_t)min_u64(plain.targets->count - plain.first, REFILL_MOST_TARGETS);

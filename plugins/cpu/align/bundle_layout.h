@@ -76,7 +76,7 @@ typedef struct score_range {
 
 /* Finds the range for lanes that hold values up to `largest`. Returns false if the scoring is
  * not local, or leaves too little of the lane for scores. */
-bool score_range_for(const fwy_align_scoring *scoring, int32_t largest, score_range *found);
+bool score_range_for(const align_context *context, int32_t largest, score_range *found);
 
 /* Returns the columns of padding before a target. Semiglobal targets are padded at the front so
  * that they share their last column. The padding scores 0, so its columns equal the border. */

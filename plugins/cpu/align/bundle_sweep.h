@@ -12,8 +12,9 @@ typedef struct bundle_sweep {
     const void *columns;   /* A vector of the targets' codes for each column. */
     uint32_t first_column; /* If this is not 0, a local sweep continues from `rows`. */
     uint32_t column_count;
-    uint32_t half; /* Which half of the bundle a 16-bit sweep takes. */
-    void *rows;    /* For each row, a vector of H and then one of E, from the latest column. */
+    uint64_t restarted_lanes; /* A bit for each lane that then starts from the border instead. */
+    uint32_t half;            /* Which half of the bundle a 16-bit sweep takes. */
+    void *rows; /* For each row, a vector of H and then one of E, from the latest column. */
     const uint16_t *offsets; /* For each row, the byte offset of its letter in a step's profile. */
     uint32_t row_count;
     uint32_t query_codes; /* A bit for each code that occurs in the query. */

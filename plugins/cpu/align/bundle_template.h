@@ -16,22 +16,21 @@
  * arithmetic has to saturate. That matters on Intel's cores, which add on three ports but
  * saturate only on the two that also run every MAX.
  *
- * It is included once for each lane width, with the macros that it undefines at its end:
+ * bundle_kernels_template.h includes it once for each lane width, with the macros that it undefines
+ * at its end:
  *
  *   NAME(stem)            a function's name for this width
  *   LANE_MIN              the least value of a lane
  *   ADD, SUB, MAX, SPLAT  signed arithmetic that wraps
  *   WIDEN(bytes, half)    a vector of byte scores, or that half of it, as lanes
  *
- * The file that includes it also defines, once:
+ * The instruction set defines, once:
  *
  *   vector
  *   score_index, score_index_of(codes), look_up_scores(row, index)
  *                         look up a vector of codes in a row of the scoring matrix
  *   keep_in_columns(h, column, from, to)
  *                         h in the lanes whose range holds the column, and LANE_MIN elsewhere
- *   end_tracker, end_tracker_note(tracker, best, cells), end_tracker_finish_step(tracker)
- *                         record where each lane's best score lies
  */
 
 #ifndef FALLWAY_CPU_ALIGN_BUNDLE_TEMPLATE_H

@@ -8,9 +8,12 @@
 #include "cpu/align/viterbi.h"
 
 typedef struct align_kernels {
-    /* The bytes in a vector: a power of two from 16 to ALIGN_MAX_VECTOR_SIZE. Every lane count
-     * follows from it. */
+    /* The bytes in a vector, for bundles and for the other kernels: powers of two from 16 to
+     * ALIGN_MAX_VECTOR_SIZE. Every lane count follows from them. */
     uint32_t vector_size;
+    uint32_t pair_vector_size;
+    /* sweep_local_8 has biases for this many rows, as well as for the columns of a step. */
+    uint32_t biased_rows;
     /* A bundle takes about as long as this many copies of its longest target take as pairs. */
     uint32_t bundle_cost;
     /* Fewer targets than this are faster as pairs than in a 16-bit sweep. */
@@ -23,8 +26,8 @@ typedef struct align_kernels {
     void (*transpose_targets)(const target_bundle *bundle, const fwy_align_scoring *scoring,
                               uint32_t column_count, void *columns);
 
-    /* The next four are made from bundle_template.h. Each fills `best` with a vector that holds the
-     * best H of each lane, which for a local alignment is offset as sweep->range says. */
+    /* bundle_kernels_template.h can make the next four. Each fills `best` with a vector that holds
+     * the best H of each lane, which for a local alignment is offset as sweep->range says. */
     void (*sweep_local_8)(const bundle_sweep *sweep, int8_t *best);
     void (*sweep_local_16)(const bundle_sweep *sweep, int16_t *best);
     /* A lane's path may end in the last row between its columns `from` and `to`, and if it is

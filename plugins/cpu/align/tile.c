@@ -23,7 +23,7 @@ static void finish_last_column(matrix_tile *self, int32_t corner)
 bool tile_compute(align_thread *self, matrix_tile *part)
 {
     const align_kernels *const kernels = self->context->kernels;
-    part->vector_size = kernels->vector_size;
+    part->vector_size = kernels->pair_vector_size;
     const size_t lanes = part->vector_size / (part->is_wide ? sizeof(int32_t) : sizeof(int16_t));
     part->stripes = (uint32_t)divide_up(part->rows, lanes);
     const size_t columns = part->is_kept ? part->columns + 1 : 1;

@@ -57,7 +57,7 @@ static void score_bundle(void *argument, uint64_t index, uint32_t thread_index)
 void viterbi_search(align_context *context)
 {
     viterbi_job self = {context, job_profiles(context->job), job_targets(context->job)};
-    self.lane_count = context->kernels->vector_size / sizeof(float);
+    self.lane_count = context->kernels->pair_vector_size / sizeof(float);
     self.bundle_count = divide_up(self.targets.count, self.lane_count);
     context->host->parallel_for(context->host, self.profiles.count * self.bundle_count,
                                 score_bundle, &self);
