@@ -35,11 +35,8 @@ fallway_unit_test(failover SOURCES failover.c BACKENDS cpu-avx2 opencl cuda)
 fallway_unit_test(futures SOURCES futures.c LIBRARIES fallway-test-rig LABELS threads)
 fallway_unit_test(soak SOURCES soak.c LIBRARIES fallway-test-rig)
 
-fallway_unit_test(allocation-faults INTERNAL SOURCES allocations.c LIBRARIES fallway-test-rig)
-foreach(function malloc calloc realloc reallocarray aligned_alloc strdup vasprintf memfd_create
-                 socketpair mmap pthread_create)
-  target_link_options(test-allocation-faults PRIVATE LINKER:--wrap=${function})
-endforeach()
+fallway_unit_test(allocation-faults INTERNAL SOURCES allocations.c
+                  LIBRARIES fallway-test-rig fallway-test-refusals)
 
 fallway_command_test(fallback-command command.sh)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND NOT FALLWAY_SANITIZE)

@@ -1,62 +1,9 @@
 /* Fails each of the host's requests to the system in turn, once and from then on. A call may then
  * fail for lack of memory, but may not be wrong, leak, or spoil the engine for the next. */
-#include <errno.h>
-#include <pthread.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 
 #include "faults/rig.h"
-
-static _Atomic int64_t countdown = -1; /* until the failure; negative while none is planned */
-static atomic_bool is_lasting;
-static atomic_bool has_failed;
-
-static bool is_refused(void)
-{
-    if (countdown < 0)
-        return false;
-    if (countdown > 0 && --countdown > 0)
-        return false;
-    countdown = is_lasting ? 0 : -1;
-    has_failed = true;
-    errno = ENOMEM;
-    return true;
-}
-
-/* The linker sends the library's calls here. */
-#define WRAP(type, name, failure, parameters, arguments)           \
-    type __real_##name parameters;                                 \
-    type __wrap_##name parameters;                                 \
-    type __wrap_##name parameters                                  \
-    {                                                              \
-        return is_refused() ? (failure) : __real_##name arguments; \
-    }
-
-/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,bugprone-macro-parentheses)
- */
-WRAP(void *, malloc, NULL, (size_t size), (size))
-WRAP(void *, calloc, NULL, (size_t count, size_t size), (count, size))
-WRAP(void *, realloc, NULL, (void *old, size_t size), (old, size))
-WRAP(void *, reallocarray, NULL, (void *old, size_t count, size_t size), (old, count, size))
-WRAP(void *, aligned_alloc, NULL, (size_t alignment, size_t size), (alignment, size))
-WRAP(char *, strdup, NULL, (const char *text), (text))
-WRAP(int, vasprintf, -1, (char **text, const char *format, va_list list), (text, format, list))
-WRAP(int, memfd_create, -1, (const char *name, unsigned flags), (name, flags))
-WRAP(int, socketpair, -1, (int domain, int type, int protocol, int *ends),
-     (domain, type, protocol, ends))
-WRAP(void *, mmap, MAP_FAILED, (void *at, size_t size, int access, int flags, int fd, off_t offset),
-     (at, size, access, flags, fd, offset))
-WRAP(int, pthread_create, EAGAIN,
-     (pthread_t * thread, const pthread_attr_t *how, void *(*run)(void *), void *argument),
-     (thread, how, run, argument))
-/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,bugprone-macro-parentheses) */
-
-static void plan_failure(int64_t request, bool lasts)
-{
-    has_failed = false;
-    is_lasting = lasts;
-    countdown = request;
-}
+#include "support/refusals.h"
 
 static bool is_played_on_first_choice(rig *rig, const scenario *played)
 {
@@ -71,9 +18,9 @@ static bool play_with_failure(const scenario *played, int64_t request, bool last
     rig rig;
     rig_open(&rig, SETTINGS(scenario_few_slices(played), "faulty.restart_delay=1us",
                             "fallway.threads=2", "reference.restart_delay=1us"));
-    plan_failure(request, lasts);
+    refusals_plan(request, lasts);
     const fwy_status status = played->play(rig.engine, rig.answer, &rig.call);
-    countdown = -1;
+    const bool has_failed = refusals_end();
 
     /* A scenario's sink allocates too, and a backend that cannot start is no backend. */
     const bool is_fair = status == FWY_OK
@@ -129,11 +76,12 @@ static void opening_an_engine_fails_cleanly(void **state)
                                         .config_file = path,
                                         .settings = SETTINGS("align.backends=reference")};
     int64_t request = 0;
+    bool has_failed;
     do {
         fwy_engine *engine;
-        plan_failure(++request, false);
+        refusals_plan(++request, false);
         const fwy_status status = fwy_engine_open(&options, &engine);
-        countdown = -1;
+        has_failed = refusals_end();
         assert_true(status == FWY_OK || (status == FWY_NO_MEMORY && has_failed));
         assert_int_equal(engine != NULL, status == FWY_OK);
         fwy_engine_close(engine);
