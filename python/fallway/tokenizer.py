@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import importlib
 import itertools
@@ -162,7 +163,8 @@ class Tokenizer:
     """Turns texts into a model's input, and ids back into text. Threads may share it.
 
     `source` is a model's folder, one of its files, or a Vocabulary. With `device`, a call gives
-    tensors there. The three attributes below override what the model's files say.
+    tensors there. `pad_token_id` starts as the model's own, if it has one. Setting it, or
+    either side, overrides the model's files.
     """
 
     pad_token_id: int | None = None
@@ -191,6 +193,9 @@ class Tokenizer:
         pair = self("", "", return_token_type_ids=True)
         # Some templates of BPE have types, but their models take none.
         self._has_type_ids = any(pair["token_type_ids"]) and self.vocabulary.tokenizer != "bpe"
+        with contextlib.suppress(BadArgumentError):  # the model has no padding token
+            row = self("", add_special_tokens=False, padding="max_length", max_length=1)
+            self.pad_token_id = row["input_ids"][0]
         place_of(device)
         self._device = device
 
@@ -262,7 +267,7 @@ class Tokenizer:
         padding_side: Side = None,
         return_tensors: Literal["np", "pt"] | None = None,
         return_token_type_ids: bool | None = None,
-        return_attention_mask: bool = True,
+        return_attention_mask: bool | None = None,
         return_special_tokens_mask: bool = False,
         return_offsets_mapping: bool = False,
         return_overflowing_tokens: bool = False,
@@ -310,7 +315,7 @@ class Tokenizer:
         members = {"input_ids": "ids"}
         if self._has_type_ids if return_token_type_ids is None else return_token_type_ids:
             members["token_type_ids"] = "type_ids"
-        if return_attention_mask:
+        if return_attention_mask is None or return_attention_mask:
             members["attention_mask"] = "attention_mask"
         if return_special_tokens_mask:
             members["special_tokens_mask"] = "special_mask"
@@ -340,7 +345,8 @@ class Tokenizer:
         return array if place_of(device) == HOST else to_device(array, device, engine=self._engine)
 
     def decode(self, ids: ArrayLike, skip_special_tokens: bool = False) -> str:
-        """The text of some ids. Bytes that make no character become U+FFFD."""
+        """The text of one id or several. Bytes that make no character become U+FFFD."""
+        ids = [ids] if isinstance(ids, int | np.integer) else ids
         data = detokenize(
             self.vocabulary, ids, skip_special=skip_special_tokens, engine=self._engine
         )

@@ -90,6 +90,7 @@ def test_a_long_document_is_not_tokenized_far_past_the_limit(tok):
 def test_decoding(tok):
     assert tok.decode([2, 4, 5, 8, 6, 3]) == "[CLS] cafes, a [SEP]"
     assert tok.batch_decode([[2, 4, 5, 3, 0]], skip_special_tokens=True) == ["cafes"]
+    assert tok.decode(4) == "cafe"
     assert tok.vocabulary.token(5) == b"##s"
 
 
@@ -111,6 +112,7 @@ def test_mistakes_are_named(tok, folder):
 
 
 def test_a_pickle_keeps_the_folder_and_threads_share_it(tok, folder):
+    assert tok.pad_token_id == 0
     tok.pad_token_id = 1
     pickled = pickle.dumps(tok)
     (folder / "tokenizer_config.json").unlink()
