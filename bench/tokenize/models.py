@@ -104,16 +104,18 @@ def compare_on_text(model: Path, path: Path, runs: int) -> bool:
     return all(ratio >= THREAD_TARGET for ratio in ratios)
 
 
-def microseconds(call: Callable[[], object]) -> float:
-    return min(timeit.repeat(call, number=5000, repeat=20)) / 5000 * 1e6
+def microseconds(*calls: Callable[[], object]) -> list[float]:
+    """The least time of each. They take many short turns."""
+    turns = [[timeit.timeit(call, number=200) for call in calls] for _ in range(500)]
+    return [min(times) / 200 * 1e6 for times in zip(*turns, strict=True)]
 
 
 def compare_on_prompt(model: Path) -> bool:
     tokenizer = fallway.Tokenizer(model)
     peer = importlib.import_module("tokenizers").Tokenizer.from_file(str(model))
-    mine = microseconds(lambda: tokenizer.encode(PROMPT))
-    theirs = microseconds(lambda: peer.encode(PROMPT).ids)
-    whole_call = microseconds(lambda: tokenizer(PROMPT))
+    mine, theirs, whole_call = microseconds(
+        lambda: tokenizer.encode(PROMPT), lambda: peer.encode(PROMPT).ids, lambda: tokenizer(PROMPT)
+    )
     print(
         f"{model.parent.name}/{model.name} prompt: {mine:.2f} us of {PROMPT_TARGET_MICROSECONDS}, "
         f"tokenizers {theirs:.2f}; {theirs / mine:.1f}x of {PROMPT_TARGET_RATIO}x; "
