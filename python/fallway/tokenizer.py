@@ -346,7 +346,7 @@ class Tokenizer:
 
     def decode(self, ids: ArrayLike, skip_special_tokens: bool = False) -> str:
         """The text of one id or several. Bytes that make no character become U+FFFD."""
-        ids = [ids] if isinstance(ids, int | np.integer) else ids
+        ids = [int(ids)] if isinstance(ids, int | np.integer) else ids
         data = detokenize(
             self.vocabulary, ids, skip_special=skip_special_tokens, engine=self._engine
         )
