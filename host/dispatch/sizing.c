@@ -60,14 +60,13 @@ static uint64_t staged_size_limit(const task_run *run, const lane *worker)
     const uint64_t limit =
         worker->session->description.device.total_memory > 0
             ? STAGED_SLICE
-            : min_u64(SINK_SLICE_PER_THREAD * run->call->engine->settings.threads,
-                      LARGEST_SINK_SLICE);
+            : min_u64(SINK_SLICE_PER_THREAD * call_threads(run->call), LARGEST_SINK_SLICE);
     return users > USUAL_DEPTH ? max_u64(limit * USUAL_DEPTH / users, SMALLEST_SHARE) : limit;
 }
 
 void sizing_open(const task_run *run, lane *opened)
 {
-    const settings *const configured = &run->call->engine->settings;
+    const settings *const configured = call_settings(run->call);
     const bool has_device = opened->session->description.device.total_memory > 0;
     const bool is_staged = stages_much(run, opened, opened->has_teammates);
     uint64_t limit = DIRECT_SLICE;
