@@ -74,6 +74,20 @@ static fwy_status tokenize_bpe(fwy_engine *engine, fwy_buffer *answer, const fwy
     return status;
 }
 
+/* The device normalises this, in a survey and an edit. */
+static fwy_status tokenize_resident(fwy_engine *engine, fwy_buffer *answer, const fwy_call *call)
+{
+    fwy_vocab *vocab;
+    fwy_buffer *text = NULL;
+    fwy_status status = open_bpe_vocab(&vocab);
+    THEN(status, fwy_buffer_open_resident(engine, &text));
+    THEN(status, fwy_buffer_assign(text, accented_text(), call));
+    THEN(status, fwy_tokenize(engine, vocab, fwy_from_buffer(text), NULL, answer, call));
+    fwy_buffer_close(text);
+    fwy_vocab_close(vocab);
+    return status;
+}
+
 static fwy_status tokenize_nfc_stream(fwy_engine *engine, fwy_buffer *answer, const fwy_call *call)
 {
     fwy_stream *stream;
@@ -154,6 +168,7 @@ static const scenario list[] = {
     {"tokenize-stream", tokenize_stream},
     {"tokenize-covered", tokenize_covered},
     {"tokenize-bpe", tokenize_bpe},
+    {"tokenize-resident", tokenize_resident},
     {"tokenize-nfc-stream", tokenize_nfc_stream},
     {"encode-split-wordpiece", encode_split_wordpiece},
     {"encode-split-bpe", encode_split_bpe},
