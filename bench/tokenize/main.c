@@ -397,13 +397,16 @@ static fwy_input long_chinese(void)
     const fwy_input source = source_text();
     const uint8_t *const from = source.data;
     size_t size = 0;
-    for (size_t at = 0; size + 3 <= run.size && (size > 0 || at < source.size); at++) {
-        at %= source.size;
+    char *const text = (char *)run.data;
+    const size_t wanted = run.size / 3 * 3;
+    for (size_t at = 0; size < wanted && at < source.size; at++) {
         if (from[at] >= 0xe5 && from[at] <= 0xe9) {
-            memcpy((char *)run.data + size, from + at, 3);
+            memcpy(text + size, from + at, 3);
             size += 3;
         }
     }
+    for (const size_t period = size; period > 0 && size < wanted; size++)
+        text[size] = text[size - period];
     return fwy_from_memory(run.data, size);
 }
 

@@ -133,10 +133,11 @@ static bool has_missed_a_cut(const text_task *self, call *parent, const slice *a
         call_is_answered_by_reference(parent))
         return false;
     const uint64_t searched = length - FWY_TOKENIZE_MAX_TAIL;
+    const bool is_last_chance = length == FWY_TOKENIZE_MAX_TEXT ||
+                                (!self->range.is_last && length > FWY_TOKENIZE_MAX_UNBROKEN);
     const text_range range = {self->base.position,
-                              self->base.position + (length > FWY_TOKENIZE_MAX_UNBROKEN
-                                                         ? searched
-                                                         : min_u64(searched, SMALL_SLICE))};
+                              self->base.position +
+                                  (is_last_chance ? searched : min_u64(searched, SMALL_SLICE))};
     text_task retrial =
         text_task_for(self->vocab, self->flags | FWY_TOKENIZE_COUNT_ONLY, self->input, range);
     call reference = call_on_reference(parent);
