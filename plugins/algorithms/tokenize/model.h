@@ -311,8 +311,8 @@ FUNCTION bool is_bonded(const model *m, GLOBAL const u8 *next)
     bool is_spanned = has_bit(bonds, bond_place(m, before, after));
     if (has_bit(TABLE(m, u32, short_bonds), (u32)next[-1] << 8 | next[0])) {
         for (u32 kept = after; kept != 0; kept &= kept > 0xffff ? 0xffff : kept > 0xff ? 0xff : 0)
-            is_spanned |= has_bit(bonds, bond_place(m, before, kept)) |
-                          has_bit(bonds, bond_place(m, before & 0xff, kept));
+            is_spanned |= (u32)has_bit(bonds, bond_place(m, before, kept)) |
+                          (u32)has_bit(bonds, bond_place(m, before & 0xff, kept));
     }
     /* A byte with no token vanishes, and lets others meet. */
     for (int i = -BOND_BEFORE; m->layout.flags & FLAG_LACKS_BYTES && i < BOND_AFTER; i++)
