@@ -2,6 +2,12 @@
 
 #include <string.h>
 
+#include "support/util.h"
+
+/* Beyond this distance, it pays to see whether memchr can do a search. */
+#define NEAR 64
+#define MOST_SOUGHT 3
+
 void char_filter_add(char_filter *self, uint32_t code)
 {
     uint8_t text[UTF8_MAX_SIZE];
@@ -23,8 +29,7 @@ void char_filter_add_bad_bytes(char_filter *self)
     self->stops_at_bad_bytes = true;
 }
 
-size_t find_marked_byte(const uint8_t marked[UINT8_MAX + 1], const uint8_t *text, size_t size,
-                        size_t at)
+static size_t look_up_each_byte(const uint8_t *marked, const uint8_t *text, size_t size, size_t at)
 {
     for (; size - at >= sizeof(uint64_t); at += sizeof(uint64_t)) {
         const uint8_t *const next = text + at;
@@ -34,6 +39,41 @@ size_t find_marked_byte(const uint8_t marked[UINT8_MAX + 1], const uint8_t *text
     }
     while (at < size && !marked[text[at]])
         at++;
+    return at;
+}
+
+/* Lists the marked bytes and returns their number, which stops at one more than MOST_SOUGHT. */
+static size_t list_marked(const uint8_t *marked, uint8_t sought[MOST_SOUGHT + 1])
+{
+    size_t count = 0;
+    for (const uint8_t *next = marked;
+         count <= MOST_SOUGHT &&
+         (next = memchr(next, true, UINT8_MAX + 1 - (size_t)(next - marked)));
+         next++)
+        sought[count++] = (uint8_t)(next - marked);
+    return count;
+}
+
+size_t find_marked_byte(const uint8_t marked[UINT8_MAX + 1], const uint8_t *text, size_t size,
+                        size_t at)
+{
+    size_t end = at + min_u64(size - at, NEAR);
+    at = look_up_each_byte(marked, text, end, at);
+    if (at < end || at == size)
+        return at;
+    uint8_t sought[MOST_SOUGHT + 1];
+    const size_t count = list_marked(marked, sought);
+    if (count > MOST_SOUGHT)
+        return look_up_each_byte(marked, text, size, at);
+    /* The stretches double, so that a byte that is absent costs no more than twice the distance. */
+    for (size_t stretch = NEAR; at == end && at < size; stretch *= 2) {
+        const size_t start = at;
+        at = end = start + min_u64(size - start, stretch);
+        for (size_t i = 0; i < count; i++) {
+            const uint8_t *const found = memchr(text + start, sought[i], at - start);
+            at = found ? (size_t)(found - text) : at;
+        }
+    }
     return at;
 }
 
