@@ -81,6 +81,7 @@ static void encode_without_memo(chunk_encoder *self, u32 split, u32 start, u32 e
 typedef struct segment_batch {
     u32 split;
     u32 count;
+    u32 wide_bytes; /* about how many are not ASCII */
     u32 bounds[BATCH + WINDOW + 1];
     memo_key keys[BATCH + WINDOW];
     memo_line *lines[BATCH + WINDOW];
@@ -100,10 +101,13 @@ typedef struct batch_misses {
     u32 slots[BATCH_SLOTS + SLOTS_CLEARED];
 } batch_misses;
 
-static void list_misses(const segment_batch *segments, batch_misses *misses)
+/* WordPiece encodes ASCII too quickly for records to pay, so there no misses are listed. */
+static void list_misses(u32 variant, const segment_batch *segments, batch_misses *misses)
 {
+    const bool is_quick =
+        variant == VARIANT_WORDPIECE && segments->wide_bytes < segments->count / 4;
     u32 count = 0;
-    for (u32 i = 0; i < segments->count; i++) {
+    for (u32 i = is_quick ? segments->count : 0; i < segments->count; i++) {
         misses->segments[count].index = i;
         count += !memo_line_has(segments->lines[i], segments->keys[i]);
     }
@@ -174,7 +178,7 @@ static void merge_misses(const chunk_encoder *self, const segment_batch *segment
     drain_queue(&queue);
 }
 
-/* `miss` is NULL if the segment had an entry when the batch began. */
+/* `miss` is NULL if the segment was not listed as one. */
 static void encode_after_miss(chunk_encoder *self, const segment_batch *segments, u32 index,
                               const missed_segment *miss)
 {
@@ -201,6 +205,8 @@ static void encode_after_miss(chunk_encoder *self, const segment_batch *segments
         memo_store(line, key, ids, count);
         return;
     }
+    if (!miss)
+        return;
     store_record(self->memo, hash_segment(text, size), text, size, 0, ids, count);
     if (!may_have_record(line, key))
         memo_store(line, note_for(key), ids, 0);
@@ -219,7 +225,7 @@ static void encode_batch(chunk_encoder *self, segment_batch *segments)
         __builtin_prefetch(segments->lines[i] = memo_line_for(memo, key));
     }
     batch_misses misses;
-    list_misses(segments, &misses);
+    list_misses(self->shared->variant, segments, &misses);
     find_records(self, segments, &misses);
     if (is_bpe(self->shared))
         merge_misses(self, segments, &misses);
@@ -244,7 +250,7 @@ static void encode_batch(chunk_encoder *self, segment_batch *segments)
     }
     self->cursor = cursor;
     segments->bounds[0] = bounds[count];
-    segments->count = 0;
+    segments->count = segments->wide_bytes = 0;
 }
 
 /* ---- Stretches ------------------------------------------------------------------------------ */
@@ -270,14 +276,16 @@ static u32 encode_with_memo(chunk_encoder *self, const model *m, u32 start, u32 
     const u32 inner_split = m->layout.split == SPLIT_CL100K ? SPLIT_LLAMA3 : m->layout.split;
     segment_batch segments;
     segments.split = inner_split;
-    segments.count = 0;
+    segments.count = segments.wide_bytes = 0;
     segments.bounds[0] = start;
     u64 wanted = WINDOW_CUTS | 1 << 1;
     for (u32 at = start; at + 2 < end && at + WINDOW + KEY_SIZE <= self->shared->length;
          at += WINDOW_STEP) {
         __builtin_prefetch(text + min_u64(at + TEXT_FETCHED_AHEAD, self->shared->length), 0, 2);
         const text_window w = load_window(text + at);
-        const wide_starts wide = find_wide_starts(w, end - at);
+        const u64 wide_bytes = non_ascii_bytes(w);
+        const wide_starts wide = wide_bytes != 0 ? find_wide_starts(w, end - at) : (wide_starts){0};
+        segments.wide_bytes += (u32)__builtin_popcountll(wide_bytes);
         const u64 cuts =
             wanted & (variant == VARIANT_BPE         ? bpe_cuts(w, wide, m->layout.split)
                       : variant == VARIANT_WORDPIECE ? wordpiece_cuts(w)
