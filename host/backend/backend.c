@@ -67,12 +67,13 @@ static void blame(backend *self, const fallback *failure)
     self->state = failure->is_wrong_answer ? FWY_BACKEND_RETIRED : FWY_BACKEND_RESTING;
 
     const logger *const log = self->services->logger;
+    const log_fields fields = {FWY_LOG_WARN, failure->is_wrong_answer ? "retired" : "failed",
+                               self->settings->name, .reason = failure->reason.message};
     if (failure->is_wrong_answer)
-        log_message(log, FWY_LOG_WARN, "%s is retired: %s", self->settings->name,
-                    failure->reason.message);
+        log_event(log, fields, "%s is retired: %s", fields.backend, fields.reason);
     else
-        log_message(log, FWY_LOG_WARN, "%s failed, and rests for %g s: %s", self->settings->name,
-                    (double)rest / (double)SECOND, failure->reason.message);
+        log_event(log, fields, "%s failed, and rests for %g s: %s", fields.backend,
+                  (double)rest / (double)SECOND, fields.reason);
 }
 
 /* Several threads may meet the same failure, and the first one here takes it into account. A wrong
@@ -158,8 +159,9 @@ static void tend(backend *self, session *running)
     }
     const uint64_t timeout = self->settings->idle_timeout;
     if (timeout > 0 && self->last_used + timeout <= clock_now() && backend_stop_if_unused(self))
-        log_message(self->services->logger, FWY_LOG_INFO, "%s was idle, and has stopped",
-                    self->settings->name);
+        log_event(self->services->logger,
+                  (log_fields){FWY_LOG_INFO, "stopped", self->settings->name},
+                  "%s was idle, and has stopped", self->settings->name);
 }
 
 static void watch_worker(backend *self, session *running)

@@ -120,6 +120,8 @@ void plugin_serve(plugin *self, const request *asked, job_watch *watch, reply *a
     }
 }
 
+/* A library that the plugin needs may be a driver, which a machine is free to lack. The wrong file
+ * is a bad setting. */
 static const fwy_plugin *load(plugin *self, reply *answer)
 {
     /* Never unloaded: drivers leave threads and exit handlers behind. */
@@ -131,12 +133,12 @@ static const fwy_plugin *load(plugin *self, reply *answer)
     }
     const fwy_plugin *const entry = dlsym(self->library, FWY_PLUGIN_SYMBOL);
     if (!entry) {
-        reply_refuse(answer, FWY_JOB_DECLINED, "not a Fallway plugin: no %s in %s",
+        reply_refuse(answer, FWY_JOB_BAD_INPUT, "not a Fallway plugin: no %s in %s",
                      FWY_PLUGIN_SYMBOL, self->services.setup.file);
         return NULL;
     }
     if (entry->abi_major != FWY_ABI_MAJOR) {
-        reply_refuse(answer, FWY_JOB_DECLINED,
+        reply_refuse(answer, FWY_JOB_BAD_INPUT,
                      "the plugin is built for ABI %u.%u, and this library has ABI %u.%u",
                      entry->abi_major, entry->abi_minor, FWY_ABI_MAJOR, FWY_ABI_MINOR);
         COPY_TEXT(answer->result.reason.remedy, "use a Fallway and a plugin of the same major ABI");
@@ -156,7 +158,7 @@ static void adopt_tables(plugin *self, reply *answer)
         memcpy(&self->slots, self->backend,
                min_u64(sizeof self->slots, self->backend->struct_size));
     if (!self->slots.name || !self->slots.info || !self->slots.release) {
-        reply_refuse(answer, FWY_JOB_DECLINED, "its ComputeBackend lacks name, info or release");
+        reply_refuse(answer, FWY_JOB_BAD_INPUT, "its ComputeBackend lacks name, info or release");
         answer->description.was_probed = false;
         return;
     }

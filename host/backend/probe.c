@@ -9,8 +9,9 @@
 static fwy_status reject_setting(const backend *probed, probe *found, fallback *why_not)
 {
     found->has_bad_setting = true;
-    log_message(probed->services->logger, FWY_LOG_WARN, "%s is skipped: %s", probed->settings->name,
-                why_not->reason.message);
+    const log_fields fields = {FWY_LOG_ERROR, "bad_setting", probed->settings->name,
+                               .reason = why_not->reason.message};
+    log_event(probed->services->logger, fields, "%s is skipped: %s", fields.backend, fields.reason);
     return FWY_NO_BACKEND;
 }
 
@@ -101,15 +102,16 @@ fwy_status probe_backend(backend *probed, progress *caller, probe *found, fallba
     if (opened && status == FWY_OK) {
         opened->backend = probed;
         found->session = opened;
-        log_message(services->logger, FWY_LOG_INFO, "%s started on %s", own->name,
-                    answer.description.device.device);
+        log_event(services->logger, (log_fields){FWY_LOG_INFO, "started", own->name},
+                  "%s started on %s", own->name, answer.description.device.device);
     } else if (opened) {
         session_end(opened, NULL);
         session_stop_worker(opened);
         session_release(opened);
     } else if (fallback_is_set(why_not)) {
-        log_message(services->logger, FWY_LOG_INFO, "%s did not start: %s", own->name,
-                    why_not->reason.message);
+        const log_fields fields = {FWY_LOG_INFO, "not_started", own->name,
+                                   .reason = why_not->reason.message};
+        log_event(services->logger, fields, "%s did not start: %s", fields.backend, fields.reason);
     }
     return status;
 }

@@ -14,7 +14,8 @@ static const plugin_services *services_of(const fwy_host *host)
 static void serve_log(const fwy_host *host, fwy_plugin_log_level level, const char *message)
 {
     const plugin_setup *const setup = &services_of(host)->setup;
-    log_message(setup->logger, (fwy_log_level)level, "%s: %s", setup->name, message);
+    log_event(setup->logger, (log_fields){(fwy_log_level)level, "plugin", setup->name}, "%s: %s",
+              setup->name, message);
 }
 
 static const char *serve_setting(const fwy_host *host, const char *key)

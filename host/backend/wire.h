@@ -29,7 +29,6 @@ enum {
     WIRE_ARGUMENT_FILE,
     WIRE_ARGUMENT_VERSION,
     WIRE_ARGUMENT_THREADS,
-    WIRE_ARGUMENT_LOG_LEVEL,
     WIRE_ARGUMENT_CACHE_FOLDER,
     WIRE_ARGUMENT_CACHE_SIZE,
     WIRE_ARGUMENT_SETTINGS /* and on: KEY=VALUE */
@@ -54,6 +53,8 @@ typedef struct wire_page {
     /* A futex, raised after a request that may find the worker's first thread busy. The others
      * sleep on it, so that a lone call wakes one thread, and always the same one. */
     _Alignas(64) _Atomic uint32_t doorbell;
+
+    _Atomic fwy_log_level log_level; /* the library keeps it up to date */
 } wire_page;
 
 /* From the worker. */

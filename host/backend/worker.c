@@ -38,7 +38,6 @@ static char **make_arguments(const char *program, const plugin_setup *setup, siz
     arguments[WIRE_ARGUMENT_FILE] = strdup(setup->file);
     arguments[WIRE_ARGUMENT_VERSION] = strdup(FALLWAY_VERSION);
     arguments[WIRE_ARGUMENT_THREADS] = format_argument("%" PRIu32, setup->pool->threads);
-    arguments[WIRE_ARGUMENT_LOG_LEVEL] = format_argument("%d", (int)setup->logger->level);
     arguments[WIRE_ARGUMENT_CACHE_FOLDER] = strdup(setup->cache.folder ? setup->cache.folder : "");
     arguments[WIRE_ARGUMENT_CACHE_SIZE] = format_argument("%" PRIu64, setup->cache.size_cap);
     for (size_t i = 0; i < setup->setting_count; i++)
@@ -67,12 +66,13 @@ static int connect_and_spawn(worker *self, char **arguments)
 
 bool worker_start(worker *self, const char *program, const plugin_setup *setup, reply *answer)
 {
-    *self = (worker){.logger = setup->logger};
+    *self = (worker){.logger = setup->logger, .name = setup->name};
     const size_t count = WIRE_ARGUMENT_SETTINGS + setup->setting_count;
     char **const arguments = make_arguments(program, setup, count);
     int error = ENOMEM;
     if (arguments && segment_create_shared(sizeof(wire_page), &self->shared) == FWY_OK) {
         self->page = (wire_page *)self->shared->data;
+        self->page->log_level = self->logger->level;
         error = connect_and_spawn(self, arguments);
     }
     if (arguments)
@@ -102,6 +102,7 @@ void worker_disconnect(worker *self)
 
 worker_news worker_listen(worker *self, uint64_t nanoseconds, reply *answer)
 {
+    self->page->log_level = self->logger->level;
     /* Some other process may hold the far end open, so its death need not close the socket. */
     if (!socket_wait(self->socket.fd, nanoseconds) && !process_reap(&self->process, 0))
         return WORKER_QUIET;
@@ -118,8 +119,8 @@ worker_news worker_listen(worker *self, uint64_t nanoseconds, reply *answer)
         *answer = message.reply;
         return WORKER_PROBED;
     }
-    log_message(self->logger, (fwy_log_level)message.log_level, "%.*s", (int)sizeof message.log,
-                message.log);
+    log_event(self->logger, (log_fields){(fwy_log_level)message.log_level, "plugin", self->name},
+              "%.*s", (int)sizeof message.log, message.log);
     return WORKER_QUIET;
 }
 

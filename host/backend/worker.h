@@ -13,6 +13,7 @@ typedef struct worker {
     segment *shared;
     wire_page *page; /* in `shared` */
     const logger *logger;
+    const char *name; /* of its backend */
 } worker;
 
 typedef enum worker_news {

@@ -32,6 +32,4 @@ static inline bool log_wants(const logger *self, fwy_log_level level)
 void log_event(const logger *self, log_fields fields, const char *format, ...) PRINTF_LIKE(3);
 void log_event_v(const logger *self, log_fields fields, const char *format, va_list arguments);
 
-#define log_message(self, level, ...) log_event(self, (log_fields){level, "note"}, __VA_ARGS__)
-
 #endif

@@ -160,7 +160,8 @@ static fwy_status step_or_fall_back(unpacker *self)
     const decoder_class *const library = library_decoders[self->container];
     const bool is_at_start =
         before.position == self->stream_start || self->container == FWY_CONTAINER_BGZF;
-    if (status != FWY_NO_BACKEND || self->needs_backend || !library || !is_at_start)
+    if (!call_may_do_without_backend(file->call, status) || self->needs_backend || !library ||
+        !is_at_start)
         return status;
     *file = before;
     decoding_retract(file, fwy_buffer_size(file->output) - filled);

@@ -29,6 +29,18 @@ test_a_required_backend_stops_a_command() {
         without_a_gpu fallway replace cat dog text -o result --set cuda.required=on
     expect_error 3 "cuda is required" without_a_gpu fallway health --set cuda.required=on
     expect_files text
+
+    local format
+    seq 200000 >numbers
+    gzip -k numbers
+    for format in bgzf gdeflate; do
+        fallway compress --format $format numbers -o numbers.$format --backend reference
+    done
+    for format in gz bgzf gdeflate; do
+        expect_error 3 "cuda is required" \
+            without_a_gpu fallway decompress numbers.$format --set cuda.required=on
+        expect_equal "$out" ""
+    done
 }
 
 # expect_bad_plugin PLUGIN MESSAGE: even in the application's process, or if no job reaches it.
@@ -50,6 +62,15 @@ test_a_misspelt_or_missing_plugin_is_an_error() {
     expect_bad_plugin "$PWD/acme.so" "No such file"
     echo "<html>Not found</html>" >acme.so
     expect_bad_plugin "$PWD/acme.so" "not a shared library"
+}
+
+test_a_library_that_is_no_plugin_of_ours_is_an_error() {
+    local misfit
+    for misfit in no-entry newer-abi hollow; do
+        expect_error 2 "[faulty]" fallway config check "${faulty[@]}" --set faulty.plugin=$misfit
+        expect_output b fallway replace a b "${faulty[@]}" --set faulty.plugin=$misfit <<<a
+        expect_contains "$err" "error: faulty is skipped"
+    done
 }
 
 test_a_plugin_that_is_cut_short_is_an_error() {
@@ -99,6 +120,8 @@ test_the_log_as_json() {
         <<<a >/dev/null 2>log
     expect_output $'fallback faulty replace ordered: error\njob reference replace ' \
         jq -r 'select(.operation) | [.event, .backend, .operation, .reason] | join(" ")' log
+    expect_output $'plugin\nstarted\nfailed\nfallback' \
+        jq -r 'select(.backend == "faulty") | .event' log
     jq -es 'all(.pid > 0 and (.time | sub("\\.\\d{3}Z$"; "Z") | fromdate | now - . | fabs) < 600)' log
 
     FALLWAY_LOG=json fallway info --backend x --set $'x.plugin=/a"\\\n\xff' >/dev/null 2>log

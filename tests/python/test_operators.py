@@ -61,7 +61,9 @@ def test_settings_name_their_origins(tmp_path):
 
 def test_messages_reach_logging_with_their_fields(caplog):
     fallway.replace(RULES, "a", engine=faulty_engine("error"))
-    assert [(each.name, each.levelname) for each in caplog.records] == [("fallway", "WARNING")]
+    assert [(each.name, each.levelname, each.event, each.backend) for each in caplog.records] == [
+        ("fallway", "WARNING", "failed", "faulty")
+    ]
     caplog.clear()
     with caplog.at_level(logging.DEBUG, "fallway"):
         fallway.replace(RULES, "a", engine=faulty_engine("error"))

@@ -22,7 +22,9 @@ static void *follow_application(void *unused)
 /* A line is lost if the socket is full. */
 static void send_log(void *context, fwy_log_level level, const char *text)
 {
-    (void)context;
+    const wire_page *const page = context;
+    if (level > page->log_level)
+        return;
     wire_message message = {.log_level = (int)level};
     COPY_TEXT(message.log, text);
     socket_send(WIRE_SOCKET_FD, &message, sizeof message, NULL, 0, false);
@@ -61,8 +63,7 @@ int main(int argc, char **argv)
 
     pool threads;
     pool_init(&threads, (uint32_t)strtoul(argv[WIRE_ARGUMENT_THREADS], NULL, 10));
-    const logger log = {.level = (fwy_log_level)strtol(argv[WIRE_ARGUMENT_LOG_LEVEL], NULL, 10),
-                        .write = send_log};
+    const logger log = {.level = FWY_LOG_DEBUG, .write = send_log, .context = page};
     const size_t setting_count = (size_t)(argc - WIRE_ARGUMENT_SETTINGS);
     const char *const cache_folder = argv[WIRE_ARGUMENT_CACHE_FOLDER];
     const plugin_setup setup = {
