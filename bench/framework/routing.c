@@ -109,11 +109,12 @@ static void compare_at_one_size(contest *self)
     for (int round = 0; round < ROUNDS && row.timing.median < NOISY_SECONDS; round++) {
         for (size_t i = 0; i < count; i++)
             if (!self->has_dropped_out[i])
-                keep_lower(&alone[i], median_seconds(self, &self->engine->backends[i].backend));
+                keep_lower(&alone[i],
+                           median_seconds(self, lineup_backend_at(self->engine->lineup, i)));
         keep_lower(&row.timing.median, median_seconds(self, NULL));
     }
     for (size_t i = 0; i < count; i++) {
-        const char *const name = self->engine->backends[i].backend.settings->name;
+        const char *const name = lineup_backend_at(self->engine->lineup, i)->settings->name;
         tabulate(self, name, alone[i]);
         if (alone[i] > 0 && alone[i] < row.peer_timing.median) {
             row.peer_timing.median = alone[i];
@@ -144,7 +145,7 @@ static bool is_past(void *deadline)
 static void time_cancelling(contest *self)
 {
     for (size_t i = 0; i < fwy_engine_backend_count(self->engine); i++) {
-        backend *const timed = &self->engine->backends[i].backend;
+        backend *const timed = lineup_backend_at(self->engine->lineup, i);
         double deadline = bench_now() + 0.005;
         const fwy_call impatient = {sizeof impatient, is_past, .context = &deadline};
         if (run_once(self, timed, &impatient) != FWY_CANCELLED)

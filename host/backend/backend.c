@@ -10,8 +10,13 @@
 #define LONGEST_INTERVAL (250 * MILLISECOND)
 #define INTERVALS_PER_TIMEOUT 8
 
-void backend_init(backend *self, const backend_services *services, const backend_settings *settings)
+/* The idle_timeout of one that is replaced: longer than the pause between two tasks of a call. */
+#define REPLACED_IDLE_TIMEOUT (100 * MILLISECOND)
+
+void backend_init(backend *self, const backend_services *services, const backend_settings *settings,
+                  backend_history *history)
 {
+    self->history = history;
     self->services = services;
     self->settings = settings;
     self->is_reference = strcmp(settings->plugin, REFERENCE_PLUGIN) == 0;
@@ -47,7 +52,7 @@ void backend_destroy(backend *self)
 void backend_adopt(backend *self)
 {
     monitor_init(&self->monitor);
-    self->is_starting = self->has_supervisor = false;
+    self->is_starting = self->has_supervisor = self->has_supervisor_ended = false;
     self->is_overdue = false;
     if (self->session)
         descriptor_close(&self->session->worker.socket);
@@ -65,6 +70,8 @@ static void blame(backend *self, const fallback *failure)
     self->why = *failure;
     self->rest_until = clock_now() + rest;
     self->state = failure->is_wrong_answer ? FWY_BACKEND_RETIRED : FWY_BACKEND_RESTING;
+    if (failure->is_wrong_answer)
+        self->history->is_retired = true;
 
     const logger *const log = self->services->logger;
     const log_fields fields = {FWY_LOG_WARN, failure->is_wrong_answer ? "retired" : "failed",
@@ -87,6 +94,16 @@ static void lose_session(session *lost, const fallback *failure)
         blame(self, failure);
     }
     monitor_unlock(&self->monitor);
+}
+
+/* With the lock held. Whichever backend of a name is caught in a wrong answer, all are retired. */
+static void follow_retirement(backend *self)
+{
+    if (!self->history->is_retired || self->state == FWY_BACKEND_RETIRED)
+        return;
+    fallback_for_wrong_answer(&self->why, "a job under other settings");
+    drop_session(self, &self->why.reason);
+    self->state = FWY_BACKEND_RETIRED;
 }
 
 static void lose_ended_session(session *ended)
@@ -157,7 +174,8 @@ static void tend(backend *self, session *running)
         queue_sweep(running);
         backend_leave(running, &(fallback){.outcome = FWY_OUTCOME_RAN});
     }
-    const uint64_t timeout = self->settings->idle_timeout;
+    const uint64_t timeout =
+        self->is_replaced ? REPLACED_IDLE_TIMEOUT : self->settings->idle_timeout;
     if (timeout > 0 && self->last_used + timeout <= clock_now() && backend_stop_if_unused(self))
         log_event(self->services->logger,
                   (log_fields){FWY_LOG_INFO, "stopped", self->settings->name},
@@ -182,14 +200,21 @@ static void watch_worker(backend *self, session *running)
     session_stop_worker(running);
 }
 
+/* With the lock held. */
+static bool needs_supervisor(const backend *self)
+{
+    return !self->is_closing && self->state != FWY_BACKEND_UNAVAILABLE &&
+           (!self->is_replaced || self->session || self->is_starting);
+}
+
 static void *supervise(void *argument)
 {
     backend *const self = argument;
     monitor_lock(&self->monitor);
-    while (!self->is_closing && self->state != FWY_BACKEND_UNAVAILABLE) {
+    while (needs_supervisor(self)) {
         const bool is_isolated = self->settings->isolated;
         session *running = is_isolated && self->is_starting ? start(self) : NULL;
-        if (!running && !self->is_closing && self->state != FWY_BACKEND_UNAVAILABLE) {
+        if (!running && needs_supervisor(self)) {
             monitor_wait_for(&self->monitor, watch_interval(self->settings));
             running = self->session ? session_retain(self->session) : NULL;
         }
@@ -200,12 +225,23 @@ static void *supervise(void *argument)
         session_release(running);
         monitor_lock(&self->monitor);
     }
+    self->has_supervisor_ended = true;
     monitor_unlock(&self->monitor);
     return NULL;
 }
 
+/* With the lock held. */
+static void reap_supervisor(backend *self)
+{
+    if (!self->has_supervisor_ended)
+        return;
+    thread_join(self->supervisor);
+    self->has_supervisor = self->has_supervisor_ended = false;
+}
+
 static bool ensure_supervisor(backend *self)
 {
+    reap_supervisor(self);
     if (!self->has_supervisor)
         self->has_supervisor = thread_start(&self->supervisor, "fallway-backend", supervise, self);
     return self->has_supervisor;
@@ -214,11 +250,11 @@ static bool ensure_supervisor(backend *self)
 /* With the lock held. A plugin in this process cannot be interrupted, so the caller starts it. */
 static void begin_start(backend *self)
 {
-    self->restarts += self->state == FWY_BACKEND_RESTING;
+    self->history->restarts += self->state == FWY_BACKEND_RESTING;
     self->is_starting = true;
     if (!self->settings->isolated) {
         session *const started = start(self);
-        if (started && started->description.has_resident)
+        if (started && (started->description.has_resident || self->is_replaced))
             ensure_supervisor(self);
         if (started)
             session_release(started);
@@ -230,6 +266,31 @@ static void begin_start(backend *self)
         self->is_starting = false;
         self->probes++;
     }
+}
+
+/* ---- Reloading ------------------------------------------------------------------------------ */
+
+void backend_set_aside(backend *self)
+{
+    self->is_replaced = true;
+    backend_stop_if_unused(self);
+    monitor_lock(&self->monitor);
+    reap_supervisor(self);
+    if (self->session)
+        ensure_supervisor(self);
+    monitor_notify(&self->monitor);
+    monitor_unlock(&self->monitor);
+}
+
+bool backend_allow_probe(backend *self)
+{
+    monitor_lock(&self->monitor);
+    const fwy_backend_state state = self->state;
+    if (state == FWY_BACKEND_UNAVAILABLE)
+        self->state = FWY_BACKEND_IDLE;
+    self->rest_until = 0;
+    monitor_unlock(&self->monitor);
+    return state == FWY_BACKEND_UNAVAILABLE || state == FWY_BACKEND_RESTING;
 }
 
 /* ---- Using ---------------------------------------------------------------------------------- */
@@ -255,6 +316,7 @@ fwy_status backend_enter(backend *self, progress *caller, session **entered, fal
     monitor_lock(&self->monitor);
     const uint64_t probes = self->probes;
     while (status == FWY_OK && !*entered) {
+        follow_retirement(self);
         if (self->session && session_enter(self->session)) {
             *entered = self->session;
         } else if (self->probes != probes && !self->session && fallback_is_set(&self->why)) {
@@ -284,6 +346,16 @@ session *backend_enter_if_running(backend *self)
     session *const entered = self->session && session_enter(self->session) ? self->session : NULL;
     monitor_unlock(&self->monitor);
     return entered;
+}
+
+bool backend_is_available(backend *self)
+{
+    if (self->state == FWY_BACKEND_RUNNING)
+        return true;
+    monitor_lock(&self->monitor);
+    const bool is_available = self->probes > 0 && !fallback_is_set(&self->why);
+    monitor_unlock(&self->monitor);
+    return is_available;
 }
 
 bool backend_is_barred(backend *self)

@@ -36,7 +36,7 @@ static bool have_same_values(const backend_settings *a, const backend_settings *
            a->startup_timeout == b->startup_timeout && a->idle_timeout == b->idle_timeout &&
            a->restart_delay == b->restart_delay &&
            memcmp(a->min_work, b->min_work, sizeof a->min_work) == 0 &&
-           a->other_devices == b->other_devices && a->found_after == b->found_after;
+           a->other_device_count == b->other_device_count;
 }
 
 bool settings_agree_on(const settings *a, const backend_settings *under_a, const settings *b,

@@ -226,7 +226,6 @@ static fwy_status add_other_devices(const given_settings *list, settings *self, 
     for (uint8_t index = 1; index < MAX_SECTION_DEVICES; index++) {
         backend_settings *const other = &self->backends[self->device_count++];
         other->device_index = index;
-        other->found_after = index == 1 ? (int)listed : first->other_devices + index / 2 - 1;
         COPY_TEXT(other->name, first->name);
         TRY(resolve_backend(list, self->threads, other));
         snprintf(other->name, sizeof other->name, "%.60s.%u", first->name, index);

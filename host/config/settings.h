@@ -49,8 +49,6 @@ typedef struct backend_settings {
     uint8_t other_devices;
     uint8_t other_device_count;
     uint8_t device_index; /* in those others; otherwise 0 */
-    uint8_t
-        found_after; /* in those others: the backend whose device must exist for it to be tried */
 } backend_settings;
 
 typedef struct operation_settings {

@@ -27,12 +27,16 @@ fwy_status call_begin(call *self, fwy_engine *engine, const fwy_call *user)
     engine_follow_fork(engine);
     TRY(call_begin_without_engine(self, user));
     self->engine = engine;
+    self->lineup = engine->lineup;
     return FWY_OK;
 }
 
 call call_within(call *parent)
 {
-    return (call){.engine = parent->engine, .progress = parent->progress, .parent = parent};
+    return (call){.engine = parent->engine,
+                  .lineup = parent->lineup,
+                  .progress = parent->progress,
+                  .parent = parent};
 }
 
 fwy_status call_check_trust(call *self)
@@ -49,7 +53,7 @@ bool call_may_do_without_backend(call *self, fwy_status status)
 call call_on_reference(call *parent)
 {
     call check = call_within(parent);
-    check.only = &parent->engine->checker.backend;
+    check.only = parent->lineup->checker;
     return check;
 }
 
@@ -95,7 +99,7 @@ void call_log(const call *self, fwy_log_level level, const char *format, ...)
 
 const settings *call_settings(const call *self)
 {
-    return &self->engine->settings;
+    return &self->lineup->settings;
 }
 
 uint32_t call_threads(const call *self)

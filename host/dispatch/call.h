@@ -10,6 +10,7 @@
 
 typedef struct call {
     fwy_engine *engine;
+    const struct lineup *lineup; /* the engine's, when the call began */
     fwy_report *report;
     progress *progress; /* of the outermost call */
 

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/options.h"
-#include "dispatch/costs.h"
+#include "config/sources.h"
 #include "os/fork.h"
 
 const char *fwy_version(void)
@@ -13,17 +13,32 @@ const char *fwy_version(void)
 
 /* A backend may never be started, if all jobs are below its floor, so its probe cannot be left to
  * find this. */
-static void log_unfit_plugins(const fwy_engine *self)
+static void log_unfit_plugins(const logger *log, const settings *configured)
 {
-    for (size_t i = 0; i < self->settings.backend_count; i++) {
-        const backend_settings *const listed = &self->settings.backends[i];
-        if (log_wants(&self->logger, FWY_LOG_ERROR) &&
-            settings_check_plugin(&self->settings, listed) != FWY_OK)
-            log_event(&self->logger,
-                      (log_fields){FWY_LOG_ERROR, "bad_setting", listed->name,
-                                   .reason = fwy_error_message()},
-                      "%s is skipped: %s", listed->name, fwy_error_message());
+    for (size_t i = 0; i < configured->backend_count && log_wants(log, FWY_LOG_ERROR); i++) {
+        const backend_settings *const listed = &configured->backends[i];
+        if (settings_check_plugin(configured, listed) == FWY_OK)
+            continue;
+        const log_fields fields = {FWY_LOG_ERROR, "bad_setting", listed->name,
+                                   .reason = fwy_error_message()};
+        log_event(log, fields, "%s is skipped: %s", fields.backend, fields.reason);
     }
+}
+
+static void init_threads(fwy_engine *self, uint32_t threads)
+{
+    pool_init(&self->pool, threads);
+    runners_init(&self->runners);
+    self->reloading = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+}
+
+static fwy_status open_first_lineup(fwy_engine *self, const fwy_engine_options *given,
+                                    lineup **first)
+{
+    TRY(sources_copy(given, &self->sources));
+    settings loaded;
+    TRY(settings_load(given, &loaded));
+    return lineup_open(self, &loaded, NULL, first);
 }
 
 fwy_status fwy_engine_open(const fwy_engine_options *options, fwy_engine **engine)
@@ -32,90 +47,53 @@ fwy_status fwy_engine_open(const fwy_engine_options *options, fwy_engine **engin
     *engine = NULL;
     fwy_engine_options given;
     TRY(OPTIONS_READ(&given, options));
-    settings loaded;
-    TRY(settings_load(options, &loaded));
-    fwy_engine *const self = calloc(1, sizeof *self + loaded.device_count * sizeof *self->backends);
-    if (!self) {
-        settings_free(&loaded);
+    fwy_engine *const self = calloc(1, sizeof *self);
+    if (!self)
         return fail_no_memory();
+    lineup *first;
+    const fwy_status status = open_first_lineup(self, &given, &first);
+    if (status != FWY_OK) {
+        free(self->sources);
+        free(self);
+        return status;
     }
 
-    self->settings = loaded;
-    self->logger = (logger){loaded.log_level, loaded.logs_json, given.log, given.log_record,
-                            given.log_context};
+    self->logger = (logger){
+        .write = given.log, .write_record = given.log_record, .context = given.log_context};
     self->references = 1;
     self->generation = fork_generation();
-    pool_init(&self->pool, loaded.threads);
-    runners_init(&self->runners);
-    self->services = (backend_services){&self->settings, &self->logger, &self->pool};
-    self->checker_settings = (backend_settings){.name = REFERENCE_PLUGIN};
-    self->checker_settings.plugin = self->checker_settings.name;
-    backend_init(&self->checker.backend, &self->services, &self->checker_settings);
-    for (size_t i = 0; i < loaded.device_count; i++) {
-        backend_init(&self->backends[i].backend, &self->services, &self->settings.backends[i]);
-        self->backends[i].bit = UINT64_C(1) << i;
-    }
-    log_unfit_plugins(self);
+    init_threads(self, first->settings.threads);
+    engine_switch_to(self, first);
+    log_unfit_plugins(&self->logger, &first->settings);
     *engine = self;
     return FWY_OK;
 }
 
-bool engine_may_have_device(const fwy_engine *self, const backend *candidate)
+void engine_switch_to(fwy_engine *self, lineup *next)
 {
-    const backend_settings *const own = candidate->settings;
-    return own->device_index == 0 || self->backends[own->found_after].backend.is_present;
-}
-
-bool engine_lacks_device(const backend *candidate)
-{
-    return candidate->settings->device_index > 0 && candidate->state == FWY_BACKEND_UNAVAILABLE &&
-           !candidate->is_present;
-}
-
-backend *engine_device_of(const fwy_engine *self, backend *first, size_t index)
-{
-    if (index == 0 || index > first->settings->other_device_count)
-        return index == 0 ? first : NULL;
-    return (backend *)&self->backends[first->settings->other_devices + index - 1].backend;
-}
-
-bool engine_knows_available(backend *candidate)
-{
-    if (candidate->state == FWY_BACKEND_RUNNING)
-        return true;
-    monitor_lock(&candidate->monitor);
-    const bool is_available = candidate->probes > 0 && !fallback_is_set(&candidate->why);
-    monitor_unlock(&candidate->monitor);
-    return is_available;
-}
-
-backend *engine_backend_at(const fwy_engine *self, size_t index)
-{
-    for (size_t i = 0; self && i < self->settings.device_count; i++) {
-        const backend *const each = &self->backends[i].backend;
-        if ((each->settings->device_index == 0 || each->is_present) && index-- == 0)
-            return (backend *)each;
-    }
-    return NULL;
+    self->logger.level = next->settings.log_level;
+    self->logger.is_json = next->settings.logs_json;
+    self->lineup = next;
+    lineup_take_over(next);
 }
 
 fwy_status engine_find_backend(const fwy_engine *self, size_t index, backend **found)
 {
     if (!self)
         return fail(FWY_BAD_ARGUMENT, "the engine is NULL");
-    *found = engine_backend_at(self, index);
+    *found = lineup_backend_at(self->lineup, index);
     return *found ? FWY_OK : fail(FWY_BAD_ARGUMENT, "there is no backend at index %zu", index);
 }
 
 fwy_status engine_check_trust(const fwy_engine *self, uint64_t backends)
 {
     for (uint64_t left = backends; left; left &= left - 1) {
-        const backend *const used = &self->backends[__builtin_ctzll(left)].backend;
-        if (used->state == FWY_BACKEND_RETIRED)
+        const backend_account *const used = &self->accounts[__builtin_ctzll(left)];
+        if (used->history.is_retired)
             return fail(FWY_WRONG_ANSWER,
                         "%s gave a wrong answer, so the results that it had already delivered "
                         "cannot be trusted; do the job again without it",
-                        used->settings->name);
+                        used->name);
     }
     return FWY_OK;
 }
@@ -129,13 +107,9 @@ fwy_engine *engine_retain(fwy_engine *self)
 static void adopt(void *engine)
 {
     fwy_engine *const self = engine;
-    pool_init(&self->pool, self->settings.threads);
-    runners_init(&self->runners);
-    backend_adopt(&self->checker.backend);
-    for (size_t i = 0; i < self->settings.device_count; i++) {
-        backend_adopt(&self->backends[i].backend);
-        memset(self->backends[i].tests_under_way, 0, sizeof self->backends[i].tests_under_way);
-    }
+    init_threads(self, self->pool.threads);
+    for (lineup *each = self->lineup; each; each = each->previous)
+        lineup_adopt(each);
 }
 
 void engine_follow_fork(fwy_engine *self)
@@ -150,12 +124,11 @@ void fwy_engine_close(fwy_engine *engine)
     engine_follow_fork(engine);
     runners_destroy(&engine->runners);
     cards_free(&engine->cards);
-    for (size_t i = 0; i < engine->settings.device_count; i++) {
-        backend_destroy(&engine->backends[i].backend);
-        costs_free(&engine->backends[i].backend);
+    for (lineup *previous, *each = engine->lineup; each; each = previous) {
+        previous = each->previous;
+        lineup_close(each);
     }
-    backend_destroy(&engine->checker.backend);
     pool_destroy(&engine->pool);
-    settings_free(&engine->settings);
+    free(engine->sources);
     free(engine);
 }

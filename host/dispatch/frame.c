@@ -8,8 +8,8 @@
 static void note_reliance(const call *ended)
 {
     for (uint64_t left = ended->relied_on; left; left &= left - 1) {
-        backend_record *const used = &ended->engine->backends[__builtin_ctzll(left)];
-        atomic_store_explicit(&used->relied_at, used->backend.last_used, memory_order_release);
+        backend_account *const used = &ended->engine->accounts[__builtin_ctzll(left)];
+        atomic_store_explicit(&used->relied_at, used->last_worked, memory_order_release);
     }
 }
 
@@ -69,8 +69,8 @@ fwy_status fwy_engine_confirm(fwy_engine *engine, uint64_t since)
 {
     call all;
     TRY(call_begin(&all, engine, NULL));
-    for (size_t i = 0; i < engine->settings.device_count; i++)
-        if (engine->backends[i].relied_at > since)
-            all.relied_on |= engine->backends[i].bit;
+    for (size_t i = 0; i < MAX_DEVICES; i++)
+        if (engine->accounts[i].relied_at > since)
+            all.relied_on |= UINT64_C(1) << i;
     return call_check_trust(&all);
 }

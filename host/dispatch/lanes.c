@@ -72,6 +72,7 @@ static void record_work(const task_run *run, const lane *ended)
         counters_of(worker, run->copier ? COPY_COUNTERS : run->task->operation->id);
     const uint64_t now = clock_now();
     atomic_store_explicit(&worker->last_used, now, memory_order_relaxed);
+    atomic_store_explicit(&account_for(worker)->last_worked, now, memory_order_relaxed);
     if (ended->session->description.has_resident && !run->call->only) {
         counters->bytes_uploaded += run->reads_device ? 0 : ended->bytes_in;
         counters->bytes_downloaded += run->writes_device ? 0 : ended->bytes_out;
@@ -131,7 +132,7 @@ fwy_status lane_fail(task_run *run, lane *failed)
         if (run->call->fallback)
             *run->call->fallback = *why_not;
         return fail(FWY_NO_BACKEND, "%s: %s", tried->settings->name, why_not->reason.message);
-    } else if (!engine_lacks_device(tried)) {
+    } else if (!section_lacks(tried)) {
         lanes_record_fallback(run->call, run->task->operation->id, tried, why_not);
         char *const end = run->reasons + run->reasons_length;
         snprintf(end, sizeof run->reasons - run->reasons_length, "%s%s: %s: %s",
@@ -140,7 +141,7 @@ fwy_status lane_fail(task_run *run, lane *failed)
         run->reasons_length += strlen(end);
     }
     fwy_status status = FWY_OK;
-    if (tried->settings->is_required && !lacks_room_to_place && !engine_lacks_device(tried) &&
+    if (tried->settings->is_required && !lacks_room_to_place && !section_lacks(tried) &&
         why_not->outcome != FWY_OUTCOME_DECLINED) {
         run->lost_backends |= record_of(tried)->bit;
         status = required_check(run);
@@ -221,10 +222,10 @@ static void add_devices(task_run *run, backend *first, size_t tier)
     if (nearest != first)
         add_lane(run, nearest, run->lane_count);
     add_lane(run, first, is_resident(run) ? run->lane_count : tier);
-    backend_record *const others = run->call->engine->backends + first->settings->other_devices;
-    for (size_t i = 0; i < first->settings->other_device_count; i++)
-        if (&others[i].backend != nearest && !engine_lacks_device(&others[i].backend))
-            add_lane(run, &others[i].backend, is_resident(run) ? run->lane_count : tier);
+    backend *other;
+    for (size_t i = 1; (other = section_device(first, i)); i++)
+        if (other != nearest && !section_lacks(other))
+            add_lane(run, other, is_resident(run) ? run->lane_count : tier);
 }
 
 /* Returns false if the route has no more backends. */
@@ -286,7 +287,7 @@ static fwy_status advance(task_run *run, lane *candidate, bool may_start)
     if (candidate->state == LANE_STARTING)
         return self_test_is_under_way(tried, operation, variant) ? FWY_OK
                                                                  : open_lane(run, candidate);
-    if (candidate->state != LANE_UNTRIED || !engine_may_have_device(run->call->engine, tried))
+    if (candidate->state != LANE_UNTRIED || !section_may_have(tried))
         return FWY_OK;
     if (!has_alternative(run, candidate) || self_test_is_settled(tried, operation, variant))
         return open_lane(run, candidate);

@@ -89,10 +89,10 @@ static bool can_search(const session *candidate, const contents *source)
 }
 
 /* Starting a backend is the router's decision, so only those that are running are asked. */
-static session *enter_searcher(fwy_engine *engine, const contents *source)
+static session *enter_searcher(const lineup *listed, const contents *source)
 {
-    for (size_t i = 0; i < engine->settings.device_count; i++) {
-        session *const running = backend_enter_if_running(&engine->backends[i].backend);
+    for (size_t i = 0; i < listed->settings.device_count; i++) {
+        session *const running = backend_enter_if_running(listed->backends[i]);
         if (running && can_search(running, source))
             return running;
         if (running)
@@ -103,7 +103,7 @@ static session *enter_searcher(fwy_engine *engine, const contents *source)
 
 static fwy_status search(call *call, task *searching, contents *source)
 {
-    session *const user = enter_searcher(call->engine, source);
+    session *const user = enter_searcher(call->lineup, source);
     if (!user)
         return FWY_OK;
     fallback why_not = {.outcome = FWY_OUTCOME_RAN};

@@ -10,7 +10,7 @@ fwy_status required_fail(const backend *unusable, const fallback *why)
 
 static fwy_status try_device(call *call, backend *device, fallback *why_not)
 {
-    if (engine_knows_available(device))
+    if (backend_is_available(device))
         return FWY_OK;
     session *entered;
     TRY(backend_enter(device, call->progress, &entered, why_not));
@@ -24,9 +24,8 @@ static fwy_status check_section(task_run *run, backend *first)
     const fallback *why = &run->fallback;
     fallback why_first;
     backend *device;
-    for (size_t i = 0; (device = engine_device_of(call->engine, first, i)); i++) {
-        if (run->lost_backends & record_of(device)->bit ||
-            !engine_may_have_device(call->engine, device))
+    for (size_t i = 0; (device = section_device(first, i)); i++) {
+        if (run->lost_backends & record_of(device)->bit || !section_may_have(device))
             continue;
         fallback why_not;
         why_not.outcome = FWY_OUTCOME_RAN;
@@ -48,6 +47,6 @@ fwy_status required_check(task_run *run)
 {
     const uint32_t all = call_settings(run->call)->operations[run->task->operation->id].required;
     for (uint32_t left = all; left; left &= left - 1)
-        TRY(check_section(run, &run->call->engine->backends[__builtin_ctz(left)].backend));
+        TRY(check_section(run, run->call->lineup->backends[__builtin_ctz(left)]));
     return FWY_OK;
 }

@@ -16,7 +16,7 @@
 
 static const operation_settings *settings_for(const route_job *work)
 {
-    return &work->call->engine->settings.operations[work->task->operation->id];
+    return &work->call->lineup->settings.operations[work->task->operation->id];
 }
 
 /* The backend whose device has the source, or NULL. */
@@ -50,7 +50,7 @@ static void plan_by_priority(const route_job *work, route *planned)
     const operation_settings *const listed = settings_for(work);
     bool has_taker = false;
     for (size_t i = 0; i < listed->order_count; i++) {
-        backend *const candidate = &work->call->engine->backends[listed->order[i]].backend;
+        backend *const candidate = work->call->lineup->backends[listed->order[i]];
         const bool is_held_up = candidate->is_overdue && !candidate->settings->other_device_count &&
                                 !candidate->settings->is_required;
         planned->stops[i] = (route_stop){candidate, is_held_up || is_below_floor(candidate, work)};
@@ -206,10 +206,9 @@ backend *route_nearest_device(const route_job *work, backend *first)
     const card *const home = count > 0 ? card_for(work) : NULL;
     if (!home || is_on_card(work, first, home))
         return first;
-    fwy_engine *const engine = work->call->engine;
-    for (size_t i = 0; i < count; i++) {
-        backend *const other = &engine->backends[first->settings->other_devices + i].backend;
-        if (engine_may_have_device(engine, other) && is_on_card(work, other, home))
+    for (size_t i = 1; i <= count; i++) {
+        backend *const other = section_device(first, i);
+        if (section_may_have(other) && is_on_card(work, other, home))
             return other;
     }
     return first;

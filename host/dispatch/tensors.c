@@ -54,7 +54,7 @@ static fwy_status find_card(call *call, const fwy_tensor *tensor, card **found)
     *found = NULL;
     if (tensor->device_type == FWY_DEVICE_HOST || tensor->device_type == FWY_DEVICE_CUDA_HOST)
         return FWY_OK;
-    return cards_find(&call->engine->cards, &call->engine->settings, tensor->device_type,
+    return cards_find(&call->engine->cards, call_settings(call), tensor->device_type,
                       tensor->device_id, found);
 }
 
@@ -259,11 +259,11 @@ static owned_tensor *describe_like(const fwy_tensor *like)
 
 /* A backend keeps the memory of its last job, and only stopping it is sure to free that. Returns
  * whether one was stopped. */
-static bool stop_backends_on(fwy_engine *engine, const card *full)
+static bool stop_backends_on(const lineup *listed, const card *full)
 {
     bool has_stopped = false;
-    for (size_t i = 0; i < engine->settings.device_count; i++) {
-        backend *const each = &engine->backends[i].backend;
+    for (size_t i = 0; i < listed->settings.device_count; i++) {
+        backend *const each = listed->backends[i];
         session *const running = backend_enter_if_running(each);
         if (!running)
             continue;
@@ -285,7 +285,7 @@ static fwy_status allocate_on(call *call, card *home, fwy_input input, fwy_inter
         contents_leave_devices(&input.buffer->current);
     }
     card_free_idle_blocks(home);
-    const uint64_t end = clock_now() + (stop_backends_on(call->engine, home) ? ROOM_PATIENCE : 0);
+    const uint64_t end = clock_now() + (stop_backends_on(call->lineup, home) ? ROOM_PATIENCE : 0);
     while ((status = interop_allocate(home->interop, memory)) == FWY_NO_MEMORY &&
            clock_now() < end) {
         TRY(progress_check(call->progress));

@@ -9,7 +9,7 @@
 
 const char *fwy_cache_folder(const fwy_engine *engine)
 {
-    return engine ? engine->settings.cache_dir : NULL;
+    return engine ? engine_settings(engine)->cache_dir : NULL;
 }
 
 /* `failure` is where a visitor that stops the walk has put its status. */

@@ -104,11 +104,10 @@ static fwy_status climb_one_rung(calibration_run *self, subject *timed, bool is_
 
 static bool is_listed(const calibration_run *self, const subject *candidate)
 {
-    const fwy_engine *const engine = self->call.engine;
-    const operation_settings *const listed = &engine->settings.operations[self->operation];
+    const operation_settings *const listed =
+        &call_settings(&self->call)->operations[self->operation];
     return candidate->figures.start_seconds > 0 &&
-           memchr(listed->order, (int)(record_of(candidate->backend) - engine->backends),
-                  listed->order_count);
+           memchr(listed->order, (int)(candidate - self->subjects), listed->order_count);
 }
 
 static fwy_status climb(calibration_run *self, uint64_t deadline)
@@ -174,8 +173,7 @@ static fwy_status time_loading(calibration_run *self, subject *timed)
         return FWY_OK;
     /* The reference goes first, so that making the job's data is not timed. */
     double first;
-    TRY(excuse(time_call(self, &(subject){.backend = &self->call.engine->checker.backend}, false,
-                         &first)));
+    TRY(excuse(time_call(self, &(subject){.backend = self->call.lineup->checker}, false, &first)));
     TRY(time_call(self, timed, false, &first));
     timed->figures.load_seconds[self->operation] = (float)fmax(first - warm, 0);
     return FWY_OK;
@@ -202,9 +200,9 @@ static fwy_status calibrate_all(calibration_run *self)
     progress_expect(self->call.progress, OPERATION_COUNT + 1);
     TRY(fwy_buffer_open(&self->output));
     bool has_started_any = false;
-    for (; self->subject_count < self->call.engine->settings.backend_count; self->subject_count++) {
+    for (; self->subject_count < call_settings(&self->call)->backend_count; self->subject_count++) {
         subject *const added = &self->subjects[self->subject_count];
-        added->backend = &self->call.engine->backends[self->subject_count].backend;
+        added->backend = self->call.lineup->backends[self->subject_count];
         TRY(excuse(start_subject(self, added)));
         if (added->figures.start_seconds > 0) {
             has_started_any = true;
@@ -275,12 +273,13 @@ fwy_status fwy_engine_backend_cost(fwy_engine *engine, size_t index, fwy_operati
                                    fwy_backend_cost *cost)
 {
     REQUIRE(index < fwy_engine_backend_count(engine) && fwy_operation_name(operation));
-    const size_t count = engine->settings.backend_count;
+    const lineup *const listed = engine->lineup;
+    const size_t count = listed->settings.backend_count;
     REQUIRE(cost);
     engine_follow_fork(engine);
     calibration all[MAX_BACKENDS];
     for (size_t i = 0; i < count; i++)
-        costs_get_calibration(&engine->backends[i].backend, &all[i]);
+        costs_get_calibration(listed->backends[i], &all[i]);
 
     /* A section is calibrated on its first device alone. */
     const calibration *const own = index < count ? &all[index] : &(calibration){0};

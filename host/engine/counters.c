@@ -55,7 +55,7 @@ fwy_backend_counters counters_read(const backend *counted, fwy_operation operati
 
 fwy_backend_counters counters_read_total(const backend *counted)
 {
-    fwy_backend_counters sum = {.restarts = counted->restarts};
+    fwy_backend_counters sum = {.restarts = counted->history->restarts};
     for (size_t i = 0; i <= COPY_COUNTERS; i++)
         add(&sum, counters_of(counted, i));
     return sum;

@@ -48,7 +48,7 @@ static fwy_status test_operation(call *call, backend *device, fwy_operation oper
                                            .seconds = (double)(clock_now() - start) / SECOND});
         backend_leave(entered, why_not);
     }
-    if (fallback_is_set(why_not) && !engine_lacks_device(device))
+    if (fallback_is_set(why_not) && !section_lacks(device))
         report_add(call->report, &(fwy_report_entry){device->settings->name, operation,
                                                      why_not->outcome, why_not->reason.message});
     return fallback_is_set(why_not) ? FWY_OK : status;
@@ -74,7 +74,7 @@ static fwy_status test_device(health_check *self, size_t section, backend *devic
         self->served |= served;
     if (!has_failed && !served && !fallback_is_set(&why_not))
         fallback_set(&why_not, FWY_OUTCOME_PASSED_OVER, "no operation lists it");
-    if ((has_failed || !served) && is_required && !self->failed && !engine_lacks_device(device)) {
+    if ((has_failed || !served) && is_required && !self->failed && !section_lacks(device)) {
         self->failed = device;
         self->why = why_not;
     }
@@ -117,12 +117,12 @@ static fwy_status check_health(call *call, const call_frame *given)
 
     health_check self = {call};
     for (size_t section = 0; section < configured->backend_count; section++) {
-        backend *const first = &call->engine->backends[section].backend;
+        backend *const first = call->lineup->backends[section];
         const bool is_required = first->settings->is_required ||
                                  name_list_find(&named, first->settings->name) < named.count;
         backend *device;
-        for (size_t i = 0; (device = engine_device_of(call->engine, first, i)); i++)
-            if ((is_required || !options.require) && engine_may_have_device(call->engine, device))
+        for (size_t i = 0; (device = section_device(first, i)); i++)
+            if ((is_required || !options.require) && section_may_have(device))
                 TRY(test_device(&self, section, device, is_required));
     }
     if (self.failed)

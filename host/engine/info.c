@@ -23,28 +23,29 @@ const char *fwy_backend_state_name(fwy_backend_state state)
 size_t fwy_engine_backend_count(const fwy_engine *engine)
 {
     size_t count = 0;
-    while (engine_backend_at(engine, count))
+    for (const lineup *listed = engine ? engine->lineup : NULL;
+         listed && lineup_backend_at(listed, count);)
         count++;
     return count;
 }
 
 const char *fwy_engine_config_file(const fwy_engine *engine)
 {
-    return engine ? engine->settings.file : NULL;
+    return engine ? engine_settings(engine)->file : NULL;
 }
 
 const char *fwy_engine_plugin_folder(const fwy_engine *engine, size_t index)
 {
-    return engine && index < engine->settings.plugin_folder_count
-               ? engine->settings.plugin_folders[index]
-               : NULL;
+    const settings *const configured = engine ? engine_settings(engine) : NULL;
+    return configured && index < configured->plugin_folder_count ? configured->plugin_folders[index]
+                                                                 : NULL;
 }
 
 fwy_status fwy_engine_list_settings(const fwy_engine *engine, fwy_setting_visit_fn *visit,
                                     void *context)
 {
     REQUIRE(engine && visit);
-    settings_list(&engine->settings, visit, context);
+    settings_list(engine_settings(engine), visit, context);
     return FWY_OK;
 }
 
@@ -99,8 +100,8 @@ static void copy_description(fwy_backend_info *info, const device_description *f
 static fwy_status describe(call *call, backend *asked, bool start, fwy_backend_info *info)
 {
     backend *device;
-    for (size_t i = 0; start && (device = engine_device_of(call->engine, asked, i)); i++)
-        if (engine_may_have_device(call->engine, device))
+    for (size_t i = 0; start && (device = section_device(asked, i)); i++)
+        if (section_may_have(device))
             TRY(start_and_ask(device, call));
 
     *info = (fwy_backend_info){.isolated = asked->settings->isolated,
@@ -109,7 +110,7 @@ static fwy_status describe(call *call, backend *asked, bool start, fwy_backend_i
     monitor_lock(&asked->monitor);
     info->state = asked->state;
     info->worker_pid = asked->session ? asked->session->worker_pid : 0;
-    info->probed = asked->probes > 0;
+    info->probed = asked->probes > 0 || fallback_is_set(&asked->why);
     info->available = info->probed && !fallback_is_set(&asked->why);
     if (fallback_is_set(&asked->why)) {
         COPY_TEXT(info->reason, asked->why.reason.message);
@@ -139,7 +140,7 @@ fwy_status fwy_engine_backend_info(fwy_engine *engine, size_t index, bool start,
 fwy_status info_gather(call *call, bool start, bytes *statuses)
 {
     backend *each;
-    for (size_t i = 0; (each = engine_backend_at(call->engine, i)); i++) {
+    for (size_t i = 0; (each = lineup_backend_at(call->lineup, i)); i++) {
         backend_status status;
         TRY(describe(call, each, start, &status.info));
         status.total = counters_read_total(each);
@@ -150,22 +151,32 @@ fwy_status info_gather(call *call, bool start, bytes *statuses)
     return FWY_OK;
 }
 
+fwy_status info_check_plugins(const settings *configured)
+{
+    for (size_t i = 0; i < configured->backend_count; i++)
+        if (settings_check_plugin(configured, &configured->backends[i]) != FWY_OK)
+            return fail_within(FWY_BAD_CONFIG, "[%s]", configured->backends[i].name);
+    return FWY_OK;
+}
+
+fwy_status info_check_options(call *call, backend *asked)
+{
+    TRY(start_and_ask(asked, call));
+    monitor_lock(&asked->monitor);
+    const fwy_status status =
+        asked->has_bad_setting
+            ? fail(FWY_BAD_CONFIG, "[%s]: %s", asked->settings->name, asked->why.reason.message)
+            : FWY_OK;
+    monitor_unlock(&asked->monitor);
+    return status;
+}
+
 fwy_status fwy_engine_check(fwy_engine *engine)
 {
     call call;
     TRY(call_begin(&call, engine, NULL));
-    for (size_t i = 0; i < engine->settings.backend_count; i++) {
-        backend *const asked = &engine->backends[i].backend;
-        if (settings_check_plugin(&engine->settings, asked->settings) != FWY_OK)
-            return fail_within(FWY_BAD_CONFIG, "[%s]", asked->settings->name);
-        TRY(start_and_ask(asked, &call));
-        monitor_lock(&asked->monitor);
-        const fwy_status status =
-            asked->has_bad_setting
-                ? fail(FWY_BAD_CONFIG, "[%s]: %s", asked->settings->name, asked->why.reason.message)
-                : FWY_OK;
-        monitor_unlock(&asked->monitor);
-        TRY(status);
-    }
+    TRY(info_check_plugins(call_settings(&call)));
+    for (size_t i = 0; i < call_settings(&call)->backend_count; i++)
+        TRY(info_check_options(&call, call.lineup->backends[i]));
     return FWY_OK;
 }

@@ -9,19 +9,17 @@
 static fwy_status warm_section(call *call, backend *first, const operation_class *operation,
                                uint32_t variant, bool *is_running)
 {
-    backend_record *const others = call->engine->backends + first->settings->other_devices;
-    const size_t other_count = first->settings->other_device_count;
-    for (size_t i = 0; i <= other_count; i++) {
-        for (size_t later = i; later < other_count; later++)
-            if (engine_may_have_device(call->engine, &others[later].backend) &&
-                !self_test_is_settled(&others[later].backend, operation, variant))
-                self_test_begin(call->engine, &others[later].backend, operation, variant);
-        backend *const device = i == 0 ? first : &others[i - 1].backend;
+    backend *device;
+    for (size_t i = 0; (device = section_device(first, i)); i++) {
+        backend *other;
+        for (size_t later = i + 1; (other = section_device(first, later)); later++)
+            if (section_may_have(other) && !self_test_is_settled(other, operation, variant))
+                self_test_begin(call->engine, other, operation, variant);
         while (self_test_is_under_way(device, operation, variant)) {
             TRY(progress_check(call->progress));
             clock_sleep(MILLISECOND);
         }
-        if (engine_may_have_device(call->engine, device))
+        if (section_may_have(device))
             TRY(self_test_warm(call, device, operation, variant));
         *is_running |= device->state == FWY_BACKEND_RUNNING;
     }
@@ -32,10 +30,10 @@ static fwy_status warm_section(call *call, backend *first, const operation_class
  */
 static fwy_status warm_variant(call *call, const operation_class *operation, uint32_t variant)
 {
-    const operation_settings *const listed = &call->engine->settings.operations[operation->id];
+    const operation_settings *const listed = &call_settings(call)->operations[operation->id];
     uint64_t unclaimed = UINT64_MAX;
     for (size_t i = 0; i < listed->order_count; i++) {
-        backend *const section = &call->engine->backends[listed->order[i]].backend;
+        backend *const section = call->lineup->backends[listed->order[i]];
         const uint64_t floor = section->settings->min_work[operation->id];
         if (floor >= unclaimed && (listed->policy == POLICY_PRIORITY || section->is_reference))
             continue;

@@ -107,6 +107,21 @@ def _spelt(value: object) -> str:
     return ",".join(value) if isinstance(value, list | tuple) else str(value)
 
 
+def _sources(
+    backends: str | Sequence[str] | None,
+    config: Path | None,
+    settings: Mapping[str, object] | None,
+) -> dict[str, CData]:
+    """The members that opening and reloading share. They keep their strings alive."""
+    overrides = [c_string(f"{key}={_spelt(value)}") for key, value in (settings or {}).items()]
+    array = ffi.gc(ffi.new("char *[]", [*overrides, ffi.NULL]), lambda _: overrides.clear())
+    return {
+        "config_file": c_string(config),
+        "backends": c_string(None if backends is None else _spelt(backends)),
+        "settings": ffi.NULL if settings is None else array,
+    }
+
+
 class Engine(Handle):
     """A configuration, and the backends started under it. Any number of threads may use it.
 
@@ -124,14 +139,7 @@ class Engine(Handle):
         log: Log | None = None,
     ) -> None:
         self._arguments = (backends, config, dict(settings or {}), log)
-        overrides = [c_string(f"{key}={_spelt(value)}") for key, value in (settings or {}).items()]
-        members = {
-            "config_file": c_string(config),
-            "backends": c_string(None if backends is None else _spelt(backends)),
-            "settings": ffi.new("char *[]", [*overrides, ffi.NULL]),
-            **log_options(log),
-        }
-
+        members = _sources(backends, config, settings) | log_options(log)
         engine_options = options("fwy_engine_options", **members)
         self._open(
             "fwy_engine", lib.fwy_engine_open, lib.fwy_engine_close, engine_options, keep=members
@@ -139,6 +147,30 @@ class Engine(Handle):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), self._arguments
+
+    def reload(
+        self,
+        backends: str | Sequence[str] | None = None,
+        config: Path | None = None,
+        settings: Mapping[str, object] | None = None,
+        **watch: Unpack[Watch],
+    ) -> None:
+        """Read the configuration again, and probe the backends that changed or did not work.
+
+        An argument that is given replaces the engine's own, and an empty `backends` goes back to
+        the configured lists. Other calls may be in progress. After ConfigError, the old settings
+        stay in force.
+        """
+        members = _sources(backends, config, settings)
+        struct = options("fwy_reload_options", **members)
+        WatchedCall(watch).run(lib.fwy_engine_reload, self._handle, struct)
+        old_backends, old_config, old_settings, log = self._arguments
+        self._arguments = (
+            old_backends if backends is None else backends or None,
+            old_config if config is None else config,
+            old_settings if settings is None else dict(settings),
+            log,
+        )
 
     def status(self, *, start: bool = False) -> dict[str, Any]:
         """What `fallway info --json` prints: configuration, backends and their counters.

@@ -316,6 +316,14 @@ static void operators_calls_follow_the_same_rules(void **state)
     assert_ok(fwy_future_result(future));
     fwy_future_close(future);
 
+    assert_ok(fwy_engine_reload(engine, (const void *)&later_defaults, NULL));
+    assert_fails(fwy_engine_reload(engine, (const void *)&later_choice, NULL), FWY_BAD_ARGUMENT,
+                 "newer");
+    assert_status(fwy_engine_reload(NULL, NULL, NULL), FWY_BAD_ARGUMENT);
+    assert_ok(fwy_engine_reload(engine, NULL, &(fwy_call){sizeof(fwy_call), .future = &future}));
+    assert_ok(fwy_future_result(future));
+    fwy_future_close(future);
+
     fwy_backend_counters counters = {sizeof counters};
     assert_status(fwy_engine_operation_counters(engine, 1, 0, &counters), FWY_BAD_ARGUMENT);
     assert_status(fwy_engine_operation_counters(engine, 0, 99, &counters), FWY_BAD_ARGUMENT);

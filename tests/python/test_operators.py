@@ -2,6 +2,7 @@
 
 import logging
 import os
+import pickle
 import subprocess
 import sys
 from pathlib import Path
@@ -57,6 +58,39 @@ def test_settings_name_their_origins(tmp_path):
     settings = fallway.Engine("reference", path).settings()
     assert settings["reference.timeout"] == fallway.SettingValue("5s", f"{path}:2")
     assert settings["reference.isolation"] == fallway.SettingValue("none", "default")
+
+
+def test_reloading(tmp_path):
+    path = tmp_path / "site.ini"
+    path.write_text("[fallway]\nbackends = reference\n")
+    engine = fallway.Engine(config=path, settings={"reference.timeout": "5s"})
+    path.write_text("[fallway]\nbackends = mine, reference\n[mine]\nplugin = reference\n")
+    engine.reload()
+    fallway.replace(RULES, "a", engine=engine)
+    assert engine.counters("mine").calls == 1
+    assert engine.settings()["reference.timeout"].value == "5s"
+
+    with pytest.raises(fallway.ConfigError, match="timeuot"):
+        engine.reload(settings={"reference.timeuot": "1s"})
+    engine.reload("reference", settings={})
+    for each in (engine, pickle.loads(pickle.dumps(engine))):
+        assert each.settings()["fallway.backends"].value == "reference"
+        assert each.settings()["reference.timeout"].origin == "default"
+
+
+def test_a_forked_child_reloads_for_itself():
+    engine = faulty_engine("none")
+    engine.reload(settings={"faulty.plugin": PLUGINS / "faulty.so", "faulty.max_vram": "1G"})
+    worker = engine.status()["backends"][0]["worker_pid"]
+    if (child := os.fork()) == 0:
+        try:
+            engine.reload("reference", settings={})
+            os._exit(bytes(fallway.replace(RULES, "a", engine=engine)) != b"bb")
+        finally:
+            os._exit(1)
+    assert os.waitpid(child, 0)[1] == 0
+    engine.health("faulty")
+    assert engine.status()["backends"][0]["worker_pid"] == worker
 
 
 def test_messages_reach_logging_with_their_fields(caplog):

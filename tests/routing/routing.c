@@ -35,7 +35,7 @@ static void give_figures(rig *rig, int index, double start, double fixed, double
     for (uint64_t work = 1; work < GIB; work *= 4)
         curve_set(&figures.curves[FWY_OPERATION_REPLACE], work,
                   fixed + text_seconds * (double)work / (double)text);
-    assert_ok(costs_save_calibration(&rig->engine->backends[index].backend, &figures));
+    assert_ok(costs_save_calibration(lineup_backend_at(rig->engine->lineup, index), &figures));
 }
 
 static void start_both(const rig *rig)
@@ -127,7 +127,8 @@ static void a_cold_backend_starts_once_small_jobs_have_paid_for_it(void **state)
     }
     /* Each job on the reference loses 10 s, and the fifth finds only 5 s of the start unpaid. */
     assert_int_equal(jobs, 5);
-    assert_true(costs_predict(&rig->engine->backends[FAULTY].backend, &job).start_seconds == 0);
+    assert_true(costs_predict(lineup_backend_at(rig->engine->lineup, FAULTY), &job).start_seconds ==
+                0);
 }
 
 static void take_twenty_seconds(void)

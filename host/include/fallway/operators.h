@@ -124,7 +124,8 @@ typedef struct fwy_backend_cost {
 FWY_API fwy_status fwy_engine_backend_cost(fwy_engine *engine, size_t index,
                                            fwy_operation operation, fwy_backend_cost *cost);
 
-/* The ini file that was read, or NULL. */
+/* The ini file that was read, or NULL. This and the engine's other strings last as long as it does.
+ */
 FWY_API const char *fwy_engine_config_file(const fwy_engine *engine);
 
 /* The folders searched for plugins, in order; NULL past the last. */
@@ -163,6 +164,28 @@ typedef void fwy_setting_visit_fn(void *context, const fwy_setting_value *settin
  * operation's. Defaults that depend on the machine or the plugin are worked out. */
 FWY_API fwy_status fwy_engine_list_settings(const fwy_engine *engine, fwy_setting_visit_fn *visit,
                                             void *context);
+
+/* A member that is NULL stays as the engine has it. The others are as in fwy_engine_options, and
+ * later reloads keep them. */
+typedef struct fwy_reload_options {
+    size_t struct_size;
+    const char *config_file;
+    const char *backends;        /* "" goes back to the configured lists */
+    const char *const *settings; /* in place of all the earlier ones */
+} fwy_reload_options;
+
+/*
+ * Reads the configuration again, and probes each backend that is new, has other settings, or is
+ * unavailable or resting. If the configuration would fail fwy_engine_check, or has another number
+ * of threads, it fails with FWY_BAD_CONFIG. After any failure the old settings stay in force.
+ *
+ * Other calls may be in progress, and finish on the backends that they have. Streams and resident
+ * buffers stay valid. Counters go on by name, and a backend that is retired stays so. An engine can
+ * have 64 names of backends in its life, and keeps some 30 KB for each reload that changed
+ * anything.
+ */
+FWY_API fwy_status fwy_engine_reload(fwy_engine *engine, const fwy_reload_options *options,
+                                     const fwy_call *call);
 
 /* ---- The cache ------------------------------------------------------------------------------ */
 

@@ -328,7 +328,7 @@ fwy_status batch_offer(call *call, fwy_tile_format format, fwy_input input, cons
     uint64_t *const barred = &call_root(call)->failed_backends;
     uint64_t slower = 0;
     for (size_t i = 0; i < listed->order_count; i++) {
-        const backend_record *const each = &call->engine->backends[listed->order[i]];
+        const backend_record *const each = record_of(call->lineup->backends[listed->order[i]]);
         const bool is_slower = (i > 0 && each->backend.is_reference) || each->backend.is_overdue;
         if (is_slower && !each->backend.settings->is_required)
             slower |= each->bit & ~*barred;
