@@ -17,8 +17,7 @@ int main(int argc, char **argv)
         fprintf(stderr, "usage: %s QUERIES DATABASE\n", argv[0]);
         return 2;
     }
-    const fwy_search_options options = {
-        .struct_size = sizeof options, .max_evalue = 1e-3, .top = 3};
+    const fwy_search_options options = {.struct_size = sizeof options, .evalue = 1e-3, .top = 3};
     fwy_engine *engine = NULL;
     fwy_sequences *queries = NULL;
     fwy_buffer *sink = NULL;

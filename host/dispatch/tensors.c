@@ -130,7 +130,7 @@ static fwy_status import(call *call, const call_frame *common)
                          source.data, source.size);
 }
 
-fwy_status fwy_buffer_import(fwy_engine *engine, const fwy_tensor *source, void *stream,
+fwy_status fwy_tensor_import(fwy_engine *engine, const fwy_tensor *source, void *stream,
                              fwy_buffer *buffer, const fwy_call *call)
 {
     const tensor_frame given = {{import, engine, source, .output = buffer, .user = call}, stream};
@@ -210,8 +210,8 @@ static fwy_status export(call *call, const call_frame *common)
     return status;
 }
 
-fwy_status fwy_export(fwy_engine *engine, fwy_input input, const fwy_tensor *target, void *stream,
-                      const fwy_call *call)
+fwy_status fwy_tensor_export(fwy_engine *engine, fwy_input input, const fwy_tensor *target,
+                             void *stream, const fwy_call *call)
 {
     const tensor_frame given = {
         {export, engine, target, input, .user = call, .has_no_output = true}, stream};
@@ -343,8 +343,8 @@ static fwy_status export_new(call *call, const call_frame *common)
     return status;
 }
 
-fwy_status fwy_export_new(fwy_engine *engine, fwy_input input, const fwy_tensor *like,
-                          fwy_managed_tensor **tensor, const fwy_call *call)
+fwy_status fwy_tensor_export_new(fwy_engine *engine, fwy_input input, const fwy_tensor *like,
+                                 fwy_managed_tensor **tensor, const fwy_call *call)
 {
     REQUIRE(tensor);
     *tensor = NULL;

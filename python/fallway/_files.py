@@ -21,6 +21,10 @@ from fallway.buffers import Buffer
 from fallway.calls import Call
 
 
+def reader_flags(require_end_marker: bool) -> int:
+    return 0 if require_end_marker else int(lib.FWY_READER_ALLOW_NO_END_MARKER)
+
+
 class Reader(Handle):
     """A file's plain contents. Each piece is valid only until the next is asked for."""
 

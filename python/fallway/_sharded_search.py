@@ -20,8 +20,10 @@ def as_fasta(path: Path) -> bytes:
 
 def measure(shard: str, engine: Engine | None, how: dict[str, Any]) -> SearchSummary:
     with Sequences.from_bytes(b"") as nothing:
-        alphabet = how.get("database_alphabet")
-        return search(nothing, shard, database_alphabet=alphabet, engine=engine).summary
+        reading = {
+            key: how[key] for key in how.keys() & {"database_alphabet", "require_end_marker"}
+        }
+        return search(nothing, shard, engine=engine, **reading).summary
 
 
 def for_the_whole(summaries: list[SearchSummary], how: dict[str, Any]) -> dict[str, Any]:

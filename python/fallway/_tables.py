@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from fallway._native import CData, ffi, text
+from fallway._native import CData, ffi, options, text
 from fallway.errors import BadInputError
 
 _ROWS_AT_ONCE = 8192
@@ -96,7 +96,9 @@ class TableReader:
         self._tables: set[_Table] = set()
         self._failures: list[CData] = []
         self._handle = ffi.new_handle(self)
-        self.struct = ffi.new("fwy_table_reader *", [_open, _next, _close, self._handle])
+        self.struct = options(
+            "fwy_table_reader", open=_open, next=_next, close=_close, context=self._handle
+        )
 
     def attempt(self, step: Callable[..., None], *arguments: object) -> CData:
         try:

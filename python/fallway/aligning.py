@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, overload
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from fallway._files import reader_flags
 from fallway._native import (
     Bytes,
     CData,
@@ -58,8 +59,11 @@ class Sequences(Handle):
     """The records of a FASTA or FASTQ file, which may be compressed. An engine lends its threads to
     the reading."""
 
-    def __init__(self, path: Path, *, engine: Engine | None = None) -> None:
-        self._start(engine, lib.fwy_sequences_open, c_string(path))
+    def __init__(
+        self, path: Path, *, require_end_marker: bool = True, engine: Engine | None = None
+    ) -> None:
+        flags = reader_flags(require_end_marker)
+        self._start(engine, lib.fwy_sequences_open, c_string(path), flags=flags)
 
     @classmethod
     def from_bytes(cls, data: Bytes, *, engine: Engine | None = None) -> Sequences:
@@ -67,9 +71,11 @@ class Sequences(Handle):
         self._start(engine, lib.fwy_sequences_open_memory, contents, len(contents))
         return self
 
-    def _start(self, engine: Engine | None, opener: CData, *arguments: object) -> None:
+    def _start(
+        self, engine: Engine | None, opener: CData, *arguments: object, flags: int = 0
+    ) -> None:
         lender = engine._handle if engine else ffi.NULL
-        how = options("fwy_sequences_options", engine=lender)
+        how = options("fwy_sequences_options", reader_flags=flags, engine=lender)
         self._open("fwy_sequences", opener, lib.fwy_sequences_close, *arguments, how)
 
     def description(self, index: int) -> str:
@@ -304,7 +310,8 @@ def align_in_full(
 ) -> list[Alignment]:
     """The same hits, each with its ranges and CIGAR. `all_sites` gives every alignment that has
     `min_score` and overlaps no better one."""
-    struct, _keep, call = _options(scoring, how, traceback=True, all_sites=all_sites)
+    flags = lib.FWY_ALIGN_ALL_SITES if all_sites else 0
+    struct, _keep, call = _options(scoring, how, traceback=True, flags=flags)
     arguments = (call.engine, queries._handle, targets._handle, struct)
     return _unpack(OutputCall.produce(call, lib.fwy_align, *arguments, out=None, dtype=np.uint32))
 

@@ -134,7 +134,7 @@ class Buffer(Handle):
 
     def _import(self, engine: CData, tensor: Borrowed) -> Buffer:
         target = self._for_writing()
-        check(lib.fwy_buffer_import(engine, tensor.struct, tensor.stream, target, ffi.NULL))
+        check(lib.fwy_tensor_import(engine, tensor.struct, tensor.stream, target, ffi.NULL))
         return self
 
     def __dlpack_device__(self) -> Place:

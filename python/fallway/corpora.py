@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypedDict
 
+from fallway._files import reader_flags
 from fallway._native import CData, Path, c_string, callback, check, choice, ffi, lib, options, text
 from fallway._tables import TableReader
 from fallway.calls import Call, CallOptions
@@ -19,9 +20,9 @@ if TYPE_CHECKING:
 MANIFEST_NAME = "manifest.json"
 
 _FORMATS = {
-    "npy": lib.FWY_SHARD_NPY,
-    "megatron": lib.FWY_SHARD_MEGATRON,
-    "llmc": lib.FWY_SHARD_LLMC,
+    "npy": lib.FWY_SHARD_FORMAT_NPY,
+    "megatron": lib.FWY_SHARD_FORMAT_MEGATRON,
+    "llmc": lib.FWY_SHARD_FORMAT_LLMC,
 }
 
 
@@ -39,6 +40,7 @@ class ShardOptions(TypedDict, total=False):
     field: str | None  # of JSON Lines, Parquet or Arrow; "doc.body" names a nested one
     lines: bool  # each line is a document
     skip_bad: bool  # leave out bad records, and list them in the manifest
+    require_end_marker: bool  # False reads BGZF that was cut between two tiles
     rules: Rules | None  # applied to each document before it is tokenized
     special: Special  # by default, special tokens in a document are text
     eod: int | str | None  # end each document with this id, or with the token of this text
@@ -113,18 +115,21 @@ def corpus(
         "fwy_corpus_options",
         flags=lib.FWY_CORPUS_LINES * how.pop("lines", False)
         | lib.FWY_CORPUS_SKIP_BAD * how.pop("skip_bad", False)
-        | lib.FWY_CORPUS_END_ID * (eod is not None),
+        | lib.FWY_CORPUS_HAS_EOD * (eod is not None),
+        reader_flags=reader_flags(how.pop("require_end_marker", True)),
         field=name,
         tables=tables.struct if tables else ffi.NULL,
         rules=rules_handle,
         special=choice("special", how.pop("special", None), _SPECIAL),
-        end_id=vocabulary.find(eod) if isinstance(eod, str) else eod or 0,
+        eod=vocabulary.find(eod) if isinstance(eod, str) else eod or 0,
     )
+    rule_file = c_string(None if rules is None else rules._file_here())
     writing = options(
         "fwy_shard_options",
         format=choice("format", how.pop("format", "npy"), _FORMATS),
         id_bits=how.pop("id_bits", None) or 0,
         shard_size=how.pop("shard_size", None) or 0,
+        rule_file=rule_file,
     )
     call, paths, totals = Call(how), _Paths(inputs), options("fwy_corpus_totals")
     arguments = (vocabulary._handle, paths.array, reading, c_string(folder), writing, totals)

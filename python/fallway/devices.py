@@ -58,5 +58,5 @@ def copy_to(data: Input, tensor: SupportsDLPack, *, engine: Engine | None = None
     if target.is_read_only:
         raise BadArgumentError("the tensor is read-only")
     source, _ = _source_of(data, handle)
-    check(lib.fwy_export(handle, source.input, target.struct, target.stream, ffi.NULL))
+    check(lib.fwy_tensor_export(handle, source.input, target.struct, target.stream, ffi.NULL))
     return source.size

@@ -6,7 +6,7 @@ import io
 import os
 from typing import TYPE_CHECKING, Literal, overload
 
-from fallway._files import Reader
+from fallway._files import Reader, reader_flags
 from fallway._native import Path, choice, lib
 from fallway.calls import engine_handle
 from fallway.engine import Engine
@@ -76,7 +76,12 @@ class PlainFile(io.RawIOBase):
 
 @overload
 def open(
-    path: Path, mode: Literal["r", "rb"] = "rb", *, max_size: int = 0, engine: Engine | None = None
+    path: Path,
+    mode: Literal["r", "rb"] = "rb",
+    *,
+    require_end_marker: bool = True,
+    max_size: int = 0,
+    engine: Engine | None = None,
 ) -> io.BufferedReader: ...
 @overload
 def open(
@@ -86,6 +91,7 @@ def open(
     encoding: str = "utf-8-sig",
     errors: str | None = None,
     newline: str | None = None,
+    require_end_marker: bool = True,
     max_size: int = 0,
     engine: Engine | None = None,
 ) -> io.TextIOWrapper: ...
@@ -96,6 +102,7 @@ def open(
     encoding: str = "utf-8-sig",
     errors: str | None = None,
     newline: str | None = None,
+    require_end_marker: bool = True,
     max_size: int = 0,
     engine: Engine | None = None,
 ) -> io.BufferedReader | io.TextIOWrapper:
@@ -105,7 +112,7 @@ def open(
     `BadInputError` from the read that meets it, as do contents of more than `max_size` bytes.
     """
     is_text = choice("mode", mode, _IS_TEXT)
-    settings = {"flags": lib.FWY_READER_BINARY, "max_size": max_size}
-    reader = Reader(path, engine=engine_handle(engine), **settings)
+    flags = lib.FWY_READER_BINARY | reader_flags(require_end_marker)
+    reader = Reader(path, flags=flags, max_size=max_size, engine=engine_handle(engine))
     file: io.BufferedReader = io.BufferedReader(PlainFile(path, reader), _BUFFER_SIZE)
     return io.TextIOWrapper(file, encoding, errors, newline) if is_text else file

@@ -44,10 +44,10 @@ if TYPE_CHECKING:
 
 _NO_OFFSET = 2**64 - 1
 _FORMATS = {
-    None: lib.FWY_RULES_ANY_FORMAT,
-    "tsv": lib.FWY_RULES_TSV,
-    "csv": lib.FWY_RULES_CSV,
-    "json": lib.FWY_RULES_JSON,
+    None: lib.FWY_RULES_FORMAT_AUTO,
+    "tsv": lib.FWY_RULES_FORMAT_TSV,
+    "csv": lib.FWY_RULES_FORMAT_CSV,
+    "json": lib.FWY_RULES_FORMAT_JSON,
 }
 _FLAGS = {
     "sequential": lib.FWY_RULES_SEQUENTIAL,
@@ -77,7 +77,7 @@ def _rules_options(settings: Mapping[str, Any]) -> tuple[CData, object]:
     members = {
         "flags": sum(flag for name, flag in _FLAGS.items() if rest.pop(name, False)),
         "format": choice("format", rest.pop("format", None), _FORMATS),
-        "word_characters": ffi.new("char[]", word_chars.encode()) if word_chars else ffi.NULL,
+        "word_chars": ffi.new("char[]", word_chars.encode()) if word_chars else ffi.NULL,
         "name": c_string(rest.pop("name", None)),
         "simultaneous": rest.pop("simultaneous", False),
         "escapes": rest.pop("escapes", False),
@@ -158,6 +158,10 @@ class Rules(Prepared):
     def _options(self) -> CData:
         struct, self._option_members = _rules_options(self._settings)
         return struct
+
+    def _file_here(self) -> str | None:
+        """The file that the rules came from, if it is still there."""
+        return self._path if self._path and os.path.isfile(self._path) else None
 
     def __len__(self) -> int:
         return int(lib.fwy_rules_count(self._handle))

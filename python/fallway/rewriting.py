@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, overload
 import numpy as np
 from numpy.typing import NDArray
 
+from fallway._files import reader_flags
 from fallway._native import CData, Handle, Path, c_string, ffi, lib, options, text, until_null
 from fallway.buffers import Buffer
 from fallway.calls import Call, CallOptions, empties_out_on_failure
@@ -38,16 +39,17 @@ _FLAGS = {
 
 class RewriteOptions(CallOptions, total=False):
     compressed: bool  # decode a compressed file, and compress the result in the same format
-    jsonl: str | None  # replace only in this string of each line of JSON
+    field: str | None  # replace only in this string of each line of JSON
     allow_missing: bool  # copy the records that have no such string
     raw: bool  # take compressed, UTF-16 and binary files as the bytes that they are
+    require_end_marker: bool  # False reads BGZF that was cut between two tiles
     matches: Matches | None
 
 
 class FileResult(NamedTuple):
     path: str
     outcome: Outcome  # after the first two, these are reasons for passing over
-    matches: int
+    match_count: int
 
 
 class _Rewrite(Call):
@@ -55,7 +57,8 @@ class _Rewrite(Call):
         rest: Any = dict(given)
         self._members = {
             "flags": flags | sum(flag for name, flag in _FLAGS.items() if rest.pop(name, False)),
-            "json_field": c_string(rest.pop("jsonl", None)),
+            "field": c_string(rest.pop("field", None)),
+            "reader_flags": reader_flags(rest.pop("require_end_marker", True)),
         }
         if matches := rest.pop("matches", None):
             results = matches._members(rules)
@@ -80,7 +83,7 @@ def replace_file(
     """Give the result for one file, which is left as it is."""
     call = _Rewrite(rules, how)
     arguments = (call.engine, rules._handle, c_string(path), call.rewrite_options())
-    return call.produce(lib.fwy_rewrite_file, *arguments, out=out, dtype=np.uint8)
+    return call.produce(lib.fwy_replace_file, *arguments, out=out, dtype=np.uint8)
 
 
 def replace_in_place(

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from fallway._files import reader_flags
 from fallway._native import CData, Path, c_string, choice, ffi, lib, options, text
 from fallway.aligning import Matrix, Sequences
 from fallway.calls import Call, CallOptions, OutputCall
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 Alphabet: TypeAlias = Literal["protein", "nucleotide"]
 
 _ALPHABETS: dict[Alphabet | None, int] = {
-    None: lib.FWY_ALPHABET_DETECT,
+    None: lib.FWY_ALPHABET_AUTO,
     "protein": lib.FWY_ALPHABET_PROTEIN,
     "nucleotide": lib.FWY_ALPHABET_NUCLEOTIDE,
 }
@@ -38,7 +39,7 @@ class SearchSummary:
     target_count: int
     database_letters: int
     matrix: str | tuple[int, int]  # a name, or the scores of a match and a mismatch
-    gap_open: int
+    gap_existence: int
     gap_extend: int
 
 
@@ -119,7 +120,7 @@ def _summary(done: CData) -> SearchSummary:
         done.target_count,
         done.database_letters,
         text(done.matrix) or (done.match, done.mismatch),
-        done.gap_open,
+        done.gap_existence,
         done.gap_extend,
     )
 
@@ -131,38 +132,45 @@ def search(
     evalue: float = 10,
     top: int | None = None,
     matrix: Matrix | str | None = None,
-    gaps: tuple[int, int] | None = None,
+    gap_existence: int | None = None,
+    gap_extend: int | None = None,
     query_alphabet: Alphabet | None = None,
     database_alphabet: Alphabet | None = None,
     genetic_code: int = 1,
     composition: bool = True,
     database_letters: int | None = None,
+    require_end_marker: bool = True,
     **how: Unpack[CallOptions],
 ) -> SearchHits:
     """The hits of each query whose E-value is at most `evalue`, best first.
 
     A database that is given by its path is read a part at a time. As in BLAST, a gap of k letters
-    costs gaps[0] + k * gaps[1]. `database_letters` gives the E-values of a larger whole.
+    costs gap_existence + k * gap_extend; give both or neither. `database_letters` gives the
+    E-values of a larger whole.
     """
-    if not evalue > 0 or (top is not None and top < 1) or (gaps and gaps[1] < 1):
-        raise BadArgumentError("evalue must be above 0, and top and gaps[1] at least 1")
+    if not evalue > 0 or any(each is not None and each < 1 for each in (top, gap_extend)):
+        raise BadArgumentError("evalue must be above 0, and top and gap_extend at least 1")
+    if (gap_existence is None) != (gap_extend is None):
+        raise BadArgumentError("give gap_existence and gap_extend together")
     call = Call(how)
     if not isinstance(queries, Sequences):
-        queries = Sequences(queries, engine=how.get("engine") or default_engine())
+        engine = how.get("engine") or default_engine()
+        queries = Sequences(queries, require_end_marker=require_end_marker, engine=engine)
     matrix = Matrix(matrix) if isinstance(matrix, str) else matrix
     scores = matrix._handle if matrix else ffi.NULL
     summary = options("fwy_search_summary")
     struct = options(
         "fwy_search_options",
-        max_evalue=evalue,
+        evalue=evalue,
         top=top or 0,
         matrix=scores,
-        gap_open=gaps[0] if gaps else 0,
-        gap_extend=gaps[1] if gaps else 0,
+        gap_existence=gap_existence or 0,
+        gap_extend=gap_extend or 0,
         query_alphabet=choice("query_alphabet", query_alphabet, _ALPHABETS),
         database_alphabet=choice("database_alphabet", database_alphabet, _ALPHABETS),
         genetic_code=genetic_code,
-        ignores_composition=not composition,
+        flags=0 if composition else lib.FWY_SEARCH_NO_COMPOSITION,
+        reader_flags=reader_flags(require_end_marker),
         database_letters=database_letters or 0,
         summary=summary,
     )

@@ -111,7 +111,7 @@ class Tensor:
         element = (_ELEMENT_CODES[self.dtype.kind], 8 * self.dtype.itemsize, 1)
         like = ffi.new("fwy_tensor *", (ffi.NULL, *place, len(shape), *element, extents))
         made = ffi.new("fwy_managed_tensor **")
-        status = lib.fwy_export_new(engine, source, like, made, call)
+        status = lib.fwy_tensor_export_new(engine, source, like, made, call)
         if status == lib.FWY_OK:
             self._managed = ffi.gc(made[0], made[0].deleter)
         check(status)

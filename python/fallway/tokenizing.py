@@ -138,7 +138,7 @@ class Vocabulary(Prepared):
         self._encoding = members["encoding"] = c_string(members.get("encoding"))
         lowercase = members.pop("lowercase", None)
         if lowercase is not None:
-            members |= {"lowercase": True} if lowercase else {"flags": lib.FWY_VOCAB_KEEP_CASE}
+            members |= {"lowercase": True} if lowercase else {"flags": lib.FWY_VOCAB_NO_LOWERCASE}
         unknown_id = members.pop("unknown_id", None)
         if unknown_id is not None:
             members |= {"has_unknown_id": True, "unknown_id": unknown_id}
@@ -292,18 +292,23 @@ def detokenize(
 ) -> Any:
     """The bytes of the text. Ids of another integer type than uint32 are converted."""
     call, source = Call(how), Source(_as_ids(ids))
-    flags = lib.FWY_DETOKENIZE_SKIP_SPECIAL if skip_special else 0
-    chosen = options("fwy_detokenize_options", flags=flags)
-    arguments = (call.engine, vocabulary._handle, source.input, chosen)
+    arguments = (call.engine, vocabulary._handle, source.input, _detokenize_options(skip_special))
     return call.produce(lib.fwy_detokenize, *arguments, out=out, dtype=np.uint8)
+
+
+def _detokenize_options(skip_special: bool) -> CData:
+    flags = lib.FWY_DETOKENIZE_SKIP_SPECIAL if skip_special else 0
+    return options("fwy_detokenize_options", flags=flags)
 
 
 def _as_ids(ids: Any) -> Input:
     return ids if isinstance(ids, Buffer) else unsigned(ids, np.uint32)
 
 
-def detokenize_stream(vocabulary: Vocabulary, *, engine: Engine | None = None) -> Stream[np.uint8]:
-    opener = lib.fwy_detokenize_stream_open
+def detokenize_stream(
+    vocabulary: Vocabulary, *, skip_special: bool = False, engine: Engine | None = None
+) -> Stream[np.uint8]:
+    opener, struct = lib.fwy_detokenize_stream_open, _detokenize_options(skip_special)
     return Stream(
-        np.uint8, opener, engine_handle(engine), vocabulary._handle, ffi.NULL, convert=_as_ids
+        np.uint8, opener, engine_handle(engine), vocabulary._handle, struct, convert=_as_ids
     )

@@ -96,7 +96,7 @@ static void describe_by_windows(FILE *file, const site_sample *sample, int32_t l
     fwy_sequences *const target = open_one(sample->target, sample->length);
     fwy_align_options options = sample->options;
     options.min_score = least;
-    options.all_sites = least > 0;
+    options.flags = least > 0 ? FWY_ALIGN_ALL_SITES : 0;
     fwy_buffer *buffer;
     const void *result;
     assert_ok(fwy_buffer_open(&buffer));

@@ -48,7 +48,7 @@ static void note_skipped(void *context, const char *message)
 static fwy_status write_corpus(fwy_engine *engine, const char *folder, const fwy_call *call)
 {
     const fwy_corpus_options options = {sizeof options,
-                                        FWY_CORPUS_LINES | FWY_CORPUS_END_ID | FWY_CORPUS_SKIP_BAD,
+                                        FWY_CORPUS_LINES | FWY_CORPUS_HAS_EOD | FWY_CORPUS_SKIP_BAD,
                                         .rules = rules, .skipped = note_skipped};
     const fwy_shard_options shards = {sizeof shards, .shard_size = 200 * KIB};
     return fwy_corpus_write(engine, vocab, (const char *const *)inputs, &options, folder, &shards,
@@ -108,6 +108,27 @@ static int finish(void **state)
     fwy_rules_close(rules);
     fwy_vocab_close(vocab);
     return 0;
+}
+
+static bool keep_last_id(void *context, const fwy_documents *batch)
+{
+    if (batch->offsets[batch->count] > 0)
+        *(uint32_t *)context = batch->ids[batch->offsets[batch->count] - 1];
+    return true;
+}
+
+static void an_end_id_other_than_0_needs_no_flag(void **state)
+{
+    (void)state;
+    fwy_engine *const engine = test_engine_on("reference", SETTINGS("fallway.threads=1"));
+    char *const path = test_write_file("short", "ab", 2);
+    const fwy_corpus_options options = {sizeof options, .eod = 77};
+    uint32_t last = 0;
+    assert_ok(fwy_corpus_tokenize(engine, vocab, (const char *const[]){path, NULL}, &options,
+                                  keep_last_id, &last, NULL));
+    assert_int_equal(last, 77);
+    free(path);
+    fwy_engine_close(engine);
 }
 
 static void a_backend_that_keeps_crashing_changes_nothing(void **state)
@@ -182,6 +203,7 @@ int main(int argc, char **argv)
 {
     test_start(argc, argv);
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(an_end_id_other_than_0_needs_no_flag),
         RIG_TEST(a_backend_that_keeps_crashing_changes_nothing),
         RIG_TEST(a_caught_lie_withdraws_the_shards),
         cmocka_unit_test(a_cancelled_run_goes_on),

@@ -49,14 +49,14 @@ static fwy_status align_top(fwy_engine *engine, fwy_buffer *answer, const fwy_ca
 static fwy_status align_sites(fwy_engine *engine, fwy_buffer *answer, const fwy_call *call)
 {
     const fwy_align_options options = {sizeof options, FWY_ALIGN_INFIX, .min_score = 12,
-                                       .all_sites = true};
+                                       .flags = FWY_ALIGN_ALL_SITES};
     return search(engine, &options, answer, call);
 }
 
 static fwy_status search_translated(fwy_engine *engine, fwy_buffer *answer, const fwy_call *call)
 {
     static const char fasta[] = ">q\nTGGTGCCAT\n";
-    const fwy_search_options options = {sizeof options, .max_evalue = 1e9, .top = 3,
+    const fwy_search_options options = {sizeof options, .evalue = 1e9, .top = 3,
                                         .query_alphabet = FWY_ALPHABET_NUCLEOTIDE,
                                         .part_size = 2 * KIB};
     fwy_sequences *queries;

@@ -56,7 +56,7 @@ static fwy_status replace_resident(fwy_engine *engine, fwy_buffer *answer, const
 static fwy_status replace_words(fwy_engine *engine, fwy_buffer *answer, const fwy_call *call)
 {
     static const fwy_rule words[] = {{"A", 1, "<a>", 3}, {"AB", 2, "", 0}};
-    const fwy_rules_options options = {sizeof options, .word_characters = "é",
+    const fwy_rules_options options = {sizeof options, .word_chars = "é",
                                        .flags = FWY_RULES_IGNORE_CASE | FWY_RULES_SEQUENTIAL};
     const fwy_input text = scenario_short_text();
     const uint64_t offsets[] = {0, 1, 3, text.size / 2, text.size};
@@ -72,9 +72,9 @@ static fwy_status replace_words(fwy_engine *engine, fwy_buffer *answer, const fw
 static fwy_status replace_records(fwy_engine *engine, fwy_buffer *answer, const fwy_call *call)
 {
     uint64_t count;
-    const fwy_rewrite_options options = {sizeof options, FWY_REWRITE_COMPRESSED, "text",
+    const fwy_rewrite_options options = {sizeof options, FWY_REWRITE_COMPRESSED, .field = "text",
                                          .counts = &count};
-    fwy_status status = fwy_rewrite_file(engine, first_rule, records_path, &options, answer, call);
+    fwy_status status = fwy_replace_file(engine, first_rule, records_path, &options, answer, call);
     return THEN(status, scenario_append(answer, &count, sizeof count));
 }
 

@@ -126,7 +126,7 @@ def test_a_json_field_is_written_as_its_writer_would(tmp_path, ensure_ascii):
     rules = fallway.Rules(pairs, simultaneous=True)
     pattern = re.compile("|".join(map(re.escape, pairs)))
     expected = lines(lambda text: pattern.sub(lambda match: pairs[match[0]], text))
-    assert bytes(fallway.replace_file(rules, path, jsonl="text")) == expected.encode()
+    assert bytes(fallway.replace_file(rules, path, field="text")) == expected.encode()
 
 
 def test_a_folder_is_rewritten_in_place(tmp_path):

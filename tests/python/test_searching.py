@@ -63,7 +63,7 @@ def test_no_hits_still_have_columns(files):
     assert frame.empty
     assert frame.evalue.dtype == np.float64
     with pytest.raises(fallway.BadArgumentError, match="use one of 11/1"):
-        fallway.search(queries, shards[1], gaps=(1, 1))
+        fallway.search(queries, shards[1], gap_existence=1, gap_extend=1)
 
 
 @pytest.mark.parametrize("top", [None, 7])

@@ -90,7 +90,7 @@ static void threads_add_up_their_counts_progress_and_reports(void **state)
     fwy_call call = {sizeof call, .progress = note_progress, .context = latest};
     assert_ok(fwy_report_open(&call.report));
     uint64_t count;
-    const fwy_rewrite_options options = {sizeof options, .json_field = "t", .counts = &count};
+    const fwy_rewrite_options options = {sizeof options, .field = "t", .counts = &count};
     SCOPED_HANDLE(fwy_rewrite) rewrite = NULL;
     assert_ok(open_all(&options, &rewrite, &call));
     assert_int_equal(count, 2 * RECORD_COUNT + FILE_COUNT - 2);

@@ -88,14 +88,14 @@ static void each_matrix_is_calibrated(void **state)
         expect_calibrated(measure(letters, letters, NULL, (fwy_search_options){.matrix = matrix}));
         fwy_matrix_close(matrix);
     }
-    const fwy_search_options cheap_gaps = {.gap_open = 9, .gap_extend = 1};
+    const fwy_search_options cheap_gaps = {.gap_existence = 9, .gap_extend = 1};
     expect_calibrated(measure(USUAL_PROTEIN, USUAL_PROTEIN, NULL, cheap_gaps));
 }
 
 static void expect_corrected(const char *usual, const char *biased)
 {
     expect_calibrated(measure(usual, usual, biased, (fwy_search_options){0}));
-    const fwy_search_options plain = {.ignores_composition = true};
+    const fwy_search_options plain = {.flags = FWY_SEARCH_NO_COMPOSITION};
     assert_true(measure(usual, usual, biased, plain).below_1 > 4);
 }
 

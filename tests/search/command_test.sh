@@ -99,8 +99,8 @@ test_an_unclear_alphabet_is_asked_for() {
 test_scores_without_statistics_are_refused() {
     proteins
     expect_error 2 'gap costs of 3/1 with BLOSUM62: use one of 11/1, 6/2' \
-        fallway search q.fa t.fa --gap-open 3 --gap-extend 1
-    expect_error 2 'together' fallway search q.fa t.fa --gap-open 10
+        fallway search q.fa t.fa --gap-existence 3 --gap-extend 1
+    expect_error 2 'together' fallway search q.fa t.fa --gap-existence 10
     printf 'E W\nE 1 -1\nW -1 1\n' >own
     expect_error 2 'E-values are not known for these scores' fallway search q.fa t.fa --matrix own
     expect_error 2 'this search aligns protein' fallway search q.fa t.fa --match 1 --mismatch -2

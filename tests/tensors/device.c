@@ -69,17 +69,18 @@ static void an_import_is_a_copy(void **state)
     (void)state;
     const tensor_trial self = open_trial("", NULL);
     assert_ok(take_in(&self));
-    assert_ok(fwy_export(self.engine, fwy_from_memory("dog", 3), &self.source->tensor, NULL, NULL));
+    assert_ok(fwy_tensor_export(self.engine, fwy_from_memory("dog", 3), &self.source->tensor, NULL,
+                                NULL));
     assert_gives(&self, cats, sizeof cats);
     assert_buffer_equal(self.text, cats, sizeof cats);
     assert_ok(replace(&self, "cat", "tiger"));
     assert_traffic(&self, 0, 0);
-    assert_status(
-        fwy_export(self.engine, fwy_from_buffer(self.text), &self.source->tensor, NULL, NULL),
-        FWY_OUTPUT_FULL);
+    assert_status(fwy_tensor_export(self.engine, fwy_from_buffer(self.text), &self.source->tensor,
+                                    NULL, NULL),
+                  FWY_OUTPUT_FULL);
     assert_ok(replace(&self, "tiger", "cat"));
-    assert_ok(
-        fwy_export(self.engine, fwy_from_buffer(self.text), &self.source->tensor, NULL, NULL));
+    assert_ok(fwy_tensor_export(self.engine, fwy_from_buffer(self.text), &self.source->tensor, NULL,
+                                NULL));
     assert_tensor_holds(&self, &self.source->tensor, cats, sizeof cats);
     assert_ok(fwy_buffer_assign(self.text, fwy_from_memory("", 0), NULL));
     assert_gives(&self, "", 0);
@@ -101,7 +102,7 @@ static void large_imports_are_fetched_whole(void **state)
         memset(large, 'a' + (int)round, sizeof large);
         assert_ok(make_tensor(&self, fwy_from_memory(large, sizeof large), &source));
         assert_ok(fwy_buffer_open_resident(self.engine, &fetched[round]));
-        assert_ok(fwy_buffer_import(self.engine, &source->tensor, NULL, fetched[round], NULL));
+        assert_ok(fwy_tensor_import(self.engine, &source->tensor, NULL, fetched[round], NULL));
         source->deleter(source);
         assert_true(round < 2 || kill(worker_info(&self).worker_pid, SIGKILL) == 0);
         assert_buffer_equal(fetched[round], large, sizeof large);
@@ -260,7 +261,7 @@ static void copies_follow_the_callers_stream(void **state)
     DRIVER(cuMemsetD8Async, (uintptr_t)self.source->tensor.data, 0, sizeof cats, stream);
     DRIVER(cuCtxPopCurrent, &(CUcontext){NULL});
     static const char zeros[sizeof cats];
-    assert_ok(fwy_buffer_import(self.engine, &self.source->tensor, stream, self.text, NULL));
+    assert_ok(fwy_tensor_import(self.engine, &self.source->tensor, stream, self.text, NULL));
     assert_buffer_equal(self.text, zeros, sizeof zeros);
     DRIVER(cuStreamDestroy, stream);
     dlclose(driver);

@@ -13,7 +13,7 @@ static fwy_tensor matrix(const int64_t *shape, const int64_t *strides)
 
 static fwy_status import(fwy_tensor tensor)
 {
-    return fwy_buffer_import(engine, &tensor, NULL, buffer, NULL);
+    return fwy_tensor_import(engine, &tensor, NULL, buffer, NULL);
 }
 
 static void contiguous_tensors_are_their_bytes(void **state)
@@ -43,7 +43,7 @@ static void other_tensors_are_refused(void **state)
     assert_fails(import(odd), FWY_NO_BACKEND, "no rocm.so");
     odd.element_bits = 4;
     assert_fails(import(odd), FWY_BAD_ARGUMENT, "whole bytes");
-    assert_status(fwy_buffer_import(engine, NULL, NULL, buffer, NULL), FWY_BAD_ARGUMENT);
+    assert_status(fwy_tensor_import(engine, NULL, NULL, buffer, NULL), FWY_BAD_ARGUMENT);
 }
 
 static void an_export_fills_the_start_of_a_tensor(void **state)
@@ -53,9 +53,9 @@ static void an_export_fills_the_start_of_a_tensor(void **state)
     const int64_t shape[] = {1, 2};
     fwy_tensor target = matrix(shape, NULL);
     target.data = memory;
-    assert_status(fwy_export(engine, fwy_from_memory("vwxyz", 5), &target, NULL, NULL),
+    assert_status(fwy_tensor_export(engine, fwy_from_memory("vwxyz", 5), &target, NULL, NULL),
                   FWY_OUTPUT_FULL);
-    assert_ok(fwy_export(engine, fwy_from_memory("xyz", 3), &target, NULL, NULL));
+    assert_ok(fwy_tensor_export(engine, fwy_from_memory("xyz", 3), &target, NULL, NULL));
     assert_string_equal(memory, "--xyz-");
 }
 
@@ -65,10 +65,10 @@ static void a_new_tensor_has_the_shape_asked_for(void **state)
     const int64_t shape[] = {2, 3};
     const fwy_tensor like = matrix(shape, NULL);
     fwy_managed_tensor *made;
-    assert_fails(fwy_export_new(engine, fwy_from_memory(letters, 11), &like, &made, NULL),
+    assert_fails(fwy_tensor_export_new(engine, fwy_from_memory(letters, 11), &like, &made, NULL),
                  FWY_BAD_ARGUMENT, "11 bytes");
     assert_null(made);
-    assert_ok(fwy_export_new(engine, fwy_from_memory(letters, 12), &like, &made, NULL));
+    assert_ok(fwy_tensor_export_new(engine, fwy_from_memory(letters, 12), &like, &made, NULL));
     assert_memory_equal(made->tensor.shape, shape, sizeof shape);
     assert_memory_equal(made->tensor.strides, ((int64_t[]){3, 1}), sizeof shape);
     assert_ok(import(made->tensor));

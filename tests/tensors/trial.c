@@ -14,8 +14,8 @@ bool is_stand_in;
 fwy_status make_tensor(const tensor_trial *self, fwy_input input, fwy_managed_tensor **made)
 {
     const int64_t size = (int64_t)(input.buffer ? fwy_buffer_size(input.buffer) : input.size);
-    const fwy_tensor like = fwy_cuda_bytes(NULL, &size, 0);
-    return fwy_export_new(self->engine, input, &like, made, &self->call);
+    const fwy_tensor like = fwy_tensor_from_cuda(NULL, &size, 0);
+    return fwy_tensor_export_new(self->engine, input, &like, made, &self->call);
 }
 
 fwy_backend_info worker_info(const tensor_trial *self)
@@ -62,7 +62,7 @@ void close_trial(const tensor_trial *self)
 
 fwy_status take_in(const tensor_trial *self)
 {
-    return fwy_buffer_import(self->engine, &self->source->tensor, NULL, self->text, &self->call);
+    return fwy_tensor_import(self->engine, &self->source->tensor, NULL, self->text, &self->call);
 }
 
 fwy_status replace(const tensor_trial *self, const char *old, const char *new)
@@ -81,7 +81,7 @@ void assert_tensor_holds(const tensor_trial *self, const fwy_tensor *tensor, con
 {
     fwy_buffer *copy;
     assert_ok(fwy_buffer_open(&copy));
-    assert_ok(fwy_buffer_import(self->engine, tensor, NULL, copy, NULL));
+    assert_ok(fwy_tensor_import(self->engine, tensor, NULL, copy, NULL));
     assert_buffer_equal(copy, data, size);
     fwy_buffer_close(copy);
 }
@@ -118,7 +118,7 @@ fwy_status take_in_packed(const tensor_trial *self)
         status = make_tensor(self, fwy_from_buffer(self->text), &packed);
     if (status != FWY_OK)
         return status;
-    status = fwy_buffer_import(self->engine, &packed->tensor, NULL, self->text, &self->call);
+    status = fwy_tensor_import(self->engine, &packed->tensor, NULL, self->text, &self->call);
     packed->deleter(packed);
     return status;
 }

@@ -73,6 +73,12 @@ test_rows_decode_to_lines() {
         <<<$'0\n5'
 }
 
+test_special_tokens_can_be_skipped() {
+    printf '%s\n' '[UNK]' '[CLS]' '[SEP]' cat >vocab.txt
+    expect_output '[CLS] cat [SEP]' fallway detokenize --vocab vocab.txt <<<'1 3 2'
+    expect_output cat fallway detokenize --vocab vocab.txt --skip-special <<<'1 3 2'
+}
+
 test_gzip_is_decompressed() {
     make_vocab
     printf 'ab a' | gzip >text.GZ

@@ -121,7 +121,7 @@ static void options_must_suit_the_file(void **state)
     const fwy_vocab_options uncased = {sizeof uncased, .lowercase = true};
     assert_fails(fwy_vocab_open_memory(BPE_SAMPLE, strlen(BPE_SAMPLE), &uncased, &vocab),
                  FWY_BAD_ARGUMENT, "lowercase is for a vocab.txt");
-    const fwy_vocab_options cased = {sizeof cased, .flags = FWY_VOCAB_KEEP_CASE};
+    const fwy_vocab_options cased = {sizeof cased, .flags = FWY_VOCAB_NO_LOWERCASE};
     assert_fails(fwy_vocab_open_memory("[\"a\"]", 5, &cased, &vocab), FWY_BAD_ARGUMENT,
                  "lowercase is for a vocab.txt");
     const fwy_vocab_options newer = {sizeof newer, .flags = UINT64_C(1) << 63};

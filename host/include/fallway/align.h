@@ -103,6 +103,13 @@ typedef enum fwy_align_mode {
     FWY_ALIGN_INFIX = 3       /* the whole query, anywhere in the target */
 } fwy_align_mode;
 
+enum {
+    /* Find every site in a target, and not only the best: each alignment that has the minimum
+     * score and overlaps no better site on its strand. They come in the order of their positions.
+     * It needs local or infix mode and a minimum score, and implies `traceback`. */
+    FWY_ALIGN_ALL_SITES = 1
+};
+
 typedef struct fwy_align_options {
     size_t struct_size;
     fwy_align_mode mode;
@@ -127,10 +134,7 @@ typedef struct fwy_align_options {
     /* Keeps only this many hits for each query, best first and the earlier target among equals. By
      * default all hits are kept, in the targets' order. */
     size_t top;
-    /* Finds every site in a target, and not only the best: each alignment that has the minimum
-     * score and overlaps no better site on its strand. They come in the order of their positions.
-     * It needs local or infix mode and a minimum score, and implies `traceback`. */
-    bool all_sites;
+    uint64_t flags; /* FWY_ALIGN_ALL_SITES, or 0 */
 } fwy_align_options;
 
 typedef struct fwy_hit {

@@ -2,6 +2,7 @@
 #ifndef FALLWAY_CORPUS_H
 #define FALLWAY_CORPUS_H
 
+#include <fallway/reader.h>
 #include <fallway/replace.h>
 #include <fallway/tokenize.h>
 
@@ -23,6 +24,7 @@ typedef struct fwy_text_rows {
  * fwy_reader refuses. Several tables may be read at once, each by one thread at a time. A function
  * returns NULL, or else the cause of its failure, which must stay valid until the call ends. */
 typedef struct fwy_table_reader {
+    size_t struct_size;
     /* Leaves *table NULL if the file is not a table. */
     const char *(*open)(void *context, const char *path, void **table);
     /* Lends the next rows, until it is next called or the table is closed. None is the end. */
@@ -37,9 +39,8 @@ enum {
     /* Leave out a bad record and go on. A file that cannot be read or decompressed to its end still
      * fails the call, unless it is one document; so does a call in which every record is bad. */
     FWY_CORPUS_SKIP_BAD = 2,
-    /* End each document with `end_id`. A document whose text gives that id is a bad record, unless
-     * special tokens are allowed. */
-    FWY_CORPUS_END_ID = 4
+    /* Needed only to ask for an `eod` of 0. */
+    FWY_CORPUS_HAS_EOD = 4
 };
 
 #define FWY_CORPUS_MAX_LINE ((size_t)1 << 30)
@@ -54,9 +55,11 @@ typedef struct fwy_corpus_options {
     const char *field;
     const fwy_table_reader *tables; /* optional, with `field` */
     const fwy_rules *rules;         /* optional: applied to each document before tokenizing */
-    /* By default special tokens are text, but for fwy_corpus_tokenize with no end id. */
+    /* By default special tokens are text, but for fwy_corpus_tokenize with no `eod`. */
     fwy_special_tokens special;
-    uint32_t end_id;
+    /* If not 0, each document ends with this id. A document whose text gives that id is a bad
+     * record, unless special tokens are allowed. */
+    uint32_t eod;
     /* Optional: told of each record that is left out, as "FILE:LINE: CAUSE", on the calling thread.
      */
     void (*skipped)(void *context, const char *message);
@@ -73,7 +76,8 @@ typedef struct fwy_corpus_options {
  * submitted. No message quotes a document.
  */
 
-/* Gives `take` each path that the list stands for, with its NUL, as one piece. */
+/* Gives `take` each path that the list stands for, with its NUL, as one piece. What lies under the
+ * optional `excluded_folder` is left out, as fwy_corpus_write leaves out its own folder. */
 FWY_API fwy_status fwy_corpus_list(const char *const *paths, const char *excluded_folder,
                                    fwy_sink_fn *take, void *context);
 
@@ -98,9 +102,9 @@ FWY_API fwy_status fwy_corpus_tokenize(fwy_engine *engine, const fwy_vocab *voca
 /* ---- Shards --------------------------------------------------------------------------------- */
 
 typedef enum fwy_shard_format {
-    FWY_SHARD_NPY = 0,      /* NAME.npy, and NAME.offsets.npy for the documents' bounds */
-    FWY_SHARD_MEGATRON = 1, /* NAME.bin and NAME.idx */
-    FWY_SHARD_LLMC = 2      /* NAME.bin, as llm.c reads it */
+    FWY_SHARD_FORMAT_NPY = 0,      /* NAME.npy, and NAME.offsets.npy for the documents' bounds */
+    FWY_SHARD_FORMAT_MEGATRON = 1, /* NAME.bin and NAME.idx */
+    FWY_SHARD_FORMAT_LLMC = 2      /* NAME.bin, as llm.c reads it */
 } fwy_shard_format;
 
 typedef struct fwy_shard_options {
@@ -114,6 +118,7 @@ typedef struct fwy_shard_options {
     const char *rule_file;
 } fwy_shard_options;
 
+/* Set struct_size before asking. */
 typedef struct fwy_corpus_totals {
     size_t struct_size;
     uint64_t shards;

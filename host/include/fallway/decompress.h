@@ -67,13 +67,13 @@ typedef enum fwy_tile_format {
     FWY_TILE_FORMAT_SNAPPY = 10  /* the raw format, which begins with the plain size */
 } fwy_tile_format;
 
-/* Limits: 3 MiB compressed, and 1 MiB plain (GDeflate: 64 KiB). For zstd, LZ4 and Snappy, 6 and 4.
- */
+/* Limits: 3 MiB compressed, and 1 MiB plain (GDeflate: 64 KiB). A tile of zstd, LZ4 or Snappy may
+ * be 6 MiB compressed and 4 MiB plain. */
 typedef struct fwy_tile {
     uint64_t offset; /* of the compressed bytes in the input, at any alignment */
     uint32_t size;
     uint32_t plain_size; /* exact */
-    uint32_t crc;        /* gzip's CRC-32 of the plain bytes */
+    uint32_t crc;        /* of the plain bytes: gzip's CRC-32, or for Snappy CRC-32C */
     bool has_crc;
     bool is_stored;       /* the bytes are the plain ones, whatever the format */
     uint16_t sub_streams; /* crush v1: up to 255; 0 is the usual 32 */
@@ -178,8 +178,8 @@ FWY_API fwy_status fwy_gzip_index_stream_open(fwy_engine *engine,
 typedef struct fwy_compress_options {
     size_t struct_size;
     fwy_container container; /* GDeflate holds at most 65,535 tiles: just under 4 GiB */
-    /* 1 to FWY_COMPRESS_BEST, or FWY_COMPRESS_STORE; by default that of the format's own tool. A
-     * format that lacks the level uses its nearest. */
+    /* 1 to FWY_COMPRESS_BEST (for zstd, FWY_COMPRESS_BEST_ZSTD), or FWY_COMPRESS_STORE; by default
+     * that of the format's own tool. A format that lacks the level uses its nearest. */
     int level;
     /* BGZF, optional: another buffer, which gets the contents of a .gzi file. A stream fills it
      * when it is finished. */

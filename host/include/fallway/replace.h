@@ -50,14 +50,14 @@ enum {
 typedef enum fwy_rules_format {
     /* CSV for a name that ends with .csv, JSON for an object, and otherwise TSV. A file with a tab
      * on every line is TSV whatever its name. */
-    FWY_RULES_ANY_FORMAT = 0,
+    FWY_RULES_FORMAT_AUTO = 0,
     /* Lines of PATTERN<TAB>REPLACEMENT, with escapes. A field in double quotes is refused; write
      * \x22 for such a quote. */
-    FWY_RULES_TSV = 1,
+    FWY_RULES_FORMAT_TSV = 1,
     /* Two columns in UTF-8, parted by commas or semicolons, with quotes and no escapes. */
-    FWY_RULES_CSV = 2,
+    FWY_RULES_FORMAT_CSV = 2,
     /* One object of strings, whose keys are the patterns. */
-    FWY_RULES_JSON = 3
+    FWY_RULES_FORMAT_JSON = 3
 } fwy_rules_format;
 
 typedef struct fwy_rules_options {
@@ -68,12 +68,12 @@ typedef struct fwy_rules_options {
     bool simultaneous;
     /* For fwy_rules_open_list: read \n, \r, \t, \0, \\ and \xHH, as a TSV file always does. */
     bool escapes;
-    uint64_t flags; /* FWY_RULES_* */
     /* More word characters, in UTF-8. Unless it is NULL, it implies FWY_RULES_WORD. */
-    const char *word_characters;
-    fwy_rules_format format;
+    const char *word_chars;
     /* For fwy_rules_open_memory, and optional: the file's name, for its ending and for messages. */
     const char *name;
+    fwy_rules_format format;
+    uint32_t flags; /* FWY_RULES_SEQUENTIAL and the like */
 } fwy_rules_options;
 
 /* Reads a rule file. One with no rules is refused. */

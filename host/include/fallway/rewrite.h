@@ -2,6 +2,7 @@
 #ifndef FALLWAY_REWRITE_H
 #define FALLWAY_REWRITE_H
 
+#include <fallway/reader.h>
 #include <fallway/replace.h>
 
 #ifdef __cplusplus
@@ -14,13 +15,10 @@ enum {
     FWY_REWRITE_RAW = 1,
     /* Decode a compressed file, and compress the result in the same format. */
     FWY_REWRITE_COMPRESSED = 2,
-    /* Copy a record that has no string in `json_field`, which is otherwise bad input. */
+    /* Copy a record that has no string in `field`, which is otherwise bad input. */
     FWY_REWRITE_ALLOW_MISSING = 4,
-    /* As FWY_READER_ALLOW_NO_END_MARKER and FWY_READER_MAP. */
-    FWY_REWRITE_ALLOW_NO_END_MARKER = 8,
-    FWY_REWRITE_MAP = 16,
     /* For fwy_rewrite_open: only count the matches. A path may then be a pipe, or "-". */
-    FWY_REWRITE_DRY_RUN = 32
+    FWY_REWRITE_DRY_RUN = 8
 };
 
 /* The longest line of JSON Lines. */
@@ -28,11 +26,12 @@ enum {
 
 typedef struct fwy_rewrite_options {
     size_t struct_size;
-    uint64_t flags; /* FWY_REWRITE_* */
+    uint64_t flags;        /* FWY_REWRITE_* */
+    uint64_t reader_flags; /* FWY_READER_MAP and FWY_READER_ALLOW_NO_END_MARKER */
     /* If not NULL, the text is JSON Lines, and the rules apply to the decoded text of this string
      * in each record. "doc.body" is that key if there is one, and otherwise "body" within "doc".
      * The rest of each line stays as it was. Bytes of a result that are not UTF-8 become U+FFFD. */
-    const char *json_field;
+    const char *field;
     /* Optional, and ended by NULL: files that are passed over in a folder, such as the rules. */
     const char *const *spared;
     /* Results for all the files together, each optional. */
@@ -42,7 +41,7 @@ typedef struct fwy_rewrite_options {
 
 /* Puts the result for one file in `output`. "-" is standard input. With a sink, memory is bounded.
  */
-FWY_API fwy_status fwy_rewrite_file(fwy_engine *engine, const fwy_rules *rules, const char *path,
+FWY_API fwy_status fwy_replace_file(fwy_engine *engine, const fwy_rules *rules, const char *path,
                                     const fwy_rewrite_options *options, fwy_buffer *output,
                                     const fwy_call *call);
 
@@ -73,7 +72,7 @@ typedef enum fwy_file_outcome {
     FWY_FILE_COMPRESSED = 4, /* and FWY_REWRITE_COMPRESSED would decode it */
     FWY_FILE_REPOSITORY = 5, /* .git, .hg or .svn, with all that it holds */
     FWY_FILE_SPECIAL = 6,    /* a pipe, socket or device */
-    FWY_FILE_NOT_JSON = 7,   /* there is a json_field, and it does not begin with an object */
+    FWY_FILE_NOT_JSON = 7,   /* there is a field, and it does not begin with an object */
     FWY_FILE_SPARED = 8
 } fwy_file_outcome;
 

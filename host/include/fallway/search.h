@@ -11,12 +11,12 @@ extern "C" {
 /* The two alphabets decide the kind of search. Nucleotides are searched on both strands against
  * nucleotides, and are translated in six frames against protein, whichever side they are on. */
 typedef enum fwy_alphabet {
-    FWY_ALPHABET_DETECT = 0, /* told from the letters; if they leave a doubt, the call fails */
+    FWY_ALPHABET_AUTO = 0, /* told from the letters; if they leave a doubt, the call fails */
     FWY_ALPHABET_PROTEIN = 1,
     FWY_ALPHABET_NUCLEOTIDE = 2
 } fwy_alphabet;
 
-/* What a search found its inputs to be, and how it scored them. */
+/* What a search found its inputs to be, and how it scored them. Set struct_size before asking. */
 typedef struct fwy_search_summary {
     size_t struct_size;
     fwy_alphabet query_alphabet;
@@ -27,29 +27,33 @@ typedef struct fwy_search_summary {
     const char *matrix; /* its built-in name; NULL for nucleotides, which have these two scores */
     int32_t match;
     int32_t mismatch;
-    int32_t gap_open;
+    int32_t gap_existence;
     int32_t gap_extend;
 } fwy_search_summary;
 
+enum {
+    /* Leave out the correction for biased composition. */
+    FWY_SEARCH_NO_COMPOSITION = 1
+};
+
 typedef struct fwy_search_options {
     size_t struct_size;
-    double max_evalue; /* 10 by default */
-    size_t top;        /* keeps only this many hits of each query; by default all */
+    uint64_t flags; /* FWY_SEARCH_* */
+    double evalue;  /* keeps only hits whose E-value is at most this; by default 10 */
+    size_t top;     /* keeps only this many hits of each query; by default all */
 
     /* By default BLOSUM62, or 2 and -3 for nucleotides. A matrix or gap costs whose statistics are
      * not known are refused, and the message lists those that are. */
     const fwy_matrix *matrix;
-    /* As in BLAST, and unlike fwy_align, a gap of k letters costs gap_open + k * gap_extend. Give
-     * both, or neither for what BLAST uses with the matrix: 11 and 1 with BLOSUM62. */
-    int32_t gap_open;
+    /* As in BLAST, a gap of k letters costs gap_existence + k * gap_extend, so the gap_open of
+     * fwy_align is their sum. Give both, or neither for BLAST's: 11 and 1 with BLOSUM62. */
+    int32_t gap_existence;
     int32_t gap_extend;
 
     fwy_alphabet query_alphabet;
     fwy_alphabet database_alphabet;
-    uint32_t genetic_code; /* NCBI's number; by default 1, the standard code */
+    uint64_t genetic_code; /* NCBI's number; by default 1, the standard code */
 
-    /* Leaves out the correction for biased composition. */
-    bool ignores_composition;
     /* If this database is one part of a whole: the letters of the whole. E-values are then those
      * that a search of the whole gives. */
     uint64_t database_letters;

@@ -46,7 +46,7 @@ typedef struct fwy_tensor {
 } fwy_tensor;
 
 /* Describes *size bytes at a CUDA pointer. `size` must outlive the description. */
-static inline fwy_tensor fwy_cuda_bytes(void *data, const int64_t *size, int32_t device_id)
+static inline fwy_tensor fwy_tensor_from_cuda(void *data, const int64_t *size, int32_t device_id)
 {
     const fwy_tensor tensor = {
         data, FWY_DEVICE_CUDA, device_id, 1, FWY_ELEMENT_UINT, 8, 1, size, NULL, 0};
@@ -65,12 +65,12 @@ FWY_API fwy_status fwy_buffer_open_on_device(fwy_engine *engine, int32_t device_
 
 /* Replaces the contents of `buffer` with a copy of the tensor, which may then be changed or freed.
  * Only in a resident buffer does the copy stay on the device. */
-FWY_API fwy_status fwy_buffer_import(fwy_engine *engine, const fwy_tensor *source, void *stream,
+FWY_API fwy_status fwy_tensor_import(fwy_engine *engine, const fwy_tensor *source, void *stream,
                                      fwy_buffer *buffer, const fwy_call *call);
 
 /* Copies any input to the start of a tensor. One that does not fit is FWY_OUTPUT_FULL. */
-FWY_API fwy_status fwy_export(fwy_engine *engine, fwy_input input, const fwy_tensor *target,
-                              void *stream, const fwy_call *call);
+FWY_API fwy_status fwy_tensor_export(fwy_engine *engine, fwy_input input, const fwy_tensor *target,
+                                     void *stream, const fwy_call *call);
 
 /* Laid out as DLPack's DLManagedTensorVersioned is, so another library can take it over. */
 typedef struct fwy_managed_tensor fwy_managed_tensor;
@@ -87,8 +87,9 @@ struct fwy_managed_tensor {
 
 /* Copies any input to a new tensor with the device, element and shape of `like`, whose size must be
  * that of the input. The tensor is ready for any stream, and outlives the engine. */
-FWY_API fwy_status fwy_export_new(fwy_engine *engine, fwy_input input, const fwy_tensor *like,
-                                  fwy_managed_tensor **tensor, const fwy_call *call);
+FWY_API fwy_status fwy_tensor_export_new(fwy_engine *engine, fwy_input input,
+                                         const fwy_tensor *like, fwy_managed_tensor **tensor,
+                                         const fwy_call *call);
 
 #ifdef __cplusplus
 }

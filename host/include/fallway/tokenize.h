@@ -20,7 +20,7 @@ typedef enum fwy_tokenizer {
 
 enum {
     /* For a vocab.txt: the model is cased, whatever its files suggest. */
-    FWY_VOCAB_KEEP_CASE = 1
+    FWY_VOCAB_NO_LOWERCASE = 1
 };
 
 /* An option that does not apply to the file is an error. */
@@ -29,7 +29,7 @@ typedef struct fwy_vocab_options {
     /* For a .tiktoken file that is not a published one: "r50k", "cl100k", "o200k", "llama3",
      * "llama4", "qwen" or "whisper". */
     const char *encoding;
-    /* For a vocab.txt: the model is uncased. Without this or FWY_VOCAB_KEEP_CASE, the
+    /* For a vocab.txt: the model is uncased. Without this or FWY_VOCAB_NO_LOWERCASE, the
      * tokenizer_config.json beside the file decides, or else whether the tokens have capitals. */
     bool lowercase;
     /* Take a text file as greedy tokens, one a line, whatever else it looks like. */
@@ -162,7 +162,7 @@ typedef struct fwy_encoder_options {
     uint64_t flags;  /* FWY_ENCODE_* */
 } fwy_encoder_options;
 
-/* The rows lie end to end, so padded ones make a matrix. */
+/* The rows lie end to end, so padded ones make a matrix. Later releases may add members. */
 typedef struct fwy_encoding {
     size_t row_count;
     size_t id_count;

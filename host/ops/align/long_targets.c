@@ -73,7 +73,7 @@ bool needs_windows(const align_request *request)
 {
     const uint32_t longest = sequences_longest(request->targets);
     const fwy_align_mode mode = request->options->mode;
-    return request->options->all_sites ||
+    return finds_all_sites(request->options) ||
            ((mode == FWY_ALIGN_LOCAL || mode == FWY_ALIGN_INFIX) &&
             longest > LONGEST_WHOLE_TARGET && longest > window_length(reach_of(request)));
 }
@@ -108,7 +108,7 @@ static fwy_status trace_site_windows(window_search *self)
     const site_window *const windows = (const site_window *)self->site_windows.data;
     const uint32_t count = (uint32_t)(self->site_windows.size / sizeof *windows);
     self->alignments.size = 0;
-    TRY((self->request->options->all_sites ? sites_trace_all : sites_trace_best)(
+    TRY((finds_all_sites(self->request->options) ? sites_trace_all : sites_trace_best)(
         self->call, self->request->rules, windows, count, &self->alignments));
     for (size_t offset = 0; offset < self->alignments.size;) {
         fwy_alignment *const found = alignment_at(&self->alignments, offset);
@@ -252,7 +252,7 @@ static fwy_status run_batch(window_search *self)
     TRY(scan_run(self->call, &(scan){&self->request->rules->scoring, self->rows.letters.data,
                                      letter_list_starts(&self->rows), self->rows.count, windows,
                                      take_scores, self}));
-    TRY(self->request->options->all_sites ? report_sites(self) : report_best(self, count));
+    TRY(finds_all_sites(self->request->options) ? report_sites(self) : report_best(self, count));
     self->first_query += count;
     return FWY_OK;
 }

@@ -262,7 +262,7 @@ static fwy_status prepare_and_run(call *call, pair_batch batch, const fwy_align_
 {
     fwy_align_options options;
     TRY(scoring_read_options(user, &options));
-    if (options.top || options.has_min_score || options.both_strands || options.all_sites)
+    if (options.top || options.has_min_score || options.both_strands || finds_all_sites(&options))
         return fail(FWY_BAD_ARGUMENT, "top hits, a minimum score, both strands and all sites are "
                                       "for searches, not for pairs");
     const uint64_t first = batch.count ? batch.starts[0] : 0;

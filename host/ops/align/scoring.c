@@ -18,8 +18,8 @@ fwy_status scoring_read_options(const fwy_align_options *theirs, fwy_align_optio
     TRY(OPTIONS_READ(ours, theirs));
     ours->has_gap_costs |= ours->gap_open != 0 && ours->gap_extend != 0;
     ours->has_min_score |= ours->min_score != 0;
-    ours->traceback |= ours->all_sites;
-    return FWY_OK;
+    ours->traceback |= finds_all_sites(ours);
+    return options_check_flags(ours->flags, FWY_ALIGN_ALL_SITES);
 }
 
 static fwy_status check_options(const fwy_align_options *options)

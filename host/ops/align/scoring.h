@@ -8,6 +8,11 @@
 /* Reads the caller's struct, after which its has_ flags say whether values are given. */
 fwy_status scoring_read_options(const fwy_align_options *theirs, fwy_align_options *ours);
 
+static inline bool finds_all_sites(const fwy_align_options *options)
+{
+    return options->flags & FWY_ALIGN_ALL_SITES;
+}
+
 /* For queries and targets that differ in this, when the options name no matrix. */
 fwy_status scoring_fail_on_alphabets(bool are_queries_nucleotides);
 

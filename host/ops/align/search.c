@@ -198,8 +198,8 @@ static fwy_status align(call *call, const call_frame *common)
     TRY(scoring_read_options(common->options, &options));
     if (options.has_min_score && isnan(options.min_score))
         return fail(FWY_BAD_ARGUMENT, "the minimum score is not a number");
-    if (options.all_sites && (!options.has_min_score ||
-                              (options.mode != FWY_ALIGN_LOCAL && options.mode != FWY_ALIGN_INFIX)))
+    if (finds_all_sites(&options) && (!options.has_min_score || (options.mode != FWY_ALIGN_LOCAL &&
+                                                                 options.mode != FWY_ALIGN_INFIX)))
         return fail(FWY_BAD_ARGUMENT,
                     "all sites are found only in local or infix mode, and with a minimum score");
     return given->queries

@@ -74,7 +74,7 @@ static fwy_status describe_words(fwy_replace_matching *self, const char *extra, 
 
 fwy_status matching_describe(const fwy_rules_options *options, bytes *described)
 {
-    const bool is_by_words = options->flags & FWY_RULES_WORD || options->word_characters;
+    const bool is_by_words = options->flags & FWY_RULES_WORD || options->word_chars;
     const bool ignores_case = options->flags & FWY_RULES_IGNORE_CASE;
     fwy_replace_matching self = {
         .flags = (is_by_words ? FWY_REPLACE_WORD : 0) |
@@ -86,8 +86,7 @@ fwy_status matching_describe(const fwy_rules_options *options, bytes *described)
         return FWY_OK;
     SCOPED(bytes_free) bytes ranges = {0};
     if (is_by_words)
-        TRY(describe_words(&self, options->word_characters ? options->word_characters : "",
-                           &ranges));
+        TRY(describe_words(&self, options->word_chars ? options->word_chars : "", &ranges));
     TRY(bytes_append(described, &self, sizeof self));
     TRY(bytes_append(described, ranges.data, self.word_range_count * sizeof(fwy_replace_range)));
     return bytes_append(described, unicode_folds, self.fold_count * sizeof *unicode_folds);

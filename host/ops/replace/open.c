@@ -12,7 +12,7 @@ static fwy_status read_options(const fwy_rules_options *theirs, fwy_rules_option
     TRY(OPTIONS_READ(ours, theirs));
     if (ours->simultaneous && ours->flags & FWY_RULES_SEQUENTIAL)
         return fail(FWY_BAD_ARGUMENT, "rules cannot be both sequential and simultaneous");
-    if ((unsigned)ours->format > FWY_RULES_JSON)
+    if ((unsigned)ours->format > FWY_RULES_FORMAT_JSON)
         return fail(FWY_BAD_ARGUMENT, "there is no format %d of rules", (int)ours->format);
     return options_check_flags(ours->flags, FWY_RULES_SEQUENTIAL | FWY_RULES_WORD |
                                                 FWY_RULES_IGNORE_CASE | FWY_RULES_LINE_START |

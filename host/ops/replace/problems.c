@@ -47,7 +47,7 @@ static fwy_status find(const rule_list *list, const fwy_rules_options *options, 
     TRY(matching_describe(options, &matching));
     TRY(conflicts_find(rule_list_items(list), rule_list_count(list), matching_in(&matching),
                        !options->simultaneous, found));
-    const bool is_by_words = options->flags & FWY_RULES_WORD || options->word_characters;
+    const bool is_by_words = options->flags & FWY_RULES_WORD || options->word_chars;
     return is_by_words ? find_spaces(list, found) : FWY_OK;
 }
 

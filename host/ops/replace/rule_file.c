@@ -57,11 +57,11 @@ static bool begins_object(const uint8_t *data, size_t size)
 static fwy_rules_format format_of(const char *name, const uint8_t *data, size_t size)
 {
     if (has_ending(name, ".csv") && !has_tabs_throughout(data, size))
-        return FWY_RULES_CSV;
+        return FWY_RULES_FORMAT_CSV;
     return begins_object(data, size) ||
                    (has_ending(name, ".json") && !has_tabs_throughout(data, size))
-               ? FWY_RULES_JSON
-               : FWY_RULES_TSV;
+               ? FWY_RULES_FORMAT_JSON
+               : FWY_RULES_FORMAT_TSV;
 }
 
 /* A spreadsheet may save in a legacy code page, in which names with accents would never match. */
@@ -111,13 +111,13 @@ static fwy_status read_rules(const rule_file *file, rule_cursor *cursor, rule_li
     TRY(bytes_reserve(&list->text, file->size));
     const size_t start = text_bom_size(data, file->size);
     fwy_rules_format format = file->options->format;
-    if (format == FWY_RULES_ANY_FORMAT && start < file->size)
+    if (format == FWY_RULES_FORMAT_AUTO && start < file->size)
         format = format_of(file->name, data + start, file->size - start);
     *cursor = (rule_cursor){data, file->size, start, 1};
-    if (format == FWY_RULES_CSV || format == FWY_RULES_JSON) {
+    if (format == FWY_RULES_FORMAT_CSV || format == FWY_RULES_FORMAT_JSON) {
         TRY(check_encoding(cursor));
-        TRY((format == FWY_RULES_CSV ? rules_read_csv : rules_read_json)(cursor, file->options,
-                                                                         list));
+        TRY((format == FWY_RULES_FORMAT_CSV ? rules_read_csv
+                                            : rules_read_json)(cursor, file->options, list));
     } else {
         TRY(rules_read_tsv(cursor, file->options, list));
     }

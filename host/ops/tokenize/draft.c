@@ -128,7 +128,7 @@ fwy_status draft_accept_options(const vocab_draft *self, const char *format, uns
     const char *unwanted = NULL;
     if (self->options.encoding && !(accepted & OPTION_ENCODING))
         unwanted = "an encoding is for a .tiktoken file";
-    if ((self->options.lowercase || self->options.flags & FWY_VOCAB_KEEP_CASE) &&
+    if ((self->options.lowercase || self->options.flags & FWY_VOCAB_NO_LOWERCASE) &&
         !(accepted & OPTION_CASE))
         unwanted = "the choice of lowercase is for a vocab.txt";
     if (self->options.has_unknown_id && !(accepted & OPTION_UNKNOWN_ID))

@@ -115,8 +115,8 @@ static fwy_status open_contents(const char *path, bool is_in_folder, const void 
     self.path = path && strcmp(path, "-") != 0 ? path : NULL;
     self.is_in_folder = is_in_folder;
     TRY(OPTIONS_READ(&self.options, options));
-    TRY(options_check_flags(self.options.flags, FWY_VOCAB_KEEP_CASE));
-    if (self.options.lowercase && self.options.flags & FWY_VOCAB_KEEP_CASE)
+    TRY(options_check_flags(self.options.flags, FWY_VOCAB_NO_LOWERCASE));
+    if (self.options.lowercase && self.options.flags & FWY_VOCAB_NO_LOWERCASE)
         return fail(FWY_BAD_ARGUMENT, "a vocabulary cannot both lowercase text and keep its case");
     self.options.has_unknown_id |= self.options.unknown_id != 0;
     self.vocab = malloc(sizeof *self.vocab);

@@ -164,7 +164,7 @@ static fwy_status pack_ids(document_batch *self, const uint32_t *ids)
 {
     const corpus_job *const job = self->job;
     const size_t size = job->id_size;
-    const bool marks_ends = job->options.flags & FWY_CORPUS_END_ID && !self->is_unfinished;
+    const bool marks_ends = job->options.flags & FWY_CORPUS_HAS_EOD && !self->is_unfinished;
     self->ids = ids;
     if (size == sizeof *ids && !marks_ends)
         return FWY_OK;
@@ -177,7 +177,7 @@ static fwy_status pack_ids(document_batch *self, const uint32_t *ids)
         start += length;
         packed_count += length;
         if (marks_ends && (length > 0 || self->continues || !job->leaves_empty_unmarked))
-            copy_ids(packed + packed_count++ * size, &job->options.end_id, 1, size);
+            copy_ids(packed + packed_count++ * size, &job->options.eod, 1, size);
         self->id_offsets[i + 1] = packed_count;
     }
     return FWY_OK;
@@ -188,8 +188,8 @@ static fwy_status check_for_end_id(const corpus_job *job, const uint32_t *ids, s
 {
     _Static_assert(sizeof(wchar_t) == sizeof *ids, "wmemchr searches ids");
     const fwy_corpus_options *const options = &job->options;
-    if (options->flags & FWY_CORPUS_END_ID && options->special != FWY_SPECIAL_ALLOW && count > 0 &&
-        wmemchr((const wchar_t *)ids, (wchar_t)options->end_id, count))
+    if (options->flags & FWY_CORPUS_HAS_EOD && options->special != FWY_SPECIAL_ALLOW && count > 0 &&
+        wmemchr((const wchar_t *)ids, (wchar_t)options->eod, count))
         return fail(FWY_BAD_INPUT, "the text itself gives the end id, which would end the document "
                                    "early; choose an id that text cannot give, or allow special "
                                    "tokens");

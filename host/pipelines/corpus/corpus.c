@@ -5,7 +5,7 @@
 #include "base/options.h"
 #include "pipelines/corpus/shards.h"
 
-#define KNOWN_FLAGS (FWY_CORPUS_LINES | FWY_CORPUS_SKIP_BAD | FWY_CORPUS_END_ID)
+#define KNOWN_FLAGS (FWY_CORPUS_LINES | FWY_CORPUS_SKIP_BAD | FWY_CORPUS_HAS_EOD)
 #define KNOWN_READER_FLAGS (FWY_READER_MAP | FWY_READER_ALLOW_NO_END_MARKER)
 #define USUAL_SHARD_SIZE (256 * MIB)
 
@@ -24,9 +24,14 @@ static fwy_status read_options(corpus_job *self, const fwy_corpus_options *their
         return fail(FWY_BAD_ARGUMENT, "documents are either lines or a field of JSON Lines");
     if (options->tables && !options->field)
         return fail(FWY_BAD_ARGUMENT, "reading tables needs a field");
+    TRY(OPTIONS_READ(&self->tables, options->tables));
+    if (options->tables && !(self->tables.open && self->tables.next && self->tables.close))
+        return fail(FWY_BAD_ARGUMENT, "a table reader needs all three of its functions");
+    options->tables = options->tables ? &self->tables : NULL;
+    options->flags |= options->eod ? FWY_CORPUS_HAS_EOD : 0;
     /* A document that mentions the end token must not seem to end there. */
     if (options->special == FWY_SPECIAL_DEFAULT &&
-        (has_shards || options->flags & FWY_CORPUS_END_ID))
+        (has_shards || options->flags & FWY_CORPUS_HAS_EOD))
         options->special = FWY_SPECIAL_AS_TEXT;
     return FWY_OK;
 }
@@ -89,8 +94,8 @@ static fwy_status read_shard_options(corpus_job *job, const fwy_shard_options *t
     options->shard_size =
         options->shard_size ? min_u64(options->shard_size, INT64_MAX) : USUAL_SHARD_SIZE;
 
-    const uint64_t end_id = job->options.flags & FWY_CORPUS_END_ID ? job->options.end_id : 0;
-    const uint64_t id_count = max_u64(fwy_vocab_id_count(job->vocab), end_id + 1);
+    const uint64_t eod = job->options.flags & FWY_CORPUS_HAS_EOD ? job->options.eod : 0;
+    const uint64_t id_count = max_u64(fwy_vocab_id_count(job->vocab), eod + 1);
     if (options->id_bits == 0)
         options->id_bits = id_count <= format->most_narrow_ids ? 16 : 32;
     if (options->id_bits != 16 && options->id_bits != 32)

@@ -19,6 +19,7 @@ typedef struct corpus_job {
     fwy_engine *engine;
     const fwy_vocab *vocab;
     fwy_corpus_options options;
+    fwy_table_reader tables; /* what options.tables points to */
     input_list inputs;
     record_place start; /* the records before this are passed over */
 

@@ -23,7 +23,7 @@ static json_t *options_of(const corpus_job *job, const fwy_shard_options *shards
                      shard_format_of(shards->format)->name, "id_bits", (int)shards->id_bits,
                      "shard_size", (json_int_t)shards->shard_size, "documents", layout, "field",
                      given->field ? json_text(given->field) : json_null(), "end_id",
-                     given->flags & FWY_CORPUS_END_ID ? json_integer(given->end_id) : json_null(),
+                     given->flags & FWY_CORPUS_HAS_EOD ? json_integer(given->eod) : json_null(),
                      "special", given->special == FWY_SPECIAL_ALLOW ? "allow" : "text", "strict",
                      !(given->reader_flags & FWY_READER_ALLOW_NO_END_MARKER), "skip_bad",
                      (given->flags & FWY_CORPUS_SKIP_BAD) != 0);

@@ -12,9 +12,9 @@
 #include "pipelines/rewrite/jsonl.h"
 #include "support/text.h"
 
-#define KNOWN_FLAGS                                                         \
-    (FWY_REWRITE_RAW | FWY_REWRITE_COMPRESSED | FWY_REWRITE_ALLOW_MISSING | \
-     FWY_REWRITE_ALLOW_NO_END_MARKER | FWY_REWRITE_MAP | FWY_REWRITE_DRY_RUN)
+#define KNOWN_FLAGS \
+    (FWY_REWRITE_RAW | FWY_REWRITE_COMPRESSED | FWY_REWRITE_ALLOW_MISSING | FWY_REWRITE_DRY_RUN)
+#define KNOWN_READER_FLAGS (FWY_READER_MAP | FWY_READER_ALLOW_NO_END_MARKER)
 /* A search that an early match can end takes steps of this size. */
 #define SEARCH_STEP MIB
 
@@ -43,7 +43,7 @@ fwy_file_outcome file_judge(const fwy_rewrite_options *options, fwy_input head)
         return FWY_FILE_COMPRESSED;
     if (!is_raw && (format || has_zero(head)))
         return FWY_FILE_BINARY;
-    return options->json_field && !begins_record(head) ? FWY_FILE_NOT_JSON : FWY_FILE_NO_MATCH;
+    return options->field && !begins_record(head) ? FWY_FILE_NOT_JSON : FWY_FILE_NO_MATCH;
 }
 
 /* ---- The stages ----------------------------------------------------------------------------- */
@@ -75,11 +75,9 @@ static fwy_status open_reader(file_stages *self)
         flags & FWY_REWRITE_COMPRESSED
             ? (takes_anything ? FWY_READER_BINARY : FWY_READER_ONE_LAYER)
             : (takes_anything ? FWY_READER_RAW : FWY_READER_REFUSE_COMPRESSED);
-    const fwy_reader_options options = {
-        sizeof options,
-        decoding | (flags & FWY_REWRITE_MAP ? FWY_READER_MAP : 0) |
-            (flags & FWY_REWRITE_ALLOW_NO_END_MARKER ? FWY_READER_ALLOW_NO_END_MARKER : 0),
-        .engine = self->own->call.engine};
+    const fwy_reader_options options = {sizeof options,
+                                        decoding | self->pass->options->reader_flags,
+                                        .engine = self->own->call.engine};
     return fwy_reader_open(self->pass->path, &options, &self->reader);
 }
 
@@ -130,7 +128,7 @@ static fwy_status open_streams(file_stages *self)
     file_pass *const pass = self->pass;
     fwy_engine *const engine = self->own->call.engine;
     const fwy_replace_options results = {sizeof results, 0, &pass->matches, pass->counts};
-    if (pass->options->json_field)
+    if (pass->options->field)
         TRY(jsonl_stream_open(engine, pass->rules, pass->options, &results, &self->replacer));
     else
         TRY(fwy_replace_stream_open(engine, pass->rules, &results, &self->replacer));
@@ -210,6 +208,7 @@ fwy_status rewrite_begin(const fwy_rules *rules, const fwy_rewrite_options *thei
         return fail(FWY_BAD_ARGUMENT, "the rules are NULL");
     TRY(OPTIONS_READ(ours, theirs));
     TRY(options_check_flags(ours->flags, KNOWN_FLAGS));
+    TRY(options_check_flags(ours->reader_flags, KNOWN_READER_FLAGS));
     if (ours->match_count)
         *ours->match_count = 0;
     if (ours->counts)
@@ -249,7 +248,7 @@ static fwy_status rewrite_file(call *call, const call_frame *given)
     return FWY_OK;
 }
 
-fwy_status fwy_rewrite_file(fwy_engine *engine, const fwy_rules *rules, const char *path,
+fwy_status fwy_replace_file(fwy_engine *engine, const fwy_rules *rules, const char *path,
                             const fwy_rewrite_options *options, fwy_buffer *output,
                             const fwy_call *call)
 {

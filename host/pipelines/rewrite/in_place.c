@@ -30,7 +30,7 @@ struct fwy_rewrite {
     fwy_engine *engine;
     fwy_rules *rules;
     fwy_rewrite_options options;
-    char *json_field;
+    char *field;
     bytes files;
     bytes wave;            /* of walked_file *: those that the commit has in hand */
     file_scratch *scratch; /* by thread */
@@ -182,10 +182,10 @@ typedef struct rewrite_frame {
 
 static fwy_status examine_all(fwy_rewrite *self, call *call, const char *const *paths)
 {
-    const char *const field = self->options.json_field;
-    self->options.json_field = self->json_field = field ? strdup(field) : NULL;
+    const char *const field = self->options.field;
+    self->options.field = self->field = field ? strdup(field) : NULL;
     self->scratch = calloc(call_threads(call), sizeof *self->scratch);
-    if (!self->scratch || (field && !self->json_field))
+    if (!self->scratch || (field && !self->field))
         return fail_no_memory();
     self->thread_count = call_threads(call);
     TRY(walk_paths(paths, self->options.spared, call->progress, &self->files));
@@ -253,7 +253,7 @@ void fwy_rewrite_close(fwy_rewrite *rewrite)
     }
     free(rewrite->scratch);
     bytes_free(&rewrite->wave);
-    free(rewrite->json_field);
+    free(rewrite->field);
     fwy_rules_close(rewrite->rules);
     fwy_engine_close(rewrite->engine);
     free(rewrite);

@@ -57,7 +57,7 @@ static fwy_status read_line(const jsonl_stream *self, const uint8_t *line, size_
     const size_t mark = text_bom_size(line, size);
     if (json_record_is_blank(line + mark, size - mark))
         return FWY_OK;
-    const char *const name = self->options->json_field;
+    const char *const name = self->options->field;
     uint8_t *const text = batch->text.data + batch->text.size;
     json_field field;
     if (json_record_read(line + mark, size - mark, name, text, &field) != FWY_OK) {

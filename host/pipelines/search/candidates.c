@@ -210,7 +210,7 @@ static fwy_status consider(const part_scan *self, scanned_frame *frame, uint32_t
     sequence_pair pair = {(uint32_t)frame->letters.size, windows_frame_length(windows, window), 1};
     if (chance_rate(plan->statistics, pair, score) > finds->most_rate)
         return FWY_OK;
-    if (!plan->options.ignores_composition) {
+    if (!(plan->options.flags & FWY_SEARCH_NO_COMPOSITION)) {
         if (!frame->is_counted)
             count_letters(frame->letters, &frame->counts);
         frame->is_counted = true;

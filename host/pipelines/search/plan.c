@@ -15,7 +15,7 @@
 /* One sequence of this length is enough to tell its own alphabet. */
 #define TELLING_LENGTH 64
 
-static const genetic_code *find_genetic_code(uint32_t number)
+static const genetic_code *find_genetic_code(uint64_t number)
 {
     for (size_t index = 0; index < genetic_code_count; index++)
         if (genetic_codes[index].number == number)
@@ -29,20 +29,21 @@ fwy_status plan_begin(search_plan *self, const fwy_sequences *queries,
     self->queries = queries;
     fwy_search_options *const ours = &self->options;
     TRY(OPTIONS_READ(ours, options));
-    if (!(ours->max_evalue >= 0))
+    TRY(options_check_flags(ours->flags, FWY_SEARCH_NO_COMPOSITION));
+    if (!(ours->evalue >= 0))
         return fail(FWY_BAD_ARGUMENT, "the largest E-value must be a number above 0");
     if ((unsigned)ours->query_alphabet > FWY_ALPHABET_NUCLEOTIDE ||
         (unsigned)ours->database_alphabet > FWY_ALPHABET_NUCLEOTIDE)
         return fail(FWY_BAD_ARGUMENT, "there is no such alphabet");
     if (ours->summary)
         TRY(options_read_size(ours->summary, &(size_t){0}));
-    ours->max_evalue = ours->max_evalue > 0 ? ours->max_evalue : DEFAULT_MAX_EVALUE;
+    ours->evalue = ours->evalue > 0 ? ours->evalue : DEFAULT_MAX_EVALUE;
     ours->top = ours->top ? min_u64(ours->top, UINT32_MAX) : UINT32_MAX;
     ours->genetic_code = ours->genetic_code ? ours->genetic_code : 1;
     ours->part_size = ours->part_size ? ours->part_size : DEFAULT_PART_SIZE;
     if (!find_genetic_code(ours->genetic_code))
         return fail(FWY_BAD_ARGUMENT,
-                    "there is no genetic code %" PRIu32 ": NCBI has 1 to 6, 9 to 16 and 21 to 33",
+                    "there is no genetic code %" PRIu64 ": NCBI has 1 to 6, 9 to 16 and 21 to 33",
                     ours->genetic_code);
     return FWY_OK;
 }
@@ -164,17 +165,17 @@ static fwy_status find_matrix(const fwy_matrix *matrix, const score_statistics *
 
 static fwy_status find_gap_costs(search_plan *self, const score_statistics *first)
 {
-    const int32_t open = self->options.gap_open;
+    const int32_t open = self->options.gap_existence;
     const int32_t extend = self->options.gap_extend;
     char known[256] = "";
     for (const score_statistics *each = first;
          each < all_score_statistics + score_statistics_count && share_matrix(each, first);
          each++) {
         self->statistics = each;
-        if ((!open && !extend) || (open == each->gap_open && extend == each->gap_extend))
+        if ((!open && !extend) || (open == each->gap_existence && extend == each->gap_extend))
             return FWY_OK;
         snprintf(known + strlen(known), sizeof known - strlen(known), "%s%" PRId32 "/%" PRId32,
-                 *known ? ", " : "", each->gap_open, each->gap_extend);
+                 *known ? ", " : "", each->gap_existence, each->gap_extend);
     }
     return fail(FWY_BAD_ARGUMENT,
                 "E-values are not known for gap costs of %" PRId32 "/%" PRId32
@@ -198,7 +199,7 @@ static fwy_status choose_scoring(search_plan *self)
     TRY(find_matrix(&self->rules, &first));
     TRY(find_gap_costs(self, first));
     self->rules.scoring.kind = FWY_ALIGN_KIND_LOCAL;
-    self->rules.scoring.open = self->statistics->gap_open + self->statistics->gap_extend;
+    self->rules.scoring.open = self->statistics->gap_existence + self->statistics->gap_extend;
     self->rules.scoring.extend = self->statistics->gap_extend;
     return FWY_OK;
 }

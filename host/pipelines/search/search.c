@@ -66,7 +66,7 @@ static fwy_status scan_part(search_run *self, database_part *part, double share,
 
     query_batch *const batch = &self->batch;
     *batch = (query_batch){&self->plan, .rows = batch->rows,
-                           .most_rate = log(options->max_evalue) - log_space};
+                           .most_rate = log(options->evalue) - log_space};
     while (batch->first + batch->count < self->plan.queries->count) {
         TRY(take_batch(self, part->windows.sequences));
         self->call->expected_work = whole_work;
@@ -122,7 +122,7 @@ static fwy_status write_summary(const search_run *self)
     summary.matrix = plan->statistics->matrix;
     summary.match = plan->statistics->match;
     summary.mismatch = plan->statistics->mismatch;
-    summary.gap_open = plan->statistics->gap_open;
+    summary.gap_existence = plan->statistics->gap_existence;
     summary.gap_extend = plan->statistics->gap_extend;
     return plan->options.summary ? RESULT_WRITE(plan->options.summary, &summary) : FWY_OK;
 }

@@ -10,7 +10,7 @@ typedef struct score_statistics {
     const char *matrix; /* NULL for nucleotides, which have the next two */
     int32_t match;
     int32_t mismatch;
-    int32_t gap_open; /* as BLAST counts it */
+    int32_t gap_existence; /* as BLAST counts it */
     int32_t gap_extend;
 
     double ungapped_lambda;

@@ -124,7 +124,7 @@ static fwy_align_options options_of(const align_job *self)
         .has_min_score = arguments.has_min_score,
         .min_score = arguments.min_score,
         .top = needs_sorting ? SIZE_MAX : arguments.top,
-        .all_sites = arguments.all_sites,
+        .flags = arguments.all_sites ? FWY_ALIGN_ALL_SITES : 0,
     };
 }
 

@@ -18,18 +18,18 @@ fwy_status document_options_open_vocab(const cli *frame, fwy_vocab **vocab)
                                        .lowercase = given->lowercase,
                                        .has_unknown_id = given->has_unknown_id,
                                        .unknown_id = (uint32_t)given->unknown_id,
-                                       .flags = given->keep_case ? FWY_VOCAB_KEEP_CASE : 0};
+                                       .flags = given->keep_case ? FWY_VOCAB_NO_LOWERCASE : 0};
     return fwy_vocab_open(given->vocab, &options, vocab);
 }
 
-static fwy_status find_end_id(const fwy_vocab *vocab, const char *token, uint32_t *end_id)
+static fwy_status find_end_id(const fwy_vocab *vocab, const char *token, uint32_t *eod)
 {
     if (token[0] == '\0' || token[strspn(token, "0123456789")] != '\0')
-        return fwy_vocab_find(vocab, token, strlen(token), end_id);
+        return fwy_vocab_find(vocab, token, strlen(token), eod);
     const uint64_t id = strtoull(token, NULL, 10);
     if (id > UINT32_MAX)
         return cli_fail(FWY_BAD_ARGUMENT, "--eod must be at most %" PRIu32, UINT32_MAX);
-    *end_id = (uint32_t)id;
+    *eod = (uint32_t)id;
     return FWY_OK;
 }
 
@@ -41,9 +41,9 @@ fwy_status document_options_read(const fwy_vocab *vocab, fwy_corpus_options *opt
     *options = (fwy_corpus_options){.struct_size = sizeof *options,
                                     .flags = (given->lines ? FWY_CORPUS_LINES : 0) |
                                              (given->skip_bad ? FWY_CORPUS_SKIP_BAD : 0) |
-                                             (given->end_token ? FWY_CORPUS_END_ID : 0),
+                                             (given->end_token ? FWY_CORPUS_HAS_EOD : 0),
                                     .reader_flags = cli_reader_flags() | FWY_READER_MAP,
                                     .field = given->field,
                                     .special = (fwy_special_tokens)given->special};
-    return given->end_token ? find_end_id(vocab, given->end_token, &options->end_id) : FWY_OK;
+    return given->end_token ? find_end_id(vocab, given->end_token, &options->eod) : FWY_OK;
 }

@@ -26,8 +26,9 @@ extern document_arguments document_values;
 /* Entries for a subcommand's table of options. The second includes the first. */
 // clang-format off
 #define VOCAB_OPTIONS \
-    {"vocab", "FILE", "a Crayon .dat or JSON, an RWKV vocabulary, a vocab.txt, a .tiktoken file " \
-     "or a tokenizer.json, compressed or not", .text = &document_values.vocab, .is_single = true}, \
+    {"vocab", "FILE", "a model's folder, or its tokenizer.json, SentencePiece model, .tiktoken " \
+     "file or vocab.txt; or a Crayon .dat or JSON, or an RWKV vocabulary", \
+     .text = &document_values.vocab, .is_single = true}, \
     {"encoding", "NAME", "for ranks of your own: r50k, cl100k, o200k, llama3...", \
      .text = &document_values.encoding}, \
     {"lowercase", NULL, "for a vocab.txt: the model is uncased; by default its " \

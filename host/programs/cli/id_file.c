@@ -115,6 +115,7 @@ typedef struct id_reader {
     const cli *frame;
     const char *name;
     const fwy_vocab *vocab;
+    const fwy_detokenize_options *options;
     cli_output *output;
     fwy_stream *stream; /* decodes the current document; NULL until its first id */
     uint32_t block[BLOCK_IDS];
@@ -142,7 +143,8 @@ static fwy_status flush_ids(id_reader *self)
         return FWY_OK;
     self->filled = 0;
     if (!self->stream)
-        CLI_TRY(fwy_detokenize_stream_open(self->frame->engine, self->vocab, NULL, &self->stream));
+        CLI_TRY(fwy_detokenize_stream_open(self->frame->engine, self->vocab, self->options,
+                                           &self->stream));
     const fwy_status status =
         fwy_stream_write(self->stream, ids, self->output->sink, self->frame->call);
     if (status == FWY_BAD_INPUT && self->has_rows)
@@ -272,19 +274,17 @@ static fwy_status read_ids(id_reader *self, cli_input *input)
 }
 
 fwy_status id_file_decode(const cli *frame, const char *path, id_format format,
-                          const fwy_vocab *vocab, cli_output *output)
+                          const fwy_vocab *vocab, const fwy_detokenize_options *options,
+                          cli_output *output)
 {
     /* Raw ids may begin with any bytes, even those that mark gzip or UTF-16. */
     const bool is_raw = format == ID_FORMAT_U16 || format == ID_FORMAT_U32;
     SCOPED(cli_input_close) cli_input input = {0};
     CLI_TRY(cli_input_open(path, is_raw ? CLI_INPUT_BINARY : CLI_INPUT_TEXT, &input));
-    id_reader self = {frame,
-                      input.name,
-                      vocab,
-                      output,
-                      .has_rows = format == ID_FORMAT_ROWS,
-                      .line = 1,
-                      .is_npy = format == ID_FORMAT_NPY};
+    id_reader self = {frame,     input.name,
+                      vocab,     options,
+                      output,    .has_rows = format == ID_FORMAT_ROWS,
+                      .line = 1, .is_npy = format == ID_FORMAT_NPY};
     if (is_raw)
         self.width = format == ID_FORMAT_U16 ? sizeof(uint16_t) : sizeof(uint32_t);
     const fwy_status status = read_ids(&self, &input);

@@ -36,6 +36,7 @@ fwy_status id_writer_close(id_writer *self, fwy_status status);
 /* Writes the text for the ids of the file at `path`. A .npy is recognised in place of decimal. Each
  * of its rows, if it has them, is a document of its own, and ends with a newline. */
 fwy_status id_file_decode(const cli *frame, const char *path, id_format format,
-                          const fwy_vocab *vocab, cli_output *output);
+                          const fwy_vocab *vocab, const fwy_detokenize_options *options,
+                          cli_output *output);
 
 #endif

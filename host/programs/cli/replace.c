@@ -13,7 +13,7 @@
 
 static struct {
     const char *counts;
-    const char *json_field;
+    const char *field;
     bool escapes;
     bool in_place;
     bool dry_run;
@@ -69,7 +69,7 @@ static fwy_status rewrite_one(replace_job *self, const char *path, cli_output *o
     /* A pipe's writer may be waiting for the answer to what it has sent. */
     writer.flushes = !output->is_new_file;
     if (status == FWY_OK)
-        status = fwy_rewrite_file(self->frame->engine, self->rules, path, &options, writer.sink,
+        status = fwy_replace_file(self->frame->engine, self->rules, path, &options, writer.sink,
                                   self->frame->call);
     self->match_count += match_count;
     for (size_t i = 0; self->counts && i < count; i++)
@@ -160,7 +160,7 @@ static fwy_status check_usage(const replace_job *self)
             return cli_fail(FWY_BAD_ARGUMENT, "--in-place cannot rewrite standard input");
     if (arguments.compressed && file_count > 1 && !arguments.in_place && !arguments.dry_run)
         return cli_fail(FWY_BAD_ARGUMENT, "--compressed takes one file, unless it is --in-place");
-    if (arguments.allow_missing && !arguments.json_field)
+    if (arguments.allow_missing && !arguments.field)
         return cli_fail(FWY_BAD_ARGUMENT, "--allow-missing needs --jsonl");
     if (cli_is_standard(rule_values.path) && cli_reads_standard_input(frame))
         return cli_fail(FWY_BAD_ARGUMENT, "the rules and the text cannot both be standard input");
@@ -217,12 +217,11 @@ static fwy_status run(const cli *frame)
     replace_job self = {.frame = frame, .first_file = rule_values.path ? 0 : 2};
     self.options =
         (fwy_rewrite_options){sizeof self.options,
-                              FWY_REWRITE_MAP | (arguments.raw ? FWY_REWRITE_RAW : 0) |
+                              (arguments.raw ? FWY_REWRITE_RAW : 0) |
                                   (arguments.compressed ? FWY_REWRITE_COMPRESSED : 0) |
                                   (arguments.allow_missing ? FWY_REWRITE_ALLOW_MISSING : 0) |
-                                  (arguments.dry_run ? FWY_REWRITE_DRY_RUN : 0) |
-                                  (common_values.no_strict ? FWY_REWRITE_ALLOW_NO_END_MARKER : 0),
-                              arguments.json_field};
+                                  (arguments.dry_run ? FWY_REWRITE_DRY_RUN : 0),
+                              cli_reader_flags() | FWY_READER_MAP, arguments.field};
     progress_count_bytes();
     const fwy_status status = run_job(&self);
     fwy_rewrite_close(self.rewrite);
@@ -258,7 +257,7 @@ const cli_command replace_command = {
             {"compressed", NULL, "decompress, replace, and compress in the same format",
              .flag = &arguments.compressed},
             {"jsonl", "FIELD", "replace only in this string of each line of JSON",
-             .text = &arguments.json_field, .is_single = true},
+             .text = &arguments.field, .is_single = true},
             {"allow-missing", NULL, "copy the records that have no such string",
              .flag = &arguments.allow_missing},
             {"raw", NULL, "take compressed, UTF-16 or binary input as the bytes that it is",

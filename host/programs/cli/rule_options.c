@@ -15,7 +15,7 @@ fwy_status rule_options_read(fwy_rules_options *options)
                  (given->header ? FWY_RULES_HEADER : 0) | (given->word ? FWY_RULES_WORD : 0) |
                  (given->ignore_case ? FWY_RULES_IGNORE_CASE : 0) |
                  (given->line_start ? FWY_RULES_LINE_START : 0),
-        .word_characters = given->word_characters,
+        .word_chars = given->word_chars,
         .format = (fwy_rules_format)given->format,
     };
     return FWY_OK;
@@ -28,7 +28,7 @@ fwy_status rule_options_open(fwy_rules **rules)
     CLI_TRY(rule_options_read(&options));
     if (rule_values.path)
         return fwy_rules_open(rule_values.path, &options, rules);
-    if (options.simultaneous || options.flags || options.word_characters || options.format)
+    if (options.simultaneous || options.flags || options.word_chars || options.format)
         return cli_fail(FWY_BAD_ARGUMENT, "the options for rules and matching need --rules");
     return FWY_OK;
 }

@@ -13,7 +13,7 @@ typedef struct rule_arguments {
     bool sequential;
     bool simultaneous;
     bool word;
-    const char *word_characters;
+    const char *word_chars;
     bool ignore_case;
     bool line_start;
 } rule_arguments;
@@ -38,7 +38,7 @@ extern const char *const rule_format_names[];
      .flag = &rule_values.simultaneous}, \
     {"word", NULL, "match whole words only", 'w', .flag = &rule_values.word}, \
     {"word-chars", "CHARS", "the same, with these as word characters too", \
-     .text = &rule_values.word_characters, .is_single = true}, \
+     .text = &rule_values.word_chars, .is_single = true}, \
     {"ignore-case", NULL, "match in any case", .flag = &rule_values.ignore_case}, \
     {"line-start", NULL, "match only at the start of a line", .flag = &rule_values.line_start}
 // clang-format on

@@ -19,9 +19,9 @@ static struct {
     const char *columns;
     bool header;
     score_arguments scores;
-    uint64_t gap_open;
+    uint64_t gap_existence;
     uint64_t gap_extend;
-    bool has_gap_open;
+    bool has_gap_existence;
     bool has_gap_extend;
     int query_alphabet;
     int database_alphabet;
@@ -52,8 +52,8 @@ static fwy_status check_usage(const cli *frame)
     CLI_TRY(check_score_arguments(frame, &arguments.scores));
     if (!(arguments.evalue > 0))
         return cli_fail(FWY_BAD_ARGUMENT, "--evalue must be above 0");
-    if (arguments.has_gap_open != arguments.has_gap_extend)
-        return cli_fail(FWY_BAD_ARGUMENT, "give --gap-open and --gap-extend together");
+    if (arguments.has_gap_existence != arguments.has_gap_extend)
+        return cli_fail(FWY_BAD_ARGUMENT, "give --gap-existence and --gap-extend together");
     if (arguments.format == FORMAT_PRETTY && (arguments.columns || arguments.header))
         return cli_fail(FWY_BAD_ARGUMENT, "--columns and --header are for --format tsv");
     return FWY_OK;
@@ -76,15 +76,15 @@ static fwy_status search_into(search_job *self, FILE *file)
 {
     const fwy_search_options options = {
         .struct_size = sizeof options,
-        .max_evalue = arguments.evalue,
+        .flags = arguments.no_composition ? FWY_SEARCH_NO_COMPOSITION : 0,
+        .evalue = arguments.evalue,
         .top = arguments.top,
         .matrix = self->matrix,
-        .gap_open = (int32_t)arguments.gap_open,
+        .gap_existence = (int32_t)arguments.gap_existence,
         .gap_extend = (int32_t)arguments.gap_extend,
         .query_alphabet = (fwy_alphabet)arguments.query_alphabet,
         .database_alphabet = (fwy_alphabet)arguments.database_alphabet,
-        .genetic_code = (uint32_t)arguments.genetic_code,
-        .ignores_composition = arguments.no_composition,
+        .genetic_code = arguments.genetic_code,
         .database_letters = arguments.database_letters,
         .reader_flags = cli_reader_flags() | FWY_READER_MAP,
         .summary = &self->summary,
@@ -123,7 +123,7 @@ static void print_summary(const search_job *self)
                  query_count, alphabets[done->query_alphabet],
                  query_count == 1 ? "query" : "queries", done->target_count,
                  alphabets[done->database_alphabet], done->target_count == 1 ? "target" : "targets",
-                 done->database_letters, done->matrix ? done->matrix : scores, done->gap_open,
+                 done->database_letters, done->matrix ? done->matrix : scores, done->gap_existence,
                  done->gap_extend, done->hit_count, done->hit_count == 1 ? "hit" : "hits");
 }
 
@@ -153,7 +153,7 @@ const cli_command search_command = {
         "\n"
         "The output is BLAST's table: qseqid sseqid pident length mismatch gapopen\n"
         "qstart qend sstart send evalue bitscore. As in BLAST, a gap of k letters costs\n"
-        "OPEN + k * EXTEND.",
+        "EXISTENCE + k * EXTEND.",
     .examples = "fallway search queries.fa uniprot.fa.gz --evalue 1e-3 --top 50\n"
                 "fallway search proteins.fa genome.fa --genetic-code 11 --format pretty\n"
                 "fallway search reads.fq genes.fa --top 1 --columns qseqid,stitle,evalue",
@@ -176,8 +176,10 @@ const cli_command search_command = {
              .real = &arguments.scores.match, .given = &arguments.scores.has_match},
             {"mismatch", "N", "the score of different ones; -3 by default",
              .real = &arguments.scores.mismatch, .given = &arguments.scores.has_mismatch},
-            {"gap-open", "N", "by default as in BLAST: 11 with BLOSUM62, and 5 for nucleotides",
-             .number = &arguments.gap_open, .most = INT32_MAX, .given = &arguments.has_gap_open},
+            {"gap-existence", "N",
+             "by default as in BLAST: 11 with BLOSUM62, and 5 for nucleotides",
+             .number = &arguments.gap_existence, .most = INT32_MAX,
+             .given = &arguments.has_gap_existence},
             {"gap-extend", "N", "likewise 1, and 2 for nucleotides",
              .number = &arguments.gap_extend, .least = 1, .most = INT32_MAX,
              .given = &arguments.has_gap_extend},

@@ -12,6 +12,7 @@
 static struct {
     int format;
     bool count;
+    bool skip_special;
 } arguments;
 
 typedef struct tokenize_job {
@@ -68,12 +69,12 @@ static fwy_status prepare_tokenize(tokenize_job *self)
         return cli_fail(FWY_BAD_ARGUMENT,
                         "%s has ids up to %" PRIu32 ", too large for u16; use u32",
                         document_values.vocab, fwy_vocab_id_count(self->vocab) - 1);
-    if (arguments.format == ID_FORMAT_U16 && options->end_id > UINT16_MAX)
+    if (arguments.format == ID_FORMAT_U16 && options->eod > UINT16_MAX)
         return cli_fail(FWY_BAD_ARGUMENT, "--eod must be at most %d", UINT16_MAX);
     /* A count has no boundary that the text could forge, so its end id is one that none can give.
      */
-    if (arguments.count)
-        options->end_id = UINT32_MAX;
+    if (arguments.count && document_values.end_token)
+        options->eod = UINT32_MAX;
     options->skipped = note_skipped;
     options->context = self;
     return FWY_OK;
@@ -152,8 +153,10 @@ const cli_command tokenize_command = {
 
 static fwy_status write_text(tokenize_job *self)
 {
+    const fwy_detokenize_options options = {
+        sizeof options, arguments.skip_special ? FWY_DETOKENIZE_SKIP_SPECIAL : 0};
     return id_file_decode(self->frame, cli_operand(self->frame, 0), (id_format)arguments.format,
-                          self->vocab, &self->output);
+                          self->vocab, &options, &self->output);
 }
 
 static fwy_status run_detokenize(const cli *frame)
@@ -168,7 +171,14 @@ const cli_command detokenize_command = {
     .description = "Decimal ids may be parted by white space or commas. A .npy needs no --format.",
     .examples = "echo 15496 995 | fallway detokenize --vocab gpt2.json\n"
                 "fallway detokenize --vocab gpt2.json --format u16 train.bin -o train.txt",
-    .options = (const option_spec[]){VOCAB_OPTIONS, FORMAT_OPTION, {0}},
+    .options =
+        (const option_spec[]){
+            VOCAB_OPTIONS,
+            FORMAT_OPTION,
+            {"skip-special", NULL, "give no text for special tokens",
+             .flag = &arguments.skip_special},
+            {0},
+        },
     .most_operands = 1,
     .has_output = true,
     .run = run_detokenize,

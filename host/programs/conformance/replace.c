@@ -69,10 +69,10 @@ static bool open_inputs(case_state *t, const fwy_rule *list, size_t count, bool 
                                  .flags = asked->matching |
                                           (is_simultaneous ? 0 : FWY_RULES_SEQUENTIAL)};
     if (asked->matching & FWY_RULES_WORD && t->round % 4 == 3)
-        options.word_characters = "-ⓐ…";
+        options.word_chars = "-ⓐ…";
     if (asked->matching)
-        case_describe(t, "flags %" PRIu64 ", more word characters \"%s\"", options.flags,
-                      options.word_characters ? options.word_characters : "");
+        case_describe(t, "flags %" PRIu32 ", more word characters \"%s\"", options.flags,
+                      options.word_chars ? options.word_chars : "");
     return case_ok(t, fwy_rules_open_list(list, count, &options, &asked->rules));
 }
 

@@ -111,7 +111,7 @@ static bool is_listable(const char *fragment)
 static void write_bert(vocab_generator *self, const fragment_set *fragments)
 {
     self->options.lowercase = rng_one_in(self->random, 2);
-    self->options.flags = self->options.lowercase ? 0 : FWY_VOCAB_KEEP_CASE;
+    self->options.flags = self->options.lowercase ? 0 : FWY_VOCAB_NO_LOWERCASE;
     fputs("[PAD]\n[UNK]\n[MASK]\ni\n##i\n=\n\u11ab\n##\u1161\n##\u11ab\n\u1112\n", self->file);
     for (size_t count = rng_between(self->random, 1, MOST_TOKENS); count > 0; count--) {
         fputs(rng_one_in(self->random, 2) ? "##" : "", self->file);

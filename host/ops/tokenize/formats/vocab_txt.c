@@ -88,7 +88,7 @@ static fwy_status choose_bert_rules(vocab_draft *self, vocab_line file, bert_rul
 {
     json_auto_t *config = NULL;
     bool lowercase = self->options.lowercase;
-    if (!lowercase && !(self->options.flags & FWY_VOCAB_KEEP_CASE)) {
+    if (!lowercase && !(self->options.flags & FWY_VOCAB_NO_LOWERCASE)) {
         if (self->path)
             TRY(read_json_beside(self, CONFIG_NAME, &config));
         lowercase = flag_of(config, "do_lower_case", !has_capitals(file));
