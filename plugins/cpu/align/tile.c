@@ -37,5 +37,6 @@ bool tile_compute(align_thread *self, matrix_tile *part)
     const int32_t next_corner = tile_top(part, part->columns).h;
     (part->is_wide ? kernels->sweep_tile_32 : kernels->sweep_tile_16)(part, profile);
     finish_last_column(part, next_corner);
-    return align_thread_advance(self, (uint64_t)part->rows * part->columns);
+    /* A column of a few rows costs as much as one that fills its vector. */
+    return align_thread_advance(self, max_u64(part->rows, lanes) * part->columns);
 }
