@@ -1,8 +1,17 @@
 fallway_test_program(conformance SOURCES main.c)
-foreach(operation replace tokenize decompress align)
-  fallway_add_test(conformance-${operation} PER_BACKEND
-    COMMAND $<TARGET_FILE:test-conformance> --filter ${operation}/ --backend <BACKEND>)
+# A huge job takes seconds on the reference, on OpenCL without a GPU, or under a sanitizer.
+foreach(backend ${FALLWAY_TEST_BACKENDS})
+  set(skip "")
+  if(FALLWAY_SANITIZE OR backend MATCHES "^(reference|opencl)$")
+    set(skip --skip huge-job)
+  endif()
+  foreach(operation replace tokenize decompress align)
+    fallway_add_test(conformance-${operation} BACKENDS ${backend}
+      COMMAND $<TARGET_FILE:test-conformance> --filter ${operation}/ --backend ${backend} ${skip})
+  endforeach()
 endforeach()
+fallway_add_test(conformance-huge-jobs BACKENDS opencl
+  COMMAND test-conformance --filter set-huge-job,greedy-huge-job --setup main --backend opencl)
 # The decoders run faster by more than it costs PoCL to specialise them.
 set_property(TEST conformance-decompress.opencl APPEND PROPERTY
              ENVIRONMENT POCL_WORK_GROUP_SPECIALIZATION=1)

@@ -21,7 +21,7 @@ endif()
 file(CONFIGURE OUTPUT intel/intel.icd CONTENT "${FALLWAY_INTEL_OPENCL}\n")
 set(on_intel OCL_ICD_VENDORS=${CMAKE_CURRENT_BINARY_DIR}/intel/
              FALLWAY_BACKENDS=opencl FALLWAY_REQUIRED_BACKENDS=opencl)
-set(conformance $<TARGET_FILE:test-conformance> --backend opencl)
+set(conformance $<TARGET_FILE:test-conformance> --backend opencl --skip huge-job)
 
 fallway_add_test(intel-small-replaces COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/intel.sh
                  ENVIRONMENT ${on_intel})

@@ -9,7 +9,7 @@ plugins=$FALLWAY_BUILD_DIR/lib/test-plugins
 
 test_the_plugin_conforms() {
     expect_status 0 fallway check "$plugins/v1.so" --effort 0.1 --set fallway.cache_dir="$PWD/cache" \
-        --filter -answers,-edges,-short,greedy-b,crush-v1,short-pairs
+        --skip huge-job --filter -answers,-edges,-short,greedy-b,crush-v1,short-pairs
     local operation
     for operation in replace tokenize decompress align; do
         grep -qE "^ +$operation/[^ ]+ +ok" <<<"$out" || fail "no $operation case ran"

@@ -258,7 +258,7 @@ static fwy_status pairs_job(fwy_engine *engine, const void *context, fwy_input i
                             fwy_buffer *output, const fwy_call *call)
 {
     const pair_inputs *const job = context;
-    const size_t size = input.buffer ? fwy_buffer_size(input.buffer) : input.size;
+    const size_t size = case_input_size(input);
     size_t count = job->count;
     while (job->starts[2 * count] > size)
         count--;
@@ -300,6 +300,40 @@ static void long_pairs(case_state *t)
     const size_t *const pair = lengths[t->round % COUNT_OF(lengths)];
     compare_pairs(t, (set_shape){1 + t->round / COUNT_OF(lengths), pair[0], pair[0] + 2},
                   (set_shape){0, pair[1], pair[1] + 2});
+}
+
+/* The input is copies of what the pair_inputs describe. */
+static fwy_status repeated_pairs_job(fwy_engine *engine, const void *context, fwy_input input,
+                                     fwy_buffer *output, const fwy_call *call)
+{
+    const pair_inputs *const unit = context;
+    const size_t sequences = 2 * unit->count;
+    const size_t copies = case_input_size(input) / unit->starts[sequences];
+    uint64_t *const starts = malloc((copies * sequences + 1) * sizeof *starts);
+    if (!starts)
+        return FWY_NO_MEMORY;
+    for (size_t k = 0; k <= copies * sequences; k++)
+        starts[k] = k / sequences * unit->starts[sequences] + unit->starts[k % sequences];
+    const fwy_status status =
+        fwy_align_pairs(engine, input, starts, copies * unit->count, unit->options, output, call);
+    free(starts);
+    return status;
+}
+
+/* More pairs than 16 bits can count. Their queries are short, so that the cells are few. */
+static void huge_pairs(case_state *t)
+{
+    SCOPED(model_close) sequence_model from = {0};
+    if (!model_open(t, &from, 0))
+        return;
+    char letters[MOST_PAIRS * 256];
+    pair_inputs unit = {&from.options, MOST_PAIRS};
+    for (size_t k = 0; k < 2 * unit.count; k++)
+        unit.starts[k + 1] =
+            unit.starts[k] + (k % 2 ? rng_between(&t->random, 200, 250) : 1 + k / 2 % 4);
+    rng_fill(&t->random, letters, sizeof letters, from.alphabet);
+    case_compare_huge(t, repeated_pairs_job, &unit, letters, unit.starts[2 * unit.count],
+                      CASE_HUGE_SIZE);
 }
 
 /* ---- Profiles ------------------------------------------------------------------------------- */
@@ -377,6 +411,7 @@ const conformance_case align_cases[] = {
     {"wide-searches", wide_searches, 12, CASE_LARGE},
     {"short-pairs", short_pairs, 70},
     {"long-pairs", long_pairs, 9, CASE_LARGE},
+    {"pairs-huge-job", huge_pairs, 0, CASE_LARGE},
     {"short-paths", short_pairs, 70, 0, &traced},
     {"long-paths", long_pairs, 9, CASE_LARGE, &traced},
     {"infix-searches", small_searches, 30, 0, &infix},

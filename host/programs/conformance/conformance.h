@@ -1,7 +1,8 @@
 /*
  * Writing conformance cases. A case makes seeded random jobs and has each compared between the
  * reference and the backend under test. The suite runs it in three set-ups: as configured, with
- * tiny slices, and in the other isolation mode.
+ * tiny slices, and in the other isolation mode. Meanwhile it cancels some jobs, times the backend's
+ * reports and repeats a job to find leaks, and a case need do nothing for that.
  *
  *     static fwy_status replace_job(fwy_engine *engine, const void *rules, fwy_input input,
  *                                   fwy_buffer *output, const fwy_call *call) { ... }
@@ -26,18 +27,31 @@
 
 #define TINY_SLICE_SIZE 4096
 
+/* Some of a job's independent parts, such as its tiles. */
+typedef struct case_parts {
+    size_t first;
+    size_t count;
+} case_parts;
+
 typedef struct case_state {
     fwy_engine *engine; /* has the backend under test alone */
     fwy_engine *reference;
     rng random;          /* seeded from the suite's seed, the case's name and the set-up */
     uint64_t slice_size; /* TINY_SLICE_SIZE, or 0 for the default */
     bool is_main_setup;
+    bool is_exacting; /* a decoder must take all that the reference takes, not only what is standard
+                       */
     bool failed;
     unsigned round;         /* counted from 0 */
     const void *parameters; /* those of the conformance_case */
+    /* A case may point this at the parts that its jobs do. A job that fails is then shrunk by
+     * narrowing them, and not by cutting its input. */
+    case_parts *parts;
 
     /* The rest is the suite's. */
     double effort;
+    struct inspection *inspection;
+    bool is_due_leak_check;
     bool is_due_together; /* once a case, where the backend is in this process */
     unsigned compared;
     unsigned declined;
@@ -65,6 +79,7 @@ typedef struct conformance_case {
 /* Each in the file of its name, and ended by {0}. */
 extern const conformance_case replace_cases[];
 extern const conformance_case tokenize_cases[];
+extern const conformance_case large_tokenize_cases[];
 extern const conformance_case tiles_cases[];
 extern const conformance_case gzip_cases[];
 extern const conformance_case align_cases[];
@@ -100,6 +115,11 @@ bool case_text_open(case_state *t, case_text *self);
 bool case_text_flush(case_state *t, case_text *self);
 void case_text_close(case_text *self);
 
+static inline size_t case_input_size(fwy_input input)
+{
+    return input.buffer ? fwy_buffer_size(input.buffer) : input.size;
+}
+
 /* One public call. It may ignore `input`, and is then compared with a size of 0. */
 typedef fwy_status case_job(fwy_engine *engine, const void *context, fwy_input input,
                             fwy_buffer *output, const fwy_call *call);
@@ -119,6 +139,14 @@ bool case_compare_all(case_state *t, case_job *job, const void *context, const v
 /* The same as case_compare where the answer is known: the reference must give it too. */
 bool case_expect(case_state *t, case_job *job, const void *context, const void *data, size_t size,
                  const void *answer, size_t answer_size);
+
+/* One job of over `least` bytes of plain data, made of copies of `unit`. Its output must be as many
+ * copies of the unit's, so the reference is spared all but one. */
+bool case_compare_huge(case_state *t, case_job *job, const void *context, const void *unit,
+                       size_t unit_size, size_t least);
+
+/* The usual `least`: past what 24 bits can count. */
+#define CASE_HUGE_SIZE (17 * MIB)
 
 typedef fwy_status case_stream_opener(fwy_engine *engine, const void *context, fwy_stream **stream);
 

@@ -156,6 +156,14 @@ static void long_stream(case_state *t, forged_file *self)
     expect_plain(t, self);
 }
 
+static void huge_file(case_state *t, forged_file *self)
+{
+    while (self->plain_size < FORGE_MAX_PLAIN_SIZE)
+        add_member(t, self, rng_between(&t->random, KIB, 64 * KIB), FLAW_NONE);
+    case_compare_huge(t, decompress_file, &self->options, self->packed, self->packed_size,
+                      CASE_HUGE_SIZE);
+}
+
 /* Some damage leaves a file that decodes, which must then decode alike. */
 static void damaged_members(case_state *t, forged_file *self)
 {
@@ -202,6 +210,7 @@ const conformance_case gzip_cases[] = {
     FILE_CASE("gzip-random", GZIP, forged_members, 12, 0),
     FILE_CASE("gzip-many", GZIP, tiny_members, 0, 0),
     FILE_CASE("gzip-long", GZIP, long_stream, 2, CASE_LARGE),
+    FILE_CASE("gzip-huge-job", GZIP, huge_file, 0, CASE_LARGE),
     FILE_CASE("gzip-damaged", GZIP, damaged_members, 24, 0),
     FILE_CASE("gzip-zlib", ZLIB, forged_members, 4, 0),
     FILE_CASE("gzip-zlib-damaged", ZLIB, damaged_members, 12, 0),

@@ -1,3 +1,4 @@
+#include <fallway/plugin/replace.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -196,6 +197,82 @@ static void literal_large(case_state *t)
         compare_run(t, &(fwy_rule)RULE("aaa", "X"), 1);
 }
 
+/* How a case that has rules of its own makes the host choose a variant. */
+typedef struct rule_choice {
+    size_t count;
+    uint64_t matching;
+    size_t huge_size;
+} rule_choice;
+
+/* The host gives a job up to 1 GiB. One variant is cheap enough to go some way towards that. */
+static const rule_choice one_rule = {1, 0, 65 * MIB};
+static const rule_choice two_rules = {2, 0, CASE_HUGE_SIZE};
+static const rule_choice whole_words = {2, FWY_RULES_WORD, CASE_HUGE_SIZE};
+
+static void compare_lengths(case_state *t, size_t length, size_t replacement_size)
+{
+    const rule_choice *const chosen = t->parameters;
+    const size_t stride = length + 1;
+    uint8_t *const text = case_allocate(t, 3 * stride + replacement_size);
+    if (!text)
+        return;
+    /* The pattern, a miss in its last byte, and the pattern again. */
+    rng_fill(&t->random, text, 3 * stride + replacement_size, "abcdefgh");
+    text[length] = ' ';
+    memcpy(mempcpy(text + stride, text, stride), text, stride);
+    text[stride + length - 1] = 'z';
+    const fwy_rule list[] = {{text, length, text + 3 * stride, replacement_size}, RULE("z", "Z")};
+    replace_inputs asked = {.matching = chosen->matching};
+    if (open_inputs(t, list, chosen->count, true, &asked))
+        case_compare(t, replace_job, &asked, text, 3 * stride);
+    fwy_rules_close(asked.rules);
+    free(text);
+}
+
+/* Lengths on either side of what 16 bits can count, and the longest pattern that a table allows. */
+static void limits(case_state *t)
+{
+    for (size_t length = 64 * KIB - 1; length <= 64 * KIB + 1; length++)
+        compare_lengths(t, length, length);
+    compare_lengths(t, 2, MIB + 1);
+    compare_lengths(t, FWY_REPLACE_MAX_PATTERN, 5);
+}
+
+static const fwy_rule short_rules[] = {RULE("ab", "XYZ"), RULE("c", "")};
+
+static void huge(case_state *t)
+{
+    const rule_choice *const chosen = t->parameters;
+    char unit[10007];
+    rng_fill(&t->random, unit, sizeof unit, "abc ");
+    unit[sizeof unit - 1] = '\n';
+    replace_inputs asked = {.matching = chosen->matching};
+    if (open_inputs(t, short_rules, chosen->count, true, &asked))
+        case_compare_huge(t, replace_job, &asked, unit, sizeof unit, chosen->huge_size);
+    fwy_rules_close(asked.rules);
+}
+
+static fwy_status fresh_rules_job(fwy_engine *engine, const void *context, fwy_input input,
+                                  fwy_buffer *output, const fwy_call *call)
+{
+    const rule_choice *const chosen = context;
+    const fwy_rules_options options = {sizeof options, .simultaneous = true};
+    replace_inputs asked = {0};
+    fwy_status status = fwy_rules_open_list(short_rules, chosen->count, &options, &asked.rules);
+    if (status == FWY_OK)
+        status = replace_job(engine, &asked, input, output, call);
+    fwy_rules_close(asked.rules);
+    return status;
+}
+
+/* Repeating these shows whether a backend lets go of what the host tells it to forget. */
+static void fresh_rules(case_state *t)
+{
+    static const char text[] = "a cab";
+    for (unsigned i = 0; i < 3; i++)
+        case_compare(t, fresh_rules_job, t->parameters, text, strlen(text));
+}
+
 static void set_answers(case_state *t)
 {
     expect(t, (fwy_rule[]){RULE("a", "b"), RULE("b", "a")}, 2, "aabc", "bbac");
@@ -274,6 +351,9 @@ const conformance_case replace_cases[] = {
     {"literal-long", random_sample, 24, 0, FAMILY(4 * KIB, {1, 1, 30, 20 * KIB, 600, 256 * KIB})},
     {"literal-inflating", random_sample, 16, 0, FAMILY(0, {1, 1, 1, 4, 5000, 5000})},
     {"literal-large", literal_large, 6, CASE_LARGE, FAMILY(512 * KIB, {1, 1, 1, 300, 9, 16 * MIB})},
+    {"literal-limits", limits, 0, CASE_LARGE, &one_rule},
+    {"literal-huge-job", huge, 0, CASE_LARGE, &one_rule},
+    {"literal-fresh-rules", fresh_rules, 0, 0, &one_rule},
     {"sequential", random_sample, 60, 0, FAMILY(0, {2, 6, 1, 9, 4, 20 * KIB}, true)},
     {"sequential-long", sequential_long, 6, CASE_LARGE},
     {"set-answers", set_answers},
@@ -283,6 +363,9 @@ const conformance_case replace_cases[] = {
     {"set-inflating", random_sample, 12, 0, FAMILY(0, {2, 8, 1, 4, 5000, 5000})},
     {"set-large", set_large, 4, CASE_LARGE, FAMILY(512 * KIB, {2, 1000, 1, 100, 9, 16 * MIB})},
     {"set-many", random_sample, 3, CASE_LARGE, FAMILY(512 * KIB, {100000, 100000, 3, 20, 12, MIB})},
+    {"set-limits", limits, 0, CASE_LARGE, &two_rules},
+    {"set-huge-job", huge, 0, CASE_LARGE, &two_rules},
+    {"set-fresh-rules", fresh_rules, 0, 0, &two_rules},
     {"characters-answers", characters_answers},
     {"characters-edges", characters_edges},
     {"characters-short", random_sample, 200, 0, FAMILY(0, {1, 40, 1, 12, 9, 8 * KIB}, false, true)},
@@ -292,5 +375,7 @@ const conformance_case replace_cases[] = {
      FAMILY(0, {2, 6, 1, 5, 3, 8 * KIB}, true, true)},
     {"characters-large", random_sample, 4, CASE_LARGE,
      FAMILY(256 * KIB, {2, 1000, 1, 30, 9, 4 * MIB}, false, true)},
+    {"characters-limits", limits, 0, CASE_LARGE, &whole_words},
+    {"characters-huge-job", huge, 0, CASE_LARGE, &whole_words},
     {0},
 };

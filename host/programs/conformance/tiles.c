@@ -1,7 +1,10 @@
 /* Conformance of decompress_tiles: forged tiles, sound and damaged, and whole containers. */
+#include <fallway/plugin/tiles.h>
 #include <stdlib.h>
+#include <zlib.h>
 
 #include "programs/conformance/conformance.h"
+#include "programs/conformance/leniency.h"
 #include "programs/conformance/tiles_forge.h"
 #include "support/tile_crc.h"
 
@@ -15,6 +18,7 @@
 typedef struct forged_batch {
     fwy_tile_format format;
     size_t count;
+    case_parts chosen; /* the tiles that a job decodes */
     size_t plain_size;
     size_t packed_size;
     fwy_tile tiles[MOST_TILES];
@@ -32,9 +36,13 @@ static void add_tile(case_state *t, forged_batch *self, uint64_t plain_size, for
         self->packed_size + gap + FORGE_ROOM(plain_size) > MOST_PACKED)
         return;
     rng_fill(&t->random, self->packed + self->packed_size, gap, NULL);
-    const forge_order order = {self->format, (uint32_t)plain_size, flaw,
+    const forge_order order = {self->format,
+                               (uint32_t)plain_size,
+                               flaw,
                                self->plain + self->plain_size,
-                               self->packed + self->packed_size + gap};
+                               self->packed + self->packed_size + gap,
+                               .is_for_zlib = self->format == FWY_TILE_FORMAT_DEFLATE &&
+                                              flaw == FLAW_NONE && !t->is_exacting};
     fwy_tile tile = forge_tile(&t->random, &order);
     tile.offset = self->packed_size + gap;
     tile.has_crc = rng_one_in(&t->random, 2);
@@ -44,6 +52,7 @@ static void add_tile(case_state *t, forged_batch *self, uint64_t plain_size, for
         memcpy(order.packed, order.plain, plain_size);
     }
     self->tiles[self->count++] = tile;
+    self->chosen.count = self->count;
     self->plain_size += plain_size;
     self->packed_size = tile.offset + tile.size;
 }
@@ -52,8 +61,8 @@ static fwy_status decode_batch(fwy_engine *engine, const void *context, fwy_inpu
                                fwy_buffer *output, const fwy_call *call)
 {
     const forged_batch *const self = context;
-    return fwy_decompress_tiles(engine, self->format, input, self->tiles, self->count, NULL, output,
-                                call);
+    return fwy_decompress_tiles(engine, self->format, input, self->tiles + self->chosen.first,
+                                self->chosen.count, NULL, output, call);
 }
 
 static void expect_plain(case_state *t, const forged_batch *self)
@@ -96,6 +105,46 @@ static void many_tiles(case_state *t, forged_batch *self)
     for (size_t index = 0; index < self->count; index++)
         self->tiles[index] = self->tiles[rng_below(&t->random, self->count)];
     case_compare(t, decode_batch, self, self->packed, self->packed_size);
+}
+
+/* The largest tile that the format allows. Random tokens may spell it in too many bytes. */
+static void largest_tile(case_state *t, forged_batch *self)
+{
+    const bool is_page = self->format >= FWY_TILE_FORMAT_ZSTD;
+    do {
+        self->count = self->plain_size = self->packed_size = 0;
+        add_tile(t, self, is_page ? FWY_TILES_MAX_PAGE_PLAIN_SIZE : FWY_TILES_MAX_PLAIN_SIZE,
+                 FLAW_NONE);
+    } while (self->tiles->is_stored || self->tiles->size > (is_page ? FWY_TILES_MAX_PAGE_PACKED_SIZE
+                                                                    : FWY_TILES_MAX_PACKED_SIZE));
+    expect_plain(t, self);
+}
+
+/* The input is copies of the batch. */
+static fwy_status decode_copies(fwy_engine *engine, const void *context, fwy_input input,
+                                fwy_buffer *output, const fwy_call *call)
+{
+    const forged_batch *const self = context;
+    const size_t count = case_input_size(input) / self->packed_size * self->count;
+    fwy_tile *const tiles = malloc((count + 1) * sizeof *tiles);
+    if (!tiles)
+        return FWY_NO_MEMORY;
+    for (size_t index = 0; index < count; index++) {
+        tiles[index] = self->tiles[index % self->count];
+        tiles[index].offset += index / self->count * self->packed_size;
+    }
+    const fwy_status status =
+        fwy_decompress_tiles(engine, self->format, input, tiles, count, NULL, output, call);
+    free(tiles);
+    return status;
+}
+
+static void huge_batch(case_state *t, forged_batch *self)
+{
+    while (self->plain_size < FORGE_MAX_PLAIN_SIZE)
+        add_tile(t, self, rng_size(&t->random, USUAL_TILE_SIZE), FLAW_NONE);
+    t->parts = NULL;
+    case_compare_huge(t, decode_copies, self, self->packed, self->packed_size, CASE_HUGE_SIZE);
 }
 
 /* ---- Damaged tiles -------------------------------------------------------------------------- */
@@ -144,8 +193,8 @@ static fwy_status decode_with_statuses(fwy_engine *engine, const forged_batch *s
 {
     fwy_tiles_options options = {sizeof options};
     options.statuses = statuses;
-    return fwy_decompress_tiles(engine, self->format, input, self->tiles, self->count, &options,
-                                output, call);
+    return fwy_decompress_tiles(engine, self->format, input, self->tiles + self->chosen.first,
+                                self->chosen.count, &options, output, call);
 }
 
 static fwy_status decode_despite_damage(fwy_engine *engine, const void *context, fwy_input input,
@@ -155,14 +204,35 @@ static fwy_status decode_despite_damage(fwy_engine *engine, const void *context,
     return decode_with_statuses(engine, context, input, statuses, output, call);
 }
 
-/* The libraries of zstd and LZ4 overlook some faults, so a backend may. It may not overlook a
- * checksum. */
-static bool may_overlook(const forged_batch *self, const fwy_tile *tile, fwy_tile_status fault,
-                         const uint8_t *plain)
+/* A backend may overlook what its format's libraries do, but never a checksum. */
+static bool may_overlook(const case_state *t, const forged_batch *self, const fwy_tile *tile,
+                         fwy_tile_status fault, const uint8_t *plain)
 {
-    return (self->format == FWY_TILE_FORMAT_ZSTD || self->format == FWY_TILE_FORMAT_LZ4) &&
-           fault != FWY_TILE_BAD_CRC &&
+    return !(t->is_exacting && self->format == FWY_TILE_FORMAT_DEFLATE) &&
+           libraries_overlook((fwy_tiles_variant)self->format, (fwy_tile_verdict)fault) &&
            (!tile->has_crc || tile->crc == tile_crc(self->format, plain, tile->plain_size));
+}
+
+static bool zlib_takes(const forged_batch *self, const fwy_tile *tile)
+{
+    uint8_t plain[USUAL_TILE_SIZE];
+    z_stream stream = {(Bytef *)self->packed + tile->offset, tile->size, .next_out = plain,
+                       .avail_out = sizeof plain};
+    const bool takes =
+        inflateInit2(&stream, -MAX_WBITS) == Z_OK && inflate(&stream, Z_FINISH) == Z_STREAM_END;
+    inflateEnd(&stream);
+    return takes;
+}
+
+/* The reference reads DEFLATE as libdeflate does, and so takes some streams that RFC 1951 forbids.
+ * A backend need take only what zlib takes too. The others are cut to nothing, which all refuse. */
+static void drop_nonstandard_tiles(forged_batch *self, const fwy_tile_status *expected)
+{
+    for (size_t index = 0; index < self->count; index++) {
+        fwy_tile *const tile = &self->tiles[index];
+        if (expected[index] == FWY_TILE_OK && !tile->is_stored && !zlib_takes(self, tile))
+            tile->size = 0;
+    }
 }
 
 /* A tile whose fault is rightly overlooked is then given one that is not. */
@@ -171,10 +241,15 @@ static void compare_statuses(case_state *t, forged_batch *self)
     fwy_tile_status expected[MOST_TILES];
     fwy_tile_status statuses[MOST_TILES];
     const fwy_input input = fwy_from_memory(self->packed, self->packed_size);
+    if (!case_ok(t, decode_with_statuses(t->reference, self, input, expected, t->expected, NULL)))
+        return;
+    if (self->format == FWY_TILE_FORMAT_DEFLATE && !t->is_exacting) {
+        drop_nonstandard_tiles(self, expected);
+        case_ok(t, decode_with_statuses(t->reference, self, input, expected, t->expected, NULL));
+    }
     const fwy_call call = case_call(t);
-    if (!case_ok(t, decode_with_statuses(t->reference, self, input, expected, t->expected, NULL)) ||
-        !case_was_answered(
-            t, decode_with_statuses(t->engine, self, input, statuses, t->expected, &call)))
+    /* Whatever ends this call ends the next too, and that one can be narrowed. */
+    if (decode_with_statuses(t->engine, self, input, statuses, t->expected, &call) != FWY_OK)
         return;
     const void *output;
     if (!case_ok(t, fwy_buffer_view(t->expected, &output, NULL)))
@@ -185,7 +260,7 @@ static void compare_statuses(case_state *t, forged_batch *self)
         fwy_tile *const tile = &self->tiles[index];
         if (statuses[index] == expected[index])
             continue;
-        if (statuses[index] == FWY_TILE_OK && may_overlook(self, tile, expected[index], plain)) {
+        if (statuses[index] == FWY_TILE_OK && may_overlook(t, self, tile, expected[index], plain)) {
             tile->size = 0;
             continue;
         }
@@ -194,6 +269,9 @@ static void compare_statuses(case_state *t, forged_batch *self)
         case_fail(t, "a tile of %u plain bytes is \"%s\", but for the reference \"%s\"",
                   self->tiles[index].plain_size, fwy_tile_status_name(statuses[index]),
                   fwy_tile_status_name(expected[index]));
+        /* The backend's latest job is the one that may be saved. */
+        self->chosen = (case_parts){index, 1};
+        decode_with_statuses(t->engine, self, input, statuses, t->expected, NULL);
     }
 }
 
@@ -208,6 +286,7 @@ static void damaged_tiles(case_state *t, forged_batch *self)
         if (index % 8 > FLAW_SYMBOL)
             damage(&t->random, self, &self->tiles[index]);
     }
+    case_describe(t, "%zu forged tiles, some of them damaged", self->count);
     compare_statuses(t, self);
     case_compare(t, decode_despite_damage, self, self->packed, self->packed_size);
     case_compare(t, decode_batch, self, self->packed, self->packed_size);
@@ -252,6 +331,7 @@ static void containers(case_state *t, forged_batch *self)
 {
     for (unsigned piece = 0; piece < (t->round + 1) % 8; piece++)
         add_tile(t, self, rng_between(&t->random, 0, USUAL_TILE_SIZE), FLAW_NONE);
+    t->parts = NULL;
     if (!compress_batch(t, self))
         return;
     case_expect(t, decompress, NULL, self->packed, self->packed_size, self->plain,
@@ -280,17 +360,23 @@ static void with_batch(case_state *t)
         return;
     self->format = chosen->format;
     self->count = self->plain_size = self->packed_size = 0;
+    self->chosen = (case_parts){0};
+    t->parts = &self->chosen;
     chosen->run(t, self);
+    t->parts = NULL;
     free(self);
 }
 
 // clang-format off
-#define CASE(name, format, run, rounds) {name, with_batch, rounds, 0, &(const tile_case){format, run}}
-#define FORMAT_CASES(name, format)                       \
-    CASE(name "-random", format, random_tiles, 16),      \
-    CASE(name "-boundaries", format, boundary_sizes, 0), \
-    CASE(name "-many", format, many_tiles, 0),           \
-    CASE(name "-damaged", format, damaged_tiles, 4)
+#define CASE(name, format, run, rounds, flags) \
+    {name, with_batch, rounds, flags, &(const tile_case){format, run}}
+#define FORMAT_CASES(name, format)                             \
+    CASE(name "-random", format, random_tiles, 16, 0),         \
+    CASE(name "-boundaries", format, boundary_sizes, 0, 0),    \
+    CASE(name "-many", format, many_tiles, 0, 0),              \
+    CASE(name "-damaged", format, damaged_tiles, 4, 0),        \
+    CASE(name "-limits", format, largest_tile, 0, CASE_LARGE), \
+    CASE(name "-huge-job", format, huge_batch, 0, CASE_LARGE)
 // clang-format on
 
 const conformance_case tiles_cases[] = {
@@ -301,8 +387,8 @@ const conformance_case tiles_cases[] = {
     FORMAT_CASES("zstd", FWY_TILE_FORMAT_ZSTD),
     FORMAT_CASES("lz4", FWY_TILE_FORMAT_LZ4),
     FORMAT_CASES("snappy", FWY_TILE_FORMAT_SNAPPY),
-    CASE("cgpu-files", FWY_TILE_FORMAT_CRUSH_V2, containers, 8),
-    CASE("gdeflate-files", FWY_TILE_FORMAT_GDEFLATE, containers, 8),
-    CASE("bgzf-files", FWY_TILE_FORMAT_DEFLATE, containers, 8),
+    CASE("cgpu-files", FWY_TILE_FORMAT_CRUSH_V2, containers, 8, 0),
+    CASE("gdeflate-files", FWY_TILE_FORMAT_GDEFLATE, containers, 8, 0),
+    CASE("bgzf-files", FWY_TILE_FORMAT_DEFLATE, containers, 8, 0),
     {0},
 };

@@ -59,7 +59,12 @@
  * One RFC 1951 stream whose last bit is in the tile's last byte, read as libdeflate reads it:
  * symbols 286 and 287 stand for 285, and distance symbols 30 and 31 for 29. A repeat that runs past
  * the last code length is cut short by libdeflate before 1.16 and refused since; a backend may do
- * either, but one that refuses what the host's reference accepts counts as failed.
+ * either.
+ *
+ * A backend must take every stream that zlib takes. It may refuse one that only libdeflate takes,
+ * which no compressor writes, and the host then redoes the job elsewhere: without blame if the job
+ * was declined, and as after a failure if the tile was called damaged. Like ISA-L, a backend may
+ * overlook an incomplete code, provided that it checks every size and checksum.
  *
  * ---- FWY_TILES_ZSTD, FWY_TILES_LZ4 and FWY_TILES_SNAPPY ----
  *
