@@ -8,7 +8,8 @@ target_link_libraries(fallway-conformance PUBLIC fallway-os Fallway::plugin-api 
 
 fallway_sources(sources inspector)
 fallway_plugin(check-inspector ${sources})
-target_compile_definitions(fallway-check-inspector PRIVATE IS_SANITIZED=$<BOOL:${FALLWAY_SANITIZE}>)
+string(COMPARE NOTEQUAL "${FALLWAY_SANITIZE}" "" is_sanitized)
+target_compile_definitions(fallway-check-inspector PRIVATE IS_SANITIZED=${is_sanitized})
 target_link_libraries(fallway-check-inspector PRIVATE fallway-os ${CMAKE_DL_LIBS})
 add_dependencies(fallway-conformance fallway-check-inspector)
 install(TARGETS fallway-check-inspector DESTINATION ${FALLWAY_INSTALL_PLUGIN_DIR})
