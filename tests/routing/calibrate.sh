@@ -6,7 +6,7 @@ source "$(dirname "$0")/../support/command.sh"
 
 test_calibration_feeds_the_fastest_policy() {
     local engine=(--backend "reference,cpu-avx2" --set "fallway.cache_dir=$PWD/cache")
-    fallway info --backend cpu-avx2 --json | grep -q '"available": true' || skip "no AVX2"
+    [[ $(fallway info --backend cpu-avx2 --json) == *'"available": true'* ]] || skip "no AVX2"
     expect_status 0 fallway calibrate "${engine[@]}"
     for operation in replace tokenize decompress align; do
         expect_equal "$(grep -cE "^(reference|cpu-avx2) +$operation .*(B/s|CUPS)" <<<"$out")" 2

@@ -83,7 +83,7 @@ make_repository() {
 }
 
 require_backend() {
-    fallway info --json | grep -q '"available": true' && return
+    [[ $(fallway info --json) == *'"available": true'* ]] && return
     [[ ,${FALLWAY_REQUIRED_BACKENDS:-}, != *,$1,* ]] || {
         fallway info
         exit 1
