@@ -105,6 +105,7 @@ test_what_cannot_be_decoded_is_refused_at_once() {
         expect_error 1 "more than the limit of 2097151" fallway decompress --max-size 2097151 bomb
         fallway decompress --max-size 2M bomb | cmp - <(head -c 2M /dev/zero)
     done
+    expect_error 2 "for a whole file" fallway decompress --max-size 1M --range 0: bomb
     # This one has no end.
     expect_error 1 "more than the limit" fallway decompress --max-size 10M -o back < <(zstd </dev/zero || true)
 }

@@ -152,6 +152,9 @@ static void a_range_needs_room(void **state)
     assert_status(
         fwy_decompress_range(engine, archive, 65530, sizeof memory + 1, NULL, small, NULL),
         FWY_OUTPUT_FULL);
+    const fwy_decompress_options limited = {sizeof limited, .max_size = 1};
+    assert_status(fwy_decompress_range(engine, archive, 0, 2, &limited, small, NULL),
+                  FWY_BAD_ARGUMENT);
     fwy_archive_close(archive);
     fwy_buffer_close(small);
 }

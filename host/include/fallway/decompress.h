@@ -151,7 +151,7 @@ FWY_API fwy_status fwy_archive_tile(const fwy_archive *archive, size_t index, fw
                                     uint64_t *plain_offset);
 
 /* The plain bytes from `offset`: `length` of them, or as many as there are. An offset past the end
- * is bad input. */
+ * is bad input. Of the options it takes only FWY_DECOMPRESS_ALLOW_NO_END_MARKER. */
 FWY_API fwy_status fwy_decompress_range(fwy_engine *engine, const fwy_archive *archive,
                                         uint64_t offset, uint64_t length,
                                         const fwy_decompress_options *options, fwy_buffer *output,

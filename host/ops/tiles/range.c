@@ -1,4 +1,5 @@
 /* Reading part of an archive: the tiles that cover it are decoded, and their ends trimmed. */
+#include "base/options.h"
 #include "dispatch/buffer.h"
 #include "dispatch/frame.h"
 #include "ops/tiles/gzip_archive.h"
@@ -62,6 +63,10 @@ static fwy_status read_range(call *call, const fwy_archive *archive, uint64_t of
                              uint64_t length, const fwy_decompress_options *options,
                              fwy_buffer *output)
 {
+    fwy_decompress_options chosen;
+    TRY(OPTIONS_READ(&chosen, options));
+    if (chosen.max_size || chosen.flags & FWY_DECOMPRESS_RAW_DEFLATE)
+        return fail(FWY_BAD_ARGUMENT, "a range takes neither max_size nor raw DEFLATE");
     SCOPED(reader_clear) container_reader tiles = {0};
     TRY(reader_start(&tiles, options));
     TRY(reader_check_end(&tiles, call, &archive->head));

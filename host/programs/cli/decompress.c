@@ -100,6 +100,9 @@ static fwy_status check_usage(void)
         return cli_fail(FWY_BAD_ARGUMENT, "--sub-streams is for --format crush-v1-tile");
     if (arguments.raw_deflate && arguments.has_format)
         return cli_fail(FWY_BAD_ARGUMENT, "--raw-deflate and --format cannot go together");
+    if (arguments.max_size && (arguments.range || arguments.has_format))
+        return cli_fail(FWY_BAD_ARGUMENT,
+                        "--max-size is for a whole file: limit a range or a tile by its own size");
     if (arguments.strict && common_values.no_strict)
         return cli_fail(FWY_BAD_ARGUMENT, "--strict and --no-strict cannot go together");
     if (arguments.index_file && !arguments.range && !arguments.index)
