@@ -15,6 +15,7 @@ install(TARGETS fallway fallway-cli EXPORT Fallway LIBRARY NAMELINK_COMPONENT de
 
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME development)
 install(DIRECTORY host/include/ TYPE INCLUDE)
+install(TARGETS fallway-static EXPORT Fallway)
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/Fallway)
 write_basic_package_version_file(FallwayConfigVersion.cmake COMPATIBILITY SameMajorVersion)
@@ -23,8 +24,11 @@ install(FILES ${PROJECT_BINARY_DIR}/FallwayConfigVersion.cmake DESTINATION ${pac
 
 set(pkgconfig_folder ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 fallway_relative_path(pkgconfig_to_include ${pkgconfig_folder} ${CMAKE_INSTALL_INCLUDEDIR})
-configure_file(cmake/fallway.pc.in fallway.pc @ONLY)
-install(FILES ${PROJECT_BINARY_DIR}/fallway.pc DESTINATION ${pkgconfig_folder})
+list(JOIN FALLWAY_STATIC_NEEDS " " static_needs)
+foreach(name fallway fallway-static)
+  configure_file(cmake/${name}.pc.in ${name}.pc @ONLY)
+  install(FILES ${PROJECT_BINARY_DIR}/${name}.pc DESTINATION ${pkgconfig_folder})
+endforeach()
 
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME documentation)
 install(DIRECTORY conf/ DESTINATION ${CMAKE_INSTALL_DATADIR}/fallway/conf)

@@ -1,10 +1,13 @@
 # `cpack` in the build tree makes a tarball and a .deb.
 set(CPACK_GENERATOR TGZ DEB)
 set(CPACK_PACKAGE_NAME fallway)
-set(CPACK_PACKAGE_CONTACT "The Fallway project" CACHE STRING "The packages' maintainer")
+set(FALLWAY_MAINTAINER "The Fallway project <maintainers@fallway.invalid>"
+    CACHE STRING "The packages' maintainer, as Name <address>")
+set(CPACK_PACKAGE_CONTACT "${FALLWAY_MAINTAINER}")
 set(CPACK_PACKAGE_DESCRIPTION
-  "A library and command that run four bulk operations on CUDA, OpenCL or the CPU.
-Every backend gives the same answer, and one that fails hands its job to the next.")
+  "A library and command that run four bulk operations on CUDA, OpenCL or the
+CPU. Every backend gives the same answer, and one that fails hands its job to
+the next.")
 set(CPACK_PACKAGE_FILE_NAME fallway-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
 set(CPACK_STRIP_FILES ON)
 
@@ -21,7 +24,14 @@ set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "ocl-icd-libopencl1 | libopencl1")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "opencl-icd, libcuda1, libnvrtc12 | libnvrtc13")
 set(CPACK_DEBIAN_PACKAGE_SECTION libs)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
-set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
-set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
+
+# CPack's own shlibs file comes with scripts that call ldconfig, where Debian wants a trigger.
+file(CONFIGURE OUTPUT debian/shlibs
+     CONTENT "libfallway ${PROJECT_VERSION_MAJOR} fallway (>= ${PROJECT_VERSION})\n")
+file(CONFIGURE OUTPUT debian/triggers CONTENT "activate-noawait ldconfig\n")
+set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA
+  ${PROJECT_BINARY_DIR}/debian/shlibs ${PROJECT_BINARY_DIR}/debian/triggers)
+set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
+set(CPACK_PRE_BUILD_SCRIPTS ${CMAKE_CURRENT_LIST_DIR}/debian_documents.cmake)
 
 include(CPack)

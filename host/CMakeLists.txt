@@ -48,6 +48,8 @@ else()
   target_link_libraries(fallway PRIVATE fallway-core)
 endif()
 
+include(${PROJECT_SOURCE_DIR}/cmake/static_library.cmake)
+
 add_subdirectory(programs/worker)
 add_subdirectory(programs/conformance)
 add_subdirectory(programs/cli)

@@ -75,8 +75,9 @@ install_python_packages() {
 
 # PoCL runs the OpenCL kernels on the CPU, and qemu-user stands in for a CPU without AVX2.
 install_test_packages() {
-    install_build_packages g++ make git file jq groff-base dpkg-dev pocl-opencl-icd qemu-user \
-        tabix samtools acl attr zstd lz4 xz-utils bzip2 pigz isal time python3 python3-venv
+    install_build_packages g++ make git file jq groff-base dpkg-dev lintian pocl-opencl-icd \
+        qemu-user tabix samtools acl attr zstd lz4 xz-utils bzip2 pigz isal time \
+        python3 python3-venv
     install_python_packages "$venv" python/requirements-dev.txt
     # Only its reader of shards is used, which can do without PyTorch.
     "$venv/bin/pip" install --quiet --disable-pip-version-check --no-deps megatron-core

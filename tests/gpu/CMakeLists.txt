@@ -20,17 +20,21 @@ endfunction()
 
 fallway_unit_test(bulk-copy SOURCES bulk_copy.c)
 fallway_unit_test(table-builders SOURCES table_builders.c LIBRARIES fallway-algorithms)
-gpu_layer_test(opencl)
-fallway_unit_test(gpu-drivers SOURCES drivers.c fallback.c BACKENDS opencl
-                  ENVIRONMENT ${stand_in_opencl})
+fallway_test_program(gpu-drivers SOURCES drivers.c fallback.c)
 add_dependencies(test-gpu-drivers stand-in-drivers)
-# The plugin treats NVIDIA's driver apart, so the stand-in plays both.
-foreach(vendor other nvidia)
-  fallway_add_test(gpu-layer-stand-in-opencl-${vendor}
-    COMMAND test-gpu-layer-opencl --backend opencl LABELS opencl
-    ENVIRONMENT ${stand_in_opencl} STAND_IN_FAULT=${vendor})
-endforeach()
-include(vendors.cmake)
+
+if(TARGET fallway-opencl)
+  gpu_layer_test(opencl)
+  fallway_add_test(gpu-drivers COMMAND test-gpu-drivers --backend opencl BACKENDS opencl
+                   ENVIRONMENT ${stand_in_opencl})
+  # The plugin treats NVIDIA's driver apart, so the stand-in plays both.
+  foreach(vendor other nvidia)
+    fallway_add_test(gpu-layer-stand-in-opencl-${vendor}
+      COMMAND test-gpu-layer-opencl --backend opencl LABELS opencl
+      ENVIRONMENT ${stand_in_opencl} STAND_IN_FAULT=${vendor})
+  endforeach()
+  include(vendors.cmake)
+endif()
 
 if(NOT TARGET fallway-cuda)
   fallway_add_test(cuda-compile COMMAND sh -c "echo skipped: no CUDA Toolkit && exit 77")

@@ -22,8 +22,10 @@ foreach(backend opencl cuda)
     list(APPEND counting_plugins ${plugin})
   endif()
 endforeach()
-fallway_unit_test(gzip-guesses SOURCES guesses_test.c INTERNAL
-                  LIBRARIES gzip-test-streams ${CMAKE_DL_LIBS} BACKENDS ${gpu_backends})
-add_dependencies(test-gzip-guesses ${counting_plugins})
+if(gpu_backends)
+  fallway_unit_test(gzip-guesses SOURCES guesses_test.c INTERNAL
+                    LIBRARIES gzip-test-streams ${CMAKE_DL_LIBS} BACKENDS ${gpu_backends})
+  add_dependencies(test-gzip-guesses ${counting_plugins})
+endif()
 
 fallway_fuzz_target(gzip SOURCES fuzz_gzip.c LIBRARIES gzip-test-streams)

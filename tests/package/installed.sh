@@ -16,6 +16,12 @@ build_against_prefix() {
     expect_status 0 cmake --build build
 }
 
+# expect_static PROGRAM: it works, with the installed worker and plugins but not the shared library.
+expect_static() {
+    ! readelf -d "$1" | grep 'NEEDED.*fallway' || fail "$1 links the shared library"
+    expect_output "the Bard" "$1"
+}
+
 test_the_command_runs_from_its_new_place() {
     ln -s "$prefix/bin/fallway" linked
     expect_output b ./linked replace a b --backend reference --set reference.isolation=process <<<a
@@ -30,6 +36,8 @@ test_soname_and_exports() {
     expect_equal "$(nm -D --defined-only --format=just-symbols "$library" | sort)" \
         "$(echo '#include <fallway.h>' | cc -E -P -I "$prefix/include" - | tr '\n' ' ' |
             grep -oP 'visibility\("default"\)\)\)[^(]*?\Kfwy_\w+(?=\()' | sort)"
+    expect_output "$(nm -D --defined-only --format=just-symbols "$library")" \
+        nm --extern-only --defined-only --format=just-symbols "${library%.so}.a"
     ! readelf -d "$library" | grep -iE 'NEEDED.*(cuda|opencl)' || fail "the host links a GPU library"
     for plugin in "$prefix/$LIBDIR"/fallway/*.so; do
         local entries=fwy_plugin_entry
@@ -41,6 +49,7 @@ test_soname_and_exports() {
 test_find_package() {
     build_against_prefix "$app"
     expect_output "the Bard" build/app
+    expect_static build/app-static
 }
 
 test_pkg_config() {
@@ -49,6 +58,26 @@ test_pkg_config() {
     read -ra flags < <(PKG_CONFIG_PATH=prefix/$LIBDIR/pkgconfig pkg-config --cflags --libs fallway)
     cc "$app/app.c" "${flags[@]}" -o app
     expect_output "the Bard" env LD_LIBRARY_PATH="prefix/$LIBDIR" ./app
+}
+
+test_a_static_program_finds_the_plugins_as_the_loader_would_find_the_library() {
+    ln -s "$prefix" prefix
+    local flags
+    read -ra flags < <(PKG_CONFIG_PATH=$PWD/prefix/$LIBDIR/pkgconfig \
+        pkg-config --cflags --libs fallway-static)
+    mkdir -p bin lib/fallway
+    cc "$app/app.c" "$app/clash.c" "${flags[@]}" -o bin/app
+    # Anyone may have made a folder near the program, or in the working directory.
+    touch lib/fallway/fallway-worker
+    LD_LIBRARY_PATH=lib expect_static bin/app
+
+    cc -shared -fPIC -Dmain=run "$app/app.c" "${flags[@]}" -o module.so
+    cc -x c - -x none "$PWD/module.so" -o bin/host <<<'int run(void); int main(void) { return run(); }'
+    expect_static bin/host
+
+    mv prefix elsewhere
+    LD_LIBRARY_PATH=$PWD/elsewhere/$LIBDIR expect_static bin/app
+    [[ -d /usr/lib/fallway ]] || expect_error 1 "run path or LD_LIBRARY_PATH" bin/app
 }
 
 test_a_vendor_builds_the_template_and_lists_it() {
@@ -99,6 +128,9 @@ test_packages() {
     for package in $(tr , '\n' <<<"$depends" | awk '{ print $1 }'); do
         expect_status 0 dpkg-query --status "$package"
     done
+
+    need_program lintian
+    lintian --allow-root --fail-on error fallway_*.deb >report || fail "$(<report)"
 }
 
 run_tests

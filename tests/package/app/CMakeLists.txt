@@ -12,3 +12,6 @@ endif()
 
 add_executable(app app.c)
 target_link_libraries(app PRIVATE Fallway::fallway)
+
+add_executable(app-static app.c clash.c)
+target_link_libraries(app-static PRIVATE Fallway::static)

@@ -1,0 +1,12 @@
+# Says what this machine's build lacks, and how to get it.
+if(NOT TARGET fallway-cuda)
+  message(STATUS "Fallway leaves out the cuda plugin: no CUDA Toolkit 12 or later was found. "
+                 "Install one, or set CUDAToolkit_ROOT.")
+endif()
+if(NOT TARGET fallway-opencl)
+  message(STATUS "Fallway leaves out the opencl plugin: OpenCL's loader and headers were not found. "
+                 "Debian has them in ocl-icd-opencl-dev.")
+endif()
+if(NOT TARGET fallway-cpu-avx2)
+  message(STATUS "Fallway leaves out the cpu-avx2 plugin: it is for x86-64.")
+endif()
