@@ -2,14 +2,16 @@
 #ifndef FALLWAY_CUDA_CUDA_DEVICE_H
 #define FALLWAY_CUDA_CUDA_DEVICE_H
 
-#include "cuda/libraries.h"
+#include "cuda/compiler.h"
+#include "cuda/embedded.h"
 #include "support/util.h"
 
 typedef struct cuda_device {
     gpu_device base;
     cuda_driver driver;
     cuda_sharing sharing;
-    cuda_compiler compiler;
+    const cuda_embedded_code *embedded;
+    cuda_compiler compiler; /* if `embedded` is NULL */
     CUdevice ordinal;
     CUcontext context;
 } cuda_device;

@@ -1,8 +1,8 @@
-/* The CUDA backend's entry: finds the driver, the device and a compiler for it. */
+/* The CUDA backend's entry: finds the driver, the device and code for it. */
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "cuda/cuda_device.h"
+#include "cuda/code.h"
 #include "gpu/backend.h"
 #include "support/util.h"
 
@@ -107,12 +107,12 @@ static fwy_job_status start(gpu_device *base, const fwy_host *host, fwy_reason *
 {
     cuda_device *const self = cuda_of(base);
     uint64_t index = 0;
+    cuda_code_origin origin = CUDA_CODE_AUTO;
+    DEVICE_TRY(cuda_wanted_code(host, &origin, reason));
     DEVICE_TRY(gpu_number_setting(host, "device", &index, reason));
     DEVICE_TRY(cuda_find_device(self, index, reason));
     DEVICE_TRY(describe(self, reason));
-    DEVICE_TRY(cuda_compiler_open(&self->compiler, self->driver.version, base->traits.architecture,
-                                  reason));
-    COPY_TEXT(base->compiler, self->compiler.description);
+    DEVICE_TRY(cuda_choose_code(self, host, origin, reason));
     return cuda_make_context(self, reason);
 }
 

@@ -1,4 +1,6 @@
 /* The device table over the CUDA driver API. */
+#include <stdlib.h>
+
 #include "cuda/sharing.h"
 #include "support/util.h"
 
@@ -235,6 +237,18 @@ static fwy_job_status build(gpu_device *base, const char *text, const char *defi
     return load(base, *binary, defines, module, reason);
 }
 
+static fwy_job_status load_prebuilt(gpu_device *base, const char *source_name, const char *defines,
+                                    device_module *module, fwy_reason *reason)
+{
+    device_binary binary = {0};
+    fwy_job_status status =
+        cuda_embedded_unpack(cuda_of(base)->embedded, source_name, defines, &binary, reason);
+    if (status == FWY_JOB_OK)
+        status = load(base, binary, defines, module, reason);
+    free(binary.data);
+    return status;
+}
+
 static void unload(gpu_device *base, device_module module)
 {
     cuda_of(base)->driver.cuModuleUnload(module);
@@ -283,6 +297,7 @@ const device_table cuda_table = {
     .wait = wait_for_queue,
     .build = build,
     .load = load,
+    .load_prebuilt = load_prebuilt,
     .unload = unload,
     .find_function = find_function,
 };

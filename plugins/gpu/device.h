@@ -50,8 +50,9 @@ typedef struct gpu_device {
     fwy_device_info info;
     uint64_t max_allocation;
     bool has_priorities; /* the groups of other queues start before those of QUEUE_BACKGROUND */
-    char identity[256];  /* model, architecture and driver version */
-    char compiler[256];  /* its version and fixed options */
+    bool has_prebuilt_programs; /* so it uses neither a compiler nor the cache */
+    char identity[256];         /* model, architecture and driver version */
+    char compiler[256];         /* its version and fixed options */
 } gpu_device;
 
 /* The first member of each API's own struct for one queue of each kind. */
@@ -103,6 +104,10 @@ struct device_table {
     /* `defines` are those that the binary was built with. */
     fwy_job_status (*load)(gpu_device *self, device_binary binary, const char *defines,
                            device_module *module, fwy_reason *reason);
+    /* Takes the place of those two on a device that has prebuilt programs. Otherwise may be NULL.
+     */
+    fwy_job_status (*load_prebuilt)(gpu_device *self, const char *source_name, const char *defines,
+                                    device_module *module, fwy_reason *reason);
     void (*unload)(gpu_device *self, device_module module);
     fwy_job_status (*find_function)(gpu_device *self, device_module module, const char *name,
                                     device_function *function, fwy_reason *reason);

@@ -135,7 +135,7 @@ typedef struct gpu_operation {
     /* The job's status is that of its first error. The layer may run a job more than once. */
     void (*run)(gpu_job *gpu, const fwy_job *job, fwy_job_result *result);
     uint32_t variants;
-    /* Every program that `run` may ask for, so that tests can compile each with no GPU. */
+    /* Every program that `run` may ask for, so that the build can compile each with no GPU. */
     const gpu_program *programs;
     size_t program_count;
 } gpu_operation;

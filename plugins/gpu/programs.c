@@ -105,6 +105,13 @@ static void load_or_build(const gpu_programs *self, gpu_loaded_program *wanted, 
     free(text);
 }
 
+static void load_prebuilt(const gpu_programs *self, gpu_loaded_program *wanted, gpu_status *status)
+{
+    if (DEVICE_CALL(status, self->device, load_prebuilt, wanted->source->name, wanted->defines,
+                    &wanted->module))
+        log_program(self->host, wanted, "loaded prebuilt");
+}
+
 /* ---- The list, under its lock --------------------------------------------------------------- */
 
 /* Returns the link that points to the program, or else the one that ends the list. */
@@ -132,7 +139,10 @@ static void add_program(gpu_programs *self, const gpu_source *source, const char
     self->loaded = added;
 
     gpu_monitor_unlock(&self->monitor);
-    load_or_build(self, added, status);
+    if (self->device->has_prebuilt_programs)
+        load_prebuilt(self, added, status);
+    else
+        load_or_build(self, added, status);
     gpu_monitor_lock(&self->monitor);
 
     added->is_ready = gpu_status_ok(status);

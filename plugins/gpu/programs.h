@@ -1,5 +1,5 @@
 /* The programs and kernels of a device, which all jobs share. A program is compiled, or taken from
- * the host's cache, by the first job that wants it. */
+ * the plugin or the host's cache, by the first job that wants it. */
 #ifndef FALLWAY_GPU_PROGRAMS_H
 #define FALLWAY_GPU_PROGRAMS_H
 

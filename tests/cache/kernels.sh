@@ -5,7 +5,7 @@ source "$(dirname "$0")/../support/command.sh"
 
 replace() {
     expect_output "a dog" fallway replace cat dog input --set "fallway.cache_dir=$PWD/root" \
-        --set fallway.log=debug
+        --set fallway.log=debug --set cuda.option.kernels=nvrtc
 }
 
 test_kernels_are_compiled_only_when_the_cache_lacks_them() {

@@ -52,20 +52,15 @@ fallway_add_test(gpu-drivers COMMAND test-gpu-drivers --backend cuda BACKENDS cu
                  ENVIRONMENT ${stand_in_cuda} FALLWAY_REQUIRED_BACKENDS=cuda)
 
 set(plugin_parts fallway-cuda-device fallway-gpu fallway-gpu-operations fallway-algorithms fallway-plugin-common)
-# Only the cache is taken from the host, whose names may clash with a plugin's.
-set(cache_sources cache/cache.c cache/evict.c cache/tree.c os/file.c)
-list(TRANSFORM cache_sources PREPEND ${PROJECT_SOURCE_DIR}/host/)
-fallway_test_program(cuda-compile SOURCES compile.c ${cache_sources}
-                     LIBRARIES ${plugin_parts} PkgConfig::xxhash)
-set(cubins ${CMAKE_CURRENT_BINARY_DIR}/cubins)
-fallway_add_test(cuda-compile-sm_90 COMMAND test-cuda-compile 90 ${cubins})
-# Without the loader's cache, NVRTC is found as it is on a machine that has not registered it.
-find_program(DYNAMIC_LOADER ld.so)
-if(DYNAMIC_LOADER)
-  set(launcher ${DYNAMIC_LOADER} --inhibit-cache)
-endif()
-fallway_add_test(cuda-compile-sm_75
-  COMMAND ${launcher} $<TARGET_FILE:test-cuda-compile> 75 ${cubins})
+
+set_target_properties(fallway-cuda-embedder PROPERTIES EXCLUDE_FROM_ALL OFF)
+foreach(target sm_75 sm_90)
+  fallway_command_test(cuda-compile-${target} compile.sh
+                       ENVIRONMENT NVRTC=${FALLWAY_NVRTC} TARGET=${target})
+endforeach()
+fallway_unit_test(cuda-embedded SOURCES embedded.c LIBRARIES ${plugin_parts})
+fallway_command_test(cuda-code code.sh
+                     ENVIRONMENT STAND_IN_DIR=${STAND_IN_DIR} TARGETS=${FALLWAY_CUDA_TARGETS})
 
 fallway_plugin(cuda-trap trap/trap.c)
 fallway_embed_kernels(fallway-cuda-trap trap)

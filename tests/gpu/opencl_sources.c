@@ -3,8 +3,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "gpu/catalog.h"
+#include "gpu/programs.h"
 #include "opencl/opencl_device.h"
-#include "programs.h"
 
 static FILE *create(const gpu_program *program, size_t index, const char *suffix)
 {
@@ -21,7 +22,7 @@ static FILE *create(const gpu_program *program, size_t index, const char *suffix
 int main(void)
 {
     const gpu_program *program;
-    for (size_t index = 0; (program = program_at(index)); index++) {
+    for (size_t index = 0; (program = gpu_catalog_program(index)); index++) {
         if (program->source->is_cuda_only)
             continue;
         char *const text = gpu_source_text(program->source);

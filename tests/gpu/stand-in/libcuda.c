@@ -82,6 +82,8 @@ CUresult cuDriverGetVersion(int *driverVersion)
     *driverVersion = has_fault("no-compiler") ? 12040 : 13000;
     if (has_fault("old-driver"))
         *driverVersion = 11040;
+    if (has_fault("later-device"))
+        *driverVersion = 99000;
     return CUDA_SUCCESS;
 }
 
@@ -116,10 +118,17 @@ CUresult cuDeviceGetName(char *name, int len, CUdevice dev)
     return CUDA_SUCCESS;
 }
 
+static int generation(void)
+{
+    if (has_fault("later-device"))
+        return 99;
+    return has_fault("old-device") ? 5 : 9;
+}
+
 CUresult cuDeviceGetAttribute(int *pi, CUdevice_attribute attrib, CUdevice dev)
 {
     const int values[CU_DEVICE_ATTRIBUTE_MAX] = {
-        [CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR] = has_fault("old-device") ? 5 : 9,
+        [CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR] = generation(),
         [CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT] = 4,
         [CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK] = 1024,
         [CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN] = 227 * KIB,

@@ -11,7 +11,7 @@ static const char complaint[] = "kernel.cl(1): error: the compiler is broken\n";
 nvrtcResult nvrtcVersion(int *major, int *minor)
 {
     *major = 13;
-    *minor = 0;
+    *minor = has_fault("broken-compiler"); /* so that the cache has nothing from it */
     return NVRTC_SUCCESS;
 }
 
@@ -79,4 +79,14 @@ nvrtcResult nvrtcGetCUBIN(nvrtcProgram prog, char *cubin)
     (void)prog;
     memcpy(cubin, cubin_text, sizeof cubin_text);
     return NVRTC_SUCCESS;
+}
+
+nvrtcResult nvrtcGetPTXSize(nvrtcProgram prog, size_t *ptxSizeRet)
+{
+    return nvrtcGetCUBINSize(prog, ptxSizeRet);
+}
+
+nvrtcResult nvrtcGetPTX(nvrtcProgram prog, char *ptx)
+{
+    return nvrtcGetCUBIN(prog, ptx);
 }

@@ -1,13 +1,12 @@
-/* Every program that the GPU plugins may build, for the tests that compile them with no GPU. */
-#ifndef FALLWAY_TESTS_GPU_PROGRAMS_H
-#define FALLWAY_TESTS_GPU_PROGRAMS_H
+/* Every program that a GPU plugin may ask for, for those who compile them with no GPU. */
+#ifndef FALLWAY_GPU_CATALOG_H
+#define FALLWAY_GPU_CATALOG_H
 
 #include "gpu/gpu.h"
-#include "gpu/programs.h"
 #include "support/util.h"
 
 /* NULL after the last. */
-static inline const gpu_program *program_at(size_t index)
+static inline const gpu_program *gpu_catalog_program(size_t index)
 {
     const gpu_operation layer = {.programs = &gpu_prefix_sum_program, .program_count = 1};
     const gpu_operation operations[] = {layer,     gpu_replace, gpu_tokenize, gpu_decompress_tiles,
