@@ -21,7 +21,7 @@ set(CPACK_DEBIAN_PACKAGE_DEPENDS
   "libc6 (>= ${glibc}), libbz2-1.0, libdeflate0, libinih1, libisal2, libjansson4, liblz4-1, \
 liblzma5, libsnappy1v5, ${utf8proc_package}, libxxhash0, libzstd1, zlib1g")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "ocl-icd-libopencl1 | libopencl1")
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "opencl-icd, libcuda1, libnvrtc12 | libnvrtc13")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "opencl-icd, libcuda1")
 set(CPACK_DEBIAN_PACKAGE_SECTION libs)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 

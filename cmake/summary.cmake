@@ -2,6 +2,8 @@
 if(NOT TARGET fallway-cuda)
   message(STATUS "Fallway leaves out the cuda plugin: no CUDA Toolkit 12 or later was found. "
                  "Install one, or set CUDAToolkit_ROOT.")
+elseif(NOT FALLWAY_CUDA_TARGETS)
+  message(STATUS "Fallway's cuda plugin will need NVRTC at run time: FALLWAY_CUDA_TARGETS is empty.")
 endif()
 if(NOT TARGET fallway-opencl)
   message(STATUS "Fallway leaves out the opencl plugin: OpenCL's loader and headers were not found. "
