@@ -7,8 +7,8 @@ source "$(dirname "$0")/../support/command.sh"
 # libraries_from_outside FOLDER: those that its programs load, but for what every Linux has.
 libraries_from_outside() {
     find "$1/_fallway" -type f \( -name '*.so*' -o -executable \) -exec ldd {} + |
-        awk -v inside="$PWD/$1/" '$2 == "=>" && index($3, inside) != 1 { print $1 }' |
-        grep -vE '^lib(c|m|z|gcc_s|stdc\+\+)\.so' | sort -u
+        awk -v inside="$PWD/$1/" '
+            $2 == "=>" && index($3, inside) != 1 && $1 !~ /^lib(c|m|z|gcc_s|stdc[+][+])[.]so/ { print $1 }'
 }
 
 test_the_installed_wheel() {
@@ -20,6 +20,7 @@ test_the_installed_wheel() {
     rm -rf source
     expect_status 0 "${pip[@]}" install --no-deps --target plain fallway-*.whl
     expect_output ok env PYTHONPATH=plain "$FALLWAY_PYTHON" "$FALLWAY_SOURCE_DIR/tests/python/smoke.py"
+    expect_contains "$(libraries_from_outside plain)" libisal
 
     PATH=${FALLWAY_PYTHON%/*}:$PATH \
         expect_status 0 "$FALLWAY_SOURCE_DIR/scripts/repair-wheel" fallway-*.whl dist
