@@ -77,7 +77,7 @@ install_python_packages() {
 install_test_packages() {
     install_build_packages g++ make git file jq groff-base dpkg-dev lintian pocl-opencl-icd \
         qemu-user tabix samtools acl attr zstd lz4 xz-utils bzip2 pigz isal time \
-        python3 python3-venv
+        python3 python3-dev python3-venv
     install_python_packages "$venv" python/requirements-dev.txt
     # Only its reader of shards is used, which can do without PyTorch.
     "$venv/bin/pip" install --quiet --disable-pip-version-check --no-deps megatron-core
