@@ -181,8 +181,8 @@ typedef struct fwy_reload_options {
  *
  * Other calls may be in progress, and finish on the backends that they have. Streams and resident
  * buffers stay valid. Counters go on by name, and a backend that is retired stays so. An engine can
- * have 64 names of backends in its life, and keeps some 30 KB for each reload that changed
- * anything.
+ * have 64 names of backends in its life, and keeps 13 KB for each reload that changed
+ * anything, and 7 KB for each backend that changed.
  */
 FWY_API fwy_status fwy_engine_reload(fwy_engine *engine, const fwy_reload_options *options,
                                      const fwy_call *call);
