@@ -47,6 +47,7 @@ fwy_status fwy_engine_open(const fwy_engine_options *options, fwy_engine **engin
     *engine = NULL;
     fwy_engine_options given;
     TRY(OPTIONS_READ(&given, options));
+    given.struct_size = sizeof given; /* settings_load reads this copy as options again */
     fwy_engine *const self = calloc(1, sizeof *self);
     if (!self)
         return fail_no_memory();

@@ -124,6 +124,17 @@ static void a_later_option_is_refused_unless_it_is_zero(void **state)
     fwy_buffer_close(output);
 }
 
+static void an_engine_needs_no_options(void **state)
+{
+    (void)state;
+    fwy_engine *plain;
+    assert_ok(fwy_engine_open(NULL, &plain));
+    assert_ok(fwy_engine_reload(plain, NULL, NULL));
+    fwy_engine_close(plain);
+    assert_ok(fwy_engine_open((const void *)&later_defaults, &plain));
+    fwy_engine_close(plain);
+}
+
 static void a_null_buffer_is_no_input(void **state)
 {
     (void)state;
@@ -349,6 +360,7 @@ int main(int argc, char **argv)
         fwy_vocab_open_memory(TEXT("[\"<pad>\", \"<unk>\", \"a\", \"b\", \"ab\"]"), NULL, &vocab));
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_later_option_is_refused_unless_it_is_zero),
+        cmocka_unit_test(an_engine_needs_no_options),
         cmocka_unit_test(a_null_buffer_is_no_input),
         cmocka_unit_test(a_library_or_resident_buffer_may_be_input_and_output),
         cmocka_unit_test(the_callers_memory_may_not),
