@@ -6,9 +6,9 @@ fallway_target(fallway-static-search)
 target_link_libraries(fallway-static-search PRIVATE fallway-core-needs)
 
 set(parts fallway-core fallway-static-search fallway-os)
-set(inputs $<TARGET_OBJECTS:fallway-core> $<TARGET_OBJECTS:fallway-static-search>
-           $<TARGET_FILE:fallway-os>)
-set(options -r -nostdlib -Wl,--wrap=find_installed_folder)
+set(inputs $<FILTER:$<TARGET_OBJECTS:fallway-core>,EXCLUDE,/installed_folder[.]c>
+           $<TARGET_OBJECTS:fallway-static-search> $<TARGET_FILE:fallway-os>)
+set(options -r -nostdlib)
 if(CMAKE_C_COMPILER_ID STREQUAL GNU)
   # A distribution's flags may ask for LTO, whose objects have no names to make local.
   list(APPEND options -flinker-output=nolto-rel)

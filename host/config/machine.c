@@ -1,9 +1,7 @@
 #include "config/machine.h"
 
 #include <ctype.h>
-#include <dlfcn.h>
 #include <fcntl.h>
-#include <link.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -56,27 +54,6 @@ fwy_status find_config_file(char *path)
 bool find_cache_folder(char *path)
 {
     return user_path("XDG_CACHE_HOME", ".cache", "fallway", path);
-}
-
-fwy_status find_installed_folder(char *path)
-{
-    static const char anchor = 0;
-    Dl_info symbol;
-    struct link_map *object;
-    if (!dladdr1(&anchor, &symbol, (void **)&object, RTLD_DL_LINKMAP))
-        return fail(FWY_IO_ERROR, "cannot tell where the library was loaded from");
-
-    /* The loader made the origin absolute on loading, so a later chdir does no harm. A program
-     * that has the library's code linked into it has no name here, and lives in bin/. */
-    const bool is_program = !*object->l_name;
-    char origin[PATH_MAX] = "/proc/self/exe";
-    char real[PATH_MAX];
-    if ((!is_program && dlinfo(object, RTLD_DI_ORIGIN, origin) != 0) || !realpath(origin, real))
-        return fail_errno("%s", origin);
-    for (int level = 0; is_program && level < 2 && strchr(real, '/'); level++)
-        *strrchr(real, '/') = '\0';
-    snprintf(path, PATH_MAX, "%s%s/fallway", real, is_program ? "/lib" : "");
-    return FWY_OK;
 }
 
 fwy_status expand_path(const char *text, char *path)

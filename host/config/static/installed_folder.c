@@ -1,6 +1,6 @@
-/* In the static library, this takes the place of find_installed_folder. A program may be anywhere,
- * so the worker and plugins are looked for wherever the loader would look for the shared library.
- * A folder that is merely near the program could be anybody's. */
+/* The static library's ../installed_folder.c. A program may be anywhere, so the worker and plugins
+ * are looked for wherever the loader would look for the shared library. A folder that is merely
+ * near the program could be anybody's. */
 #include <dlfcn.h>
 #include <link.h>
 #include <stdio.h>
@@ -10,8 +10,6 @@
 
 #include "base/error.h"
 #include "config/machine.h"
-
-fwy_status __wrap_find_installed_folder(char *path);
 
 /* A relative folder would load code from the working directory. */
 static bool is_installed_under(const char *folder, char *path)
@@ -24,7 +22,7 @@ static bool is_installed_under(const char *folder, char *path)
     return realpath(worker, path) != NULL;
 }
 
-fwy_status __wrap_find_installed_folder(char *path)
+fwy_status find_installed_folder(char *path)
 {
     static const char anchor = 0;
     Dl_info symbol;
