@@ -115,7 +115,7 @@ static void a_chosen_mode_settles_what_a_file_means(void **state)
     check_applied(rules, "ac", "bd", 2);
     options.simultaneous = true;
     assert_fails(fwy_rules_open_list(NULL, 0, &options, &rules), FWY_BAD_ARGUMENT, "both");
-    options.flags = UINT64_C(1) << 63;
+    options.flags = UINT32_C(1) << 31;
     assert_status(fwy_rules_open_list(NULL, 0, &options, &rules), FWY_BAD_ARGUMENT);
     options.flags = 0;
     assert_ok(fwy_rules_open_memory(chain, strlen(chain), &options, &rules));
