@@ -19,6 +19,9 @@ typedef struct gpu_job gpu_job;
 
 const gpu_traits *gpu_device_traits(const gpu_job *gpu);
 
+/* For a driver that has work for the host's threads. */
+const fwy_host *gpu_host(const gpu_job *gpu);
+
 /* The choice that won when this device was calibrated, or else the default. `tunable` is static. */
 uint64_t gpu_tuned(gpu_job *gpu, const gpu_tunable *tunable);
 

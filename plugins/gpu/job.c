@@ -95,6 +95,11 @@ void gpu_fail(gpu_job *gpu, fwy_job_status status, const char *format, ...)
     GPU_STATUS_FAIL(gpu->status, status, "%s", reason.message);
 }
 
+const fwy_host *gpu_host(const gpu_job *gpu)
+{
+    return gpu->progress->host;
+}
+
 bool gpu_continues(gpu_job *gpu, uint64_t done, uint64_t total)
 {
     gpu->progress->done = done;

@@ -9,7 +9,6 @@
  */
 #include <stdlib.h>
 
-#include "gpu/job.h"
 #include "gpu/tokenize/drivers.h"
 
 #define WORK_BETWEEN_CHECKS (64 * 1024)
@@ -211,11 +210,8 @@ static void work_on_host(tokenize_driver *self, host_stretch *stretches, u32 cou
 {
     const u64 size = merges ? self->tables_size : self->layout.token_starts;
     u8 *const tables = table_memory(size);
-    stretch_job shared = {self,
-                          self->gpu->progress->host,
-                          {tables, self->layout},
-                          merges,
-                          calloc(count, sizeof(sink))};
+    stretch_job shared = {
+        self, gpu_host(self->gpu), {tables, self->layout}, merges, calloc(count, sizeof(sink))};
     bool is_ready = tables && shared.works;
     for (u32 i = 0; i < count && is_ready; i++)
         is_ready = begin_work(&shared, &stretches[i], &shared.works[i]);
