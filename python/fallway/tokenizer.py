@@ -125,7 +125,7 @@ class _Encoder(Handle):
         self.result = lib.fwy_encoder_result(self._handle)
         self.address = int(ffi.cast("uintptr_t", self._handle))
 
-    def matrix(self, member: str) -> NDArray[np.int64]:
+    def matrix(self, member: str) -> NDArray[Any]:
         """A member of the result that has something for each id."""
         rows, count = self.result.row_count, self.result.id_count
         widths = np.diff(_view(self.result.row_starts, rows + 1))
@@ -135,12 +135,12 @@ class _Encoder(Handle):
             )
         depth = (2,) if member == "offsets" else ()
         values = _view(getattr(self.result, member), count * (2 if depth else 1))
-        return values.astype(np.int64).reshape(rows, count // (rows or 1), *depth)
+        return values.reshape(rows, count // (rows or 1), *depth)
 
 
 def _view(values: CData, count: int) -> NDArray[np.unsignedinteger[Any]]:
     size = ffi.sizeof(ffi.typeof(values).item)
-    return np.frombuffer(ffi.buffer(values, count * size) if count else b"", f"u{size}")
+    return np.frombuffer(ffi.buffer(values, count * size) if count else bytearray(), f"u{size}")
 
 
 def _list_texts(text: Any, text_pair: Any) -> tuple[Any, bool]:
@@ -339,9 +339,13 @@ class Tokenizer:
             idle.append(encoder)
         return batch
 
-    def _tensor(self, array: NDArray[np.int64], kind: str | None, device: Device) -> Any:
+    def _tensor(self, narrow: NDArray[Any], kind: str | None, device: Device) -> Any:
+        """A copy as int64."""
         if kind == "pt":
-            return importlib.import_module("torch").from_numpy(array).to(device)
+            # Widened on the device, an id crosses the bus as four bytes and a mask as one.
+            signed = importlib.import_module("torch").from_numpy(narrow.view(f"i{narrow.itemsize}"))
+            return signed.to(device).long()
+        array = narrow.astype(np.int64)
         return array if place_of(device) == HOST else to_device(array, device, engine=self._engine)
 
     def decode(self, ids: ArrayLike, skip_special_tokens: bool = False) -> str:
