@@ -46,7 +46,7 @@ add_subdirectory(plugins)
 
 # The library is no use without what it loads and starts.
 add_custom_target(fallway-product DEPENDS fallway-cli fallway-cuda-replace)
-foreach(part worker reference cpu-avx2 opencl cuda)
+foreach(part worker reference cpu-avx2 cpu-neon opencl cuda)
   if(TARGET fallway-${part})
     add_dependencies(fallway-product fallway-${part})
     if(NOT PROJECT_IS_TOP_LEVEL)

@@ -9,6 +9,7 @@ if(NOT TARGET fallway-opencl)
   message(STATUS "Fallway leaves out the opencl plugin: OpenCL's loader and headers were not found. "
                  "Debian has them in ocl-icd-opencl-dev.")
 endif()
-if(NOT TARGET fallway-cpu-avx2)
-  message(STATUS "Fallway leaves out the cpu-avx2 plugin: it is for x86-64.")
+if(NOT TARGET fallway-cpu-avx2 AND NOT TARGET fallway-cpu-neon)
+  message(STATUS "Fallway leaves out the fast CPU plugin: it needs x86-64, or 64-bit Arm and SIMDe's "
+                 "headers. Debian has those in libsimde-dev.")
 endif()

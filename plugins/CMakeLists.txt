@@ -14,6 +14,8 @@ add_subdirectory(reference)
 add_subdirectory(cpu)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   add_subdirectory(cpu-avx2)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  add_subdirectory(cpu-neon)
 endif()
 
 # ---- The GPU plugins: each is its device table, the layer over that, and the operations ----------

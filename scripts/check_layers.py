@@ -36,6 +36,7 @@ PLUGINS = [
     "plugins/cpu plugins/gpu",
     "plugins/cpu-avx512",
     "plugins/cpu-avx2 plugins/cuda plugins/opencl plugins/gpu-template",
+    "plugins/cpu-neon",
 ]
 TEMPLATE = ["plugin-api/include", "plugin-api/template"]
 

@@ -39,11 +39,14 @@ install_packages() {
         apt-get -o DPkg::Lock::Timeout=300 install -y -qq --no-install-recommends "${missing[@]}"
 }
 
+library_packages=(libc6-dev libinih-dev libdeflate-dev zlib1g-dev libjansson-dev libutf8proc-dev
+    libxxhash-dev libisal-dev libzstd-dev liblz4-dev liblzma-dev libbz2-dev libsnappy-dev
+    ocl-icd-opencl-dev libcmocka-dev)
+[[ $(uname -m) != aarch64 ]] || library_packages+=(libsimde-dev)
+
 # The CUDA Toolkit is not among these: the cuda plugin is built if CMake finds one.
 install_build_packages() {
-    install_packages gcc libc6-dev cmake ninja-build pkg-config libinih-dev libdeflate-dev \
-        zlib1g-dev libjansson-dev libutf8proc-dev libxxhash-dev libisal-dev libzstd-dev liblz4-dev \
-        liblzma-dev libbz2-dev libsnappy-dev ocl-icd-opencl-dev libcmocka-dev "$@"
+    install_packages gcc cmake ninja-build pkg-config "${library_packages[@]}" "$@"
 }
 
 # configure FOLDER [CMAKE_OPTION...]: a folder that exists keeps its generator.

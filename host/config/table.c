@@ -126,7 +126,8 @@ const plugin_defaults *bundled_plugin(const char *plugin)
     };
     if (strcmp(plugin, "cuda") == 0 || strcmp(plugin, "opencl") == 0)
         return &gpu;
-    if (strcmp(plugin, "cpu-avx2") == 0 || strcmp(plugin, REFERENCE_PLUGIN) == 0)
+    if (strcmp(plugin, "cpu-avx2") == 0 || strcmp(plugin, "cpu-neon") == 0 ||
+        strcmp(plugin, REFERENCE_PLUGIN) == 0)
         return &cpu;
     return NULL;
 }

@@ -5,7 +5,11 @@
 #include "config/values.h"
 
 #define GLOBAL_SECTION "fallway"
+#ifdef __aarch64__
+#define DEFAULT_BACKENDS "cuda, opencl, cpu-neon, reference"
+#else
 #define DEFAULT_BACKENDS "cuda, opencl, cpu-avx2, reference"
+#endif
 
 typedef enum setting_id {
     SETTING_BACKENDS,

@@ -1,11 +1,11 @@
 /* The table of AVX2 kernels. */
 #include "cpu-avx2/kernels.h"
 
-#include <emmintrin.h>
+#include "cpu-avx2/intrinsics.h"
 
 static void spin_pause(void)
 {
-    _mm_pause();
+    spin_hint();
 }
 
 const cpu_kernel_table avx2_kernels = {

@@ -2,8 +2,7 @@
 #ifndef FALLWAY_AVX2_VECTOR_H
 #define FALLWAY_AVX2_VECTOR_H
 
-#include <immintrin.h>
-
+#include "cpu-avx2/intrinsics.h"
 #include "cpu-avx2/kernels.h"
 
 typedef __m256i vector;

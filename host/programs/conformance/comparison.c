@@ -77,7 +77,7 @@ static fwy_status fence_input(const job_comparison *self, job_buffers *made, fwy
         return FWY_NO_MEMORY;
     made->input_pages = pages;
     made->input_pages_size = body + 2 * page;
-    if (mprotect(pages + page, body, PROT_READ | PROT_WRITE) != 0)
+    if (body > 0 && mprotect(pages + page, body, PROT_READ | PROT_WRITE) != 0)
         return FWY_NO_MEMORY;
     uint8_t *const copy =
         pages + page + (self->route == ROUTE_ROOMY_MEMORY ? 0 : body - self->size);

@@ -9,12 +9,19 @@
 
 _Static_assert(LANES_32 <= LIST_SLACK, "lists are read and written in whole vectors");
 
-/* Returns the positions of an 8-bit mask's set bits, in order. PDEP spreads each bit over a byte,
- * and PEXT then picks those bytes out of the numbers 0 to 7. */
+/* Returns the positions of an 8-bit mask's set bits, in order. */
 static inline vector set_bit_indices(uint32_t mask)
 {
+#ifdef __x86_64__
+    /* PDEP spreads each bit over a byte, and PEXT picks those bytes out of the numbers 0 to 7. */
     const uint64_t bytes = _pdep_u64(mask, UINT64_C(0x0101010101010101)) * 0xff;
     const uint64_t numbers = _pext_u64(UINT64_C(0x0706050403020100), bytes);
+#else
+    /* Each number pushes in at the low end if its bit is set, from the last to the first. */
+    uint64_t numbers = 0;
+    for (uint32_t bit = 8; bit-- > 0;)
+        numbers = mask >> bit & 1 ? numbers << 8 | bit : numbers;
+#endif
     return _mm256_cvtepu8_epi32(_mm_cvtsi64_si128((long long)numbers));
 }
 

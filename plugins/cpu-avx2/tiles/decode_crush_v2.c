@@ -31,7 +31,7 @@ static inline __m256i gather_row(const uint8_t *first_column, __m256i rows, __m2
 {
     const __m256i row_starts = _mm256_slli_epi32(_mm256_min_epu32(rows, last_row), 5);
     const __m256i indices = _mm256_or_si256(row_starts, _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
-    return _mm256_i32gather_epi32((const void *)first_column, indices, WORD_SIZE);
+    return _mm256_i32gather_epi32((const int *)first_column, indices, WORD_SIZE);
 }
 
 /* Advances by `counts` bits. The next word is fetched whether or not it is needed, so that the
