@@ -50,10 +50,10 @@ extern "C" {
 #endif
 
 #define FWY_VERSION_MAJOR 1
-#define FWY_VERSION_MINOR 0
+#define FWY_VERSION_MINOR 1
 #define FWY_VERSION_PATCH 0
 
-/* The version of the library that is running, such as "1.0.0". */
+/* The version of the library that is running, such as "1.1.0". */
 FWY_API const char *fwy_version(void);
 
 #ifdef __cplusplus

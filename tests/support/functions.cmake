@@ -137,3 +137,14 @@ function(fallway_fuzz_target name)
   target_include_directories(fuzz-${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
   target_link_libraries(fuzz-${name} PRIVATE fallway-core fallway-conformance ${arg_LIBRARIES})
 endfunction()
+
+# fallway_release_application(RELEASE): application.c, built on the headers in include/ and linked to
+# today's library by its file, since the target would bring today's headers with it.
+function(fallway_release_application release)
+  add_executable(test-${release}-application application.c)
+  fallway_target(test-${release}-application)
+  target_include_directories(test-${release}-application PRIVATE include)
+  target_link_libraries(test-${release}-application PRIVATE $<TARGET_LINKER_FILE:fallway>)
+  add_dependencies(test-${release}-application fallway)
+  set_target_properties(test-${release}-application PROPERTIES BUILD_RPATH ${FALLWAY_LIB_DIR})
+endfunction()

@@ -8,13 +8,6 @@ set_target_properties(test-plugin-v1 PROPERTIES
 target_include_directories(test-plugin-v1 PRIVATE include)
 target_link_libraries(test-plugin-v1 PRIVATE PkgConfig::zlib)
 
-# By its file, since the target would bring today's header with it.
-add_executable(test-v1-application application.c)
-fallway_target(test-v1-application)
-target_include_directories(test-v1-application PRIVATE include)
-target_link_libraries(test-v1-application PRIVATE $<TARGET_LINKER_FILE:fallway>)
-add_dependencies(test-v1-application fallway)
-set_target_properties(test-v1-application PROPERTIES BUILD_RPATH ${FALLWAY_LIB_DIR})
-
+fallway_release_application(v1)
 fallway_command_test(v1-programs programs.sh)
 fallway_command_test(v1-command command.sh)

@@ -1,4 +1,4 @@
-"""The Python names, signatures and pickles of version 1.0, with today's package."""
+"""The Python names, signatures and pickles of each release, with today's package."""
 
 import inspect
 import json
@@ -11,17 +11,22 @@ import fallway
 import fallway.dask
 
 STORED = Path(__file__).parent / "stored"
-SIGNATURES = json.loads((STORED / "python-signatures.json").read_text())
+STORED_1_1 = STORED.parent.parent / "v1.1/stored"
+SIGNATURES = [
+    pytest.param(name, signature, id=f"{folder.parent.name}-{name}")
+    for folder in (STORED, STORED_1_1)
+    for name, signature in json.loads((folder / "python-signatures.json").read_text()).items()
+]
 
 
-@pytest.mark.parametrize("name", SIGNATURES)
-def test_a_name_remains_with_its_parameters(name):
+@pytest.mark.parametrize(("name", "signature"), SIGNATURES)
+def test_a_name_remains_with_its_parameters(name, signature):
     found = fallway
     for part in name.split("."):
         found = getattr(found, part)
-    if SIGNATURES[name] is None:
+    if signature is None:
         return
-    positional, keywords = SIGNATURES[name]
+    positional, keywords = signature
     parameters = inspect.signature(found).parameters
     assert list(parameters)[: len(positional)] == positional
     assert set(keywords) <= set(parameters)
@@ -37,3 +42,11 @@ def test_pickles_load():
     assert fallway.tokenize(vocabulary, "ab?", engine=engine).tolist() == [4, 0]
     assert [matrix.score("A", "A") for matrix in matrices] == [4, 2, 7]
     assert profiles.names == ["GA"]
+
+
+def test_pickles_of_1_1_load():
+    rules, vocabulary, tokenizer, matrix = pickle.loads((STORED_1_1 / "python.pickle").read_bytes())
+    assert bytes(fallway.replace(rules, "Cat cats")) == b"ox cats"
+    assert fallway.tokenize(vocabulary, "A cats").tolist() == [4, 5, 6]
+    assert tokenizer(["cat", ""], padding=True)["input_ids"] == [[2, 5, 3], [2, 3, 0]]
+    assert matrix.score("R", "A") == 2

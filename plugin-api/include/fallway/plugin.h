@@ -32,7 +32,7 @@ extern "C" {
 
 /* The host loads a plugin of its own major version, whatever the minor. */
 #define FWY_ABI_MAJOR 1
-#define FWY_ABI_MINOR 0
+#define FWY_ABI_MINOR 1
 
 /* ---- Outcomes ------------------------------------------------------------------------------- */
 
