@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # The tests that every release has of its options, settings and JSON members, which $stored lists.
-: "${stored:?}"
+: "${stored:?}" "${out:=}"
 
 plain() {
     printf 'Every backend gives the same answer.\n%.0s' {1..5000}
