@@ -33,7 +33,9 @@ fallway_unit_test(threads SOURCES threads.c LIBRARIES fallway-test-rig LABELS th
 fallway_unit_test(devices SOURCES devices.c LIBRARIES fallway-test-rig LABELS threads)
 fallway_unit_test(failover SOURCES failover.c BACKENDS cpu-avx2 opencl cuda)
 fallway_unit_test(futures SOURCES futures.c LIBRARIES fallway-test-rig LABELS threads)
-fallway_unit_test(soak SOURCES soak.c LIBRARIES fallway-test-rig)
+# Freed blocks in a thread's cache would count as heap in use.
+fallway_unit_test(soak SOURCES soak.c LIBRARIES fallway-test-rig
+                  ENVIRONMENT GLIBC_TUNABLES=glibc.malloc.tcache_count=0)
 
 fallway_unit_test(allocation-faults INTERNAL SOURCES allocations.c
                   LIBRARIES fallway-test-rig fallway-test-refusals)

@@ -13,8 +13,9 @@
 /* More than any call needs to get through, so that work also succeeds between faults. */
 #define CALLS_BETWEEN_FAULTS 7
 
-/* For what the C library keeps for threads. */
-#define HEAP_ALLOWANCE (64 * KIB)
+/* The reference that rechecks answers never stops, and keeps up to four staging areas, each as
+ * large as the largest sample that has happened to use it. */
+#define HEAP_ALLOWANCE (256 * KIB)
 
 static uint64_t heap_in_use(void)
 {

@@ -140,6 +140,9 @@ bool suite_run(const suite_options *options, inspection *inspected, suite_setup 
                         .is_due_leak_check = setup == SETUP_MAIN};
     inspected->ledger->orders = (inspector_orders){.keeps_job = options->failure_folder};
     inspected->ledger->kept_size = 0;
+    /* For the workers: freed blocks that wait in the caches of a driver's threads count as heap in
+     * use, and fill them slowly enough to look like a leak. */
+    setenv("GLIBC_TUNABLES", "glibc.malloc.tcache_count=0", false);
     start_outcome outcome = START_BROKEN;
     if (engine_open_alone("reference", NULL, NULL, &blank.reference) == FWY_OK &&
         fwy_report_open(&blank.report) == FWY_OK && fwy_buffer_open(&blank.expected) == FWY_OK)
