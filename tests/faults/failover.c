@@ -10,6 +10,10 @@
 #define REPLACED_UNIT "a tiger, "
 #define UNITS 1000000
 
+/* Within the output of the second slice, which is the victim's first. Later, a busy machine may
+ * have made it so slow that it gets no more. */
+#define KILL_OFFSET 200000
+
 typedef struct checker {
     uint64_t offset;
     pid_t victim;
@@ -21,7 +25,7 @@ static bool check_and_kill(void *context, const void *data, size_t size)
     for (size_t i = 0; i < size; i++)
         if (((const char *)data)[i] != REPLACED_UNIT[self->offset++ % strlen(REPLACED_UNIT)])
             return false;
-    if (self->victim && self->offset > UNITS) {
+    if (self->victim && self->offset > KILL_OFFSET) {
         kill(self->victim, SIGKILL);
         self->victim = 0;
     }
