@@ -2,6 +2,7 @@
 
 #include <libdeflate.h>
 
+#include "ops/tokenize/anchors.h"
 #include "programs/conformance/tokenize_data.h"
 
 #define VOCAB_COUNT 18
@@ -20,6 +21,16 @@ static struct {
     struct libdeflate_compressor *compressor;
 } common;
 
+/* A vocabulary makes these on first use, which would make a seed depend on those before it. */
+static void make_anchor_rules(const fwy_vocab *vocab)
+{
+    stage_run stages[STAGE_COUNT];
+    const size_t count = stages_for_backend(vocab, 0, stages);
+    for (size_t i = 0; i < count; i++)
+        if (stage_has_islands(&stages[i]))
+            ENSURE_OK(stage_anchor_rules(&stages[i], &(blob *){NULL}));
+}
+
 void errands_start(void)
 {
     case_state making = {.random = {VOCAB_SEED}};
@@ -27,6 +38,7 @@ void errands_start(void)
         common.fragments[i] = fragment_set_make(&making.random);
         common.vocabs[i] =
             vocab_make(&making, (vocab_kind){(fwy_tokenizer)(i % 3)}, &common.fragments[i], i / 3);
+        make_anchor_rules(common.vocabs[i]);
     }
     common.compressor = libdeflate_alloc_compressor(1);
 }
@@ -62,7 +74,7 @@ static void draw_replace(errand *self, uint64_t size)
         const size_t pattern_size = draw_between(is_sequence ? 3 : 1, 5);
         rng_fill(&chance.random, self->rule_texts[i], sizeof self->rule_texts[i], "aab");
         self->rules[i] = (fwy_rule){self->rule_texts[i][0], pattern_size, self->rule_texts[i][1],
-                                    draw_below(is_sequence ? pattern_size + 1 : LONGEST_RULE)};
+                                    draw_below(is_sequence ? pattern_size + 1 : LONGEST_PATTERN)};
     }
     if (is_sequence)
         add_text(self, size / 8, "aaabb ");

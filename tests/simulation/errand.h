@@ -7,7 +7,7 @@
 
 /* Of rules, documents, tiles or sequences. */
 #define MOST_ITEMS 128
-#define LONGEST_RULE 8
+#define LONGEST_PATTERN 8
 
 typedef enum errand_kind {
     ERRAND_REPLACE,
@@ -35,7 +35,7 @@ typedef struct errand {
     size_t count; /* of items */
     uint64_t offsets[MOST_ITEMS + 1];
     fwy_rule rules[MOST_ITEMS];
-    char rule_texts[MOST_ITEMS][2][LONGEST_RULE];
+    char rule_texts[MOST_ITEMS][2][LONGEST_PATTERN];
     bool is_simultaneous;
     const fwy_vocab *vocab;
     fwy_tile tiles[MOST_ITEMS];
