@@ -100,10 +100,17 @@ DEFINE_SLOT(replace)
 DEFINE_SLOT(tokenize)
 DEFINE_SLOT(align)
 
+static const char *no_setting(const fwy_host *host, const char *key)
+{
+    (void)host, (void)key;
+    return NULL;
+}
+
 static fwy_job_status probe(const fwy_host *host, ComputeBackend **backend, fwy_reason *reason)
 {
     static const fwy_host ours = {.struct_size = sizeof ours,
                                   .threads = 1,
+                                  .setting = no_setting,
                                   .parallel_for = run_in_turn,
                                   .progress = note_progress,
                                   .cancelled = is_cancelled};
