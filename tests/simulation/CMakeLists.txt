@@ -38,7 +38,7 @@ simulation_program(simulation-corners corners.c)
 simulation_program(simulation-timing timing.c)
 
 # Seeds that once failed, other than those whose case is in corners.c.
-set(regressions 2000203)
+set(regressions 2475 2000203)
 
 # A million faults take about ten minutes: test-simulation --faults 1000000
 if(FALLWAY_SANITIZE)

@@ -116,7 +116,10 @@ fwy_job_status answer_part(ComputeBackend *reference, fwy_slot slot, const fwy_j
 void answer_spoil(fwy_slot slot, const fwy_job *job, fwy_job_result *result)
 {
     const uint64_t output = draw_below(job->output_count + 1);
-    const bool may_take_nothing = slot == FWY_SLOT_REPLACE && job->variant == FWY_REPLACE_SEQUENCE;
+    const bool may_take_nothing =
+        (slot == FWY_SLOT_REPLACE && job->variant == FWY_REPLACE_SEQUENCE) ||
+        (slot == FWY_SLOT_TOKENIZE &&
+         (job->variant == FWY_TOKENIZE_SURVEY || job->variant == FWY_TOKENIZE_EDIT));
     if (!may_take_nothing && draw_one_in(4))
         *result = (fwy_job_result){sizeof *result};
     else if (output < job->output_count)
