@@ -1,13 +1,18 @@
 fallway_test_program(conformance SOURCES main.c)
 # A huge job takes seconds on the reference, on OpenCL without a GPU, or under a sanitizer.
 foreach(backend ${FALLWAY_TEST_BACKENDS})
-  set(skip "")
+  set(options "")
   if(FALLWAY_SANITIZE OR backend MATCHES "^(reference|opencl)$")
-    set(skip --skip huge-job)
+    set(options --skip huge-job)
+  endif()
+  # Most of the time on OpenCL goes to kernels, which a sanitizer does not see.
+  if(FALLWAY_SANITIZE AND backend STREQUAL opencl)
+    list(APPEND options --effort 0.3)
   endif()
   foreach(operation replace tokenize decompress align)
     fallway_add_test(conformance-${operation} BACKENDS ${backend}
-      COMMAND $<TARGET_FILE:test-conformance> --filter ${operation}/ --backend ${backend} ${skip})
+      COMMAND $<TARGET_FILE:test-conformance> --filter ${operation}/ --backend ${backend}
+              ${options})
   endforeach()
 endforeach()
 fallway_add_test(conformance-huge-jobs BACKENDS opencl
