@@ -41,6 +41,9 @@
  * its smallest slice is a long one. */
 #define RETRIAL_PERIOD 256
 
+/* A trial alone keeps the rest of the team idle, so it is much rarer. */
+#define RETRIALS_PER_TRIAL_ALONE 32
+
 static speed *speed_of(const task_run *run, const lane *worker)
 {
     return &record_of(worker->backend)
@@ -239,12 +242,12 @@ static void leave_out_as_slow(task_run *run, lane *slow)
         return;
     deactivate(run, slow);
     const double trial_time = (double)run->task->operation->least_work / speed_get(measured);
-    if (++measured->times_left_out > RETRIAL_PERIOD * fmax(trial_time / SLICE_TIME, 1)) {
-        measured->times_left_out = 0;
-        measured->unsurprising = SPEED_SETTLES_AFTER - 1;
-        if (!session_is_isolated(slow->session))
-            measured->when_alone = 0;
-    }
+    if (++measured->times_left_out <= RETRIAL_PERIOD * fmax(trial_time / SLICE_TIME, 1))
+        return;
+    measured->times_left_out = 0;
+    measured->unsurprising = SPEED_SETTLES_AFTER - 1;
+    if (++measured->retrials % RETRIALS_PER_TRIAL_ALONE == 0 && !session_is_isolated(slow->session))
+        measured->when_alone = 0;
 }
 
 /* Such as one card under both CUDA and OpenCL, or two plugins in this process. */

@@ -19,6 +19,7 @@ typedef struct speed {
     _Atomic float seconds;
     _Atomic uint32_t unsurprising;   /* measurements in a row */
     _Atomic uint32_t times_left_out; /* of a team, for this speed */
+    _Atomic uint32_t retrials;
 
     /* In a team a worker's output is staged, which keeps its slices small. One that finishes them
      * early may be much faster with larger ones, and only a slice that it runs alone can tell. A
