@@ -18,6 +18,10 @@
 #define LAST_SLOW_RUN 64
 #define SLOW_RUN (2 * SECOND)
 
+/* A device's free memory also falls while another process starts on it, so that gets time to end.
+ */
+#define NEIGHBOUR_START (SECOND / 2)
+
 static bool repeats_rightly(case_state *t, job_comparison *job)
 {
     const comparison_verdict verdict = comparison_run_on_backend(t, job);
@@ -78,6 +82,12 @@ static void measure_usage(case_state *t, int64_t usage[RESOURCE_COUNT])
     memcpy(usage, book->usage, sizeof book->usage);
 }
 
+static void wait_for_neighbours(case_state *t, int64_t usage[RESOURCE_COUNT])
+{
+    clock_sleep(NEIGHBOUR_START);
+    measure_usage(t, usage);
+}
+
 static void look_for_leak(case_state *t, job_comparison *job)
 {
     unsigned growing = (1U << RESOURCE_COUNT) - 1;
@@ -85,11 +95,13 @@ static void look_for_leak(case_state *t, job_comparison *job)
     int64_t after[RESOURCE_COUNT];
     measure_usage(t, after);
     int64_t run = FIRST_RUN;
-    for (;; run *= 2) {
+    int64_t calls = 0;
+    for (unsigned retrials = 0;;) {
         const uint64_t start = clock_now();
         for (int64_t left = run; left > 0; left--)
             if (!repeats_rightly(t, job))
                 return;
+        calls += run;
         memcpy(before, after, sizeof before);
         measure_usage(t, after);
         for (held_resource each = 0; each < RESOURCE_COUNT; each++)
@@ -97,13 +109,17 @@ static void look_for_leak(case_state *t, job_comparison *job)
                 growing &= ~(1U << each);
         if (!growing)
             return;
-        if (run >= (clock_now() - start > SLOW_RUN ? LAST_SLOW_RUN : LAST_RUN))
+        if (run < (clock_now() - start > SLOW_RUN ? LAST_SLOW_RUN : LAST_RUN))
+            run *= 2;
+        else if (growing == 1U << RESOURCE_DEVICE_MEMORY && retrials++ < RETRIALS)
+            wait_for_neighbours(t, after);
+        else
             break;
     }
     const held_resource leaked = (held_resource)__builtin_ctz(growing);
     case_fail(t, "it leaks %.0f %s a call, and still did after the same call was made %d times",
               (double)(after[leaked] - before[leaked]) / (double)run, resources[leaked].name,
-              (int)(2 * run - FIRST_RUN));
+              (int)calls);
     t->inspection->has_leaked = true;
 }
 
