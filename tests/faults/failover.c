@@ -10,10 +10,6 @@
 #define REPLACED_UNIT "a tiger, "
 #define UNITS 1000000
 
-/* Within the output of the second slice, which is the victim's first. Later, a busy machine may
- * have made it so slow that it gets no more. */
-#define KILL_OFFSET 200000
-
 typedef struct checker {
     uint64_t offset;
     pid_t victim;
@@ -25,7 +21,7 @@ static bool check_and_kill(void *context, const void *data, size_t size)
     for (size_t i = 0; i < size; i++)
         if (((const char *)data)[i] != REPLACED_UNIT[self->offset++ % strlen(REPLACED_UNIT)])
             return false;
-    if (self->victim && self->offset > KILL_OFFSET) {
+    if (self->victim && self->offset > UNITS) {
         kill(self->victim, SIGKILL);
         self->victim = 0;
     }
@@ -36,19 +32,20 @@ static void the_survivor_finishes_the_job(void **state)
 {
     (void)state;
     char plugin[64];
-    snprintf(plugin, sizeof plugin, "second.plugin=%s", test_backend());
+    snprintf(plugin, sizeof plugin, "victim.plugin=%s", test_backend());
+    /* The victim is listed first, so that it is offered a slice even when both are idle. */
     char both[64];
-    snprintf(both, sizeof both, "replace.backends=%s,second", test_backend());
+    snprintf(both, sizeof both, "replace.backends=victim,%s", test_backend());
     char isolated[64];
     snprintf(isolated, sizeof isolated, "%s.isolation=process", test_backend());
     fwy_engine_close(test_engine(NULL)); /* which skips the test if there is no such device */
     const fwy_engine_options options = {
         sizeof options, "",
         .settings =
-            SETTINGS(plugin, both, isolated, "fallway.backends=second", "fallway.policy=together",
-                     "fallway.slice_size=128K", "replace.min_work=0", "second.isolation=process",
-                     "opencl.device_type=any", "opencl.min_vram=0", "second.device_type=any",
-                     "second.min_vram=0")};
+            SETTINGS(plugin, both, isolated, "fallway.backends=victim", "fallway.policy=together",
+                     "fallway.slice_size=128K", "replace.min_work=0", "victim.isolation=process",
+                     "opencl.device_type=any", "opencl.min_vram=0", "victim.device_type=any",
+                     "victim.min_vram=0")};
     fwy_engine *engine;
     assert_ok(fwy_engine_open(&options, &engine));
     const fwy_warm_options replacing = {sizeof replacing, 1 << FWY_OPERATION_REPLACE};
