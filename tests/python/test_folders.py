@@ -35,6 +35,15 @@ def test_merges_as_people_save_them(tmp_path, merges):
 
 
 @pytest.mark.parametrize(
+    ("merges", "cause"),
+    [(MERGES.replace("\n", "\r"), "CR alone"), ("", "no merges"), ("#version: 0.2\n", "no merges")],
+)
+def test_spoilt_merges_are_refused(tmp_path, merges, cause):
+    with pytest.raises(fallway.BadInputError, match=cause):
+        fallway.Tokenizer(bpe(tmp_path, merges=merges))
+
+
+@pytest.mark.parametrize(
     ("config", "ids"),
     [
         ({"config.json": {"model_type": "gpt2"}}, [8, 10, 12]),

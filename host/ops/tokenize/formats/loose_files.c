@@ -87,6 +87,11 @@ static fwy_status read_merges(vocab_draft *self, json_t *merges)
     vocab_line file = {(const char *)text.data, (const char *)text.data + text.size};
     while (file.start < file.end) {
         const vocab_line line = line_trim(line_take(&file));
+        if (memchr(line.start, '\r', line_size(line)))
+            return fail(FWY_BAD_INPUT,
+                        "%s: the lines of " MERGES_NAME
+                        " end with CR alone; save it with LF or CRLF",
+                        self->name);
         if (line.start == line.end || (line.number == 1 && is_clip_merges(line)))
             continue;
         if (json_array_size(merges) == FWY_VOCAB_MAX_RANKS)
@@ -95,7 +100,9 @@ static fwy_status read_merges(vocab_draft *self, json_t *merges)
         if (json_array_append_new(merges, json_stringn_nocheck(line.start, line_size(line))) != 0)
             return fail_no_memory();
     }
-    return FWY_OK;
+    return json_array_size(merges) > 0
+               ? FWY_OK
+               : fail(FWY_BAD_INPUT, "%s: " MERGES_NAME " has no merges", self->name);
 }
 
 static model_family guess_family(const json_t *tokens)
