@@ -7,6 +7,7 @@
  */
 #include <dlfcn.h>
 #include <fallway/plugin/tiles.h>
+#include <fallway/plugin/tokenize.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
@@ -232,7 +233,11 @@ static fwy_job_status run(faulty *self, fwy_operation_fn *compute, const fwy_job
     self->ledger->jobs++;
     if (self->ledger->during_job)
         self->ledger->during_job();
-    const fault suffered = begin_call(self->ledger, FAULT_COUNT);
+    fault suffered = begin_call(self->ledger, FAULT_COUNT);
+    /* These may rightly take nothing, so a stall would be a wrong answer and not a failure. */
+    if (suffered == FAULT_STALL && compute == self->reference->tokenize &&
+        (job->variant == FWY_TOKENIZE_SURVEY || job->variant == FWY_TOKENIZE_EDIT))
+        suffered = FAULT_ERROR;
     if (suffered == FAULT_BUSY_HANG)
         for (;; nap())
             self->host->progress(job, 1, 2);

@@ -38,8 +38,9 @@ static void inject(rig *rig, crowd *players, uint64_t count)
         const uint64_t goal = rig->ledger->faults + divide_up(count, kinds);
         rig_order(rig, kind, CALLS_BETWEEN_FAULTS);
         while (rig->ledger->faults < goal && !players->wrong) {
-            const fwy_backend_state state = rig_faulty_info(rig).state;
-            assert_true(state != FWY_BACKEND_UNAVAILABLE && state != FWY_BACKEND_RETIRED);
+            const fwy_backend_info info = rig_faulty_info(rig);
+            if (info.state == FWY_BACKEND_UNAVAILABLE || info.state == FWY_BACKEND_RETIRED)
+                fail_msg("under %s: %s", fault_names[kind], info.reason);
             pause_between_polls();
         }
     }
