@@ -87,12 +87,17 @@ void sizing_open(const task_run *run, lane *opened)
     opened->depth = can_overlap && !has_one_device ? USUAL_DEPTH : 1;
 }
 
+static bool fills_buffer(const task_run *run)
+{
+    return run->target && !run->target->sink;
+}
+
 /* Beside a worker, a local lane has small slices and writes to staging memory, which can make it
  * seem several times slower than it is. So it first works alone for a moment. */
 static bool is_on_trial_alone(const task_run *run, const lane *local)
 {
-    return local->has_teammates && !session_is_isolated(local->session) && run->target &&
-           !run->target->sink && speed_of(run, local)->when_alone == 0;
+    return local->has_teammates && !session_is_isolated(local->session) && fills_buffer(run) &&
+           speed_of(run, local)->when_alone == 0;
 }
 
 static double best_speed(const task_run *run, const lane *member)
@@ -146,7 +151,7 @@ void sizing_set_limits(const task_run *run, const lane *taker, slice_bounds *bou
 /* How fast the host copies a team's outputs into place, or 0 if it need not, or has not yet. */
 static double output_copy_speed(const task_run *run)
 {
-    return run->target && !run->target->sink ? speed_get(&run->call->engine->copy_speed) : 0;
+    return fills_buffer(run) ? speed_get(&run->call->engine->copy_speed) : 0;
 }
 
 /* A worker in a team is no faster than the host copies its input and output. */
@@ -156,13 +161,12 @@ static double speed_ceiling(const task_run *run, const lane *worker)
     return copy_speed > 0 && staging_copies_input(run, worker) ? copy_speed / 2 : INFINITY;
 }
 
-static void learn_of_teammate(task_run *run, const window_slice *answered, uint64_t busy)
+static void learn_of_teammate(task_run *run, const window_slice *answered, double seconds)
 {
     const slice *const part = &answered->slice;
     speed *const measured = speed_of(run, answered->lane);
     const uint64_t size = max_u64(part->input_length, part->result.produced[0]);
     const uint64_t limit = staged_size_limit(run, answered->lane);
-    const double seconds = (double)max_u64(busy, 1) / (double)SECOND;
     const bool is_whole = part->work == run->task->work;
     if (size > (is_whole ? 1 : WORTHWHILE_RATIO) * limit)
         measured->when_alone = (float)((double)part->work / seconds);
@@ -176,10 +180,9 @@ static void learn_of_teammate(task_run *run, const window_slice *answered, uint6
 }
 
 /* Its slices grow from the least, and the trial ends with the first that is of full size. */
-static void learn_from_trial(const task_run *run, const window_slice *answered, uint64_t busy)
+static void learn_from_trial(const task_run *run, const window_slice *answered, double seconds)
 {
     const slice *const part = &answered->slice;
-    const double seconds = (double)max_u64(busy, 1) / (double)SECOND;
     const bool ends_task = run->task->done + part->work >= run->task->work;
     if (WORTHWHILE_RATIO * seconds > SLICE_TIME || answered->size_limit < STAGED_SLICE / 8 ||
         (ends_task && run->task->work > run->task->operation->least_work))
@@ -202,10 +205,11 @@ void sizing_learn(task_run *run, const window_slice *answered)
         recheck_credit(run, worker, busy);
     if (2 * answered->slice.work >= run->task->operation->least_work)
         speed_add(speed_of(run, worker), answered->slice.work, busy, answer->ended - start);
+    const double seconds = (double)max_u64(busy, 1) / (double)SECOND;
     if (worker->has_teammates && session_is_isolated(worker->session))
-        learn_of_teammate(run, answered, busy);
+        learn_of_teammate(run, answered, seconds);
     else if (is_on_trial_alone(run, worker))
-        learn_from_trial(run, answered, busy);
+        learn_from_trial(run, answered, seconds);
 }
 
 bool sizing_shrink(const window_slice *too_large)
@@ -333,13 +337,19 @@ static void leave_out_slower_side(task_run *run)
             leave_out_as_slow(run, each);
 }
 
+static void leave_local_alone_for_trial(task_run *run)
+{
+    const lane *const local = lanes_active_local(run);
+    if (!local || !is_on_trial_alone(run, local))
+        return;
+    for (lane *each = run->lanes; each < run->lanes + run->lane_count; each++)
+        if (each != local)
+            deactivate(run, each);
+}
+
 void sizing_trim_team(task_run *run)
 {
     leave_out_hindrances(run);
-    const lane *const local = lanes_active_local(run);
-    const bool is_trial = local && is_on_trial_alone(run, local);
-    for (lane *each = run->lanes; is_trial && each < run->lanes + run->lane_count; each++)
-        if (each != local)
-            deactivate(run, each);
+    leave_local_alone_for_trial(run);
     leave_out_slower_side(run);
 }

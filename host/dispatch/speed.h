@@ -23,7 +23,7 @@ typedef struct speed {
 
     /* In a team a worker's output is staged, which keeps its slices small. One that finishes them
      * early may be much faster with larger ones, and only a slice that it runs alone can tell. A
-     * local lane is always tried alone. */
+     * local lane is first tried alone too. */
     atomic_bool is_cramped;
     _Atomic float when_alone; /* 0 until then */
 } speed;
