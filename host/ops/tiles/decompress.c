@@ -72,8 +72,6 @@ static fwy_status decompress(call *call, const call_frame *given)
         TRY(fwy_buffer_open_resident(call->engine, &target));
     }
     const fwy_status status = decode_whole(&file, call, given->input, target);
-    if (status == FWY_OK)
-        progress_finish(call->progress);
     return buffer_end(call, given->output, target, status);
 }
 
