@@ -1,5 +1,4 @@
 /* Each cause of fallback: what the caller, the report and the log then see. */
-#include <signal.h>
 
 #include "faults/rig.h"
 #include "support/clock.h"
@@ -127,7 +126,7 @@ static void a_killed_worker_is_replaced_after_its_rest(void **state)
     rig *const rig = rig_start_warm(SETTINGS("faulty.restart_delay=1h"));
     const pid_t first = rig_faulty_info(rig).worker_pid;
     assert_int_equal(first, rig->ledger->pid);
-    kill(first, SIGKILL);
+    test_kill_child(first);
     rig_expect_answer_from(rig, "reference");
     test_clock_advance(HOUR / 2);
     rig_expect_answer_from(rig, "reference");

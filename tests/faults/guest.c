@@ -174,9 +174,10 @@ static bool write_to_the_dead(rig *rig)
         .settings = SETTINGS("reference.isolation=process", "reference.restart_delay=1h")};
     fwy_backend_info info = {.struct_size = sizeof info};
     fwy_engine *engine;
-    return fwy_engine_open(&options, &engine) == FWY_OK && backend_starts(engine, &info) &&
-           kill(info.worker_pid, SIGKILL) == 0 &&
-           scenarios[0].play(engine, rig->answer, NULL) == FWY_NO_BACKEND;
+    if (fwy_engine_open(&options, &engine) != FWY_OK || !backend_starts(engine, &info))
+        return false;
+    test_kill_child(info.worker_pid);
+    return scenarios[0].play(engine, rig->answer, NULL) == FWY_NO_BACKEND;
 }
 
 static void there_is_no_sigpipe(void **state)

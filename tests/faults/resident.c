@@ -1,5 +1,4 @@
 /* Resident buffers stay on their device, and outlive it. */
-#include <signal.h>
 #include <stdio.h>
 
 #include "faults/rig.h"
@@ -32,7 +31,7 @@ static void apply(rig *rig, const char *pattern, const char *replacement, fwy_bu
 
 static void kill_worker(const rig *rig)
 {
-    assert_int_equal(kill(rig_faulty_info(rig).worker_pid, SIGKILL), 0);
+    test_kill_child(rig_faulty_info(rig).worker_pid);
 }
 
 static void a_chain_crosses_the_bus_once_each_way(void **state)

@@ -1,7 +1,6 @@
 /* Failures of a real NVIDIA card. It takes all the card's memory for a moment, so it runs alone. */
 #include <libgen.h>
 #include <limits.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -17,8 +16,7 @@ static void a_killed_worker_is_replaced(void **state)
     const gpu_trial self = trial_open(NULL);
     assert_string_equal(trial_call(&self), "cuda");
     const pid_t worker = trial_info(&self, false).worker_pid;
-    assert_true(worker > 0);
-    assert_int_equal(kill(worker, SIGKILL), 0);
+    test_kill_child(worker);
     trial_falls_back(&self, FWY_OUTCOME_FAILED, "Killed");
     assert_string_equal(trial_call(&self), "cuda");
     assert_int_not_equal(trial_info(&self, false).worker_pid, worker);

@@ -67,7 +67,9 @@ def test_a_killed_worker_is_reported_and_logged():
     logged, report = [], fallway.Report()
     settings = {"first.plugin": "reference", "first.isolation": "process"}
     with fallway.Engine("first,reference", "", settings, lambda *got: logged.append(got)) as engine:
-        os.kill(engine.status(start=True)["backends"][0]["worker_pid"], signal.SIGKILL)
+        worker = engine.status(start=True)["backends"][0]["worker_pid"]
+        os.kill(worker, signal.SIGKILL)
+        os.waitid(os.P_PID, worker, os.WEXITED | os.WNOWAIT)
         assert bytes(fallway.replace(A_TO_BB, "a", engine=engine, report=report)) == b"bb"
     assert report.backend == "reference"
     assert [entry.backend for entry in report] == ["first", "reference"]

@@ -1,7 +1,10 @@
 #include "support/support.h"
 
+#include <errno.h>
 #include <ftw.h>
+#include <signal.h>
 #include <stdlib.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "programs/cli/options.h"
@@ -18,6 +21,7 @@ static struct {
 } arguments = {.backend = "reference"};
 
 static char *scratch_folder;
+static pid_t stopped_child;
 
 void test_start(int argc, char **argv)
 {
@@ -52,6 +56,7 @@ static int remove_entry(const char *path, const struct stat *about, int kind, st
 
 int test_finish(int failures)
 {
+    test_resume_child();
     if (scratch_folder)
         nftw(scratch_folder, remove_entry, MAX_OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
     free(scratch_folder);
@@ -157,6 +162,35 @@ fwy_backend_counters test_counters(fwy_engine *engine, size_t index)
     fwy_backend_counters counters = {.struct_size = sizeof counters};
     assert_ok(fwy_engine_backend_counters(engine, index, &counters));
     return counters;
+}
+
+/* ---- Child processes ------------------------------------------------------------------------ */
+
+/* The library reaps its own workers, and may have done so already. */
+static void signal_and_wait(pid_t child, int signal, int event)
+{
+    siginfo_t ignored;
+    assert_true(child > 0 && kill(child, signal) == 0);
+    assert_true(waitid(P_PID, (id_t)child, &ignored, event | WNOWAIT) == 0 || errno == ECHILD);
+}
+
+void test_stop_child(pid_t child)
+{
+    test_resume_child();
+    stopped_child = child;
+    signal_and_wait(child, SIGSTOP, WSTOPPED);
+}
+
+void test_resume_child(void)
+{
+    if (stopped_child > 0)
+        kill(stopped_child, SIGCONT);
+    stopped_child = 0;
+}
+
+void test_kill_child(pid_t child)
+{
+    signal_and_wait(child, SIGKILL, WEXITED);
 }
 
 /* ---- Paths ---------------------------------------------------------------------------------- */

@@ -15,6 +15,7 @@
 #include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 #include <cmocka.h>
 #include <fallway.h>
@@ -69,6 +70,12 @@ fwy_engine *test_engine_on(const char *backend, const char *const *settings);
 fwy_engine *test_engine(const char *const *settings);
 
 fwy_backend_counters test_counters(fwy_engine *engine, size_t index);
+
+/* These return once every thread of the child has stopped or died, which kill() does not wait for.
+ * test_finish resumes a child that a failure left stopped, since it would hold CTest's pipe. */
+void test_stop_child(pid_t child);
+void test_resume_child(void);
+void test_kill_child(pid_t child);
 
 /* Paths and contents are the caller's to free. */
 

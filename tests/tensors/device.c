@@ -40,9 +40,9 @@ static void a_result_for_the_card_is_exported_without_the_worker(void **state)
     const pid_t worker = worker_info(&self).worker_pid;
     assert_ok(take_in(&self));
     assert_ok(replace(&self, "cat", "tiger"));
-    assert_int_equal(kill(worker, SIGSTOP), 0);
+    test_stop_child(worker);
     assert_gives(&self, tigers, sizeof tigers);
-    assert_int_equal(kill(worker, SIGCONT), 0);
+    test_resume_child();
     assert_traffic(&self, 0, 0);
     close_trial(&self);
 }
@@ -104,7 +104,8 @@ static void large_imports_are_fetched_whole(void **state)
         assert_ok(fwy_buffer_open_resident(self.engine, &fetched[round]));
         assert_ok(fwy_tensor_import(self.engine, &source->tensor, NULL, fetched[round], NULL));
         source->deleter(source);
-        assert_true(round < 2 || kill(worker_info(&self).worker_pid, SIGKILL) == 0);
+        if (round == 2)
+            test_kill_child(worker_info(&self).worker_pid);
         assert_buffer_equal(fetched[round], large, sizeof large);
         assert_int_equal(test_counters(self.engine, 0).bytes_downloaded, round ? sizeof large : 0);
 
@@ -398,11 +399,11 @@ static void a_block_that_may_still_be_written_is_not_reused(void **state)
     assert_ok(replace(&self, "cat", "tiger"));
     assert_ok(take_in(&self));
     const size_t before = count_descriptors(getpid());
-    assert_int_equal(kill(worker, SIGSTOP), 0);
+    test_stop_child(worker);
     self.call.deadline = fwy_now() + PATIENCE;
     assert_status(replace(&self, "cat", "tiger"), FWY_TIMED_OUT);
     assert_int_equal(count_descriptors(getpid()), before - 1);
-    assert_int_equal(kill(worker, SIGCONT), 0);
+    test_resume_child();
     self.call.deadline = 0;
     run_chain(&self);
     close_trial(&self);

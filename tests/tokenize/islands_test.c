@@ -1,5 +1,4 @@
 /* Resident text is normalised on its device. The faulty plugin stands in for one. */
-#include <signal.h>
 
 #include "faults/rig.h"
 #include "samples.h"
@@ -60,7 +59,7 @@ static void the_next_backend_redoes_an_edit(void **state)
     (void)state;
     rig *const rig = rig_start(SETTINGS("fallway.backends=faulty,cpu-avx2"));
     fwy_buffer *const ids = tokenize_resident(rig, LOWERING_UNIGRAM, SENTENCE, COPIES);
-    assert_int_equal(kill(rig_faulty_info(rig).worker_pid, SIGKILL), 0);
+    test_kill_child(rig_faulty_info(rig).worker_pid);
     expect_sentences(ids);
     assert_int_equal(test_counters(rig->engine, 1).calls, 2);
 }
