@@ -1,5 +1,6 @@
 """The wheel's contents, and what all operations share."""
 
+import contextlib
 import gc
 import gzip
 import logging
@@ -69,7 +70,8 @@ def test_a_killed_worker_is_reported_and_logged():
     with fallway.Engine("first,reference", "", settings, lambda *got: logged.append(got)) as engine:
         worker = engine.status(start=True)["backends"][0]["worker_pid"]
         os.kill(worker, signal.SIGKILL)
-        os.waitid(os.P_PID, worker, os.WEXITED | os.WNOWAIT)
+        with contextlib.suppress(ChildProcessError):  # The library may have reaped it.
+            os.waitid(os.P_PID, worker, os.WEXITED | os.WNOWAIT)
         assert bytes(fallway.replace(A_TO_BB, "a", engine=engine, report=report)) == b"bb"
     assert report.backend == "reference"
     assert [entry.backend for entry in report] == ["first", "reference"]
