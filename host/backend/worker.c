@@ -100,6 +100,26 @@ void worker_disconnect(worker *self)
     socket_disconnect(self->socket.fd);
 }
 
+static void relay_line(const worker *self, const wire_message *line)
+{
+    log_event(self->logger, (log_fields){(fwy_log_level)line->log_level, "plugin", self->name},
+              "%.*s", (int)sizeof line->log, line->log);
+}
+
+/* A worker's last lines are the likeliest to say why it failed. If it left requests unread, one
+ * read fails before they come, so only a second failure marks the end. */
+static void relay_last_lines(worker *self)
+{
+    worker_disconnect(self);
+    wire_message message;
+    for (int failures = 0; failures < 2;) {
+        if (!socket_receive(self->socket.fd, &message, sizeof message, NULL, NULL))
+            failures++;
+        else if (message.log_level != 0)
+            relay_line(self, &message);
+    }
+}
+
 worker_news worker_listen(worker *self, uint64_t nanoseconds, reply *answer)
 {
     self->page->log_level = self->logger->level;
@@ -119,8 +139,7 @@ worker_news worker_listen(worker *self, uint64_t nanoseconds, reply *answer)
         *answer = message.reply;
         return WORKER_PROBED;
     }
-    log_event(self->logger, (log_fields){(fwy_log_level)message.log_level, "plugin", self->name},
-              "%.*s", (int)sizeof message.log, message.log);
+    relay_line(self, &message);
     return WORKER_QUIET;
 }
 
@@ -129,6 +148,7 @@ bool worker_stop(worker *self, uint64_t patience)
     const bool is_gone =
         process_reap(&self->process, patience) || process_kill(&self->process, EXIT_PATIENCE);
     process_detach(&self->process);
+    relay_last_lines(self);
     return is_gone;
 }
 

@@ -34,8 +34,8 @@ worker_news worker_listen(worker *self, uint64_t nanoseconds, reply *answer);
 /* Makes worker_listen return now, and the worker exit. Any thread. */
 void worker_disconnect(worker *self);
 
-/* Gives the worker `patience` to exit, and then kills it. Returns false if it may still be writing
- * to shared memory, as a process that is inside a driver can. */
+/* Gives the worker `patience` to exit, then kills it, and passes on its last lines for the log.
+ * Returns false if it may still be writing to shared memory, as a process inside a driver can. */
 bool worker_stop(worker *self, uint64_t patience);
 
 void worker_free(worker *self);

@@ -384,6 +384,19 @@ static void counters_and_plugin_logs_reach_the_operator(void **state)
     assert_contains(rig->log, "faulty: hello from the plugin");
 }
 
+/* They come after the session is over, whether the worker then exits or crashes. */
+static void a_workers_last_lines_reach_the_log(void **state)
+{
+    (void)state;
+    const fault endings[] = {FAULT_NONE, FAULT_SEGFAULT};
+    for (size_t i = 0; i < COUNT_OF(endings); i++) {
+        rig *const rig = rig_start_warm(SETTINGS("fallway.log=debug"));
+        rig_order(rig, endings[i], 1);
+        rig_close_engine(rig);
+        assert_contains(rig->log, "faulty: releasing the device\nfaulty: goodbye from the plugin");
+    }
+}
+
 int main(int argc, char **argv)
 {
     test_start(argc, argv);
@@ -413,6 +426,7 @@ int main(int argc, char **argv)
         RIG_TEST(an_operation_has_its_own_list),
         RIG_TEST(an_idle_backend_gives_its_device_back),
         RIG_TEST(counters_and_plugin_logs_reach_the_operator),
+        RIG_TEST(a_workers_last_lines_reach_the_log),
     };
     const int failures = cmocka_run_group_tests(tests, NULL, NULL);
     scenarios_finish();

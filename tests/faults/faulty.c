@@ -326,6 +326,8 @@ static fwy_job_status describe(ComputeBackend *table, fwy_device_info *info, fwy
 static void release(ComputeBackend *table)
 {
     faulty *const self = faulty_of(table);
+    self->host->log(self->host, FWY_PLUGIN_LOG_DEBUG, "releasing the device");
+    self->host->log(self->host, FWY_PLUGIN_LOG_DEBUG, "goodbye from the plugin");
     begin_call(self->ledger, FAULT_HANG);
     while (self->buffers)
         destroy_buffer(self, &self->buffers);
