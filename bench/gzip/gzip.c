@@ -79,30 +79,25 @@ static void command_row(bench_row row, const gzip_sample *sample, const char *pr
 {
     const char *const folder = getenv("TMPDIR") ? getenv("TMPDIR") : P_tmpdir;
     char packed[PATH_MAX];
-    char plain[PATH_MAX];
     char threads[16];
     cpu_set_t cpus;
     sched_getaffinity(0, sizeof cpus, &cpus);
     snprintf(threads, sizeof threads, "%d", CPU_COUNT(&cpus));
     snprintf(packed, sizeof packed, "%s/bench-gzip-%d.gz", folder, getpid());
-    snprintf(plain, sizeof plain, "%s/bench-gzip-%d", folder, getpid());
     FILE *const file = fopen(packed, "wxe");
     if (!bench_check(file && fwrite(sample->packed.data, sample->packed.size, 1, file) &&
                          !fclose(file),
                      packed))
         return;
 
-    const char *const discard = "exec \"$0\" \"$@\" > /dev/null";
     row.backend = "cpu-avx2";
     row.peer = "rapidgzip --verify";
     row.target_ratio = 1;
-    row.peer_timing = time_command(
-        SETTINGS("sh", "-c", discard, rapidgzip, "-dc", "--verify", "-P", threads, packed), plain);
-    row.timing = time_command(
-        SETTINGS("sh", "-c", discard, program, "decompress", "--backend", row.backend, packed),
-        plain);
+    row.peer_timing =
+        time_command(SETTINGS(rapidgzip, "-dc", "--verify", "-P", threads, packed), NULL);
+    row.timing =
+        time_command(SETTINGS(program, "decompress", "--backend", row.backend, packed), NULL);
     bench_print(&row);
-    unlink(plain);
     unlink(packed);
 }
 
@@ -132,7 +127,7 @@ int main(int argc, char **argv)
         if (bench_wants(host))
             host_rows(row, &sample, kind <= SAMPLE_FASTQ);
         row.name = command;
-        if (bench_wants(command))
+        if (bench_wants(command) && has_command(rapidgzip))
             command_row(row, &sample, program);
         sample_free(&sample);
     }

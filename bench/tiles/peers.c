@@ -143,9 +143,8 @@ static fwy_status remove_output(void *context)
     return FWY_OK;
 }
 
-static fwy_status invoke(void *context)
+static bool succeeds(const invocation *self)
 {
-    const invocation *const self = context;
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO,
@@ -157,8 +156,22 @@ static fwy_status invoke(void *context)
                      environ) == 0)
         waitpid(child, &status, 0);
     posix_spawn_file_actions_destroy(&actions);
-    bench_check(status == 0, self->command[0]);
+    return status == 0;
+}
+
+static fwy_status invoke(void *context)
+{
+    const invocation *const self = context;
+    bench_check(succeeds(self), self->command[0]);
     return FWY_OK;
+}
+
+bool has_command(const char *name)
+{
+    const bool is_present = succeeds(&(invocation){SETTINGS(name, "--version"), NULL});
+    if (!is_present)
+        bench_note("%s could not run, so its row is left out", name);
+    return is_present;
 }
 
 void run_command(const char *const *command, const char *output)

@@ -18,6 +18,9 @@ bench_timing time_gdeflate_encoder(const char *path, const uint8_t *plain, size_
 /* `path` is libnvcomp.so, version 6. Resident, with the tiles aligned for it, and no checksum. */
 bench_timing time_nvcomp(const char *path, const workload *tiles);
 
+/* Whether it answers --version. Leaves a note if not. */
+bool has_command(const char *name);
+
 /* A command, ended by NULL, whose standard output goes to the file at `output`, or nowhere if
  * that is NULL. */
 void run_command(const char *const *command, const char *output);

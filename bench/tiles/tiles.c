@@ -261,7 +261,7 @@ static void command_row(const char *program, const char *kind, int threads)
 {
     const uint64_t size = bench_size(LARGE_SIZE);
     bench_row row;
-    if (!begin_row(&row, "bgzf", kind, size))
+    if (!begin_row(&row, "bgzf", kind, size) || !has_command(paths.bgzip))
         return;
     const workload *const tiles = workload_for(FWY_TILE_FORMAT_DEFLATE, size);
     const temporary packed = temporary_path(".gz");
@@ -289,7 +289,7 @@ static void one_frame_row(const char *program, const char *kind, bool is_kept)
 {
     const uint64_t size = bench_size(LARGE_SIZE);
     bench_row row;
-    if (!begin_row(&row, "zstd", kind, size))
+    if (!begin_row(&row, "zstd", kind, size) || !has_command(paths.zstd))
         return;
     const workload text = {workload_text(size), size};
     const temporary plain = temporary_path("");
