@@ -184,9 +184,7 @@ int main(int argc, char **argv)
     bench_start(argc, argv, "policy = fastest against each backend alone", options);
     contest self = {.table = table_path ? fopen(table_path, "we") : NULL};
     bench_check(self.table || !table_path, "opening the table");
-    const fwy_engine_options fastest = {.struct_size = sizeof fastest,
-                                        .settings = SETTINGS("fallway.policy=fastest")};
-    bench_require(fwy_engine_open(&fastest, &self.engine));
+    self.engine = bench_engine_of(NULL, SETTINGS("fallway.policy=fastest"));
     bench_require(fwy_buffer_open(&self.output));
     bench_require(fwy_report_open(&self.report));
 

@@ -39,6 +39,7 @@ typedef struct workload {
     fwy_sequences *targets;
     double cells;
     _Atomic size_t next_request;
+    fwy_operation operation; /* to warm: all of them take long to compile on a cold cache */
 } workload;
 
 /* ---- The jobs ------------------------------------------------------------------------------- */
@@ -180,7 +181,9 @@ static void measure_service(workload *self, const char *backend)
     self->engine = bench_engine(backend, SETTINGS(".isolation=process"));
     if (!self->engine)
         return;
-    bench_require(fwy_engine_warm(self->engine, NULL, NULL));
+    if (bench_wants("fair/") || bench_wants("requests/one") ||
+        bench_wants("requests/eight-threads"))
+        bench_require(fwy_engine_warm(self->engine, NULL, NULL));
     const bool is_cuda = strcmp(backend, "cuda") == 0;
     if (bench_wants("fair/"))
         measure_fairness(self, backend);
@@ -199,9 +202,9 @@ static void measure_service(workload *self, const char *backend)
 static bench_timing time_with(workload *self, bench_fn *job, const char *backends,
                               const char *const *settings)
 {
-    const fwy_engine_options options = {sizeof options, "", backends, settings};
-    bench_require(fwy_engine_open(&options, &self->engine));
-    bench_require(fwy_engine_warm(self->engine, NULL, NULL));
+    self->engine = bench_engine_of(backends, settings);
+    const fwy_warm_options warming = {sizeof warming, 1U << self->operation};
+    bench_require(fwy_engine_warm(self->engine, &warming, NULL));
     const bench_timing timing = bench_time(job, self);
     fwy_engine_close(self->engine);
     return timing;
@@ -226,10 +229,11 @@ static void measure_together(workload *self, const char *gpu)
     const struct {
         const char *name;
         bench_fn *job;
-    } jobs[] = {{"together/replace", replace_all},
-                {"together/tokenize", self->vocab ? tokenize_all : NULL},
-                {"together/decompress", decompress_all},
-                {"together/align", search_all}};
+        fwy_operation operation;
+    } jobs[] = {{"together/replace", replace_all, FWY_OPERATION_REPLACE},
+                {"together/tokenize", self->vocab ? tokenize_all : NULL, FWY_OPERATION_TOKENIZE},
+                {"together/decompress", decompress_all, FWY_OPERATION_DECOMPRESS},
+                {"together/align", search_all, FWY_OPERATION_ALIGN}};
     char team[128];
     char no_floor[128];
     snprintf(team, sizeof team, "%s,cpu-avx2", gpu);
@@ -242,6 +246,7 @@ static void measure_together(workload *self, const char *gpu)
             bench_require(fwy_compress(self->engine, self->text, NULL, self->packed, NULL));
             fwy_engine_close(self->engine);
         }
+        self->operation = jobs[i].operation;
         const bool is_search = jobs[i].job == search_all;
         bench_row row = {jobs[i].name, team,
                          (is_search ? self->cells : (double)self->text.size) / 1e9,
@@ -260,6 +265,7 @@ static void measure_stand_ins(workload *self)
 {
     const char *const plugins = "fallway.plugin_path=" TEST_PLUGIN_DIR;
     const fwy_input whole = self->text;
+    self->operation = FWY_OPERATION_REPLACE;
     self->text.size = min_u64(whole.size, STAND_IN_TEXT_SIZE);
     char count[64];
     snprintf(count, sizeof count, "faulty.option.devices=%d", STAND_INS);

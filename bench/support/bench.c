@@ -7,6 +7,7 @@
 #include "support/source_text.h"
 
 #define MAX_REPEATS 1000
+#define MAX_SETTINGS (2 * OPTION_MAX_REPEATS)
 #define MAX_BACKENDS 16
 
 static struct {
@@ -86,18 +87,37 @@ uint64_t bench_size(uint64_t usual)
     return arguments.size ? arguments.size : usual;
 }
 
-fwy_engine *bench_engine(const char *backend, const char *const *settings)
+/* What --threads and --set ask of every engine, ended by NULL. */
+static const char *const *common_settings(void)
 {
-    static char announced[1024];
-    char threads[64];
+    static char threads[64];
     snprintf(threads, sizeof threads, "fallway.threads=%u",
              arguments.cpu_time ? 1 : (unsigned)arguments.threads);
     /* OpenCL on a CPU is measured only on request: --set opencl.device_type=any. */
-    const char *common[OPTION_MAX_REPEATS + 3] = {threads, "opencl.device_type=gpu"};
+    static const char *common[OPTION_MAX_REPEATS + 3] = {threads, "opencl.device_type=gpu"};
     memcpy(common + 2, arguments.settings.items, sizeof arguments.settings.items);
+    return common;
+}
 
+fwy_engine *bench_engine_of(const char *backends, const char *const *settings)
+{
+    const char *const *const lists[] = {common_settings(), settings};
+    const char *all[MAX_SETTINGS + 1] = {0};
+    size_t count = 0;
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        for (const char *const *each = lists[i]; each && *each && count < MAX_SETTINGS; each++)
+            all[count++] = *each;
+    const fwy_engine_options options = {sizeof options, "", backends, all};
     fwy_engine *engine;
-    bench_require(engine_open_alone(backend, common, settings, &engine));
+    bench_require(fwy_engine_open(&options, &engine));
+    return engine;
+}
+
+fwy_engine *bench_engine(const char *backend, const char *const *settings)
+{
+    static char announced[1024];
+    fwy_engine *engine;
+    bench_require(engine_open_alone(backend, common_settings(), settings, &engine));
     fwy_backend_info info;
     const double start = bench_now();
     const bool has_started = backend_starts(engine, &info);

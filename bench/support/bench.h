@@ -33,6 +33,10 @@ uint64_t bench_size(uint64_t usual);
  * engine_open_alone). NULL, with a note, if the backend is absent. */
 fwy_engine *bench_engine(const char *backend, const char *const *settings);
 
+/* An engine with that list of backends, or the default list if it is NULL, and the usual floors.
+ * It too is under --threads, --set and `settings`. */
+fwy_engine *bench_engine_of(const char *backends, const char *const *settings);
+
 /* ---- Timing --------------------------------------------------------------------------------- */
 
 /* In seconds: on the wall, or under --cpu-time the calling thread's own. */
