@@ -342,9 +342,10 @@ class Tokenizer:
     def _tensor(self, narrow: NDArray[Any], kind: str | None, device: Device) -> Any:
         """A copy as int64."""
         if kind == "pt":
-            # Widened on the device, an id crosses the bus as four bytes and a mask as one.
+            # Widened on the device, an id crosses the bus as four bytes and a mask as one. Older
+            # PyTorch has no uint32, so values cross as signed and then lose the extended sign.
             signed = importlib.import_module("torch").from_numpy(narrow.view(f"i{narrow.itemsize}"))
-            return signed.to(device).long()
+            return signed.to(device).long().bitwise_and_(int(np.iinfo(narrow.dtype).max))
         array = narrow.astype(np.int64)
         return array if place_of(device) == HOST else to_device(array, device, engine=self._engine)
 

@@ -6,6 +6,7 @@ FALLWAY_KILLS and FALLWAY_BATCHES set the length of the two long tests.
 import contextlib
 import gc
 import importlib.util
+import json
 import os
 import pathlib
 import random
@@ -170,6 +171,22 @@ def test_pytorch_on_the_host(torch):
     text = torch.frombuffer(bytearray(b"a cat"), dtype=torch.uint8)
     result = fallway.replace(RULES, text, out=fallway.Buffer())
     assert bytes(torch.from_dlpack(result).tolist()) == b"a abba"
+
+
+def test_pytorch_batches_keep_values_whose_top_bit_is_set(torch, tmp_path):
+    model = {"type": "BPE", "vocab": {"a": 0, "b": 1}, "merges": []}
+    text = [{"Sequence": {"id": "A", "type_id": 200}}]
+    pair = [*text, {"Sequence": {"id": "B", "type_id": 1}}]
+    template = {"type": "TemplateProcessing", "single": text, "pair": pair, "special_tokens": {}}
+    (tmp_path / "tokenizer.json").write_text(
+        json.dumps({"model": model, "post_processor": template})
+    )
+    tokenizer = fallway.Tokenizer(tmp_path / "tokenizer.json")
+    tokenizer.pad_token_id = 2**31
+    batch = tokenizer(["b", "ab"], padding=True, return_tensors="pt", return_token_type_ids=True)
+    assert batch["input_ids"].dtype == batch["token_type_ids"].dtype == torch.int64
+    assert batch["input_ids"].tolist() == [[1, 2**31], [0, 1]]
+    assert batch["token_type_ids"].tolist() == [[200, 0], [200, 200]]
 
 
 def test_pytorch_batches(torch, vocabulary):
