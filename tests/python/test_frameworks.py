@@ -137,8 +137,8 @@ def card_filled(torch, spare):
 
 
 def test_a_full_card_is_short_memory(torch, framework):
-    text = framework.upload(np.frombuffer(TEXT * 125, np.uint8))
     with start_engine("cuda, cpu-avx2") as engine:
+        text = framework.upload(np.frombuffer(TEXT * 125, np.uint8))
 
         def replace():
             result = framework.take(fallway.replace(RULES, text, engine=engine, device="cuda"))
