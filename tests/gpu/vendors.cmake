@@ -25,8 +25,15 @@ set(conformance $<TARGET_FILE:test-conformance> --backend opencl --skip huge-job
 
 fallway_add_test(intel-small-replaces COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/intel.sh
                  ENVIRONMENT ${on_intel})
+
+# Intel's optimiser uses freed memory when it copies values across the barriers of a kernel that has
+# many. With freed memory overwritten, such a kernel fails every time and not once in a while.
+list(APPEND on_intel MALLOC_PERTURB_=165)
 fallway_add_test(intel-conformance COMMAND ${conformance} ENVIRONMENT ${on_intel})
-# Only the decoders differ on a GPU, where they are optimised and take larger pieces.
+
+# Only the decoders differ on a GPU, where they are optimised and take larger pieces. Two of them
+# have that many barriers, so the copying is turned off here.
 fallway_add_test(intel-conformance-as-gpu
   COMMAND ${conformance} --setup main --filter decompress/ --set opencl.device_type=gpu
-  ENVIRONMENT ${on_intel} ${stand_in_opencl} STAND_IN_FAULT=gpu)
+  ENVIRONMENT ${on_intel} ${stand_in_opencl} STAND_IN_FAULT=gpu
+              CL_CONFIG_LLVM_OPTIONS=-sycl-barrier-copy-instruction-threshold=0)

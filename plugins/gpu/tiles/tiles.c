@@ -81,7 +81,8 @@ static tile_range next_piece(const fwy_tile_entry *entries, uint64_t count, tile
     return next;
 }
 
-/* PoCL's optimiser copies barriers until the decoders take half a minute to build, or fail to. */
+/* The decoders have too many barriers for the optimisers of CPU runtimes: PoCL's takes half a
+ * minute or fails, and Intel's can crash. */
 static gpu_program decoder_program(gpu_job *gpu, fwy_tiles_variant variant)
 {
     gpu_program program =
