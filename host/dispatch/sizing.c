@@ -37,9 +37,9 @@
  */
 #define WORTHWHILE_RATIO 4
 
-/* A lane that has been left out of its team this many times is measured again: more times if even
- * its smallest slice is a long one. */
-#define RETRIAL_PERIOD 256
+/* A lane that is left out of its team is measured again once the others have worked this many times
+ * as long as that takes. */
+#define RETRIAL_PERIOD 128
 
 /* A trial alone keeps the rest of the team idle, so it is much rarer. */
 #define RETRIALS_PER_TRIAL_ALONE 32
@@ -189,6 +189,20 @@ static void learn_from_trial(const task_run *run, const window_slice *answered, 
         speed_of(run, answered->lane)->when_alone = (float)((double)part->work / seconds);
 }
 
+/* By the work and not the clock, since a slice that runs alone may not be timed. */
+static void count_time_left_out(const task_run *run, const window_slice *answered)
+{
+    const double team_speed = best_speed(run, answered->lane) * run->active_lanes;
+    for (const lane *each = run->lanes; team_speed > 0 && each < run->lanes + run->lane_count;
+         each++) {
+        if (each->state != LANE_OPEN || each->is_active)
+            continue;
+        speed *const idle = speed_of(run, each);
+        idle->time_left_out =
+            idle->time_left_out + (float)((double)answered->slice.work / team_speed);
+    }
+}
+
 /* Slices that overlap on a backend share its time, so each is charged only from the end of the one
  * before. */
 void sizing_learn(task_run *run, const window_slice *answered)
@@ -199,6 +213,8 @@ void sizing_learn(task_run *run, const window_slice *answered)
     const uint64_t busy =
         answer->ended - min_u64(answer->ended, max_u64(start, worker->busy_until));
     worker->busy_until = max_u64(worker->busy_until, answer->ended);
+    if (worker->has_teammates)
+        count_time_left_out(run, answered);
     if (run->copier || answer->ended == 0 || run->call->is_tuning)
         return;
     if (recheck_applies(run, worker))
@@ -246,9 +262,9 @@ static void leave_out_as_slow(task_run *run, lane *slow)
         return;
     deactivate(run, slow);
     const double trial_time = (double)run->task->operation->least_work / speed_get(measured);
-    if (++measured->times_left_out <= RETRIAL_PERIOD * fmax(trial_time / SLICE_TIME, 1))
+    if (measured->time_left_out < RETRIAL_PERIOD * fmax(trial_time, SLICE_TIME))
         return;
-    measured->times_left_out = 0;
+    measured->time_left_out = 0;
     measured->unsurprising = SPEED_SETTLES_AFTER - 1;
     if (++measured->retrials % RETRIALS_PER_TRIAL_ALONE == 0 && !session_is_isolated(slow->session))
         measured->when_alone = 0;

@@ -17,8 +17,8 @@
 typedef struct speed {
     _Atomic float work;
     _Atomic float seconds;
-    _Atomic uint32_t unsurprising;   /* measurements in a row */
-    _Atomic uint32_t times_left_out; /* of a team, for this speed */
+    _Atomic uint32_t unsurprising; /* measurements in a row */
+    _Atomic float time_left_out;   /* seconds that its team has worked without it */
     _Atomic uint32_t retrials;
 
     /* In a team a worker's output is staged, which keeps its slices small. One that finishes them

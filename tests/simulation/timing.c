@@ -11,6 +11,7 @@
 
 #define TEXT_SIZE (128 * MIB)
 #define MOST_CALLERS 128
+#define LEARNING_CALLS 4
 
 static struct {
     char *text;
@@ -120,17 +121,18 @@ static void together_is_no_slower(device_model first, device_model second)
     ENSURE(alone / both >= 0.95, "together is slower than alone");
 }
 
-static double time_between_buffers(engine_plan plan)
+/* Times some calls, after those in which the engine learns how fast its backends are. */
+static double time_between_buffers(engine_plan plan, uint64_t size, int calls)
 {
     open_engine(&plan, true);
     fwy_buffer *input;
     fwy_buffer *output;
     ENSURE_OK(fwy_buffer_open(&input));
     ENSURE_OK(fwy_buffer_open(&output));
-    ENSURE_OK(fwy_buffer_assign(input, fwy_from_memory(common.text, TEXT_SIZE), NULL));
+    ENSURE_OK(fwy_buffer_assign(input, fwy_from_memory(common.text, size), NULL));
     uint64_t start = 0;
-    for (int call = 0; call < 5; call++) {
-        start = fiber_time();
+    for (int call = -LEARNING_CALLS; call < calls; call++) {
+        start = call == 0 ? fiber_time() : start;
         ENSURE_OK(
             fwy_replace(common.engine, common.rule, fwy_from_buffer(input), NULL, output, NULL));
     }
@@ -146,11 +148,28 @@ static void a_worker_that_needs_large_slices_gets_them(void)
 {
     const device_model worker = {1, 40 * GIB, 4 * MILLISECOND, .is_isolated = true,
                                  .is_concurrent = true};
-    const double alone = time_between_buffers((engine_plan){{worker}, 1});
+    const double alone = time_between_buffers((engine_plan){{worker}, 1}, TEXT_SIZE, 1);
     const double both = time_between_buffers(
-        (engine_plan){{worker, processor_of(2 * GIB)}, 2, .policy = "together"});
+        (engine_plan){{worker, processor_of(2 * GIB)}, 2, .policy = "together"}, TEXT_SIZE, 1);
     printf("a worker with a long latency in a team, against alone: %.2fx\n", alone / both);
     ENSURE(alone / both >= 0.95, "it is judged by its small slices");
+}
+
+/* As in a search on a GPU. Each retrial cuts the worker's one slice into several. */
+static void retrials_cost_little(void)
+{
+    const uint64_t size = 5 * MIB / 2;
+    const int calls = 40;
+    const device_model worker = {1, 16 * MIB, 10 * MILLISECOND, .is_isolated = true,
+                                 .is_concurrent = true};
+    engine_plan plan = {
+        {worker, processor_of(MIB)}, 1, .policy = "together", .least_work = 4 * KIB};
+    const double alone = time_between_buffers(plan, size, calls);
+    plan.model_count = 2;
+    const double both = time_between_buffers(plan, size, calls);
+    printf("calls of %.0f ms with a lane left out, against alone: %.3fx\n",
+           alone / calls / MILLISECOND, alone / both);
+    ENSURE(alone / both >= 0.99, "retrials cost too much");
 }
 
 /* It is left out in the middle of the first call, with slices of its own still on their way. */
@@ -251,6 +270,7 @@ int main(int argc, char **argv)
         together_is_no_slower(worker_of(fast / ratios[i]), worker_of(fast));
     }
     a_worker_that_needs_large_slices_gets_them();
+    retrials_cost_little();
     a_slow_worker_leaves_the_rest_to_be_written_in_place();
     a_worker_that_was_slow_rejoins_its_team();
     staging_does_not_grow_with_callers();
