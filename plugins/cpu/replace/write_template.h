@@ -123,7 +123,30 @@ static inline uint8_t *append_overcopying(chunk_writer *self, uint8_t *cursor, c
     return cursor + size;
 }
 
-/* Appends the whole chunk. A piece of up to `width` bytes takes a single store. */
+static inline uint8_t *flush_if_full(chunk_writer *self, uint8_t *cursor)
+{
+    return __builtin_expect(cursor >= self->window + WINDOW_SIZE, 0) ? flush_window(self, cursor)
+                                                                     : cursor;
+}
+
+/* Appends the chunk from offset `at`, where `next` is the first match that is left. */
+static uint8_t *append_rest(chunk_writer *self, uint8_t *cursor, const replace_chunk *source,
+                            size_t at, const uint32_t *next)
+{
+    const uint8_t *const table = (const uint8_t *)source->table;
+    for (; next < source->offsets + source->count; next++) {
+        const finding found = chunk_finding(source, *next);
+        cursor = append_exact(self, cursor, source->text + at, *next - at);
+        cursor =
+            append_exact(self, cursor, table + found.replacement_offset, found.replacement_length);
+        cursor = flush_if_full(self, cursor);
+        at = *next + found.pattern_length;
+    }
+    return append_exact(self, cursor, source->text + at, source->end - at);
+}
+
+/* Appends the whole chunk. A piece of up to `width` bytes takes a single store. The loop reads one
+ * match ahead and overcopies, so it stops before the last match and any near the input's end. */
 static inline __attribute__((always_inline)) uint8_t *
 append_matches(chunk_writer *self, const replace_chunk *source, bool is_set, size_t width)
 {
@@ -131,36 +154,36 @@ append_matches(chunk_writer *self, const replace_chunk *source, bool is_set, siz
     const uint8_t *const table = (const uint8_t *)source->table;
     const finding *const findings = source->findings;
     const uint32_t *const steps = source->steps;
-    const size_t overcopy_end = source->available - min_u64(source->available, BURST);
     /* Only this much can be read past the last replacement in the table. */
     const size_t replacement_width = min_u64(width, FWY_REPLACE_PADDING);
+    const uint32_t *next = source->offsets;
+    const uint32_t *stop = next + source->count - 1;
+    while (stop > next && source->available - stop[-1] <= BURST)
+        stop--;
     uint8_t *cursor = self->window;
     size_t at = source->begin;
-    const uint32_t *next = source->offsets;
-    const uint32_t *const end = next + source->count;
     size_t next_offset = *next;
     finding next_found = chunk_finding(source, next_offset);
-    while (next++ < end) {
+    uint8_t sole_replacement[VECTOR_SIZE]; /* A copy, so that it can stay in a register. */
+    copy_width(sole_replacement, table + next_found.replacement_offset, replacement_width);
+    while (next < stop) {
         const size_t offset = next_offset;
         const finding found = next_found;
         /* The next match is loaded before this one's stores. A processor that does not speculate
          * past stores would otherwise make it wait for them. */
-        next_offset = next[next < end ? 0 : -1];
+        next_offset = *++next;
         if (is_set)
             next_found = findings[STEP_STATE(steps[next_offset])];
-        cursor = __builtin_expect(offset < overcopy_end, 1)
-                     ? append_overcopying(self, cursor, text + at, offset - at, width)
-                     : append_exact(self, cursor, text + at, offset - at);
+        cursor = append_overcopying(self, cursor, text + at, offset - at, width);
         const uint8_t *const replacement = table + found.replacement_offset;
-        copy_width(cursor, replacement, replacement_width);
+        copy_width(cursor, is_set ? replacement : sole_replacement, replacement_width);
         cursor = __builtin_expect(found.replacement_length <= replacement_width, 1)
                      ? cursor + found.replacement_length
                      : append_exact(self, cursor, replacement, found.replacement_length);
+        cursor = flush_if_full(self, cursor);
         at = offset + found.pattern_length;
-        if (__builtin_expect(cursor >= self->window + WINDOW_SIZE, 0))
-            cursor = flush_window(self, cursor);
     }
-    return append_exact(self, cursor, text + at, source->end - at);
+    return append_rest(self, cursor, source, at, next);
 }
 
 /* Dense matches use narrower copies, because a wide store is slow when it straddles two vectors
