@@ -62,6 +62,11 @@ bool call_is_answered_by_reference(const call *self)
     return self->answering && self->answering->is_reference;
 }
 
+bool call_is_answered_by_worker(const call *self)
+{
+    return self->answering && self->answering->settings->isolated;
+}
+
 call *call_root(call *self)
 {
     while (self->parent)

@@ -61,6 +61,9 @@ call call_on_reference(call *parent);
 /* Whether the answer being checked comes from the reference, and so needs no confirming. */
 bool call_is_answered_by_reference(const call *self);
 
+/* Whether the latest answer came from another process. */
+bool call_is_answered_by_worker(const call *self);
+
 /* Tells the report something that no backend's entry shows, such as a step done on the host. */
 void call_note(call *self, fwy_operation operation, const char *format, ...) PRINTF_LIKE(3);
 

@@ -42,6 +42,7 @@ typedef struct decoding {
     bool is_whole; /* they are the whole file, so the result may stay on a device */
 
     fwy_buffer *output;
+    uint64_t enough;      /* the caller would be content with this much more */
     uint64_t serial_room; /* how much one thread should make before it returns */
     uint64_t batch_room;  /* and about how much many threads, or a backend, should */
 

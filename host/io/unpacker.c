@@ -261,7 +261,8 @@ fwy_status unpacker_run(unpacker *self, call *call, unpacker_turn turn, fwy_buff
         const uint64_t allowed =
             self->most_plain_size ? self->most_plain_size - self->plain_size : UINT64_MAX;
         file->batch_room = max_u64(min_u64(turn.room - made, allowed), 1);
-        file->serial_room = min_u64(min_u64(turn.enough - made, MOST_SERIAL_ROOM),
+        file->enough = turn.enough - made;
+        file->serial_room = min_u64(min_u64(file->enough, MOST_SERIAL_ROOM),
                                     max_u64(self->plain_size, FIRST_SERIAL_ROOM));
 
         const uint64_t passed = file->position + self->plain_size;

@@ -227,6 +227,42 @@ static void a_pipe_gives_what_has_come_and_a_wait_can_be_cancelled(void **state)
     }
 }
 
+static size_t largest_piece_of_tiles(const char *isolation)
+{
+    const size_t size = 20 * MIB;
+    void *const plain = calloc(size, 1);
+    fwy_engine *const engine =
+        test_engine_on("reference", SETTINGS("fallway.threads=2", isolation));
+    fwy_buffer *packed;
+    const void *stored;
+    assert_ok(fwy_buffer_open(&packed));
+    assert_ok(fwy_compress(engine, fwy_from_memory(plain, size), NULL, packed, NULL));
+    assert_ok(fwy_buffer_view(packed, &stored, NULL));
+
+    const fwy_reader_options options = {sizeof options, FWY_READER_DECOMPRESS, .engine = engine};
+    fwy_reader *reader;
+    assert_ok(fwy_reader_open_memory(stored, fwy_buffer_size(packed), &options, &reader));
+    size_t largest = 0;
+    size_t total = 0;
+    for (fwy_input piece = {.size = 1}; piece.size > 0; total += piece.size) {
+        assert_ok(fwy_reader_next(reader, &piece, NULL));
+        largest = max_u64(largest, piece.size);
+    }
+    assert_int_equal(total, size);
+    fwy_reader_close(reader);
+    fwy_buffer_close(packed);
+    fwy_engine_close(engine);
+    free(plain);
+    return largest;
+}
+
+static void only_a_worker_gets_large_batches_of_tiles(void **state)
+{
+    (void)state;
+    assert_in_range(largest_piece_of_tiles("reference.isolation=none"), 4 * MIB, 5 * MIB);
+    assert_in_range(largest_piece_of_tiles("reference.isolation=process"), 15 * MIB, 16 * MIB);
+}
+
 int main(int argc, char **argv)
 {
     test_start(argc, argv);
@@ -236,6 +272,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(what_gzip_holds_is_checked_too),
         cmocka_unit_test(long_input_comes_in_pieces),
         cmocka_unit_test(a_pipe_gives_what_has_come_and_a_wait_can_be_cancelled),
+        cmocka_unit_test(only_a_worker_gets_large_batches_of_tiles),
     };
     return test_finish(cmocka_run_group_tests(tests, NULL, NULL));
 }
