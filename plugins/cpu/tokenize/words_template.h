@@ -227,7 +227,8 @@ static void encode_batch(chunk_encoder *self, segment_batch *segments)
     batch_misses misses;
     list_misses(self->shared->variant, segments, &misses);
     find_records(self, segments, &misses);
-    if (is_bpe(self->shared))
+    /* The queue only pays by overlapping merges. */
+    if (is_bpe(self->shared) && misses.count > 1)
         merge_misses(self, segments, &misses);
 
     u32 *cursor = self->cursor;
