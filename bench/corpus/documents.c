@@ -3,6 +3,7 @@
 #include <err.h>
 #include <math.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
 #include "support/bench.h"
 #include "support/util.h"
@@ -104,6 +105,7 @@ int main(int argc, char **argv)
                               {"files", "N", "in this many files; 16 by default",
                                .number = &arguments.files, .least = 1, .most = 1000000},
                               {0}});
+    mkdir(arguments.folder, ACCESSPERMS); /* If it fails, so does the first file. */
     const size_t size = bench_size(USUAL_SIZE);
     uint8_t *const text = bench_allocate(size);
     bench_make_text(text, size, 1);
