@@ -144,7 +144,7 @@ static uint64_t choose_cancel(const job_comparison *self)
 {
     rng random = {self->seed};
     /* At its first question a huge job may have started nothing. */
-    if (max_u64(self->size, self->expected_size) > HUGE_JOB)
+    if (comparison_is_huge(self))
         return rng_between(&random, 2, 4);
     return rng_one_in(&random, CALLS_PER_CANCEL) ? 1 + rng_size(&random, LATEST_CANCEL - 1) : 0;
 }
@@ -163,19 +163,22 @@ static bool ask_backend(case_state *t, job_comparison *self, buffer_route way)
     const uint64_t start = clock_now();
     const comparison_verdict result = comparison_run_on_backend(t, self);
     const uint64_t time = clock_now() - start;
+    const bool was_cancelled = book->jobs_cancelled != cancelled_before;
     book->orders.call = 0;
     t->declined += result == VERDICT_DECLINED;
     t->compared += result != VERDICT_DECLINED;
 
     if (result == VERDICT_WRONG) {
         report_failure(t, self);
-        if (book->jobs_cancelled != cancelled_before)
+        if (was_cancelled)
             fputs("    the suite had cancelled a job of this call, and run it again\n",
                   t->findings);
     }
     const bool has_run = result == VERDICT_RIGHT && book->jobs != jobs_before;
     if (has_run)
         conduct_check_lapse(t, self);
+    if (has_run && (was_cancelled || comparison_is_huge(self)))
+        conduct_check_cancel_leaks(t, self, time);
     book->orders.cancel_at = 0;
     if (has_run) {
         conduct_check_leaks(t, self, time);

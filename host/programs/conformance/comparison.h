@@ -3,6 +3,7 @@
 #define FALLWAY_PROGRAMS_CONFORMANCE_COMPARISON_H
 
 #include "programs/conformance/conformance.h"
+#include "programs/conformance/ledger.h"
 
 #define FAULT_SIZE 1024
 
@@ -39,6 +40,11 @@ typedef struct job_comparison {
 
     char fault[FAULT_SIZE]; /* after VERDICT_WRONG */
 } job_comparison;
+
+static inline bool comparison_is_huge(const job_comparison *self)
+{
+    return max_u64(self->size, self->expected_size) > HUGE_JOB;
+}
 
 /* False if the reference gave neither a result nor a complaint about the input. */
 bool comparison_run_on_reference(case_state *t, job_comparison *self);

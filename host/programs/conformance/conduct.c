@@ -18,6 +18,12 @@
 #define LAST_SLOW_RUN 64
 #define SLOW_RUN (2 * SECOND)
 
+/* Each operation has one huge job repeated. It may leak its own size each time, so it gets fewer
+ * runs. Those give a cache less time to fill, so only a larger leak counts. */
+#define LONGEST_HUGE_REPEATED SECOND
+#define LAST_HUGE_RUN 32
+#define HUGE_LEAK_SCALE 1024
+
 /* A device's free memory also falls while another process starts on it, so that gets time to end.
  */
 #define NEIGHBOUR_START (SECOND / 2)
@@ -88,8 +94,10 @@ static void wait_for_neighbours(case_state *t, int64_t usage[RESOURCE_COUNT])
     measure_usage(t, usage);
 }
 
-static void look_for_leak(case_state *t, job_comparison *job)
+static void look_for_leak(case_state *t, job_comparison *job, bool is_huge)
 {
+    const int64_t scale = is_huge ? HUGE_LEAK_SCALE : 1;
+    const int64_t last_run = is_huge ? LAST_HUGE_RUN : LAST_RUN;
     unsigned growing = (1U << RESOURCE_COUNT) - 1;
     int64_t before[RESOURCE_COUNT];
     int64_t after[RESOURCE_COUNT];
@@ -105,11 +113,11 @@ static void look_for_leak(case_state *t, job_comparison *job)
         memcpy(before, after, sizeof before);
         measure_usage(t, after);
         for (held_resource each = 0; each < RESOURCE_COUNT; each++)
-            if (after[each] - before[each] < run * resources[each].least)
+            if (after[each] - before[each] < run * scale * resources[each].least)
                 growing &= ~(1U << each);
         if (!growing)
             return;
-        if (run < (clock_now() - start > SLOW_RUN ? LAST_SLOW_RUN : LAST_RUN))
+        if (run < last_run && (run < LAST_SLOW_RUN || clock_now() - start <= SLOW_RUN))
             run *= 2;
         else if (growing == 1U << RESOURCE_DEVICE_MEMORY && retrials++ < RETRIALS)
             wait_for_neighbours(t, after);
@@ -117,22 +125,45 @@ static void look_for_leak(case_state *t, job_comparison *job)
             break;
     }
     const held_resource leaked = (held_resource)__builtin_ctz(growing);
-    case_fail(t, "it leaks %.0f %s a call, and still did after the same call was made %d times",
+    case_fail(t, "it leaks %.0f %s a call, and still did after the same call was made %d times%s",
               (double)(after[leaked] - before[leaked]) / (double)run, resources[leaked].name,
-              (int)calls);
+              (int)calls,
+              t->inspection->ledger->orders.cancel_at ? ", each cancelled and run again" : "");
     t->inspection->has_leaked = true;
+}
+
+static bool may_look(const case_state *t)
+{
+    return !t->failed && !t->inspection->has_leaked;
 }
 
 void conduct_check_leaks(case_state *t, job_comparison *job, uint64_t time)
 {
     const ledger *const book = t->inspection->ledger;
-    uint32_t *const checked = &t->inspection->leak_checked[book->latest_slot];
+    uint32_t *const checked = &t->inspection->leak_checks[book->latest_slot].finished;
     const uint32_t variant = FWY_VARIANT_BIT(book->latest_variant);
     const bool is_due =
         *checked & variant ? t->is_due_leak_check && time < SHORT_JOB : time < LONGEST_REPEATED;
-    if (!is_due || t->failed || t->inspection->has_leaked)
+    if (!is_due || !may_look(t))
         return;
     *checked |= variant;
     t->is_due_leak_check = false;
-    look_for_leak(t, job);
+    look_for_leak(t, job, false);
+}
+
+void conduct_check_cancel_leaks(case_state *t, job_comparison *job, uint64_t time)
+{
+    const ledger *const book = t->inspection->ledger;
+    leak_checks *const done = &t->inspection->leak_checks[book->latest_slot];
+    const uint32_t variant = FWY_VARIANT_BIT(book->latest_variant);
+    if (!may_look(t))
+        return;
+    if (comparison_is_huge(job) && !done->has_had_huge && time < LONGEST_HUGE_REPEATED) {
+        done->has_had_huge = true;
+        look_for_leak(t, job, true);
+    } else if (!comparison_is_huge(job) && !(done->cancelled & variant) &&
+               time < LONGEST_REPEATED) {
+        done->cancelled |= variant;
+        look_for_leak(t, job, false);
+    }
 }

@@ -12,6 +12,13 @@ typedef struct inspected_backend {
     const char *const *settings; /* as for engine_open_alone */
 } inspected_backend;
 
+/* Which of an operation's jobs have been repeated in search of leaks. */
+typedef struct leak_checks {
+    uint32_t finished; /* FWY_VARIANT_BIT of each variant */
+    uint32_t cancelled;
+    bool has_had_huge;
+} leak_checks;
+
 /* It lies in shared memory, so what a child process does with it shows in the parent. */
 typedef struct inspection {
     inspected_backend backend;
@@ -20,7 +27,7 @@ typedef struct inspection {
     char ledger_setting[128];
     fwy_backend_info plain; /* of the backend by itself, once it has been started */
     uint64_t calls;
-    uint32_t leak_checked[LEDGER_SLOTS]; /* FWY_VARIANT_BIT of each variant that has been */
+    leak_checks leak_checks[LEDGER_SLOTS];
     bool has_leaked;
 } inspection;
 
