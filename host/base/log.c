@@ -18,6 +18,12 @@ static const char *const level_names[] = {
 
 static atomic_bool have_callbacks_ended;
 static _Atomic uint32_t callbacks_running;
+static _Thread_local const logger *calling_back;
+
+bool log_is_calling_back(const logger *self)
+{
+    return callbacks_running > 0 && calling_back == self;
+}
 
 void fwy_log_end_callbacks(void)
 {
@@ -66,6 +72,8 @@ static void format_json(const fwy_log_record *record, char line[LINE_SIZE])
 /* Returns false if there is none to call. */
 static bool call_back(const logger *self, const fwy_log_record *record, const char *text)
 {
+    const logger *const outer = calling_back;
+    calling_back = self;
     callbacks_running++;
     const bool may_call = !have_callbacks_ended && (self->write_record || self->write);
     if (may_call && self->write_record)
@@ -73,6 +81,7 @@ static bool call_back(const logger *self, const fwy_log_record *record, const ch
     else if (may_call)
         self->write(self->context, record->level, text);
     callbacks_running--;
+    calling_back = outer;
     return may_call;
 }
 

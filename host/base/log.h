@@ -29,6 +29,9 @@ static inline bool log_wants(const logger *self, fwy_log_level level)
     return level >= FWY_LOG_ERROR && level <= self->level;
 }
 
+/* Whether this thread is inside the callback, which may be called with a backend's lock held. */
+bool log_is_calling_back(const logger *self);
+
 void log_event(const logger *self, log_fields fields, const char *format, ...) PRINTF_LIKE(3);
 void log_event_v(const logger *self, log_fields fields, const char *format, va_list arguments);
 

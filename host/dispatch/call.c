@@ -24,6 +24,8 @@ fwy_status call_begin(call *self, fwy_engine *engine, const fwy_call *user)
 {
     if (!engine)
         return fail(FWY_BAD_ARGUMENT, "the engine is NULL");
+    if (log_is_calling_back(&engine->logger))
+        return fail(FWY_BAD_ARGUMENT, "a log handler cannot use the engine whose message it has");
     engine_follow_fork(engine);
     TRY(call_begin_without_engine(self, user));
     self->engine = engine;

@@ -15,10 +15,10 @@ RULES = fallway.Rules({"a": "bb"})
 PLUGINS = Path(os.environ["FALLWAY_BUILD_DIR"], "lib/fallway-test")
 
 
-def faulty_engine(fault, **more):
+def faulty_engine(fault, log=None, **more):
     settings = {"faulty.plugin": PLUGINS / "faulty.so", "faulty.option.fault": fault}
     settings |= {f"faulty.{key}": value for key, value in more.items()}
-    return fallway.Engine("faulty,reference", "", settings)
+    return fallway.Engine("faulty,reference", "", settings, log)
 
 
 def test_health():
@@ -104,6 +104,20 @@ def test_messages_reach_logging_with_their_fields(caplog):
     fields = [(each.event, each.backend, each.operation, each.reason) for each in caplog.records]
     assert ("fallback", "faulty", "replace", "ordered: error") in fields
     assert ("job", "reference", "replace", "") in fields
+
+
+def test_a_log_handler_that_uses_its_engine_gets_an_error_and_may_use_another():
+    other, seen = fallway.Engine("reference"), []
+
+    def log(level, message):
+        with pytest.raises(fallway.BadArgumentError, match="log handler"):
+            engine.status()
+        seen.append(fallway.replace(fallway.Rules({"faulty": "it"}), message, engine=other))
+
+    engine = faulty_engine("error", log=log)
+    fallway.replace(RULES, "a", engine=engine)
+    assert seen == ["it failed, and rests for 1 s: ordered: error"]
+    assert not engine.status()["backends"][0]["available"]
 
 
 def run_python(code, **environment):
