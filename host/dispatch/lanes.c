@@ -267,12 +267,22 @@ static bool has_floor(const task_run *run, const lane *candidate)
     return !run_is_pinned(run) && candidate->backend->settings->min_work[run->task->operation->id];
 }
 
+/* A job that ended elsewhere meanwhile would hide a required backend's failure to start. */
+static bool is_awaited_as_required(const task_run *run, const lane *candidate)
+{
+    const backend *const section = section_of(candidate->backend);
+    for (const lane *each = run->lanes; each < candidate; each++)
+        if (each->state == LANE_OPEN && section_of(each->backend) == section)
+            return false;
+    return candidate->backend->settings->is_required;
+}
+
 /* Whether anything else could be done while the lane's backend starts. */
 static bool has_alternative(const task_run *run, const lane *candidate)
 {
     const bool is_last =
         run->next_stop == run->route.count && candidate == &run->lanes[run->lane_count - 1];
-    if (is_resident(run))
+    if (is_resident(run) || is_awaited_as_required(run, candidate))
         return false;
     return (has_floor(run, candidate) && !is_last) ||
            (candidate->has_teammates && candidate->backend->settings->isolated);

@@ -31,12 +31,19 @@ typedef struct recheck_account {
     _Atomic double cost_per_work; /* in the latest sample; 0 before the first */
 } recheck_account;
 
+typedef enum health_verdict {
+    HEALTH_UNCHECKED,
+    HEALTH_FAILED,
+    HEALTH_PASSED
+} health_verdict;
+
 /* What goes with a backend's name, whatever its settings, for the life of the engine. */
 typedef struct backend_account {
     backend_history history;
     char name[BACKEND_NAME_SIZE];
     _Atomic uint64_t last_worked;
     _Atomic uint64_t relied_at; /* when it last gave unchecked answers to a call that succeeded */
+    _Atomic health_verdict health; /* of the latest check */
     backend_counters counters[COPY_COUNTERS + 1];
 } backend_account;
 
@@ -63,6 +70,12 @@ static inline backend_account *account_for(const backend *listed)
 static inline backend_counters *counters_of(const backend *listed, size_t operation)
 {
     return &account_for(listed)->counters[operation];
+}
+
+/* The first device of the backend's section. */
+static inline const backend *section_of(const backend *device)
+{
+    return &(record_of(device) - device->settings->device_index)->backend;
 }
 
 /* Device `index` of the section that begins with `first`, or NULL past the last. */

@@ -70,6 +70,19 @@ static void a_job_below_the_floor_needs_the_backend_too(void **state)
     assert_int_equal(rig->ledger->probes, 1);
 }
 
+/* The next backend could finish the job before the required one has taken its first test. */
+static void a_required_backend_is_awaited_though_others_could_work_meanwhile(void **state)
+{
+    (void)state;
+    static const char *const ways[] = {"faulty.min_work=1", "fallway.policy=together"};
+    for (size_t i = 0; i < COUNT_OF(ways); i++) {
+        rig *const rig = rig_start(SETTINGS(REQUIRED, ways[i], "faulty.timeout=200ms"));
+        assert_ok(fwy_engine_check(rig->engine));
+        rig_order(rig, FAULT_HANG, 1);
+        expect_refusal(rig, "it hung");
+    }
+}
+
 static void calls_work_again_once_it_is_back(void **state)
 {
     (void)state;
@@ -183,6 +196,7 @@ int main(int argc, char **argv)
         RIG_TEST(no_scenario_falls_back_from_a_required_backend),
         RIG_TEST(a_failure_in_a_call_ends_it_and_those_during_the_rest),
         RIG_TEST(a_job_below_the_floor_needs_the_backend_too),
+        RIG_TEST(a_required_backend_is_awaited_though_others_could_work_meanwhile),
         RIG_TEST(calls_work_again_once_it_is_back),
         RIG_TEST(a_declined_job_and_an_operation_that_does_not_list_it_go_on),
         RIG_TEST(one_device_of_several_is_enough),
