@@ -63,8 +63,7 @@ const setting setting_table[SETTING_COUNT] = {
         "NAME, for NAME.so in a plugin folder, or an absolute path. "
         "By default the section's name."}},
     [SETTING_REQUIRED] = {{FWY_SECTION_BACKEND, "required", "off",
-        "on: while the backend is unusable, calls fail and do not fall back."},
-        .choices = WORDS("off", "on")},
+        "on: while the backend is unusable, calls fail and do not fall back."}, parse_switch},
     [SETTING_DEVICE] = {{FWY_SECTION_BACKEND, "device", "",
         "Which of the plugin's devices to use, counting from 0; or all. By default the first."},
         parse_device},
@@ -81,7 +80,7 @@ const setting setting_table[SETTING_COUNT] = {
         .choices = WORDS([ISOLATION_NONE] = "none", [ISOLATION_PROCESS] = "process")},
     [SETTING_SELF_TEST] = {{FWY_SECTION_BACKEND, "self_test", "on",
         "on: it must get a known answer right before its first job of each kind. "
-        "off is for developing a plugin."}, .choices = WORDS("off", "on")},
+        "off is for developing a plugin."}, parse_switch},
     [SETTING_BACKEND_VERIFY] = {{FWY_SECTION_BACKEND, "verify", "",
         "This backend's own share of time for rechecking."}, parse_share},
     [SETTING_TIMEOUT] = {{FWY_SECTION_BACKEND, "timeout", "30s",

@@ -133,6 +133,16 @@ fwy_status parse_share(const char *text, uint64_t *millionths)
     return parse_quantity(text, &kind, millionths);
 }
 
+fwy_status parse_switch(const char *text, uint64_t *is_on)
+{
+    char buffer[MAX_WORD_SIZE];
+    const char *const word = normal_word(text, buffer);
+    *is_on = is_among(word, "|on|yes|true|1|");
+    if (*is_on || is_among(word, "|off|no|false|0|"))
+        return FWY_OK;
+    return fail(FWY_BAD_CONFIG, "\"%.80s\" is neither on nor off", text);
+}
+
 fwy_status parse_choice(const char *text, const char *const *words, uint64_t *index)
 {
     char buffer[MAX_WORD_SIZE];

@@ -23,6 +23,9 @@ fwy_status parse_delay(const char *text, uint64_t *nanoseconds);
 /* "5%", "0.05" or "off". */
 fwy_status parse_share(const char *text, uint64_t *millionths);
 
+/* "on" for 1 or "off" for 0; also "yes", "true", "1" and their opposites. */
+fwy_status parse_switch(const char *text, uint64_t *is_on);
+
 /* One of `words`, which end with NULL. */
 fwy_status parse_choice(const char *text, const char *const *words, uint64_t *index);
 

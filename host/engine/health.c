@@ -1,6 +1,6 @@
 /* Finding out whether backends work, by giving them jobs with known answers. */
 #include "base/options.h"
-#include "config/table.h"
+#include "config/given.h"
 #include "dispatch/engine.h"
 #include "dispatch/frame.h"
 #include "dispatch/report.h"
@@ -74,16 +74,18 @@ static fwy_status test_device(health_check *self, size_t section, backend *devic
         self->served |= served;
     if (!has_failed && !served && !fallback_is_set(&why_not))
         fallback_set(&why_not, FWY_OUTCOME_PASSED_OVER, "no operation lists it");
-    if ((has_failed || !served) && is_required && !self->failed && !section_lacks(device)) {
+    const bool has_passed = served && !has_failed;
+    account_for(device)->health = has_passed ? HEALTH_PASSED : HEALTH_FAILED;
+    if (!has_passed && is_required && !self->failed && !section_lacks(device)) {
         self->failed = device;
         self->why = why_not;
     }
     return FWY_OK;
 }
 
-/* A bundled backend that the settings leave out is what the check is there to find. Any other name
- * is more likely a slip. */
-static fwy_status check_listed(const settings *configured, const char *name)
+/* A known backend that the settings leave out is what the check is there to find. Any other name is
+ * more likely a slip. */
+static fwy_status check_listed(const settings *configured, const char *name, bool is_known)
 {
     const char *listed[MAX_BACKENDS];
     for (size_t i = 0; i < configured->backend_count; i++) {
@@ -91,7 +93,7 @@ static fwy_status check_listed(const settings *configured, const char *name)
         if (strcmp(listed[i], name) == 0)
             return FWY_OK;
     }
-    if (bundled_plugin(name))
+    if (is_known)
         return fail(FWY_NO_BACKEND, "%s is required, but is not among the listed backends", name);
     return fail(FWY_BAD_ARGUMENT, "no listed backend is called \"%s\"; did you mean \"%s\"?", name,
                 nearest_name(name, listed, configured->backend_count));
@@ -102,7 +104,16 @@ static fwy_status read_names(const settings *configured, const char *text, name_
     if (parse_names(text, names) != FWY_OK)
         return fail_within(FWY_BAD_ARGUMENT, "require");
     for (size_t i = 0; i < names->count; i++)
-        TRY(check_listed(configured, names->names[i]));
+        TRY(check_listed(configured, names->names[i], bundled_plugin(names->names[i])));
+    return FWY_OK;
+}
+
+static fwy_status check_required_are_listed(const settings *configured)
+{
+    FOR_EACH_GIVEN (each, &configured->given)
+        if (each == given_settings_get(&configured->given, each->section, SETTING_REQUIRED) &&
+            each->number)
+            TRY(check_listed(configured, each->section, true));
     return FWY_OK;
 }
 
@@ -114,6 +125,7 @@ static fwy_status check_health(call *call, const call_frame *given)
     name_list named = {0};
     if (options.require)
         TRY(read_names(configured, options.require, &named));
+    TRY(check_required_are_listed(configured));
 
     health_check self = {call};
     for (size_t section = 0; section < configured->backend_count; section++) {

@@ -143,6 +143,7 @@ fwy_status info_gather(call *call, bool start, bytes *statuses)
     for (size_t i = 0; (each = lineup_backend_at(call->lineup, i)); i++) {
         backend_status status;
         TRY(describe(call, each, start, &status.info));
+        status.health = account_for(each)->health;
         status.total = counters_read_total(each);
         for (fwy_operation operation = 0; operation < OPERATION_COUNT; operation++)
             status.by_operation[operation] = counters_read(each, operation);

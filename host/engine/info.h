@@ -4,9 +4,11 @@
 
 #include "base/bytes.h"
 #include "dispatch/call.h"
+#include "dispatch/record.h"
 
 typedef struct backend_status {
     fwy_backend_info info;
+    health_verdict health;
     fwy_backend_counters total;
     fwy_backend_counters by_operation[OPERATION_COUNT];
 } backend_status;

@@ -79,6 +79,12 @@ static void write_states(exposition *self)
     if (each->info.probed)
         write_sample(self, LABELS("backend", each->info.name), each->info.available);
 
+    begin_metric(self, "backend_healthy", "gauge",
+                 "1 if the backend passed its latest health check. Absent until it has had one.");
+    FOR_EACH_BACKEND(each, self)
+    if (each->health != HEALTH_UNCHECKED)
+        write_sample(self, LABELS("backend", each->info.name), each->health == HEALTH_PASSED);
+
     begin_metric(self, "backend_required", "gauge", "1 if the backend has required = on.");
     FOR_EACH_BACKEND(each, self)
     write_sample(self, LABELS("backend", each->info.name), each->info.required);

@@ -21,6 +21,10 @@ test_health_needs_each_named_backend() {
     expect_error 3 "cuda is required" without_a_gpu fallway health --require cuda
     expect_error 2 'did you mean "cuda"' fallway health --require cdua
     expect_status 0 without_a_gpu fallway health
+    FALLWAY_BACKENDS=reference expect_error 3 "cuda is required, but is not among" \
+        fallway health --set cuda.required=on
+    FALLWAY_BACKENDS=reference expect_status 0 \
+        fallway health --set cuda.required=on --set cuda.required=off
 }
 
 test_a_required_backend_stops_a_command() {
@@ -41,6 +45,17 @@ test_a_required_backend_stops_a_command() {
             without_a_gpu fallway decompress numbers.$format --set cuda.required=on
         expect_equal "$out" ""
     done
+}
+
+test_a_switch_is_read_as_people_write_it() {
+    local word
+    for word in On yes TRUE 1; do
+        expect_error 3 "cuda is required" without_a_gpu fallway health --set cuda.required=$word
+    done
+    for word in OFF No false 0; do
+        expect_status 0 fallway health --backend reference --set cuda.required=$word
+    done
+    expect_error 2 '"maybe" is neither on nor off' fallway health --set cuda.required=maybe
 }
 
 # expect_bad_plugin PLUGIN MESSAGE: even in the application's process, or if no job reaches it.
@@ -141,6 +156,39 @@ test_metrics_are_written_even_after_a_failure() {
     expect_error 1 "no/such" fallway replace cat dog text -o result --metrics no/such.prom
     expect_files text done.prom failed.prom
     expect_equal "$(<text)" cat
+}
+
+test_metrics_replace_only_metrics() {
+    mkdir folder
+    echo cat | tee text >folder/text
+    printf 'cat\tdog\n' >rules.tsv
+    printf '[UNK]\ncat\n' >vocab.txt
+    printf '[fallway]\nbackends = reference\n' >f.ini
+    cp -r . ../before-metrics
+    expect_error 2 "would overwrite" fallway replace --rules rules.tsv text --metrics rules.tsv
+    expect_error 2 "would overwrite" fallway tokenize --vocab vocab.txt text --metrics vocab.txt
+    expect_error 2 "would overwrite" fallway replace cat dog -i folder --metrics folder/text
+    expect_error 2 "would overwrite" fallway health --config f.ini --metrics f.ini
+    expect_error 2 "would overwrite" fallway replace cat dog text --config f.ini --counts f.ini
+    # shellcheck disable=SC2094 # that is the mistake
+    expect_error 2 "would overwrite" fallway replace cat dog --metrics text <text
+    diff -r . ../before-metrics
+    rm -r ../before-metrics
+    expect_error 1 "would overwrite" fallway replace cat dog text --counts both --metrics both
+    expect_equal "$(<both)" $'1\t1'
+}
+
+test_metrics_show_every_failure_of_health() {
+    local health=(fallway health "${faulty[@]}" --require faulty --metrics m.prom) fault
+    expect_status 0 "${health[@]}"
+    grep -qx 'fallway_backend_healthy{backend="faulty"} 1' m.prom
+    expect_equal "$(grep -c ^fallway_backend_healthy m.prom)" 1
+    for fault in no-memory decline error; do
+        expect_error 3 "faulty is required" "${health[@]}" --set faulty.option.fault=$fault
+        grep -qx 'fallway_backend_healthy{backend="faulty"} 0' m.prom
+    done
+    expect_error 2 tiemout "${health[@]}" --set faulty.tiemout=1
+    expect_equal "$(<m.prom)" ""
 }
 
 test_promtool_accepts_the_metrics() {

@@ -11,9 +11,9 @@ fwy_log_record_fn log_print;
 void report_print(const fwy_report *report);
 
 /* For --metrics. The file is opened before the subcommand runs, so that a bad path costs no work.
- */
+ * With no engine it is left empty, so that an earlier run's figures do not pass for this one's. */
 fwy_status metrics_open(const cli *self, const char *path, fwy_output **output);
-fwy_status metrics_write(fwy_engine *engine, fwy_output *output);
+fwy_status metrics_write(const cli *self, const char *path, fwy_output *output);
 
 /* Commits the outputs that have been closed if `status` is FWY_OK and `engine`, which may be NULL,
  * confirms its results. Otherwise it discards them. Returns the final status. */

@@ -136,22 +136,23 @@ static fwy_status run_with_engine(const cli_command *command, char *const *opera
     const bool has_implied = count == command->least_operands && count < command->most_operands;
     cli_set_inputs(has_implied ? implied : (const char *const *)operands);
 
-    fwy_status status = command->needs_no_engine ? FWY_OK : fwy_engine_open(&options, &self.engine);
+    const char *const metrics_path = common_values.metrics_file;
+    if (metrics_path && command->needs_no_engine)
+        return cli_fail(FWY_BAD_ARGUMENT, "this command has no counters for --metrics");
+    fwy_output *metrics = NULL;
+    fwy_status status = metrics_path ? metrics_open(&self, metrics_path, &metrics) : FWY_OK;
+    if (status == FWY_OK && !command->needs_no_engine)
+        status = fwy_engine_open(&options, &self.engine);
     if (status == FWY_OK)
         status = fwy_report_open(&call.report);
     call.context = call.report;
-    fwy_output *metrics = NULL;
-    if (status == FWY_OK && common_values.metrics_file)
-        status = metrics_open(&self, common_values.metrics_file, &metrics);
     if (status == FWY_OK)
         status = run_until_trusted(command, &self, &call);
     if (status != FWY_OK)
         cli_print_failure("%s", fwy_error_message());
     progress_erase();
-    if (metrics && metrics_write(self.engine, metrics) != FWY_OK) {
-        cli_warn("%s", fwy_error_message());
-        status = status == FWY_OK ? FWY_IO_ERROR : status;
-    }
+    if (metrics && metrics_write(&self, metrics_path, metrics) != FWY_OK && status == FWY_OK)
+        status = FWY_IO_ERROR;
     fwy_output_close(metrics);
     if (common_values.explain && (status == FWY_OK || fwy_report_get(call.report, 0)))
         report_print(call.report);

@@ -84,7 +84,8 @@ bool cli_is_same_file(const char *a, const char *b)
 bool cli_would_overwrite(const cli *self, const char *path)
 {
     const bool has_file = self->output_path && !cli_is_standard(self->output_path);
-    bool is_taken = cli_is_same_file(path, has_file ? self->output_path : "/dev/stdout");
+    bool is_taken = cli_is_same_file(path, has_file ? self->output_path : "/dev/stdout") ||
+                    cli_is_same_file(path, fwy_engine_config_file(self->engine));
     for (const char *const *input = job_inputs(); *input; input++)
         is_taken |= cli_is_same_file(path, cli_is_standard(*input) ? "/dev/stdin" : *input);
     return is_taken;
