@@ -5,6 +5,7 @@
 
 #include "base/options.h"
 #include "dispatch/buffer.h"
+#include "dispatch/engine.h"
 #include "dispatch/frame.h"
 #include "dispatch/stream.h"
 #include "ops/tiles/writer.h"
@@ -30,13 +31,16 @@ typedef struct compressor {
 } compressor;
 
 typedef struct tile_round {
+    pool_waiter waiter;
+    progress *caller;
     compressor *compressor;
     const uint8_t *plain;
     uint64_t size;
     uint64_t most_tiles;
     uint64_t deadline;
     _Atomic uint64_t taken;
-    _Atomic bool lacks_memory;
+    atomic_bool lacks_memory;
+    atomic_bool is_cancelled;
 } tile_round;
 
 /* Snappy's bound is the loosest: a sixth more. */
@@ -52,6 +56,9 @@ static void pack_tiles(void *context, uint64_t index, uint32_t lane)
     compressor *const owner = self->compressor;
     const size_t tile_size = owner->writer.tile_size;
     const size_t room = room_for_tile(min_u64(tile_size, self->size));
+    tile_packer *const packer = (tile_packer *)owner->packers.data + lane;
+    packer->caller = lane == 0 ? self->caller : NULL;
+    packer->is_cancelled = &self->is_cancelled;
     do {
         const uint64_t number = self->taken++;
         if (number >= self->most_tiles)
@@ -60,9 +67,15 @@ static void pack_tiles(void *context, uint64_t index, uint32_t lane)
         packed_tile *const tile = (packed_tile *)owner->slots.data + number;
         *tile = (packed_tile){self->plain + start, min_u64(self->size - start, tile_size),
                               owner->packed.data + number * room, room};
-        if (!owner->writer.class->pack((tile_packer *)owner->packers.data + lane, tile))
+        if (!owner->writer.class->pack(packer, tile))
             self->lacks_memory = true;
     } while (clock_now() < self->deadline);
+}
+
+static void watch_caller(pool_waiter *waiter)
+{
+    tile_round *const self = CONTAINER_OF(waiter, tile_round, waiter);
+    self->is_cancelled = progress_poll(self->caller, 0);
 }
 
 static uint64_t tiles_in_round(const compressor *self, const call *call)
@@ -81,6 +94,8 @@ static fwy_status pack_round(compressor *self, call *call, const uint8_t *plain,
     while (self->packers.size < threads * sizeof(tile_packer))
         TRY(bytes_append(&self->packers, &(tile_packer){self->level}, sizeof(tile_packer)));
     tile_round tiles = {
+        .waiter = {watch_caller},
+        .caller = call->progress,
         .compressor = self,
         .plain = plain,
         .size = size,
@@ -89,7 +104,9 @@ static fwy_status pack_round(compressor *self, call *call, const uint8_t *plain,
     };
     TRY(bytes_reserve(&self->slots, tiles.most_tiles * sizeof(packed_tile)));
     TRY(bytes_reserve(&self->packed, tiles.most_tiles * room_for_tile(min_u64(tile_size, size))));
-    call_parallel_for(call, min_u64(threads, tiles.most_tiles), pack_tiles, &tiles);
+    pool_run(&call->engine->pool, min_u64(threads, tiles.most_tiles), pack_tiles, &tiles,
+             &tiles.waiter);
+    TRY(progress_check(call->progress));
     *count = min_u64(tiles.taken, tiles.most_tiles);
     return tiles.lacks_memory ? fail_no_memory() : FWY_OK;
 }

@@ -74,6 +74,9 @@ const container_class gzip_writer = {MIB,      UINT64_MAX,  6,         pack_gzip
 
 /* ---- zstd: a frame for each tile, then a table of their sizes ------------------------------- */
 
+/* From here on a tile takes long enough to be worth packing in steps, which costs a copy. */
+#define ZSTD_SLOW_LEVEL 10
+
 static bool pack_zstd(tile_packer *packer, packed_tile *tile)
 {
     if (!packer->library && !(packer->library = ZSTD_createCCtx()))
@@ -81,9 +84,20 @@ static bool pack_zstd(tile_packer *packer, packed_tile *tile)
     ZSTD_CCtx_setParameter(packer->library, ZSTD_c_compressionLevel,
                            packer->level ? packer->level : ZSTD_minCLevel());
     ZSTD_CCtx_setParameter(packer->library, ZSTD_c_checksumFlag, true);
-    tile->size =
-        ZSTD_compress2(packer->library, tile->data, tile->room, tile->plain, tile->plain_size);
-    return !ZSTD_isError(tile->size);
+    ZSTD_CCtx_setPledgedSrcSize(packer->library, tile->plain_size);
+    const size_t step = packer->level >= ZSTD_SLOW_LEVEL ? ZSTD_BLOCKSIZE_MAX : tile->plain_size;
+    ZSTD_inBuffer plain = {tile->plain};
+    ZSTD_outBuffer packed = {tile->data, tile->room};
+    size_t unwritten;
+    do {
+        plain.size = min_u64(plain.pos + step, tile->plain_size);
+        unwritten =
+            ZSTD_compressStream2(packer->library, &packed, &plain,
+                                 plain.size < tile->plain_size ? ZSTD_e_continue : ZSTD_e_end);
+    } while (!ZSTD_isError(unwritten) && plain.size < tile->plain_size &&
+             !packer_is_cancelled(packer));
+    tile->size = packed.pos;
+    return plain.pos == tile->plain_size && unwritten == 0;
 }
 
 static void free_zstd(void *context)
@@ -208,6 +222,7 @@ const container_class snappy_writer = {SNAPPY_MAX_PLAIN_SIZE, UINT64_MAX,  1,
 /* ---- xz: one stream, whose blocks give their sizes ------------------------------------------ */
 
 #define XZ_TILE_SIZE (8 * MIB)
+#define XZ_STEP (16 * KIB) /* about 10 ms of work */
 
 static bool pack_xz(tile_packer *packer, packed_tile *tile)
 {
@@ -216,11 +231,26 @@ static bool pack_xz(tile_packer *packer, packed_tile *tile)
     options.dict_size =
         (uint32_t)min_u64(options.dict_size, max_u64(tile->plain_size, LZMA_DICT_SIZE_MIN));
     lzma_filter filters[] = {{LZMA_FILTER_LZMA2, &options}, {LZMA_VLI_UNKNOWN}};
-    lzma_block block = {.check = LZMA_CHECK_CRC64, .filters = filters};
-    tile->size = 0;
-    if (lzma_block_buffer_encode(&block, NULL, tile->plain, tile->plain_size, tile->data,
-                                 &tile->size, tile->room) != LZMA_OK)
+    /* The header is given room for the largest sizes, and is written once they are known. */
+    lzma_block block = {.check = LZMA_CHECK_CRC64,
+                        .compressed_size = lzma_block_buffer_bound(tile->plain_size),
+                        .uncompressed_size = tile->plain_size,
+                        .filters = filters};
+    SCOPED(lzma_end) lzma_stream stream = LZMA_STREAM_INIT;
+    if (lzma_block_header_size(&block) != LZMA_OK || lzma_block_encoder(&stream, &block) != LZMA_OK)
         return false;
+    stream.next_in = tile->plain;
+    stream.next_out = tile->data + block.header_size;
+    stream.avail_out = tile->room - block.header_size;
+    lzma_ret result = LZMA_OK;
+    while (result == LZMA_OK && !packer_is_cancelled(packer)) {
+        const uint64_t left = tile->plain_size - stream.total_in;
+        stream.avail_in = min_u64(left, XZ_STEP);
+        result = lzma_code(&stream, left > XZ_STEP ? LZMA_RUN : LZMA_FINISH);
+    }
+    if (result != LZMA_STREAM_END || lzma_block_header_encode(&block, tile->data) != LZMA_OK)
+        return false;
+    tile->size = block.header_size + stream.total_out;
     tile->check = (uint32_t)lzma_block_unpadded_size(&block);
     return true;
 }

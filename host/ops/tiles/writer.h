@@ -2,6 +2,7 @@
 #ifndef FALLWAY_OPS_TILES_WRITER_H
 #define FALLWAY_OPS_TILES_WRITER_H
 
+#include "base/progress.h"
 #include "ops/tiles/containers.h"
 #include "ops/tiles/encoder.h"
 #include "ops/tiles/spool.h"
@@ -22,7 +23,19 @@ typedef struct packed_tile {
 typedef struct tile_packer {
     int level;     /* 0 stores */
     void *library; /* NULL until the container's class makes something */
+
+    /* While it packs. Only the calling thread has `caller`, and tells the others. */
+    progress *caller;
+    atomic_bool *is_cancelled;
 } tile_packer;
+
+/* For between the steps of a slow tile. */
+static inline bool packer_is_cancelled(const tile_packer *self)
+{
+    if (self->caller && progress_poll(self->caller, 0))
+        *self->is_cancelled = true;
+    return *self->is_cancelled;
+}
 
 typedef struct container_writer {
     const struct container_class *class;
@@ -46,7 +59,7 @@ typedef struct container_class {
     uint64_t most_tiles;
     int usual_level;
 
-    /* Any thread. False if memory runs out. */
+    /* Any thread. False if memory runs out, or it stopped for packer_is_cancelled. */
     bool (*pack)(tile_packer *packer, packed_tile *tile);
 
     /* Takes the next tile. The writer's totals do not yet count it. */
