@@ -33,7 +33,7 @@ static bool prepare_to_redo(call *call, fwy_buffer *output, bool is_apart, fwy_s
     return true;
 }
 
-fwy_status frame_run(const call_frame *given, size_t size)
+static fwy_status run_or_submit(const call_frame *given, size_t size)
 {
     const bool is_apart = given->output && !buffer_overlaps(given->output, given->input);
     if (is_apart)
@@ -62,6 +62,14 @@ fwy_status frame_run(const call_frame *given, size_t size)
     } else if (is_apart) {
         buffer_clear(given->output);
     }
+    return status;
+}
+
+fwy_status frame_run(const call_frame *given, size_t size)
+{
+    const fwy_status status = run_or_submit(given, size);
+    if (status != FWY_OK && given->has_failed)
+        *given->has_failed = true;
     return status;
 }
 

@@ -21,6 +21,7 @@ struct call_frame {
     fwy_buffer *output; /* empty when the body starts, unless it holds the input */
     const fwy_call *user;
     bool has_no_output;
+    bool *has_failed;        /* optional: set by any failure, even one before the body has run */
     const atomic_bool *stop; /* in a submitted call: another thread cancels by setting it */
 };
 

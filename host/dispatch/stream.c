@@ -146,11 +146,11 @@ fwy_status fwy_stream_write(fwy_stream *stream, fwy_input chunk, fwy_buffer *out
                             const fwy_call *call)
 {
     return FRAME_RUN(stream_write, stream ? stream->engine : NULL, stream, chunk, NULL, output,
-                     call);
+                     call, .has_failed = stream ? &stream->has_ended : NULL);
 }
 
 fwy_status fwy_stream_finish(fwy_stream *stream, fwy_buffer *output, const fwy_call *call)
 {
     return FRAME_RUN(stream_finish, stream ? stream->engine : NULL, stream, .output = output,
-                     .user = call);
+                     .user = call, .has_failed = stream ? &stream->has_ended : NULL);
 }
