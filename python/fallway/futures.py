@@ -40,7 +40,10 @@ class Future(concurrent.futures.Future[Result]):
         self._is_unwanted = False
 
     def cancel(self) -> bool:
-        """Stop the call, without waiting for that. Return False if it has already ended."""
+        """Stop the call, without waiting for that. Return False if it has already ended.
+
+        A call that succeeds before it can be stopped has had its effect, and gives its result.
+        """
         with self._lock:
             self._is_unwanted |= not self._has_returned
             if self._has_started:
@@ -86,7 +89,8 @@ class Future(concurrent.futures.Future[Result]):
                 outcome, settle = error, self.set_exception
         with self._lock:
             self._has_returned = True
-        if self._is_unwanted:
+        has_succeeded = self._has_started and settle == self.set_result
+        if self._is_unwanted and not has_succeeded:
             super().cancel()
         if self.set_running_or_notify_cancel():
             settle(outcome)

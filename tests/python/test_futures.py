@@ -117,13 +117,59 @@ def test_a_running_call_is_cancelled(engine):
 
 def test_a_cancelled_future_is_not_done_until_its_call_has_stopped():
     started, release = threading.Event(), threading.Event()
-    future = fallway.submit(lambda cancelled: (started.set(), release.wait()))
+
+    def stop_late(cancelled):
+        started.set()
+        release.wait()
+        return fallway.replace(A_TO_BB, "a", cancelled=cancelled)
+
+    future = fallway.submit(stop_late)
     started.wait()
     assert future.cancel()
     assert not future.done()
     release.set()
     concurrent.futures.wait([future])
     assert future.cancelled()
+
+
+def test_a_call_that_succeeds_is_not_called_cancelled():
+    text, written, release = fallway.Buffer().assign("a"), threading.Event(), threading.Event()
+
+    def end_late(cancelled):
+        fallway.replace(A_TO_BB, text, out=text, cancelled=cancelled)
+        written.set()
+        release.wait()
+        return text
+
+    future = fallway.submit(end_late)
+    written.wait()
+    future.cancel()
+    release.set()
+    assert bytes(future.result()) == b"bb"
+
+
+@pytest.mark.parametrize("is_last", [False, True])
+def test_a_stream_ends_with_a_call_that_was_late_from_the_start(is_last):
+    with fallway.compress_stream("gzip") as stream:
+        stream.write("one")
+        with pytest.raises(fallway.TimedOutError):
+            stream.finish(timeout=0) if is_last else stream.write("two", timeout=0)
+        with pytest.raises(fallway.BadArgumentError, match="finished or failed"):
+            stream.finish()
+
+
+@pytest.mark.parametrize(("container", "level"), [("xz", 6), ("zstd", 19)])
+def test_a_slow_tile_is_cancelled_before_it_is_done(container, level):
+    one_tile, shown = np.random.default_rng(1).integers(97, 101, 1 << 20, np.uint8), []
+    with pytest.raises(fallway.CancelledError):
+        fallway.compress(
+            one_tile,
+            container,
+            level=level,
+            progress=lambda done, _: shown.append(done),
+            cancelled=lambda: len(shown) > 1,
+        )
+    assert shown == [0, 0]
 
 
 def test_a_small_call_passes_long_ones(engine):
