@@ -11,6 +11,7 @@
  */
 #include <errno.h>
 #include <fallway.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
@@ -157,9 +158,10 @@ static void advance(const rule_service *service, service_client *client,
 
 static void admit(int listener, service_client *client)
 {
-    client->socket = accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+    client->socket = accept(listener, NULL, NULL);
     if (client->socket < 0)
         return;
+    fcntl(client->socket, F_SETFL, O_NONBLOCK);
     client->stage = CLIENT_SENDING;
     if (fwy_buffer_open(&client->text) != FWY_OK)
         begin_reply(client, fwy_error_message());
