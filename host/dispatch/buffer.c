@@ -206,6 +206,12 @@ fwy_status fwy_buffer_resize(fwy_buffer *buffer, size_t size, void **data)
     return FWY_OK;
 }
 
+fwy_status fwy_buffer_unshare(fwy_buffer *buffer)
+{
+    REQUIRE(buffer);
+    return buffer->current.memory ? segment_unshare(buffer->current.memory) : FWY_OK;
+}
+
 static void swap_contents(contents *a, contents *b)
 {
     const contents was_a = *a;

@@ -15,6 +15,9 @@
 #define STRETCH_WORK (128 * KIB)
 #define PIECE_COST 32
 
+/* Stretches between two looks at whether the call is cancelled. */
+#define ROUND_PER_THREAD 64
+
 /* Characters are encoded this many at a time, in loops that the compiler vectorises. */
 #define BLOCK 16
 
@@ -207,9 +210,22 @@ static fwy_status cut_stretches(const fwy_piece *pieces, size_t count, bytes *li
     return add_stretch(list, count, 0);
 }
 
+static fwy_status in_rounds(call *call, gathering rest, size_t stretch_count, fwy_loop_body *body)
+{
+    const size_t round = (size_t)ROUND_PER_THREAD * call_threads(call);
+    for (size_t left = stretch_count; left > 0;) {
+        const size_t count = min_u64(left, round);
+        call_parallel_for(call, count, body, &rest);
+        TRY(progress_check(call->progress));
+        rest.stretches += count;
+        left -= count;
+    }
+    return FWY_OK;
+}
+
 static fwy_status join_stretches(call *call, gathering *self, size_t stretch_count)
 {
-    call_parallel_for(call, stretch_count, measure_stretch, self);
+    TRY(in_rounds(call, *self, stretch_count, measure_stretch));
     uint64_t size = 0;
     for (gather_stretch *each = self->stretches; each < self->stretches + stretch_count; each++) {
         if (each->bad_piece != NO_PIECE)
@@ -218,11 +234,10 @@ static fwy_status join_stretches(call *call, gathering *self, size_t stretch_cou
         each->offset = size;
         size += each->size;
     }
-    TRY(progress_check(call->progress));
     void *text;
     TRY(fwy_buffer_resize(self->common.output, size, &text));
     self->text = text;
-    call_parallel_for(call, stretch_count, write_stretch, self);
+    TRY(in_rounds(call, *self, stretch_count, write_stretch));
     if (self->offsets)
         self->offsets[self->count] = size;
     return FWY_OK;

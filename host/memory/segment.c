@@ -91,12 +91,29 @@ segment *segment_extend(const segment *self, uint64_t size)
                                    : NULL;
 }
 
+static void close_file(segment *self)
+{
+    descriptor_close(&self->file);
+    shared_count--;
+}
+
+fwy_status segment_unshare(segment *self)
+{
+    if (self->kind != SEGMENT_SHARED || self->owners > 1)
+        return FWY_OK;
+    if (!segment_is_shared(self) || !pages_make_private(self->file.fd, self->data, self->size))
+        return fail(FWY_NO_MEMORY, "cannot make %zu bytes private", (size_t)self->size);
+    close_file(self);
+    self->kind = SEGMENT_UNSHARED;
+    return FWY_OK;
+}
+
 static void free_pages(segment *self)
 {
-    if (self->kind == SEGMENT_SHARED)
-        pages_unmap(self->data, self->size);
-    else
+    if (self->kind == SEGMENT_HEAP)
         free(self->data);
+    else
+        pages_unmap(self->data, self->size);
 }
 
 segment *segment_retain(segment *self)
@@ -110,10 +127,8 @@ void segment_release(segment *self)
 {
     if (!self || self->kind == SEGMENT_BORROWED || --self->owners > 0)
         return;
-    if (self->kind == SEGMENT_SHARED) {
-        descriptor_close(&self->file);
-        shared_count--;
-    }
+    if (self->kind == SEGMENT_SHARED)
+        close_file(self);
     if (!self->is_pinned_here) {
         free_pages(self);
         self->data = NULL;
@@ -125,7 +140,7 @@ void segment_release(segment *self)
 
 bool segment_is_exclusive(const segment *self)
 {
-    return self->owners == 1 &&
+    return self->owners == 1 && self->kind != SEGMENT_UNSHARED &&
            (self->kind == SEGMENT_HEAP || (self->forks == fork_count() && !self->is_exposed));
 }
 

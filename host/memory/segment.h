@@ -18,7 +18,8 @@
 typedef enum segment_kind {
     SEGMENT_BORROWED, /* someone else's memory: a plain struct, with no counts */
     SEGMENT_HEAP,
-    SEGMENT_SHARED
+    SEGMENT_SHARED,
+    SEGMENT_UNSHARED /* once shared, and now a private mapping */
 } segment_kind;
 
 typedef struct segment {
@@ -47,6 +48,9 @@ fwy_status segment_create_shared(uint64_t size, segment **created);
 
 /* A larger segment over the same pages as an exclusive shared one, or NULL if there can be none. */
 segment *segment_extend(const segment *self, uint64_t size);
+
+/* Makes later writes private to each process, in place. One with two owners is never written. */
+fwy_status segment_unshare(segment *self);
 
 /* Both accept NULL. */
 segment *segment_retain(segment *self);

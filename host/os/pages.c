@@ -41,6 +41,18 @@ bool pages_protect(void *data, uint64_t size, bool is_writable)
     return mprotect(data, size, PROT_READ | (is_writable ? PROT_WRITE : 0)) == 0;
 }
 
+/* It is mapped elsewhere first, since a failed MAP_FIXED may leave nothing at the address. */
+bool pages_make_private(int fd, void *data, uint64_t size)
+{
+    void *const view = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, fd, 0);
+    if (view == MAP_FAILED)
+        return false;
+    if (mremap(view, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, data) != MAP_FAILED)
+        return true;
+    munmap(view, size);
+    return false;
+}
+
 /* F_SEAL_WRITE would need our mapping gone first, and its pages faulted in again. */
 void pages_seal(int fd, void *data, uint64_t size)
 {

@@ -19,6 +19,9 @@ bool pages_protect(void *data, uint64_t size, bool is_writable);
 /* Makes the mapping read-only, and lets nobody map the memory for writing again. */
 void pages_seal(int fd, void *data, uint64_t size);
 
+/* Keeps the address and the contents, but from now on writes go to copies of the file's pages. */
+bool pages_make_private(int fd, void *data, uint64_t size);
+
 void pages_unmap(void *data, uint64_t size);
 
 #endif

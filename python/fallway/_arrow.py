@@ -70,9 +70,10 @@ _LONGEST_INLINE = 12
 class Chunk:
     """One array of a column. It takes the array over, and releases it when it is itself freed."""
 
-    def __init__(self, array: _Array, offset_type: str) -> None:
+    def __init__(self, array: _Array, kind: bytes) -> None:
         self._array = _Array.from_buffer_copy(array)
-        self._offset_type = offset_type
+        self._offset_type = _OFFSET_TYPES[kind]
+        self._is_binary = kind.endswith((b"z", b"Z"))
         array.release = _Release()
         weakref.finalize(self, self._array.release, byref(self._array))
 
@@ -129,6 +130,11 @@ class Chunk:
         pieces["data"][is_long] = bases[views["buffer"][is_long]] + views["offset"][is_long]
         return pieces
 
+    def texts(self) -> list[bytes] | list[str]:
+        places = self.pieces()[["data", "length"]].tolist()
+        texts = [ctypes.string_at(data, length) for data, length in places]
+        return texts if self._is_binary else [each.decode() for each in texts]
+
 
 def is_column(data: object) -> bool:
     return hasattr(data, "__arrow_c_array__") or hasattr(data, "__arrow_c_stream__")
@@ -150,7 +156,7 @@ def _read_array(schema: object, array: object) -> list[Chunk] | None:
     kind = _Schema.from_address(capsule_pointer(schema, b"arrow_schema")).format
     if kind not in _OFFSET_TYPES:
         return None
-    return [Chunk(_Array.from_address(capsule_pointer(array, b"arrow_array")), _OFFSET_TYPES[kind])]
+    return [Chunk(_Array.from_address(capsule_pointer(array, b"arrow_array")), kind)]
 
 
 def _read_stream(capsule: object) -> list[Chunk] | None:
@@ -169,5 +175,5 @@ def _read_stream(capsule: object) -> list[Chunk] | None:
         return None
     chunks = []
     while (array := get(stream.get_next, _Array())).release:
-        chunks.append(Chunk(array, _OFFSET_TYPES[kind]))
+        chunks.append(Chunk(array, kind))
     return chunks

@@ -102,6 +102,8 @@ def borrow(data: Bytes) -> CData:
     """
     if isinstance(data, np.ndarray) and (data.dtype.hasobject or data.dtype.kind == "U"):
         raise TypeError("an array of Python objects or of strings has no bytes to read")
+    if isinstance(data, (np.number, np.bool_)):
+        raise TypeError(f"expected a text or bytes, not the number {data}")
     try:
         return ffi.from_buffer(data.encode() if isinstance(data, str) else data)
     except TypeError:

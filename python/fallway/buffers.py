@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import itertools
+import os
 import weakref
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -36,6 +37,19 @@ def _write_to_sink(context: CData, data: CData, size: int) -> bool:
     return True
 
 
+# The handles of the buffers that a writable array views, by their `_loan`.
+_writable_loans: dict[object, CData] = {}
+
+
+def _unshare_loans() -> None:
+    """Large buffers are shared memory, but a forked child's writes to an array must be its own."""
+    for handle in list(_writable_loans.values()):
+        check(lib.fwy_buffer_unshare(handle))
+
+
+os.register_at_fork(before=_unshare_loans)
+
+
 class Buffer(Handle):
     """Give one to an operation as `out` to reuse its memory, or as input with no copy.
 
@@ -45,6 +59,7 @@ class Buffer(Handle):
 
     _engine: CData = None  # of a resident one
     _place = HOST  # where DLPack gives its contents
+    _loan: object = None  # stands for the latest writable array
 
     def __init__(self) -> None:
         self._start(lib.fwy_buffer_open)
@@ -103,10 +118,15 @@ class Buffer(Handle):
             raise BufferError("an array still views this buffer: delete or copy it first")
         return self._handle
 
-    def _lend(self, data: CData, size: int, dtype: DTypeLike) -> NDArray[Any]:
+    def _lend(self, data: CData, size: int, dtype: DTypeLike, loan: object = None) -> NDArray[Any]:
         if size == 0:
             return np.empty(0, dtype)
-        view = ffi.gc(ffi.cast("char *", data), lambda _, _keep=self._handle: None)
+        if loan:
+            self._loan, _writable_loans[loan] = loan, self._handle
+        view = ffi.gc(
+            ffi.cast("char *", data),
+            lambda _, _keep=self._handle, end=_writable_loans.pop: end(loan, None),
+        )
         self._views = [each for each in self._views if each() is not None] + [weakref.ref(view)]
         return np.frombuffer(ffi.buffer(view, size), dtype)
 
@@ -119,10 +139,13 @@ class Buffer(Handle):
         return array
 
     def resize(self, size: int) -> NDArray[np.uint8]:
-        """Set the size, keep what still fits, and lend the memory to be filled."""
+        """Set the size, keep what still fits, and lend the memory to be filled.
+
+        While that array lives, calls read the buffer as they do any other array.
+        """
         data = ffi.new("void **")
         check(lib.fwy_buffer_resize(self._for_writing(), size, data))
-        return self._lend(data[0], size, np.uint8)
+        return self._lend(data[0], size, np.uint8, loan=object())
 
     def assign(self, data: Input) -> Buffer:
         """Replace the contents with a copy of `data`, and return this buffer."""
@@ -170,6 +193,9 @@ class Source:
     input: Any
 
     def __init__(self, data: Input) -> None:
+        # The library counts on a buffer staying as it is, in order to share it or to redo a step.
+        if isinstance(data, Buffer) and data._loan in _writable_loans:
+            data = data.array()
         if isinstance(data, Buffer):
             self._keep = data._handle
             self.size = data.size
@@ -184,10 +210,16 @@ class Source:
             self.input = {"data": self._keep, "size": self.size, "buffer": ffi.NULL}
 
 
+def require_list(texts: object) -> None:
+    """These can all be iterated, but give their characters, keys or the names of their columns."""
+    if isinstance(texts, (str, bytes)):
+        raise TypeError("expected a list of texts, not one text")
+    if type(texts) is not list and (isinstance(texts, Mapping) or hasattr(texts, "columns")):
+        raise TypeError(f"expected a list of texts, not a whole {type(texts).__name__}")
+
+
 def join(pieces: Iterable[Bytes]) -> tuple[bytes, NDArray[np.uint64]]:
     """The pieces end to end, and the offset of each and of the end."""
-    if isinstance(pieces, (str, bytes)):
-        raise TypeError("expected a list of texts, not one text")
     views = [each.encode() if type(each) is str else ffi.buffer(borrow(each)) for each in pieces]
     return b"".join(views), np.array([0, *itertools.accumulate(map(len, views))], np.uint64)
 
@@ -205,7 +237,8 @@ def on_host(tensor: Any) -> NDArray[Any]:
 
 def unsigned(values: ArrayLike, dtype: DTypeLike, least_size: int = 0) -> NDArray[Any]:
     """A contiguous list of `dtype`, converted only if it must be and never silently wrapped."""
-    given = download(values) if is_on_device(values) else np.asarray(values)
+    is_only_tensor = hasattr(values, "__dlpack__") and not hasattr(values, "__array__")
+    given = on_host(values) if is_only_tensor or is_on_device(values) else np.asarray(values)
     if (
         given.ndim == 1
         and given.size >= least_size

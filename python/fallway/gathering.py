@@ -8,17 +8,18 @@ import sys
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fallway import _arrow
-from fallway._native import PIECE, Bytes, check, ffi, lib, pointer_to
-from fallway.buffers import Buffer, Input, join
+from fallway._native import PIECE, Bytes, ffi, lib, pointer_to
+from fallway.buffers import Buffer, Input, join, require_list
 from fallway.calls import engine_handle
 from fallway.engine import Engine
 from fallway.errors import BadInputError
+from fallway.watching import Watch, WatchedCall, start_clock
 
 Documents: TypeAlias = "Iterable[Bytes] | _arrow.Column"
 Packed: TypeAlias = "tuple[Input, NDArray[np.uint64]]"
@@ -40,39 +41,58 @@ class _Idle(threading.local):
 _idle = _Idle()
 
 
-def gathered(documents: Documents, engine: Engine | None = None) -> AbstractContextManager[Packed]:
+class _Gatherer(NamedTuple):
+    """Gathering stops when the call that it is part of would, but shows no progress."""
+
+    engine: Engine | None
+    watch: Watch
+
+    def gather(self, pieces: NDArray[np.void], text: Buffer, offsets: Any) -> None:
+        stops: Watch = {
+            "cancelled": self.watch.get("cancelled"),
+            "timeout": self.watch.get("timeout"),
+        }
+        arguments = (ffi.cast("fwy_piece *", ffi.from_buffer(pieces)), len(pieces))
+        WatchedCall(stops).run(
+            lib.fwy_gather, engine_handle(self.engine), *arguments, text._for_writing(), offsets
+        )
+
+
+def gathered(
+    documents: Documents, engine: Engine | None = None, watch: Watch | None = None
+) -> AbstractContextManager[Packed]:
     """Lend the documents as one text, with the offset of each and of the end.
 
     They are strings, any objects with bytes, or an Arrow column of either, in which a null is an
-    empty document. One Arrow array is used where it lies.
+    empty document. One Arrow array is used where it lies. The timeout in `watch` starts here.
     """
-    if isinstance(documents, (str, bytes)):
-        raise TypeError("expected a list of texts, not one text")
+    require_list(documents)
+    gatherer = _Gatherer(engine, start_clock(watch or {}))
     if type(documents) is not list and (chunks := _arrow.read_chunks(documents)) is not None:
-        return _lend_column(chunks, engine)
+        return _lend_column(chunks, gatherer)
     held: list[Any] = list(documents)  # type: ignore[arg-type]
-    pieces = _pieces_of_objects(held, engine)
-    return nullcontext(join(held)) if pieces is None else _lend_joined(pieces, held, engine)
+    pieces = _pieces_of_objects(held, gatherer)
+    return nullcontext(join(held)) if pieces is None else _lend_joined(pieces, held, gatherer)
 
 
 @contextmanager
-def _lend_column(chunks: list[_arrow.Chunk], engine: Engine | None) -> Iterator[Packed]:
+def _lend_column(chunks: list[_arrow.Chunk], gatherer: _Gatherer) -> Iterator[Packed]:
     if len(chunks) == 1 and (whole := chunks[0].in_place()):
         yield whole
         return
     pieces = np.concatenate([np.empty(0, PIECE), *(chunk.pieces() for chunk in chunks)])
-    with _lend_joined(pieces, [], engine) as packed:
+    with _lend_joined(pieces, [], gatherer) as packed:
         yield packed
 
 
 @contextmanager
 def _lend_joined(
-    pieces: NDArray[np.void], held: list[Any], engine: Engine | None
+    pieces: NDArray[np.void], held: list[Any], gatherer: _Gatherer
 ) -> Iterator[Packed]:
     text, _idle.buffer = _idle.buffer or Buffer(), None
     offsets = np.empty(len(pieces) + 1, np.uint64)
     try:
-        _gather(engine, pieces, text, pointer_to(offsets, "uint64_t"))
+        gatherer.gather(pieces, text, pointer_to(offsets, "uint64_t"))
     except BadInputError:
         join(held)  # This raises Python's own error for a surrogate, as a short list does.
         raise
@@ -81,12 +101,7 @@ def _lend_joined(
         _idle.buffer = text
 
 
-def _gather(engine: Engine | None, pieces: NDArray[np.void], text: Buffer, offsets: Any) -> None:
-    arguments = (ffi.cast("fwy_piece *", ffi.from_buffer(pieces)), len(pieces))
-    check(lib.fwy_gather(engine_handle(engine), *arguments, text._for_writing(), offsets, ffi.NULL))
-
-
-def _pieces_of_objects(held: list[Any], engine: Engine | None) -> NDArray[np.void] | None:
+def _pieces_of_objects(held: list[Any], gatherer: _Gatherer) -> NDArray[np.void] | None:
     """Where the characters of each string lie, or None if Python should join them.
 
     `str.encode` runs on one thread and copies twice, and CPython's stable interface has nothing
@@ -102,7 +117,7 @@ def _pieces_of_objects(held: list[Any], engine: Engine | None) -> NDArray[np.voi
     addresses = np.fromiter(map(id, held), np.uint64, len(held))
     pieces["data"], pieces["length"] = addresses + object.__basicsize__, _HEADER.itemsize
     copies = Buffer()
-    _gather(engine, pieces, copies, ffi.NULL)
+    gatherer.gather(pieces, copies, ffi.NULL)
     headers = copies.array(_HEADER)
     pieces["length"], states = headers["length"], headers["state"]
     if kinds == {bytes}:

@@ -28,7 +28,7 @@ from fallway._native import (
     text,
 )
 from fallway._prepared import Prepared, unpacked
-from fallway.buffers import Buffer, Input, Source, join
+from fallway.buffers import Buffer, Input, Source
 from fallway.calls import (
     Call,
     CallOptions,
@@ -38,6 +38,7 @@ from fallway.calls import (
     take_array,
 )
 from fallway.engine import Engine
+from fallway.gathering import Documents, gathered
 
 if TYPE_CHECKING:
     from typing_extensions import Self, Unpack
@@ -266,16 +267,15 @@ def replace(
 
 def replace_batch(
     rules: Rules,
-    documents: Iterable[Bytes],
+    documents: Documents,
     *,
     matches: Matches | None = None,
     **how: Unpack[CallOptions],
 ) -> list[bytes]:
     """Rewrite each document on its own. It is much faster than a call for each."""
-    call, (data, offsets) = Call(how), join(documents)
-    source, ends = Source(data), np.empty_like(offsets)
     struct, _keep = _options(rules, 0, matches)
-    with Buffer() as output:
+    with gathered(documents, how.get("engine"), how) as (data, offsets), Buffer() as output:
+        call, source, ends = Call(how), Source(data), np.empty_like(offsets)
         call.run(
             lib.fwy_replace_batch,
             call.engine,

@@ -14,9 +14,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from _fallway.encoding import encode_to_list, list_rows
-from fallway._arrow import Column, is_column
+from fallway._arrow import Column, is_column, read_chunks
 from fallway._native import CData, Handle, Path, check, choice, ffi, lib, options, pointer_to
-from fallway.buffers import Source
+from fallway.buffers import Source, require_list
 from fallway.calls import engine_handle
 from fallway.devices import to_device
 from fallway.engine import Engine
@@ -143,15 +143,21 @@ def _view(values: CData, count: int) -> NDArray[np.unsignedinteger[Any]]:
     return np.frombuffer(ffi.buffer(values, count * size) if count else bytearray(), f"u{size}")
 
 
-def _list_texts(text: Any, text_pair: Any) -> tuple[Any, bool]:
+def _as_list(texts: Any) -> list[Any]:
+    require_list(texts)
+    chunks = None if type(texts) is list else read_chunks(texts)
+    return list(texts) if chunks is None else [each for chunk in chunks for each in chunk.texts()]
+
+
+def _list_texts(text: Any, text_pair: Any, needs_list: bool) -> tuple[Any, bool]:
     """All the texts in order, and whether each two are a pair."""
     if isinstance(text, Text):
         return ([text], False) if text_pair is None else ([text, text_pair], True)
-    if text_pair is None and type(text) is not list and is_column(text):
+    if text_pair is None and not needs_list and type(text) is not list and is_column(text):
         return text, False
-    texts = list(text)
+    texts = _as_list(text)
     if text_pair is not None:
-        if isinstance(text_pair, str | bytes) or len(seconds := list(text_pair)) != len(texts):
+        if isinstance(text_pair, str | bytes) or len(seconds := _as_list(text_pair)) != len(texts):
             raise BadArgumentError("text_pair must have one text for each in text")
         texts = list(zip(texts, seconds, strict=True))
     elif not (texts and all(isinstance(item, tuple | list) and len(item) == 2 for item in texts)):
@@ -283,7 +289,7 @@ class Tokenizer:
         device = device or self._device
         if return_tensors == "np" and place_of(device) != HOST:
             raise BadArgumentError(f"a NumPy array cannot be on {device}")
-        texts, has_pairs = _list_texts(text, text_pair)
+        texts, has_pairs = _list_texts(text, text_pair, return_offsets_mapping)
         flags = lib.FWY_ENCODE_PAIRS if has_pairs else 0
         flags |= lib.FWY_ENCODE_OVERFLOW if return_overflowing_tokens else 0
         flags |= 0 if add_special_tokens else lib.FWY_ENCODE_NO_TEMPLATE
@@ -373,7 +379,7 @@ def _run(encoder: _Encoder, texts: Any, engine: Engine | None, how: Watch) -> in
         for kind in set(map(type, texts)):
             if not issubclass(kind, Text):
                 raise TypeError(f"a text is a str or bytes, not {kind.__name__}")
-    with gathered(texts, engine) as (text, offsets):
+    with gathered(texts, engine, how) as (text, offsets):
         source, starts = Source(text), pointer_to(offsets, "uint64_t")
         arguments = (encoder._handle, source.input, starts, len(offsets) - 1)
         WatchedCall(how).run(lib.fwy_encode_batch, *arguments)

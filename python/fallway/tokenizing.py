@@ -257,7 +257,10 @@ def tokenize_batch(
     `documents` may be an Arrow column. With `device`, the ids are there and the offsets are not.
     """
     place, engine = place_of(how.pop("device", None)), how.get("engine")
-    with gathered(documents, engine) as text, output_for(place, engine_handle(engine)) as output:
+    with (
+        gathered(documents, engine, how) as text,
+        output_for(place, engine_handle(engine)) as output,
+    ):
         offsets = tokenize_packed(vocabulary, *text, out=output, **how)
         return take_result(output, place, np.uint32), offsets
 

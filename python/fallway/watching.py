@@ -87,8 +87,22 @@ def _show_progress(context: CData, done: int, total: int) -> None:
     ffi.from_handle(context)["progress"](done, total)
 
 
+class _StartedTimeout(float):
+    deadline: int
+
+
+def start_clock(watch: Watch) -> Watch:
+    """Make the timeout count from now, over all the calls that are given `watch`."""
+    if (timeout := watch.get("timeout")) is not None:
+        started = watch["timeout"] = _StartedTimeout(timeout)
+        started.deadline = deadline_after(timeout)
+    return watch
+
+
 def deadline_after(timeout: float) -> int:
     """The time on the library's clock at which `timeout` seconds from now have passed."""
+    if isinstance(timeout, _StartedTimeout):
+        return timeout.deadline
     if math.isnan(timeout):
         raise BadArgumentError("timeout is not a number")
     return int(lib.fwy_now()) + int(min(max(timeout, 0), _LONGEST_TIMEOUT) * 1e9)

@@ -4,6 +4,7 @@ import itertools
 import multiprocessing
 import random
 import sys
+import time
 
 import numpy as np
 import pyarrow as pa
@@ -103,6 +104,41 @@ def test_a_tokenizer_takes_long_lists_and_columns(vocabulary):
 
 def tokenize_in_child(vocabulary, engine, documents, answers):
     answers.put(fallway.tokenize_batch(vocabulary, documents, engine=engine)[0].tolist())
+
+
+def test_every_batch_refuses_tables_and_numbers(vocabulary):
+    tokenizer, rules = fallway.Tokenizer(vocabulary), fallway.Rules({"a": "b"})
+    table = {"text": ["a", "b"]}
+    for wrong in (table, pa.table(table), ["a", np.float64("nan")], np.array([65, 66])):
+        with pytest.raises(TypeError):
+            fallway.tokenize_batch(vocabulary, wrong)
+        with pytest.raises(TypeError):
+            tokenizer(wrong)
+        with pytest.raises(TypeError):
+            fallway.replace_batch(rules, wrong)
+
+
+@pytest.mark.parametrize("kind", ARROW_TYPES, ids=str)
+def test_a_column_serves_wherever_a_list_does(vocabulary, kind):
+    column, tokenizer = pa.array(["é ab", None, "a"], kind), fallway.Tokenizer(vocabulary)
+    listed = [each or type(column[0].as_py())() for each in column.to_pylist()]
+    offsets = tokenizer(column, return_offsets_mapping=True)["offset_mapping"]
+    assert offsets == tokenizer(listed, return_offsets_mapping=True)["offset_mapping"]
+    assert offsets[0][-1][1] == len(listed[0])
+    assert tokenizer(column, column) == tokenizer(listed, listed)
+    assert fallway.replace_batch(fallway.Rules({"a": "b"}), column) == ["é bb".encode(), b"", b"b"]
+
+
+def test_gathering_can_be_stopped_and_counts_against_the_timeout(vocabulary):
+    with pytest.raises(fallway.CancelledError):
+        gathered(["é" * 1000] * 1000, None, {"cancelled": lambda: True}).__enter__()
+
+    def slowly():
+        time.sleep(0.02)
+        yield "a"
+
+    with pytest.raises(fallway.TimedOutError):
+        fallway.tokenize_batch(vocabulary, slowly(), timeout=0.01)
 
 
 @pytest.mark.filterwarnings("ignore:.*fork")

@@ -112,11 +112,11 @@ def test_a_log_handler_that_uses_its_engine_gets_an_error_and_may_use_another():
     def log(level, message):
         with pytest.raises(fallway.BadArgumentError, match="log handler"):
             engine.status()
-        seen.append(fallway.replace(fallway.Rules({"faulty": "it"}), message, engine=other))
+        seen.append(bytes(fallway.replace(fallway.Rules({"faulty": "it"}), message, engine=other)))
 
     engine = faulty_engine("error", log=log)
     fallway.replace(RULES, "a", engine=engine)
-    assert seen == ["it failed, and rests for 1 s: ordered: error"]
+    assert seen == [b"it failed, and rests for 1 s: ordered: error"]
     assert not engine.status()["backends"][0]["available"]
 
 

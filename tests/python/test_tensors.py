@@ -46,6 +46,10 @@ def test_any_host_tensor_is_an_input():
         fallway.replace(RULES, Foreign(letters(b"a cat").astype(np.int64)))
 
 
+def test_ids_may_be_any_host_tensor(vocabulary):
+    assert bytes(fallway.detokenize(vocabulary, Foreign(np.array([2, 3], np.int16)))) == b"ab"
+
+
 def test_buffers_and_results_are_tensors():
     for buffer in (fallway.Buffer(), fallway.Buffer.resident(fallway.default_engine())):
         fallway.replace(RULES, b"a cat", out=buffer)

@@ -272,6 +272,13 @@ bool pages_protect(void *data, uint64_t size, bool is_writable)
     return true;
 }
 
+/* The simulated application never forks, so it has no reason to ask. */
+bool pages_make_private(int fd, void *data, uint64_t size)
+{
+    (void)fd, (void)data, (void)size;
+    return false;
+}
+
 void pages_seal(int fd, void *data, uint64_t size)
 {
     (void)fd;
