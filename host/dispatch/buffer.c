@@ -206,10 +206,10 @@ fwy_status fwy_buffer_resize(fwy_buffer *buffer, size_t size, void **data)
     return FWY_OK;
 }
 
-fwy_status fwy_buffer_unshare(fwy_buffer *buffer)
+void fwy_buffer_hold_loan(fwy_buffer *buffer, bool is_held)
 {
-    REQUIRE(buffer);
-    return buffer->current.memory ? segment_unshare(buffer->current.memory) : FWY_OK;
+    if (buffer && buffer->current.memory)
+        segment_hold_loan(buffer->current.memory, is_held);
 }
 
 static void swap_contents(contents *a, contents *b)

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "base/error.h"
-#include "os/fork.h"
 #include "os/limits.h"
 #include "os/pages.h"
 #include "support/util.h"
@@ -97,15 +96,23 @@ static void close_file(segment *self)
     shared_count--;
 }
 
-fwy_status segment_unshare(segment *self)
+static void unshare_pages(fork_duty *duty)
 {
-    if (self->kind != SEGMENT_SHARED || self->owners > 1)
-        return FWY_OK;
-    if (!segment_is_shared(self) || !pages_make_private(self->file.fd, self->data, self->size))
-        return fail(FWY_NO_MEMORY, "cannot make %zu bytes private", (size_t)self->size);
-    close_file(self);
-    self->kind = SEGMENT_UNSHARED;
-    return FWY_OK;
+    segment *const self = CONTAINER_OF(duty, segment, unsharing);
+    if (segment_is_shared(self) && pages_make_private(self->file.fd, self->data, self->size)) {
+        close_file(self);
+        self->kind = SEGMENT_UNSHARED;
+    }
+}
+
+void segment_hold_loan(segment *self, bool is_held)
+{
+    if (self->unsharing.perform)
+        fork_duty_drop(&self->unsharing);
+    const bool is_needed = is_held && self->kind == SEGMENT_SHARED && self->owners == 1;
+    self->unsharing.perform = is_needed ? unshare_pages : NULL;
+    if (is_needed)
+        fork_duty_add(&self->unsharing);
 }
 
 static void free_pages(segment *self)
@@ -127,6 +134,7 @@ void segment_release(segment *self)
 {
     if (!self || self->kind == SEGMENT_BORROWED || --self->owners > 0)
         return;
+    segment_hold_loan(self, false);
     if (self->kind == SEGMENT_SHARED)
         close_file(self);
     if (!self->is_pinned_here) {
@@ -140,7 +148,7 @@ void segment_release(segment *self)
 
 bool segment_is_exclusive(const segment *self)
 {
-    return self->owners == 1 && self->kind != SEGMENT_UNSHARED &&
+    return self->owners == 1 &&
            (self->kind == SEGMENT_HEAP || (self->forks == fork_count() && !self->is_exposed));
 }
 

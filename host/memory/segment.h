@@ -14,6 +14,7 @@
 #include <stdatomic.h>
 
 #include "os/descriptor.h"
+#include "os/fork.h"
 
 typedef enum segment_kind {
     SEGMENT_BORROWED, /* someone else's memory: a plain struct, with no counts */
@@ -33,6 +34,7 @@ typedef struct segment {
     _Atomic uint32_t references; /* one for each watcher, and one for all the owners */
     atomic_bool is_pinned_here;  /* by a backend in this process: the pages outlast the owners */
     atomic_bool is_exposed;      /* to a killed worker that may not have stopped writing */
+    fork_duty unsharing;
 } segment;
 
 static inline segment segment_borrow(const void *data, uint64_t size)
@@ -49,8 +51,9 @@ fwy_status segment_create_shared(uint64_t size, segment **created);
 /* A larger segment over the same pages as an exclusive shared one, or NULL if there can be none. */
 segment *segment_extend(const segment *self, uint64_t size);
 
-/* Makes later writes private to each process, in place. One with two owners is never written. */
-fwy_status segment_unshare(segment *self);
+/* While it is held, a fork first makes its pages private to each process, in place. No job may use
+ * it meanwhile. */
+void segment_hold_loan(segment *self, bool is_held);
 
 /* Both accept NULL. */
 segment *segment_retain(segment *self);

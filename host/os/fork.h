@@ -15,4 +15,15 @@ uint32_t fork_count(void);
  * it is called once. */
 void fork_adopt(_Atomic uint32_t *generation, void (*adopt)(void *object), void *object);
 
+/* Something to be done just before the next fork, on the thread that forks. */
+typedef struct fork_duty {
+    void (*perform)(struct fork_duty *self);
+    struct fork_duty *next;
+    struct fork_duty **link; /* NULL unless it is waiting */
+} fork_duty;
+
+/* Each does nothing if it is so already. Once it is dropped, it is not being performed. */
+void fork_duty_add(fork_duty *self);
+void fork_duty_drop(fork_duty *self);
+
 #endif

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import os
 import weakref
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -37,17 +36,17 @@ def _write_to_sink(context: CData, data: CData, size: int) -> bool:
     return True
 
 
-# The handles of the buffers that a writable array views, by their `_loan`.
-_writable_loans: dict[object, CData] = {}
+class _Loan:
+    """Lasts as long as a writable array. Large buffers are shared memory, but a forked child's
+    writes to such an array must be its own."""
 
+    def __init__(self, handle: CData) -> None:
+        self.handle = handle
+        lib.fwy_buffer_hold_loan(handle, True)
 
-def _unshare_loans() -> None:
-    """Large buffers are shared memory, but a forked child's writes to an array must be its own."""
-    for handle in list(_writable_loans.values()):
-        check(lib.fwy_buffer_unshare(handle))
-
-
-os.register_at_fork(before=_unshare_loans)
+    def end(self, _: CData, hold: CData = lib.fwy_buffer_hold_loan) -> None:
+        hold(self.handle, False)
+        self.handle = None
 
 
 class Buffer(Handle):
@@ -59,7 +58,7 @@ class Buffer(Handle):
 
     _engine: CData = None  # of a resident one
     _place = HOST  # where DLPack gives its contents
-    _loan: object = None  # stands for the latest writable array
+    _loan: _Loan | None = None  # the latest
 
     def __init__(self) -> None:
         self._start(lib.fwy_buffer_open)
@@ -113,20 +112,26 @@ class Buffer(Handle):
         super().close()
         self._engine = None
 
+    def _is_lent_for_writing(self) -> bool:
+        return self._loan is not None and self._loan.handle is not None
+
     def _for_writing(self) -> CData:
-        if self._views and any(view() is not None for view in self._views):
+        if self._views and (
+            self._is_lent_for_writing() or any(view() is not None for view in self._views)
+        ):
             raise BufferError("an array still views this buffer: delete or copy it first")
         return self._handle
 
-    def _lend(self, data: CData, size: int, dtype: DTypeLike, loan: object = None) -> NDArray[Any]:
+    def _lend(
+        self, data: CData, size: int, dtype: DTypeLike, *, is_writable: bool = False
+    ) -> NDArray[Any]:
         if size == 0:
             return np.empty(0, dtype)
-        if loan:
-            self._loan, _writable_loans[loan] = loan, self._handle
-        view = ffi.gc(
-            ffi.cast("char *", data),
-            lambda _, _keep=self._handle, end=_writable_loans.pop: end(loan, None),
-        )
+        if is_writable:
+            self._loan = _Loan(self._handle)
+            view = ffi.gc(ffi.cast("char *", data), self._loan.end)
+        else:
+            view = ffi.gc(ffi.cast("char *", data), lambda _, _keep=self._handle: None)
         self._views = [each for each in self._views if each() is not None] + [weakref.ref(view)]
         return np.frombuffer(ffi.buffer(view, size), dtype)
 
@@ -145,7 +150,7 @@ class Buffer(Handle):
         """
         data = ffi.new("void **")
         check(lib.fwy_buffer_resize(self._for_writing(), size, data))
-        return self._lend(data[0], size, np.uint8, loan=object())
+        return self._lend(data[0], size, np.uint8, is_writable=True)
 
     def assign(self, data: Input) -> Buffer:
         """Replace the contents with a copy of `data`, and return this buffer."""
@@ -194,7 +199,7 @@ class Source:
 
     def __init__(self, data: Input) -> None:
         # The library counts on a buffer staying as it is, in order to share it or to redo a step.
-        if isinstance(data, Buffer) and data._loan in _writable_loans:
+        if isinstance(data, Buffer) and data._is_lent_for_writing():
             data = data.array()
         if isinstance(data, Buffer):
             self._keep = data._handle

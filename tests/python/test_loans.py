@@ -1,6 +1,8 @@
 """Writable arrays over the library's memory behave as any other array does."""
 
+import collections
 import os
+import threading
 
 import numpy as np
 import pytest
@@ -35,6 +37,29 @@ def test_parent_and_child_each_have_their_own_result():
 
         assert passes_in_child(overwrite)
         assert (result == letter).all()
+
+
+def test_a_result_that_another_thread_has_just_got_is_its_own_too():
+    latest, stop = collections.deque([fallway.replace(A_TO_B, b"a")], maxlen=8), threading.Event()
+
+    def produce():
+        while not stop.is_set():
+            latest.append(fallway.replace(A_TO_B, b"a" * SIZE))
+
+    def overwrite():
+        for each in latest:
+            each[0] = 0
+        return True
+
+    producer = threading.Thread(target=produce)
+    producer.start()
+    try:
+        for _ in range(50):
+            assert passes_in_child(overwrite)
+            assert all(each[0] == ord("b") for each in latest.copy())
+    finally:
+        stop.set()
+        producer.join()
 
 
 def test_a_worker_sees_what_was_written_after_a_fork():

@@ -74,9 +74,9 @@ FWY_API fwy_status fwy_buffer_view(fwy_buffer *buffer, const void **data, const 
  * until the buffer is next given to the library, or the process forks. */
 FWY_API fwy_status fwy_buffer_resize(fwy_buffer *buffer, size_t size, void **data);
 
-/* Lets that loan outlast a fork. The memory keeps its address, and each process then sees only its
- * own writes. Backends get copies of it until the buffer is next written. */
-FWY_API fwy_status fwy_buffer_unshare(fwy_buffer *buffer);
+/* While it is held, that loan outlasts forks, and each process sees only its own writes. Meanwhile
+ * the buffer may only be viewed or closed. */
+FWY_API void fwy_buffer_hold_loan(fwy_buffer *buffer, bool is_held);
 
 /* Replaces the contents with a copy of `input`. */
 FWY_API fwy_status fwy_buffer_assign(fwy_buffer *buffer, fwy_input input, const fwy_call *call);
