@@ -27,7 +27,7 @@ from fallway._native import (
     until_null,
 )
 from fallway._prepared import Prepared, unpacked
-from fallway.buffers import Buffer, Input, Source, join, unsigned
+from fallway.buffers import Buffer, Input, Source, as_pair, join, unsigned
 from fallway.calls import Call, CallOptions, OutputCall, empties_out_on_failure
 from fallway.engine import Engine
 from fallway.errors import BadArgumentError
@@ -378,7 +378,7 @@ def align_packed(
 
 
 def _join_pairs(pairs: Iterable[tuple[Bytes, Bytes]]) -> tuple[bytes, NDArray[np.uint64]]:
-    return join(each for query, target in pairs for each in (query, target))
+    return join(each for pair in pairs for each in as_pair(pair, "a pair is a query and a target"))
 
 
 def align_pairs(

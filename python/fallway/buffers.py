@@ -220,7 +220,15 @@ def require_list(texts: object) -> None:
     if isinstance(texts, (str, bytes)):
         raise TypeError("expected a list of texts, not one text")
     if type(texts) is not list and (isinstance(texts, Mapping) or hasattr(texts, "columns")):
-        raise TypeError(f"expected a list of texts, not a whole {type(texts).__name__}")
+        raise TypeError(f"expected a list, not a whole {type(texts).__name__}")
+
+
+def as_pair(pair: Any, meaning: str) -> tuple[Any, Any]:
+    """A text or a record of length two would unpack too, into its characters or its keys."""
+    if type(pair) is not tuple and isinstance(pair, (str, bytes, int, Mapping)):
+        raise TypeError(f"{meaning}, not {type(pair).__name__}")
+    first, second = pair
+    return first, second
 
 
 def join(pieces: Iterable[Bytes]) -> tuple[bytes, NDArray[np.uint64]]:

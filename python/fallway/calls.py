@@ -38,6 +38,8 @@ def engine_handle(engine: Engine | None) -> CData:
 class OutputCall(WatchedCall):
     """A call that has a result."""
 
+    has_begun = False
+
     def produce(
         self, function: CData, *arguments: object, out: Buffer | None, dtype: DTypeLike
     ) -> Any:
@@ -45,7 +47,8 @@ class OutputCall(WatchedCall):
         if out is not None and not isinstance(out, Buffer):
             raise TypeError("out is a Buffer; Buffer.over() makes one of your own memory")
         output = out or Buffer()
-        self.run(function, *arguments, output._for_writing())
+        target, self.has_begun = output._for_writing(), True
+        self.run(function, *arguments, target)
         return out or take_array(output, dtype)
 
 
@@ -142,6 +145,7 @@ class Stream(Handle, Generic[Element]):
         self._side = side
         self._dtype = dtype
         self._convert = convert
+        self._has_failed = False
         self._open("fwy_stream", opener, lib.fwy_stream_close, *arguments, keep=(arguments, keep))
 
     def close(self) -> None:
@@ -162,10 +166,7 @@ class Stream(Handle, Generic[Element]):
         source = Source(self._convert(chunk))
         if isinstance(source.input, Borrowed):
             source = Source(Buffer()._import(self._engine, source.input))
-        call = OutputCall(watch)
-        return call.produce(
-            lib.fwy_stream_write, self._handle, source.input, out=out, dtype=self._dtype
-        )
+        return self._push(lib.fwy_stream_write, source.input, out=out, watch=watch)
 
     @overload
     def finish(self, *, out: Buffer, **watch: Unpack[Watch]) -> Buffer: ...
@@ -176,6 +177,15 @@ class Stream(Handle, Generic[Element]):
         """End the input, and give the rest of the result."""
         if self._side is not None:
             self._side._for_writing()
-        return OutputCall(watch).produce(
-            lib.fwy_stream_finish, self._handle, out=out, dtype=self._dtype
-        )
+        return self._push(lib.fwy_stream_finish, out=out, watch=watch)
+
+    def _push(self, function: CData, *arguments: object, out: Buffer | None, watch: Watch) -> Any:
+        """A callback or Ctrl-C can raise after the library has succeeded, which loses its output."""
+        if self._has_failed:
+            raise BadArgumentError("the stream has finished or failed")
+        call = OutputCall(watch)
+        try:
+            return call.produce(function, self._handle, *arguments, out=out, dtype=self._dtype)
+        except BaseException:
+            self._has_failed = call.has_begun
+            raise

@@ -28,7 +28,7 @@ from fallway._native import (
     text,
 )
 from fallway._prepared import Prepared, unpacked
-from fallway.buffers import Buffer, Input, Source
+from fallway.buffers import Buffer, Input, Source, as_pair
 from fallway.calls import (
     Call,
     CallOptions,
@@ -118,9 +118,10 @@ class Rules(Prepared):
             self._load_file(rules, name=os.path.basename(rules), **settings)
             self._path = os.path.abspath(rules)
             return
-        given = list(rules.items() if isinstance(rules, Mapping) else rules)
-        if any(isinstance(pair, str | bytes | int) for pair in given):
-            raise TypeError("each rule is a pair of a pattern and its replacement")
+        given = [
+            as_pair(pair, "each rule is a pair of a pattern and its replacement")
+            for pair in (rules.items() if isinstance(rules, Mapping) else rules)
+        ]
         self._settings = {**settings, "escapes": escapes}
         self._pairs = [
             (ffi.buffer(borrow(pattern))[:], ffi.buffer(borrow(replacement))[:])

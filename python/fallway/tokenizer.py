@@ -33,7 +33,7 @@ from fallway.tokenizing import (
     VocabularyOptions,
     detokenize,
 )
-from fallway.watching import Watch, WatchedCall
+from fallway.watching import Watch, WatchedCall, start_clock
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -289,6 +289,7 @@ class Tokenizer:
         device = device or self._device
         if return_tensors == "np" and place_of(device) != HOST:
             raise BadArgumentError(f"a NumPy array cannot be on {device}")
+        start_clock(how)
         texts, has_pairs = _list_texts(text, text_pair, return_offsets_mapping)
         flags = lib.FWY_ENCODE_PAIRS if has_pairs else 0
         flags |= lib.FWY_ENCODE_OVERFLOW if return_overflowing_tokens else 0
@@ -366,6 +367,7 @@ class Tokenizer:
     def batch_decode(
         self, rows: Iterable[ArrayLike], skip_special_tokens: bool = False
     ) -> list[str]:
+        require_list(rows)
         return [self.decode(row, skip_special_tokens) for row in rows]
 
 

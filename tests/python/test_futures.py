@@ -158,7 +158,17 @@ def test_a_stream_ends_with_a_call_that_was_late_from_the_start(is_last):
             stream.finish()
 
 
-@pytest.mark.parametrize(("container", "level"), [("xz", 6), ("zstd", 19)])
+def test_a_stream_ends_when_a_callback_has_cost_it_some_output():
+    with fallway.replace_stream(A_TO_BB) as stream:
+        with pytest.raises(ValueError, match="contiguous"):
+            stream.write(np.zeros(4, np.uint8)[::2])
+        with pytest.raises(ZeroDivisionError):
+            stream.write("a", progress=lambda done, total: 1 / (total - done))
+        with pytest.raises(fallway.BadArgumentError, match="finished or failed"):
+            stream.finish()
+
+
+@pytest.mark.parametrize(("container", "level"), [("gzip", 9), ("xz", 6), ("zstd", 19)])
 def test_a_slow_tile_is_cancelled_before_it_is_done(container, level):
     one_tile, shown = np.random.default_rng(1).integers(97, 101, 1 << 20, np.uint8), []
     with pytest.raises(fallway.CancelledError):

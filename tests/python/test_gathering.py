@@ -118,6 +118,16 @@ def test_every_batch_refuses_tables_and_numbers(vocabulary):
             fallway.replace_batch(rules, wrong)
 
 
+def test_records_are_not_read_as_their_keys(vocabulary):
+    for wrong in ({"from": "AC", "to": "GT"}, "AC"):
+        with pytest.raises(TypeError, match="pair"):
+            fallway.Rules([wrong])
+        with pytest.raises(TypeError, match="pair"):
+            fallway.align_pairs([wrong])
+    with pytest.raises(TypeError, match="not a whole dict"):
+        fallway.Tokenizer(vocabulary).batch_decode({(2, 3): "a row"})
+
+
 @pytest.mark.parametrize("kind", ARROW_TYPES, ids=str)
 def test_a_column_serves_wherever_a_list_does(vocabulary, kind):
     column, tokenizer = pa.array(["é ab", None, "a"], kind), fallway.Tokenizer(vocabulary)

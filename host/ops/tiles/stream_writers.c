@@ -34,18 +34,25 @@ static int digit_level(const tile_packer *packer, int least)
 
 #define GZIP_HEADER "\x1f\x8b\x08\0\0\0\0\0\0\3"
 #define DEFLATE_MEMORY_LEVEL 8
+#define GZIP_STEP (64 * KIB)
 
 static bool pack_gzip(tile_packer *packer, packed_tile *tile)
 {
-    z_stream stream = {tile->plain, (uInt)tile->plain_size, .next_out = tile->data,
-                       .avail_out = (uInt)tile->room};
+    z_stream stream = {tile->plain, .next_out = tile->data, .avail_out = (uInt)tile->room};
     if (deflateInit2(&stream, digit_level(packer, 0), Z_DEFLATED, -MAX_WBITS, DEFLATE_MEMORY_LEVEL,
                      Z_DEFAULT_STRATEGY) != Z_OK)
         return false;
-    tile->size = deflate(&stream, Z_SYNC_FLUSH) == Z_OK && stream.avail_out ? stream.total_out : 0;
+    int result = Z_OK;
+    for (bool is_last = false; result == Z_OK && !is_last && !packer_is_cancelled(packer);) {
+        const size_t left = tile->plain_size - stream.total_in;
+        is_last = left <= GZIP_STEP;
+        stream.avail_in = (uInt)min_u64(left, GZIP_STEP);
+        result = deflate(&stream, is_last ? Z_SYNC_FLUSH : Z_NO_FLUSH);
+    }
+    tile->size = result == Z_OK && stream.avail_out ? stream.total_out : 0;
     tile->check = libdeflate_crc32(0, tile->plain, tile->plain_size);
     deflateEnd(&stream);
-    return true;
+    return !packer_is_cancelled(packer);
 }
 
 static fwy_status begin_gzip(container_writer *self, call *call, fwy_buffer *output)
