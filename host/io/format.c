@@ -1,11 +1,17 @@
 #include "io/format.h"
 
+#define ZLIB_CONST
+#include <zlib.h>
+
 #include "support/gzip_format.h"
 #include "support/util.h"
 
 /* Text with no byte-order mark is judged by this many characters. */
 #define FEWEST_UNITS 4
 #define MOST_UNITS 256
+
+/* Text that begins as zlib does stops being valid DEFLATE long before this. */
+#define ZLIB_TRIAL_SIZE (4 * KIB)
 
 #define SKIPPABLE_MAGIC UINT32_C(0x184d2a50) /* with any low four bits */
 #define SKIPPABLE_HEADER_SIZE 8
@@ -63,6 +69,7 @@ static const struct {
 };
 
 static const file_format zlib_format = DECODED(ZLIB, "zlib", "fallway decompress");
+static const file_format zlib_for_text = PACKED("zlib", "fallway decompress");
 const file_format raw_deflate_format =
     DECODED(RAW_DEFLATE, "DEFLATE", "fallway decompress --raw-deflate");
 
@@ -130,11 +137,29 @@ const file_format *compression_of(fwy_input head, bool *wants_more)
     return head.size >= ZLIB_HEADER_SIZE && is_zlib_header(data) ? &zlib_format : NULL;
 }
 
+/* Its header proves little, so it must also decode, to its checksum or for some way. */
+static bool is_surely_zlib(fwy_input head)
+{
+    z_stream trial = {head.data, (uInt)min_u64(head.size, ZLIB_TRIAL_SIZE)};
+    if (head.size < ZLIB_HEADER_SIZE || !is_zlib_header(head.data) || inflateInit(&trial) != Z_OK)
+        return false;
+    int result = Z_OK;
+    for (uint8_t discarded[4 * KIB]; result == Z_OK && trial.avail_in > 0;) {
+        trial.next_out = discarded;
+        trial.avail_out = sizeof discarded;
+        result = inflate(&trial, Z_NO_FLUSH);
+    }
+    inflateEnd(&trial);
+    return result == Z_STREAM_END || (result == Z_OK && trial.total_in == ZLIB_TRIAL_SIZE);
+}
+
 const file_format *file_format_of(fwy_input head, bool *wants_more)
 {
     const file_format *const marked = match_signature(head, true, wants_more);
     if (marked)
         return marked;
+    if (is_surely_zlib(head))
+        return &zlib_for_text;
     const uint8_t *const data = head.data;
     const bool may_have_zero = (head.size == 1 && data[0] != '\n') ||
                                memchr(data, 0, min_u64(head.size, sizeof(uint32_t)));

@@ -109,6 +109,39 @@ test_what_compression_holds_must_be_whole_text() {
     expect_error 2 'one file' fallway replace --compressed a b text text
 }
 
+test_zlib_is_refused_but_text_that_begins_like_it_is_not() {
+    need_program pigz
+    local count
+    for count in 7 100000; do
+        seq $count | pigz -z | tee packed >expected
+        expect_error 1 'compressed with zlib' fallway replace --compressed -i 7 seven packed
+        expect_error 1 'compressed with zlib' fallway replace -i 7 seven packed
+        cmp packed expected
+        { printf 'x^' && seq $count; } >text
+        fallway replace 7 seven text | cmp - <(sed s/7/seven/g text)
+    done
+    gzip <text | tail -c +11 >packed
+    expect_error 1 'binary data' fallway replace --compressed -i 7 seven packed
+}
+
+test_counts_replace_no_other_file_of_a_folder() {
+    mkdir tree
+    echo cat | tee tree/a >tree/b
+    expect_error 2 'would overwrite' fallway replace -n cat dog tree --counts tree/a
+    expect_error 2 'cannot go together' fallway replace -n cat dog tree -o out
+    expect_equal "$(<tree/a)" cat
+    expect_status 0 fallway replace -i cat dog tree --counts tree/counts
+    expect_status 0 fallway replace -i 1 2 tree --counts tree/counts
+    expect_equal "$(<tree/counts)" $'1\t0'
+}
+
+test_json_lines_of_several_files_stay_apart() {
+    printf '\xef\xbb\xbf{"t":"a"}' >in
+    : >empty
+    expect_output $'\xef\xbb\xbf{"t":"b"}\n{"t":"b"}\n{"t":"c"}\n{"t":"b"}' \
+        fallway replace --jsonl t a b empty in in empty - in <<<'{"t":"c"}'
+}
+
 # expect_record PATTERN REPLACEMENT RECORD EXPECTED
 expect_record() {
     expect_output "$4" fallway replace --escapes --jsonl text "$1" "$2" <<<"$3"

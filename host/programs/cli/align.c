@@ -101,7 +101,8 @@ static fwy_status open_inputs(align_job *self)
     CLI_TRY(fwy_sequences_open(cli_operand(self->frame, 1), &how, &self->targets));
     const bool has_no_queries = self->queries && fwy_sequences_count(self->queries) == 0;
     if (has_no_queries || fwy_sequences_count(self->targets) == 0)
-        cli_warn("%s holds no sequences", cli_operand(self->frame, !has_no_queries));
+        cli_warn("%s holds no sequences",
+                 cli_input_name(cli_operand(self->frame, !has_no_queries)));
     if (arguments.iupac)
         return open_iupac_matrix(self);
     return arguments.scores.has_match ? open_uniform_matrix(self) : FWY_OK;

@@ -83,6 +83,9 @@ const char *cli_operand(const cli *self, size_t index);
 /* Whether `path`, which may be NULL, is "-": standard input or output. */
 bool cli_is_standard(const char *path);
 
+/* The path, or "standard input" for "-". */
+const char *cli_input_name(const char *path);
+
 /* For a subcommand whose operands are all files: whether there is none, or one is "-". */
 bool cli_reads_standard_input(const cli *self);
 
@@ -149,6 +152,9 @@ void cli_forbid_redoing(void);
 
 /* Whether writing to `path` would replace an input, or the subcommand's first output. */
 bool cli_would_overwrite(const cli *self, const char *path);
+
+/* Whether the regular file holds something that does not begin with the short text `start`. */
+bool cli_holds_other_data(const char *path, const char *start);
 
 /* Whether the two name one file, or would. */
 bool cli_is_same_file(const char *a, const char *b);

@@ -21,6 +21,11 @@ bool cli_reads_standard_input(const cli *self)
     return self->operand_count == 0;
 }
 
+const char *cli_input_name(const char *path)
+{
+    return cli_is_standard(path) ? "standard input" : path;
+}
+
 uint64_t cli_reader_flags(void)
 {
     return common_values.no_strict ? FWY_READER_ALLOW_NO_END_MARKER : 0;
@@ -30,7 +35,7 @@ static fwy_status open_reader(const char *path, fwy_reader_options options, cli_
 {
     options.struct_size = sizeof options;
     options.flags |= cli_reader_flags() | FWY_READER_MAP;
-    *input = (cli_input){.name = cli_is_standard(path) ? "standard input" : path};
+    *input = (cli_input){.name = cli_input_name(path)};
     CLI_TRY(fwy_reader_open(path, &options, &input->reader));
     input->size = fwy_reader_stored_size(input->reader);
     return FWY_OK;

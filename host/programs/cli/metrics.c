@@ -1,27 +1,15 @@
 /* --metrics: the counters of one command, for a collector that reads files. They hold none of the
  * inputs' data, so unlike other outputs the file is not made as private as those. */
-#include <string.h>
-
 #include "programs/cli/frame.h"
 
 #define METRICS_START "# HELP fallway_"
 
 /* Commands read and write files that no operand names: vocabularies, settings, the contents of
  * folders. Replacing nothing but earlier metrics spares them all. */
-static bool holds_other_data(const char *path)
-{
-    FILE *const file = fopen(path, "re");
-    if (!file)
-        return false;
-    char start[sizeof METRICS_START] = "";
-    const size_t size = fread(start, 1, sizeof start - 1, file);
-    fclose(file);
-    return size > 0 && strcmp(start, METRICS_START) != 0;
-}
-
 static fwy_status check_replaceable(const cli *self, const char *path, const fwy_output *output)
 {
-    if (fwy_output_is_staged(output) && (cli_would_overwrite(self, path) || holds_other_data(path)))
+    if (fwy_output_is_staged(output) &&
+        (cli_would_overwrite(self, path) || cli_holds_other_data(path, METRICS_START)))
         return cli_fail(FWY_BAD_ARGUMENT, "--metrics would overwrite %s", path);
     return FWY_OK;
 }

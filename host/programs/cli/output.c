@@ -91,6 +91,17 @@ bool cli_would_overwrite(const cli *self, const char *path)
     return is_taken;
 }
 
+bool cli_holds_other_data(const char *path, const char *start)
+{
+    FILE *const file = fopen(path, "re");
+    if (!file)
+        return false;
+    char head[32] = "";
+    const size_t size = fread(head, 1, sizeof head - 1, file);
+    fclose(file);
+    return size > 0 && strncmp(head, start, strlen(start)) != 0;
+}
+
 fwy_status cli_output_open_side(const cli *self, const char *option, const char *path,
                                 cli_output *output)
 {

@@ -9,6 +9,7 @@
 #include "programs/cli/replace_report.h"
 #include "programs/cli/rule_options.h"
 #include "programs/cli/write_behind.h"
+#include "support/text.h"
 #include "support/util.h"
 
 static struct {
@@ -57,7 +58,28 @@ static fwy_status check_matched(const replace_job *self)
 
 /* ---- To an output --------------------------------------------------------------------------- */
 
-static fwy_status rewrite_one(replace_job *self, const char *path, cli_output *output)
+/* Joins files of JSON Lines, which may begin with a byte-order mark and end without a newline. */
+typedef struct record_joiner {
+    write_behind *writer;
+    bool is_at_seam;
+    char last_byte; /* 0 before the first */
+} record_joiner;
+
+static bool join_records(void *context, const void *data, size_t size)
+{
+    record_joiner *const self = context;
+    const char *const text = data;
+    const bool follows_file = self->is_at_seam && self->last_byte;
+    if (follows_file && self->last_byte != '\n' && !write_behind_write(self->writer, "\n", 1))
+        return false;
+    const size_t mark = follows_file ? text_bom_size(text, size) : 0;
+    self->is_at_seam = false;
+    self->last_byte = size > mark ? text[size - 1] : '\n';
+    return write_behind_write(self->writer, text + mark, size - mark);
+}
+
+static fwy_status rewrite_one(replace_job *self, const char *path, cli_output *output,
+                              record_joiner *joiner)
 {
     const size_t count = fwy_rules_count(self->rules);
     uint64_t match_count = 0;
@@ -68,9 +90,14 @@ static fwy_status rewrite_one(replace_job *self, const char *path, cli_output *o
     fwy_status status = write_behind_open(&writer, output);
     /* A pipe's writer may be waiting for the answer to what it has sent. */
     writer.flushes = !output->is_new_file;
+    *joiner = (record_joiner){&writer, true, joiner->last_byte};
+    SCOPED_HANDLE(fwy_buffer) joined = NULL;
+    if (status == FWY_OK && arguments.field)
+        status = fwy_buffer_open_sink(join_records, joiner, &joined);
     if (status == FWY_OK)
-        status = fwy_replace_file(self->frame->engine, self->rules, path, &options, writer.sink,
-                                  self->frame->call);
+        status = fwy_replace_file(self->frame->engine, self->rules, path, &options,
+                                  joined ? joined : writer.sink, self->frame->call);
+    joiner->writer = NULL;
     self->match_count += match_count;
     for (size_t i = 0; self->counts && i < count; i++)
         self->counts[i] += options.counts[i];
@@ -86,8 +113,9 @@ static fwy_status rewrite_to_output(replace_job *self)
     CLI_TRY(cli_output_open(self->frame->output_path, &output));
     job_count_input(1); /* so that a backend is chosen for all the files together */
     fwy_status status = FWY_OK;
+    record_joiner joiner = {0};
     for (const char *const *path = self->files; status == FWY_OK && *path; path++)
-        status = rewrite_one(self, *path, &output);
+        status = rewrite_one(self, *path, &output, &joiner);
     return cli_output_close(&output, status == FWY_OK ? check_matched(self) : status);
 }
 
@@ -139,7 +167,12 @@ static fwy_status find_and_count(replace_job *self)
 {
     cli_output output;
     CLI_TRY(cli_output_open_side(self->frame, "--counts", arguments.counts, &output));
-    const fwy_status status = find_matches(self);
+    /* It may lie in the folder, where only the counts of an earlier run are no input. */
+    const bool is_input =
+        output.is_new_file && first_folder(self) && cli_holds_other_data(arguments.counts, "1\t");
+    const fwy_status status =
+        is_input ? cli_fail(FWY_BAD_ARGUMENT, "--counts would overwrite %s", arguments.counts)
+                 : find_matches(self);
     for (size_t i = 0; status == FWY_OK && i < fwy_rules_count(self->rules); i++)
         fprintf(output.file, "%zu\t%" PRIu64 "\n", i + 1, self->counts[i]);
     return cli_output_close(&output, status);
@@ -153,8 +186,9 @@ static fwy_status check_usage(const replace_job *self)
     const size_t file_count = frame->operand_count - self->first_file;
     if (arguments.in_place && file_count == 0)
         return cli_fail(FWY_BAD_ARGUMENT, "--in-place needs a file");
-    if (arguments.in_place && frame->output_path)
-        return cli_fail(FWY_BAD_ARGUMENT, "--in-place and -o cannot go together");
+    if ((arguments.in_place || arguments.dry_run) && frame->output_path)
+        return cli_fail(FWY_BAD_ARGUMENT, "%s and -o cannot go together",
+                        arguments.in_place ? "--in-place" : "--dry-run");
     for (size_t i = self->first_file; arguments.in_place && i < frame->operand_count; i++)
         if (cli_is_standard(frame->operands[i]))
             return cli_fail(FWY_BAD_ARGUMENT, "--in-place cannot rewrite standard input");

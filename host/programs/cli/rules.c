@@ -18,7 +18,7 @@ static void print_problem(void *context, const fwy_rule_problem *problem)
 static fwy_status run(const cli *frame)
 {
     const char *const path = frame->operands[0];
-    problem_printer printer = {cli_is_standard(path) ? "standard input" : path};
+    problem_printer printer = {cli_input_name(path)};
     fwy_rules_options options;
     CLI_TRY(rule_options_read(&options));
     CLI_TRY(fwy_rules_check(path, &options, print_problem, &printer));

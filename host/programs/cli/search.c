@@ -112,7 +112,8 @@ static void print_summary(const search_job *self)
     const fwy_search_summary *const done = &self->summary;
     const size_t query_count = fwy_sequences_count(self->queries);
     if (query_count == 0 || done->target_count == 0) {
-        cli_warn("%s holds no sequences", cli_operand(self->frame, query_count > 0));
+        cli_warn("%s holds no sequences",
+                 cli_input_name(cli_operand(self->frame, query_count > 0)));
         return;
     }
     char scores[32];

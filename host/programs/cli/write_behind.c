@@ -75,7 +75,7 @@ static fwy_status report(const write_behind *self, int error)
     return error == 0 ? FWY_OK : cli_fail_errno(self->output->name);
 }
 
-static bool take(void *context, const void *data, size_t size)
+bool write_behind_write(void *context, const void *data, size_t size)
 {
     write_behind *const self = context;
     if (!self->ring && size >= SMALLEST_PIECE)
@@ -108,7 +108,7 @@ fwy_status write_behind_open(write_behind *self, cli_output *output)
 {
     *self = (write_behind){
         .output = output, .lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
-    return fwy_buffer_open_sink(take, self, &self->sink);
+    return fwy_buffer_open_sink(write_behind_write, self, &self->sink);
 }
 
 fwy_status write_behind_close(write_behind *self, fwy_status status)

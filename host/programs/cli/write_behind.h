@@ -29,6 +29,9 @@ typedef struct write_behind {
 /* Close it whatever the outcome, and before `output`. */
 fwy_status write_behind_open(write_behind *self, cli_output *output);
 
+/* What `sink` does. It is a fwy_sink_fn, with a write_behind as context. */
+bool write_behind_write(void *context, const void *data, size_t size);
+
 /* Waits until all is written. Returns the final status. */
 fwy_status write_behind_close(write_behind *self, fwy_status status);
 
