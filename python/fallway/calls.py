@@ -180,7 +180,7 @@ class Stream(Handle, Generic[Element]):
         return self._push(lib.fwy_stream_finish, out=out, watch=watch)
 
     def _push(self, function: CData, *arguments: object, out: Buffer | None, watch: Watch) -> Any:
-        """A callback or Ctrl-C can raise after the library has succeeded, which loses its output."""
+        """A callback or Ctrl-C can raise after the library has succeeded, and lose its output."""
         if self._has_failed:
             raise BadArgumentError("the stream has finished or failed")
         call = OutputCall(watch)

@@ -37,6 +37,21 @@ test_ranges_from_files_and_pipes() {
     expect_error 2 "OFFSET:LENGTH" fallway decompress packed --range -1:5
 }
 
+test_a_range_of_joined_files_is_whole_or_fails() {
+    seq 1000 >text
+    local first second
+    for first in "${FORMATS[@]}" gzip zstd; do
+        for second in "${FORMATS[@]}" gzip zstd; do
+            fallway compress --format "$first" text >joined
+            fallway compress --format "$second" text >>joined
+            if fallway decompress joined --range 0: -o part 2>/dev/null; then
+                cmp part <(cat text text)
+            fi
+            fallway decompress --range 0: < <(cat joined) | cmp - <(cat text text)
+        done
+    done
+}
+
 test_gzip_reads_our_bgzf() {
     make_text
     fallway compress text | gzip -dc | cmp - text

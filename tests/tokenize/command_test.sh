@@ -52,6 +52,8 @@ test_every_format_decodes() {
     expect_output 'ab a<end>' fallway detokenize --vocab v.dat ids.npy
     expect_output 'ab a' fallway detokenize --vocab v.dat <<<'[2, 3, 0]'
     expect_error 1 'cut short' fallway detokenize --vocab v.dat <(head -c -4 ids.npy)
+    expect_error 1 'cut short' fallway detokenize --vocab v.dat <(printf '[2, 3')
+    expect_error 0 'beyond the vocabulary' fallway tokenize --vocab v.dat --eod 502560 <<<a
     expect_error 1 ':2: expected decimal ids' fallway detokenize --vocab v.dat <<<$'2\n-3'
     expect_error 1 'no token 5' fallway detokenize --vocab v.dat <<<5
 }

@@ -3,11 +3,13 @@
 #include <inttypes.h>
 
 #include "io/file.h"
+#include "io/format.h"
 #include "ops/tiles/archive.h"
 
 /* No BGZF member is smaller than the end marker, which bounds the size of a .gzi. */
 #define SMALLEST_MEMBER (sizeof BGZF_END_MARKER - 1)
 #define SCAN_WINDOW_SIZE MIB
+#define SIGNATURE_WINDOW_SIZE 64
 
 static fwy_status add(fwy_archive *self, tile_checkpoint next)
 {
@@ -73,13 +75,30 @@ static fwy_status find_bgzf_tiles(fwy_archive *self, bytes *scratch)
     return FWY_OK;
 }
 
-static fwy_status find_gdeflate_tiles(fwy_archive *self)
+/* Its table says nothing of what follows the stream, which a range would silently leave out. */
+static fwy_status check_not_joined(const fwy_archive *self, bytes *scratch)
+{
+    const uint64_t end = archive_checkpoints(self)[fwy_archive_tile_count(self)].offset;
+    const uint64_t size = min_u64(self->size - end, SIGNATURE_WINDOW_SIZE);
+    if (size == 0)
+        return FWY_OK;
+    const uint8_t *data;
+    TRY(archive_read(self, end, size, scratch, &data));
+    const file_format *const next = compression_of(fwy_from_memory(data, size), &(bool){0});
+    return next ? fail(FWY_BAD_INPUT,
+                       "%s is joined to it at byte %" PRIu64
+                       ", so it can only be decoded from its start, as from a pipe",
+                       next->name, end)
+                : FWY_OK;
+}
+
+static fwy_status find_gdeflate_tiles(fwy_archive *self, bytes *scratch)
 {
     const scanner *const head = &self->head;
     for (uint64_t number = 0; number <= head->tile_count; number++)
         TRY(add(self, (tile_checkpoint){gdeflate_tile_offset(head, number),
                                         min_u64(number * GDEFLATE_TILE_SIZE, head->plain_size)}));
-    return FWY_OK;
+    return check_not_joined(self, scratch);
 }
 
 static fwy_status find_cgpu_tiles(fwy_archive *self, bytes *scratch)
@@ -111,9 +130,9 @@ static fwy_status find_cgpu_tiles(fwy_archive *self, bytes *scratch)
 
 fwy_status archive_find_tiles(fwy_archive *self)
 {
-    if (self->head.container == FWY_CONTAINER_GDEFLATE)
-        return find_gdeflate_tiles(self);
     SCOPED(bytes_free) bytes scratch = {0};
+    if (self->head.container == FWY_CONTAINER_GDEFLATE)
+        return find_gdeflate_tiles(self, &scratch);
     return self->head.container == FWY_CONTAINER_BGZF ? find_bgzf_tiles(self, &scratch)
                                                       : find_cgpu_tiles(self, &scratch);
 }

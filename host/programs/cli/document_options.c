@@ -29,6 +29,10 @@ static fwy_status find_end_id(const fwy_vocab *vocab, const char *token, uint32_
     const uint64_t id = strtoull(token, NULL, 10);
     if (id > UINT32_MAX)
         return cli_fail(FWY_BAD_ARGUMENT, "--eod must be at most %" PRIu32, UINT32_MAX);
+    /* The first free id is a common choice, but one beyond it is more likely a slip. */
+    if (id > fwy_vocab_id_count(vocab))
+        cli_warn("--eod %s is beyond the vocabulary's %" PRIu32 " ids", token,
+                 fwy_vocab_id_count(vocab));
     *eod = (uint32_t)id;
     return FWY_OK;
 }

@@ -129,6 +129,7 @@ typedef struct id_reader {
     size_t value_size; /* its digits or bytes so far */
     uint64_t line;
     bool follows_cr;
+    int64_t open_brackets;
     uint64_t position;
 
     bool is_npy;
@@ -191,6 +192,7 @@ static fwy_status take_decimal(id_reader *self, uint8_t byte)
         return cli_fail(FWY_BAD_INPUT,
                         "%s:%" PRIu64 ": expected decimal ids; binary ones need --format",
                         self->name, self->line);
+    self->open_brackets += (byte == '[') - (byte == ']');
     if (self->value_size > 0)
         CLI_TRY(end_id(self));
     const bool ends_line = byte == '\r' || (byte == '\n' && !follows_cr);
@@ -263,9 +265,9 @@ static fwy_status read_ids(id_reader *self, cli_input *input)
             CLI_TRY(take_byte(self, ((const uint8_t *)piece.data)[i]));
         CLI_TRY(flush_ids(self));
     }
-    if (self->width == 0 && self->value_size > 0)
+    if (self->width == 0 && self->value_size > 0 && self->open_brackets <= 0)
         CLI_TRY(end_id(self));
-    if (self->value_size > 0 ||
+    if (self->value_size > 0 || self->open_brackets > 0 ||
         (self->is_npy && (self->width == 0 || self->count < self->npy_count)))
         return cli_fail(FWY_BAD_INPUT, "%s: the file is cut short", self->name);
     if (self->is_npy && self->count > self->npy_count)
