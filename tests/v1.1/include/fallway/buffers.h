@@ -74,6 +74,10 @@ FWY_API fwy_status fwy_buffer_view(fwy_buffer *buffer, const void **data, const 
  * until the buffer is next given to the library, or the process forks. */
 FWY_API fwy_status fwy_buffer_resize(fwy_buffer *buffer, size_t size, void **data);
 
+/* While it is held, that loan outlasts forks, and each process sees only its own writes. Meanwhile
+ * the buffer may only be viewed or closed. */
+FWY_API void fwy_buffer_hold_loan(fwy_buffer *buffer, bool is_held);
+
 /* Replaces the contents with a copy of `input`. */
 FWY_API fwy_status fwy_buffer_assign(fwy_buffer *buffer, fwy_input input, const fwy_call *call);
 
