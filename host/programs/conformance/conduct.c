@@ -94,10 +94,17 @@ static void wait_for_neighbours(case_state *t, int64_t usage[RESOURCE_COUNT])
     measure_usage(t, usage);
 }
 
-static void look_for_leak(case_state *t, job_comparison *job, bool is_huge)
+/* An emulator keeps records of every page that was ever mapped, which grow with a job's size. */
+static int64_t least_leak(held_resource held, const job_comparison *job)
 {
-    const int64_t scale = is_huge ? HUGE_LEAK_SCALE : 1;
-    const int64_t last_run = is_huge ? LAST_HUGE_RUN : LAST_RUN;
+    const int64_t least = resources[held].least * (comparison_is_huge(job) ? HUGE_LEAK_SCALE : 1);
+    const uint64_t excused = held == RESOURCE_MAPPINGS ? (job->size + job->expected_size) / 8 : 0;
+    return least + (int64_t)excused;
+}
+
+static void look_for_leak(case_state *t, job_comparison *job)
+{
+    const int64_t last_run = comparison_is_huge(job) ? LAST_HUGE_RUN : LAST_RUN;
     unsigned growing = (1U << RESOURCE_COUNT) - 1;
     int64_t before[RESOURCE_COUNT];
     int64_t after[RESOURCE_COUNT];
@@ -113,7 +120,7 @@ static void look_for_leak(case_state *t, job_comparison *job, bool is_huge)
         memcpy(before, after, sizeof before);
         measure_usage(t, after);
         for (held_resource each = 0; each < RESOURCE_COUNT; each++)
-            if (after[each] - before[each] < run * scale * resources[each].least)
+            if (after[each] - before[each] < run * least_leak(each, job))
                 growing &= ~(1U << each);
         if (!growing)
             return;
@@ -148,7 +155,7 @@ void conduct_check_leaks(case_state *t, job_comparison *job, uint64_t time)
         return;
     *checked |= variant;
     t->is_due_leak_check = false;
-    look_for_leak(t, job, false);
+    look_for_leak(t, job);
 }
 
 void conduct_check_cancel_leaks(case_state *t, job_comparison *job, uint64_t time)
@@ -160,10 +167,10 @@ void conduct_check_cancel_leaks(case_state *t, job_comparison *job, uint64_t tim
         return;
     if (comparison_is_huge(job) && !done->has_had_huge && time < LONGEST_HUGE_REPEATED) {
         done->has_had_huge = true;
-        look_for_leak(t, job, true);
+        look_for_leak(t, job);
     } else if (!comparison_is_huge(job) && !(done->cancelled & variant) &&
                time < LONGEST_REPEATED) {
         done->cancelled |= variant;
-        look_for_leak(t, job, false);
+        look_for_leak(t, job);
     }
 }
