@@ -94,9 +94,12 @@ static void wait_for_neighbours(case_state *t, int64_t usage[RESOURCE_COUNT])
     measure_usage(t, usage);
 }
 
-/* An emulator keeps records of every page that was ever mapped, which grow with a job's size. */
-static int64_t least_leak(held_resource held, const job_comparison *job)
+/* A cancelled job may be of any size, and an emulator keeps records of every page that was ever
+ * mapped. */
+static int64_t least_leak(held_resource held, const job_comparison *job, bool is_cancelled)
 {
+    if (!is_cancelled)
+        return resources[held].least;
     const int64_t least = resources[held].least * (comparison_is_huge(job) ? HUGE_LEAK_SCALE : 1);
     const uint64_t excused = held == RESOURCE_MAPPINGS ? (job->size + job->expected_size) / 8 : 0;
     return least + (int64_t)excused;
@@ -104,7 +107,8 @@ static int64_t least_leak(held_resource held, const job_comparison *job)
 
 static void look_for_leak(case_state *t, job_comparison *job)
 {
-    const int64_t last_run = comparison_is_huge(job) ? LAST_HUGE_RUN : LAST_RUN;
+    const bool is_cancelled = t->inspection->ledger->orders.cancel_at != 0;
+    const int64_t last_run = is_cancelled && comparison_is_huge(job) ? LAST_HUGE_RUN : LAST_RUN;
     unsigned growing = (1U << RESOURCE_COUNT) - 1;
     int64_t before[RESOURCE_COUNT];
     int64_t after[RESOURCE_COUNT];
@@ -120,7 +124,7 @@ static void look_for_leak(case_state *t, job_comparison *job)
         memcpy(before, after, sizeof before);
         measure_usage(t, after);
         for (held_resource each = 0; each < RESOURCE_COUNT; each++)
-            if (after[each] - before[each] < run * least_leak(each, job))
+            if (after[each] - before[each] < run * least_leak(each, job, is_cancelled))
                 growing &= ~(1U << each);
         if (!growing)
             return;
@@ -134,8 +138,7 @@ static void look_for_leak(case_state *t, job_comparison *job)
     const held_resource leaked = (held_resource)__builtin_ctz(growing);
     case_fail(t, "it leaks %.0f %s a call, and still did after the same call was made %d times%s",
               (double)(after[leaked] - before[leaked]) / (double)run, resources[leaked].name,
-              (int)calls,
-              t->inspection->ledger->orders.cancel_at ? ", each cancelled and run again" : "");
+              (int)calls, is_cancelled ? ", each cancelled and run again" : "");
     t->inspection->has_leaked = true;
 }
 
