@@ -185,6 +185,21 @@ static void progress_and_cancelling(void **state)
     assert_int_equal(fwy_buffer_size(output), 0);
 }
 
+static void a_stream_ends_with_a_call_that_was_late_from_the_start(void **state)
+{
+    (void)state;
+    const fwy_call late = {sizeof late, .deadline = 1};
+    for (int is_last = 0; is_last < 2; is_last++) {
+        fwy_stream *stream;
+        assert_ok(fwy_compress_stream_open(engine, NULL, &stream));
+        assert_status(is_last ? fwy_stream_finish(stream, output, &late)
+                              : fwy_stream_write(stream, fwy_from_memory("a", 1), output, &late),
+                      FWY_TIMED_OUT);
+        assert_status(fwy_stream_finish(stream, output, NULL), FWY_BAD_ARGUMENT);
+        fwy_stream_close(stream);
+    }
+}
+
 int main(int argc, char **argv)
 {
     sample_start(argc, argv);
@@ -195,6 +210,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(gdeflate_joins_long_matches),
         cmocka_unit_test(limits_and_promises_are_kept),
         cmocka_unit_test(progress_and_cancelling),
+        cmocka_unit_test(a_stream_ends_with_a_call_that_was_late_from_the_start),
     };
     return sample_finish(cmocka_run_group_tests(tests, NULL, NULL));
 }
