@@ -75,13 +75,11 @@ void fork_duty_add(fork_duty *self)
 {
     watch_forks();
     pthread_mutex_lock(&forking);
-    if (!self->link) {
-        self->next = duties;
-        self->link = &duties;
-        if (duties)
-            duties->link = &self->next;
-        duties = self;
-    }
+    self->next = duties;
+    self->link = &duties;
+    if (duties)
+        duties->link = &self->next;
+    duties = self;
     pthread_mutex_unlock(&forking);
 }
 

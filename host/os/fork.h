@@ -22,8 +22,10 @@ typedef struct fork_duty {
     struct fork_duty **link; /* NULL unless it is waiting */
 } fork_duty;
 
-/* Each does nothing if it is so already. Once it is dropped, it is not being performed. */
+/* It must not be waiting already. */
 void fork_duty_add(fork_duty *self);
+
+/* It need not be waiting. Once this returns, it is not being performed. */
 void fork_duty_drop(fork_duty *self);
 
 #endif

@@ -47,7 +47,8 @@ class OutputCall(WatchedCall):
         if out is not None and not isinstance(out, Buffer):
             raise TypeError("out is a Buffer; Buffer.over() makes one of your own memory")
         output = out or Buffer()
-        target, self.has_begun = output._for_writing(), True
+        target = output._for_writing()
+        self.has_begun = True
         self.run(function, *arguments, target)
         return out or take_array(output, dtype)
 

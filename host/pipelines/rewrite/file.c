@@ -98,10 +98,12 @@ static fwy_status read_first(file_stages *self, fwy_input *piece)
     TRY(status);
     if (!(flags & FWY_REWRITE_COMPRESSED))
         return FWY_OK;
-    if (pass->may_pass_over && fwy_reader_container(self->reader, NULL)) {
+    if (pass->may_pass_over) {
+        if (!fwy_reader_container(self->reader, NULL))
+            return FWY_OK;
         const fwy_file_outcome within = file_judge(pass->options, *piece);
         pass->outcome = within == FWY_FILE_COMPRESSED ? FWY_FILE_BINARY : within;
-    } else if (!pass->may_pass_over && !(flags & FWY_REWRITE_RAW) && has_zero(*piece)) {
+    } else if (!(flags & FWY_REWRITE_RAW) && has_zero(*piece)) {
         return fail(FWY_BAD_INPUT,
                     "%s: it holds binary data, such as tar or BAM, which a replacement could "
                     "damage; give --raw as well to edit those bytes",
