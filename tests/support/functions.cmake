@@ -34,6 +34,10 @@ set(FALLWAY_TEST_ENVIRONMENT
   XDG_CACHE_HOME=${FALLWAY_TEST_CACHE}
   # PoCL would compile each kernel again for each shape of launch.
   POCL_WORK_GROUP_SPECIALIZATION=0
+  # GCC 12's sanitizers take a plugin's thread-local block for an old glibc's if it happens to start
+  # 16 bytes into a page, and crash on the bounds that they then read.
+  ASAN_OPTIONS=intercept_tls_get_addr=0
+  TSAN_OPTIONS=intercept_tls_get_addr=0
   LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_LIST_DIR}/leaks.supp:print_suppressions=0
   UBSAN_OPTIONS=print_stacktrace=1)
 
