@@ -1,6 +1,6 @@
 # The portable drivers, which a plugin links together with its tables of kernels.
 fallway_sources(drivers ${FALLWAY_OPERATIONS})
-add_library(fallway-cpu-drivers OBJECT kernel_table.c ${drivers})
+add_library(fallway-cpu-drivers OBJECT eventcount.c kernel_table.c ${drivers})
 fallway_target(fallway-cpu-drivers)
 # A short loop that straddles two cache lines can take twice as long.
 target_compile_options(fallway-cpu-drivers PRIVATE -falign-loops=32)

@@ -11,11 +11,12 @@
 
 #include <stdatomic.h>
 
+#include "cpu/eventcount.h"
 #include "cpu/replace/driver.h"
 
 /* A value that each chunk receives from the previous one, and passes on to the next. */
 typedef struct chunk_handoff {
-    _Alignas(CACHE_LINE) atomic_uint_fast64_t turn; /* The chunk that may use `value`. */
+    _Alignas(CACHE_LINE) eventcount turn; /* The chunk that may use `value`. */
     uint64_t value;
 } chunk_handoff;
 
@@ -51,8 +52,8 @@ bool replace_job_continues(replace_job *self, uint64_t index);
 void replace_job_end(replace_job *self, fwy_job_status status);
 
 /* Waits for chunk `index` to have its turn. Returns false if the job ends first. */
-bool handoff_await(const replace_job *self, const chunk_handoff *handoff, uint64_t index);
-void handoff_pass(chunk_handoff *handoff, uint64_t index, uint64_t value);
+bool handoff_await(const replace_job *self, chunk_handoff *handoff, uint64_t index);
+void handoff_pass(chunk_handoff *handoff, uint64_t value);
 
 /* Returns the rules' automaton. If memory runs out, it ends the job and returns NULL. */
 const automaton *replace_job_automaton(replace_job *self);

@@ -82,10 +82,10 @@ static bool select_in_turn(replace_job *self, replace_chunk *chunk, uint64_t ind
         return false;
     const uint32_t begin = self->text_end.value - base;
     if (is_shared)
-        handoff_pass(&self->text_end, index, base + chunk_exit(chunk, begin));
+        handoff_pass(&self->text_end, base + chunk_exit(chunk, begin));
     chunk_select(self->kernels, chunk, begin, self->literal.may_overlap);
     if (!is_shared)
-        handoff_pass(&self->text_end, index, base + chunk->end);
+        handoff_pass(&self->text_end, base + chunk->end);
     return true;
 }
 
@@ -111,7 +111,7 @@ static bool place_in_turn(replace_job *self, replace_chunk *chunk, uint64_t inde
     if (chunk->count > 0)
         result->state[FWY_REPLACE_STATE_LAST] = base + chunk->offsets[chunk->count - 1];
     if (fits)
-        handoff_pass(&self->output_end, index, result->produced[0]);
+        handoff_pass(&self->output_end, result->produced[0]);
     else
         replace_job_end(self, FWY_JOB_OK);
     return true;

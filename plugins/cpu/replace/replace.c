@@ -1,5 +1,4 @@
 /* Runs a replace job's chunks on the host's threads, and keeps their results in order. */
-#include <sched.h>
 #include <stdlib.h>
 
 #include "cpu/replace/job.h"
@@ -8,36 +7,25 @@
 #define SMALL_SCRATCH (24 * KIB)
 #define CHUNKS_WORTH_THREADS 8
 #define CHUNKS_PER_POLL 4
-#define SPINS_PER_YIELD 256
 
 void replace_job_end(replace_job *self, fwy_job_status status)
 {
     if (status != FWY_JOB_OK)
         atomic_store(&self->status, status);
     atomic_store(&self->has_ended, true);
+    eventcount_close(&self->text_end.turn);
+    eventcount_close(&self->output_end.turn);
 }
 
-static bool handoff_is_ready(const chunk_handoff *handoff, uint64_t index)
+bool handoff_await(const replace_job *self, chunk_handoff *handoff, uint64_t index)
 {
-    return atomic_load_explicit(&handoff->turn, memory_order_acquire) == index;
+    return eventcount_await(&handoff->turn, (uint32_t)index, self->kernels->spin_pause);
 }
 
-bool handoff_await(const replace_job *self, const chunk_handoff *handoff, uint64_t index)
-{
-    for (unsigned spins = 1; !handoff_is_ready(handoff, index); spins++) {
-        if (atomic_load(&self->has_ended))
-            return false;
-        if (spins % SPINS_PER_YIELD == 0)
-            sched_yield();
-        self->kernels->spin_pause();
-    }
-    return true;
-}
-
-void handoff_pass(chunk_handoff *handoff, uint64_t index, uint64_t value)
+void handoff_pass(chunk_handoff *handoff, uint64_t value)
 {
     handoff->value = value;
-    atomic_store_explicit(&handoff->turn, index + 1, memory_order_release);
+    eventcount_advance(&handoff->turn);
 }
 
 bool replace_job_continues(replace_job *self, uint64_t index)

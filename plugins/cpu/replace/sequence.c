@@ -49,7 +49,7 @@ static void run_chunk(void *context, uint64_t index, uint32_t thread)
         job->result->state[FWY_REPLACE_STATE_MATCHES] += scratch->match_count;
     }
     if (fits && has_end && done == size)
-        handoff_pass(&job->output_end, index, place + scratch->output_size);
+        handoff_pass(&job->output_end, place + scratch->output_size);
     else
         replace_job_end(job, FWY_JOB_OK);
     if (!fits)

@@ -1,14 +1,13 @@
 /* Splits the text into chunks at cuts, which are places where the ids on one side cannot depend
  * on the text on the other. Each thread tokenizes a chunk into memory of its own, and the chunks
  * then take turns to claim their places in the output. */
-#include <sched.h>
 #include <stdlib.h>
 
+#include "cpu/eventcount.h"
 #include "cpu/tokenize/driver.h"
 #include "cpu/tokenize/greedy.h"
 
 #define CHUNK_SIZE (64 * 1024)
-#define SPINS_BEFORE_YIELDING 256
 
 /* An encoder frees its buffer after a job if one long chunk made it larger than this. */
 #define MOST_IDS_KEPT (4 * CHUNK_SIZE)
@@ -41,7 +40,7 @@ typedef struct tokenize_job {
     u64 *id_ends;
 
     /* Only the chunk whose turn it is may change the members below. */
-    _Atomic u64 turn;
+    eventcount turn;
     _Atomic bool is_full;
     u64 chunks_done;
     u64 id_count;
@@ -236,12 +235,7 @@ static void run_chunk(void *context, uint64_t index, uint32_t thread)
     if (encoder)
         encode_chunk(self, encoder, chunk);
 
-    for (unsigned spins = 0; self->turn != index; spins++) {
-        if (spins < SPINS_BEFORE_YIELDING)
-            self->kernels->spin_pause();
-        else
-            sched_yield();
-    }
+    eventcount_await(&self->turn, (uint32_t)index, self->kernels->spin_pause);
     const u64 first = self->id_count;
     const u64 count = encoder ? (u64)(encoder->cursor - encoder->ids) : 0;
     const bool fits = encoder && !self->is_full && count <= self->room - first;
@@ -252,7 +246,7 @@ static void run_chunk(void *context, uint64_t index, uint32_t thread)
     } else {
         self->is_full = true;
     }
-    self->turn = index + 1;
+    eventcount_advance(&self->turn);
 
     if (fits && self->ids)
         memcpy(self->ids + first * sizeof(u32), encoder->ids, count * sizeof(u32));
