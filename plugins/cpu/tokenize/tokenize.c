@@ -39,8 +39,8 @@ typedef struct tokenize_job {
     u64 room;
     u64 *id_ends;
 
-    /* Only the chunk whose turn it is may change the members below. */
     eventcount turn;
+    /* Only the chunk whose turn it is may change the members below. */
     _Atomic bool is_full;
     u64 chunks_done;
     u64 id_count;
